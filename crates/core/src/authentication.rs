@@ -1,0 +1,1 @@
+//! `authentication` in `project.json`.

@@ -1,0 +1,143 @@
+//! What a probe check or an `assert` step expects of the elements that a selector matches.
+
+use std::fmt;
+
+use crate::input::{fold, suggest};
+
+const NAMES: [&str; 13] = [
+    "visible",
+    "absent",
+    "hidden",
+    "exists",
+    "enabled",
+    "disabled",
+    "checked",
+    "unchecked",
+    "focused",
+    "text-contains",
+    "text-equals",
+    "value",
+    "count",
+];
+
+/// What is expected of the elements that a selector matches.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Expectation {
+    /// A person could see one of them.
+    Visible,
+    /// There is none, or none shows.
+    Absent,
+    /// There is one, and none shows. Unlike `Absent`, a mistyped selector does not satisfy it.
+    Hidden,
+    /// There is one, shown or not.
+    Exists,
+    /// Those that show can be used.
+    Enabled,
+    /// Those that show cannot be used.
+    Disabled,
+    /// Those that show are checked.
+    Checked,
+    /// Those that show are not checked.
+    Unchecked,
+    /// One of them has the focus.
+    Focused,
+    /// One of them shows this text, in this letter case.
+    TextContains(String),
+    /// One of them shows this text and no more.
+    TextEquals(String),
+    /// One of them is a field with this value.
+    Value(String),
+    /// So many of them show.
+    Count(usize),
+}
+
+impl Expectation {
+    /// Reads `visible`, `text-contains:Saved` and the like. The error says what would do.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (name, argument) = text.split_once(':').map_or((text, None), |(name, rest)| (name, Some(rest.trim())));
+        Ok(match (fold(name).as_str(), argument) {
+            ("visible", None) => Self::Visible,
+            ("absent", None) => Self::Absent,
+            ("hidden", None) => Self::Hidden,
+            ("exists", None) => Self::Exists,
+            ("enabled", None) => Self::Enabled,
+            ("disabled", None) => Self::Disabled,
+            ("checked", None) => Self::Checked,
+            ("unchecked", None) => Self::Unchecked,
+            ("focused", None) => Self::Focused,
+            ("textcontains", Some(text)) if !text.is_empty() => Self::TextContains(text.to_owned()),
+            ("textequals", Some(text)) => Self::TextEquals(text.to_owned()),
+            ("value", Some(text)) => Self::Value(text.to_owned()),
+            ("count", count) => {
+                Self::Count(count.and_then(|n| n.parse().ok()).ok_or("write a whole number, as in count:3")?)
+            }
+            ("textcontains" | "textequals" | "value", _) => return Err(format!("give the text, as in {name}:Saved")),
+            _ => {
+                return Err(match suggest(name, NAMES) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => format!("use one of: {}", NAMES.join(", ")),
+                });
+            }
+        })
+    }
+
+    /// Whether an empty page would satisfy it, so that the page must have settled before it counts.
+    pub fn is_negative(&self) -> bool {
+        matches!(self, Self::Absent | Self::Hidden | Self::Count(0))
+    }
+
+    /// Whether it could hold for a moment while a list is still filling.
+    pub fn needs_settled_page(&self) -> bool {
+        self.is_negative() || matches!(self, Self::Count(_))
+    }
+}
+
+impl fmt::Display for Expectation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Visible => f.write_str("visible"),
+            Self::Absent => f.write_str("absent"),
+            Self::Hidden => f.write_str("hidden"),
+            Self::Exists => f.write_str("exists"),
+            Self::Enabled => f.write_str("enabled"),
+            Self::Disabled => f.write_str("disabled"),
+            Self::Checked => f.write_str("checked"),
+            Self::Unchecked => f.write_str("unchecked"),
+            Self::Focused => f.write_str("focused"),
+            Self::TextContains(text) => write!(f, "text-contains:{text}"),
+            Self::TextEquals(text) => write!(f, "text-equals:{text}"),
+            Self::Value(text) => write!(f, "value:{text}"),
+            Self::Count(count) => write!(f, "count:{count}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn a_check_that_anything_would_satisfy_is_refused() {
+        assert!(Expectation::parse("text-contains:").is_err());
+        assert!(Expectation::parse("visible:false").is_err());
+        assert_eq!(Expectation::parse("visibel").unwrap_err(), "did you mean `visible`?");
+    }
+
+    #[test]
+    fn the_text_may_have_colons() {
+        assert_eq!(Expectation::parse("Text-Contains: at 12:30"), Ok(Expectation::TextContains("at 12:30".into())));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn what_is_read_is_displayed_the_same(name in prop::sample::select(&NAMES[..]), argument in "(:[1-9][a:]{0,3})?") {
+            let written = format!("{name}{argument}");
+            if let Ok(read) = Expectation::parse(&written) {
+                prop_assert_eq!(read.to_string(), written);
+            }
+        }
+    }
+}

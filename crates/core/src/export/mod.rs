@@ -1,0 +1,1 @@
+//! A flow as a spec that stock Playwright Test runs.

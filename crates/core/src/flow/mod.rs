@@ -1,0 +1,144 @@
+//! Flows: ShipGuard manifests, checked and with their includes expanded. Start at [`parse`].
+
+mod action;
+mod effect;
+mod keys;
+mod manifest;
+mod read_back;
+mod step;
+
+use std::time::Duration;
+
+use globset::GlobSet;
+
+pub use action::{Action, Button, Question, ScrollTo, Target, Viewport};
+pub use effect::{DomChange, Effect, EffectKind, StatusPattern};
+pub use manifest::{Includes, NoIncludes, parse};
+pub use read_back::{Claim, DataCheck, DataSource, Literal, ReadBack, Shown};
+
+pub(crate) use keys::{ALLOW, manifest_schema};
+
+use crate::input::{Fields, Span, suggest};
+use crate::rule::Rule;
+use crate::template::Template;
+use crate::text::mentions;
+
+/// A checked manifest.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Flow {
+    /// Its path below the suite's folder, without the suffix.
+    pub id: String,
+    /// What people call it.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// How early it runs.
+    pub priority: Priority,
+    /// Words that a filter can select it by.
+    pub tags: Vec<String>,
+    /// Whether it starts signed in.
+    pub requires_auth: bool,
+    /// Whether it is kept but not run.
+    pub deprecated: bool,
+    /// Whether it must run while no other flow does.
+    pub serial: bool,
+    /// Whether it writes real data.
+    pub side_effects: bool,
+    /// The limit for the whole flow.
+    pub timeout: Option<Duration>,
+    /// The size of its window.
+    pub viewport: Option<Viewport>,
+    /// The source files that it verifies.
+    pub covers: GlobSet,
+    /// Its own file and the files that it includes.
+    pub files: Vec<String>,
+    /// The built-in rules that it lifts.
+    pub allow: Allowances,
+    /// Its steps, at least one.
+    pub steps: Vec<Step>,
+    /// What its actions must cause.
+    pub effects: Vec<Effect>,
+    /// The environment variables that it names, with the first place of each.
+    pub env: Vec<(String, Span)>,
+}
+
+impl Flow {
+    /// The addresses that it opens, in order.
+    pub fn opened(&self) -> impl Iterator<Item = &Template> {
+        self.steps.iter().filter_map(|step| if let Action::Open { url } = &step.action { Some(url) } else { None })
+    }
+}
+
+/// How early a flow runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// First.
+    High,
+    /// The default.
+    Medium,
+    /// Last.
+    Low,
+}
+
+/// One step of a flow.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Step {
+    /// What it does.
+    pub action: Action,
+    /// Where it was written.
+    pub span: Span,
+    /// How long it may wait for what it needs.
+    pub timeout: Option<Duration>,
+    /// The built-in rules that are lifted for what this step causes.
+    pub allow: Allowances,
+    /// The name of a screenshot to take after it.
+    pub screenshot: Option<Template>,
+}
+
+/// The built-in rules and browser errors that a config, a flow or a step accepts.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Allowances {
+    /// From `allow`.
+    pub rules: Vec<Rule>,
+    /// From `allow_browser_errors`: parts of messages, in any letter case.
+    pub browser_errors: Vec<String>,
+}
+
+impl Allowances {
+    pub(crate) fn read(fields: &Fields<'_>) -> Self {
+        let liftable = || Rule::ALL.iter().filter(|rule| rule.is_liftable());
+        let rules = fields.text_nodes("allow").into_iter().filter_map(|node| {
+            let name = node.text()?.trim().to_lowercase().replace('_', "-");
+            liftable().copied().find(|rule| rule.name() == name).or_else(|| {
+                let names = || liftable().map(|rule| rule.name());
+                let help = match suggest(&name, names()) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => format!("use one of: {}", names().collect::<Vec<_>>().join(", ")),
+                };
+                fields.problems.refuse(&node.span, format!("`{name}` is no rule that can be allowed"), help)
+            })
+        });
+        Self { rules: rules.collect(), browser_errors: fields.texts("allow_browser_errors") }
+    }
+
+    /// What either accepts.
+    #[must_use]
+    pub fn with(&self, other: &Self) -> Self {
+        Self {
+            rules: [&self.rules[..], &other.rules].concat(),
+            browser_errors: [&self.browser_errors[..], &other.browser_errors].concat(),
+        }
+    }
+
+    /// Whether `rule` is lifted.
+    pub fn lifts(&self, rule: Rule) -> bool {
+        self.rules.contains(&rule)
+    }
+
+    /// Whether a browser error with this text is accepted.
+    pub fn accepts_error(&self, text: &str) -> bool {
+        self.browser_errors.iter().any(|part| mentions(text, part))
+    }
+}

@@ -1,0 +1,206 @@
+//! The `read_back` step: where the data comes from, and what must be true of it.
+
+use serde_json::Value as Json;
+use serde_json_path::JsonPath;
+
+use super::step::Texts;
+use crate::input::{Key, Kind, Node, Shape};
+use crate::template::Template;
+
+const PATH: Key = Key::text("path", "A JSONPath into the data.").required();
+
+const CHECK: Shape = &[
+    PATH,
+    Key::new("equals", Kind::Any, "Every value at the path is this.").checks(),
+    Key::text("contains", "A value at the path is this, or is a text or list with this in it.").checks(),
+    Key::new("count", Kind::Number, "The path has so many values.").checks(),
+    Key::new("exists", Kind::Flag, "The path has a value, or has none.").checks(),
+    Key::text("count_of", "A selector with as many visible matches as the path has values.").checks(),
+    Key::text("text_of", "A selector whose visible matches show the path's values.").checks(),
+];
+
+const SHOWN: Shape = &[
+    Key::text("id", "A name for the reading.").required(),
+    PATH,
+    Key::text("what", "How a judge finds it on the screen.").required(),
+];
+
+const SQLITE: Shape = &[
+    Key::text("file", "The database, relative to the project. It is opened read-only.").required(),
+    Key::text("query", "A query. Its rows become a list of objects.").required(),
+];
+
+pub(super) const KEYS: Shape = &[
+    Key::text("http", "An address that answers GET with JSON. It is sent the page's cookies.").or(&["url"]).checks(),
+    Key::new("headers", Kind::Any, "More headers for `http`."),
+    Key::text("command", "A shell command that prints JSON.").checks(),
+    Key::new("sqlite", Kind::Object(SQLITE), "A query of an SQLite file.").checks(),
+    Key::new("expect", Kind::List(CHECK), "What must be true of the data.").or(&["expected"]).checks(),
+    Key::new("shown", Kind::List(SHOWN), "Values for a judge to read off the screen.").checks(),
+];
+
+/// Reads the data behind the screen, and checks it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ReadBack {
+    /// Where the data comes from.
+    pub source: DataSource,
+    /// What must be true of it.
+    pub expect: Vec<DataCheck>,
+    /// The values that a judge is to read off the screen.
+    pub shown: Vec<Shown>,
+}
+
+/// Where a read-back's JSON comes from.
+#[derive(Debug, Clone)]
+pub enum DataSource {
+    /// A GET with the page's cookies.
+    Http {
+        /// The address.
+        url: Template,
+        /// More headers, by name.
+        headers: Vec<(String, Template)>,
+    },
+    /// A shell command's output.
+    Command(Template),
+    /// The rows of a query.
+    Sqlite {
+        /// The database.
+        file: Template,
+        /// The query.
+        query: Template,
+    },
+}
+
+/// One claim about the values at a path.
+#[derive(Debug, Clone)]
+pub struct DataCheck {
+    /// A JSONPath.
+    pub path: Template,
+    /// What must be true of its values.
+    pub claim: Claim,
+}
+
+/// What must be true of the values at a path.
+#[derive(Debug, Clone)]
+pub enum Claim {
+    /// There are some, and each is this.
+    Equals(Literal),
+    /// One of them is this, or has it in it.
+    Contains(Template),
+    /// There are so many.
+    Count(usize),
+    /// There is one that is not null, or there is none.
+    Exists(bool),
+    /// There are as many as this selector has visible matches.
+    CountOf(Template),
+    /// The visible matches of this selector show them.
+    TextOf(Template),
+}
+
+/// A value that a flow compares data with.
+#[derive(Debug, Clone)]
+pub enum Literal {
+    /// A scalar as written. It is read as the type of the data that it meets.
+    Scalar(Template),
+    /// Null, a list or a mapping.
+    Json(Json),
+}
+
+/// A value that a judge is to read off the screen.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Shown {
+    /// Names the reading.
+    pub id: String,
+    /// Where the true value is in the data.
+    pub path: Template,
+    /// How the judge finds it.
+    pub what: String,
+}
+
+impl ReadBack {
+    pub(super) fn read(texts: &Texts<'_>) -> Option<Self> {
+        let Texts { fields, scope } = texts;
+        let (checks, readings) = (fields.objects("expect"), fields.objects("shown"));
+        let expect = checks.iter().filter_map(|fields| data_checks(&Texts { fields, scope })).flatten().collect();
+        let shown = readings.iter().filter_map(|fields| {
+            Some(Shown { path: path(&Texts { fields, scope })?, id: fields.text("id")?, what: fields.text("what")? })
+        });
+        let shown = shown.collect();
+        if fields.list("expect").is_empty() && fields.list("shown").is_empty() {
+            fields.problems.refuse::<()>(
+                fields.span,
+                "this `read_back` checks nothing",
+                "add `expect`, as in [{path: $.total, equals: 7}]",
+            );
+        }
+        Some(Self { source: source(texts)?, expect, shown })
+    }
+}
+
+fn source(texts: &Texts<'_>) -> Option<DataSource> {
+    let Texts { fields, scope } = texts;
+    match ["http", "command", "sqlite"].map(|name| fields.raw(name).is_some()) {
+        [true, false, false] => {
+            let header = |(name, value): &(Node, Node)| {
+                Some((name.text()?.to_owned(), scope.template(fields.scalar("headers", value)?)))
+            };
+            let headers = match fields.node("headers").map(|node| (node, node.entries())) {
+                Some((_, Some(entries))) => entries.iter().filter_map(header).collect(),
+                Some((node, None)) => {
+                    return fields.problems.refuse(
+                        &node.span,
+                        "`headers` must be a mapping",
+                        "as in {Accept: application/json}",
+                    );
+                }
+                None => Vec::new(),
+            };
+            Some(DataSource::Http { url: texts.one("http")?, headers })
+        }
+        [false, true, false] => Some(DataSource::Command(texts.one("command")?)),
+        [false, false, true] => {
+            let texts = Texts { fields: &fields.object("sqlite")?, scope };
+            Some(DataSource::Sqlite { file: texts.one("file")?, query: texts.one("query")? })
+        }
+        _ => fields.problems.refuse(
+            fields.span,
+            "a `read_back` needs exactly one source",
+            "give `http`, `command` or `sqlite`",
+        ),
+    }
+}
+
+fn path(texts: &Texts<'_>) -> Option<Template> {
+    let path = texts.one("path")?;
+    match JsonPath::parse(&path.unbound()) {
+        Err(error) if path.is_constant() => {
+            let message = format!("not a valid JSONPath: {error}");
+            texts.fields.problems.refuse(path.span(), message, "a path starts with `$`, as in $.orders[0].name")
+        }
+        _ => Some(path),
+    }
+}
+
+fn data_checks(texts: &Texts<'_>) -> Option<Vec<DataCheck>> {
+    let fields = texts.fields;
+    let equals = fields.raw("equals").and_then(|node| match node.text() {
+        Some(text) if !node.is_null() || text.is_empty() => texts.maybe_empty("equals").map(Literal::Scalar),
+        _ => Some(Literal::Json(node.to_json())),
+    });
+    let claims = [
+        equals.map(Claim::Equals),
+        texts.one("contains").map(Claim::Contains),
+        fields.count("count").map(Claim::Count),
+        fields.flag("exists").map(Claim::Exists),
+        texts.one("count_of").map(Claim::CountOf),
+        texts.one("text_of").map(Claim::TextOf),
+    ];
+    let path = path(texts)?;
+    if CHECK[1..].iter().all(|key| fields.raw(key.name).is_none()) {
+        let help = "add one of: equals, contains, count, exists, count_of, text_of";
+        return fields.problems.refuse(path.span(), "nothing is expected of this path", help);
+    }
+    Some(claims.into_iter().flatten().map(|claim| DataCheck { path: path.clone(), claim }).collect())
+}

@@ -1,0 +1,1 @@
+//! `test-debt.json` and `chunk.json`.

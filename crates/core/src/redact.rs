@@ -1,0 +1,191 @@
+//! Removes secrets from text, in each form in which a page or a server may repeat them.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::Regex;
+
+/// A shorter secret would match unrelated text, so it is masked only in the field where it was typed.
+pub const MIN_SECRET_CHARS: usize = 4;
+
+/// Replaces known secrets with their labels.
+#[derive(Debug, Clone, Default)]
+pub struct Redactor {
+    secrets: Vec<String>,
+    /// The label of each pattern of `matcher`.
+    forms: Vec<(String, String)>,
+    matcher: Option<AhoCorasick>,
+}
+
+impl Redactor {
+    /// Adds a secret, to be shown as `label`. Gives `false` if it is too short to be searched for.
+    pub fn add(&mut self, secret: &str, label: &str) -> bool {
+        if secret.trim().chars().count() < MIN_SECRET_CHARS {
+            return false;
+        }
+        if !self.secrets.iter().any(|known| known == secret) {
+            self.secrets.push(secret.to_owned());
+            self.forms.extend(forms(secret).into_iter().map(|form| (form, label.to_owned())));
+            let mut builder = AhoCorasick::builder();
+            // Percent escapes come in both cases, and a page may change the case of what it shows.
+            self.matcher = builder.ascii_case_insensitive(true).build(self.forms.iter().map(|(form, _)| form)).ok();
+        }
+        true
+    }
+
+    /// Whether it knows no secret.
+    pub fn is_empty(&self) -> bool {
+        self.secrets.is_empty()
+    }
+
+    /// The stretches of `text` that give a secret away.
+    pub fn found_in<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        let mut found: Vec<_> = self.matches(text).into_iter().map(|(start, end, _)| &text[start..end]).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// Start, end and label of each secret, with overlapping ones joined so that no fragment is left.
+    fn matches(&self, text: &str) -> Vec<(usize, usize, &str)> {
+        let Some(matcher) = &self.matcher else { return Vec::new() };
+        let all = matcher.find_overlapping_iter(text);
+        let mut found: Vec<_> = all.map(|m| (m.start(), m.end(), self.forms[m.pattern()].1.as_str())).collect();
+        found.sort_by_key(|&(start, end, _)| (start, std::cmp::Reverse(end)));
+        found.dedup_by(|later, earlier| {
+            let overlaps = later.0 < earlier.1;
+            if overlaps {
+                earlier.1 = earlier.1.max(later.1);
+            }
+            overlaps
+        });
+        found
+    }
+
+    /// `text` without known secrets, and without the credentials that a URL in it carries by name.
+    pub fn redact(&self, text: &str) -> String {
+        let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+        for (start, end, label) in self.matches(text) {
+            clean.push_str(&text[done..start]);
+            clean.push_str(label);
+            done = end;
+        }
+        clean.push_str(&text[done..]);
+        without_url_credentials(&clean).into_owned()
+    }
+
+    /// Redacts in place.
+    pub fn clean(&self, text: &mut String) {
+        *text = self.redact(text);
+    }
+}
+
+/// Tokens that a server issues during a run are unknown to us, so they are masked by their parameter's name.
+fn without_url_credentials(text: &str) -> Cow<'_, str> {
+    static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
+        let names = "token|secret|password|passwd|pwd|api[_-]?key|signature|session_?id|jwt";
+        Regex::new(&format!(r#"(?i-u)([?&#;][a-z_-]*(?:{names})=)[a-z0-9%+/=._~-]+"#)).expect("a valid pattern")
+    });
+    if text.contains('=') { PARAMETER.replace_all(text, "${1}[secret]") } else { Cow::Borrowed(text) }
+}
+
+fn forms(secret: &str) -> Vec<String> {
+    const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    const FORM: &AsciiSet = &UNRESERVED.remove(b'*');
+    const STRICT: &AsciiSet = &UNRESERVED.remove(b'~');
+    const COMPONENT: &AsciiSet = &FORM.remove(b'~').remove(b'!').remove(b'\'').remove(b'(').remove(b')');
+    const IN_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
+    const IN_QUERY: &AsciiSet = &IN_URL.add(b'\'');
+    const IN_PATH: &AsciiSet = &IN_URL.add(b'`').add(b'{').add(b'}').add(b'^').add(b'|');
+
+    let json = serde_json::Value::from(secret).to_string();
+    let json = json[1..json.len() - 1].to_owned();
+    let as_units = |also: &str| -> String {
+        let escape = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+        json.chars().map(|c| if c.is_ascii() && !also.contains(c) { c.to_string() } else { escape(c) }).collect()
+    };
+    let html_text = secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let html = html_text.replace('"', "&quot;");
+    let mut forms = vec![secret.to_owned(), secret.trim().to_owned(), crate::text::normalize(secret)];
+    forms.extend([as_units(""), as_units("<>&"), json.replace('/', "\\/"), json.clone()]);
+    forms.extend([html.replace('\'', "&#39;"), html.replace('\'', "&#x27;"), html, html_text]);
+    forms.push(secret.replace('&', "&amp;").replace('"', "&quot;"));
+    for set in [FORM, STRICT, COMPONENT, IN_URL, IN_QUERY, IN_PATH] {
+        let encoded = utf8_percent_encode(secret, set).to_string();
+        forms.extend([
+            encoded.replace("%20", "+"),
+            encoded.replace('&', "&amp;"),
+            encoded.replace('%', "%25"),
+            encoded,
+        ]);
+    }
+    // Inside longer base64, the secret may start at any of three offsets; its edges depend on its neighbours.
+    for (offset, engine) in (0..3).flat_map(|offset| [(offset, STANDARD_NO_PAD), (offset, URL_SAFE_NO_PAD)]) {
+        let encoded = engine.encode([&[0; 2][..offset], secret.as_bytes()].concat());
+        let own = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
+        forms.push(own.to_owned());
+    }
+    forms.retain(|form| form.len() >= MIN_SECRET_CHARS);
+    forms.sort();
+    forms.dedup();
+    forms
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn knowing(secrets: &[&str]) -> Redactor {
+        let mut redactor = Redactor::default();
+        secrets.iter().for_each(|secret| assert!(redactor.add(secret, "[s]")));
+        redactor
+    }
+
+    #[test]
+    fn every_common_encoding_is_found() {
+        let redactor = knowing(&["c0rrect h&rsé\"+42"]);
+        for form in [
+            "c0rrect+h%26rs%C3%A9%22%2B42",
+            "c0rrect%20h%26rs%c3%a9%22%2b42",
+            "c0rrect h&amp;rsé&quot;+42",
+            r#"c0rrect h&rs\u00e9\"+42"#,
+            "C0RRECT H&RSé\"+42",
+        ] {
+            assert_eq!(redactor.redact(&format!("<{form}>")), "<[s]>", "{form}");
+        }
+    }
+
+    #[test]
+    fn overlapping_secrets_leave_no_fragment() {
+        assert_eq!(knowing(&["abcdef", "defghi"]).redact("x abcdefghi y"), "x [s] y");
+    }
+
+    #[test]
+    fn a_short_secret_changes_no_text() {
+        let mut redactor = Redactor::default();
+        assert!(!redactor.add("a", "[s]") && !redactor.add("", "[s]"));
+        assert_eq!(redactor.redact("a cart"), "a cart");
+    }
+
+    #[test]
+    fn tokens_in_urls_are_masked_by_name() {
+        assert_eq!(
+            Redactor::default().redact("/cb?page=2&access_token=abc.123#x"),
+            "/cb?page=2&access_token=[secret]#x"
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn base64_is_found_at_any_offset(before in ".{0,5}", secret in "[!-~]{6,20}", after in ".{0,5}") {
+            let encoded = STANDARD_NO_PAD.encode(format!("{before}{secret}{after}"));
+            prop_assert!(knowing(&[&secret]).redact(&encoded).contains("[s]"));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! JSON Schemas of what users write and what uiproof prints.
+
+use schemars::{Schema, json_schema, schema_for};
+
+use crate::input::Key;
+use crate::{config, flow, probe, result};
+
+/// The names that [`schema`] knows.
+pub const SCHEMAS: [&str; 5] = ["flow", "config", "probe-spec", "results", "probe-result"];
+
+/// The schema called `name`. Those of input files come from the tables that the parsers use.
+pub fn schema(name: &str) -> Option<Schema> {
+    let body = match name {
+        "flow" => flow::manifest_schema(),
+        "config" => Key::schema_of(&[config::KEYS, flow::ALLOW]),
+        "probe-spec" => Key::schema_of(&[probe::KEYS]),
+        "results" => return Some(schema_for!(result::RunResult)),
+        "probe-result" => return Some(schema_for!(probe::ProbeResult)),
+        _ => return None,
+    };
+    let mut schema =
+        json_schema!({"$schema": "https://json-schema.org/draft/2020-12/schema", "title": format!("uiproof {name}")});
+    schema.ensure_object().extend(body.as_object()?.clone());
+    Some(schema)
+}

@@ -1,0 +1,363 @@
+//! The rules on exceptions, console errors and requests.
+
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Allowances, EffectKind};
+use uiproof_core::observation::{Activity, LogEntry, LogKind, Request, Resource, Trigger};
+use uiproof_core::rule::Rule;
+
+use crate::{address, effect};
+
+const MAX_NOTES: usize = 12;
+
+/// What the rules need to know of the flow.
+#[derive(Debug, Clone, Default)]
+pub struct Terms {
+    /// The address of the app.
+    pub base_url: String,
+    /// The origins that are the app's own.
+    pub origins: Vec<String>,
+    /// What is allowed throughout.
+    pub allow: Allowances,
+    /// What is allowed for each step in addition, the first step's first.
+    pub allow_by_step: Vec<Allowances>,
+    /// The declared effects. A request that one of them describes is meant, even if it fails.
+    pub effects: Vec<EffectKind>,
+    /// The [`Activity::clock`] at which each positive check of a page's content held.
+    pub confirmations: Vec<u64>,
+    /// Stretches of that clock in which nothing counts, such as a visit with a session that had expired.
+    pub excused: Vec<std::ops::Range<u64>>,
+}
+
+impl Terms {
+    /// Whether `rule` is lifted for what happens in `step`.
+    pub fn lifts(&self, rule: Rule, step: usize) -> bool {
+        self.allow.lifts(rule) || self.of_step(step).is_some_and(|allow| allow.lifts(rule))
+    }
+
+    fn of_step(&self, step: usize) -> Option<&Allowances> {
+        self.allow_by_step.get(step.checked_sub(1)?)
+    }
+
+    fn accepts_error(&self, text: &str, step: usize) -> bool {
+        self.allow.accepts_error(text) || self.of_step(step).is_some_and(|allow| allow.accepts_error(text))
+    }
+
+    /// `POST /api/orders returned 500`.
+    pub fn describe(&self, request: &Request) -> String {
+        let outcome = match (request.status, &request.failure) {
+            (Some(status), failure) if status >= 400 || failure.is_none() => format!("returned {status}"),
+            (_, Some(failure)) => format!("failed with {failure}"),
+            _ => "has no answer".to_owned(),
+        };
+        format!("{} {} {outcome}", request.method, address::short(&request.url, &self.base_url))
+    }
+}
+
+/// What the page's errors and requests amount to.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Review {
+    /// The rules that do not hold, the gravest first. Each has its step.
+    pub findings: Vec<Finding>,
+    /// What went wrong without deciding anything, each with its step.
+    pub notes: Vec<(usize, String)>,
+}
+
+/// Judges all that has happened. Call it once the page has settled: a write that is still unanswered is a finding.
+pub fn review(activity: &Activity, terms: &Terms) -> Review {
+    let judge = Judge::new(activity, terms);
+    let mut review = Review::default();
+    let mut note = |step: usize, text: String| {
+        if review.notes.len() < MAX_NOTES && review.notes.iter().all(|(_, earlier)| *earlier != text) {
+            review.notes.push((step, text));
+        }
+    };
+    let (mut of_pages, mut of_requests, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+    let counts = |at: u64| !terms.excused.iter().any(|stretch| stretch.contains(&at));
+    for request in activity.requests.iter().filter(|request| counts(request.began)) {
+        match judge.request(request) {
+            Verdict::Fine => {}
+            Verdict::Note(why) => note(request.step, format!("{} ({why})", terms.describe(request))),
+            Verdict::Broken(rule) if terms.lifts(rule, request.step) => {
+                note(request.step, format!("{} (allowed)", terms.describe(request)))
+            }
+            Verdict::Broken(rule) => {
+                let (list, message) = match (rule, request.resource) {
+                    (Rule::RequestPending, _) => (&mut of_requests, "a write was never answered"),
+                    (_, Resource::Page) => (&mut of_pages, "the page did not load"),
+                    _ => (&mut of_requests, "a request failed"),
+                };
+                list.push(Finding::new(rule, message).actual(terms.describe(request)).in_step(request.step));
+            }
+        }
+    }
+    for entry in activity.log.iter().filter(|entry| counts(entry.at)) {
+        let rule = match entry.kind {
+            LogKind::Exception => Rule::UncaughtError,
+            LogKind::Error => Rule::ConsoleError,
+            _ => continue,
+        };
+        let place = entry
+            .stack
+            .first()
+            .map(|place| format!(" at {}", address::short(place, &terms.base_url)))
+            .unwrap_or_default();
+        let text = format!("{}{place}", entry.text);
+        if terms.lifts(rule, entry.step) || terms.accepts_error(&entry.text, entry.step) {
+            note(entry.step, format!("{text} (allowed)"));
+        } else if judge.is_third_party(entry) {
+            note(entry.step, format!("{text} (third party)"));
+        } else {
+            errors.push((rule, text, entry.step));
+        }
+    }
+    let message = format!("browser errors: {}", errors.len());
+    let errors = errors
+        .into_iter()
+        .take(MAX_NOTES)
+        .map(|(rule, text, step)| Finding::new(rule, &message).actual(text).in_step(step));
+    review.findings = of_pages.into_iter().chain(of_requests.into_iter().take(MAX_NOTES)).chain(errors).collect();
+    if activity.dropped_errors > 0 {
+        let actual = format!("{} errors or requests were over the limit, and went unread", activity.dropped_errors);
+        review.findings.push(Finding::new(Rule::Uncertain, "the page may have had errors").actual(actual));
+    }
+    review
+}
+
+/// The first write of the app that an input sent, and that was refused with a 4xx after the clock stood at `since`.
+pub fn refused_write<'a>(activity: &'a Activity, terms: &Terms, since: u64) -> Option<&'a Request> {
+    let judge = Judge::new(activity, terms);
+    let is_refused = |request: &&Request| matches!(request.status, Some(400..500)) && request.answered > Some(since);
+    let is_meant = |request: &Request| judge.is_declared(request) || terms.lifts(Rule::WriteRefused, request.step);
+    activity.requests.iter().filter(is_refused).find(|request| judge.is_input_write(request) && !is_meant(request))
+}
+
+/// Whether the flow has sent anything that may have changed data.
+pub fn has_written(activity: &Activity) -> bool {
+    activity.dropped_errors > 0
+        || activity.requests.iter().any(|request| request.is_write() && request.trigger == Trigger::Input)
+}
+
+enum Verdict {
+    Fine,
+    Note(&'static str),
+    Broken(Rule),
+}
+
+struct Judge<'a> {
+    activity: &'a Activity,
+    terms: &'a Terms,
+    origins: Vec<String>,
+}
+
+impl<'a> Judge<'a> {
+    fn new(activity: &'a Activity, terms: &'a Terms) -> Self {
+        // A backend's pages often take their scripts from a dev server on another port.
+        let dev_servers = activity.requests.iter().filter(|request| request.endpoint().ends_with("/@vite/client"));
+        let origins = terms
+            .origins
+            .iter()
+            .cloned()
+            .chain(dev_servers.filter_map(|request| address::origin(&request.url)))
+            .collect();
+        Self { activity, terms, origins }
+    }
+
+    fn is_own(&self, url: &str) -> bool {
+        let url = url.trim_start_matches("blob:");
+        self.origins.iter().any(|origin| url.strip_prefix(origin).is_some_and(|rest| rest.starts_with('/')))
+    }
+
+    /// An error is another party's only if every script on its stack is. One without a stack is the app's.
+    fn is_third_party(&self, entry: &LogEntry) -> bool {
+        !entry.stack.is_empty() && entry.stack.iter().all(|place| place.starts_with("http") && !self.is_own(place))
+    }
+
+    fn is_declared(&self, request: &Request) -> bool {
+        self.terms.effects.iter().any(|declared| effect::describes(declared, request, &self.terms.base_url))
+    }
+
+    fn is_input_write(&self, request: &Request) -> bool {
+        let is_data = matches!(request.resource, Resource::Data | Resource::Page | Resource::Frame);
+        is_data
+            && request.is_write()
+            && request.trigger == Trigger::Input
+            && self.is_own(&request.url)
+            && !self.is_poll(request)
+    }
+
+    fn is_poll(&self, request: &Request) -> bool {
+        let is_twin = |other: &&Request| {
+            other.background && other.method == request.method && other.endpoint() == request.endpoint()
+        };
+        let twins = || self.activity.requests.iter().filter(is_twin);
+        match (request.trigger, request.background) {
+            // A write at the end of a countdown comes from a timer, but only once.
+            (Trigger::Input, true) if request.is_write() => twins().nth(1).is_some(),
+            (_, true) => true,
+            // A poll's first round is made by the page's load.
+            (Trigger::Load, false) => request.resource == Resource::Data && twins().next().is_some(),
+            (Trigger::Input, false) => false,
+        }
+    }
+
+    fn request(&self, request: &Request) -> Verdict {
+        let failure = request
+            .failure
+            .as_deref()
+            .filter(|failure| !["ERR_ABORTED", "ERR_HTTP_RESPONSE_CODE"].iter().any(|kind| failure.contains(kind)));
+        let is_refused = matches!(request.status, Some(400..500));
+        let is_broken = !is_refused && (failure.is_some() || request.status >= Some(500));
+        if request.answered.is_none() {
+            let is_awaited =
+                self.is_input_write(request) || request.resource == Resource::Page && self.is_own(&request.url);
+            return if is_awaited { Verdict::Broken(Rule::RequestPending) } else { Verdict::Fine };
+        }
+        if !is_refused && !is_broken || self.is_declared(request) {
+            Verdict::Fine
+        } else if !self.is_own(&request.url) {
+            Verdict::Note("third party")
+        } else if request
+            .endpoint()
+            .rsplit('/')
+            .next()
+            .is_some_and(|name| name.starts_with("favicon") || name.starts_with("apple-touch-icon"))
+        {
+            Verdict::Note("favicon")
+        } else if request.resource == Resource::Stream || self.is_poll(request) {
+            Verdict::Note("background")
+        } else if is_broken {
+            Verdict::Broken(Rule::RequestFailed)
+        } else if request.resource == Resource::Page && !self.is_confirmed(request) {
+            Verdict::Broken(Rule::ErrorPage)
+        } else {
+            Verdict::Note("4xx")
+        }
+    }
+
+    /// Whether a check held on this page. A form that comes back refused may be sent again before anything is checked.
+    fn is_confirmed(&self, page: &Request) -> bool {
+        let is_next =
+            |other: &&Request| other.resource == Resource::Page && other.began > page.began && !page.is_write();
+        let left = self.activity.requests.iter().find(is_next).and_then(|next| next.answered).unwrap_or(u64::MAX);
+        self.terms.confirmations.iter().any(|at| Some(*at) >= page.answered && *at < left)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use uiproof_core::flow::StatusPattern;
+
+    fn terms() -> Terms {
+        Terms { base_url: "http://app.test".into(), origins: vec!["http://app.test".into()], ..Terms::default() }
+    }
+
+    fn request(method: &str, path: &str, status: u16) -> Request {
+        let url = if path.starts_with('/') { format!("http://app.test{path}") } else { path.to_owned() };
+        Request {
+            step: 1,
+            method: method.into(),
+            url,
+            status: Some(status),
+            trigger: Trigger::Input,
+            began: 1,
+            answered: Some(2),
+            ..Request::default()
+        }
+    }
+
+    fn broken(requests: &[Request], terms: &Terms) -> Vec<Rule> {
+        let activity = Activity { requests: requests.to_vec(), ..Activity::default() };
+        review(&activity, terms).findings.iter().map(|finding| finding.rule).collect()
+    }
+
+    #[test]
+    fn only_the_apps_own_caused_failures_count() {
+        let failed = |failure: &str| Request { status: None, failure: Some(failure.into()), ..request("GET", "/a", 0) };
+        let background = |request| Request { background: true, ..request };
+        let on_load = |request| Request { trigger: Trigger::Load, ..request };
+        let failing = [
+            vec![request("POST", "/a", 500)],
+            vec![failed("net::ERR_CONNECTION_RESET")],
+            vec![on_load(request("GET", "/a", 503))],
+            vec![background(request("POST", "/a", 500))],
+            vec![request("GET", "/a", 500), background(request("GET", "/a", 500))],
+        ];
+        for requests in failing {
+            assert_eq!(broken(&requests, &terms()), [Rule::RequestFailed], "{requests:?}");
+        }
+        let harmless = [
+            vec![request("POST", "/a", 422), request("GET", "/favicon.ico", 500), failed("net::ERR_ABORTED")],
+            vec![request("POST", "http://app.test.example/a", 500), request("POST", "http://app.test:81/a", 500)],
+            vec![on_load(request("GET", "/a?n=1", 500)), background(request("GET", "/a?n=2", 500))],
+            vec![background(request("POST", "/a", 500)); 2],
+            vec![Request { status: None, answered: None, ..request("GET", "/a", 0) }],
+        ];
+        for requests in harmless {
+            assert_eq!(broken(&requests, &terms()), [], "{requests:?}");
+        }
+    }
+
+    #[test]
+    fn an_unanswered_write_is_a_finding() {
+        assert_eq!(
+            broken(&[Request { status: None, answered: None, ..request("PUT", "/a", 0) }], &terms()),
+            [Rule::RequestPending]
+        );
+    }
+
+    #[test]
+    fn a_failure_is_lifted_for_its_own_step_or_by_an_effect() {
+        let (failed, lifted) =
+            ([request("POST", "/a", 500)], Allowances { rules: vec![Rule::RequestFailed], ..Allowances::default() });
+        assert_eq!(broken(&failed, &Terms { allow_by_step: vec![lifted.clone()], ..terms() }), []);
+        assert_eq!(
+            broken(&failed, &Terms { allow_by_step: vec![Allowances::default(), lifted], ..terms() }),
+            [Rule::RequestFailed]
+        );
+        let declared = |status| vec![EffectKind::Request { method: None, url: "/a".into(), status }];
+        assert_eq!(broken(&failed, &Terms { effects: declared(StatusPattern::parse("5xx")), ..terms() }), []);
+        assert_eq!(broken(&failed, &Terms { effects: declared(None), ..terms() }), [Rule::RequestFailed]);
+    }
+
+    #[test]
+    fn a_4xx_page_needs_a_check_that_holds_on_it() {
+        let page = |status, began| Request {
+            resource: Resource::Page,
+            began,
+            answered: Some(began + 1),
+            ..request("GET", "/a", status)
+        };
+        let with_check_at = |at| broken(&[page(404, 10), page(200, 20)], &Terms { confirmations: vec![at], ..terms() });
+        assert_eq!(
+            [with_check_at(5), with_check_at(15), with_check_at(25)],
+            [vec![Rule::ErrorPage], vec![], vec![Rule::ErrorPage]]
+        );
+    }
+
+    #[test]
+    fn an_error_is_a_third_partys_only_if_its_whole_stack_is() {
+        let fails = |kind, stack: &[&str], dropped_errors| {
+            let entry = LogEntry {
+                step: 1,
+                kind,
+                text: "boom".into(),
+                stack: stack.iter().map(ToString::to_string).collect(),
+                at: 1,
+            };
+            review(&Activity { log: vec![entry], dropped_errors, ..Activity::default() }, &terms())
+                .findings
+                .first()
+                .map(|finding| finding.rule)
+        };
+        assert_eq!(fails(LogKind::Exception, &["http://cdn.test/a.js:1:1"], 0), None);
+        assert_eq!(
+            fails(LogKind::Exception, &["http://cdn.test/a.js:1:1", "http://app.test/b.js:1:1"], 0),
+            Some(Rule::UncaughtError)
+        );
+        assert_eq!(fails(LogKind::Error, &["webpack-internal:///./a.js:1:1"], 0), Some(Rule::ConsoleError));
+        assert_eq!(fails(LogKind::Exception, &[], 0), Some(Rule::UncaughtError));
+        assert_eq!(fails(LogKind::Browser, &[], 0), None);
+        assert_eq!(fails(LogKind::Warn, &[], 1), Some(Rule::Uncertain));
+    }
+}

@@ -1,0 +1,71 @@
+//! Turns observations into verdicts. It reads no clock, file or network, so every rule is tested without a browser.
+//!
+//! ```
+//! use uiproof_core::{expectation::Expectation, observation::Matches};
+//! use uiproof_judge::{Outcome, element};
+//!
+//! // A mistyped selector matches nothing: that is "absent", but it is not "hidden".
+//! let nothing = Matches::default();
+//! assert!(matches!(element::judge(&Expectation::Absent, &nothing), Outcome::Held(_)));
+//! assert!(matches!(element::judge(&Expectation::Hidden, &nothing), Outcome::Missing(_)));
+//! ```
+
+pub mod address;
+pub mod alert;
+pub mod data;
+pub mod effect;
+pub mod element;
+pub mod errors;
+mod number;
+pub mod pixels;
+pub mod probe;
+pub mod screen;
+pub mod target;
+
+/// How one check went. Each case says what was seen.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    /// It holds.
+    Held(String),
+    /// What it is about is there, in another state.
+    Wrong(String),
+    /// What it is about is not there, or is there and should not be.
+    Missing(String),
+    /// The evidence decides nothing.
+    Unobserved(String),
+}
+
+impl Outcome {
+    /// Whether it holds.
+    pub fn holds(&self) -> bool {
+        matches!(self, Self::Held(_))
+    }
+
+    /// What was seen.
+    pub fn seen(&self) -> &str {
+        let (Self::Held(seen) | Self::Wrong(seen) | Self::Missing(seen) | Self::Unobserved(seen)) = self;
+        seen
+    }
+
+    /// The same outcome, with what was seen passed through `reword`.
+    #[must_use]
+    pub fn reworded(&self, reword: impl FnOnce(&str) -> String) -> Self {
+        let mut outcome = self.clone();
+        let (Self::Held(seen) | Self::Wrong(seen) | Self::Missing(seen) | Self::Unobserved(seen)) = &mut outcome;
+        *seen = reword(seen);
+        outcome
+    }
+
+    fn of(holds: bool, seen: String) -> Self {
+        if holds { Self::Held(seen) } else { Self::Wrong(seen) }
+    }
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

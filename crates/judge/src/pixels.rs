@@ -1,0 +1,138 @@
+//! Looking at screenshots: whether one is blank, and how two differ.
+
+use std::io::Cursor;
+
+/// Channels that differ by no more than this are the same: anti-aliasing varies a little between runs.
+const TOLERANCE: u8 = 16;
+const MAX_DECODED_BYTES: usize = 256 << 20;
+
+/// The bytes are not a PNG picture.
+#[derive(Debug, thiserror::Error)]
+#[error("not a readable PNG: {0}")]
+pub struct NotAPicture(String);
+
+fn reader(png: &[u8]) -> Result<png::Reader<Cursor<&[u8]>>, NotAPicture> {
+    let mut decoder = png::Decoder::new(Cursor::new(png));
+    decoder.set_transformations(png::Transformations::normalize_to_color8());
+    decoder.read_info().map_err(|error| NotAPicture(error.to_string()))
+}
+
+/// Whether the picture has a single colour. It stops at the first pixel that differs.
+pub fn is_uniform(png: &[u8]) -> Result<bool, NotAPicture> {
+    let mut reader = reader(png)?;
+    let (channels, mut first) = (reader.output_color_type().0.samples(), None::<Vec<u8>>);
+    while let Some(row) = reader.next_row().map_err(|error| NotAPicture(error.to_string()))? {
+        let first = first
+            .get_or_insert_with(|| row.data().iter().copied().take(channels).cycle().take(row.data().len()).collect());
+        if row.data() != first && row.data().iter().zip(first).any(|(a, b)| a.abs_diff(*b) > 2) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// A decoded picture.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Picture {
+    width: usize,
+    height: usize,
+    pixels: Vec<[u8; 3]>,
+}
+
+/// How two pictures differ.
+#[derive(Debug, Clone)]
+pub struct Difference {
+    /// How many pixels differ. One that only one picture has counts too.
+    pub changed: usize,
+    /// Their share, from 0 to 1.
+    pub share: f64,
+    /// The new picture, faded, with those pixels in red.
+    pub picture: Picture,
+}
+
+impl Picture {
+    /// Reads a PNG.
+    pub fn decode(png: &[u8]) -> Result<Self, NotAPicture> {
+        let mut reader = reader(png)?;
+        let size = reader.output_buffer_size().filter(|size| *size <= MAX_DECODED_BYTES);
+        let mut bytes = vec![0; size.ok_or_else(|| NotAPicture("it is too large".into()))?];
+        let info = reader.next_frame(&mut bytes).map_err(|error| NotAPicture(error.to_string()))?;
+        let rgb = |pixel: &[u8]| if let [red, green, blue, ..] = *pixel { [red, green, blue] } else { [pixel[0]; 3] };
+        let pixels = bytes.chunks_exact(info.color_type.samples()).map(rgb).collect();
+        Ok(Self { width: info.width as usize, height: info.height as usize, pixels })
+    }
+
+    /// Writes a PNG.
+    pub fn encode(&self) -> Result<Vec<u8>, NotAPicture> {
+        let mut png = Vec::new();
+        let mut encoder = png::Encoder::new(&mut png, self.width as u32, self.height as u32);
+        encoder.set_color(png::ColorType::Rgb);
+        let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(self.pixels.as_flattened()));
+        written.map_err(|error| NotAPicture(error.to_string()))?;
+        Ok(png)
+    }
+
+    /// Its width and height.
+    pub fn size(&self) -> (usize, usize) {
+        (self.width, self.height)
+    }
+
+    fn at(&self, x: usize, y: usize) -> Option<[u8; 3]> {
+        self.pixels.get(y * self.width + x).copied().filter(|_| x < self.width)
+    }
+
+    /// How this picture differs from `baseline`.
+    pub fn compare(&self, baseline: &Self) -> Difference {
+        let (width, height) = (self.width.max(baseline.width), self.height.max(baseline.height));
+        let mut changed = 0;
+        let mut mark = |x, y| match (self.at(x, y), baseline.at(x, y)) {
+            (Some(new), Some(old)) if new.iter().zip(old).all(|(a, b)| a.abs_diff(b) <= TOLERANCE) => {
+                new.map(|channel| 192 + channel / 4)
+            }
+            _ => {
+                changed += 1;
+                [230, 0, 40]
+            }
+        };
+        let pixels: Vec<_> = (0..width * height).map(|index| mark(index % width, index / width)).collect();
+        Difference {
+            changed,
+            share: changed as f64 / pixels.len().max(1) as f64,
+            picture: Self { width, height, pixels },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn white(width: usize, height: usize) -> Picture {
+        Picture { width, height, pixels: vec![[255; 3]; width * height] }
+    }
+
+    #[test]
+    fn an_empty_or_cut_file_is_no_picture() {
+        let png = white(50, 50).encode().unwrap();
+        assert!(is_uniform(&png).unwrap());
+        assert!(is_uniform(&[]).is_err() && is_uniform(&png[..45]).is_err());
+    }
+
+    #[test]
+    fn a_page_that_grew_differs_by_what_it_gained() {
+        assert_eq!(white(10, 12).compare(&white(10, 10)).changed, 20);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn one_dark_pixel_is_found_anywhere(at in 0..48usize) {
+            let mut picture = white(8, 6);
+            picture.pixels[at] = [255, 200, 255];
+            let png = picture.encode().unwrap();
+            prop_assert!(!is_uniform(&png).unwrap());
+            prop_assert_eq!(Picture::decode(&png).unwrap().compare(&white(8, 6)).changed, 1);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Sums a probe's checks up into a status, and says what is left of the confidence.
+
+use uiproof_core::probe::{
+    Confidence, ConfidenceChange, Discrepancy, Impact, Obstacle, ProbeAssertion, ProbeCheck, ProbeResult, ProbeStatus,
+};
+
+use crate::Outcome;
+
+/// The result for the checks that were made. `skipped` is how many were left out on request.
+pub fn summarize(checks: &[(&ProbeCheck, Outcome)], skipped: usize, original: Confidence) -> ProbeResult {
+    let mut result = ProbeResult::default();
+    let mut undecided = Vec::new();
+    for (check, outcome) in checks {
+        let ProbeCheck { page, description, selector, .. } = (*check).clone();
+        let assertion = ProbeAssertion {
+            page,
+            description,
+            selector,
+            expected: check.expect.to_string(),
+            actual: outcome.seen().to_owned(),
+            holds: outcome.holds(),
+        };
+        result.assertions.push(assertion.clone());
+        let impact = match outcome {
+            Outcome::Held(_) => continue,
+            Outcome::Unobserved(why) => {
+                undecided.push(why.as_str());
+                continue;
+            }
+            _ if check.minor => Impact::Minor,
+            Outcome::Missing(_) => Impact::AnalysisInvalid,
+            Outcome::Wrong(_) => Impact::AnalysisIncomplete,
+        };
+        let ProbeAssertion { page, description, selector, expected, actual, .. } = assertion;
+        result.discrepancies.push(Discrepancy { page, description, selector, expected, actual, impact });
+    }
+    let held = result.assertions.iter().filter(|assertion| assertion.holds).count();
+    result.status = match (result.discrepancies.len(), undecided.first()) {
+        (1.., _) if held >= result.discrepancies.len() => ProbeStatus::PartiallyConfirmed,
+        (1.., _) => ProbeStatus::Contradicted,
+        (0, Some(why)) => {
+            (result.reason, result.obstacle) = (Some((*why).to_owned()), Some(Obstacle::Undecided));
+            ProbeStatus::Error
+        }
+        (0, None) if skipped > 0 => ProbeStatus::UserSkipped,
+        (0, None) if held > 0 => ProbeStatus::Confirmed,
+        (0, None) => ProbeStatus::Error,
+    };
+    let has = |impact| result.discrepancies.iter().any(|discrepancy| discrepancy.impact == impact);
+    let resulting = match (original, result.status) {
+        (Confidence::High, ProbeStatus::PartiallyConfirmed)
+            if has(Impact::AnalysisInvalid) || has(Impact::AnalysisIncomplete) =>
+        {
+            Confidence::Medium
+        }
+        (Confidence::High, ProbeStatus::Contradicted) => Confidence::Medium,
+        (_, ProbeStatus::Contradicted) => Confidence::Low,
+        _ => original,
+    };
+    result.confidence = ConfidenceChange { original, resulting };
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Confidence::{High, Low, Medium};
+    use ProbeStatus::{Confirmed, Contradicted, PartiallyConfirmed};
+    use proptest::prelude::*;
+    use uiproof_core::expectation::Expectation;
+
+    /// Each letter is a check: held, wrong, missing, minor or unobserved.
+    fn sum(letters: &str, original: Confidence) -> ProbeResult {
+        let plain = ProbeCheck::new("/", "p", Expectation::Visible);
+        let mut minor = plain.clone();
+        minor.minor = true;
+        let check = |letter| match letter {
+            'h' => (&plain, Outcome::Held(String::new())),
+            'w' => (&plain, Outcome::Wrong(String::new())),
+            'x' => (&plain, Outcome::Missing(String::new())),
+            'm' => (&minor, Outcome::Missing(String::new())),
+            _ => (&plain, Outcome::Unobserved(String::new())),
+        };
+        summarize(&letters.chars().map(check).collect::<Vec<_>>(), 0, original)
+    }
+
+    #[test]
+    fn the_confidence_table() {
+        let table = [
+            ("hh", High, Confirmed, High),
+            ("hm", High, PartiallyConfirmed, High),
+            ("hw", High, PartiallyConfirmed, Medium),
+            ("hwx", High, Contradicted, Medium),
+            ("hh", Medium, Confirmed, Medium),
+            ("hx", Medium, PartiallyConfirmed, Medium),
+            ("x", Medium, Contradicted, Low),
+            ("h", Low, Confirmed, Low),
+        ];
+        for (letters, original, status, resulting) in table {
+            let result = sum(letters, original);
+            assert_eq!(
+                (result.status, result.confidence.resulting),
+                (status, resulting),
+                "{letters} from {original:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn impacts() {
+        let impacts: Vec<_> = sum("xwm", High).discrepancies.iter().map(|discrepancy| discrepancy.impact).collect();
+        assert_eq!(impacts, [Impact::AnalysisInvalid, Impact::AnalysisIncomplete, Impact::Minor]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn only_held_checks_exit_zero_and_confidence_never_rises(letters in "[hhhwxmu]{0,5}", original in prop::sample::select(vec![High, Medium, Low])) {
+            let result = sum(&letters, original);
+            prop_assert_eq!(result.exit().code() == 0, !letters.is_empty() && letters.chars().all(|letter| letter == 'h'));
+            prop_assert!(result.confidence.resulting <= original);
+        }
+    }
+}
