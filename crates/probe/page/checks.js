@@ -1,0 +1,151 @@
+// What the checks of a flow ask about: the matches of a selector, and the places where a text shows.
+
+/** Elements that a check has asked about. A spinner or an alert among them is expected. @type {WeakSet<Element>} */
+const askedFor = new WeakSet();
+
+/** @param {Element} element */
+function isAskedFor(element) {
+  return lineage(element)
+    .slice(0, 3)
+    .some((outer) => askedFor.has(outer) && outer !== document.body);
+}
+
+/** Lists that render only the rows near the window, so that a search cannot see the rest. @param {Element[] | null} scopes */
+function virtualLists(scopes) {
+  const isVirtual = (/** @type {Element} */ list) => {
+    const isPage = list === document.scrollingElement;
+    if (list.scrollHeight < list.clientHeight * 2.5 || list.clientHeight === 0) return false;
+    if (!isPage && !/auto|scroll/.test(getComputedStyle(list).overflowY)) return false;
+    const filled = [...list.querySelectorAll("*")].filter(
+      (inner) => isPicture(inner) || [...inner.childNodes].some((node) => node instanceof Text && node.data.trim()),
+    );
+    const boxes = filled
+      .slice(0, 5000)
+      .map((inner) => inner.getBoundingClientRect())
+      .filter((box) => area(box) > 0);
+    const extent = Math.max(...boxes.map((box) => box.bottom)) - Math.min(...boxes.map((box) => box.top));
+    // A window of rows fills the view at least, and leaves most of the scroll range empty.
+    return (
+      boxes.length >= 5 &&
+      filled.length <= 5000 &&
+      extent > list.clientHeight * 0.6 &&
+      extent < list.scrollHeight / 2 &&
+      (!isPage || list.scrollHeight > innerHeight * 10)
+    );
+  };
+  const touches = (/** @type {Element} */ list) =>
+    !scopes ||
+    scopes.some((scope) => encloses(scope, list) || (encloses(list, scope) && scope.clientHeight > list.clientHeight));
+  return queryAll("*")
+    .filter(isVirtual)
+    .filter(touches)
+    .map((list) => `${tagOf(list)} renders only the rows in view`);
+}
+
+/** The part of the page that a selector is confined to, or null for all of it. @param {string} selector @param {string | null | undefined} within */
+function scopeOf(selector, within) {
+  if (within) return select(within);
+  const leading = /^([#.\w-]+)[\s>]+[^,]*$/.exec(selector.trim())?.[1];
+  const scopes = leading && CSS.supports(`selector(${leading})`) ? queryAll(leading) : [];
+  return scopes.length ? scopes : null;
+}
+
+/** @param {{selector: string, within?: string | null, text: boolean, exhaustive: boolean, typed: string[]}} query */
+function inspectMatches({ selector, within, text, exhaustive, typed }) {
+  const matches = inScope(select(selector), within);
+  let seen = 0;
+  const describeAll = () =>
+    matches.map((element, index) => {
+      // Hit tests cost most, and once a few matches are known to show they would change no verdict.
+      const drawn = element instanceof HTMLOptionElement ? (element.closest("select") ?? element) : handleOf(element);
+      const hidden = hiddenByLayout(drawn) ?? (seen < 20 ? hiddenElement(drawn) : null);
+      if (!hidden) seen++;
+      if (!exhaustive) askedFor.add(element);
+      const isLabelOnly = element.localName === "title" || element instanceof HTMLOptionElement;
+      return {
+        description: index < 5 ? describe(element) : element.localName,
+        hidden: element.localName === "title" && text ? null : hidden,
+        covered: hidden?.startsWith(COVERED) ?? false,
+        enabled: isEnabled(element),
+        checked: isChecked(element),
+        focused: element === focusedElement(),
+        text: !text
+          ? ""
+          : isLabelOnly
+            ? tidy(normalize(element.textContent ?? ""))
+            : index < 50
+              ? readableText(element, { typed: isTextField(element) ? [] : typed })
+              : tidy(gatherText(element, { typed }).text),
+        value: text && !isPassword(element) ? valueOf(element) : null,
+      };
+    });
+  const elements = matches.length ? seeingAllLayers(describeAll) : [];
+  if (!exhaustive && !seen && elements[0]?.hidden === TRANSPARENT) coaxIntoView(matches[0]);
+  if (!exhaustive && seen) reportAskedAlerts(matches);
+  return {
+    elements,
+    blindSpots: exhaustive ? virtualLists(scopeOf(selector, within)) : [],
+    scopeMissing: Boolean(within) && !select(within ?? "").some((scope) => !hiddenByStyle(scope)),
+  };
+}
+
+/** An alert that a check has found by its selector is expected, whatever its text. @param {Element[]} matches */
+function reportAskedAlerts(matches) {
+  for (const alert of queryAll(`${ALERTS}, ${POLITE_ALERTS}`)) {
+    if (isAskedFor(alert) || matches.slice(0, 50).some((match) => encloses(alert, match))) {
+      emit("alert", { text: tidy(gatherText(alert, { fields: false }).text), asked: true });
+    }
+  }
+}
+
+/** @param {{text: string, id?: number | null, within?: string | null, typed: string[], exhaustive: boolean}} query */
+function findText({ text, id, within, typed, exhaustive }) {
+  const target = typeof id === "number" ? [offeredElement(id)].flatMap((element) => element ?? []) : null;
+  const scopes = target ?? (within ? select(within) : null);
+  const outermost = scopes?.filter((scope) => !scopes.some((other) => other !== scope && encloses(other, scope)));
+  const roots = outermost ?? [document.documentElement];
+  // A field that is named as the target is meant to be read.
+  if (target?.some((element) => valueOf(element) !== null)) typed = [];
+  /** @param {Parameters<typeof gatherText>[1]} options */
+  const search = (options) => {
+    const found = { visible: 0, obstacle: /** @type {string | null} */ (null) };
+    for (const gathered of roots.map((root) => gatherText(root, options))) {
+      if (!textPattern(text).test(gathered.text)) continue;
+      seeingAllLayers(() => {
+        for (const { reason, node } of occurrences(text, gathered)) {
+          const element = node instanceof Element ? node : parentOf(node);
+          if (!reason) found.visible++;
+          if (!reason && element && !exhaustive) return void askedFor.add(element);
+          if (reason === TRANSPARENT && element && !exhaustive && !found.obstacle) coaxIntoView(element);
+          found.obstacle ??= reason;
+        }
+      });
+    }
+    return found;
+  };
+  let found = search({ typed });
+  if (!found.visible) found = search({ typed, generated: true, unseen: true });
+  if (!found.visible && !found.obstacle && typed.length && search({}).visible)
+    found.obstacle = "only in a field that the flow typed it into";
+  const inScopes = (/** @type {Element[]} */ around) =>
+    around.some(
+      (outer) =>
+        scopes?.includes(outer) ||
+        (within && !outer.isConnected && CSS.supports(`selector(${within})`) && outer.matches(within)),
+    );
+  const flashed =
+    scopes !== null &&
+    flashes.some(
+      (flash) => flash.cause === actionCause && inScopes(flash.around) && textPattern(text).test(flash.text),
+    );
+  return { ...found, flashed, blindSpots: exhaustive ? virtualLists(scopes) : [] };
+}
+
+/** What the page says, for a failure's message. @param {{id?: number | null}} request */
+function pageText({ id }) {
+  const root =
+    typeof id === "number"
+      ? offeredElement(id)
+      : (document.querySelector(':modal, main, [role="main"]') ?? document.documentElement);
+  return root ? readableText(root, { fields: typeof id === "number" }) : "";
+}

@@ -1,0 +1,86 @@
+// Colours, for telling whether text stands out from what is behind it.
+
+/** Red, green and blue from 0 to 255, and alpha from 0 to 1. @typedef {number[]} Colour */
+
+/** Below this contrast ratio, text cannot be made out. Pale hints have 1.5 or more. */
+const MIN_CONTRAST = 1.12;
+
+/** @type {OffscreenCanvasRenderingContext2D | null} */
+let palette = null;
+
+/** @param {string} css A computed colour. @returns {Colour} */
+function parseColour(css) {
+  if (css.startsWith("rgb")) {
+    const [red, green, blue, alpha = 1] = (css.match(/[\d.]+/g) ?? []).map(Number);
+    return [red, green, blue, alpha];
+  }
+  // oklch() and its kin: let the browser convert.
+  palette ??= new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  if (!palette) return [0, 0, 0, 1];
+  palette.clearRect(0, 0, 1, 1);
+  palette.fillStyle = css;
+  palette.fillRect(0, 0, 1, 1);
+  const [red, green, blue, alpha] = palette.getImageData(0, 0, 1, 1).data;
+  return [red, green, blue, alpha / 255];
+}
+
+/** @param {Colour} top @param {Colour} opaque @returns {Colour} */
+function blend(top, opaque) {
+  return [...[0, 1, 2].map((at) => top[at] * top[3] + opaque[at] * (1 - top[3])), 1];
+}
+
+/** @param {Colour} colour */
+function luminance(colour) {
+  const linear = (/** @type {number} */ v) => (v <= 10.3 ? v / 255 / 12.92 : ((v / 255 + 0.055) / 1.055) ** 2.4);
+  return 0.2126 * linear(colour[0]) + 0.7152 * linear(colour[1]) + 0.0722 * linear(colour[2]);
+}
+
+/** @param {Element} element */
+function isPicture(element) {
+  return /^(img|video|canvas|iframe|embed|object|svg)$/.test(element.localName);
+}
+
+/** The `::before` and `::after` boxes that lie over or under an element's content. @param {Element} element */
+function pseudoLayers(element) {
+  const styles = ["::before", "::after"].map((pseudo) => getComputedStyle(element, pseudo));
+  return styles.filter((style) => style.content !== "none" && /absolute|fixed/.test(style.position));
+}
+
+/**
+ * The colour behind a point, or `null` where a picture or an effect makes it unknown.
+ * @param {Element[]} layers The elements at the point, from the text's own downwards.
+ */
+function backdrop(layers) {
+  const colours = [];
+  for (const layer of new Set([...layers, document.body, document.documentElement].filter(Boolean))) {
+    const style = getComputedStyle(layer);
+    const painted = style.backgroundImage !== "none" || style.boxShadow.includes("inset") || pseudoLayers(layer).length;
+    if (painted || isPicture(layer) || layer instanceof SVGElement || style.mixBlendMode !== "normal") return null;
+    colours.push(parseColour(style.backgroundColor));
+    if (colours[colours.length - 1][3] === 1) break;
+  }
+  // A frame without a background shows its parent's.
+  if (window !== window.top && colours[colours.length - 1]?.[3] !== 1) return null;
+  const scheme = getComputedStyle(document.documentElement).colorScheme;
+  const meta = document.querySelector('meta[name="color-scheme"]')?.getAttribute("content") ?? "";
+  const isDark = /dark/.test(scheme + meta) && !/light/.test(scheme + meta);
+  return colours.reduceRight((below, colour) => blend(colour, below), isDark ? [18, 18, 18, 1] : [255, 255, 255, 1]);
+}
+
+/** Whether the text of `element` cannot be told from its background. @param {Element} element @param {Element[]} layers */
+function meltsIn(element, layers) {
+  const style = getComputedStyle(element);
+  if (element instanceof SVGElement) return style.fill === "none" && style.stroke === "none";
+  const showsAnyway =
+    style.textShadow !== "none" ||
+    parseFloat(style.webkitTextStrokeWidth) > 0 ||
+    lineage(element).some((outer) => getComputedStyle(outer).backgroundClip === "text");
+  if (showsAnyway) return false;
+  const ink = parseColour(style.webkitTextFillColor || style.color);
+  const behind = backdrop(layers);
+  if (!behind) return ink[3] < 0.05;
+  const seen = blend(ink, behind);
+  const [darker, lighter] = [luminance(seen), luminance(behind)].sort((a, b) => a - b);
+  const differsInHue = [0, 1, 2].some((at) => Math.abs(seen[at] - behind[at]) > 48);
+  return (lighter + 0.05) / (darker + 0.05) < MIN_CONTRAST && !differsInHue;
+}

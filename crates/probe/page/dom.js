@@ -1,0 +1,148 @@
+// The tree as it is rendered, through open shadow roots and slots.
+
+/** Thrown for a selector that the browser cannot match by itself. Playwright then matches it, and the call is repeated. */
+class NeedsPlaywright {
+  /** @param {string} selector */
+  constructor(selector) {
+    this.selector = selector;
+  }
+}
+
+/** The matches that Playwright has found for the current call. @type {Map<string, Element[]>} */
+const providedMatches = new Map();
+
+/** @param {Node} node @returns {Element | null} */
+function parentOf(node) {
+  const parent = /** @type {Element} */ (node).assignedSlot ?? node.parentNode;
+  return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
+}
+
+/** @param {Node} node @returns {Iterable<Node>} */
+function childrenOf(node) {
+  const slotted = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
+  return slotted.length ? slotted : /** @type {Element} */ ((node).shadowRoot ?? node).childNodes;
+}
+
+/** The element and those around it, innermost first. @param {Element | null} element */
+function lineage(element) {
+  const all = [];
+  for (; element; element = parentOf(element)) all.push(element);
+  return all;
+}
+
+/** @param {Element} outer @param {Element | null} inner */
+function encloses(outer, inner) {
+  while (inner && inner !== outer) inner = parentOf(inner);
+  return inner === outer;
+}
+
+/** The document and every open shadow root in it. */
+function allRoots() {
+  /** @type {(Document | ShadowRoot)[]} */
+  const roots = [document];
+  for (const root of roots) {
+    const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
+    for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+      const shadow = /** @type {Element} */ (node).shadowRoot;
+      if (shadow) roots.push(shadow);
+    }
+  }
+  return roots;
+}
+
+/** @param {string} css @param {(Document | ShadowRoot)[]} roots */
+function queryAll(css, roots = allRoots()) {
+  return roots.flatMap((root) => [...root.querySelectorAll(css)]);
+}
+
+/** The matches of a user's selector, which may be CSS or one of Playwright's. @param {string} selector */
+function select(selector) {
+  const provided = providedMatches.get(selector);
+  if (provided) return provided;
+  const roots = allRoots();
+  // Playwright's combinators reach into shadow roots. It also refuses `[a=b`, which the browser would complete.
+  const mayCrossRoots = roots.length > 1 && /[\s>]/.test(selector.trim());
+  if (!mayCrossRoots && CSS.supports(`selector(:is(${selector}))`) && CSS.supports(`selector(:not(${selector}))`)) {
+    return queryAll(selector, roots);
+  }
+  throw new NeedsPlaywright(selector);
+}
+
+/** Keeps what lies in a match of `within`. @param {Element[]} elements @param {string | null | undefined} within */
+function inScope(elements, within) {
+  if (!within) return elements;
+  const scopes = new Set(select(within));
+  return elements.filter((element) => lineage(element).some((outer) => scopes.has(outer)));
+}
+
+/** The element at a point of the viewport. @param {number} x @param {number} y */
+function elementAt(x, y) {
+  let element = document.elementFromPoint(x, y);
+  while (element?.shadowRoot) {
+    const inner = element.shadowRoot.elementFromPoint(x, y);
+    if (!inner || inner === element) break;
+    element = inner;
+  }
+  return element;
+}
+
+function focusedElement() {
+  let element = document.activeElement;
+  while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
+  return element;
+}
+
+/** A short selector-like name for messages. @param {Element} element */
+function tagOf(element) {
+  // Attributes, because the fields of a form shadow its properties.
+  const [id, className] = [element.getAttribute("id"), element.getAttribute("class")?.trim().split(/\s+/)[0]];
+  return element.localName + (id ? `#${id}` : className ? `.${className}` : "");
+}
+
+/** @param {Element} element */
+function isEnabled(element) {
+  const control = element instanceof HTMLLabelElement ? (element.control ?? element) : element;
+  const disabling = 'button:disabled, [aria-disabled="true"], [inert]';
+  return !control.matches(":disabled") && !lineage(control).some((outer) => outer.matches(disabling));
+}
+
+/** `null` if it is not something that can be checked. @param {Element} element */
+function isChecked(element) {
+  const control = element instanceof HTMLLabelElement ? (element.control ?? element) : element;
+  if (control instanceof HTMLInputElement && /^(checkbox|radio)$/.test(control.type)) return control.checked;
+  const state = control.getAttribute("aria-checked") ?? control.getAttribute("aria-pressed");
+  return state === null ? null : state === "true";
+}
+
+/** @param {Element} element @returns {element is HTMLInputElement | HTMLTextAreaElement} */
+function isTextField(element) {
+  const notText = /^(button|submit|reset|image|checkbox|radio|file|hidden)$/;
+  return element instanceof HTMLTextAreaElement || (element instanceof HTMLInputElement && !notText.test(element.type));
+}
+
+/** @param {Element} element */
+function isPassword(element) {
+  if (!(element instanceof HTMLInputElement)) return false;
+  return element.type === "password" || /(current|new)-password/.test(element.getAttribute("autocomplete") ?? "");
+}
+
+/** @param {Element} element */
+function isEditable(element) {
+  return element instanceof HTMLElement && element.isContentEditable;
+}
+
+/** The text in a field, an editor or a list; `null` for other elements. @param {Element} element */
+function valueOf(element) {
+  if (isTextField(element) || element instanceof HTMLSelectElement) return element.value;
+  return isEditable(element) ? /** @type {HTMLElement} */ (element).innerText : null;
+}
+
+/** Styles every root for a while, without touching the DOM. @param {string} css @param {(Document | ShadowRoot)[]} roots */
+function addStyle(css, roots) {
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(css);
+  for (const root of roots) root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
+  return () => {
+    for (const root of roots) root.adoptedStyleSheets = root.adoptedStyleSheets.filter((other) => other !== sheet);
+  };
+}

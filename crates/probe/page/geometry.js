@@ -1,0 +1,144 @@
+// Where a box is, whether scrolling can reach it, and what clips it.
+
+/** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
+
+/** @param {Box} box */
+function area(box) {
+  return Math.max(0, box.right - box.left) * Math.max(0, box.bottom - box.top);
+}
+
+/** @param {Box} a @param {Box} b @returns {Box} */
+function overlap(a, b) {
+  const [left, top] = [Math.max(a.left, b.left), Math.max(a.top, b.top)];
+  return { left, top, right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom) };
+}
+
+/** @returns {Box} */
+function viewportBox() {
+  return { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+}
+
+/** The element whose `overflow` applies to the window. */
+function viewportOwner() {
+  const root = document.documentElement;
+  return getComputedStyle(root).overflow === "visible" && document.body ? document.body : root;
+}
+
+/** @param {CSSStyleDeclaration} style */
+function holdsFixed(style) {
+  const effects = [style.transform, style.translate, style.scale, style.filter, style.perspective];
+  return effects.some((effect) => effect && effect !== "none") || /paint|layout|strict|content/.test(style.contain);
+}
+
+/**
+ * The elements whose overflow applies to what is in `element`, innermost first. A positioned box escapes those
+ * between it and its containing block.
+ * @param {Element} element
+ */
+function clippers(element) {
+  const found = [];
+  let position = "static";
+  const owner = viewportOwner();
+  for (const outer of lineage(element)) {
+    const style = getComputedStyle(outer);
+    const escapes = position === "fixed" || (position === "absolute" && style.position === "static");
+    if (style.display === "contents" || (escapes && !holdsFixed(style))) continue;
+    position = style.position;
+    const isWindow = outer === owner || outer === document.documentElement;
+    if (style.overflow !== "visible" && style.display !== "inline" && !isWindow) found.push({ element: outer, style });
+    if (outer.matches(":modal, :popover-open")) break;
+  }
+  return { found, fixed: position === "fixed" };
+}
+
+/**
+ * What is left of the stretch `[from, to]` in a port, after the best scrolling that a person could do.
+ * @param {number[]} stretch @param {number[]} port @param {string} overflow
+ * @param {number[]} travel How far the port can scroll back and on.
+ */
+function throughPort([from, to], [start, end], overflow, [back, on]) {
+  if (overflow === "visible") return [from, to];
+  if (overflow !== "hidden" && overflow !== "clip") {
+    const shift = from < start ? Math.min(start - from, back) : -Math.max(0, Math.min(to - end, from - start, on));
+    [from, to] = [from + shift, to + shift];
+  }
+  return [Math.max(from, start), Math.min(to, end)];
+}
+
+/** @param {Element} scroller @param {boolean} rightToLeft */
+function travelOf(scroller, rightToLeft) {
+  const [rangeX, rangeY] = [scroller.scrollWidth - scroller.clientWidth, scroller.scrollHeight - scroller.clientHeight];
+  const [x, y] = [scroller.scrollLeft, scroller.scrollTop];
+  // Reversed flows count their scroll position from the far end, downwards from zero.
+  const reversed = y < 0 || getComputedStyle(scroller).flexDirection === "column-reverse";
+  return { x: rightToLeft ? [rangeX + x, -x] : [x, rangeX - x], y: reversed ? [rangeY + y, -y] : [y, rangeY - y] };
+}
+
+/**
+ * The share of `box` that no `overflow: hidden` cuts away, or 0 if scrolling cannot bring it into the window.
+ * @param {Box} box @param {Element} element The element that the box is drawn in.
+ */
+function reachableShare(box, element) {
+  const { found, fixed } = clippers(element);
+  const windowStyle = getComputedStyle(viewportOwner());
+  // A dialog locks the page only while it is open.
+  const locked = document.querySelector('dialog[open], [aria-modal="true"], [role="dialog"], .modal-open');
+  const scrolls = (/** @type {string} */ overflow) => (fixed ? "hidden" : overflow === "visible" ? "auto" : overflow);
+  const ports = found.map(({ element: scroller, style }) => ({
+    port: /** @type {Box} */ (scroller.getBoundingClientRect()),
+    overflow: [style.overflowX, style.overflowY],
+    travel: travelOf(scroller, style.direction === "rtl"),
+  }));
+  ports.push({
+    port: viewportBox(),
+    overflow: [scrolls(windowStyle.overflowX), scrolls(locked ? "auto" : windowStyle.overflowY)],
+    travel: travelOf(document.scrollingElement ?? document.documentElement, windowStyle.direction === "rtl"),
+  });
+  let share = 1;
+  for (const { port, overflow, travel } of ports) {
+    const [left, right] = throughPort([box.left, box.right], [port.left, port.right], overflow[0], travel.x);
+    const [top, bottom] = throughPort([box.top, box.bottom], [port.top, port.bottom], overflow[1], travel.y);
+    if (right - left < 1.5 && right - left < box.right - box.left) return 0;
+    if (bottom - top < 1.5 && bottom - top < box.bottom - box.top) return 0;
+    if (/hidden|clip/.test(overflow[0])) share *= (right - left) / (box.right - box.left);
+    if (/hidden|clip/.test(overflow[1])) share *= (bottom - top) / (box.bottom - box.top);
+    box = { left, top, right, bottom };
+  }
+  return share;
+}
+
+/** The part of `box` that is in view now. @param {Box} box @param {Element} element */
+function inView(box, element) {
+  const ports = clippers(element).found.map((clipper) => clipper.element.getBoundingClientRect());
+  return [viewportBox(), ...ports].reduce(overlap, box);
+}
+
+/**
+ * Scrolls, as a person could, until the box is in the middle of the window.
+ * @param {() => Box} measure @param {Element} element
+ * @returns {() => void} Scrolls back.
+ */
+function centre(measure, element) {
+  const { found, fixed } = clippers(element);
+  const page = document.scrollingElement ?? document.documentElement;
+  const scrollers = found.filter(({ style }) => /auto|scroll/.test(style.overflow)).map((clipper) => clipper.element);
+  const undo = (fixed ? scrollers : [...scrollers, page]).map((scroller) => {
+    const [box, port] = [measure(), scroller === page ? viewportBox() : scroller.getBoundingClientRect()];
+    const before = { left: scroller.scrollLeft, top: scroller.scrollTop };
+    const sideways = box.left < port.left || box.right > port.right;
+    const left = sideways ? (box.left + box.right - port.left - port.right) / 2 : 0;
+    scroller.scrollBy({ left, top: (box.top + box.bottom - port.top - port.bottom) / 2, behavior: "instant" });
+    return () => scroller.scrollTo({ ...before, behavior: "instant" });
+  });
+  return () => undo.forEach((scrollBack) => scrollBack());
+}
+
+/** Points spread over a box, its middle first. @param {Box} box */
+function samplePoints(box) {
+  if (area(box) <= 0) return [];
+  const shares = [0.5, 0.5, 0.15, 0.5, 0.85, 0.5, 0.3, 0.2, 0.7, 0.8];
+  return [0, 2, 4, 6, 8].map((at) => ({
+    x: box.left + (box.right - box.left) * shares[at],
+    y: box.top + (box.bottom - box.top) * shares[at + 1],
+  }));
+}

@@ -1,0 +1,65 @@
+// The calls that uiproof can make, and the start of the watching.
+
+/** @type {Record<string, (request: any) => unknown>} */
+const CALLS = {
+  settle: async (patience) => (await settle(patience), wipedFields()),
+  beginInput: () => (beginInput(), isPassword(focusedElement() ?? document.documentElement)),
+  forgetFills: () => filledFields.clear(),
+  checkedState: ({ id }) => [offeredElement(id)].map((element) => element && isChecked(element))[0],
+  isEnabledFileInput: ({ id }) =>
+    [offeredElement(id)].map((input) => (input?.matches("[type=file]") ? isEnabled(input) : null))[0],
+  sessionStorage: () => ({ origin: location.origin, items: Object.entries(sessionStorage) }),
+  setSessionStorage: (saved) => {
+    if (saved?.origin === location.origin) for (const [key, value] of saved.items) sessionStorage.setItem(key, value);
+  },
+  findCandidates,
+  listControls,
+  aim,
+  missedClick,
+  focusField,
+  filledValue,
+  pickOptions,
+  scrollPage,
+  inspectMatches,
+  findText,
+  pageText,
+  inspectScreen,
+  exposedText,
+  maskScreen,
+  unmaskScreen,
+  snapshotDom,
+};
+
+const agent = {
+  /** Takes and gives JSON text, which crosses the driver much faster than objects do. @param {string} message */
+  async call(message) {
+    const [name, request] = native.parse(message);
+    try {
+      const value = await CALLS[name](request);
+      providedMatches.clear();
+      // Half a surrogate pair would make the answer unreadable.
+      return native.stringify({ value: value ?? null }, (_, part) =>
+        typeof part === "string" ? part.toWellFormed() : part,
+      );
+    } catch (error) {
+      if (error instanceof NeedsPlaywright) return native.stringify({ needs: error.selector });
+      providedMatches.clear();
+      throw error;
+    }
+  },
+  /** @param {Element[]} elements @param {string} selector */
+  provide: (elements, selector) => void providedMatches.set(selector, elements),
+  /** @param {Element} frame @param {string} request */
+  lookAtFrame: (frame, request) => native.stringify(lookAtFrame(frame, native.parse(request))),
+  offeredElement,
+};
+
+if (!(Symbol.for("uiproof") in window)) {
+  Object.defineProperty(window, Symbol.for("uiproof"), { value: agent });
+  trackTimers();
+  trackRequests();
+  trackInput();
+  trackLoading();
+  guardClicks();
+  watchDom();
+}

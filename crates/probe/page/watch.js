@@ -1,0 +1,130 @@
+// Watches the DOM: for quiet, for text that shows only briefly, and for alerts.
+
+const ALERTS = `[role="alert"], [role="alertdialog"], [aria-live="assertive"], .alert-danger, .alert-error,
+  .flash-error, .toast-error, .negative.message, .ant-message-error`;
+const POLITE_ALERTS = '[role="status"], [aria-live="polite"], .toast, .snackbar, .notification';
+/** A text that is fading in is looked at again so often, this far apart. */
+const [LOOKS, LOOK_AGAIN_MS] = [8, 70];
+const MAX_FLASH_CHARS = 1500;
+/** A node that has changed this often since the last action is an animation, and no longer breaks the quiet. */
+const RESTLESS_CHANGES = 6;
+
+/** Elements that have changed, with the number of looks left for each. @type {Map<Element, number>} */
+const changedElements = new Map();
+/** @type {{text: string, around: Element[], cause: Cause}[]} */
+const flashes = [];
+/** @type {WeakMap<Element, string>} */
+const reportedAlerts = new WeakMap();
+/** @type {WeakMap<Node, {cause: Cause, count: number}>} */
+const changeCounts = new WeakMap();
+/** @type {Set<WeakRef<ShadowRoot>>} */
+const watchedShadows = new Set();
+let lookPlanned = false;
+
+function watchDom() {
+  const observer = new MutationObserver(noteChanges);
+  const attributeFilter = ["class", "style", "hidden", "open", "role", "disabled", "data-state"];
+  const options = { subtree: true, childList: true, characterData: true, attributeFilter };
+  observer.observe(document, options);
+  wrap(Element.prototype, "attachShadow", (original, element, args) => {
+    const root = Reflect.apply(original, element, args);
+    if (root.mode === "open") {
+      observer.observe(root, options);
+      watchedShadows.add(new WeakRef(root));
+    }
+    return root;
+  });
+  document.addEventListener("DOMContentLoaded", planLook);
+  // A popover opens without a change to the DOM.
+  document.addEventListener("toggle", (event) => event.target instanceof Element && noteChanged(event.target), true);
+}
+
+/** @param {MutationRecord[]} records */
+function noteChanges(records) {
+  const caused = !currentCause().background;
+  if (document.readyState === "loading") return void (lastActivity = native.now());
+  for (const target of new Set(records.map((record) => record.target))) {
+    const earlier = changeCounts.get(target);
+    const count = earlier?.cause === actionCause ? earlier.count + 1 : 1;
+    changeCounts.set(target, { cause: actionCause, count });
+    if (caused && count <= RESTLESS_CHANGES) lastActivity = native.now();
+  }
+  for (const record of records.slice(-200)) {
+    if (record.type === "attributes" && (changeCounts.get(record.target)?.count ?? 0) > RESTLESS_CHANGES) continue;
+    for (const node of record.type === "childList" ? [...record.addedNodes].slice(-20) : [record.target]) {
+      const element = node instanceof Element ? node : parentOf(node);
+      if (element) noteChanged(element);
+    }
+  }
+}
+
+/** @param {Element} element */
+function noteChanged(element) {
+  changedElements.delete(element);
+  changedElements.set(element, LOOKS);
+  // The latest changes matter most: a toast comes after the list that it announces.
+  for (const oldest of changedElements.keys()) {
+    if (changedElements.size <= 24) break;
+    changedElements.delete(oldest);
+  }
+  planLook();
+}
+
+function planLook() {
+  if (lookPlanned) return;
+  lookPlanned = true;
+  native.requestAnimationFrame(() => {
+    lookAtChanges();
+    native.setTimeout(() => {
+      lookPlanned = false;
+      if (changedElements.size) planLook();
+    }, LOOK_AGAIN_MS);
+  });
+}
+
+function lookAtChanges() {
+  for (const [element, looks] of changedElements) {
+    const length = element.isConnected ? (element.textContent ?? "").length : 0;
+    if (length === 0 || length > MAX_FLASH_CHARS || looks === 1 || noteFlash(element)) changedElements.delete(element);
+    else changedElements.set(element, looks - 1);
+  }
+  noteAlerts();
+}
+
+/** Only what is in the window counts, so that looking never scrolls. @param {Element} element */
+function textInWindow(element) {
+  if (!element.checkVisibility() || !boxesOf(element).some((box) => area(inView(box, element)) > 0)) return "";
+  return readableText(element, { fields: false });
+}
+
+/** @param {Element} changed @returns {boolean} Whether it shows any text. */
+function noteFlash(changed) {
+  const around = lineage(changed);
+  // The sentence around a changed word is what a flow checks for.
+  const block = around.find((outer) => !getComputedStyle(outer).display.startsWith("inline")) ?? changed;
+  const own = textInWindow(changed);
+  if (!own) return false;
+  const text = block !== changed && (block.textContent ?? "").length <= MAX_FLASH_CHARS ? textInWindow(block) : own;
+  if (!flashes.some((flash) => flash.text === text && flash.cause === actionCause)) {
+    flashes.push({ text, around, cause: actionCause });
+    if (flashes.length > 200) flashes.shift();
+    emit("flash", { text });
+  }
+  return true;
+}
+
+function noteAlerts() {
+  const shadows = [...watchedShadows].flatMap(
+    (reference) => reference.deref() ?? (watchedShadows.delete(reference), []),
+  );
+  for (const element of queryAll(`${ALERTS}, ${POLITE_ALERTS}`, [document, ...shadows])) {
+    const source = element.textContent ?? "";
+    if (reportedAlerts.get(element) === source || !source.trim() || source.length > 20_000) continue;
+    const { text, runs } = gatherText(element, { fields: false });
+    if (!runs.some(({ node }) => !hiddenByLayout(parentOf(node) ?? element))) continue;
+    reportedAlerts.set(element, source);
+    const marks = ["class", "data-type", "data-variant", "data-severity"].map((name) => element.getAttribute(name));
+    const marked = /error|negative|failure/i.test(marks.join(" "));
+    emit("alert", { text: tidy(text), marked, polite: !element.matches(ALERTS) });
+  }
+}

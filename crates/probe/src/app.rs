@@ -1,0 +1,313 @@
+//! Brings the app up if it is down, and tells whose server it is.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use uiproof_core::config::{AppStart, address};
+use uiproof_core::duration::display;
+use uiproof_core::result::ServerOwner;
+use url::Url;
+
+use crate::checkout::{Origin, origin_of};
+use crate::process::{Launch, Process, Survivors};
+use crate::{http, platform};
+
+/// The time that an app has to clean up after SIGTERM.
+const GRACE: Duration = Duration::from_secs(5);
+const PORT: &str = "{port}";
+
+/// What is known of the app before it is up.
+#[derive(Debug, Clone)]
+pub struct AppPlan {
+    /// The project's folder, as a canonical path.
+    pub project: PathBuf,
+    /// Its address, which may hold `{port}`. Without one, `start` must take a port or announce its address.
+    pub base_url: Option<String>,
+    /// How to start it.
+    pub start: Option<AppStart>,
+    /// The path or address that tells whether it is ready.
+    pub healthcheck: Option<String>,
+    /// How long it may take to get ready.
+    pub timeout: Duration,
+}
+
+/// The app is not there to be tested.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum AppError {
+    #[error("nothing answers at {url} ({answer}). Start the app, or say how with `app.start` in _config.yaml")]
+    Down { url: String, answer: String },
+    #[error("the server at {url} (process {pid}) runs from another checkout, {}. Stop it, or put `{{port}}` in `app.start` so that uiproof can start its own", .checkout.display())]
+    OtherCheckout { url: String, pid: u32, checkout: PathBuf },
+    #[error("the app could not be started in {}: {error}", .dir.display())]
+    Spawn { dir: PathBuf, error: std::io::Error },
+    #[error("the app exited with status {status} before it was ready. Its last output:\n{output}")]
+    Exited { status: i32, output: String },
+    #[error("the app was not ready within {}: {answer}{}", display(*.limit), .output.as_ref().map_or(String::new(), |output| format!(". Its last output:\n{output}")))]
+    NotReady { limit: Duration, answer: String, output: Option<String> },
+}
+
+/// An app that answers. If uiproof started it, dropping this stops it.
+pub struct App {
+    /// Its address, without a slash at the end.
+    pub base_url: String,
+    /// Whose server it is.
+    pub owner: ServerOwner,
+    process: Option<Process>,
+}
+
+/// What a look at an address gave.
+enum Health {
+    Ready,
+    /// Something listens, but is not well.
+    Unwell(String),
+    Down(String),
+}
+
+async fn health(base: &str, path: Option<&str>, limit: Duration) -> Health {
+    let Ok(url) = address(base, path.unwrap_or_default()) else {
+        return Health::Down(format!("`{base}` is not an address"));
+    };
+    if url.scheme() == "file" {
+        return if url.to_file_path().is_ok_and(|path| path.exists()) {
+            Health::Ready
+        } else {
+            Health::Down("no such file".into())
+        };
+    }
+    // As a browser would: some dev servers answer 404 to HEAD, or without this header.
+    let accept = [("Accept".to_owned(), "text/html,application/xhtml+xml,*/*".to_owned())];
+    match http::get(&url, &accept, limit).await {
+        Ok(answer) if answer.status().as_u16() < 500 => Health::Ready,
+        Ok(answer) => Health::Unwell(format!("GET {url} returned {}", answer.status().as_u16())),
+        Err(error) if error.is_connect() => Health::Down(http::cause(&error)),
+        Err(error) => Health::Unwell(format!("GET {url} failed: {}", http::cause(&error))),
+    }
+}
+
+impl App {
+    /// Uses the app if it is up, and otherwise starts it, telling `progress` if it does.
+    pub async fn bring_up(plan: &AppPlan, progress: &(dyn Fn(&str) + Sync)) -> Result<Self, AppError> {
+        let takes_port = |start: &AppStart| start.command.contains(PORT);
+        if let Some(base) = plan.base_url.as_deref().filter(|base| !base.contains(PORT)) {
+            let (found, running) =
+                tokio::join!(health(base, plan.healthcheck.as_deref(), plan.timeout), Self::running(base, plan, None));
+            match (found, running, &plan.start) {
+                (Health::Down(answer), _, None) => return Err(AppError::Down { url: base.to_owned(), answer }),
+                (Health::Down(_), ..) => {}
+                (_, Err(_), Some(start)) if takes_port(start) => progress(&format!("{base} is another checkout's")),
+                (Health::Unwell(answer), Ok(app), _)
+                    if plan.healthcheck.is_some() || !answer.contains(" returned ") =>
+                {
+                    return app.await_ready(plan).await;
+                }
+                (_, running, _) => return running,
+            }
+        }
+        let Some(start) = &plan.start else {
+            return Err(AppError::Down {
+                url: plan.base_url.clone().unwrap_or_default(),
+                answer: "it has no port".into(),
+            });
+        };
+        progress("starting the app");
+        let dir = plan.project.join(&start.root);
+        let failed = |error| AppError::Spawn { dir: dir.clone(), error };
+        let mut launch =
+            Launch { grace: GRACE, env: vec![("BROWSER", "none".into())], ..Launch::shell(&start.command, &dir) };
+        let mut base_url = plan.base_url.clone().unwrap_or_default();
+        let mut plan = plan.clone();
+        if takes_port(start) || base_url.contains(PORT) {
+            let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+                .and_then(|socket| socket.local_addr())
+                .map_err(failed)?
+                .port()
+                .to_string();
+            launch.argv = platform::shell(&start.command.replace(PORT, &port));
+            launch.env.push(("PORT", (&port).into()));
+            let path = Url::parse(&base_url).map(|url| url.path().trim_end_matches('/').to_owned()).unwrap_or_default();
+            plan.healthcheck =
+                plan.healthcheck.map(|check| check.strip_prefix(&base_url).unwrap_or(&check).replace(PORT, &port));
+            base_url = if base_url.contains(PORT) {
+                base_url.replace(PORT, &port)
+            } else {
+                format!("http://127.0.0.1:{port}{path}")
+            };
+        }
+        let process = Some(launch.spawn().map_err(failed)?);
+        Self { base_url, owner: ServerOwner::Started, process }.await_ready(&plan).await
+    }
+
+    /// The server that listens at `base`, unless it is another checkout's. Of two on `localhost`, ours is taken.
+    async fn running(base: &str, plan: &AppPlan, guardian: Option<u32>) -> Result<Self, AppError> {
+        let mut app = Self { base_url: base.to_owned(), owner: ServerOwner::Unknown, process: None };
+        let Some(url) = Url::parse(base).ok().filter(http::is_loopback) else { return Ok(app) };
+        let port = url.port_or_known_default().unwrap_or(80);
+        let host: Option<IpAddr> = url.host_str().and_then(|host| host.trim_matches(['[', ']']).parse().ok());
+        let listeners = tokio::task::spawn_blocking(move || platform::listeners(port)).await.unwrap_or_default();
+        let (mut ours, mut other) = (None, None);
+        for listener in listeners.iter().filter(|one| {
+            one.address.is_unspecified() || host.is_none_or(|host| host == one.address || host.is_unspecified())
+        }) {
+            if guardian.is_some_and(|guardian| platform::descends_from(listener.pid, guardian)) {
+                (app.owner, ours) = (ServerOwner::Started, Some(listener.address));
+                continue;
+            }
+            match origin_of(listener, &plan.project, plan.start.is_some()).await {
+                Origin::ThisCheckout if ours.is_none() => {
+                    (app.owner, ours) = (ServerOwner::ThisCheckout, Some(listener.address))
+                }
+                Origin::Other(checkout) => {
+                    other = Some(AppError::OtherCheckout { url: base.to_owned(), pid: listener.pid, checkout })
+                }
+                _ => {}
+            }
+        }
+        match (ours, other) {
+            (None, Some(other)) => return Err(other),
+            (Some(address), _) if host.is_none() && listeners.iter().any(|one| one.pid != listeners[0].pid) => {
+                app.base_url = at_address(url, address)
+            }
+            _ => {}
+        }
+        Ok(app)
+    }
+
+    async fn await_ready(mut self, plan: &AppPlan) -> Result<Self, AppError> {
+        match self.poll_until_ready(plan).await {
+            Ok(()) => Ok(self),
+            Err(error) => {
+                // The reason why it is not ready says more than a failure to stop it would.
+                self.stop().await.ok();
+                Err(error)
+            }
+        }
+    }
+
+    async fn poll_until_ready(&mut self, plan: &AppPlan) -> Result<(), AppError> {
+        let (deadline, mut answer) = (Instant::now() + plan.timeout, "it announced no address".to_owned());
+        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            for base in self.addresses() {
+                let exited = async {
+                    match &self.process {
+                        Some(process) if process.exit_status().is_none() => drop(process.exited().await),
+                        _ => std::future::pending().await,
+                    }
+                };
+                let found = tokio::select! { found = health(&base, plan.healthcheck.as_deref(), left) => found, () = exited => break };
+                match found {
+                    Health::Ready => {
+                        if let Some(process) = &self.process {
+                            let running = Self::running(&base, plan, Some(process.id)).await?;
+                            (self.base_url, self.owner) = (running.base_url, running.owner);
+                        }
+                        return Ok(());
+                    }
+                    Health::Unwell(said) => {
+                        answer = said;
+                        break;
+                    }
+                    Health::Down(said) if base == self.base_url && !answer.contains(" returned ") => {
+                        answer = format!("nothing answers at {base} ({said})")
+                    }
+                    Health::Down(_) => {}
+                }
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            if let Some((process, status)) =
+                self.process.as_ref().and_then(|process| Some((process, process.exit_status()?)))
+            {
+                // A launcher may hand the app to a daemon or a container, and exit.
+                let hands_off = |start: &AppStart| {
+                    ["docker", "podman", "systemctl", "pm2"].iter().any(|tool| start.command.contains(tool))
+                };
+                if status != 0
+                    || platform::has_offspring(process.id) == Some(false) && !plan.start.as_ref().is_some_and(hands_off)
+                {
+                    return Err(AppError::Exited { status, output: process.last_lines() });
+                }
+            }
+        }
+        Err(AppError::NotReady { limit: plan.timeout, answer, output: self.process.as_ref().map(Process::last_lines) })
+    }
+
+    /// Where the app may be: at its address, on IPv6 alone, or, if it has none, where it says.
+    fn addresses(&self) -> Vec<String> {
+        let Some(process) = &self.process else { return vec![self.base_url.clone()] };
+        match Url::parse(&self.base_url) {
+            Ok(url) if url.host_str() == Some("127.0.0.1") => {
+                vec![self.base_url.clone(), at_address(url, Ipv6Addr::LOCALHOST.into())]
+            }
+            Ok(_) => vec![self.base_url.clone()],
+            Err(_) => announced(&process.output()).into_iter().collect(),
+        }
+    }
+
+    /// Whether the app is on this machine.
+    pub fn is_local(&self) -> bool {
+        Url::parse(&self.base_url).is_ok_and(|url| http::is_loopback(&url))
+    }
+
+    /// Why the app is down, with its last output if it is ours, or `None` if it answers.
+    pub async fn why_down(&self) -> Option<String> {
+        let Health::Down(answer) = health(&self.base_url, None, Duration::from_secs(3)).await else { return None };
+        let output = self.process.as_ref().map(|process| format!("; its last output: {}", process.last_lines()));
+        Some(format!("{answer}{}", output.unwrap_or_default()))
+    }
+
+    /// The text at `path`, such as a build stamp.
+    pub async fn text_at(&self, path: &str) -> Result<String, String> {
+        let url = address(&self.base_url, path).map_err(|error| error.to_string())?;
+        let answer =
+            async { http::body(http::get(&url, &[], Duration::from_secs(10)).await?.error_for_status()?).await };
+        Ok(String::from_utf8_lossy(&answer.await.map_err(|error| http::cause(&error))?.unwrap_or_default())
+            .into_owned())
+    }
+
+    /// Stops the app if uiproof started it, and waits until all its processes are gone.
+    pub async fn stop(self) -> Result<(), Survivors> {
+        match self.process {
+            Some(process) => process.stop().await,
+            None => Ok(()),
+        }
+    }
+}
+
+fn at_address(mut url: Url, address: IpAddr) -> String {
+    let address = match address {
+        IpAddr::V4(any) if any.is_unspecified() => Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(any) if any.is_unspecified() => Ipv6Addr::LOCALHOST.into(),
+        exact => exact,
+    };
+    // Fails only for addresses without a host, which have no listener either.
+    url.set_ip_host(address).ok();
+    url.as_str().trim_end_matches('/').to_owned()
+}
+
+/// The first address on this machine that a server's output names.
+fn announced(output: &str) -> Option<String> {
+    let words = output.split(|c: char| c.is_whitespace() || "()<>\"',".contains(c));
+    let url = words
+        .filter_map(|word| Url::parse(word.trim_end_matches('.')).ok())
+        .find(|url| url.scheme().starts_with("http") && http::is_loopback(url))?;
+    Some(url.as_str().replace("//0.0.0.0", "//127.0.0.1").trim_end_matches('/').to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_announced_address_is_the_local_one() {
+        assert_eq!(
+            announced("docs: https://vite.dev\n  Local:   http://localhost:5174/\n").unwrap(),
+            "http://localhost:5174"
+        );
+        assert_eq!(
+            announced("Serving on 0.0.0.0 port 80 (http://0.0.0.0:8000/) ...").unwrap(),
+            "http://127.0.0.1:8000"
+        );
+    }
+}

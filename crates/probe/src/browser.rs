@@ -1,0 +1,146 @@
+//! A browser of our own, behind a driver of our own.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::connection::{Connection, text};
+use crate::locked;
+use crate::process::{Launch, Process, Survivors};
+use crate::session::{Session, SessionOptions};
+use crate::toolchain::Toolchain;
+
+/// A call to the browser did not give its answer.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum BrowserError {
+    /// The browser could not be started.
+    #[error("the browser did not start: {0}")]
+    Launch(String),
+    /// The driver, the browser or the tab has died.
+    #[error("{0}")]
+    Crashed(String),
+    /// No answer came in time.
+    #[error("the page does not answer")]
+    Unresponsive,
+    /// The page went away under the call, by a navigation or by closing.
+    #[error("the page has navigated or closed")]
+    Gone,
+    /// A selector of the user's cannot be parsed.
+    #[error("`{selector}` is not a valid selector: {reason}")]
+    BadSelector {
+        /// The selector.
+        selector: String,
+        /// What the parser said.
+        reason: String,
+    },
+    /// The browser refused, or a script threw.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl BrowserError {
+    pub(crate) fn from_driver(message: &str) -> Self {
+        const GONE: [&str; 6] = [
+            "context was destroyed",
+            "Frame was detached",
+            "has been detached",
+            "has been closed",
+            "Cannot find context",
+            "Target closed",
+        ];
+        let first_line = message.lines().next().unwrap_or_default();
+        if first_line.contains("crashed") && !first_line.contains("://") {
+            Self::Crashed("the tab has crashed".to_owned())
+        } else if GONE.iter().any(|sign| first_line.contains(sign)) && !message.contains("Browser logs:") {
+            Self::Gone
+        } else {
+            Self::Refused(message.split("\n    at ").next().unwrap_or(message).to_owned())
+        }
+    }
+}
+
+/// A headless Chromium. Dropping it ends the browser and its driver, and removes their temporary files.
+pub struct Browser {
+    connection: Arc<Connection>,
+    object: String,
+    driver: Mutex<Option<Process>>,
+}
+
+impl Browser {
+    /// Starts the driver and the browser.
+    pub async fn launch(toolchain: &Toolchain) -> Result<Self, BrowserError> {
+        let failed = |error: std::io::Error| BrowserError::Launch(error.to_string());
+        let scratch = tempfile::Builder::new().prefix("uiproof-").tempdir().map_err(failed)?;
+        let mut env = ["TMPDIR", "TMP", "TEMP"].map(|name| (name, scratch.path().into())).to_vec();
+        env.push(("NODE_COMPILE_CACHE", toolchain.cache.join("node-compile-cache").into()));
+        // The user's settings for their own Node programs and tests must not reach the driver.
+        env.extend(["NODE_OPTIONS", "PWDEBUG", "DEBUG", "SELENIUM_REMOTE_URL"].map(|name| (name, "".into())));
+        let argv = vec![toolchain.node.clone().into(), toolchain.driver.join("cli.js").into(), "run-driver".into()];
+        let launch = Launch { argv, env, scratch: Some(scratch.path().to_owned()), piped: true, ..Launch::default() };
+        let mut driver = launch.spawn().map_err(failed)?;
+        // From here on, the guardian removes it.
+        drop(scratch.keep());
+        let (stdin, stdout) =
+            driver.pipes.take().ok_or_else(|| BrowserError::Launch("the driver has no pipes".into()))?;
+        let connection = Connection::open(stdin, stdout);
+        let limit = Duration::from_secs(60);
+        let options = json!({
+            "executablePath": toolchain.browser.to_string_lossy(),
+            "headless": true,
+            "args": ["--disable-gpu", "--disable-quic"],
+            "handleSIGINT": false, "handleSIGTERM": false, "handleSIGHUP": false,
+            "timeout": limit.as_millis() as u64,
+        });
+        let launched = match connection.initialize().await {
+            Ok(chromium) => connection.call_within(&chromium, "launch", options, limit).await.map_err(|error| {
+                let lines: Vec<_> = error
+                    .to_string()
+                    .lines()
+                    .filter(|line| !line.contains("<launching>"))
+                    .take(12)
+                    .map(str::to_owned)
+                    .collect();
+                format!("{}: {}", toolchain.browser.display(), lines.join("\n"))
+            }),
+            Err(_) => {
+                Err(format!("the driver exited. It needs Node.js 20 or later, and said:\n{}", driver.last_lines()))
+            }
+        };
+        match launched {
+            Ok(answer) => Ok(Self {
+                connection,
+                object: text(&answer["browser"]["guid"]).to_owned(),
+                driver: Mutex::new(Some(driver)),
+            }),
+            Err(reason) => Err(BrowserError::Launch(match driver.stop().await {
+                Ok(()) => reason,
+                Err(survivors) => format!("{reason}\n{survivors}"),
+            })),
+        }
+    }
+
+    /// Opens a tab in a context of its own, which shares nothing with any other.
+    pub async fn session(&self, options: &SessionOptions) -> Result<Session, BrowserError> {
+        Session::open_in(&self.connection, &self.object, options).await.map_err(|error| {
+            // A browser that cannot open a tab is of no more use.
+            self.connection.dead.cancel();
+            BrowserError::Crashed(format!("the browser could not open a tab: {error}"))
+        })
+    }
+
+    /// Whether it has died, or has been given up.
+    pub fn is_dead(&self) -> bool {
+        self.connection.dead.is_cancelled()
+    }
+
+    /// Ends the browser and its driver, and waits until they are gone. Nothing of theirs needs saving.
+    pub async fn close(&self) -> Result<(), Survivors> {
+        self.connection.dead.cancel();
+        let driver = locked(&self.driver).take();
+        match driver {
+            Some(driver) => driver.stop().await,
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What git knows of a project, and whose checkout a server runs from.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use crate::platform::{self, Listener};
+
+/// A git command failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct GitError(String);
+
+/// Asks git about the repository that a folder is in.
+#[derive(Debug, Clone, Copy)]
+pub struct Git<'a>(pub &'a Path);
+
+impl Git<'_> {
+    async fn run(self, args: &[&str]) -> Result<String, GitError> {
+        let mut git = tokio::process::Command::new("git");
+        // Without optional locks, a look at the status cannot get in the way of the user's own git commands.
+        git.arg("--no-optional-locks").args(args).current_dir(self.0).stdin(Stdio::null()).kill_on_drop(true);
+        let output = git.output().await.map_err(|error| GitError(format!("git could not be run: {error}")))?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(GitError(said.lines().next().unwrap_or("git failed").trim_start_matches("fatal: ").to_owned()));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
+    }
+
+    /// The commit that is checked out, and whether tracked files differ from it.
+    pub async fn head(self) -> Option<(String, bool)> {
+        checkout_of(self.0)?;
+        let (commit, changes) = tokio::join!(
+            self.run(&["rev-parse", "HEAD"]),
+            self.run(&["status", "--porcelain", "--untracked-files=no"])
+        );
+        Some((commit.ok()?, !changes.ok()?.is_empty()))
+    }
+
+    /// The files that differ between the working tree and its merge base with `reference`, untracked ones too.
+    /// Paths are relative to the folder; a renamed file counts under both names.
+    pub async fn changed_since(self, reference: &str) -> Result<Vec<String>, GitError> {
+        let prefix = self.run(&["rev-parse", "--show-prefix"]).await?;
+        let commit = self.run(&["rev-parse", "--verify", "--end-of-options", &format!("{reference}^{{commit}}")]).await;
+        let commit = commit.map_err(|_| GitError(format!("git knows no commit `{reference}`")))?;
+        let base = self.run(&["merge-base", &commit, "HEAD"]).await;
+        let base =
+            base.map_err(|_| GitError(format!("`{reference}` and HEAD share no history here; is the clone shallow?")))?;
+        let tracked = self.run(&["diff", "--name-only", "--no-renames", "--no-relative", "-z", &base, "--"]).await?;
+        let untracked = self.run(&["ls-files", "--others", "--exclude-standard", "--full-name", "-z", ":/"]).await?;
+        let up = "../".repeat(prefix.matches('/').count());
+        let relative = |file: &str| file.strip_prefix(&prefix).map_or_else(|| format!("{up}{file}"), str::to_owned);
+        let mut files: Vec<_> =
+            tracked.split('\0').chain(untracked.split('\0')).filter(|file| !file.is_empty()).map(relative).collect();
+        files.sort();
+        files.dedup();
+        Ok(files)
+    }
+
+    /// What its worktrees and clones have in common with it: the store, the first commits and the origin.
+    async fn lineage(self) -> Vec<String> {
+        let (store, roots, origin) = tokio::join!(
+            self.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"]),
+            self.run(&["rev-list", "--max-parents=0", "HEAD"]),
+            self.run(&["config", "remote.origin.url"]),
+        );
+        [store, roots, origin]
+            .into_iter()
+            .flatten()
+            .flat_map(|found| found.lines().map(str::to_owned).collect::<Vec<_>>())
+            .collect()
+    }
+}
+
+fn checkout_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|dir| dir.join(".git").exists())
+}
+
+/// Where a server's code comes from, seen from a project.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Origin {
+    ThisCheckout,
+    Other(PathBuf),
+    Unknown,
+}
+
+/// `serves_itself` is whether the project has a start command, and so claims that the app is its own code.
+pub(crate) async fn origin_of(listener: &Listener, project: &Path, serves_itself: bool) -> Origin {
+    let ours = checkout_of(project).unwrap_or(project);
+    // A worktree may lie inside another checkout, so the nearest one counts.
+    let is_ours = |place: &Path| {
+        place.starts_with(ours)
+            && checkout_of(place).is_none_or(|nearest| nearest == ours || !nearest.starts_with(ours))
+    };
+    let mut origin = Origin::Unknown;
+    for place in listener.places.iter().filter_map(|place| place.canonicalize().ok()) {
+        if is_ours(&place) {
+            origin = Origin::ThisCheckout;
+            continue;
+        }
+        let has_project_file = |dir: &&Path| {
+            ["visual-tests/_config.yaml", "project.json"]
+                .iter()
+                .any(|file| dir.join(file).exists() && project.join(file).exists())
+        };
+        let Some(theirs) = checkout_of(&place).or_else(|| place.ancestors().find(has_project_file)) else { continue };
+        let (our_lineage, their_lineage) = tokio::join!(Git(ours).lineage(), Git(theirs).lineage());
+        let is_twin = our_lineage.iter().any(|mark| their_lineage.contains(mark));
+        // An unrelated folder may hold the backend, a tool, or the test program that started us.
+        let is_stranger = serves_itself
+            && Some(&place) == listener.places.first()
+            && !theirs.starts_with(ours)
+            && !ours.starts_with(theirs)
+            && listener.places.iter().all(|place| !is_ours(place))
+            && !platform::descends_from(std::process::id(), listener.pid);
+        // Tools are often installed once, in the main checkout's `node_modules` or virtual environment.
+        let is_tool = Some(&place) != listener.places.first()
+            && place
+                .components()
+                .any(|part| matches!(part.as_os_str().to_str(), Some("node_modules" | ".venv" | "venv")));
+        if (is_twin || is_stranger) && !is_tool && origin == Origin::Unknown || is_twin && !is_tool && place.is_dir() {
+            origin = Origin::Other(theirs.to_owned());
+        }
+    }
+    origin
+}

@@ -1,0 +1,138 @@
+//! The line to the Playwright driver: the one module that names `playwright-rs` types.
+//!
+//! Calls go through the crate's connection. Events are taken off the transport before it, and applied to each
+//! session's journal in the order of their arrival. The crate's own listeners run as separate tasks, so a call could
+//! return before the error that preceded it was recorded.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use playwright_rs::server::connection::Connection as Calls;
+use playwright_rs::server::transport::PipeTransport;
+use serde_json::{Value as Json, json};
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::browser::BrowserError;
+use crate::journal::Journal;
+use crate::locked;
+
+/// A call that takes this much longer than it should has met a page that no longer answers.
+pub(crate) const UNRESPONSIVE: Duration = Duration::from_secs(12);
+
+pub(crate) struct Connection {
+    calls: Arc<Calls>,
+    routes: Mutex<Routes>,
+    /// Set once the driver or the browser is gone.
+    pub dead: CancellationToken,
+}
+
+#[derive(Default)]
+struct Routes {
+    chromium: String,
+    /// The journals of new contexts, until their sessions claim them.
+    unclaimed: HashMap<String, Arc<Mutex<Journal>>>,
+    /// The journal for each object in a context.
+    by_object: HashMap<String, Weak<Mutex<Journal>>>,
+}
+
+impl Connection {
+    pub fn open(stdin: ChildStdin, stdout: ChildStdout) -> Arc<Self> {
+        let (transport, mut incoming) = PipeTransport::new(stdin, stdout);
+        let (sender, receiver) = transport.into_parts();
+        let (forward, answers) = mpsc::channel(256);
+        let calls = Arc::new(Calls::new(sender, receiver, answers));
+        let connection =
+            Arc::new(Self { calls: Arc::clone(&calls), routes: Mutex::default(), dead: CancellationToken::new() });
+        tokio::spawn(async move { calls.run().await });
+        let router = Arc::clone(&connection);
+        tokio::spawn(async move {
+            while let Some(message) = incoming.recv().await {
+                if message.get("id").is_none() {
+                    router.route(&message);
+                } else if forward.send(message).await.is_err() {
+                    break;
+                }
+            }
+            router.dead.cancel();
+        });
+        connection
+    }
+
+    /// Greets the driver, and gives the object that launches Chromium.
+    pub async fn initialize(&self) -> Result<String, BrowserError> {
+        self.call_within("", "initialize", json!({"sdkLanguage": "javascript"}), Duration::from_secs(30)).await?;
+        Ok(locked(&self.routes).chromium.clone())
+    }
+
+    pub async fn call(&self, object: &str, method: &str, params: Json) -> Result<Json, BrowserError> {
+        self.call_within(object, method, params, Duration::ZERO).await
+    }
+
+    /// `expected` is how long the call may take by its nature. The deadline is kept here, not in the driver.
+    pub async fn call_within(
+        &self,
+        object: &str,
+        method: &str,
+        params: Json,
+        expected: Duration,
+    ) -> Result<Json, BrowserError> {
+        let sent = self.calls.send_message(object.to_owned(), method.to_owned(), params);
+        let gone = || BrowserError::Crashed("the browser or its driver has exited".to_owned());
+        tokio::select! {
+            biased;
+            () = self.dead.cancelled() => Err(gone()),
+            answer = sent => answer.map_err(|error| match error {
+                playwright_rs::Error::ChannelClosed | playwright_rs::Error::TransportError(_) => gone(),
+                playwright_rs::Error::Timeout(_) => BrowserError::Unresponsive,
+                playwright_rs::Error::ProtocolError(message) => BrowserError::from_driver(&message),
+                other => BrowserError::from_driver(&other.to_string()),
+            }),
+            () = tokio::time::sleep(expected + UNRESPONSIVE) => Err(BrowserError::Unresponsive),
+        }
+    }
+
+    /// The journal of a context that was just created.
+    pub fn claim(&self, context: &str) -> Option<Arc<Mutex<Journal>>> {
+        let mut routes = locked(&self.routes);
+        routes.by_object.retain(|_, journal| journal.strong_count() > 0);
+        routes.unclaimed.remove(context)
+    }
+
+    fn route(self: &Arc<Self>, event: &Json) {
+        let (object, method, params) = (text(&event["guid"]), text(&event["method"]), &event["params"]);
+        let (kind, created) = (text(&params["type"]), text(&params["guid"]));
+        let mut routes = locked(&self.routes);
+        match (method, kind) {
+            ("__create__", "Playwright") => {
+                text(&params["initializer"]["chromium"]["guid"]).clone_into(&mut routes.chromium)
+            }
+            ("__create__", "BrowserContext") => {
+                let journal = Arc::default();
+                routes.by_object.insert(created.to_owned(), Arc::downgrade(&journal));
+                routes.unclaimed.insert(created.to_owned(), journal);
+            }
+            ("__create__", "JSHandle" | "ElementHandle") => {}
+            ("__dispose__", _) => drop(routes.by_object.remove(object)),
+            ("close", _) if object.starts_with("browser@") => self.dead.cancel(),
+            _ => {
+                let Some(journal) = routes.by_object.get(object).and_then(Weak::upgrade) else { return };
+                if method == "__create__" {
+                    routes.by_object.insert(created.to_owned(), Arc::downgrade(&journal));
+                }
+                if let Some(reply) = locked(&journal).apply(object, method, params) {
+                    let connection = Arc::clone(self);
+                    // The page may close before the reply arrives, which is no concern of ours.
+                    tokio::spawn(async move { connection.call(&reply.object, reply.method, reply.params).await.ok() });
+                }
+            }
+        }
+    }
+}
+
+/// A string of a protocol message, or nothing.
+pub(crate) fn text(value: &Json) -> &str {
+    value.as_str().unwrap_or_default()
+}

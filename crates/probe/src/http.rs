@@ -1,0 +1,69 @@
+//! Plain HTTP, for readiness checks and read-backs.
+
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::redirect::Policy;
+use url::{Host, Url};
+
+/// The most that is read of an answer.
+pub(crate) const MAX_BODY_BYTES: usize = 32 << 20;
+
+/// Whether `url` names this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+/// Sends a GET. Redirects are followed only within the origin, so headers never reach another.
+pub(crate) async fn get(
+    url: &Url,
+    headers: &[(String, String)],
+    limit: Duration,
+) -> Result<reqwest::Response, reqwest::Error> {
+    let origin = url.origin();
+    let within_origin = Policy::custom(move |hop| {
+        if hop.url().origin() == origin && hop.previous().len() < 10 { hop.follow() } else { hop.stop() }
+    });
+    let mut client = reqwest::Client::builder()
+        .timeout(limit)
+        .redirect(within_origin)
+        .user_agent("Mozilla/5.0 (compatible; uiproof)");
+    if is_loopback(url) {
+        // Dev servers sign their own certificates, and no proxy can reach them.
+        client = client.no_proxy().tls_built_in_root_certs(false).danger_accept_invalid_certs(true);
+        if let Some(Host::Domain(name)) = url.host() {
+            client = client.resolve_to_addrs(
+                name,
+                &[(std::net::Ipv4Addr::LOCALHOST, 0).into(), (std::net::Ipv6Addr::LOCALHOST, 0).into()],
+            );
+        }
+    }
+    headers
+        .iter()
+        .fold(client.build()?.get(url.clone()), |request, (name, value)| request.header(name, value))
+        .send()
+        .await
+}
+
+/// The body, or `None` if it is larger than [`MAX_BODY_BYTES`].
+pub(crate) async fn body(mut response: reqwest::Response) -> Result<Option<Vec<u8>>, reqwest::Error> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if bytes.len() + chunk.len() > MAX_BODY_BYTES {
+            return Ok(None);
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(Some(bytes))
+}
+
+/// The innermost cause, which is the one that says something: "Connection refused".
+pub(crate) fn cause(error: &reqwest::Error) -> String {
+    let chain = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
+    chain.last().map(ToString::to_string).unwrap_or_default()
+}

@@ -1,0 +1,149 @@
+//! Console messages, page errors, and the reports of our page scripts.
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+use uiproof_core::observation::{Alert, Flash, LogEntry, LogKind, Trigger};
+
+use super::Journal;
+use crate::connection::text;
+
+/// Starts the console messages of `channel.js`.
+const REPORT_PREFIX: &str = "\u{1}uiproof";
+
+/// Errors have an allowance of their own, so that a flood of chatter cannot push one out.
+const MAX_ENTRIES: usize = 2000;
+const MAX_BYTES: usize = 2 << 20;
+const MAX_FLASHES: usize = 500;
+const MAX_ALERTS: usize = 500;
+
+#[derive(Default)]
+pub(super) struct Budget {
+    /// The entries and bytes kept so far: of chatter, and of errors.
+    used: [(usize, usize); 2],
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "lowercase")]
+enum Report {
+    Request { id: u64, method: String, url: String, background: bool, trigger: Trigger },
+    Polls { ids: Vec<u64> },
+    Flash { text: String },
+    Alert(Alert),
+}
+
+impl Journal {
+    pub(super) fn console_message(&mut self, params: &Json) {
+        let message = text(&params["text"]);
+        if let Some(report) = message.strip_prefix(REPORT_PREFIX).and_then(|json| serde_json::from_str(json).ok()) {
+            return self.page_report(report);
+        }
+        // The browser's own complaints, such as "Failed to load resource", come without arguments.
+        let is_call = params["args"].as_array().is_some_and(|args| !args.is_empty()) || message.is_empty();
+        let kind = match text(&params["type"]) {
+            _ if !is_call => LogKind::Browser,
+            "error" | "assert" => LogKind::Error,
+            "warning" => LogKind::Warn,
+            _ => LogKind::Log,
+        };
+        let stack = place(&params["location"], "lineNumber", "columnNumber").into_iter().chain(scripts_in(message));
+        self.log(kind, message.to_owned(), stack.collect());
+    }
+
+    pub(super) fn page_error(&mut self, params: &Json) {
+        let error = &params["error"]["error"];
+        let message = match (text(&error["name"]), text(&error["message"])) {
+            ("", "") => params["error"]["value"].to_string(),
+            ("", message) => message.to_owned(),
+            (name, message) => format!("{name}: {message}"),
+        };
+        let mut stack: Vec<_> = scripts_in(text(&error["stack"])).collect();
+        if stack.is_empty() {
+            stack.extend(place(&params["location"], "line", "column"));
+        }
+        self.log(LogKind::Exception, message, stack);
+    }
+
+    fn log(&mut self, kind: LogKind, text: String, stack: Vec<String>) {
+        let is_error = matches!(kind, LogKind::Exception | LogKind::Error);
+        let (entries, bytes) = &mut self.console.used[usize::from(is_error)];
+        // An entry is kept whole or not at all, since a cut secret could not be redacted. The first always fits.
+        if *entries == MAX_ENTRIES || *bytes > MAX_BYTES {
+            let is_repeat = self
+                .activity
+                .log
+                .last()
+                .is_some_and(|last| last.kind == kind && last.text == text && last.step == self.step);
+            self.activity.dropped += 1;
+            self.activity.dropped_errors += usize::from(is_error && !is_repeat);
+            return;
+        }
+        (*entries, *bytes) = (*entries + 1, *bytes + text.len());
+        self.activity.log.push(LogEntry { step: self.step, kind, text, stack, at: self.activity.clock });
+    }
+
+    fn page_report(&mut self, report: Report) {
+        match report {
+            Report::Request { id, method, url, background, trigger } => {
+                self.request_explained(id, (method, url), background, trigger)
+            }
+            Report::Polls { ids } => self.requests_were_polls(&ids),
+            Report::Flash { text } => self.flash(Flash { text, at: self.activity.clock }),
+            Report::Alert(alert) if self.activity.alerts.len() < MAX_ALERTS || !alert.polite => {
+                if self.activity.alerts.len() < 2 * MAX_ALERTS {
+                    self.activity.alerts.push(Alert { step: self.step, ..alert });
+                } else {
+                    self.activity.dropped_errors += 1;
+                }
+            }
+            Report::Alert(_) => self.activity.dropped += 1,
+        }
+    }
+
+    pub(super) fn flash(&mut self, flash: Flash) {
+        if self.activity.flashes.len() == MAX_FLASHES {
+            self.activity.flashes.drain(..MAX_FLASHES / 2);
+        }
+        self.activity.flashes.push(flash);
+    }
+}
+
+/// The driver counts lines and columns from 0.
+fn place(location: &Json, line: &str, column: &str) -> Option<String> {
+    let from_one = |key: &str| location[key].as_u64().unwrap_or(0) + 1;
+    let url = text(&location["url"]);
+    url.contains("://").then(|| format!("{url}:{}:{}", from_one(line), from_one(column)))
+}
+
+/// The `URL:LINE:COLUMN` of each frame of a stack trace.
+fn scripts_in(stack: &str) -> impl Iterator<Item = String> {
+    let frames = stack.lines().filter_map(|line| line.trim_start().strip_prefix("at "));
+    let places = frames.filter_map(|frame| frame.split([' ', '(', ')', ',']).find(|word| word.contains("://")));
+    places.take(20).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn say(journal: &mut Journal, kind: &str, text: &str) {
+        journal.apply("context", "console", &json!({"type": kind, "text": text, "args": [{}], "location": {}}));
+    }
+
+    #[test]
+    fn chatter_cannot_push_an_error_out_and_lost_errors_are_counted() {
+        let mut journal = Journal::default();
+        (0..MAX_ENTRIES + 5).for_each(|n| say(&mut journal, "log", &n.to_string()));
+        say(&mut journal, "error", "the one that matters");
+        assert_eq!(journal.activity.log.last().unwrap().text, "the one that matters");
+        assert_eq!((journal.activity.dropped, journal.activity.dropped_errors), (5, 0));
+        (0..MAX_ENTRIES).for_each(|n| say(&mut journal, "error", &n.to_string()));
+        assert_eq!(journal.activity.dropped_errors, 1);
+    }
+
+    #[test]
+    fn a_stack_gives_its_scripts() {
+        let stack = "Error: see http://doc.test\n    at f (http://a.test/x.js:1:2)\n    at <anonymous>:3:4\n    at http://b.test/y.js:5:6";
+        assert_eq!(scripts_in(stack).collect::<Vec<_>>(), ["http://a.test/x.js:1:2", "http://b.test/y.js:5:6"]);
+    }
+}

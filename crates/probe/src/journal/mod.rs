@@ -1,0 +1,160 @@
+//! Turns the driver's events for one context into its tabs, its frames and its [`Activity`].
+
+mod console;
+mod network;
+
+use std::collections::{HashMap, VecDeque};
+
+use serde_json::{Value as Json, json};
+use uiproof_core::observation::{Activity, Dialog, Flash};
+
+use crate::connection::text;
+
+const MAX_DIALOGS: usize = 200;
+
+/// How to answer a native dialog.
+#[derive(Debug, Clone, Default)]
+pub struct DialogAnswer {
+    /// Whether to press OK.
+    pub accept: bool,
+    /// The text for a prompt.
+    pub value: Option<String>,
+}
+
+/// A call that an event asks for.
+pub(crate) struct Reply {
+    pub object: String,
+    pub method: &'static str,
+    pub params: Json,
+}
+
+pub(crate) struct Tab {
+    pub page: String,
+    pub main_frame: String,
+    pub crashed: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Frame {
+    pub id: String,
+    pub parent: Option<String>,
+    /// Empty until its first document has arrived.
+    pub url: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Journal {
+    pub activity: Activity,
+    /// The step that events are put down to.
+    pub step: usize,
+    pub own_origins: Vec<String>,
+    /// The open tabs, in the order of their opening.
+    pub tabs: Vec<Tab>,
+    pub frames: Vec<Frame>,
+    pub dialog_answers: VecDeque<DialogAnswer>,
+    /// The name and the artifact of each download that no step has taken yet.
+    pub downloads: VecDeque<(String, String)>,
+    /// The input of the latest file chooser.
+    pub file_chooser: Option<String>,
+    /// Dialogs, between their creation and their event.
+    new_dialogs: HashMap<String, Json>,
+    network: network::Network,
+    console: console::Budget,
+}
+
+impl Journal {
+    pub fn apply(&mut self, object: &str, method: &str, params: &Json) -> Option<Reply> {
+        self.activity.clock += 1;
+        let guid = |name: &str| text(&params[name]["guid"]).to_owned();
+        match method {
+            "__create__" => self.create(text(&params["type"]), text(&params["guid"]), &params["initializer"]),
+            "navigated" if params.get("error").is_none() => {
+                text(&params["url"]).clone_into(&mut self.frames.iter_mut().find(|frame| frame.id == object)?.url);
+                if params.get("newDocument").is_some() {
+                    self.abandon_requests_of(object);
+                }
+            }
+            "frameDetached" => {
+                let detached = guid("frame");
+                self.frames.retain(|frame| frame.id != detached);
+                self.abandon_requests_of(&detached);
+            }
+            "close" => {
+                let closed = self.tabs.remove(self.tabs.iter().position(|tab| tab.page == object)?);
+                self.abandon_requests_of(&closed.main_frame);
+            }
+            "crash" => self.tabs.iter_mut().find(|tab| tab.page == object)?.crashed = true,
+            "console" => self.console_message(params),
+            "pageError" => self.page_error(params),
+            "requestFinished" => self.request_ended(&guid("request"), None),
+            "requestFailed" => self.request_ended(&guid("request"), Some(text(&params["failureText"]))),
+            "download" => self.downloads.push_back((text(&params["suggestedFilename"]).to_owned(), guid("artifact"))),
+            "fileChooser" => self.file_chooser = Some(guid("element")),
+            "dialog" => return self.answer_dialog(guid("dialog")),
+            _ => {}
+        }
+        None
+    }
+
+    fn create(&mut self, kind: &str, id: &str, fields: &Json) {
+        match kind {
+            "Page" => {
+                let main_frame = text(&fields["mainFrame"]["guid"]).to_owned();
+                self.tabs.push(Tab { page: id.to_owned(), main_frame, crashed: false });
+            }
+            "Frame" => {
+                let parent = fields["parentFrame"]["guid"].as_str().map(str::to_owned);
+                self.frames.push(Frame { id: id.to_owned(), parent, url: text(&fields["url"]).to_owned() });
+            }
+            "Request" => self.request_began(id, fields),
+            "Response" => self.request_answered(text(&fields["request"]["guid"]), fields),
+            "Dialog" => drop(self.new_dialogs.insert(id.to_owned(), fields.clone())),
+            _ => {}
+        }
+    }
+
+    /// A dialog that no step plans for is cancelled, so that nothing is confirmed unasked.
+    fn answer_dialog(&mut self, object: String) -> Option<Reply> {
+        let fields = self.new_dialogs.remove(&object)?;
+        let (kind, message) = (text(&fields["type"]), text(&fields["message"]).to_owned());
+        if kind == "beforeunload" {
+            return Some(Reply { object, method: "accept", params: json!({}) });
+        }
+        let planned = self.dialog_answers.pop_front();
+        if self.activity.dialogs.len() < MAX_DIALOGS {
+            self.flash(Flash { text: message.clone(), at: self.activity.clock });
+            self.activity.dialogs.push(Dialog {
+                kind: kind.to_owned(),
+                message,
+                planned: planned.is_some(),
+                step: self.step,
+            });
+        }
+        Some(match planned {
+            Some(DialogAnswer { accept: true, value }) => {
+                let value = value.unwrap_or_else(|| text(&fields["defaultValue"]).to_owned());
+                Reply { object, method: "accept", params: json!({"promptText": value}) }
+            }
+            _ => Reply { object, method: "dismiss", params: json!({}) },
+        })
+    }
+
+    pub fn is_own(&self, url: &str) -> bool {
+        self.own_origins.iter().any(|origin| url.strip_prefix(origin).is_some_and(|rest| rest.starts_with('/')))
+    }
+
+    pub fn frame(&self, id: &str) -> Option<&Frame> {
+        self.frames.iter().find(|frame| frame.id == id)
+    }
+
+    /// `top` and all the frames in it, outermost first.
+    pub fn frames_in(&self, top: &str) -> Vec<Frame> {
+        let mut inside: Vec<Frame> = self.frame(top).cloned().into_iter().collect();
+        for frame in &self.frames {
+            if inside.iter().any(|outer| frame.parent.as_ref() == Some(&outer.id)) {
+                inside.push(frame.clone());
+            }
+        }
+        inside
+    }
+}

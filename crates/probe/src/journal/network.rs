@@ -1,0 +1,223 @@
+//! Requests. The browser tells what was sent and answered; `causes.js` tells why. Either may come first.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Instant;
+
+use serde_json::Value as Json;
+use uiproof_core::observation::{Request, Resource, Trigger};
+
+use super::Journal;
+use crate::connection::text;
+
+/// Past this many, the oldest reads that went well are forgotten.
+const MAX_REQUESTS: usize = 4000;
+
+/// A method and an address.
+type Signature = (String, String);
+
+struct Explanation {
+    id: u64,
+    background: bool,
+    trigger: Trigger,
+}
+
+/// A request that has not ended. Requests are known by their `began`, which is unique and ascending.
+pub(crate) struct InFlight {
+    began: u64,
+    frame: String,
+    pub since: Instant,
+}
+
+#[derive(Default)]
+pub(super) struct Network {
+    in_flight: HashMap<String, InFlight>,
+    unexplained: HashMap<Signature, VecDeque<u64>>,
+    unseen: HashMap<Signature, VecDeque<Explanation>>,
+    /// The request for each id of the page script, which counts anew in each document.
+    by_page_id: HashMap<u64, u64>,
+    /// The latest request that was answered with a redirect, which its successor takes after.
+    redirected: HashMap<String, u64>,
+}
+
+impl Journal {
+    fn request(&mut self, began: u64) -> Option<&mut Request> {
+        let at = self.activity.requests.binary_search_by_key(&began, |request| request.began).ok()?;
+        self.activity.requests.get_mut(at)
+    }
+
+    /// The requests that have not ended.
+    pub fn in_flight(&self) -> impl Iterator<Item = (&Request, &InFlight)> {
+        let requests = &self.activity.requests;
+        let find = |began| requests.binary_search_by_key(&began, |request| request.began).ok().map(|at| &requests[at]);
+        self.network.in_flight.values().filter_map(move |flight| Some((find(flight.began)?, flight)))
+    }
+
+    pub(super) fn request_began(&mut self, object: &str, fields: &Json) {
+        let (url, frame) = (text(&fields["url"]), text(&fields["frame"]["guid"]));
+        if !url.starts_with("http") && !url.starts_with("file") || !self.make_room() {
+            return;
+        }
+        let resource = match text(&fields["resourceType"]) {
+            "document" if self.frame(frame).is_some_and(|frame| frame.parent.is_some()) => Resource::Frame,
+            "document" => Resource::Page,
+            "fetch" | "xhr" => Resource::Data,
+            "script" | "stylesheet" => Resource::Code,
+            "image" | "font" => Resource::Picture,
+            "eventsource" | "media" | "websocket" => Resource::Stream,
+            _ => Resource::Other,
+        };
+        let (method, began) = (text(&fields["method"]).to_owned(), self.activity.clock);
+        let mut request =
+            Request { step: self.step, method, url: url.to_owned(), resource, began, ..Request::default() };
+        if resource == Resource::Page && request.is_write() {
+            request.trigger = Trigger::Input;
+        }
+        let earlier = self.network.redirected.remove(text(&fields["redirectedFrom"]["guid"]));
+        if let Some(earlier) = earlier.and_then(|began| self.request(began)) {
+            (request.step, request.background, request.trigger) = (earlier.step, earlier.background, earlier.trigger);
+        } else if resource == Resource::Data {
+            let signature = (request.method.clone(), request.url.clone());
+            match take_first(&mut self.network.unseen, &signature) {
+                Some(Explanation { id, background, trigger }) => {
+                    (request.background, request.trigger) = (background, trigger);
+                    self.network.by_page_id.insert(id, began);
+                }
+                None => self.network.unexplained.entry(signature).or_default().push_back(began),
+            }
+        }
+        self.network
+            .in_flight
+            .insert(object.to_owned(), InFlight { began, frame: frame.to_owned(), since: Instant::now() });
+        self.activity.requests.push(request);
+    }
+
+    /// Gives `false` if there is none to be made, so that a failure might go unseen.
+    fn make_room(&mut self) -> bool {
+        let requests = &mut self.activity.requests;
+        if requests.len() == MAX_REQUESTS {
+            let mut spare = MAX_REQUESTS / 4;
+            requests.retain(|request| {
+                let went_well = request.status.is_some_and(|status| status < 400) && request.failure.is_none();
+                let matters =
+                    request.resource == Resource::Page || !request.background && (request.is_write() || !went_well);
+                let goes = spare > 0 && !matters;
+                spare -= usize::from(goes);
+                !goes
+            });
+            self.activity.dropped += MAX_REQUESTS - requests.len();
+            self.network.by_page_id.clear();
+        }
+        self.activity.dropped_errors += usize::from(requests.len() == MAX_REQUESTS);
+        requests.len() < MAX_REQUESTS
+    }
+
+    pub(super) fn request_explained(&mut self, id: u64, signature: Signature, background: bool, trigger: Trigger) {
+        let Some(began) = take_first(&mut self.network.unexplained, &signature) else {
+            if self.network.unseen.len() < MAX_REQUESTS {
+                self.network.unseen.entry(signature).or_default().push_back(Explanation { id, background, trigger });
+            }
+            return;
+        };
+        self.network.by_page_id.insert(id, began);
+        if let Some(request) = self.request(began) {
+            (request.background, request.trigger) = (background, trigger);
+        }
+    }
+
+    pub(super) fn requests_were_polls(&mut self, ids: &[u64]) {
+        for id in ids {
+            if let Some(request) = self.network.by_page_id.get(id).copied().and_then(|began| self.request(began)) {
+                request.background = true;
+            }
+        }
+        let waiting = self.network.unseen.values_mut().flatten();
+        waiting
+            .filter(|explanation| ids.contains(&explanation.id))
+            .for_each(|explanation| explanation.background = true);
+    }
+
+    pub(super) fn request_answered(&mut self, object: &str, fields: &Json) {
+        let (status, now) =
+            (fields["status"].as_u64().and_then(|status| u16::try_from(status).ok()), self.activity.clock);
+        let Some(began) = self.network.in_flight.get(object).map(|flight| flight.began) else { return };
+        if matches!(status, Some(301..=303 | 307 | 308)) {
+            self.network.redirected.insert(object.to_owned(), began);
+        }
+        if let Some(request) = self.request(began) {
+            (request.status, request.answered) = (status, Some(now));
+        }
+    }
+
+    pub(super) fn request_ended(&mut self, object: &str, failure: Option<&str>) {
+        let now = self.activity.clock;
+        if let Some(request) = self.network.in_flight.remove(object).and_then(|flight| self.request(flight.began)) {
+            request.failure = failure.map(str::to_owned);
+            request.answered.get_or_insert(now);
+        }
+    }
+
+    /// The browser does not always report the end of requests whose document has gone.
+    pub(super) fn abandon_requests_of(&mut self, frame: &str) {
+        let of_frame = self.network.in_flight.iter().filter(|(_, flight)| flight.frame == frame);
+        let flights: Vec<_> = of_frame.map(|(object, flight)| (object.clone(), flight.began)).collect();
+        let arrival = self
+            .activity
+            .requests
+            .iter()
+            .rev()
+            .find(|request| matches!(request.resource, Resource::Page | Resource::Frame));
+        let arrival =
+            arrival.filter(|_| self.frame(frame).is_some()).and_then(|request| request.answered).unwrap_or(u64::MAX);
+        for (object, began) in flights {
+            let is_left = self.request(began).is_some_and(|request| {
+                request.status.is_none() && request.began < arrival && request.resource != Resource::Page
+            });
+            if is_left {
+                self.request_ended(&object, Some("net::ERR_ABORTED"));
+            }
+        }
+    }
+}
+
+fn take_first<T>(queues: &mut HashMap<Signature, VecDeque<T>>, signature: &Signature) -> Option<T> {
+    let queue = queues.get_mut(signature)?;
+    let first = queue.pop_front();
+    if queue.is_empty() {
+        queues.remove(signature);
+    }
+    first
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn begin(journal: &mut Journal, object: &str, method: &str) {
+        let fields = json!({"url": "http://a.test/api", "method": method, "resourceType": "fetch"});
+        journal.apply("page", "__create__", &json!({"type": "Request", "guid": object, "initializer": fields}));
+    }
+
+    #[test]
+    fn a_cause_finds_its_request_in_either_order() {
+        let (mut journal, signature) = (Journal::default(), || ("GET".to_owned(), "http://a.test/api".to_owned()));
+        journal.request_explained(1, signature(), true, Trigger::Load);
+        begin(&mut journal, "first", "GET");
+        begin(&mut journal, "second", "GET");
+        journal.request_explained(2, signature(), false, Trigger::Input);
+        let causes: Vec<_> =
+            journal.activity.requests.iter().map(|request| (request.background, request.trigger)).collect();
+        assert_eq!(causes, [(true, Trigger::Load), (false, Trigger::Input)]);
+    }
+
+    #[test]
+    fn a_flood_of_good_reads_pushes_no_failure_out() {
+        let mut journal = Journal::default();
+        for n in 0..2 * MAX_REQUESTS {
+            begin(&mut journal, "request", "GET");
+            journal.request_answered("request", &json!({"status": if n == 0 { 500 } else { 200 }}));
+        }
+        assert_eq!((journal.activity.requests[0].status, journal.activity.dropped_errors), (Some(500), 0));
+        assert!(journal.activity.requests.len() <= MAX_REQUESTS);
+    }
+}

@@ -1,0 +1,42 @@
+//! Everything of uiproof that touches the world: the Playwright driver, browser sessions, the app's process and the
+//! data behind it. It observes and acts, and leaves every verdict to `uiproof-judge`.
+//!
+//! ```no_run
+//! use uiproof_probe::{Browser, Patience, SessionOptions, Toolchain};
+//!
+//! # async fn look() -> Result<(), Box<dyn std::error::Error>> {
+//! let browser = Browser::launch(&Toolchain::prepare(&|_| {}).await?).await?;
+//! let session = browser.session(&SessionOptions::default()).await?;
+//! session.open("http://localhost:3000", std::time::Duration::from_secs(10)).await?;
+//! session.settle(Patience::Verdict, std::time::Duration::from_secs(5)).await?;
+//! assert!(session.screen().await?.has_content);
+//! browser.close().await?;
+//! # Ok(()) }
+//! ```
+
+mod app;
+mod browser;
+mod checkout;
+mod connection;
+mod data;
+mod http;
+mod journal;
+mod platform;
+mod process;
+mod session;
+mod toolchain;
+
+pub use app::{App, AppError, AppPlan};
+pub use browser::{Browser, BrowserError};
+pub use checkout::{Git, GitError};
+pub use data::{DataError, read_command, read_http, read_sqlite};
+pub use http::is_loopback;
+pub use journal::DialogAnswer;
+pub use process::{Survivors, await_dropped};
+pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};
+pub use toolchain::{Toolchain, ToolchainError};
+
+/// A lock that outlives a panic elsewhere: what it guards stays usable for cleaning up.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

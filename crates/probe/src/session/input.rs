@@ -1,0 +1,253 @@
+//! Real mouse and keyboard input.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use uiproof_core::flow::{Button, ScrollTo};
+use uiproof_core::observation::Candidate;
+
+use super::script::{Point, Reach, invocation};
+use super::{Result, Session};
+use crate::browser::BrowserError;
+use crate::connection::text;
+
+/// What the pointer is aimed for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Intent {
+    /// A click, which must arrive at the element.
+    Click,
+    /// Hovering or dragging, which a disabled element allows too.
+    Hover,
+    /// Dropping, while the thing that is dragged may lie over the element.
+    Drop,
+    /// Entering text or a choice.
+    Enter,
+}
+
+/// An element that is in view, enabled and not covered.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Aim {
+    #[serde(flatten)]
+    point: Point,
+    /// Whether it is checked, if it is something that can be.
+    pub checked: Option<bool>,
+    /// Whether it is a password field.
+    pub secret: bool,
+    /// Whether it is a `<select>`.
+    pub native_list: bool,
+}
+
+/// `Gone` after an input means that the input has led away from the page, which is what many are for.
+fn or_left<T: Default>(result: Result<T>) -> Result<T> {
+    match result {
+        Err(BrowserError::Gone) => Ok(T::default()),
+        other => other,
+    }
+}
+
+/// Playwright's name for a key or chord as people write it: `ctrl+enter` is `Control+Enter`.
+fn key_name(written: &str) -> String {
+    const NAMES: [&str; 18] = [
+        "Enter",
+        "Escape",
+        "Tab",
+        "Space",
+        "Backspace",
+        "Delete",
+        "Home",
+        "End",
+        "PageUp",
+        "PageDown",
+        "ArrowUp",
+        "ArrowDown",
+        "ArrowLeft",
+        "ArrowRight",
+        "Control",
+        "Shift",
+        "Alt",
+        "Meta",
+    ];
+    let name = |part: &str| {
+        let short = match part.trim().to_lowercase().as_str() {
+            "ctrl" => "control".to_owned(),
+            "cmd" | "command" => "meta".to_owned(),
+            "esc" => "escape".to_owned(),
+            "return" => "enter".to_owned(),
+            way @ ("up" | "down" | "left" | "right") => format!("arrow{way}"),
+            other => other.to_owned(),
+        };
+        NAMES.into_iter().find(|name| name.eq_ignore_ascii_case(&short)).unwrap_or(part).to_owned()
+    };
+    written.split('+').map(name).collect::<Vec<_>>().join("+")
+}
+
+impl Session {
+    /// Marks the start of an input without a target. Tells whether the focus is in a password field.
+    pub async fn begin_input(&self) -> Result<bool> {
+        Ok(self
+            .ask_all::<bool>("beginInput", json!({}))
+            .await?
+            .iter()
+            .any(|(_, is_password)| *is_password == Some(true)))
+    }
+
+    /// Scrolls to an element and finds a point on it, or says what is in the way.
+    pub async fn aim(&self, element: &Candidate, intent: Intent) -> Result<Result<Aim, String>> {
+        let aim: Aim = match self.ask(&element.frame, "aim", json!({"id": element.id, "intent": intent})).await? {
+            Reach::At(aim) => aim,
+            Reach::Blocked { blocked } => return Ok(Err(blocked)),
+        };
+        Ok(match self.out_of_frame(&element.frame, Some(aim.point)).await? {
+            Reach::At(point) => Ok(Aim { point: point.unwrap_or(aim.point), ..aim }),
+            Reach::Blocked { blocked } => Err(blocked),
+        })
+    }
+
+    /// Clicks. If the page has moved meanwhile, the click is swallowed and this tells what it would have hit.
+    pub async fn click(&self, element: &Candidate, aim: &Aim, button: Button, count: usize) -> Result<Option<String>> {
+        let button = match button {
+            Button::Left => "left",
+            Button::Middle => "middle",
+            Button::Right => "right",
+        };
+        or_left(
+            self.call_page(
+                "mouseClick",
+                json!({"x": aim.point.x, "y": aim.point.y, "button": button, "clickCount": count}),
+            )
+            .await,
+        )?;
+        // A page that is being left answers no script, and has evidently taken the click.
+        let leaving = async {
+            while !self.is_navigating() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            missed = self.ask(&element.frame, "missedClick", json!({})) => or_left(missed),
+            () = leaving => Ok(None),
+        }
+    }
+
+    /// Moves the pointer, in `steps` moves.
+    pub async fn move_to(&self, aim: &Aim, steps: u32) -> Result<()> {
+        self.call_page("mouseMove", json!({"x": aim.point.x, "y": aim.point.y, "steps": steps})).await.map(drop)
+    }
+
+    /// Presses the button on an element, and moves far enough for drag libraries to take notice.
+    pub async fn pick_up(&self, aim: &Aim) -> Result<()> {
+        self.move_to(aim, 1).await?;
+        self.call_page("mouseDown", json!({})).await?;
+        self.call_page("mouseMove", json!({"x": aim.point.x + 8.0, "y": aim.point.y + 8.0, "steps": 3})).await.map(drop)
+    }
+
+    /// Lets go of the button.
+    pub async fn release(&self) -> Result<()> {
+        or_left(self.call_page("mouseUp", json!({})).await).map(drop)
+    }
+
+    /// Gives the focus to an element. Tells whether it took it.
+    pub async fn focus(&self, element: &Candidate) -> Result<bool> {
+        Ok(self.ask::<String>(&element.frame, "focusField", json!({"id": element.id})).await? != "unfocused")
+    }
+
+    /// Replaces a field's text, and gives the value that it has afterwards: `None` if it has left the page.
+    pub async fn fill(&self, element: &Candidate, value: &str) -> Result<Result<Option<String>, String>> {
+        let request = json!({"id": element.id, "value": value});
+        match self.ask::<String>(&element.frame, "focusField", request).await?.as_str() {
+            "unfocused" => return Ok(Err("it does not take the focus".to_owned())),
+            "type" if value.is_empty() => self.press("Delete").await?,
+            "type" => drop(or_left(self.call_page("keyboardInsertText", json!({"text": value})).await)?),
+            _ => {}
+        }
+        or_left(self.ask(&element.frame, "filledValue", json!({"id": element.id})).await).map(Ok)
+    }
+
+    /// Stops watching the fields that have been filled.
+    pub async fn forget_fills(&self) -> Result<()> {
+        self.ask_main("forgetFills", json!({})).await
+    }
+
+    /// Types key by key.
+    pub async fn type_text(&self, text: &str) -> Result<()> {
+        let expected = Duration::from_millis(20) * u32::try_from(text.len()).unwrap_or(u32::MAX);
+        or_left(self.connection.call_within(&self.tab()?.0, "keyboardType", json!({"text": text}), expected).await)
+            .map(drop)
+    }
+
+    /// Presses a key or a chord, by Playwright's names.
+    pub async fn press(&self, key: &str) -> Result<()> {
+        or_left(self.call_page("keyboardPress", json!({"key": key_name(key)})).await).map(drop)
+    }
+
+    /// Picks options of a `<select>`. Tells what stood in the way, if anything did.
+    pub async fn pick_options(&self, element: &Candidate, options: &[String]) -> Result<Option<String>> {
+        or_left(self.ask(&element.frame, "pickOptions", json!({"id": element.id, "options": options})).await)
+    }
+
+    /// Whether an element is checked: `None` if it has left the page.
+    pub async fn is_checked(&self, element: &Candidate) -> Result<Option<bool>> {
+        or_left(self.ask(&element.frame, "checkedState", json!({"id": element.id})).await)
+    }
+
+    /// Scrolls the pane around an element, or the page.
+    pub async fn scroll(&self, element: Option<&Candidate>, to: ScrollTo) -> Result<()> {
+        match element {
+            Some(element) => self.ask(&element.frame, "scrollPage", json!({"id": element.id, "to": to})).await,
+            None => self.ask_main("scrollPage", json!({"to": to})).await,
+        }
+    }
+
+    /// Gives files to a file input, or to the chooser that a click on the element opens within `limit`.
+    /// Tells what stood in the way, if anything did.
+    pub async fn upload(&self, element: &Candidate, files: &[PathBuf], limit: Duration) -> Result<Option<String>> {
+        let input = match self
+            .ask::<Option<bool>>(&element.frame, "isEnabledFileInput", json!({"id": element.id}))
+            .await?
+        {
+            Some(false) => return Ok(Some("it is disabled".to_owned())),
+            Some(true) => {
+                self.begin_input().await?;
+                let find = invocation(
+                    "id => window[Symbol.for('uiproof')].offeredElement(Number(id))",
+                    &element.id.to_string(),
+                );
+                text(&self.connection.call(&element.frame, "evaluateExpressionHandle", find).await?["handle"]["guid"])
+                    .to_owned()
+            }
+            None => match self.open_chooser(element, limit).await? {
+                Ok(input) => input,
+                Err(obstacle) => return Ok(Some(obstacle)),
+            },
+        };
+        let paths: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        match self.connection.call(&input, "setInputFiles", json!({"localPaths": paths, "timeout": 10_000})).await {
+            Err(BrowserError::Refused(reason)) => Ok(Some(reason)),
+            other => or_left(other).map(|_| None),
+        }
+    }
+
+    async fn open_chooser(&self, element: &Candidate, limit: Duration) -> Result<Result<String, String>> {
+        self.call_page("updateSubscription", json!({"event": "fileChooser", "enabled": true})).await?;
+        self.journal().file_chooser = None;
+        let aim = match self.aim(element, Intent::Click).await? {
+            Ok(aim) => aim,
+            Err(obstacle) => return Ok(Err(obstacle)),
+        };
+        self.click(element, &aim, Button::Left, 1).await?;
+        let deadline = Instant::now() + limit;
+        while self.journal().file_chooser.is_none() && Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        Ok(self
+            .journal()
+            .file_chooser
+            .take()
+            .ok_or_else(|| "it is no file input, and opens no file chooser".to_owned()))
+    }
+}

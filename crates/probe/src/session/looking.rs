@@ -1,0 +1,143 @@
+//! Observations of the current tab, joined over its frames.
+
+use serde_json::json;
+use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, TextSighting};
+
+use super::{Result, Session};
+use crate::journal::Frame;
+
+/// How to look for a selector or a text.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Look<'a> {
+    /// Whether the text and the value of each match are needed.
+    pub text: bool,
+    /// Whether the claim is about all of the page, so that every match and every blind spot counts.
+    pub exhaustive: bool,
+    /// What the flow has typed, which proves nothing while it only sits in a field.
+    pub typed: &'a [String],
+}
+
+/// Where to look for a text.
+#[derive(Debug, Clone, Copy)]
+pub enum TextScope<'a> {
+    /// Everywhere.
+    Page,
+    /// In one element.
+    Element(&'a Candidate),
+    /// In the matches of a selector.
+    Selector(&'a str),
+}
+
+impl Session {
+    /// The elements that `target` may mean.
+    pub async fn candidates(&self, target: &str, within: Option<&str>, purpose: Purpose) -> Result<Vec<Candidate>> {
+        let mut all = Vec::new();
+        let query = json!({"target": target, "within": within, "purpose": purpose});
+        for (frame, found) in self.ask_all::<Vec<Candidate>>("findCandidates", query).await? {
+            let found = found.unwrap_or_default();
+            let hidden = if found.is_empty() { None } else { self.hidden_frame(&frame).await? };
+            all.extend(found.into_iter().map(|one| Candidate {
+                frame: frame.id.clone(),
+                hidden: one.hidden.clone().or(hidden.clone()),
+                ..one
+            }));
+        }
+        Ok(all)
+    }
+
+    /// The descriptions of the visible controls that could serve `purpose`.
+    pub async fn controls(&self, purpose: Purpose) -> Result<Vec<String>> {
+        let answers = self.ask_all::<Vec<String>>("listControls", json!({"purpose": purpose})).await?;
+        Ok(answers.into_iter().filter_map(|(_, controls)| controls).flatten().collect())
+    }
+
+    /// What `selector` matches.
+    pub async fn matches(&self, selector: &str, within: Option<&str>, look: Look<'_>) -> Result<Matches> {
+        let query = json!({"selector": selector, "within": within, "text": look.text, "exhaustive": look.exhaustive, "typed": look.typed});
+        let mut all = Matches { scope_missing: within.is_some(), ..Matches::default() };
+        for (frame, found) in self.ask_all::<Matches>("inspectMatches", query).await? {
+            let Some(mut found) = found else {
+                all.blind_spots.extend(self.blind_frame(&frame, look.exhaustive && within.is_none()).await?);
+                continue;
+            };
+            let has_something = !found.elements.is_empty() || !found.blind_spots.is_empty();
+            if let Some(reason) = if has_something { self.hidden_frame(&frame).await? } else { None } {
+                found.blind_spots.clear();
+                for element in found.elements.iter_mut().filter(|element| element.shows()) {
+                    (element.hidden, element.covered) = (Some(reason.clone()), reason.contains("covered"));
+                }
+            }
+            all.scope_missing &= found.scope_missing;
+            all.elements.append(&mut found.elements);
+            all.blind_spots.append(&mut found.blind_spots);
+        }
+        Ok(all)
+    }
+
+    async fn blind_frame(&self, frame: &Frame, matters: bool) -> Result<Option<String>> {
+        if !matters || self.hidden_frame(frame).await?.is_some() {
+            return Ok(None);
+        }
+        Ok(Some(if frame.url.is_empty() {
+            "a frame has not loaded".to_owned()
+        } else {
+            format!("the frame {} cannot be read", frame.url)
+        }))
+    }
+
+    /// Whether a person could see `text`. Text that has flashed on the whole page is in the activity instead.
+    pub async fn find_text(&self, text: &str, scope: TextScope<'_>, look: Look<'_>) -> Result<TextSighting> {
+        let mut query = json!({"text": text, "typed": look.typed, "exhaustive": look.exhaustive});
+        match scope {
+            TextScope::Page => {}
+            TextScope::Selector(selector) => query["within"] = selector.into(),
+            TextScope::Element(element) => {
+                query["id"] = element.id.into();
+                return self.ask(&element.frame, "findText", query).await;
+            }
+        }
+        let mut all = TextSighting::default();
+        for (frame, found) in self.ask_all::<TextSighting>("findText", query).await? {
+            let Some(mut found) = found else {
+                all.blind_spots
+                    .extend(self.blind_frame(&frame, look.exhaustive && matches!(scope, TextScope::Page)).await?);
+                continue;
+            };
+            if let Some(reason) =
+                if found.visible > 0 || found.flashed { self.hidden_frame(&frame).await? } else { None }
+            {
+                found = TextSighting { obstacle: Some(reason), ..TextSighting::default() };
+            }
+            (all.visible, all.flashed) = (all.visible + found.visible, all.flashed || found.flashed);
+            all.obstacle = all.obstacle.or(found.obstacle);
+            all.blind_spots.append(&mut found.blind_spots);
+        }
+        Ok(all)
+    }
+
+    /// The visible text of an element, or of the main part of the page.
+    pub async fn text_of(&self, element: Option<&Candidate>) -> Result<String> {
+        match element {
+            Some(element) => self.ask(&element.frame, "pageText", json!({"id": element.id})).await,
+            None => self.ask_main("pageText", json!({})).await,
+        }
+    }
+
+    /// What the screen rules look at. Of the inner frames, only the app's own count.
+    pub async fn screen(&self) -> Result<Screen> {
+        let mut all = Screen::default();
+        for (frame, screen) in self.ask_all::<Screen>("inspectScreen", json!({})).await? {
+            let is_own = frame.url.starts_with("about:") || self.journal().is_own(&frame.url);
+            match screen {
+                Some(screen) if frame.parent.is_none() => all = screen,
+                Some(mut screen) if is_own && self.hidden_frame(&frame).await?.is_none() => {
+                    all.spinners.append(&mut screen.spinners);
+                    all.broken_images.append(&mut screen.broken_images);
+                    all.overlay = all.overlay.or(screen.overlay);
+                }
+                _ => {}
+            }
+        }
+        Ok(all)
+    }
+}

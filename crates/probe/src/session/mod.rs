@@ -1,0 +1,183 @@
+//! One isolated browser context, with the tab that a flow works in.
+
+mod capture;
+mod input;
+mod login;
+mod looking;
+mod script;
+mod settle;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use serde_json::{Value as Json, json};
+use uiproof_core::flow::Viewport;
+use uiproof_core::observation::Activity;
+
+pub use capture::{Download, Screenshot};
+pub use input::{Aim, Intent};
+pub use login::SavedLogin;
+pub use looking::{Look, TextScope};
+pub use settle::Patience;
+
+use crate::browser::BrowserError;
+use crate::connection::{Connection, text};
+use crate::journal::{DialogAnswer, Frame, Journal};
+use crate::locked;
+
+type Result<T, E = BrowserError> = std::result::Result<T, E>;
+
+/// How a session starts.
+#[derive(Debug, Clone, Default)]
+pub struct SessionOptions {
+    /// The size of its window.
+    pub viewport: Viewport,
+    /// The login to start with.
+    pub login: Option<Arc<SavedLogin>>,
+    /// Whether to accept any certificate, as a dev server on this machine needs.
+    pub ignore_certificates: bool,
+}
+
+/// An isolated browser context. It listens to all its tabs and frames from before their first navigation.
+pub struct Session {
+    connection: Arc<Connection>,
+    context: String,
+    journal: Arc<Mutex<Journal>>,
+    /// The page that steps act on.
+    current: Mutex<String>,
+}
+
+impl Session {
+    pub(crate) async fn open_in(connection: &Arc<Connection>, browser: &str, options: &SessionOptions) -> Result<Self> {
+        let mut params = json!({"viewport": options.viewport, "acceptDownloads": "accept", "ignoreHTTPSErrors": options.ignore_certificates});
+        if let Some(login) = &options.login {
+            params["storageState"] = login.storage.clone();
+        }
+        let context = text(&connection.call(browser, "newContext", params).await?["context"]["guid"]).to_owned();
+        let journal = connection.claim(&context).ok_or(BrowserError::Gone)?;
+        let session = Self { connection: Arc::clone(connection), context, journal, current: Mutex::default() };
+        let events = ["console", "dialog", "request", "response", "requestFinished", "requestFailed"];
+        let mut calls = events.map(|event| ("updateSubscription", json!({"event": event, "enabled": true}))).to_vec();
+        let scripts =
+            [Some(script::agent().to_owned()), options.login.as_ref().and_then(|login| login.session_script())];
+        calls.extend(scripts.into_iter().flatten().map(|source| ("addInitScript", json!({"source": source}))));
+        try_join_all(calls.into_iter().map(|(method, params)| connection.call(&session.context, method, params)))
+            .await?;
+        let page = connection.call(&session.context, "newPage", json!({})).await?;
+        text(&page["page"]["guid"]).clone_into(&mut locked(&session.current));
+        Ok(session)
+    }
+
+    fn journal(&self) -> MutexGuard<'_, Journal> {
+        locked(&self.journal)
+    }
+
+    /// The page and the main frame of the current tab. When that closes, the latest open one takes its place.
+    fn tab(&self) -> Result<(String, String)> {
+        let (journal, current) = (self.journal(), locked(&self.current));
+        if self.connection.dead.is_cancelled() {
+            return Err(BrowserError::Crashed("the browser or its driver has exited".to_owned()));
+        }
+        if journal.tabs.iter().any(|tab| tab.crashed) {
+            return Err(BrowserError::Crashed("the tab has crashed".to_owned()));
+        }
+        let tab =
+            journal.tabs.iter().find(|tab| tab.page == *current).or(journal.tabs.last()).ok_or(BrowserError::Gone)?;
+        Ok((tab.page.clone(), tab.main_frame.clone()))
+    }
+
+    /// The frames of the current tab, the main one first.
+    fn frames(&self) -> Result<Vec<Frame>> {
+        let (_, main_frame) = self.tab()?;
+        Ok(self.journal().frames_in(&main_frame))
+    }
+
+    async fn call_page(&self, method: &str, params: Json) -> Result<Json> {
+        self.connection.call(&self.tab()?.0, method, params).await
+    }
+
+    /// Looks at all that has happened so far.
+    pub fn activity<T>(&self, look: impl FnOnce(&Activity) -> T) -> T {
+        look(&self.journal().activity)
+    }
+
+    /// Puts what happens from now on down to `step`.
+    pub fn enter_step(&self, step: usize) {
+        self.journal().step = step;
+    }
+
+    /// Says how to answer the next dialog that has no answer yet.
+    pub fn plan_dialog(&self, answer: DialogAnswer) {
+        self.journal().dialog_answers.push_back(answer);
+    }
+
+    /// The address of the current tab.
+    pub fn url(&self) -> String {
+        self.frames().ok().and_then(|frames| frames.into_iter().next()).map(|frame| frame.url).unwrap_or_default()
+    }
+
+    /// Goes to `url`, and waits until its scripts have run. A network error is [`BrowserError::Refused`].
+    pub async fn open(&self, url: &str, limit: Duration) -> Result<()> {
+        let params = json!({"url": url, "waitUntil": "domcontentloaded", "timeout": limit.as_millis().max(1) as u64});
+        // These are answers too, and what they mean is for the rules to say.
+        let answered = ["ERR_HTTP_RESPONSE_CODE_FAILURE", "interrupted by another navigation", "Download is starting"];
+        match self.connection.call_within(&self.tab()?.1, "goto", params, limit).await {
+            Err(BrowserError::Refused(reason)) if answered.iter().any(|sign| reason.contains(sign)) => Ok(()),
+            Err(BrowserError::Refused(reason)) => Err(BrowserError::Refused(
+                reason.split([' ', '\n']).find(|word| word.starts_with("net::")).unwrap_or(&reason).to_owned(),
+            )),
+            other => other.map(drop),
+        }
+    }
+
+    /// Resizes the current tab.
+    pub async fn resize(&self, size: Viewport) -> Result<()> {
+        self.begin_input().await?;
+        self.call_page("setViewportSize", json!({"viewportSize": size})).await.map(drop)
+    }
+
+    /// The addresses of the open tabs, in the order of their opening, and the index of the current one.
+    pub fn tabs(&self) -> (Vec<String>, usize) {
+        let (current, journal) = (self.tab().map(|(page, _)| page).unwrap_or_default(), self.journal());
+        let urls = journal
+            .tabs
+            .iter()
+            .map(|tab| journal.frame(&tab.main_frame).map(|frame| frame.url.clone()).unwrap_or_default());
+        (urls.collect(), journal.tabs.iter().position(|tab| tab.page == current).unwrap_or(0))
+    }
+
+    /// Makes the tab at `index` of [`Session::tabs`] the current one.
+    pub async fn switch_tab(&self, index: usize) -> Result<()> {
+        let page = self.journal().tabs.get(index).map(|tab| tab.page.clone()).ok_or(BrowserError::Gone)?;
+        *locked(&self.current) = page;
+        self.call_page("bringToFront", json!({})).await.map(drop)
+    }
+
+    /// Closes the current tab.
+    pub async fn close_tab(&self) -> Result<()> {
+        self.call_page("close", json!({})).await.map(drop)
+    }
+
+    /// Whether the current tab runs a script within `limit`. An error means that the browser itself is at fault.
+    pub async fn is_responsive(&self, limit: Duration) -> Result<bool> {
+        let (_, frame) = self.tab()?;
+        if tokio::time::timeout(limit, self.evaluate_in(&frame, "() => ''", "", Duration::ZERO)).await.is_ok() {
+            return self.tab().map(|_| true);
+        }
+        match self.connection.call(&self.context, "cookies", json!({"urls": []})).await {
+            Ok(_) => Ok(false),
+            Err(_) => {
+                self.connection.dead.cancel();
+                Err(BrowserError::Crashed("the browser no longer answers".to_owned()))
+            }
+        }
+    }
+
+    /// Closes the context with all its tabs. A browser that cannot do that is given up.
+    pub async fn close(self) {
+        if matches!(self.connection.call(&self.context, "close", json!({})).await, Err(BrowserError::Unresponsive)) {
+            self.connection.dead.cancel();
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Calls into the page scripts.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+
+use super::{Result, Session};
+use crate::browser::BrowserError;
+use crate::connection::text;
+use crate::journal::Frame;
+
+macro_rules! page_scripts {
+    ($($name:literal),*) => { concat!($(include_str!(concat!("../../page/", $name, ".js"))),*) };
+}
+
+/// How long a frame other than the main one may take before it counts as unreadable.
+const FRAME_LIMIT: Duration = Duration::from_secs(3);
+
+const CALL: &str = "message => window[Symbol.for('uiproof')]?.call(message) ?? ''";
+const PROVIDE: &str = "(elements, selector) => window[Symbol.for('uiproof')].provide(elements, selector)";
+const LOOK_AT_FRAME: &str = "(frame, request) => window[Symbol.for('uiproof')].lookAtFrame(frame, request)";
+
+/// The page scripts as one expression.
+pub(super) fn agent() -> &'static str {
+    static AGENT: LazyLock<String> = LazyLock::new(|| {
+        let scripts = page_scripts!(
+            "channel",
+            "causes",
+            "settle",
+            "dom",
+            "geometry",
+            "colour",
+            "visibility",
+            "text",
+            "watch",
+            "targets",
+            "input",
+            "checks",
+            "screen",
+            "main"
+        );
+        format!("(() => {{\n{scripts}}})()")
+    });
+    &AGENT
+}
+
+/// A file of `page/standalone`, which holds one function, as an expression.
+pub(super) fn standalone(file: &str) -> String {
+    format!("({})", file.trim_end().trim_end_matches(';'))
+}
+
+/// The driver's form of a function call with one string argument.
+pub(super) fn invocation(function: &str, argument: &str) -> Json {
+    json!({"expression": function, "isFunction": true, "arg": {"value": {"s": argument}, "handles": []}})
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Answer<T> {
+    Value(T),
+    Needs(String),
+}
+
+/// A point in a viewport, or why there is none.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Reach<T> {
+    Blocked { blocked: String },
+    At(T),
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, serde::Serialize)]
+pub(super) struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+impl Session {
+    pub(super) async fn evaluate_in(
+        &self,
+        frame: &str,
+        function: &str,
+        argument: &str,
+        expected: Duration,
+    ) -> Result<String> {
+        let answer =
+            self.connection.call_within(frame, "evaluateExpression", invocation(function, argument), expected).await?;
+        Ok(text(&answer["value"]["s"]).to_owned())
+    }
+
+    /// Makes one of the calls of `main.js` in a frame.
+    pub(super) async fn ask<T: DeserializeOwned>(&self, frame: &str, name: &str, request: Json) -> Result<T> {
+        let expected = Duration::from_millis(request["boundMs"].as_u64().unwrap_or(0));
+        let message = json!([name, request]).to_string();
+        // Each round can bring the script itself, or the matches of one selector.
+        for _ in 0..64 {
+            let answer = self.evaluate_in(frame, CALL, &message, expected).await?;
+            if answer.is_empty() {
+                // Error pages and some blank frames do not run init scripts.
+                self.evaluate_in(frame, &format!("() => {}", agent()), "", Duration::ZERO).await?;
+                continue;
+            }
+            match parse(&answer)? {
+                Answer::Value(value) => return Ok(value),
+                Answer::Needs(selector) => self.provide_matches(frame, selector).await?,
+            }
+        }
+        Err(BrowserError::Gone)
+    }
+
+    async fn provide_matches(&self, frame: &str, selector: String) -> Result<()> {
+        let mut params = invocation(PROVIDE, &selector);
+        params["selector"] = selector.as_str().into();
+        match self.connection.call(frame, "evalOnSelectorAll", params).await {
+            Err(BrowserError::Refused(reason)) if reason.contains("provide") => Err(BrowserError::Gone),
+            Err(BrowserError::Refused(reason)) => Err(BrowserError::BadSelector {
+                selector,
+                reason: reason.lines().next().unwrap_or_default().to_owned(),
+            }),
+            other => other.map(drop),
+        }
+    }
+
+    pub(super) async fn ask_main<T: DeserializeOwned>(&self, name: &str, request: Json) -> Result<T> {
+        self.ask(&self.tab()?.1, name, request).await
+    }
+
+    /// Makes a call in every frame of the current tab at once. The answer of an unreadable inner frame is `None`.
+    pub(super) async fn ask_all<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        request: Json,
+    ) -> Result<Vec<(Frame, Option<T>)>> {
+        let request = &request;
+        let ask = |frame: Frame| async move {
+            if frame.parent.is_none() {
+                return self.ask(&frame.id, name, request.clone()).await.map(|answer| (frame, Some(answer)));
+            }
+            if frame.url.is_empty() {
+                return Ok((frame, None));
+            }
+            let answer = tokio::time::timeout(FRAME_LIMIT, self.ask(&frame.id, name, request.clone())).await;
+            Ok((frame, answer.ok().and_then(Result::ok)))
+        };
+        join_all(self.frames()?.into_iter().map(ask)).await.into_iter().collect()
+    }
+
+    /// Carries a point of `frame` out to the tab's viewport, scrolling as needed. Without a point, it only tells
+    /// whether a person could see the frame.
+    pub(super) async fn out_of_frame(&self, frame: &str, mut point: Option<Point>) -> Result<Reach<Option<Point>>> {
+        let mut inner = frame.to_owned();
+        loop {
+            let Some(parent) = self.journal().frame(&inner).ok_or(BrowserError::Gone)?.parent.clone() else {
+                return Ok(Reach::At(point));
+            };
+            let owner = self.connection.call(&inner, "frameElement", json!({})).await.map_err(gone_if_refused)?;
+            let look = invocation(LOOK_AT_FRAME, &json!({"point": point}).to_string());
+            let answer = self
+                .connection
+                .call(text(&owner["element"]["guid"]), "evaluateExpression", look)
+                .await
+                .map_err(gone_if_refused)?;
+            match parse(text(&answer["value"]["s"]))? {
+                Reach::Blocked { blocked } => {
+                    return Ok(Reach::Blocked { blocked: blocked.replacen("it ", "its frame ", 1) });
+                }
+                Reach::At(outer) => point = point.and(Some(outer)),
+            }
+            inner = parent;
+        }
+    }
+
+    /// Why a person could not see `frame`, if they could not.
+    pub(super) async fn hidden_frame(&self, frame: &Frame) -> Result<Option<String>> {
+        match self.out_of_frame(&frame.id, None).await {
+            Ok(Reach::At(_)) => Ok(None),
+            Ok(Reach::Blocked { blocked }) => Ok(Some(blocked)),
+            Err(BrowserError::Gone) if frame.parent.is_some() => Ok(Some("its frame has gone".to_owned())),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Runs a user's script in the current tab, and gives its value as JSON text.
+    pub async fn evaluate(&self, script: &str, limit: Duration) -> Result<Json> {
+        self.begin_input().await?;
+        let function = standalone(include_str!("../../page/standalone/evaluate.js"));
+        let answer = self.evaluate_in(&self.tab()?.1, &function, script, limit).await?;
+        Ok(serde_json::from_str(&answer).unwrap_or(Json::Null))
+    }
+}
+
+fn gone_if_refused(error: BrowserError) -> BrowserError {
+    if matches!(error, BrowserError::Refused(_)) { BrowserError::Gone } else { error }
+}
+
+fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
+    serde_json::from_str(answer)
+        .map_err(|error| BrowserError::Refused(format!("the page gave an answer that cannot be read: {error}")))
+}
