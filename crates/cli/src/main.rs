@@ -1,0 +1,124 @@
+//! The `uiproof` command: arguments in, text and an exit code out. The work is the library's.
+
+mod args;
+mod gate;
+mod signals;
+mod terminal;
+
+use std::fs::File;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+use uiproof::{
+    CancellationToken, Demo, Diagnostic, Engine, Error, Event, Exit, Expectation, ProbeCheck, ProbeOptions, ProbeSpec,
+    Project, Reporter, RunOptions, RunResult, Validation, report,
+};
+
+use args::{Cli, Command};
+use terminal::Terminal;
+
+fn main() -> ExitCode {
+    let exit = match Cli::try_parse() {
+        Ok(cli) => {
+            let terminal = Terminal::new(cli.json);
+            execute(&cli, &terminal).unwrap_or_else(|error| terminal.fail(&error))
+        }
+        Err(usage) if usage.use_stderr() => {
+            let text = usage.to_string();
+            let problem = Diagnostic::error(text.trim_start_matches("error: ").trim_end());
+            Terminal::new(std::env::args_os().any(|word| word == "--json")).fail(&problem.into())
+        }
+        Err(help) => {
+            help.print().ok();
+            Exit::Proven
+        }
+    };
+    ExitCode::from(exit.code())
+}
+
+fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
+    match &cli.command {
+        Command::Run(args) => {
+            let mut options = RunOptions::of(args.selection());
+            (options.workers, options.update_baselines) = (args.workers.map(usize::from), args.update_baselines);
+            Ok(run(&open(&cli.dir, args.base_url.as_deref())?, &options, terminal)?.exit())
+        }
+        Command::Probe(args) => {
+            let (spec, project) = (probe_spec(&cli.dir, args, terminal)?, open(&cli.dir, args.base_url.as_deref())?);
+            let mut options = ProbeOptions::default();
+            (options.confidence, options.skip_auth) = (args.confidence.into(), args.skip_auth);
+            let result = with_engine(terminal, async |engine| engine.probe(&project, &spec, &options).await)?;
+            terminal.conclude(&result, || report::probe(&result));
+            Ok(result.exit())
+        }
+        Command::Gate(command) => gate::execute(command, &cli.dir, terminal),
+        Command::Validate { files } => {
+            let validation = Validation::of(&cli.dir, files)?;
+            terminal.conclude(&validation, || report::validation(&validation));
+            Ok(validation.exit())
+        }
+        Command::Schema { name } => {
+            let schema = uiproof::schema(name);
+            terminal.conclude(&schema, || report::json(&schema));
+            Ok(Exit::Proven)
+        }
+        Command::Demo { out } => {
+            let shop = Demo::start()?;
+            terminal.warn("Running six flows on a small shop. Three bugs are planted in it.\n");
+            let exit = Demo::exit(&run(&shop.project(cli.dir.join(out))?, &RunOptions::default(), terminal)?);
+            if exit == Exit::Proven {
+                terminal.warn(&format!(
+                    "\nAll three planted bugs were found. The flows are in {}.",
+                    out.join("visual-tests").display()
+                ));
+            }
+            Ok(exit)
+        }
+    }
+}
+
+fn open(dir: &Path, base_url: Option<&str>) -> Result<Project, Error> {
+    base_url.into_iter().try_fold(Project::open(dir)?, Project::with_base_url)
+}
+
+fn with_engine<T>(terminal: &Terminal, command: impl AsyncFnOnce(&Engine) -> Result<T, Error>) -> Result<T, Error> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    runtime.map_err(|error| Error::Infrastructure(error.to_string()))?.block_on(async {
+        let cancel = CancellationToken::new();
+        signals::listen(cancel.clone());
+        command(&Engine::new().with_reporter(terminal.clone()).with_cancellation(cancel)).await
+    })
+}
+
+fn run(project: &Project, options: &RunOptions, terminal: &Terminal) -> Result<RunResult, Error> {
+    let result = with_engine(terminal, async |engine| engine.run(project, options).await)?;
+    let (results, here) = (project.results_dir(), Path::new(".").canonicalize().unwrap_or_default());
+    terminal.conclude(&result, || {
+        report::summary(&result, &results.strip_prefix(&here).unwrap_or(&results).display().to_string())
+    });
+    Ok(result)
+}
+
+fn probe_spec(dir: &Path, args: &args::Probe, terminal: &Terminal) -> Result<ProbeSpec, Error> {
+    let mut spec = ProbeSpec::default();
+    let on_page = |selector: &String, expect| ProbeCheck::new(&args.subject, selector, expect);
+    spec.checks.extend(args.visible.iter().map(|selector| on_page(selector, Expectation::Visible)));
+    spec.checks.extend(args.absent.iter().map(|selector| on_page(selector, Expectation::Absent)));
+    for [selector, expect] in args.check.as_chunks().0 {
+        let refuse = |help| Diagnostic::error(format!("unknown expectation `{expect}`")).help(help);
+        spec.checks.push(on_page(selector, Expectation::parse(expect).map_err(refuse)?));
+    }
+    let (spec, warnings) = match args.subject.as_str() {
+        _ if !spec.checks.is_empty() => (spec, Vec::new()),
+        url if url.contains("://") => {
+            return Err(Diagnostic::error("this probe has no checks")
+                .help("add --visible, --absent or --check")
+                .into());
+        }
+        "-" => Project::read_probe_spec("stdin", Ok(std::io::stdin()))?,
+        file => Project::read_probe_spec(file, File::open(dir.join(file)))?,
+    };
+    warnings.iter().for_each(|warning| terminal.report(Event::ProblemFound(warning)));
+    Ok(spec)
+}

@@ -1,0 +1,60 @@
+//! The one place that hears signals.
+
+use uiproof::{CancellationToken, Exit};
+
+/// The first signal cancels `cancel`, so that the command cleans up and writes what it has. The second exits at
+/// once, which leaves the cleaning up to the guardians of our processes.
+pub fn listen(cancel: CancellationToken) {
+    // Installed before the task first runs, so that no early signal finds the default action.
+    let mut signals = Signals::new();
+    tokio::spawn(async move {
+        signals.next().await;
+        cancel.cancel();
+        signals.next().await;
+        std::process::exit(Exit::Interrupted.code().into());
+    });
+}
+
+#[cfg(unix)]
+struct Signals(Vec<tokio::signal::unix::Signal>);
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> Self {
+        use tokio::signal::unix::{SignalKind, signal};
+        Self(
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
+                .into_iter()
+                .flat_map(signal)
+                .collect(),
+        )
+    }
+
+    async fn next(&mut self) {
+        use std::task::Poll;
+        std::future::poll_fn(|cx| {
+            if self.0.iter_mut().any(|signal| signal.poll_recv(cx).is_ready()) {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
+            }
+        })
+        .await;
+    }
+}
+
+#[cfg(not(unix))]
+struct Signals;
+
+#[cfg(not(unix))]
+impl Signals {
+    fn new() -> Self {
+        Self
+    }
+
+    async fn next(&mut self) {
+        if tokio::signal::ctrl_c().await.is_err() {
+            std::future::pending().await
+        }
+    }
+}

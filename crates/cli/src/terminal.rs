@@ -1,0 +1,142 @@
+//! Output: a progress bar on a terminal, plain lines in a pipe, and one document with `--json`.
+
+use std::io::{IsTerminal, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use console::{Color, style};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use serde_json::json;
+use uiproof::{Error, Event, Exit, FlowResult, Reporter, Status, report};
+
+#[derive(Clone)]
+pub struct Terminal {
+    json: bool,
+    progress: Arc<Mutex<Progress>>,
+}
+
+struct Progress {
+    bar: Option<ProgressBar>,
+    began: Option<Instant>,
+    done: usize,
+    total: usize,
+}
+
+impl Terminal {
+    pub fn new(json: bool) -> Self {
+        Self { json, progress: Arc::new(Mutex::new(Progress { bar: None, began: None, done: 0, total: 0 })) }
+    }
+
+    /// Prints a command's result. A closed pipe is ignored: the exit code still tells the verdict.
+    pub fn conclude(&self, document: &impl Serialize, text: impl FnOnce() -> String) {
+        let text = if self.json { report::json(document) } else { coloured(&text()) };
+        std::io::stdout().write_all(text.as_bytes()).ok();
+    }
+
+    pub fn fail(&self, error: &Error) -> Exit {
+        let (problems, text) = match error {
+            Error::Input(problems) => (problems.as_slice(), error.to_string()),
+            _ => (&[][..], format!("error: {error}")),
+        };
+        if self.json {
+            let message = problems
+                .iter()
+                .find(|problem| problem.is_error())
+                .map_or_else(|| error.to_string(), |first| first.message.clone());
+            self.conclude(
+                &json!({"status": "error", "exit_code": error.exit().code(), "error": message, "problems": problems}),
+                String::new,
+            );
+        }
+        self.warn(&text);
+        error.exit()
+    }
+
+    /// Says something that is no part of the result.
+    pub fn warn(&self, text: &str) {
+        writeln!(std::io::stderr(), "{text}").ok();
+    }
+
+    /// A line of progress. It goes to stdout, unless that is kept for the document.
+    fn line(&self, text: &str) {
+        if self.json {
+            self.warn(text);
+        } else {
+            writeln!(std::io::stdout(), "{}", coloured(text)).ok();
+        }
+    }
+}
+
+impl Reporter for Terminal {
+    fn report(&self, event: Event<'_>) {
+        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let bar = progress.bar.clone().unwrap_or_else(ProgressBar::hidden);
+        match event {
+            Event::ProblemFound(problem) => bar.suspend(|| self.warn(&problem.to_string())),
+            Event::Preparing(what) => bar.suspend(|| self.warn(&format!("{what} ..."))),
+            Event::RunPlanned { scope, .. } => {
+                progress.total = scope.selected_total;
+                progress.bar = std::io::stderr().is_terminal().then(|| new_bar(scope.selected_total));
+            }
+            Event::FlowStarted { id } => {
+                progress.began.get_or_insert_with(Instant::now);
+                bar.set_message(printable(id));
+            }
+            Event::FlowFinished(test) => {
+                progress.done += 1;
+                let Progress { done, total, .. } = *progress;
+                let left = progress
+                    .began
+                    .filter(|_| done < total)
+                    .map(|began| began.elapsed().mul_f64((total - done) as f64 / done as f64));
+                let left = left.map(|left| format!("~{} left", report::time(left.as_secs().max(1) * 1000)));
+                bar.inc(1);
+                bar.set_prefix(left.clone().unwrap_or_default());
+                bar.suspend(|| self.line(&progress_line(test, done, total, left.filter(|_| progress.bar.is_none()))));
+            }
+            Event::RunFinished(_) => {
+                bar.finish_and_clear();
+                self.line("");
+            }
+            _ => {}
+        }
+    }
+}
+
+fn new_bar(total: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {prefix} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(total as u64).with_style(style);
+    bar.enable_steady_tick(Duration::from_millis(200));
+    bar
+}
+
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+fn progress_line(test: &FlowResult, done: usize, total: usize, left: Option<String>) -> String {
+    let detail = match (&test.finding, test.status) {
+        (Some(finding), _) => finding.rule.to_string(),
+        (None, Status::Skipped) => "deprecated".to_owned(),
+        (None, _) => report::time(test.duration_ms),
+    };
+    let (width, left) = (total.to_string().len(), left.map(|left| format!(", {left}")).unwrap_or_default());
+    format!("{:<7} [{done:>width$}/{total}] {} ({detail}){left}", test.status, printable(&test.id))
+}
+
+/// Colours the verdict that a line starts with, where the terminal wants colour.
+fn coloured(text: &str) -> String {
+    let colour = |line: &str| {
+        let word = line.split(' ').next().unwrap_or_default();
+        let colour = match word {
+            "PASS" | "ok" | "confirmed:" => Color::Green,
+            "FAIL" | "ERROR" | "NOT" | "contradicted:" | "error:" => Color::Red,
+            "STALE" | "SKIPPED" | "partially-confirmed:" | "warning:" => Color::Yellow,
+            _ => return line.to_owned(),
+        };
+        format!("{}{}", style(word).fg(colour).bold(), &line[word.len()..])
+    };
+    text.split('\n').map(colour).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,109 @@
+//! `demo`: a small shop with planted bugs, and flows that find them.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::json;
+use tiny_http::{Header, Method, Request, Response, Server};
+use uiproof_core::input::Diagnostic;
+use uiproof_core::result::{Exit, RunResult};
+use uiproof_core::rule::Rule;
+
+use crate::{Error, Project, files};
+
+const PAGE: &str = include_str!("../../demo/shop.html");
+const MARKER: &str = "# Written by `uiproof demo`.\n*\n";
+
+/// Each flow, with the rule that its planted bug breaks.
+const FLOWS: [(&str, &str, Option<Rule>); 6] = [
+    ("browse", include_str!("../../demo/flows/browse.yaml"), None),
+    ("place-order", include_str!("../../demo/flows/place-order.yaml"), None),
+    ("empty-order", include_str!("../../demo/flows/empty-order.yaml"), None),
+    ("save-address", include_str!("../../demo/flows/save-address.yaml"), Some(Rule::RequestFailed)),
+    ("cart-total", include_str!("../../demo/flows/cart-total.yaml"), Some(Rule::DataMismatch)),
+    ("about", include_str!("../../demo/flows/about.yaml"), Some(Rule::BrokenImage)),
+];
+
+/// The demo shop, served on this machine until this is dropped.
+pub struct Demo {
+    server: Arc<Server>,
+    url: String,
+}
+
+impl Demo {
+    /// Starts the shop on a free port.
+    pub fn start() -> Result<Self, Error> {
+        let server = Arc::new(Server::http("127.0.0.1:0").map_err(Error::infrastructure)?);
+        let (url, serving) = (format!("http://{}", server.server_addr()), Arc::clone(&server));
+        std::thread::spawn(move || {
+            let mut orders = Vec::new();
+            serving.incoming_requests().for_each(|request| answer(request, &mut orders));
+        });
+        Ok(Self { server, url })
+    }
+
+    /// The shop's address.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Writes the shop's flows into `dir`, which must be empty, new, or from an earlier demo.
+    pub fn project(&self, dir: impl AsRef<Path>) -> Result<Project, Error> {
+        let (dir, marker) = (dir.as_ref(), dir.as_ref().join(".gitignore"));
+        let is_in_use = std::fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some());
+        if is_in_use && std::fs::read_to_string(&marker).ok().as_deref() != Some(MARKER) {
+            return Err(Diagnostic::error(format!("{} has files that the demo did not write", dir.display()))
+                .help("name another folder with --out")
+                .into());
+        }
+        let in_suite = |name: &str| dir.join(format!("visual-tests/{name}.yaml"));
+        let flows = FLOWS.map(|(id, text, _)| (in_suite(id), text.to_owned()));
+        let settings =
+            [(marker, MARKER.to_owned()), (in_suite("_config"), format!("base_url: {}\nstep_timeout: 2s\n", self.url))];
+        settings
+            .into_iter()
+            .chain(flows)
+            .try_for_each(|(path, text)| files::write(&path, text))
+            .map_err(Error::infrastructure)?;
+        Project::open(dir)
+    }
+
+    /// How the demo ends: well if the sound flows passed and each planted bug was found, for the right reason.
+    pub fn exit(result: &RunResult) -> Exit {
+        let found = |id: &str| {
+            result.tests.iter().find(|test| test.id == id).map(|test| test.finding.as_ref().map(|finding| finding.rule))
+        };
+        let as_planted =
+            result.exit() == Exit::Finding && FLOWS.iter().all(|(id, _, planted)| found(id) == Some(*planted));
+        if as_planted { Exit::Proven } else { result.exit().max(Exit::Finding) }
+    }
+}
+
+impl Drop for Demo {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn answer(mut request: Request, orders: &mut Vec<serde_json::Value>) {
+    let cart = json!({"lines": [{"name": "Teapot", "price": 24.5, "quantity": 1}, {"name": "Cup", "price": 6.0, "quantity": 4}], "total": 48.5});
+    let (status, kind, body) = match (request.method().clone(), request.url().to_owned().as_str()) {
+        (Method::Get, "/" | "/order" | "/address" | "/cart" | "/about") => {
+            (200, "text/html; charset=utf-8", PAGE.to_owned())
+        }
+        (Method::Get, "/api/cart") => (200, "application/json", cart.to_string()),
+        (Method::Get, "/api/orders") => (200, "application/json", json!({"orders": orders}).to_string()),
+        (Method::Post, "/api/orders") => {
+            orders.extend(serde_json::from_reader(request.as_reader()).ok());
+            (201, "application/json", "{}".to_owned())
+        }
+        // Planted: the page says "Saved" all the same.
+        (Method::Post, "/api/address") => {
+            (500, "application/json", json!({"error": "no such column: street"}).to_string())
+        }
+        _ => (404, "text/plain", "Not found".to_owned()),
+    };
+    let headers = Header::from_bytes("Content-Type", kind).into_iter().collect();
+    // A browser that has moved on needs no answer.
+    request.respond(Response::new(status.into(), headers, body.as_bytes(), Some(body.len()), None)).ok();
+}

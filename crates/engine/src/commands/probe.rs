@@ -1,0 +1,323 @@
+//! `probe`: a quick look at whether claims about pages are true.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, TryStreamExt};
+use uiproof_core::config;
+use uiproof_core::duration::display;
+use uiproof_core::event::Event;
+use uiproof_core::expectation::Expectation;
+use uiproof_core::input::Diagnostic;
+use uiproof_core::observation::Resource;
+use uiproof_core::probe::{Confidence, Obstacle, ProbeCheck, ProbeResult, ProbeSpec};
+use uiproof_core::result::ServerOwner;
+use uiproof_core::rule::Rule;
+use uiproof_core::text::{excerpt, file_name};
+use uiproof_judge::errors::{self, Terms};
+use uiproof_judge::{Outcome, address};
+use uiproof_probe::{BrowserError, Patience, SavedLogin, Session};
+
+use crate::rig::{Rig, Setting};
+use crate::walk::observe;
+use crate::{Engine, Error, Project, files, login};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+const PAGES_AT_ONCE: usize = 3;
+/// How long a page may overrun its limit before it counts as frozen.
+const OVERRUN: Duration = Duration::from_secs(3);
+
+/// How to probe.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ProbeOptions {
+    /// How sure the analysis was before the probe.
+    pub confidence: Confidence,
+    /// Whether to leave out the pages behind a login.
+    pub skip_auth: bool,
+}
+
+/// What came of one page.
+#[derive(Default)]
+struct PageReport {
+    /// One for each of its checks; none if the page was skipped.
+    outcomes: Vec<Outcome>,
+    needs_login: bool,
+    screenshot: Option<String>,
+    notes: Vec<String>,
+}
+
+struct Prober<'a> {
+    rig: Rig<'a>,
+    limit: Duration,
+    options: &'a ProbeOptions,
+    /// Why the login flow cannot be used, should a page need it.
+    login_errors: Vec<Diagnostic>,
+}
+
+impl Engine {
+    /// Checks the claims of `spec` against the live app, starting it if it is down and the project says how.
+    ///
+    /// An app or a browser that does not start is told in the result, with the status `error`.
+    pub async fn probe(
+        &self,
+        project: &Project,
+        spec: &ProbeSpec,
+        options: &ProbeOptions,
+    ) -> Result<ProbeResult, Error> {
+        let started = Instant::now();
+        if spec.checks.is_empty() {
+            return Err(Diagnostic::error("this probe has no checks").into());
+        }
+        let mut setting = Setting::new(self, project);
+        let warnings = setting.secrets.learn_config(&project.config, &mut setting.bindings);
+        project
+            .problems
+            .iter()
+            .cloned()
+            .chain(warnings)
+            .for_each(|problem| self.emit(Event::ProblemFound(&setting.secrets.publish(problem))));
+        let mut result = match probe(&mut setting, spec, options).await {
+            Ok(result) => result,
+            Err(error @ Error::Input(_)) => return Err(error),
+            Err(error) => {
+                let mut result = uiproof_judge::probe::summarize(&[], 0, options.confidence);
+                result.obstacle = Some(if matches!(error, Error::Interrupted) {
+                    Obstacle::Interrupted
+                } else {
+                    Obstacle::Infrastructure
+                });
+                result.reason = Some(setting.secrets.redact(&error.to_string()));
+                result
+            }
+        };
+        result.execution_time_ms = started.elapsed().as_millis() as u64;
+        Ok(result)
+    }
+}
+
+async fn probe(setting: &mut Setting<'_>, spec: &ProbeSpec, options: &ProbeOptions) -> Result<ProbeResult, Error> {
+    let (engine, project) = (setting.engine, setting.project);
+    let origin_of_pages = spec
+        .checks
+        .iter()
+        .map(|check| address::origin(&check.page))
+        .collect::<Option<Vec<_>>>()
+        .and_then(|origins| origins.into_iter().next());
+    let plan = project.app_plan(spec.base_url.as_deref().or(origin_of_pages.as_deref()), &setting.bindings)?;
+    let login_errors = setting
+        .load_login()
+        .into_iter()
+        .filter(Diagnostic::is_error)
+        .map(|error| setting.secrets.publish(error))
+        .collect();
+    let running = setting.start(&plan).await?;
+    let limit = spec.timeout.or(project.file.probe_timeout).unwrap_or(DEFAULT_TIMEOUT);
+    let prober = Prober { rig: Rig { setting, app: &running.app }, limit, options, login_errors };
+    let work = async {
+        if project.config.build_stamp.is_some() {
+            running.provenance(project).await?;
+        }
+        prober.all_pages(spec).await
+    };
+    let result = engine.unless_cancelled(work).await;
+    running.stop(engine).await.and(result)
+}
+
+impl Prober<'_> {
+    async fn all_pages(&self, spec: &ProbeSpec) -> Result<ProbeResult, Error> {
+        let mut pages: Vec<Vec<&ProbeCheck>> = Vec::new();
+        for check in &spec.checks {
+            match pages.iter_mut().find(|page| page[0].page == check.page) {
+                Some(page) => page.push(check),
+                None => pages.push(vec![check]),
+            }
+        }
+        let visits: Vec<_> =
+            pages.iter().enumerate().map(|(index, checks)| Box::pin(self.page(index + 1, checks))).collect();
+        let reports: Vec<_> = futures_util::stream::iter(visits).buffered(PAGES_AT_ONCE).try_collect().await?;
+        let shown = |text: &str| excerpt(&self.rig.secrets.redact(text), 300);
+        let made = pages.iter().zip(&reports).flat_map(|(checks, report)| {
+            checks.iter().copied().zip(report.outcomes.iter().map(|outcome| outcome.reworded(shown)))
+        });
+        let mut made: Vec<_> = made.collect();
+        made.sort_by_key(|(check, _)| std::ptr::from_ref(*check));
+        let mut result =
+            uiproof_judge::probe::summarize(&made, spec.checks.len() - made.len(), self.options.confidence);
+        result.screenshots_captured = reports.iter().filter_map(|report| report.screenshot.clone()).collect();
+        result.notes = reports.iter().flat_map(|report| &report.notes).map(|note| shown(note)).collect();
+        Ok(result)
+    }
+
+    /// Visits a page as a stranger, and again with the login if it asks for one.
+    async fn page(&self, number: usize, checks: &[&ProbeCheck]) -> Result<PageReport, Error> {
+        let report = self.visit(number, checks, None).await?;
+        if !report.needs_login {
+            return Ok(report);
+        }
+        let page = &checks[0].page;
+        let undecided = |why: String| PageReport {
+            outcomes: vec![Outcome::Unobserved(format!("{page}: {why}")); checks.len()],
+            ..PageReport::default()
+        };
+        if self.options.skip_auth {
+            return Ok(PageReport {
+                notes: vec![format!("{page} needs a login, and was skipped")],
+                ..PageReport::default()
+            });
+        }
+        if !self.login_errors.is_empty() {
+            return Err(Error::Input(self.login_errors.clone()));
+        }
+        match login::current(self.rig, None).await {
+            Ok(login) => {
+                let report = self.visit(number, checks, Some(login)).await?;
+                if report.needs_login {
+                    Err(Error::Infrastructure(format!("{page} is out of reach even after a fresh login")))
+                } else {
+                    Ok(report)
+                }
+            }
+            Err(finding) if finding.rule == Rule::NeedsLogin => {
+                Ok(undecided(format!("{}. {}", finding.message, finding.causes.join(" "))))
+            }
+            Err(finding) => Err(Error::Infrastructure(finding.reason())),
+        }
+    }
+
+    async fn visit(
+        &self,
+        number: usize,
+        checks: &[&ProbeCheck],
+        login: Option<Arc<SavedLogin>>,
+    ) -> Result<PageReport, Error> {
+        let (rig, page) = (self.rig, &checks[0].page);
+        let url = config::address(&rig.app.base_url, page)
+            .map_err(|error| Diagnostic::error(format!("`{page}` is not an address: {error}")))?;
+        let session = rig.session(None, login).await.map_err(Error::infrastructure)?;
+        let mut report = PageReport::default();
+        let everything = |why: String| vec![Outcome::Missing(why); checks.len()];
+        // A dev server that has only just started still has its first page to compile.
+        let to_load = if rig.app.owner == ServerOwner::Started {
+            self.limit.max(rig.project.config.startup_timeout)
+        } else {
+            self.limit
+        };
+        let look = async {
+            session.open(url.as_str(), to_load).await?;
+            tokio::time::timeout(self.limit + OVERRUN, self.look(&session, url.as_str(), checks))
+                .await
+                .unwrap_or(Err(BrowserError::Unresponsive))
+        };
+        let mut answers = true;
+        report.outcomes = match look.await {
+            Ok(Some(outcomes)) => outcomes,
+            Ok(None) => {
+                report.needs_login = true;
+                Vec::new()
+            }
+            Err(BrowserError::Refused(why)) => everything(format!("the page did not load: {why}")),
+            Err(BrowserError::Unresponsive | BrowserError::Gone) => {
+                answers = false;
+                everything(format!("timeout: the page gave no answer within {}", display(self.limit)))
+            }
+            Err(BrowserError::BadSelector { selector, reason }) => {
+                let problem = Diagnostic::error(format!("`{selector}` is not a valid selector: {reason}"));
+                let span = checks.iter().find(|check| check.selector == selector).and_then(|check| check.span.as_ref());
+                return Err(span.into_iter().fold(problem, Diagnostic::at).into());
+            }
+            Err(error) => return Err(Error::infrastructure(error)),
+        };
+        if answers && report.outcomes.iter().any(|outcome| !outcome.holds()) {
+            match self.keep_picture(&session, number, page).await {
+                Ok(path) => report.screenshot = Some(path),
+                Err(why) => report.notes.push(format!("{page}: there is no screenshot: {why}")),
+            }
+        }
+        let terms = Terms {
+            base_url: rig.app.base_url.clone(),
+            origins: rig.origins(),
+            allow: rig.project.config.allow.clone(),
+            ..Terms::default()
+        };
+        let review = session.activity(|activity| errors::review(activity, &terms));
+        report.notes.extend(
+            review
+                .findings
+                .iter()
+                .filter(|finding| finding.rule != Rule::ErrorPage)
+                .map(|finding| format!("{page}: {}", finding.reason())),
+        );
+        session.close().await;
+        Ok(report)
+    }
+
+    /// Looks until every check holds or the page's time is up. `None` means that the page asks for a login.
+    async fn look(
+        &self,
+        session: &Session,
+        url: &str,
+        checks: &[&ProbeCheck],
+    ) -> Result<Option<Vec<Outcome>>, BrowserError> {
+        let deadline = Instant::now() + self.limit;
+        let patience = if checks.iter().any(|check| check.expect.needs_settled_page()) {
+            Patience::Absence
+        } else {
+            Patience::Action
+        };
+        session.settle(patience, self.limit).await?;
+        loop {
+            let is_patient = Instant::now() < deadline;
+            match self.look_once(session, url, checks, is_patient).await {
+                Ok((Some(outcomes), false)) if is_patient && outcomes.iter().any(|outcome| !outcome.holds()) => {}
+                Err(BrowserError::Gone) if is_patient => {}
+                seen => return seen.map(|(outcomes, _)| outcomes),
+            }
+            tokio::time::sleep(Duration::from_millis(40)).await;
+        }
+    }
+
+    /// The outcomes now, and whether waiting could not change them.
+    async fn look_once(
+        &self,
+        session: &Session,
+        url: &str,
+        checks: &[&ProbeCheck],
+        is_patient: bool,
+    ) -> Result<(Option<Vec<Outcome>>, bool), BrowserError> {
+        let status = session.activity(|activity| {
+            activity.requests.iter().rfind(|request| request.resource == Resource::Page).and_then(|page| page.status)
+        });
+        let landed = session.url();
+        if status == Some(401)
+            || address::is_elsewhere(url, &landed)
+                && address::led_to_login(url, &landed, session.screen().await?.has_login_form)
+        {
+            return Ok((None, true));
+        }
+        let mut outcomes = Vec::new();
+        for check in checks {
+            outcomes.push(observe(session, (&check.selector, None), &check.expect, &[], is_patient).await?);
+        }
+        // A 4xx page is what was meant only if a check of its text says so.
+        let is_meant = checks.iter().zip(&outcomes).any(|(check, outcome)| {
+            outcome.holds() && matches!(check.expect, Expectation::TextContains(_) | Expectation::TextEquals(_))
+        });
+        match status {
+            Some(status @ 400..) if status >= 500 || !is_meant => Ok((
+                Some(vec![Outcome::Missing(format!("the page did not load: it returned {status}")); checks.len()]),
+                true,
+            )),
+            _ => Ok((Some(outcomes), false)),
+        }
+    }
+
+    async fn keep_picture(&self, session: &Session, number: usize, page: &str) -> Result<String, String> {
+        let rig = self.rig;
+        let shot = session.screenshot(&rig.secrets.redactor(), &[]).await.map_err(|error| error.to_string())?;
+        let name = file_name(&format!("{number}{}", rig.secrets.redact(address::short(page, &rig.app.base_url))));
+        let path = rig.evidence.results.join("probe").join(format!("{name}.png"));
+        rig.evidence.prepare().and_then(|()| files::write(&path, shot.png)).map_err(|error| error.to_string())?;
+        Ok(rig.project.name_of(&path))
+    }
+}

@@ -1,0 +1,342 @@
+//! `run`: a suite of flows, in parallel isolated sessions after one login.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use futures_util::StreamExt;
+use uiproof_core::audit;
+use uiproof_core::event::Event;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::Flow;
+use uiproof_core::input::Diagnostic;
+use uiproof_core::result::{Exit, FlowResult, RESULTS_VERSION, RunResult, Summary};
+use uiproof_core::rule::Rule;
+use uiproof_probe::{AppPlan, Git};
+use uiproof_strategy::scope::{self, Entry, Scope};
+
+use crate::project::Manifest;
+use crate::rig::{Rig, Setting};
+use crate::{Engine, Error, Project, files, report, walk};
+
+const ERRORS_TO_ABORT: usize = 3;
+const AUDIT_FILE: &str = "audit-results.json";
+
+/// Which flows to run.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Selection {
+    /// Every flow: regressions first, then by priority.
+    #[default]
+    All,
+    /// The flows that any of these select: an id, a folder, a tag, or words of a name.
+    Filter(Vec<String>),
+    /// The flows that cover what has changed since this git reference, and the regressions.
+    Diff(String),
+    /// The flows that have failed lately, the latest first.
+    Regressions,
+    /// The flows that start on a route of `audit-results.json`.
+    FromAudit,
+}
+
+/// How to run a suite.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Which flows.
+    pub selection: Selection,
+    /// How many flows run at once. By default the config's `workers`, or one for each core, from 2 to 6.
+    pub workers: Option<usize>,
+    /// Whether a screenshot that differs from its baseline, or has none, becomes the baseline.
+    pub update_baselines: bool,
+}
+
+impl RunOptions {
+    /// The default options for `selection`.
+    pub fn of(selection: Selection) -> Self {
+        Self { selection, ..Self::default() }
+    }
+}
+
+/// A selected flow: one to run, or one whose result is known without a browser.
+enum Planned<'a> {
+    Run(&'a Flow),
+    Settled(Box<FlowResult>),
+}
+
+impl Engine {
+    /// Runs flows of `project`, and writes their results, the report and the regressions.
+    ///
+    /// An app or a browser that does not start, and a broken manifest, are told in the result.
+    pub async fn run(&self, project: &Project, options: &RunOptions) -> Result<RunResult, Error> {
+        let (started, now) = (Instant::now(), jiff::Timestamp::now());
+        let mut setting = Setting::new(self, project);
+        setting.updates_baselines = options.update_baselines;
+        let mut result = RunResult::default();
+        result.schema_version = RESULTS_VERSION.to_owned();
+        result.run_id =
+            format!("visual-{}-{}", now.strftime("%Y%m%d-%H%M%S"), &setting.bindings.run["session_id"][..4]);
+        result.timestamp = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        result.problems =
+            [project.problems.clone(), setting.secrets.learn_config(&project.config, &mut setting.bindings)].concat();
+
+        let manifests = project.manifests();
+        let regressions = project.regressions().map(|regressions| regressions.ids());
+        let selection = select(project, &manifests, &options.selection, &regressions).await?;
+        let app_plan = project.app_plan(None, &setting.bindings)?;
+        result.problems.extend(regressions.err());
+        setting.evidence.plan_names(manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
+        let plan = plan(&mut setting, selection.order.iter().map(|at| &manifests[*at]).collect(), &mut result.problems);
+        result.problems = result.problems.drain(..).map(|problem| setting.secrets.publish(problem)).collect();
+        result.problems.iter().for_each(|problem| self.emit(Event::ProblemFound(problem)));
+        result.scope = selection.report;
+        setting.evidence.prepare().map_err(Error::infrastructure)?;
+        self.emit(Event::RunPlanned { scope: &result.scope, results_dir: &project.name_of(&setting.evidence.results) });
+
+        let board = Board::new(self, &plan);
+        let outcome = execute(&mut setting, &app_plan, &plan, &board, options, &mut result).await;
+        result.interrupted = self.cancel.is_cancelled();
+        result.blocked = outcome
+            .err()
+            .filter(|error| error.exit() != Exit::Interrupted)
+            .map(|error| setting.secrets.redact(&error.to_string()));
+        result.tests = board.finish(&setting, &plan, result.interrupted);
+        result.summary = Summary::of(&result.tests, started.elapsed().as_millis() as u64);
+        save(&setting, &mut result);
+        self.emit(Event::RunFinished(&result));
+        Ok(result)
+    }
+}
+
+async fn select(
+    project: &Project,
+    manifests: &[Manifest],
+    selection: &Selection,
+    regressions: &Result<Vec<String>, Diagnostic>,
+) -> Result<scope::Selection, Error> {
+    let suite_dir = project.name_of(&project.suite_dir);
+    if manifests.is_empty() {
+        let help = format!("write one as {suite_dir}/home.yaml; `uiproof demo` leaves some to copy from");
+        return Err(Diagnostic::error(format!("there are no flows in {}", project.suite_dir.display()))
+            .help(help)
+            .into());
+    }
+    let scope = match selection {
+        Selection::All => Scope::All,
+        Selection::Filter(words) => Scope::Filter(words.clone()),
+        Selection::Regressions => regressions.clone().map(|_| Scope::Regressions)?,
+        Selection::Diff(reference) => {
+            let mut files = Git(&project.root)
+                .changed_since(reference)
+                .await
+                .map_err(|error| Diagnostic::error(format!("--diff {reference}: {error}")))?;
+            // What runs leave behind is no change to the app.
+            let evidence = crate::evidence::Evidence::of(project);
+            let ours = [evidence.results, evidence.screenshots, evidence.report, project.regressions_path()];
+            files.retain(|file| !ours.iter().any(|own| project.root.join(file).starts_with(own)));
+            Scope::Changed(files)
+        }
+        Selection::FromAudit => {
+            let places = [project.results_dir(), project.root.clone(), project.root.join(".code-audit-results")]
+                .map(|dir| dir.join(AUDIT_FILE));
+            let path = places.iter().find(|path| path.is_file()).ok_or_else(|| {
+                Diagnostic::error(format!("there is no {AUDIT_FILE}")).help(format!(
+                    "it is looked for in {suite_dir}/_results/, the project's root and .code-audit-results/"
+                ))
+            })?;
+            Scope::Routes(audit::impacted_routes(&project.source(path)?)?)
+        }
+    };
+    let suite: Vec<_> =
+        manifests.iter().map(|manifest| Entry { id: &manifest.id, flow: manifest.parsed.value.as_ref() }).collect();
+    let selected = scope::select(&suite, &scope, regressions.as_deref().unwrap_or_default());
+    let some_ids =
+        || format!("the suite has {}", suite.iter().take(12).map(|entry| entry.id).collect::<Vec<_>>().join(", "));
+    let problem = match (selected.unmatched.first(), &scope) {
+        (Some(word), _) => Diagnostic::error(format!("no flow matches `{word}`")).help(some_ids()),
+        _ if !selected.order.is_empty() => return Ok(selected),
+        (None, Scope::Routes(routes)) => {
+            Diagnostic::error(format!("no flow starts on a route of the audit: {}", routes.join(", ")))
+        }
+        (None, _) => Diagnostic::error("no flow was selected: there are no regressions").help("run with --all"),
+    };
+    Err(problem.into())
+}
+
+/// Binds the variables of the selected flows and of the login. A flow that cannot run gets its result here.
+fn plan<'a>(
+    setting: &mut Setting<'_>,
+    selected: Vec<&'a Manifest>,
+    problems: &mut Vec<Diagnostic>,
+) -> Vec<Planned<'a>> {
+    let needs_login = selected
+        .iter()
+        .filter_map(|manifest| manifest.parsed.value.as_ref())
+        .any(|flow| flow.requires_auth && !flow.deprecated);
+    let login_problems = if needs_login { setting.load_login() } else { Vec::new() };
+    problems.extend(login_problems.iter().cloned());
+    let mut plan = Vec::new();
+    for Manifest { id, parsed } in selected {
+        let mut own = parsed.problems.clone();
+        if let Some(flow) = &parsed.value {
+            if flow.deprecated {
+                plan.push(Planned::Settled(Box::new(FlowResult::deprecated(id, &setting.secrets.redact(&flow.name)))));
+                continue;
+            }
+            own.extend(setting.secrets.learn_flow(flow, &mut setting.bindings));
+        }
+        let of_login = login_problems.iter().filter(|_| parsed.value.as_ref().is_some_and(|flow| flow.requires_auth));
+        plan.push(match (&parsed.value, own.iter().chain(of_login).find(|problem| problem.is_error())) {
+            (Some(flow), None) => Planned::Run(flow),
+            (flow, error) => {
+                let mut finding =
+                    Finding::new(Rule::InvalidFlow, error.map_or("the flow cannot be read", |error| &error.message));
+                finding.location = error.and_then(|error| error.location.clone());
+                let name = setting.secrets.redact(flow.as_ref().map_or(id, |flow| &flow.name));
+                Planned::Settled(Box::new(
+                    FlowResult::deprecated(id, &name).conclude(Some(finding.published(&setting.secrets.redactor()))),
+                ))
+            }
+        });
+        // A fault in a file that many flows include is told once.
+        own.retain(|problem| !problems.contains(problem));
+        problems.append(&mut own);
+    }
+    plan
+}
+
+/// Starts what is needed, runs the flows, and stops it again.
+async fn execute(
+    setting: &mut Setting<'_>,
+    app_plan: &AppPlan,
+    plan: &[Planned<'_>],
+    board: &Board<'_>,
+    options: &RunOptions,
+    result: &mut RunResult,
+) -> Result<(), Error> {
+    let runnable = plan
+        .iter()
+        .enumerate()
+        .filter_map(|(at, planned)| if let Planned::Run(flow) = planned { Some((at, *flow)) } else { None });
+    let (alone, together): (Vec<_>, Vec<_>) = runnable.partition(|(_, flow)| scope::runs_alone(flow));
+    result.base_url = setting.secrets.redact(app_plan.base_url.as_deref().unwrap_or_default());
+    if alone.is_empty() && together.is_empty() {
+        return Ok(());
+    }
+    let running = setting.start(app_plan).await?;
+    result.base_url = setting.secrets.redact(&running.app.base_url);
+    let (engine, project) = (setting.engine, setting.project);
+    let rig = Rig { setting, app: &running.app };
+    let cores = std::thread::available_parallelism().map_or(2, usize::from);
+    let workers = options.workers.or(project.config.workers).unwrap_or(cores.clamp(2, 6)).max(1);
+    let outcome = async {
+        result.provenance = engine.unless_cancelled(running.provenance(project)).await?;
+        // With one worker every flow is alone, and the plan's order can be kept.
+        let batches = if workers == 1 {
+            let mut all = [together, alone].concat();
+            all.sort_by_key(|(at, _)| *at);
+            [(all, 1), (Vec::new(), 1)]
+        } else {
+            [(together, workers), (alone, 1)]
+        };
+        for (flows, at_once) in batches {
+            let walks: Vec<_> = flows.into_iter().map(|(at, flow)| board.run(rig, at, flow)).collect();
+            futures_util::stream::iter(walks).for_each_concurrent(at_once, |walk| walk).await;
+        }
+        board.abort_reason().map_or(Ok(()), |reason| Err(Error::Infrastructure(reason)))
+    };
+    let outcome = outcome.await;
+    running.stop(engine).await.and(outcome)
+}
+
+/// The results so far, by their place in the plan.
+struct Board<'a> {
+    engine: &'a Engine,
+    state: Mutex<BoardState>,
+}
+
+struct BoardState {
+    results: Vec<Option<FlowResult>>,
+    errors_in_a_row: usize,
+    abort_reason: Option<String>,
+}
+
+impl<'a> Board<'a> {
+    fn new(engine: &'a Engine, plan: &[Planned<'_>]) -> Self {
+        let settled = |planned: &Planned<'_>| {
+            if let Planned::Settled(result) = planned { Some((**result).clone()) } else { None }
+        };
+        let results: Vec<_> = plan.iter().map(settled).collect();
+        results.iter().flatten().for_each(|result| engine.emit(Event::FlowFinished(result)));
+        Self { engine, state: Mutex::new(BoardState { results, errors_in_a_row: 0, abort_reason: None }) }
+    }
+
+    fn state(&self) -> std::sync::MutexGuard<'_, BoardState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn abort_reason(&self) -> Option<String> {
+        self.state().abort_reason.clone()
+    }
+
+    async fn run(&self, rig: Rig<'_>, at: usize, flow: &Flow) {
+        if self.engine.cancel.is_cancelled() || self.abort_reason().is_some() {
+            return;
+        }
+        // Boxed, so that a flow that waits for its turn holds no memory for its walk.
+        let result = Box::pin(walk::run(rig, flow)).await;
+        self.engine.emit(Event::FlowFinished(&result));
+        let mut state = self.state();
+        state.errors_in_a_row = if result.exit() == Exit::Infrastructure { state.errors_in_a_row + 1 } else { 0 };
+        if let Some(last) = result.finding.as_ref().filter(|_| state.errors_in_a_row == ERRORS_TO_ABORT) {
+            let cause = if last.rule == Rule::BrowserFailed { "Browser unstable" } else { &last.message };
+            state.abort_reason = Some(format!(
+                "the run was aborted after {ERRORS_TO_ABORT} ERRORs in a row. {cause}: {}",
+                last.rule.advice()
+            ));
+        }
+        state.results[at] = Some(result);
+    }
+
+    /// One result for each planned flow: those that did not get their turn say so.
+    fn finish(self, setting: &Setting<'_>, plan: &[Planned<'_>], interrupted: bool) -> Vec<FlowResult> {
+        let results = std::mem::take(&mut self.state().results);
+        let rule = if interrupted { Rule::Interrupted } else { Rule::NotRun };
+        let complete = |(result, planned): (Option<FlowResult>, &Planned<'_>)| match planned {
+            Planned::Run(flow) => result.unwrap_or_else(|| {
+                walk::not_started(setting, flow, Finding::new(rule, "the run ended before this flow began"))
+            }),
+            Planned::Settled(result) => (**result).clone(),
+        };
+        results.into_iter().zip(plan).map(complete).collect()
+    }
+}
+
+/// Writes the regressions and the reports. One that fails does not cost the others, and blocks the run.
+fn save(setting: &Setting<'_>, result: &mut RunResult) {
+    let (project, evidence) = (setting.project, &setting.evidence);
+    let lock = files::lock(&evidence.results);
+    // Read again under the lock, so that what another run has recorded meanwhile is kept.
+    let mut regressions = project.regressions().ok();
+    let mut failures = Vec::new();
+    if let Some(regressions) = &mut regressions {
+        let before = regressions.clone();
+        result.tests.iter().for_each(|test| regressions.record(test, &result.timestamp));
+        if *regressions != before || !project.regressions_path().exists() {
+            failures.extend(files::write_durably(&project.regressions_path(), regressions.to_yaml()).err());
+        }
+    }
+    let report_dir = evidence.report.parent().unwrap_or(&evidence.results);
+    let markdown = report::markdown(result, regressions.as_ref(), &files::relative(&evidence.results, report_dir));
+    failures.extend(files::write(&evidence.report, markdown).err());
+    failures.extend(files::write(&evidence.results.join("findings.json"), report::findings(result)).err());
+    result.blocked = result.blocked.take().or_else(|| failures.first().map(ToString::to_string));
+    let results_file = evidence.results.join("visual-results.json");
+    if let Err(error) = files::write(&results_file, report::json(result)) {
+        // An earlier run's results must not be taken for this one's.
+        std::fs::remove_file(&results_file).ok();
+        result.blocked.get_or_insert(error.to_string());
+    }
+    if let Err(error) = lock {
+        result.blocked.get_or_insert(error.to_string());
+    }
+}

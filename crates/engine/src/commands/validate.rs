@@ -1,0 +1,97 @@
+//! `validate`: every problem of a project's files at once, without a browser.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use uiproof_core::flow::Flow;
+use uiproof_core::input::{Diagnostic, Parsed, Severity};
+use uiproof_core::probe::ProbeSpec;
+use uiproof_core::result::Exit;
+use uiproof_core::template::Bindings;
+
+use crate::secrets::Secrets;
+use crate::{Error, Project, files};
+
+/// What is wrong with a project's files.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Validation {
+    /// How many flows and probe specs were read.
+    pub checked: usize,
+    /// The errors and warnings.
+    pub problems: Vec<Diagnostic>,
+}
+
+impl Validation {
+    /// Checks the project in `dir`: its settings, and the given flows and probe specs, or else its whole suite.
+    pub fn of(dir: impl AsRef<Path>, only: &[PathBuf]) -> Result<Self, Error> {
+        let project = Project::read(dir.as_ref())?;
+        let (secrets, mut bindings) = (Secrets::default(), Bindings::default());
+        let mut problems = [project.problems.clone(), secrets.learn_config(&project.config, &mut bindings)].concat();
+        let has_config = !problems.iter().any(Diagnostic::is_error);
+        let mut flows: Vec<Parsed<Flow>> = Vec::new();
+        let mut specs = 0;
+        for path in only
+            .iter()
+            .map(|path| files::tidy(&project.root.join(path)))
+            .filter(|path| path.file_stem().is_none_or(|name| name != "_config"))
+        {
+            match project.source(&path) {
+                Ok(source)
+                    if source.text().contains("<probe-spec>")
+                        || source.text().lines().any(|line| line.starts_with("assertions:"))
+                            && !source.text().contains("steps:") =>
+                {
+                    problems.extend(ProbeSpec::parse(&source).problems);
+                    specs += 1;
+                }
+                _ => flows.push(project.flow_at(&project.name_of(&path), &path)),
+            }
+        }
+        if only.is_empty() {
+            flows.extend(project.manifests().into_iter().map(|manifest| manifest.parsed));
+            if flows.is_empty() {
+                problems.push(Diagnostic::error(format!("there are no flows in {}", project.suite_dir.display())));
+            }
+            let login = project.login_flow();
+            if login.is_none() && flows.iter().filter_map(|flow| flow.value.as_ref()).any(|flow| flow.requires_auth) {
+                problems.push(
+                    Diagnostic::warning("flows have `requires_auth: true`, and there is no _shared/login.yaml")
+                        .help("they will end undecided"),
+                );
+            }
+            flows.extend(login);
+            problems.extend(project.regressions().err());
+            if let (true, Err(Error::Input(unplanned))) = (has_config, project.app_plan(None, &bindings)) {
+                problems.extend(unplanned.into_iter().map(as_warning));
+            }
+        }
+        for flow in &flows {
+            // With a broken config, every variable from it would seem to be missing.
+            problems.extend(
+                flow.problems
+                    .iter()
+                    .filter(|problem| has_config || !problem.message.ends_with("has no value"))
+                    .cloned(),
+            );
+            problems.extend(flow.value.iter().flat_map(|flow| secrets.learn_flow(flow, &mut bindings)).map(as_warning));
+        }
+        let mut seen = std::collections::HashSet::new();
+        problems.retain(|problem| seen.insert(problem.to_string()));
+        Ok(Self {
+            checked: flows.len() + specs,
+            problems: problems.into_iter().map(|problem| secrets.publish(problem)).collect(),
+        })
+    }
+
+    /// How the command ends. Warnings do not fail it.
+    pub fn exit(&self) -> Exit {
+        if self.problems.iter().any(Diagnostic::is_error) { Exit::BadInput } else { Exit::Proven }
+    }
+}
+
+/// What the environment or a flag of a later run can supply is not a fault of the files.
+fn as_warning(mut problem: Diagnostic) -> Diagnostic {
+    problem.severity = Severity::Warning;
+    problem
+}

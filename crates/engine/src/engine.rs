@@ -1,0 +1,69 @@
+//! What commands share: the listener, the way to cancel, and the browser.
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use uiproof_core::event::{Event, Reporter};
+use uiproof_probe::{Browser, Toolchain};
+
+use crate::Error;
+
+/// Carries out commands. Dropping it, or the future of a command, ends all processes that it started.
+#[derive(Default)]
+pub struct Engine {
+    reporter: Option<Arc<dyn Reporter>>,
+    pub(crate) cancel: CancellationToken,
+    browser: Mutex<Option<Arc<Browser>>>,
+}
+
+impl Engine {
+    /// An engine that nobody listens to.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sends every event to `reporter`.
+    #[must_use]
+    pub fn with_reporter(self, reporter: impl Reporter + 'static) -> Self {
+        Self { reporter: Some(Arc::new(reporter)), ..self }
+    }
+
+    /// Stops commands when `cancel` is cancelled. They still clean up and write their partial results.
+    #[must_use]
+    pub fn with_cancellation(self, cancel: CancellationToken) -> Self {
+        Self { cancel, ..self }
+    }
+
+    pub(crate) fn emit(&self, event: Event<'_>) {
+        if let Some(reporter) = &self.reporter {
+            reporter.report(event);
+        }
+    }
+
+    /// The browser, started anew if there is none or it has died.
+    pub(crate) async fn browser(&self) -> Result<Arc<Browser>, Error> {
+        let mut slot = self.browser.lock().await;
+        match slot.take() {
+            Some(browser) if !browser.is_dead() => return Ok(Arc::clone(slot.insert(browser))),
+            Some(dead) => dead.close().await.map_err(Error::infrastructure)?,
+            None => {}
+        }
+        let toolchain =
+            Toolchain::prepare(&|what| self.emit(Event::Preparing(what))).await.map_err(Error::infrastructure)?;
+        let browser = Browser::launch(&toolchain).await.map_err(Error::infrastructure)?;
+        Ok(Arc::clone(slot.insert(Arc::new(browser))))
+    }
+
+    /// Ends the browser unless another command is using it, and waits for all that was dropped half-way.
+    pub(crate) async fn release(&self) -> Result<(), Error> {
+        let unused = self.browser.lock().await.take_if(|browser| Arc::strong_count(browser) == 1);
+        drop(unused);
+        uiproof_probe::await_dropped().await.map_err(Error::infrastructure)
+    }
+
+    /// The outcome of `work`, unless the engine is cancelled first.
+    pub(crate) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        self.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Interrupted))
+    }
+}

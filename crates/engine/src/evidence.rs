@@ -1,0 +1,107 @@
+//! Where evidence goes. No name from a flow can lead out of these folders.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use uiproof_core::flow::{Action, Flow, Step};
+use uiproof_core::template::Template;
+use uiproof_core::text::file_name;
+
+use crate::Project;
+use crate::files::{self, WriteError};
+
+pub(crate) struct Evidence {
+    pub results: PathBuf,
+    pub screenshots: PathBuf,
+    pub report: PathBuf,
+    baselines: PathBuf,
+    /// The screenshot names that several flows use, in lower case for file systems that ignore it.
+    shared_names: HashSet<String>,
+}
+
+/// The name that a step gives to its screenshot.
+pub(crate) fn screenshot_name(step: &Step) -> Option<&Template> {
+    if let Action::Screenshot { filename } = &step.action { filename.as_ref() } else { step.screenshot.as_ref() }
+}
+
+/// A picture's file name from what a flow wrote: its last part, as a PNG.
+pub(crate) fn picture_name(written: &str) -> String {
+    let name = file_name(written.rsplit(['/', '\\']).next().unwrap_or_default());
+    let stem =
+        name.rsplit_once('.').filter(|(_, suffix)| ["png", "jpg", "jpeg"].contains(&suffix.to_lowercase().as_str()));
+    format!("{}.png", stem.map_or(name.as_str(), |(stem, _)| stem))
+}
+
+impl Evidence {
+    pub fn of(project: &Project) -> Self {
+        let results = project.results_dir();
+        let configured = |path: &Option<String>, default: &str| {
+            path.as_ref().map_or_else(|| results.join(default), |path| files::tidy(&project.root.join(path)))
+        };
+        Self {
+            screenshots: configured(&project.config.screenshots_dir, "screenshots"),
+            report: configured(&project.config.report_path, "report.md"),
+            baselines: project.suite_dir.join("_baselines"),
+            shared_names: HashSet::new(),
+            results,
+        }
+    }
+
+    /// Learns which screenshot names are used by more than one flow of the suite.
+    pub fn plan_names<'f>(&mut self, flows: impl Iterator<Item = &'f Flow>) {
+        let mut first_user = HashMap::new();
+        for flow in flows {
+            for name in flow.steps.iter().filter_map(screenshot_name) {
+                let name = picture_name(&name.unbound()).to_lowercase();
+                if *first_user.entry(name.clone()).or_insert(&flow.id) != &flow.id {
+                    self.shared_names.insert(name);
+                }
+            }
+        }
+    }
+
+    /// Makes the results folder, which keeps itself out of git.
+    pub fn prepare(&self) -> Result<(), WriteError> {
+        let ignore = self.results.join(".gitignore");
+        if ignore.exists() { Ok(()) } else { files::write(&ignore, "*\n") }
+    }
+
+    /// The folder for all that a flow leaves other than its named screenshots. Ids come from paths in the suite.
+    pub fn dir(&self, id: &str) -> PathBuf {
+        self.results.join("evidence").join(id)
+    }
+
+    /// Removes what an earlier run of a flow left, so that it is not taken for this run's. Folders are other flows'.
+    pub fn clear(&self, id: &str) {
+        for entry in fs::read_dir(self.dir(id)).into_iter().flatten().flatten() {
+            fs::remove_file(entry.path()).ok();
+        }
+    }
+
+    /// The place of a named screenshot. A name that flows share gets a folder for each.
+    pub fn screenshot(&self, id: &str, name: &Template, rendered: &str) -> PathBuf {
+        let is_shared = self.shared_names.contains(&picture_name(&name.unbound()).to_lowercase());
+        self.screenshots.join(if is_shared { id } else { "" }).join(picture_name(rendered))
+    }
+
+    pub fn baseline(&self, id: &str, name: &str) -> PathBuf {
+        self.baselines.join(id).join(picture_name(name))
+    }
+
+    /// `path` as results name it.
+    pub fn cite(&self, path: &Path) -> String {
+        files::relative(path, &self.results)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_picture_name_is_one_png_file() {
+        let names = ["../../etc/passwd", "C:\\x\\home.JPG", "..", "v1.2 final"];
+        assert_eq!(names.map(picture_name), ["passwd.png", "home.png", "_.png", "v1.2-final.png"]);
+    }
+}

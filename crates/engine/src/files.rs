@@ -1,0 +1,110 @@
+//! Reading input within its limit, and writing so that a file is whole or untouched.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use uiproof_core::input::{Diagnostic, MAX_INPUT_BYTES, Source};
+
+/// A file that could not be written.
+#[derive(Debug, thiserror::Error)]
+#[error("{} could not be written: {error}", .path.display())]
+pub(crate) struct WriteError {
+    path: PathBuf,
+    error: io::Error,
+}
+
+/// Reads the input that messages call `name`.
+pub(crate) fn read_source(name: &str, input: io::Result<impl Read>) -> Result<Arc<Source>, Diagnostic> {
+    let mut bytes = Vec::new();
+    let read = input.and_then(|input| input.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|error| Diagnostic::error(format!("{name} cannot be read: {error}")))?;
+    Source::decode(name, &bytes)
+}
+
+/// Replaces `path` in one step. Of a link, the target is replaced; an existing file keeps its permissions.
+pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), WriteError> {
+    replace(path, content.as_ref(), false)
+}
+
+/// Like [`write()`], for state that must survive a power cut too.
+pub(crate) fn write_durably(path: &Path, content: impl AsRef<[u8]>) -> Result<(), WriteError> {
+    replace(path, content.as_ref(), true)
+}
+
+fn replace(path: &Path, content: &[u8], durable: bool) -> Result<(), WriteError> {
+    let attempt = || {
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let dir = target.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(dir)?;
+        // Opened by hand, because a temporary file would be readable by its owner alone.
+        let mut draft = tempfile::Builder::new().prefix(".uiproof-").make_in(dir, |name| File::create_new(name))?;
+        draft.write_all(content)?;
+        if let Ok(old) = fs::metadata(&target) {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        if durable {
+            draft.as_file().sync_all()?;
+        }
+        draft.persist(&target).map(drop).map_err(|error| error.error)
+    };
+    attempt().map_err(|error| WriteError { path: path.to_owned(), error })
+}
+
+/// Takes the lock on a project's state. It is released when the file is dropped, or its process dies.
+pub(crate) fn lock(results_dir: &Path) -> Result<File, WriteError> {
+    let path = results_dir.join(".lock");
+    let locked =
+        fs::create_dir_all(results_dir).and_then(|()| File::create(&path)).and_then(|file| file.lock().map(|()| file));
+    locked.map_err(|error| WriteError { path, error })
+}
+
+/// `path` as seen from `dir`, with `/` between its parts. Both must be absolute.
+pub(crate) fn relative(path: &Path, dir: &Path) -> String {
+    let (path, dir) = (tidy(path), tidy(dir));
+    let shared = path.components().zip(dir.components()).take_while(|(a, b)| a == b).count();
+    if shared <= 1 && dir.components().count() > 1 {
+        return path.display().to_string();
+    }
+    let up = dir.components().skip(shared).map(|_| "..".into());
+    up.chain(path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy()))
+        .collect::<Vec<_>>()
+        .join("/")
+}
+
+/// `path` without `.` and `..`.
+pub(crate) fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        if part != Component::ParentDir || !tidy.pop() {
+            tidy.push(part);
+        }
+    }
+    tidy
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writing_through_a_link_keeps_the_link_and_leaves_no_draft() {
+        let dir = tempfile::tempdir().unwrap();
+        let (real, link) = (dir.path().join("real"), dir.path().join("link"));
+        write(&real, "old").unwrap();
+        std::os::unix::fs::symlink(&real, &link).unwrap();
+        write(&link, "new").unwrap();
+        assert!(link.is_symlink() && fs::read(&real).unwrap() == b"new");
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn paths_are_shown_from_a_folder() {
+        let from = |path: &str| relative(Path::new(path), Path::new("/p/visual-tests/_results"));
+        assert_eq!(
+            [from("/p/visual-tests/_results/a/../b.png"), from("/p/shots/c.png"), from("/q/d.png")],
+            ["b.png", "../../shots/c.png", "/q/d.png"]
+        );
+    }
+}

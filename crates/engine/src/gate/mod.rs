@@ -1,0 +1,1 @@
+//! The gate: how to verify a change, and whether it is verified.

@@ -1,0 +1,46 @@
+//! Proves that a UI works: it drives a real browser through flows, keeps the evidence, and says PASS only with proof.
+//!
+//! Open a [`Project`], and hand it to an [`Engine`]:
+//!
+//! ```no_run
+//! use uiproof::{Engine, Exit, Project, RunOptions};
+//!
+//! # async fn gate() -> Result<(), uiproof::Error> {
+//! let project = Project::open(".")?;
+//! let result = Engine::new().run(&project, &RunOptions::default()).await?;
+//! assert_eq!(result.exit(), Exit::Proven);
+//! # Ok(()) }
+//! ```
+//!
+//! A wrong page is a result, not an [`Error`]. The library never prints, exits or installs signal handlers: give the
+//! engine a [`Reporter`] to follow it, and a [`CancellationToken`] to stop it.
+
+mod commands;
+mod engine;
+mod error;
+mod evidence;
+mod files;
+pub mod gate;
+mod login;
+mod project;
+pub mod report;
+mod rig;
+mod secrets;
+mod walk;
+
+pub use commands::demo::Demo;
+pub use commands::probe::ProbeOptions;
+pub use commands::run::{RunOptions, Selection};
+pub use commands::validate::Validation;
+pub use engine::Engine;
+pub use error::Error;
+pub use project::Project;
+pub use tokio_util::sync::CancellationToken;
+pub use uiproof_core::event::{Event, Reporter};
+pub use uiproof_core::expectation::Expectation;
+pub use uiproof_core::finding::Finding;
+pub use uiproof_core::input::{Diagnostic, Location};
+pub use uiproof_core::probe::{Confidence, Discrepancy, Impact, ProbeCheck, ProbeResult, ProbeSpec, ProbeStatus};
+pub use uiproof_core::result::{Exit, FlowResult, RunResult, Status, Summary};
+pub use uiproof_core::rule::Rule;
+pub use uiproof_core::schema::{SCHEMAS, schema};

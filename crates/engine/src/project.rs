@@ -1,0 +1,248 @@
+//! A project on disk: its settings and its suite of flows.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use uiproof_core::config::{self, Config};
+use uiproof_core::flow::{self, Flow, Includes};
+use uiproof_core::input::{Diagnostic, Parsed, Source};
+use uiproof_core::probe::ProbeSpec;
+use uiproof_core::project::ProjectFile;
+use uiproof_core::regressions::Regressions;
+use uiproof_core::template::Bindings;
+use uiproof_probe::AppPlan;
+
+use crate::{Error, files};
+
+const SUITE_DIRS: [&str; 2] = ["visual-tests", "e2e-tests"];
+const PROJECT_FILES: [&str; 2] = ["project.json", "docs/project.json"];
+
+/// A project: `visual-tests/_config.yaml`, `project.json`, both or neither, read into one model.
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub(crate) root: PathBuf,
+    pub(crate) suite_dir: PathBuf,
+    pub(crate) config: Config,
+    pub(crate) file: ProjectFile,
+    /// The warnings about its settings.
+    pub(crate) problems: Vec<Diagnostic>,
+    base_url: Option<String>,
+}
+
+/// One manifest of the suite.
+pub(crate) struct Manifest {
+    pub id: String,
+    pub parsed: Parsed<Flow>,
+}
+
+impl Project {
+    /// Reads the settings of the project in `dir`.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let project = Self::read(dir.as_ref())?;
+        if project.problems.iter().any(Diagnostic::is_error) {
+            Err(Error::Input(project.problems))
+        } else {
+            Ok(project)
+        }
+    }
+
+    /// Like [`Project::open`], but settings with errors are left at their defaults.
+    pub(crate) fn read(dir: &Path) -> Result<Self, Error> {
+        let root = dir.canonicalize().ok().filter(|root| root.is_dir());
+        let root = root.ok_or_else(|| Diagnostic::error(format!("{} is not a folder", dir.display())))?;
+        let suites = SUITE_DIRS.map(|name| root.join(name));
+        let suite_dir =
+            suites.iter().find(|dir| yaml_file(&dir.join("_config")).is_some()).unwrap_or(&suites[0]).clone();
+        let mut project = Self {
+            root,
+            suite_dir,
+            config: Config::default(),
+            file: ProjectFile::default(),
+            problems: Vec::new(),
+            base_url: None,
+        };
+        if let Some(path) = yaml_file(&project.suite_dir.join("_config")) {
+            let parsed = project.source(&path).map_or_else(Parsed::from, |source| Config::parse(&source));
+            (project.config, project.problems) = (parsed.value.unwrap_or_default(), parsed.problems);
+        }
+        if let Some(path) = PROJECT_FILES.iter().map(|name| project.root.join(name)).find(|path| path.is_file()) {
+            match project.source(&path).and_then(|source| ProjectFile::parse(&source)) {
+                Ok(file) => project.file = file,
+                Err(problem) => project.problems.push(problem),
+            }
+        }
+        Ok(project)
+    }
+
+    /// Tests the app at `url`, whatever the settings say. It is never started.
+    pub fn with_base_url(self, url: &str) -> Result<Self, Error> {
+        Ok(Self { base_url: Some(config::base_url(url)?), ..self })
+    }
+
+    /// Its folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The folder that results and evidence go to.
+    pub fn results_dir(&self) -> PathBuf {
+        self.suite_dir.join("_results")
+    }
+
+    /// Reads a probe spec that messages call `name`. Gives it with its warnings.
+    pub fn read_probe_spec(
+        name: &str,
+        input: std::io::Result<impl Read>,
+    ) -> Result<(ProbeSpec, Vec<Diagnostic>), Error> {
+        let parsed = ProbeSpec::parse(&files::read_source(name, input)?);
+        parsed.value.map(|spec| (spec, parsed.problems.clone())).ok_or(Error::Input(parsed.problems))
+    }
+
+    /// `path` as messages show it.
+    pub(crate) fn name_of(&self, path: &Path) -> String {
+        files::relative(path, &self.root)
+    }
+
+    pub(crate) fn source(&self, path: &Path) -> Result<Arc<Source>, Diagnostic> {
+        // A pipe in place of a file would block for ever.
+        let is_special = path.exists() && !path.is_file();
+        let file = if is_special { Err(std::io::Error::other("it is not a file")) } else { File::open(path) };
+        files::read_source(&self.name_of(path), file)
+    }
+
+    pub(crate) fn flow_at(&self, id: &str, path: &Path) -> Parsed<Flow> {
+        self.source(path).map_or_else(Parsed::from, |source| flow::parse(id, &source, &self.config, self))
+    }
+
+    /// Every manifest of the suite, in the order of their ids.
+    pub(crate) fn manifests(&self) -> Vec<Manifest> {
+        let is_listed = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() == 0 || !name.starts_with(['_', '.']) && name != "node_modules"
+        };
+        let mut manifests: Vec<Manifest> = Vec::new();
+        let walk = walkdir::WalkDir::new(&self.suite_dir).follow_links(true).sort_by_file_name();
+        for entry in walk.into_iter().filter_entry(is_listed).filter(|_| self.suite_dir.exists()) {
+            let path =
+                entry.as_ref().map_or_else(|error| error.path().unwrap_or(&self.suite_dir), |entry| entry.path());
+            let mut id = files::relative(&path.with_extension(""), &self.suite_dir);
+            let parsed = match &entry {
+                Ok(entry) if entry.file_type().is_dir() || !is_yaml(path) => continue,
+                Ok(_) if manifests.iter().rev().take(8).any(|earlier| earlier.id == id) => {
+                    id = files::relative(path, &self.suite_dir);
+                    Diagnostic::error(format!("{} has the same id as another flow", self.name_of(path)))
+                        .help("rename one of them")
+                        .into()
+                }
+                Ok(_) => self.flow_at(&id, path),
+                Err(error) if error.loop_ancestor().is_some() || !is_yaml(path) && !path.is_dir() => continue,
+                Err(error) => Diagnostic::error(format!("{} cannot be read: {error}", self.name_of(path))).into(),
+            };
+            manifests.push(Manifest { id, parsed });
+        }
+        manifests
+    }
+
+    /// `_shared/login.yaml`, if there is one.
+    pub(crate) fn login_flow(&self) -> Option<Parsed<Flow>> {
+        yaml_file(&self.suite_dir.join("_shared/login")).map(|path| self.flow_at("_shared/login", &path))
+    }
+
+    pub(crate) fn regressions_path(&self) -> PathBuf {
+        self.suite_dir.join("_regressions.yaml")
+    }
+
+    pub(crate) fn regressions(&self) -> Result<Regressions, Diagnostic> {
+        let path = self.regressions_path();
+        if !path.exists() {
+            return Ok(Regressions::default());
+        }
+        self.source(&path).and_then(|source| Regressions::parse(&source)).map_err(|problem| {
+            let help = problem.help.clone().unwrap_or_else(|| "mend or delete it".to_owned());
+            problem.help(format!(
+                "{help}; until then {} is left as it is, and no regression is recorded",
+                self.name_of(&path)
+            ))
+        })
+    }
+
+    /// Where the app is and how to start it. `asked` is an address that a command was given.
+    pub(crate) fn app_plan(&self, asked: Option<&str>, bindings: &Bindings) -> Result<AppPlan, Error> {
+        let (config, app) = (&self.config, self.file.web_app());
+        let checked =
+            |url: &str| config::base_url(&url.replace("{port}", "65534")).map(|url| url.replace("65534", "{port}"));
+        let configured = match &config.base_url {
+            Some(written) => match written.env_names().find(|name| !bindings.env.contains_key(*name)) {
+                Some(unset) if asked.or(self.base_url.as_deref()).is_none() => {
+                    return Err(crate::secrets::unset(unset, written.span()).into());
+                }
+                Some(_) => None,
+                None => Some(
+                    checked(&written.render(bindings))
+                        .map_err(|_| Diagnostic::error("`base_url` is not a web address").at(written.span()))?,
+                ),
+            },
+            None if config.start.is_some() => None,
+            None => self.file.base_url(app, |name| std::env::var(name).ok()).map(|url| checked(&url)).transpose()?,
+        };
+        let mut start = config.start.clone().or_else(|| self.file.start(app));
+        let base_url = match (&self.base_url, asked.filter(|asked| !asked.contains("{devPort}"))) {
+            (Some(url), _) => {
+                start = None;
+                Some(url.clone())
+            }
+            (None, Some(asked)) => Some(checked(asked)?),
+            (None, None) => configured,
+        };
+        let is_local =
+            |url: &String| url.parse().is_ok_and(|url| uiproof_probe::is_loopback(&url)) || url.contains("{port}");
+        // A dev server on this machine cannot stand in for a remote one that is down.
+        let start =
+            start.filter(|_| base_url.as_ref().is_none_or(is_local) || config.start.is_some() && asked.is_none());
+        if base_url.is_none() && start.is_none() {
+            let config_file = self.name_of(&self.suite_dir.join("_config.yaml"));
+            let problem = Diagnostic::error("nothing says where the app is");
+            return Err(problem
+                .help(format!(
+                    "write `base_url: http://localhost:3000` or `app.start` in {config_file}, or pass --base-url"
+                ))
+                .into());
+        }
+        Ok(AppPlan {
+            project: self.root.clone(),
+            base_url,
+            start,
+            healthcheck: config.healthcheck.clone(),
+            timeout: config.startup_timeout,
+        })
+    }
+}
+
+impl Includes for Project {
+    fn load(&self, path: &str) -> Result<Arc<Source>, Diagnostic> {
+        let path = path.replace('\\', "/");
+        let places = [&self.suite_dir, &self.root].map(|dir| files::tidy(&dir.join(&path)));
+        let found = places
+            .iter()
+            .find_map(|place| Some(place.clone()).filter(|place| place.is_file()).or_else(|| yaml_file(place)));
+        match found {
+            Some(found) if found.starts_with(&self.root) => self.source(&found),
+            Some(_) => Err(Diagnostic::error(format!("`{path}` is outside the project"))),
+            None => Err(Diagnostic::error(format!("there is no file {}", self.name_of(&places[0])))
+                .help(format!("an include's path is relative to {}/", self.name_of(&self.suite_dir)))),
+        }
+    }
+}
+
+pub(crate) fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("yaml") || suffix.eq_ignore_ascii_case("yml"))
+}
+
+fn yaml_file(stem: &Path) -> Option<PathBuf> {
+    [".yaml", ".yml"]
+        .into_iter()
+        .map(|suffix| PathBuf::from(format!("{}{suffix}", stem.display())))
+        .find(|path| path.is_file())
+}

@@ -1,0 +1,79 @@
+//! Results as text and as files. Every form is a pure function of the result, so none can disagree with another.
+
+mod markdown;
+mod text;
+
+use serde::Serialize;
+use serde_json::json;
+use uiproof_core::result::{RESULTS_VERSION, RunResult};
+
+pub(crate) use markdown::markdown;
+pub use text::{failure, probe, summary, time, validation};
+
+/// A document as uiproof writes it.
+pub fn json(document: &impl Serialize) -> String {
+    format!("{:#}\n", json!(document))
+}
+
+/// `findings.json`: what is wrong, without the flows that passed.
+pub(crate) fn findings(result: &RunResult) -> String {
+    let of_flows = result.tests.iter().filter_map(|test| Some((test, test.finding.as_ref()?)));
+    let findings = of_flows.filter(|(test, _)| test.status != uiproof_core::result::Status::Skipped).enumerate().map(|(index, (test, finding))| {
+        let mut entry = json!({"id": format!("F{}", index + 1), "test": test.id, "status": test.status, "route": test.url, "proof": "measured"});
+        let rest = json!({"screenshot": test.screenshot, "evidence": test.evidence, "browser_errors": test.browser_errors, "next": finding.rule.advice()});
+        for (key, value) in [json!(finding), rest].iter().filter_map(|part| part.as_object()).flatten() {
+            entry[key] = value.clone();
+        }
+        entry
+    });
+    json(&json!({"schema_version": RESULTS_VERSION, "run_id": result.run_id, "findings": findings.collect::<Vec<_>>()}))
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+    use uiproof_core::config::Config;
+    use uiproof_core::finding::Finding;
+    use uiproof_core::flow::{NoIncludes, parse};
+    use uiproof_core::input::Source;
+    use uiproof_core::result::{FlowResult, StepResult, Summary};
+    use uiproof_core::rule::Rule;
+
+    /// One flow of each status, with names that would be markup if they were not escaped.
+    pub fn sample() -> RunResult {
+        let source = Source::new(
+            "visual-tests/checkout.yaml",
+            "steps:\n  - action: assert_text\n    expected: \"Order saved\"\n",
+        );
+        let span = parse("checkout", &source, &Config::default(), &NoIncludes).value.unwrap().steps.remove(0).span;
+        let failed = Finding::new(Rule::CheckFailed, "expected text is not visible")
+            .expected("visible text \"Order saved\" within 5s");
+        let failed = failed
+            .actual("the page shows \"<b>Could not</b> | `save`\"")
+            .cause("POST /api/orders returned 500 after step 2 (click \"Save\")");
+        let findings = [
+            ("home", None),
+            ("checkout", Some(failed.in_step(1).at(&span))),
+            ("my cart", Some(Finding::new(Rule::TargetMissing, "no visible control matches \"Pay\"").in_step(1))),
+            ("about", Some(Finding::new(Rule::BrokenImage, "an image did not load").actual("/a.png"))),
+            ("chart", Some(Finding::new(Rule::NeedsJudge, "nobody has judged this screen"))),
+        ];
+        let mut result = RunResult::default();
+        for (id, finding) in findings {
+            let mut test = FlowResult::deprecated(id, &format!("<img src=x> [{id}](x)\n# {id}"));
+            (test.planned_steps, test.steps) = (1, vec![StepResult::new("open".into(), true, 5, None)]);
+            test.screenshot = Some(format!("evidence/{id}/end.png"));
+            result.tests.push(test.conclude(finding));
+        }
+        result.tests.push(FlowResult::deprecated("old", "Old"));
+        (result.summary, result.run_id, result.base_url) =
+            (Summary::of(&result.tests, 1234), "visual-1".into(), "http://shop.test".into());
+        (result.scope.kind, result.scope.selected_total, result.scope.full_suite_total) = ("filter".into(), 6, 9);
+        result
+    }
+
+    #[test]
+    fn findings_file() {
+        insta::assert_snapshot!(findings(&sample()));
+    }
+}

@@ -1,0 +1,160 @@
+//! Results for a terminal. They read well without colour.
+
+use std::path::Path;
+use std::time::Duration;
+
+use uiproof_core::duration::display;
+use uiproof_core::probe::ProbeResult;
+use uiproof_core::quoting::shell_word;
+use uiproof_core::result::{FlowResult, RunResult, ServerOwner, Status};
+use uiproof_core::rule::Rule;
+use uiproof_core::text::{counted, excerpt};
+
+use crate::files::tidy;
+
+/// `250ms`, `1.5s`, `2m 5s`.
+pub fn time(milliseconds: u64) -> String {
+    display(Duration::from_millis(milliseconds))
+}
+
+/// Why a flow did not pass: the user's line, expected and actual, the causes, the evidence and the next step.
+///
+/// `results_dir` is the results folder as the reader would name it.
+pub fn failure(test: &FlowResult, results_dir: &str) -> Option<String> {
+    let finding = test.finding.as_ref()?;
+    let step = finding.step.map(|step| format!(", step {step} of {}", test.planned_steps)).unwrap_or_default();
+    let mut text =
+        format!("{} {}{step}: {} [{}]\n", test.status, excerpt(&test.id, 200), finding.message, finding.rule);
+    text.extend(finding.location.as_ref().map(|location| location.snippet()));
+    let mut row = |label: &str, value: &str| text.push_str(&format!("{label:>10}: {value}\n"));
+    finding.expected.iter().for_each(|expected| row("expected", expected));
+    finding.actual.iter().for_each(|actual| row("actual", actual));
+    finding.causes.iter().for_each(|cause| row("note", cause));
+    let place = |path: &str| tidy(&Path::new(results_dir).join(path)).display().to_string();
+    test.screenshot.iter().for_each(|picture| row("evidence", &place(picture)));
+    if let Some((dir, _)) = test.evidence.first().and_then(|file| file.rsplit_once('/')) {
+        let names: Vec<_> = test.evidence.iter().filter_map(|file| file.rsplit('/').next()).collect();
+        row(
+            if test.screenshot.is_some() { "also" } else { "evidence" },
+            &format!("{} in {}", names.join(", "), place(dir)),
+        );
+    }
+    row("next", &format!("{}, then: uiproof run {}", finding.rule.advice(), shell_word(&excerpt(&test.id, 200))));
+    if finding.rule.is_liftable() {
+        row("if meant", &format!("add `allow: [{}]` to the step or the flow", finding.rule));
+    }
+    Some(text)
+}
+
+/// What the user should know of the server under test, if it is not known to be this checkout's.
+pub(super) fn doubt(result: &RunResult) -> Option<String> {
+    let has_run = result.tests.iter().any(|test| !test.steps.is_empty());
+    let is_unknown = result.provenance.server == ServerOwner::Unknown && !result.provenance.freshness_proven;
+    (has_run && is_unknown).then(|| format!("it cannot be known which checkout or build serves {}", result.base_url))
+}
+
+pub(super) fn counts(result: &RunResult) -> String {
+    let summary = &result.summary;
+    let others =
+        [(summary.fail, "failed"), (summary.stale, "stale"), (summary.error, "in error"), (summary.skipped, "skipped")];
+    let others: String =
+        others.iter().filter(|(count, _)| *count > 0).map(|(count, label)| format!(", {count} {label}")).collect();
+    let ran = result.tests.iter().filter(|test| !test.steps.is_empty()).count();
+    let selected =
+        format!("{} of {} selected, {ran} run", summary.total, counted(result.scope.full_suite_total, "flow"));
+    format!("{} passed{others} ({selected}) in {}", summary.pass, time(summary.duration_ms))
+}
+
+/// The end of a run: each failure in full, what else the reader should know, and the counts.
+pub fn summary(result: &RunResult, results_dir: &str) -> String {
+    // A broken manifest has been shown with its problems, and flows that never began share one reason.
+    let is_told = |test: &&FlowResult| {
+        test.finding.as_ref().is_some_and(|finding| match finding.rule {
+            Rule::InvalidFlow => test.steps.is_empty(),
+            rule => matches!(rule, Rule::NotRun | Rule::Interrupted),
+        })
+    };
+    let mut blocks: Vec<_> =
+        result.tests.iter().filter(|test| !is_told(test)).filter_map(|test| failure(test, results_dir)).collect();
+    let mut notes: Vec<_> =
+        result.scope.widened_because.iter().map(|why| format!("note: all flows were run, because {why}")).collect();
+    notes.extend(
+        result
+            .scope
+            .uncovered_routes
+            .iter()
+            .map(|route| format!("note: no flow covers the route {}", excerpt(route, 200))),
+    );
+    let of_passes = result
+        .tests
+        .iter()
+        .filter(|test| test.status == Status::Pass)
+        .flat_map(|test| test.notes.iter().map(|note| format!("note: {}: {note}", excerpt(&test.id, 200))));
+    let of_passes: Vec<_> =
+        of_passes.filter(|note| !note.ends_with("(favicon)") && !note.ends_with("(allowed)")).collect();
+    notes.extend(of_passes.iter().take(8).cloned());
+    notes.extend((of_passes.len() > 8).then(|| format!("note: {} more notes are in the report", of_passes.len() - 8)));
+    notes.extend(doubt(result).map(|doubt| format!("note: {doubt}")));
+    notes.extend(result.blocked.iter().map(|why| format!("error: {why}")));
+    notes.extend(result.interrupted.then(|| "interrupted: these results are partial".to_owned()));
+    if result.summary.skipped == result.summary.total && result.tests.iter().all(|test| test.finding.is_none()) {
+        notes.push("error: every selected flow is deprecated, so nothing was proven".to_owned());
+    }
+    notes.push(format!("{}\nresults: {results_dir}\n", counts(result)));
+    blocks.push(notes.join("\n"));
+    blocks.join("\n")
+}
+
+/// A probe's checks, its status and its confidence.
+pub fn probe(result: &ProbeResult) -> String {
+    let name = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
+    let mut lines = Vec::new();
+    for check in &result.assertions {
+        let claim = excerpt(&format!("{} {} {}", check.page, check.selector, check.expected), 300);
+        lines.push(format!("{} {claim}", if check.holds { "ok  " } else { "NOT " }));
+        if !check.holds {
+            let same = result.discrepancies.iter().find(|other| {
+                (&other.page, &other.selector, &other.expected) == (&check.page, &check.selector, &check.expected)
+            });
+            let impact = same
+                .map(|discrepancy| format!(" [{}]", name(serde_json::json!(discrepancy.impact))))
+                .unwrap_or_default();
+            lines.push(format!("       actual: {}{impact}", check.actual));
+        }
+    }
+    lines.extend(result.notes.iter().map(|note| format!("note: {note}")));
+    lines.extend(result.screenshots_captured.iter().map(|picture| format!("evidence: {picture}")));
+    lines
+        .extend(result.reason.iter().filter(|_| result.assertions.is_empty()).map(|reason| format!("error: {reason}")));
+    let held = result.assertions.iter().filter(|check| check.holds).count();
+    let [original, resulting] =
+        [result.confidence.original, result.confidence.resulting].map(|level| name(serde_json::json!(level)));
+    let confidence = if original == resulting {
+        format!("stays {original}")
+    } else {
+        format!("falls from {original} to {resulting}")
+    };
+    let status = name(serde_json::json!(result.status));
+    lines.push(format!(
+        "{status}: {held} of {} hold, in {}; confidence {confidence}\n",
+        counted(result.assertions.len(), "check"),
+        time(result.execution_time_ms)
+    ));
+    lines.join("\n")
+}
+
+/// Every problem, then the counts.
+pub fn validation(validation: &crate::Validation) -> String {
+    let errors = validation.problems.iter().filter(|problem| problem.is_error()).count();
+    let problems: String = validation.problems.iter().map(|problem| format!("{problem}\n")).collect();
+    let warnings = counted(validation.problems.len() - errors, "warning");
+    format!("{problems}{} checked: {}, {warnings}\n", counted(validation.checked, "file"), counted(errors, "error"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn summary() {
+        insta::assert_snapshot!(super::summary(&crate::report::tests::sample(), "visual-tests/_results"));
+    }
+}

@@ -1,0 +1,249 @@
+//! The steps that check the page.
+
+use serde_json::Value as Json;
+use uiproof_core::duration::display;
+use uiproof_core::expectation::Expectation;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Action, Target};
+use uiproof_core::observation::{Candidate, Purpose};
+use uiproof_core::quoting::Dialect;
+use uiproof_core::rule::Rule;
+use uiproof_core::template::Template;
+use uiproof_core::text::{mentions, normalize};
+use uiproof_judge::{Outcome, address, element, errors};
+use uiproof_probe::{BrowserError, Look, Patience, Session, TextScope};
+
+use super::waiting::retry;
+use super::{Halt, Result, Walk};
+
+/// One look at whether `selector` meets `expectation`.
+///
+/// An absence needs an anchor: it does not count on a page that is blank. While `is_patient`, it does not count on
+/// one that still shows a loading indicator either.
+pub(crate) async fn observe(
+    session: &Session,
+    (selector, within): (&str, Option<&str>),
+    expectation: &Expectation,
+    typed: &[String],
+    is_patient: bool,
+) -> Result<Outcome, BrowserError> {
+    let screen = if expectation.is_negative() { Some(session.screen().await?) } else { None };
+    let look = Look { text: element::needs_text(expectation), exhaustive: expectation.needs_settled_page(), typed };
+    let outcome = element::judge(expectation, &session.matches(selector, within, look).await?);
+    Ok(match screen.filter(|_| outcome.holds()) {
+        Some(screen) if !screen.has_content => {
+            Outcome::Missing("the page shows nothing yet, so absence proves nothing".to_owned())
+        }
+        Some(screen) if is_patient && !screen.spinners.is_empty() => {
+            Outcome::Unobserved(format!("the page is still loading: {}", screen.spinners[0]))
+        }
+        _ => outcome,
+    })
+}
+
+/// The finding for a check that does not hold.
+pub(super) fn unless_held(outcome: Outcome, rule: Rule, message: &str, expected: String) -> Result {
+    let (rule, message) = match outcome {
+        Outcome::Held(_) => return Ok(()),
+        Outcome::Unobserved(_) => (Rule::Uncertain, "the evidence decides nothing"),
+        _ => (rule, message),
+    };
+    Err(Finding::new(rule, message).expected(expected).actual(outcome.seen()).into())
+}
+
+impl Walk<'_> {
+    /// Notes that a positive check of the page's content has held.
+    pub(super) fn confirm(&mut self) {
+        self.terms.confirmations.push(self.clock());
+        self.last_text = None;
+    }
+
+    pub(super) async fn assert_url(&mut self, expected: &Template) -> Result {
+        // The address before the last action has taken effect would prove nothing about it.
+        self.settle(Patience::Action).await?;
+        let (expected, mut wait) = (self.text(expected), self.wait());
+        let holds = async || {
+            let url = self.session.url();
+            let outcome = if address::matches(&expected, &url, &self.terms.base_url) {
+                Outcome::Held(url)
+            } else {
+                Outcome::Wrong(url)
+            };
+            unless_held(outcome, Rule::CheckFailed, "the address is another", expected.clone())
+        };
+        retry!(self, wait, holds())
+    }
+
+    pub(super) async fn assert_text(&mut self, expected: &Template, target: Option<&Target>) -> Result {
+        let (text, mut wait) = (self.text(expected), self.wait());
+        if normalize(&text).is_empty() {
+            return Err(
+                Finding::new(Rule::InvalidFlow, "the expected text is empty, which every page would satisfy").into()
+            );
+        }
+        match retry!(self, wait, self.sight(&text, target, true)) {
+            Ok(shown_at) => {
+                self.confirm();
+                self.last_text = Some((self.index, shown_at));
+                Ok(())
+            }
+            Err(Halt::Finding(finding)) if finding.rule == Rule::CheckFailed => {
+                let actual = match finding.actual.clone() {
+                    Some(obstacle) => obstacle,
+                    None => self.what_shows(target).await,
+                };
+                Err(finding
+                    .expected(format!("visible text \"{text}\" within {}", display(wait.limit)))
+                    .actual(actual)
+                    .into())
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    /// One look for a text. Gives the activity's clock at which it showed.
+    async fn sight(&self, text: &str, target: Option<&Target>, counts_flashes: bool) -> Result<u64> {
+        let flashed_at = || {
+            let since_action =
+                |flash: &&uiproof_core::observation::Flash| flash.at > self.action_clock && mentions(&flash.text, text);
+            self.session
+                .activity(|activity| activity.flashes.iter().find(since_action).map(|flash| flash.at))
+                .filter(|_| counts_flashes)
+        };
+        if let Some(at) = flashed_at().filter(|_| target.is_none()) {
+            return Ok(at);
+        }
+        let element = self.scope_element(target).await?;
+        let before = self.clock();
+        let look = Look { typed: &self.typing.texts, ..Look::default() };
+        let seen =
+            self.session.find_text(text, element.as_ref().map_or(TextScope::Page, TextScope::Element), look).await?;
+        if seen.visible > 0 || seen.flashed && counts_flashes {
+            return Ok(flashed_at().unwrap_or(before));
+        }
+        let finding = Finding::new(Rule::CheckFailed, "expected text is not visible");
+        Err(match seen.obstacle {
+            Some(obstacle) => finding.actual(format!("the page has the text, but {obstacle}")).into(),
+            None => finding.into(),
+        })
+    }
+
+    async fn scope_element(&self, target: Option<&Target>) -> Result<Option<Candidate>> {
+        match target {
+            Some(target) => self.locate(target, Purpose::Read).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// What stands where the text should: the target's text, what the last action brought up, or the page's text.
+    async fn what_shows(&self, target: Option<&Target>) -> String {
+        let element = self.scope_element(target).await.unwrap_or_default();
+        let latest = self.session.activity(|activity| {
+            activity.flashes.last().filter(|flash| flash.at > self.action_clock).map(|flash| flash.text.clone())
+        });
+        let follows_input = self.flow.steps[..self.index]
+            .iter()
+            .rfind(|step| step.action.is_input() || matches!(step.action, Action::Open { .. }))
+            .is_some_and(|step| step.action.is_input());
+        match (&element, latest.filter(|_| follows_input)) {
+            (None, Some(latest)) => format!("the last action brought up \"{latest}\""),
+            _ => {
+                let text = self.session.text_of(element.as_ref()).await.unwrap_or_default();
+                format!("{} shows \"{text}\"", element.as_ref().map_or("the page", |element| &element.description))
+            }
+        }
+    }
+
+    /// Fails if the last thing checked was a text that the page took back when its write was refused.
+    pub(super) async fn refuse_retraction(&mut self) -> Result {
+        let Some((index, shown_at)) = self.last_text.take() else { return Ok(()) };
+        let Action::AssertText { expected, target } = &self.flow.steps[index].action else { return Ok(()) };
+        let refusal = self.session.activity(|activity| {
+            errors::refused_write(activity, &self.terms, shown_at)
+                .filter(|write| write.step <= index)
+                .map(|write| self.terms.describe(write))
+        });
+        let (Some(refusal), text) = (refusal, self.text(expected)) else { return Ok(()) };
+        match self.sight(&text, target.as_ref(), false).await {
+            Err(Halt::Finding(_)) if !uiproof_judge::alert::reports_error(&text) => {
+                let finding = Finding::new(Rule::WriteRefused, "the page took this text back")
+                    .expected(format!("\"{text}\" stays true"));
+                Err(finding
+                    .actual(format!("it showed only until {refusal}"))
+                    .in_step(index + 1)
+                    .at(expected.span())
+                    .into())
+            }
+            Ok(_) | Err(Halt::Finding(_)) => Ok(()),
+            Err(other) => Err(other),
+        }
+    }
+
+    pub(super) async fn assert(&mut self, selector: &Template, expect: &Template, within: Option<&Template>) -> Result {
+        let expectation = Expectation::parse(&self.text(expect));
+        let expectation = expectation.map_err(|help| {
+            Finding::new(Rule::InvalidFlow, format!("unknown expectation; {help}")).at(expect.span())
+        })?;
+        let (selector, within) = (self.selector(selector), within.map(|within| self.selector(within)));
+        let mut wait = self.wait();
+        let outcome = loop {
+            // Settled anew each time: a spinner that goes may bring on the requests for what is said to be absent.
+            if expectation.needs_settled_page() {
+                self.settle(Patience::Absence).await?;
+            }
+            let seen = observe(
+                &self.session,
+                (&selector, within.as_deref()),
+                &expectation,
+                &self.typing.texts,
+                !wait.left().is_zero(),
+            )
+            .await;
+            let expected = format!("{selector} {expectation} within {}", display(wait.limit));
+            let is_last_try = wait.left().is_zero();
+            match seen
+                .map_err(Halt::from)
+                .and_then(|outcome| unless_held(outcome, Rule::CheckFailed, "the check does not hold", expected))
+            {
+                Ok(()) => break Ok(()),
+                Err(halt) => match wait.again(&self.session, halt).await {
+                    Err(Halt::Finding(finding)) if finding.rule == Rule::Uncertain && !is_last_try => {}
+                    Err(halt) => break Err(halt),
+                    Ok(()) => {}
+                },
+            }
+        };
+        if outcome.is_ok() && !expectation.is_negative() {
+            self.confirm();
+        }
+        outcome
+    }
+
+    /// A script may write, so it runs once even when its value is checked.
+    pub(super) async fn eval(&mut self, js: &Template, expected: Option<&Template>) -> Result {
+        self.may_have_written = true;
+        let value = match self
+            .session
+            .evaluate(&js.render_as(Dialect::Script, &self.rig.bindings), self.wait().limit)
+            .await
+        {
+            Err(BrowserError::Refused(thrown)) => {
+                return Err(Finding::new(Rule::CheckFailed, "the script threw").actual(thrown).at(js.span()).into());
+            }
+            Err(BrowserError::Gone) if expected.is_none() => return Ok(()),
+            value => value?,
+        };
+        let Some(expected) = expected else { return Ok(()) };
+        let wanted = self.text(expected);
+        let is_same = |parsed: Json| parsed == value || parsed.as_f64().is_some() && parsed.as_f64() == value.as_f64();
+        if value.as_str().map_or_else(|| serde_json::from_str(&wanted).is_ok_and(is_same), |text| text == wanted) {
+            self.confirm();
+            return Ok(());
+        }
+        Err(Finding::new(Rule::CheckFailed, "the script gave another value")
+            .expected(wanted)
+            .actual(value.to_string())
+            .at(expected.span())
+            .into())
+    }
+}

@@ -1,0 +1,324 @@
+//! The steps that act on a control.
+
+use std::path::PathBuf;
+
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Action, Button, ScrollTo, Target};
+use uiproof_core::observation::{Candidate, Purpose};
+use uiproof_core::rule::Rule;
+use uiproof_core::template::Template;
+use uiproof_judge::target;
+use uiproof_probe::{Aim, BrowserError, Intent, Patience};
+
+use super::waiting::retry;
+use super::{Halt, Result, Wait, Walk};
+use crate::secrets::PASSWORD;
+
+/// What the flow has typed since its latest `open`.
+#[derive(Default)]
+pub(super) struct Typing {
+    pub texts: Vec<String>,
+    /// The `fill` steps since the last click or key, by index.
+    fills: Vec<usize>,
+    has_refilled: bool,
+}
+
+/// A target with its variables filled in.
+struct Wanted {
+    name: String,
+    within: Option<String>,
+    purpose: Purpose,
+}
+
+fn blocked(verb: &str, element: &Candidate, obstacle: impl Into<String>) -> Halt {
+    Finding::new(Rule::ActionFailed, format!("cannot {verb} {}", element.description)).actual(obstacle).into()
+}
+
+impl Walk<'_> {
+    /// Lets the page settle, and takes the looks that must come before an input.
+    pub(super) async fn prepare_input(&mut self) -> Result {
+        let wiped =
+            self.settle(if self.effects.needs_baseline() { Patience::Absence } else { Patience::Action }).await?;
+        self.mend_wiped_fields(&wiped).await?;
+        self.sample_effects().await?;
+        self.take_baseline().await?;
+        self.begin_action();
+        if self.step().action.may_write() {
+            self.typing.fills.clear();
+        }
+        Ok(())
+    }
+
+    /// Hydration replaces a form, and with it what was typed too early. That is mended once, and said.
+    async fn mend_wiped_fields(&mut self, wiped: &[bool]) -> Result {
+        if !wiped.contains(&true) || self.typing.fills.is_empty() {
+            return Ok(());
+        }
+        let first = self.typing.fills[0] + 1;
+        // One field that empties another is the app's own doing.
+        if wiped.contains(&false) {
+            self.result.notes.push(format!(
+                "a field filled at or after step {first} was empty again before step {}",
+                self.index + 1
+            ));
+            return Ok(self.session.forget_fills().await?);
+        }
+        if std::mem::replace(&mut self.typing.has_refilled, true) {
+            let finding = Finding::new(Rule::ActionFailed, "the page keeps emptying a field after it is filled");
+            return Err(finding
+                .actual("the text was gone twice before the next action")
+                .in_step(first)
+                .at(&self.flow.steps[first - 1].span)
+                .into());
+        }
+        self.result
+            .notes
+            .push(format!("the page emptied the field of step {first}, as late hydration does; it was filled again"));
+        self.session.forget_fills().await?;
+        for index in self.typing.fills.clone() {
+            if let Action::Fill { target, value } = &self.flow.steps[index].action {
+                self.enter(target, &self.text(value)).await?;
+            }
+        }
+        let wiped = self.settle(Patience::Action).await?;
+        Box::pin(self.mend_wiped_fields(&wiped)).await
+    }
+
+    fn wanted(&self, target: &Target, purpose: Purpose) -> Wanted {
+        let plain = self.text(&target.name);
+        let is_selector =
+            plain.contains(['[', '(']) && !plain.split(['[', '(']).next().unwrap_or_default().ends_with(' ');
+        let name = if is_selector { self.selector(&target.name) } else { plain };
+        Wanted { name, within: target.within.as_ref().map(|within| self.selector(within)), purpose }
+    }
+
+    async fn find(&self, wanted: &Wanted) -> Result<Candidate> {
+        let candidates = self.session.candidates(&wanted.name, wanted.within.as_deref(), wanted.purpose).await?;
+        Ok(target::choose(&wanted.name, wanted.purpose, &candidates)?.clone())
+    }
+
+    /// One try at finding the element that `target` means.
+    pub(super) async fn locate(&self, target: &Target, purpose: Purpose) -> Result<Candidate> {
+        self.find(&self.wanted(target, purpose)).await
+    }
+
+    async fn reach(&self, wanted: &Wanted, intent: Intent, verb: &str) -> Result<(Candidate, Aim)> {
+        let element = self.find(wanted).await?;
+        let aim = self.session.aim(&element, intent).await?.map_err(|obstacle| blocked(verb, &element, obstacle))?;
+        Ok((element, aim))
+    }
+
+    /// Adds the nearest controls to the finding that a target matches nothing.
+    async fn suggesting<T>(&self, wanted: &Wanted, outcome: Result<T>) -> Result<T> {
+        match outcome {
+            Err(Halt::Finding(finding)) if finding.rule == Rule::TargetMissing => {
+                let controls = self.session.controls(wanted.purpose).await.unwrap_or_default();
+                let nearest = target::nearest(&wanted.name, &controls).join(", ");
+                Err(finding
+                    .cause(if nearest.is_empty() {
+                        "the page has no such control at all".to_owned()
+                    } else {
+                        format!("the nearest are {nearest}")
+                    })
+                    .into())
+            }
+            other => other,
+        }
+    }
+
+    /// Waits until the target can be used.
+    async fn ready(&self, wanted: &Wanted, intent: Intent, verb: &str, wait: &mut Wait) -> Result<(Candidate, Aim)> {
+        let outcome = retry!(self, wait, self.reach(wanted, intent, verb));
+        self.suggesting(wanted, outcome).await
+    }
+
+    /// Waits until the target is there.
+    async fn found(&self, wanted: &Wanted) -> Result<Candidate> {
+        let mut wait = self.wait();
+        let outcome = retry!(self, wait, self.find(wanted));
+        self.suggesting(wanted, outcome).await
+    }
+
+    /// From here on, the flow is never repeated.
+    fn commit(&mut self) {
+        self.may_have_written = true;
+    }
+
+    pub(super) async fn click(&mut self, target: &Target, button: Button, count: usize) -> Result {
+        self.click_on(&self.wanted(target, Purpose::Point), button, count).await
+    }
+
+    async fn click_on(&mut self, wanted: &Wanted, button: Button, count: usize) -> Result {
+        let mut wait = self.wait();
+        loop {
+            let (element, aim) = self.ready(wanted, Intent::Click, "click", &mut wait).await?;
+            self.commit();
+            // A click that missed was swallowed, so another is no repeat.
+            match self.session.click(&element, &aim, button, count).await? {
+                Some(hit) => {
+                    wait.again(&self.session, blocked("click", &element, format!("the click lands on {hit}"))).await?
+                }
+                None => return Ok(()),
+            }
+        }
+    }
+
+    pub(super) async fn hover(&self, target: &Target) -> Result {
+        let (_, aim) =
+            self.ready(&self.wanted(target, Purpose::Point), Intent::Hover, "hover over", &mut self.wait()).await?;
+        Ok(self.session.move_to(&aim, 1).await?)
+    }
+
+    pub(super) async fn fill(&mut self, target: &Target, value: &Template) -> Result {
+        let value = self.text(value);
+        self.enter(target, &value).await?;
+        self.typing.fills.push(self.index);
+        self.typing.texts.push(value);
+        Ok(())
+    }
+
+    async fn enter(&self, target: &Target, value: &str) -> Result {
+        let (wanted, mut wait) = (self.wanted(target, Purpose::Fill), self.wait());
+        loop {
+            let (element, aim) = self.ready(&wanted, Intent::Enter, "fill", &mut wait).await?;
+            if aim.secret {
+                self.rig.secrets.add(value, PASSWORD);
+            }
+            let obstacle = match self.session.fill(&element, value).await? {
+                // A field that leaves the page has taken its text, as the last box of a code does.
+                Ok(None) => return Ok(()),
+                Ok(Some(held)) if target::took_text(value, &held) => return Ok(()),
+                Ok(Some(held)) if aim.secret || self.rig.secrets.redact(value) != value => {
+                    format!("it holds {} characters after {} were entered", held.chars().count(), value.chars().count())
+                }
+                Ok(Some(held)) => format!("it holds \"{held}\" after \"{value}\" was entered"),
+                Err(obstacle) => obstacle,
+            };
+            wait.again(&self.session, blocked("fill", &element, obstacle)).await?;
+        }
+    }
+
+    /// Gives the focus to the target, if there is one. Tells whether keys will go into a password field.
+    async fn focus(&self, target: Option<&Target>, purpose: Purpose) -> Result<bool> {
+        let Some(target) = target else { return Ok(self.session.begin_input().await?) };
+        let (element, aim) =
+            self.ready(&self.wanted(target, purpose), Intent::Enter, "type into", &mut self.wait()).await?;
+        if self.session.focus(&element).await? {
+            Ok(aim.secret)
+        } else {
+            Err(blocked("type into", &element, "it does not take the focus"))
+        }
+    }
+
+    pub(super) async fn type_text(&mut self, target: Option<&Target>, value: &Template) -> Result {
+        let value = self.text(value);
+        if self.focus(target, Purpose::Fill).await? {
+            self.rig.secrets.add(&value, PASSWORD);
+        }
+        self.commit();
+        self.session.type_text(&value).await?;
+        self.typing.texts.push(value);
+        Ok(())
+    }
+
+    pub(super) async fn press(&mut self, target: Option<&Target>, key: &Template) -> Result {
+        self.focus(target, Purpose::Point).await?;
+        self.commit();
+        match self.session.press(&self.text(key)).await {
+            Err(BrowserError::Refused(reason)) => Err(Finding::new(Rule::InvalidFlow, reason)
+                .expected("a key such as Enter, ArrowDown or Control+A")
+                .into()),
+            pressed => Ok(pressed?),
+        }
+    }
+
+    pub(super) async fn select(&mut self, target: &Target, options: &[Template]) -> Result {
+        let options: Vec<_> = options.iter().map(|option| self.text(option)).collect();
+        let (wanted, mut wait) = (self.wanted(target, Purpose::Select), self.wait());
+        loop {
+            let (element, aim) = self.ready(&wanted, Intent::Enter, "select from", &mut wait).await?;
+            self.commit();
+            if !aim.native_list {
+                break;
+            }
+            // Options often arrive after their list.
+            match self.session.pick_options(&element, &options).await? {
+                Some(obstacle) => wait.again(&self.session, blocked("select from", &element, obstacle)).await?,
+                None => return Ok(()),
+            }
+        }
+        for name in options {
+            let option = Wanted {
+                name,
+                within: Some(r#"[role="option"], [role^="menuitem"], [role="listbox"], .menu"#.to_owned()),
+                purpose: Purpose::Point,
+            };
+            if self.find(&option).await.is_err() {
+                self.click_on(&wanted, Button::Left, 1).await?;
+                self.settle(Patience::Action).await?;
+            }
+            self.click_on(&option, Button::Left, 1).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn check(&mut self, target: &Target, checked: bool) -> Result {
+        let (wanted, mut wait) = (self.wanted(target, Purpose::Check), self.wait());
+        let (element, aim) = self.ready(&wanted, Intent::Enter, "set", &mut wait).await?;
+        if aim.checked == Some(checked) {
+            return Ok(());
+        }
+        self.click_on(&wanted, Button::Left, 1).await?;
+        let took = async || match self.session.is_checked(&element).await? {
+            Some(state) if state != checked => Err(blocked(
+                "set",
+                &element,
+                format!("it is still {} after a click", if state { "checked" } else { "unchecked" }),
+            )),
+            _ => Ok(()),
+        };
+        retry!(self, wait, took())
+    }
+
+    pub(super) async fn upload(&mut self, target: &Target, files: &[Template]) -> Result {
+        let project = self.rig.project;
+        let find = |file: &Template| -> Result<PathBuf> {
+            let name = self.text(file);
+            let found =
+                [&project.root, &project.suite_dir].into_iter().map(|dir| dir.join(&name)).find(|path| path.exists());
+            Ok(found.ok_or_else(|| {
+                Finding::new(Rule::InvalidFlow, format!("there is no file {name} in the project")).at(file.span())
+            })?)
+        };
+        let files = files.iter().map(find).collect::<Result<Vec<_>>>()?;
+        let element = self.found(&self.wanted(target, Purpose::Upload)).await?;
+        self.commit();
+        self.session
+            .upload(&element, &files, self.wait().limit)
+            .await?
+            .map_or(Ok(()), |obstacle| Err(blocked("upload to", &element, obstacle)))
+    }
+
+    pub(super) async fn drag(&mut self, target: &Target, to: &Target) -> Result {
+        let mut wait = self.wait();
+        let (_, start) = self.ready(&self.wanted(target, Purpose::Point), Intent::Hover, "drag", &mut wait).await?;
+        self.commit();
+        self.session.pick_up(&start).await?;
+        let (_, end) = self
+            .ready(&self.wanted(to, Purpose::Point), Intent::Drop, "drop on", &mut wait)
+            .await
+            .map_err(|halt| halt.located(self.index + 1, to.name.span()))?;
+        self.session.move_to(&end, 8).await?;
+        // A drop needs a `dragover` on its target, which only a further move sends.
+        self.session.move_to(&end, 1).await?;
+        Ok(self.session.release().await?)
+    }
+
+    pub(super) async fn scroll(&self, target: Option<&Target>, to: ScrollTo) -> Result {
+        let element = match target {
+            Some(target) => Some(self.found(&self.wanted(target, Purpose::Read)).await?),
+            None => None,
+        };
+        Ok(self.session.scroll(element.as_ref(), to).await?)
+    }
+}

@@ -1,0 +1,294 @@
+//! The run loop of one flow: observe through `probe`, decide through `judge`, keep the evidence.
+
+mod checks;
+mod effects;
+mod ending;
+mod inputs;
+mod navigation;
+mod pictures;
+mod read_back;
+mod record;
+mod waiting;
+mod windows;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use uiproof_core::duration::display;
+use uiproof_core::event::Event;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Action, Flow, Step};
+use uiproof_core::quoting::Dialect;
+use uiproof_core::result::{FlowResult, StepResult};
+use uiproof_core::rule::Rule;
+use uiproof_core::template::Template;
+use uiproof_core::text::excerpt;
+use uiproof_judge::errors::{self, Terms};
+use uiproof_probe::{SavedLogin, Session};
+
+pub(crate) use checks::observe;
+pub(crate) use waiting::{Halt, Wait};
+
+use crate::login;
+use crate::rig::Rig;
+
+/// How long a step may overrun the flow's limit before it is cut off. Its own message says more than a time-out.
+const OVERRUN: Duration = Duration::from_secs(3);
+
+type Result<T = (), E = Halt> = std::result::Result<T, E>;
+
+/// One attempt at a flow, in a session of its own.
+struct Walk<'a> {
+    rig: Rig<'a>,
+    flow: &'a Flow,
+    session: Session,
+    login: Option<Arc<SavedLogin>>,
+    deadline: Instant,
+    terms: Terms,
+    result: FlowResult,
+    /// The index of the step in hand.
+    index: usize,
+    /// The activity's clock at the start of the latest action.
+    action_clock: u64,
+    /// Whether a step has begun that must not be repeated.
+    may_have_written: bool,
+    /// The first thing that keeps a flow from PASS without stopping it, such as a question for a judge.
+    undecided: Option<Finding>,
+    visit: navigation::Visit,
+    typing: inputs::Typing,
+    effects: effects::Witness,
+    dialogs: windows::Dialogs,
+    /// The latest positive check, if it was for a text, with the clock at which that text showed.
+    last_text: Option<(usize, u64)>,
+    /// The pictures stored so far, and the activity's clock at the latest.
+    pictures: (Vec<PathBuf>, Option<u64>),
+}
+
+/// Runs `flow` to its verdict. After a crash or a lost session it starts over once, unless it may have written.
+pub(crate) async fn run(rig: Rig<'_>, flow: &Flow) -> FlowResult {
+    rig.engine.emit(Event::FlowStarted { id: &flow.id });
+    rig.evidence.clear(&flow.id);
+    let (started, mut earlier, mut expired) = (Instant::now(), Vec::new(), None);
+    let mut result = loop {
+        let (result, repeatable, login) = attempt(rig, flow, expired.as_ref()).await;
+        let lost = result.finding.as_ref().filter(|finding| {
+            finding.rule == Rule::BrowserFailed || finding.rule == Rule::LoginRedirect && login.is_some()
+        });
+        match lost {
+            Some(finding) if repeatable && earlier.is_empty() => {
+                expired = login.filter(|_| finding.rule == Rule::LoginRedirect);
+                earlier.push(finding.clone());
+            }
+            _ => break result,
+        }
+    };
+    result.notes.extend(earlier.iter().map(|finding| format!("started over after: {}", finding.reason())));
+    (result.earlier_attempts, result.duration_ms) = (earlier, started.elapsed().as_millis() as u64);
+    result
+}
+
+/// The result of a flow that did not get as far as its first step.
+pub(crate) fn not_started(rig: &crate::rig::Setting<'_>, flow: &Flow, finding: Finding) -> FlowResult {
+    record::blank(rig, flow).conclude(Some(finding.published(&rig.secrets.redactor())))
+}
+
+fn interrupted() -> Finding {
+    Finding::new(Rule::Interrupted, "the run was interrupted")
+}
+
+/// Gives the result, whether the flow may be repeated, and the login that it had.
+async fn attempt(
+    rig: Rig<'_>,
+    flow: &Flow,
+    expired: Option<&Arc<SavedLogin>>,
+) -> (FlowResult, bool, Option<Arc<SavedLogin>>) {
+    let start = async {
+        let login = if flow.requires_auth { Some(login::current(rig, expired).await?) } else { None };
+        Walk::begin(rig, flow, login).await
+    };
+    let mut walk =
+        match rig.engine.cancel.run_until_cancelled(start).await.unwrap_or_else(|| Err(Box::new(interrupted()))) {
+            Ok(walk) => walk,
+            Err(finding) => return (not_started(&rig, flow, *finding), true, None),
+        };
+    let verdict = async {
+        let outcome = match walk.steps().await {
+            Ok(()) => walk.end().await,
+            halted => halted,
+        };
+        walk.explain(outcome).await
+    };
+    let finding = rig.engine.cancel.run_until_cancelled(verdict).await.unwrap_or_else(|| Some(interrupted()));
+    let repeatable = !walk.may_have_written && !walk.session.activity(errors::has_written);
+    let login = walk.login.clone();
+    (walk.record(finding).await, repeatable, login)
+}
+
+/// Runs the login flow, and saves the session that it ends with.
+///
+/// Only its steps count. What else is wrong with its pages is for the flows that are about them.
+pub(crate) async fn sign_in(rig: Rig<'_>, flow: &Flow) -> Result<SavedLogin, Box<Finding>> {
+    rig.evidence.clear(&flow.id);
+    let mut walk = Walk::begin(rig, flow, None).await?;
+    let saved = match walk.steps().await {
+        Ok(()) => walk.save_login().await,
+        Err(halt) => Err(halt),
+    };
+    let halt = match saved {
+        Ok(saved) => {
+            walk.session.close().await;
+            return Ok(saved);
+        }
+        Err(halt) => halt,
+    };
+    let finding = walk.explain(Err(halt)).await;
+    let result = walk.record(finding).await;
+    let mut finding = result.finding.unwrap_or_else(|| Finding::new(Rule::LoginFailed, "it did not finish"));
+    if !matches!(finding.rule, Rule::BrowserFailed | Rule::AppUnreachable | Rule::InvalidFlow) {
+        (finding.rule, finding.message) = (Rule::LoginFailed, format!("the login failed: {}", finding.message));
+    }
+    finding.step = None;
+    finding.causes.extend(
+        result
+            .screenshot
+            .map(|picture| format!("the login ended on {}", rig.project.name_of(&rig.evidence.results.join(picture)))),
+    );
+    Err(Box::new(finding))
+}
+
+impl<'a> Walk<'a> {
+    async fn begin(rig: Rig<'a>, flow: &'a Flow, login: Option<Arc<SavedLogin>>) -> Result<Self, Box<Finding>> {
+        let session = rig.session(flow.viewport, login.clone()).await;
+        let session = session
+            .map_err(|error| Finding::new(Rule::BrowserFailed, "the browser failed").actual(error.to_string()))?;
+        let effects = effects::Witness::of(flow, &rig.bindings);
+        let terms = Terms {
+            base_url: rig.app.base_url.clone(),
+            origins: rig.origins(),
+            allow: rig.project.config.allow.with(&flow.allow),
+            allow_by_step: flow.steps.iter().map(|step| step.allow.clone()).collect(),
+            effects: effects.kinds().cloned().collect(),
+            ..Terms::default()
+        };
+        Ok(Self {
+            deadline: Instant::now() + Self::limit_of(rig, flow),
+            result: record::blank(&rig, flow),
+            index: 0,
+            action_clock: 0,
+            may_have_written: false,
+            undecided: None,
+            visit: navigation::Visit::default(),
+            typing: inputs::Typing::default(),
+            dialogs: windows::Dialogs::default(),
+            last_text: None,
+            pictures: Default::default(),
+            rig,
+            flow,
+            session,
+            login,
+            terms,
+            effects,
+        })
+    }
+
+    /// A flow that names no limit gets the default, on top of the time that its steps ask for.
+    fn limit_of(rig: Rig<'_>, flow: &Flow) -> Duration {
+        let asked = |step: &Step| {
+            if let Action::Wait { duration } = step.action { duration } else { step.timeout.unwrap_or_default() }
+        };
+        flow.timeout.unwrap_or_else(|| rig.project.config.flow_timeout + flow.steps.iter().map(asked).sum::<Duration>())
+    }
+
+    fn step(&self) -> &'a Step {
+        &self.flow.steps[self.index]
+    }
+
+    fn text(&self, template: &Template) -> String {
+        template.render(&self.rig.bindings)
+    }
+
+    fn selector(&self, template: &Template) -> String {
+        template.render_as(Dialect::Selector, &self.rig.bindings)
+    }
+
+    fn clock(&self) -> u64 {
+        self.session.activity(|activity| activity.clock)
+    }
+
+    async fn steps(&mut self) -> Result {
+        let flow = self.flow;
+        for (index, step) in flow.steps.iter().enumerate() {
+            let started = Instant::now();
+            self.index = index;
+            let title = excerpt(&self.rig.secrets.redact(&step.action.title()), 160);
+            self.result.steps.push(StepResult::new(title, false, 0, None));
+            let outcome = match self.deadline.checked_duration_since(started) {
+                Some(left) => {
+                    tokio::time::timeout(left + OVERRUN, self.perform(step)).await.unwrap_or(Err(Halt::OutOfTime))
+                }
+                None => Err(Halt::OutOfTime),
+            };
+            let result = &mut self.result.steps[index];
+            (result.held, result.duration_ms) = (outcome.is_ok(), started.elapsed().as_millis() as u64);
+            self.rig.engine.emit(Event::StepFinished { id: &flow.id, step: result });
+            outcome.map_err(|halt| halt.located(index + 1, &step.span))?;
+        }
+        Ok(())
+    }
+
+    async fn perform(&mut self, step: &'a Step) -> Result {
+        if self.index == 0 && !matches!(step.action, Action::Open { .. }) {
+            self.open("").await?;
+        }
+        if step.action.is_input() {
+            self.prepare_input().await?;
+        }
+        match &step.action {
+            Action::Open { url } => self.open(&self.text(url)).await,
+            Action::Click { target, button, count } => self.click(target, *button, *count).await,
+            Action::Hover { target } => self.hover(target).await,
+            Action::Fill { target, value } => self.fill(target, value).await,
+            Action::Type { target, value } => self.type_text(target.as_ref(), value).await,
+            Action::Press { target, key } => self.press(target.as_ref(), key).await,
+            Action::Select { target, options } => self.select(target, options).await,
+            Action::Check { target, checked } => self.check(target, *checked).await,
+            Action::Upload { target, files } => self.upload(target, files).await,
+            Action::Drag { target, to } => self.drag(target, to).await,
+            Action::Scroll { target, to } => self.scroll(target.as_ref(), *to).await,
+            Action::Viewport { size } => Ok(self.session.resize(*size).await?),
+            Action::Wait { duration } => self.pause(*duration).await,
+            Action::Dialog { .. } => self.dialog().await,
+            Action::Download { target, filename, contains } => {
+                self.download(target.as_ref(), filename.as_ref(), contains.as_ref()).await
+            }
+            Action::Tab { to, close } => self.tab(to.as_ref(), *close).await,
+            Action::Eval { js, expected } => self.eval(js, expected.as_ref()).await,
+            Action::AssertUrl { expected } => self.assert_url(expected).await,
+            Action::AssertText { expected, target } => self.assert_text(expected, target.as_ref()).await,
+            Action::Assert { selector, expect, within } => self.assert(selector, expect, within.as_ref()).await,
+            Action::Screenshot { .. } => return self.screenshot().await,
+            Action::AssertScreenshot { filename, mask, threshold } => {
+                self.assert_screenshot(filename, mask, *threshold).await
+            }
+            Action::ReadBack(read_back) => self.read_back(read_back).await,
+            Action::LlmCheck(question) | Action::LlmWait(question) => return self.ask_judge(question).await,
+        }?;
+        if step.screenshot.is_some() { self.screenshot().await } else { Ok(()) }
+    }
+
+    async fn pause(&self, duration: Duration) -> Result {
+        if Instant::now() + duration > self.deadline {
+            return Err(self.out_of_time().actual(format!("this wait of {} would pass it", display(duration))).into());
+        }
+        tokio::time::sleep(duration).await;
+        Ok(())
+    }
+
+    fn out_of_time(&self) -> Finding {
+        Finding::new(
+            Rule::Timeout,
+            format!("the flow did not finish within {}", display(Self::limit_of(self.rig, self.flow))),
+        )
+    }
+}

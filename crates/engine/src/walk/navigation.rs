@@ -1,0 +1,205 @@
+//! Opening pages, and noticing a sign-in page in place of the one that was asked for.
+
+use std::time::Instant;
+
+use uiproof_core::config;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Action, Step};
+use uiproof_core::observation::Resource;
+use uiproof_core::rule::Rule;
+use uiproof_core::text::mentions;
+use uiproof_judge::{address, errors};
+use uiproof_probe::{BrowserError, Patience, SavedLogin};
+
+use super::waiting::SLOW_ANSWER;
+use super::{Halt, Result, Walk};
+use crate::login;
+
+/// The latest `open`.
+#[derive(Default)]
+pub(super) struct Visit {
+    /// The address that it asked for; empty before the first.
+    pub asked: String,
+    step: usize,
+}
+
+impl Walk<'_> {
+    pub(super) async fn open(&mut self, written: &str) -> Result {
+        let url = config::address(&self.terms.base_url, written);
+        let url = url
+            .map_err(|error| Finding::new(Rule::InvalidFlow, format!("`{written}` is not an address: {error}")))?
+            .to_string();
+        if !self.visit.asked.is_empty() {
+            // Leaving a page would cut short the writes and errors that it still owes.
+            self.settle(Patience::Verdict).await?;
+            self.refuse_login_page(self.index).await?;
+            self.refuse_retraction().await?;
+            self.sample_effects().await?;
+        }
+        self.begin_action();
+        self.typing = Default::default();
+        self.visit = Visit { asked: url, step: self.index };
+        self.go().await?;
+        if self.is_signed_out().await? {
+            let fresh = login::current(self.rig, self.login.as_ref()).await?;
+            self.session.restore_login(&fresh).await?;
+            self.login = Some(fresh);
+            self.result.notes.push(format!("the session had expired at step {}, and was renewed", self.index + 1));
+            // The refusal that showed the expiry is accounted for.
+            self.terms.excused.push(self.action_clock..self.clock() + 1);
+            self.go().await?;
+            if self.is_signed_out().await? {
+                let finding = Finding::new(Rule::LoginFailed, "the page is out of reach even after a fresh login");
+                return Err(finding
+                    .expected(&self.visit.asked)
+                    .actual(format!("ended on {}", self.session.url()))
+                    .into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks the start of an action: what happens from here on is its doing.
+    pub(super) fn begin_action(&mut self) {
+        self.plan_dialogs();
+        self.session.enter_step(self.index + 1);
+        (self.action_clock, self.pictures.1) = (self.clock(), None);
+    }
+
+    async fn go(&mut self) -> Result {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        let (url, before) = (self.visit.asked.clone(), self.clock());
+        self.adopt_origin(&url);
+        let failed = |actual: String| Finding::new(Rule::RequestFailed, "the page did not load").actual(actual);
+        match self.session.open(&url, self.step().timeout.map_or(left, |own| own.min(left))).await {
+            Ok(()) => {}
+            Err(BrowserError::Refused(error)) => {
+                return Err(match self.rig.app.why_down().await {
+                    Some(why) => Finding::new(Rule::AppUnreachable, "the app no longer answers").actual(why).into(),
+                    None => failed(format!("GET {url} failed with {error}")).into(),
+                });
+            }
+            Err(BrowserError::Unresponsive) => return Err(Halt::OutOfTime),
+            Err(error) => return Err(error.into()),
+        }
+        let landed = self.session.url();
+        // A redirect to `www` or to HTTPS is still the app; one to a sign-in service is not.
+        if !address::is_elsewhere(&url, &landed)
+            || url.trim_end_matches('/') == self.terms.base_url && !address::is_login(&landed)
+        {
+            self.adopt_origin(&landed);
+        }
+        match self.page_status(before) {
+            Some(status @ 500..) if !self.terms.lifts(Rule::RequestFailed, self.index + 1) => {
+                let review = self.session.activity(|activity| errors::review(activity, &self.terms));
+                let is_this = |finding: &Finding| {
+                    finding.rule == Rule::RequestFailed
+                        && finding.actual.as_ref().is_some_and(|actual| actual.ends_with(&status.to_string()))
+                };
+                review.findings.into_iter().find(is_this).map_or(Ok(()), |finding| Err(finding.into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A page that a flow opens by name is the app's own.
+    fn adopt_origin(&mut self, url: &str) {
+        if let Some(origin) =
+            address::origin(url).filter(|origin| origin != "null" && !self.terms.origins.contains(origin))
+        {
+            self.terms.origins.push(origin);
+            self.session.set_own_origins(self.terms.origins.clone());
+        }
+    }
+
+    fn page_status(&self, since: u64) -> Option<u16> {
+        self.session.activity(|activity| {
+            activity
+                .requests
+                .iter()
+                .rfind(|request| request.resource == Resource::Page && request.began > since)?
+                .status
+        })
+    }
+
+    /// Whether a signed-in flow has just been turned away.
+    async fn is_signed_out(&self) -> Result<bool> {
+        if self.login.is_none() || self.has_signed_out() || self.terms.lifts(Rule::LoginRedirect, self.index + 1) {
+            return Ok(false);
+        }
+        // A single-page app asks its server first, and only then goes to its sign-in page.
+        self.settle(Patience::Action).await?;
+        let (landed, has_form) = (self.session.url(), self.has_login_form().await?);
+        let is_refused = self.session.activity(|activity| {
+            activity
+                .requests
+                .iter()
+                .rfind(|request| request.resource == Resource::Page)
+                .is_some_and(|page| page.status == Some(401))
+        });
+        let is_expired =
+            is_refused || address::shows_expired_session(&self.visit.asked, &landed, &self.terms.base_url, has_form);
+        let later = self.flow.steps[self.index + 1..]
+            .iter()
+            .take_while(|step| !step.action.is_input() && !matches!(step.action, Action::Open { .. }));
+        Ok(is_expired && !later.into_iter().any(|step| self.expects_address(step, &landed)))
+    }
+
+    async fn has_login_form(&self) -> Result<bool> {
+        match self.session.screen().await {
+            Err(BrowserError::Gone) => Ok(false),
+            screen => Ok(screen?.has_login_form),
+        }
+    }
+
+    fn has_signed_out(&self) -> bool {
+        self.flow.steps[..=self.index].iter().any(|step| step.action.signs_out())
+    }
+
+    fn expects_address(&self, step: &Step, url: &str) -> bool {
+        matches!(&step.action, Action::AssertUrl { expected } if address::matches(&self.text(expected), url, &self.terms.base_url))
+    }
+
+    /// Fails if the steps since the latest `open`, up to `end`, have run on a sign-in page that none of them is about.
+    pub(super) async fn refuse_login_page(&self, end: usize) -> Result {
+        let (asked, landed) = (&self.visit.asked, self.session.url());
+        let steps = self.flow.steps.get(self.visit.step..end).unwrap_or_default();
+        let is_about_login = |step: &Step| {
+            let words = ["sign in", "signin", "log in", "login", "password", "connexion", "signed out", "logged out"];
+            self.expects_address(step, &landed)
+                || !matches!(step.action, Action::Open { .. })
+                    && words.iter().any(|word| mentions(&step.action.title(), word))
+        };
+        // A visitor's click may well lead there.
+        let went_there = self.login.is_none()
+            && steps
+                .iter()
+                .zip(&self.result.steps[self.visit.step..])
+                .any(|(step, result)| step.action.is_input() && result.held);
+        if !address::is_elsewhere(asked, &landed)
+            || went_there
+            || self.has_signed_out()
+            || steps.iter().any(is_about_login)
+            || self.terms.lifts(Rule::LoginRedirect, self.visit.step + 1)
+        {
+            return Ok(());
+        }
+        if address::led_to_login(asked, &landed, !address::is_login(&landed) && self.has_login_form().await?) {
+            let finding =
+                Finding::new(Rule::LoginRedirect, "the flow ended up on a sign-in page").expected(asked).actual(landed);
+            return Err(finding.in_step(self.visit.step + 1).at(&self.flow.steps[self.visit.step].span).into());
+        }
+        Ok(())
+    }
+
+    /// For the login flow: its session, unless the page still asks for the password.
+    pub(super) async fn save_login(&mut self) -> Result<SavedLogin> {
+        self.session.settle(Patience::Verdict, SLOW_ANSWER).await?;
+        if self.has_login_form().await? {
+            let finding = Finding::new(Rule::CheckFailed, "the sign-in form is still there")
+                .actual(format!("the page shows \"{}\"", self.session.text_of(None).await?));
+            return Err(finding.at(&self.step().span).into());
+        }
+        Ok(self.session.save_login().await?)
+    }
+}

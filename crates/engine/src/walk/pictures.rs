@@ -1,0 +1,200 @@
+//! Screenshots: taking them, holding them to the screen rules, and comparing them with baselines.
+
+use std::path::{Path, PathBuf};
+
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Action, Question};
+use uiproof_core::rule::Rule;
+use uiproof_core::template::Template;
+use uiproof_judge::pixels::{self, NotAPicture, Picture};
+use uiproof_judge::screen;
+use uiproof_probe::{BrowserError, Patience};
+
+use super::waiting::retry;
+use super::{Halt, Result, Wait, Walk};
+use crate::evidence::{picture_name, screenshot_name};
+use crate::files;
+
+/// Who wants a picture.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Asked {
+    ByStep,
+    /// The one at the end of every flow.
+    Not,
+}
+
+fn unreadable(error: NotAPicture) -> Halt {
+    Finding::new(Rule::EvidenceFailed, "screenshot missing/empty").actual(error.to_string()).into()
+}
+
+impl Walk<'_> {
+    pub(super) async fn screenshot(&mut self) -> Result {
+        self.settle(Patience::Picture).await?;
+        self.picture_of_step(Asked::ByStep).await
+    }
+
+    async fn picture_of_step(&mut self, asked: Asked) -> Result {
+        let path = match screenshot_name(self.step()) {
+            Some(name) => self.rig.evidence.screenshot(&self.flow.id, name, &self.rig.secrets.redact(&self.text(name))),
+            None => self.rig.evidence.dir(&self.flow.id).join(format!("step-{}.png", self.index + 1)),
+        };
+        let png = self.inspected(asked, &[], self.wait()).await?;
+        self.store_picture(path, &png)
+    }
+
+    /// A picture of a screen that breaks no rule. A blank or loading one gets time to finish.
+    pub(super) async fn inspected(&mut self, asked: Asked, masks: &[String], mut wait: Wait) -> Result<Vec<u8>> {
+        loop {
+            let clock = self.clock();
+            let halt = match self.inspect(asked, masks).await {
+                Ok((png, notes)) => {
+                    self.result.notes.extend(notes);
+                    self.pictures.1 = Some(clock);
+                    return Ok(png);
+                }
+                Err(Halt::Finding(finding)) if !screen::may_pass_with_time(finding.rule) => {
+                    return Err(Halt::Finding(finding));
+                }
+                Err(halt) => halt,
+            };
+            wait.again(&self.session, halt).await?;
+        }
+    }
+
+    /// One look and one picture, with notes on what decides nothing.
+    async fn inspect(&self, asked: Asked, masks: &[String]) -> Result<(Vec<u8>, Vec<String>)> {
+        let seen = self.session.screen().await?;
+        let counts = |finding: &Finding| {
+            !self.terms.lifts(finding.rule, self.index + 1)
+                && (asked == Asked::ByStep || screen::fails_unasked(finding.rule, &seen))
+        };
+        if let Some(finding) = screen::review(&seen, false).into_iter().find(counts) {
+            return Err(finding.into());
+        }
+        let shot = match self.session.screenshot(&self.rig.secrets.redactor(), masks).await {
+            Ok(shot) => shot,
+            Err(error @ (BrowserError::Unresponsive | BrowserError::Refused(_))) => {
+                return Err(Finding::new(Rule::EvidenceFailed, "screenshot missing/empty")
+                    .actual(error.to_string())
+                    .into());
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let (fatal, notes): (Vec<_>, Vec<_>) =
+            screen::review(&seen, pixels::is_uniform(&shot.png).map_err(unreadable)?).into_iter().partition(counts);
+        let cut = shot.cut.then(|| "the page is larger than a screenshot may be, so the picture is cut".to_owned());
+        fatal
+            .into_iter()
+            .next()
+            .map_or(Ok((shot.png, notes.iter().map(Finding::reason).chain(cut).collect())), |finding| {
+                Err(finding.into())
+            })
+    }
+
+    /// Stores a picture as the latest of the flow, and of the step in hand.
+    pub(super) fn store_picture(&mut self, mut path: PathBuf, png: &[u8]) -> Result {
+        if self.pictures.0.contains(&path) {
+            path.set_file_name(format!(
+                "{}-step-{}.png",
+                path.file_stem().unwrap_or_default().to_string_lossy(),
+                self.index + 1
+            ));
+        }
+        files::write(&path, png)?;
+        self.result.screenshot = Some(self.rig.evidence.cite(&path));
+        if let Some(step) = self.result.steps.get_mut(self.index).filter(|step| step.screenshot.is_none()) {
+            step.screenshot.clone_from(&self.result.screenshot);
+        }
+        self.pictures.0.push(path);
+        Ok(())
+    }
+
+    pub(super) fn store_file(&mut self, name: &str, content: impl AsRef<[u8]>) -> Result {
+        let path = self.rig.evidence.dir(&self.flow.id).join(name);
+        files::write(&path, content)?;
+        self.result.evidence.push(self.rig.evidence.cite(&path));
+        Ok(())
+    }
+
+    /// Keeps the screen for whoever answers. Until someone does, the flow is undecided.
+    pub(super) async fn ask_judge(&mut self, question: &Question) -> Result {
+        self.settle(Patience::Verdict).await?;
+        let criteria: Vec<_> = question.criteria.iter().map(|criterion| self.text(criterion)).collect();
+        let finding = Finding::new(Rule::NeedsJudge, "nobody has judged this screen").expected(criteria.join("; "));
+        // A wait is about a page that may well still be loading.
+        let is_wait = matches!(self.step().action, Action::LlmWait(_));
+        self.picture_of_step(if is_wait { Asked::Not } else { Asked::ByStep }).await?;
+        self.result.llm_steps_pending += 1;
+        if is_wait {
+            // The later steps rely on a state that nobody has seen, and would fail for the wrong reason.
+            let later = self.flow.steps[self.index + 1..].iter();
+            self.result.llm_steps_pending +=
+                later.filter(|step| matches!(step.action, Action::LlmCheck(_) | Action::LlmWait(_))).count();
+            return Err(finding.into());
+        }
+        self.undecided.get_or_insert(finding.in_step(self.index + 1).at(&self.flow.steps[self.index].span));
+        Ok(())
+    }
+
+    pub(super) async fn assert_screenshot(
+        &mut self,
+        filename: &Template,
+        masks: &[Template],
+        threshold: f64,
+    ) -> Result {
+        let name = picture_name(&self.text(filename));
+        let masks: Vec<_> = masks.iter().map(|mask| self.selector(mask)).collect();
+        let baseline_path = self.rig.evidence.baseline(&self.flow.id, &name);
+        self.settle(Patience::Absence).await?;
+        let png = self.inspected(Asked::ByStep, &masks, self.wait()).await?;
+        let baseline = self.read_baseline(&baseline_path)?;
+        let (mut png, mut wait) = (png, self.wait());
+        let difference = loop {
+            let Some(baseline) = &baseline else { break None };
+            let difference = Picture::decode(&png).map_err(unreadable)?.compare(baseline);
+            if difference.share <= threshold {
+                self.confirm();
+                return self.store_picture(self.rig.evidence.dir(&self.flow.id).join(name), &png);
+            }
+            // A screen that has stopped changing will not come to match.
+            let (next, _) = retry!(self, wait, self.inspect(Asked::ByStep, &masks))?;
+            if std::mem::replace(&mut png, next) == png || wait.left().is_zero() {
+                break Some(difference);
+            }
+        };
+        self.store_picture(self.rig.evidence.dir(&self.flow.id).join(&name), &png)?;
+        let shown_path = self.rig.project.name_of(&baseline_path);
+        match difference {
+            _ if self.rig.updates_baselines => {
+                files::write_durably(&baseline_path, &png)?;
+                self.result.notes.push(format!("{shown_path} is now this run's picture"));
+            }
+            Some(difference) => {
+                self.store_file(&name.replace(".png", ".diff.png"), difference.picture.encode().map_err(unreadable)?)?;
+                let actual = format!("{} pixels differ ({:.2}%)", difference.changed, difference.share * 100.0);
+                return Err(Finding::new(Rule::ScreenshotChanged, "the screen differs from its baseline")
+                    .expected(shown_path)
+                    .actual(actual)
+                    .into());
+            }
+            None => {
+                let finding = Finding::new(Rule::NeedsBaseline, "this screenshot has no baseline").expected(shown_path);
+                self.undecided.get_or_insert(finding.in_step(self.index + 1).at(filename.span()));
+            }
+        }
+        Ok(())
+    }
+
+    fn read_baseline(&self, path: &Path) -> Result<Option<Picture>> {
+        let refuse = |why: String| {
+            Finding::new(Rule::InvalidFlow, format!("{} cannot be used: {why}", self.rig.project.name_of(path)))
+        };
+        match std::fs::read(path).map(|png| Picture::decode(&png)) {
+            Ok(Ok(picture)) => Ok(Some(picture)),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            _ if self.rig.updates_baselines => Ok(None),
+            Ok(Err(error)) => Err(refuse(error.to_string()).into()),
+            Err(error) => Err(refuse(error.to_string()).into()),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The `read_back` step.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value as Json;
+use uiproof_core::config;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Claim, DataSource, ReadBack};
+use uiproof_core::observation::Matches;
+use uiproof_core::quoting::Dialect;
+use uiproof_core::rule::Rule;
+use uiproof_judge::data;
+use uiproof_probe::{DataError, Look, Patience, read_command, read_http, read_sqlite};
+
+use super::checks::unless_held;
+use super::waiting::SLOW_ANSWER;
+use super::{Result, Walk};
+
+/// Asking a database or a command is dearer than asking the page.
+const PAUSE: Duration = Duration::from_millis(100);
+
+impl Walk<'_> {
+    pub(super) async fn read_back(&mut self, read_back: &ReadBack) -> Result {
+        // The data from before the last write has landed would prove nothing about it.
+        self.settle(Patience::Verdict).await?;
+        let mut wait = self.wait();
+        while let Err(halt) = self.compare(read_back).await {
+            wait.again(&self.session, halt).await?;
+            tokio::time::sleep(PAUSE.min(wait.left())).await;
+        }
+        if read_back.expect.iter().any(|check| matches!(check.claim, Claim::TextOf(_))) {
+            self.confirm();
+        }
+        if let Some(shown) = read_back.shown.first().filter(|_| read_back.expect.is_empty()) {
+            self.result.llm_steps_pending += 1;
+            let finding =
+                Finding::new(Rule::NeedsJudge, "nobody has read these values off the screen").expected(&shown.what);
+            self.undecided.get_or_insert(finding.in_step(self.index + 1).at(shown.path.span()));
+        }
+        Ok(())
+    }
+
+    async fn compare(&self, read_back: &ReadBack) -> Result {
+        let (found, bindings) = (self.read(&read_back.source).await?, &self.rig.bindings);
+        for check in &read_back.expect {
+            let screen = match &check.claim {
+                Claim::CountOf(selector) => {
+                    self.session
+                        .matches(&self.selector(selector), None, Look { exhaustive: true, ..Look::default() })
+                        .await?
+                }
+                Claim::TextOf(selector) => {
+                    self.session.matches(&self.selector(selector), None, Look { text: true, ..Look::default() }).await?
+                }
+                _ => Matches::default(),
+            };
+            let path = self.selector(&check.path);
+            let message = if matches!(check.claim, Claim::CountOf(_) | Claim::TextOf(_)) {
+                "the screen disagrees with the data"
+            } else {
+                "the data is not as expected"
+            };
+            let outcome = data::judge(&found, &path, &check.claim, &screen, bindings);
+            unless_held(outcome, Rule::DataMismatch, message, data::describe(&path, &check.claim, bindings))
+                .map_err(|halt| halt.at(check.path.span()))?;
+        }
+        Ok(())
+    }
+
+    async fn read(&self, source: &DataSource) -> Result<Json> {
+        let (root, bindings) = (&self.rig.project.root, &self.rig.bindings);
+        let left = self.deadline.saturating_duration_since(Instant::now()) + Duration::from_secs(1);
+        let limit = self.step().timeout.unwrap_or(SLOW_ANSWER).min(left);
+        let read = match source {
+            DataSource::Http { url, headers } => {
+                let address = config::address(&self.terms.base_url, &self.text(url));
+                let address = address.map_err(|error| {
+                    Finding::new(Rule::InvalidFlow, format!("this is not an address: {error}")).at(url.span())
+                })?;
+                let mut headers: Vec<_> =
+                    headers.iter().map(|(name, value)| (name.clone(), self.text(value))).collect();
+                let cookies = self.session.cookie_header(address.as_str()).await?;
+                headers.extend((!cookies.is_empty()).then(|| ("Cookie".to_owned(), cookies)));
+                read_http(&address, &headers, limit).await
+            }
+            DataSource::Command(command) => {
+                read_command(&command.render_as(Dialect::Shell, bindings), root, limit).await
+            }
+            DataSource::Sqlite { file, query } => {
+                read_sqlite(&root.join(self.text(file)), &query.render_as(Dialect::Sql, bindings), limit).await
+            }
+        };
+        read.map_err(|error| match error {
+            DataError::Refused(answer) => {
+                Finding::new(Rule::DataMismatch, "the app did not give the data").actual(answer).into()
+            }
+            DataError::Unreadable(why) => {
+                Finding::new(Rule::ReadBackFailed, "the data could not be read").actual(why).into()
+            }
+        })
+    }
+}

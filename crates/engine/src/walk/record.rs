@@ -1,0 +1,128 @@
+//! Writes a walk up as a result, with the evidence of a failure.
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::Flow;
+use uiproof_core::observation::{LogKind, Request, Resource};
+use uiproof_core::redact::Redactor;
+use uiproof_core::result::{BrowserError, FlowResult, Status};
+use uiproof_core::rule::Rule;
+use uiproof_core::text::excerpt;
+use uiproof_judge::address;
+
+use super::{Result, Walk};
+use crate::rig::Setting;
+
+/// A capture of a failed page gets this long. The verdict stands without it.
+const CAPTURE: Duration = Duration::from_secs(8);
+const MAX_BROWSER_ERRORS: usize = 50;
+
+/// The result of `flow` before anything is known of it.
+pub(super) fn blank(setting: &Setting<'_>, flow: &Flow) -> FlowResult {
+    let mut result = FlowResult::deprecated(&flow.id, &setting.secrets.redact(&flow.name));
+    let base = setting.bindings.run.get("base_url").map_or("{base_url}", String::as_str);
+    let url = flow.opened().next().map(|url| url.render(&setting.bindings)).unwrap_or_default();
+    let path = url.strip_prefix(base).unwrap_or_else(|| address::short(&url, base));
+    (result.url, result.planned_steps) =
+        (setting.secrets.redact(if path.is_empty() { "/" } else { path }), flow.steps.len());
+    result
+}
+
+/// Redacts the strings of a document, and leaves its keys and the words that are ours alone.
+fn redact_json(value: &mut Json, redactor: &Redactor) {
+    match value {
+        Json::String(text) => redactor.clean(text),
+        Json::Array(items) => items.iter_mut().for_each(|item| redact_json(item, redactor)),
+        Json::Object(fields) => fields
+            .iter_mut()
+            .filter(|(key, _)| !["kind", "method", "resource"].contains(&key.as_str()))
+            .for_each(|(_, field)| redact_json(field, redactor)),
+        _ => {}
+    }
+}
+
+impl Walk<'_> {
+    pub(super) async fn record(mut self, finding: Option<Finding>) -> FlowResult {
+        let rule = finding.as_ref().map(|finding| finding.rule);
+        if let Some(rule) = rule.filter(|rule| rule.status() != Status::Skipped || *rule == Rule::Uncertain) {
+            let cancel = self.rig.engine.cancel.clone();
+            if let Some(Err(super::Halt::Finding(gap))) = cancel.run_until_cancelled(self.keep_evidence(rule)).await {
+                self.result.notes.push(gap.reason());
+            }
+        }
+        let redactor = self.rig.secrets.redactor();
+        let shown = |text: &str| excerpt(&redactor.redact(text), 400);
+        let review = self.review();
+        let Self { session, mut result, rig, .. } = self;
+        session.activity(|activity| {
+            let level = |kind| match kind {
+                LogKind::Exception | LogKind::Error => Some("error"),
+                LogKind::Warn => Some("warn"),
+                _ => None,
+            };
+            let mut entries: Vec<_> =
+                activity.log.iter().filter_map(|entry| Some((level(entry.kind)?, entry))).collect();
+            entries.sort_by_key(|(level, _)| *level);
+            result.browser_errors = entries
+                .iter()
+                .take(MAX_BROWSER_ERRORS)
+                .map(|(level, entry)| BrowserError { level: (*level).to_owned(), text: shown(&entry.text) })
+                .collect();
+            if rig.keeps_sources {
+                let is_source =
+                    |request: &&Request| matches!(request.resource, Resource::Page | Resource::Frame | Resource::Code);
+                let loaded = activity
+                    .requests
+                    .iter()
+                    .filter(is_source)
+                    .filter(|request| request.status.is_some_and(|status| status < 400));
+                result.sources = loaded.map(|request| request.endpoint().to_owned()).collect();
+            }
+            let unplanned = activity.dialogs.iter().filter(|dialog| !dialog.planned).take(5);
+            result.notes.extend(unplanned.map(|dialog| {
+                format!("a {} dialog that no step answers was dismissed: {}", dialog.kind, dialog.message)
+            }));
+            result.notes.extend(
+                (activity.dropped > 0).then(|| {
+                    format!("{} log lines and requests were over the limit, and are not kept", activity.dropped)
+                }),
+            );
+        });
+        result.notes.extend(review.notes.into_iter().map(|(_, note)| note));
+        result.notes = result.notes.iter().map(|note| shown(note)).collect();
+        result.notes.dedup();
+        // After an interrupt the whole browser goes, and need not be waited for.
+        rig.engine.cancel.run_until_cancelled(session.close()).await;
+        result.conclude(finding.map(|finding| finding.published(&redactor)))
+    }
+
+    /// The logs, and the screen and the DOM if the page can still give them.
+    async fn keep_evidence(&mut self, rule: Rule) -> Result {
+        let redactor = self.rig.secrets.redactor();
+        let logs = self.session.activity(|activity| {
+            [
+                ("console.json", json!({"version": 1, "dropped": activity.dropped, "entries": activity.log})),
+                ("network.json", json!({"version": 1, "dropped": activity.dropped, "requests": activity.requests})),
+            ]
+        });
+        for (name, mut log) in logs {
+            redact_json(&mut log, &redactor);
+            self.store_file(name, format!("{log:#}\n"))?;
+        }
+        if matches!(rule, Rule::FrozenPage | Rule::BrowserFailed) || self.session.is_navigating() {
+            self.result.notes.push("the page could give no screenshot and no DOM".to_owned());
+            return Ok(());
+        }
+        match tokio::time::timeout(CAPTURE, self.session.screenshot(&redactor, &[])).await {
+            Ok(Ok(shot)) => self.store_picture(self.rig.evidence.dir(&self.flow.id).join("failure.png"), &shot.png)?,
+            _ => self.result.notes.push("the screenshot of the failure could not be taken".to_owned()),
+        }
+        match tokio::time::timeout(CAPTURE, self.session.dom()).await {
+            Ok(Ok(dom)) => self.store_file("dom.html", redactor.redact(&dom))?,
+            _ => self.result.notes.push("the DOM of the failure could not be read".to_owned()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! Trying again until something holds or its time is up.
+
+use std::time::{Duration, Instant};
+
+use uiproof_core::finding::Finding;
+use uiproof_core::input::Span;
+use uiproof_core::result::Status;
+use uiproof_core::rule::Rule;
+use uiproof_probe::{BrowserError, Patience, Session};
+
+use super::{Result, Walk};
+use crate::files::WriteError;
+
+/// How long the app may take to answer a request, whatever a step's own limit. Pending is not failed.
+pub(super) const SLOW_ANSWER: Duration = Duration::from_secs(15);
+
+/// Why a step did not hold.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    Finding(Box<Finding>),
+    /// The browser gave no answer; whose fault that is has yet to be found out.
+    Browser(BrowserError),
+    OutOfTime,
+}
+
+impl Halt {
+    pub(super) fn at(self, span: &Span) -> Self {
+        match self {
+            Self::Finding(finding) => finding.at(span).into(),
+            other => other,
+        }
+    }
+
+    pub(super) fn located(self, step: usize, span: &Span) -> Self {
+        match self {
+            Self::Finding(finding) => finding.in_step(step).at(span).into(),
+            other => other,
+        }
+    }
+}
+
+impl From<Finding> for Halt {
+    fn from(finding: Finding) -> Self {
+        Self::Finding(Box::new(finding))
+    }
+}
+
+impl From<Box<Finding>> for Halt {
+    fn from(finding: Box<Finding>) -> Self {
+        Self::Finding(finding)
+    }
+}
+
+impl From<BrowserError> for Halt {
+    fn from(error: BrowserError) -> Self {
+        match error {
+            BrowserError::BadSelector { .. } => Finding::new(Rule::InvalidFlow, error.to_string()).into(),
+            error => Self::Browser(error),
+        }
+    }
+}
+
+impl From<WriteError> for Halt {
+    fn from(error: WriteError) -> Self {
+        Finding::new(Rule::EvidenceFailed, "evidence could not be stored").actual(error.to_string()).into()
+    }
+}
+
+/// The time that one check or action has.
+pub(crate) struct Wait {
+    /// How long it was given.
+    pub limit: Duration,
+    ends: Instant,
+    /// It goes on up to here while the app has yet to answer.
+    latest: Instant,
+    pause: Duration,
+    last_seen: Option<Halt>,
+}
+
+impl Wait {
+    pub fn new(limit: Duration, latest: Instant) -> Self {
+        let now = Instant::now();
+        let limit = limit.min(latest.saturating_duration_since(now));
+        Self { limit, ends: now + limit, latest, pause: Duration::from_millis(5), last_seen: None }
+    }
+
+    pub fn left(&self) -> Duration {
+        self.ends.saturating_duration_since(Instant::now())
+    }
+
+    /// Pauses before another try, or gives the reason to stop: the last thing seen, once the time is up.
+    pub async fn again(&mut self, session: &Session, halt: Halt) -> Result {
+        let halt = match halt {
+            Halt::Finding(finding) if finding.rule.status() == Status::Error => return Err(Halt::Finding(finding)),
+            Halt::Finding(_) => halt,
+            Halt::Browser(BrowserError::Gone) => self.last_seen.take().unwrap_or(halt),
+            Halt::Browser(BrowserError::Unresponsive) if session.is_navigating() => {
+                self.last_seen.take().unwrap_or(halt)
+            }
+            other => return Err(other),
+        };
+        if session.awaits_answer(SLOW_ANSWER) {
+            // The page needs a moment after the answer, too.
+            self.ends = self.ends.max(Instant::now() + Duration::from_millis(500)).min(self.latest);
+        }
+        if self.left().is_zero() {
+            return Err(halt);
+        }
+        tokio::time::sleep(self.pause.min(self.left())).await;
+        (self.pause, self.last_seen) = ((self.pause * 2).min(Duration::from_millis(100)), Some(halt));
+        Ok(())
+    }
+}
+
+/// Evaluates `$attempt`, a future of a `Result<T, Halt>`, until it is `Ok` or `$wait` is over.
+macro_rules! retry {
+    ($walk:expr, $wait:expr, $attempt:expr) => {
+        loop {
+            match $attempt.await {
+                Ok(value) => break Ok(value),
+                Err(halt) => {
+                    if let Err(last) = $wait.again(&$walk.session, halt).await {
+                        break Err::<_, $crate::walk::Halt>(last);
+                    }
+                }
+            }
+        }
+    };
+}
+pub(super) use retry;
+
+impl Walk<'_> {
+    /// The wait of the step in hand. A step's own `timeout` is final; the default stretches for a slow answer.
+    pub(super) fn wait(&self) -> Wait {
+        match self.step().timeout {
+            Some(own) => Wait::new(own, self.deadline.min(Instant::now() + own)),
+            None => {
+                let limit = self.rig.project.config.step_timeout;
+                Wait::new(limit, self.deadline.min(Instant::now() + limit + SLOW_ANSWER))
+            }
+        }
+    }
+
+    /// Lets the page settle, leaving the flow at least half of the time that it has left.
+    pub(super) async fn settle(&self, patience: Patience) -> Result<Vec<bool>> {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        Ok(self.session.settle(patience, SLOW_ANSWER.min(left / 2)).await?)
+    }
+}

@@ -1,0 +1,160 @@
+//! What opens beside the page: native dialogs, downloads and tabs.
+
+use std::time::Instant;
+
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Action, Button, Target};
+use uiproof_core::rule::Rule;
+use uiproof_core::template::Template;
+use uiproof_core::text::{file_name, mentions};
+use uiproof_probe::{BrowserError, DialogAnswer, Patience};
+
+use super::waiting::retry;
+use super::{Halt, Result, Walk};
+
+/// The `dialog` steps whose answers are planned, by index. The n-th of them gets the n-th planned dialog.
+///
+/// A dialog blocks the action that opens it, so its answer is planned ahead. The step may stand before or after
+/// that action.
+#[derive(Default)]
+pub(super) struct Dialogs {
+    planned: Vec<usize>,
+}
+
+fn missing(message: &str, actual: impl Into<String>) -> Halt {
+    Finding::new(Rule::CheckFailed, message).actual(actual).into()
+}
+
+impl Walk<'_> {
+    /// Plans the answers of the `dialog` steps that follow the step in hand directly.
+    pub(super) fn plan_dialogs(&mut self) {
+        let following = (self.index + 1..self.flow.steps.len())
+            .take_while(|index| matches!(self.flow.steps[*index].action, Action::Dialog { .. }));
+        following.collect::<Vec<_>>().into_iter().for_each(|index| self.plan_dialog(index));
+    }
+
+    fn plan_dialog(&mut self, index: usize) {
+        if let (Action::Dialog { accept, value, .. }, false) =
+            (&self.flow.steps[index].action, self.dialogs.planned.contains(&index))
+        {
+            self.session
+                .plan_dialog(DialogAnswer { accept: *accept, value: value.as_ref().map(|value| self.text(value)) });
+            self.dialogs.planned.push(index);
+        }
+    }
+
+    pub(super) async fn dialog(&mut self) -> Result {
+        self.plan_dialog(self.index);
+        let next = self.flow.steps[self.index..].iter().find(|step| !matches!(step.action, Action::Dialog { .. }));
+        if next.is_some_and(|step| step.action.is_input() || matches!(step.action, Action::Open { .. })) {
+            // That action may be the one that opens it; the end of the flow checks.
+            return Ok(());
+        }
+        let mut wait = self.wait();
+        retry!(self, wait, std::future::ready(self.require_dialogs(self.index)))
+    }
+
+    /// Fails unless each `dialog` step up to `last` has had its dialog.
+    pub(super) fn require_dialogs(&self, last: usize) -> Result {
+        let seen: Vec<_> = self
+            .session
+            .activity(|activity| activity.dialogs.iter().filter(|dialog| dialog.planned).cloned().collect());
+        for (nth, index) in self.dialogs.planned.iter().enumerate().filter(|(_, index)| **index <= last) {
+            let step = &self.flow.steps[*index];
+            let expected = if let Action::Dialog { expected: Some(expected), .. } = &step.action {
+                self.text(expected)
+            } else {
+                String::new()
+            };
+            let halt = match seen.get(nth) {
+                Some(dialog) if mentions(&dialog.message, &expected) => continue,
+                Some(dialog) => Finding::new(Rule::CheckFailed, "the dialog says something else")
+                    .expected(expected)
+                    .actual(&dialog.message)
+                    .into(),
+                None => missing("no dialog opened", "the page called none of alert, confirm and prompt"),
+            };
+            return Err(halt.located(index + 1, &step.span));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn download(
+        &mut self,
+        target: Option<&Target>,
+        filename: Option<&Template>,
+        contains: Option<&Template>,
+    ) -> Result {
+        if let Some(target) = target {
+            while self.session.take_download().is_some() {}
+            self.click(target, Button::Left, 1).await?;
+        }
+        let mut wait = self.wait();
+        let download = retry!(
+            self,
+            wait,
+            std::future::ready(
+                self.session.take_download().ok_or_else(|| missing("nothing was downloaded", "no download began"))
+            )
+        )?;
+        let scratch = tempfile::tempdir().map_err(|error| {
+            Finding::new(Rule::EvidenceFailed, "the download has no place").actual(error.to_string())
+        })?;
+        let path = scratch.path().join("download");
+        match self
+            .session
+            .save_download(&download, &path, self.deadline.saturating_duration_since(Instant::now()))
+            .await
+        {
+            Err(BrowserError::Refused(why)) => return Err(missing("the download failed", why)),
+            saved => saved?,
+        }
+        let bytes = std::fs::read(&path).map_err(|error| missing("the download failed", error.to_string()))?;
+        let text = String::from_utf8_lossy(&bytes);
+        let name = file_name(&format!("download-{}", self.rig.secrets.redact(&download.name)));
+        if self.rig.secrets.redactor().found_in(&text).is_empty() {
+            self.store_file(&name, &bytes)?;
+        } else {
+            self.result
+                .notes
+                .push(format!("the download of step {} holds a secret, so it is not kept", self.index + 1));
+        }
+        for (wanted, actual, what) in [(filename, download.name.as_str(), "name"), (contains, &text, "content")] {
+            if let Some(wanted) = wanted.filter(|wanted| !mentions(actual, &self.text(wanted))) {
+                let finding = Finding::new(Rule::CheckFailed, format!("the download has another {what}"));
+                return Err(finding.expected(self.text(wanted)).actual(actual).at(wanted.span()).into());
+            }
+        }
+        if bytes.is_empty() { Err(missing("the download is empty", download.name)) } else { Ok(()) }
+    }
+
+    pub(super) async fn tab(&mut self, to: Option<&Template>, close: bool) -> Result {
+        self.settle(if close { Patience::Verdict } else { Patience::Action }).await?;
+        self.sample_effects().await?;
+        self.pictures.1 = None;
+        if close {
+            if self.session.tabs().0.len() < 2 {
+                return Err(missing("there is no other tab to go on in", "one tab is open"));
+            }
+            self.session.close_tab().await?;
+        }
+        let (wanted, mut wait) =
+            (to.map_or_else(|| if close { "last" } else { "new" }.to_owned(), |to| self.text(to)), self.wait());
+        let pick = || {
+            let (urls, current) = self.session.tabs();
+            let index = match (wanted.as_str(), wanted.parse::<usize>()) {
+                ("new", _) => urls.len().checked_sub(1).filter(|last| *last > current),
+                ("last", _) => urls.len().checked_sub(1),
+                ("first" | "main", _) => Some(0),
+                (_, Ok(number)) => number.checked_sub(1).filter(|index| *index < urls.len()),
+                (part, _) => urls.iter().rposition(|url| url.contains(part)),
+            };
+            std::future::ready(index.ok_or_else(|| {
+                missing(&format!("there is no tab \"{wanted}\""), format!("the open tabs are {}", urls.join(", ")))
+            }))
+        };
+        let index = retry!(self, wait, pick())?;
+        self.session.switch_tab(index).await?;
+        self.settle(Patience::Action).await.map(drop)
+    }
+}

@@ -1,0 +1,1 @@
+//! Flows exported as Playwright specs.
