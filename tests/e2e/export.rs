@@ -1,1 +1,256 @@
-//! Flows exported as Playwright specs.
+//! Exported specs under stock Playwright Test: each passes on its working page, and fails on the broken twin.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use serde_json::{Value as Json, json};
+use uiproof_core::config::Config;
+use uiproof_core::export::{SelectorStrategy, SpecOptions, playwright_spec};
+use uiproof_core::flow::{self, Flow, NoIncludes};
+use uiproof_core::input::Source;
+
+use crate::support::{Outcome, Project, ROOT, Reply, Server};
+
+/// Specs in a project of their own, which has nothing of uiproof in it.
+struct Specs {
+    project: Project,
+    options: SpecOptions,
+}
+
+fn flow(id: &str, keys: &str, steps: &[&str]) -> Flow {
+    let steps: String = steps.iter().map(|step| format!("  - {{action: {step}}}\n")).collect();
+    let source = Source::new(format!("{id}.yaml"), &format!("steps:\n{steps}{keys}\n"));
+    let parsed = flow::parse(id, &source, &Config::default(), &NoIncludes);
+    parsed.value.unwrap_or_else(|| panic!("{:?}", parsed.problems))
+}
+
+fn browser() -> String {
+    let path = std::env::var_os("PATH").unwrap();
+    let names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
+    let on_path = || {
+        let places = names.iter().flat_map(|name| std::env::split_paths(&path).map(move |dir| dir.join(name)));
+        places.into_iter().find(|place| place.exists()).map(|place| place.display().to_string())
+    };
+    std::env::var("UIPROOF_BROWSER").ok().or_else(on_path).expect("no browser: set UIPROOF_BROWSER")
+}
+
+impl Specs {
+    fn at(server: &Server) -> Self {
+        let config =
+            json!({"fullyParallel": true, "workers": 2, "use": {"launchOptions": {"executablePath": browser()}}});
+        let project = Project::empty().file("playwright.config.js", format!("module.exports = {config};"));
+        let mut options = SpecOptions::default();
+        (options.base_url, options.project_root) = (Some(server.url.clone()), Some("..".into()));
+        options.config.step_timeout = std::time::Duration::from_secs(2);
+        Self { project, options }
+    }
+
+    fn add(&self, id: &str, keys: &str, steps: &[&str]) {
+        self.project.write(&format!("specs/{id}.spec.ts"), playwright_spec(&flow(id, keys, steps), &self.options).text);
+    }
+
+    /// The status of each spec, followed by its error.
+    fn run(&self, args: &[&str], env: &[(&str, &str)]) -> BTreeMap<String, String> {
+        let mut command = Command::new("node");
+        command
+            .arg(format!("{ROOT}/node_modules/@playwright/test/cli.js"))
+            .args(["test", "--reporter=json"])
+            .args(args);
+        command.current_dir(self.project.path()).env("NODE_PATH", format!("{ROOT}/node_modules"));
+        let report = Outcome::from(command.envs(env.iter().copied()).output().unwrap()).json();
+        assert_eq!(report["errors"], json!([]));
+        let verdict = |file: &Json| {
+            let result = &file["suites"][0]["specs"][0]["tests"][0]["results"][0];
+            let id = file["title"].as_str().unwrap().trim_start_matches("specs/").trim_end_matches(".spec.ts");
+            let message = result["error"]["message"].as_str().unwrap_or_default();
+            (id.to_owned(), format!("{} {message}", result["status"].as_str().unwrap()).trim().to_owned())
+        };
+        report["suites"].as_array().unwrap().iter().map(verdict).collect()
+    }
+}
+
+#[track_caller]
+fn assert_fails(verdict: &str, reason: &str) {
+    assert!(verdict.starts_with("failed") && verdict.contains(reason), "`{reason}` is not in: {verdict}");
+}
+
+const ORDERS: &str =
+    r#"{"orders": [{"name": "Kitchen", "n": 7}, {"name": "Hall", "n": 8}], "none": [], "total": 1234.5}"#;
+
+#[test]
+fn every_action_check_and_effect_passes_on_a_working_page() {
+    let server = Server::start()
+        .page("/workshop", include_str!("export/workshop.html"))
+        .route("/orders", |_| Reply::json(ORDERS));
+    let mut specs = Specs::at(&server);
+    specs.options.config.step_timeout *= 5;
+    specs.project.write("visual-tests/plan.txt", "a plan");
+    let database = rusqlite::Connection::open(specs.project.path().join("shop.db")).unwrap();
+    database.execute_batch("create table t(name); insert into t values ('O''Hara; $(x)')").unwrap();
+    let effects = "effects:
+  - {kind: network_request, value: POST /api/save returned 2xx}
+  - {kind: dom_state_change, value: \"'Kitchen' appears in #orders\"}
+  - {kind: dom_state_change, value: '#hint disappears'}
+  - {kind: dom_state_change, value: '#out changes'}
+  - {kind: url_change, url: '{base_url}/orders/*'}
+  - {kind: console_sentinel, text: saved-once}";
+    let saves = [
+        "open, url: /workshop",
+        "fill, target: Title, value: 'No. {session_id}'",
+        "type, target: Notes, value: abc",
+        "press, key: backspace",
+        "assert, selector: '#notes', expect: focused",
+        "assert, selector: '#notes', expect: 'value:ab'",
+        "select, target: Room, option: Kitchen",
+        "check, target: Gift",
+        "uncheck, target: News",
+        "upload, target: Plan, file: plan.txt",
+        "click, target: Save, within: form",
+        "assert_text, expected: Saving",
+        "assert_text, expected: 'no. {session_id},ab,k,plan.txt', target: '#out', screenshot: saved",
+        "assert_url, expected: '/orders/:id?tab=a b'",
+        "assert, selector: '#gift', expect: checked",
+        "assert, selector: '#news', expect: unchecked",
+        "assert, selector: '#off', expect: disabled",
+        "assert, selector: '#room', expect: enabled",
+        "assert, selector: '#ghost', expect: hidden",
+        "assert, selector: '#ghost', expect: exists",
+        "assert, selector: '#hint', expect: absent",
+        "assert, selector: li, within: '#orders', expect: 'count:2'",
+        "assert, selector: h1, expect: 'text-equals:Workshop'",
+        "assert, selector: li, expect: 'text-contains:Hall'",
+        r#"read_back, http: /orders, expect: [{path: '$.orders[*]', count: 2, count_of: li}, {path: $.total, text_of: b},
+            {path: $..name, text_of: li, contains: Hall, equals: [Kitchen, Hall]}, {path: '$.none[*]', count: 0},
+            {path: "$.orders[?@.n > 7 && !(@.name == 'Attic')].name", equals: Hall}, {path: $.gone, exists: false},
+            {path: "$.orders[?match(@.name, 'K.*') || length(@.name) < 2]['n']", equals: 7},
+            {path: '$.orders[*].n', equals: [7, 8]}, {path: '$.orders[:0:-1].n', equals: 8}, {path: '$.orders[-1].n', equals: 8}]"#,
+        r#"read_back, command: 'printf ''["%s"]'' ${NAME}', expect: [{path: '$[0]', equals: '${NAME}'}]"#,
+        "read_back, sqlite: {file: shop.db, query: 'select * from t where name = ${NAME}'}, expect: [{path: $, count: 1}]",
+    ];
+    specs.add("saves", effects, &saves);
+    specs.options.selectors = SelectorStrategy::Strict;
+    let others = [
+        "open, url: '{base_url}/workshop'",
+        "hover, target: Help",
+        "assert_text, expected: It's hovered",
+        "click, target: Help, count: 2",
+        "assert_text, expected: Twice",
+        "dialog, value: Ada, expected: your name",
+        "click, target: Ask",
+        "dialog, accept: false",
+        "assert_text, expected: Ada false",
+        "drag, target: Card, to: Bin",
+        "assert_text, expected: Dropped",
+        "download, target: Export, filename: orders, contains: Kitchen",
+        "click, target: Inner",
+        "assert_text, expected: Framed",
+        "click, target: Shop",
+        "tab",
+        "assert, selector: 'text=Welcome', expect: visible",
+        "tab, close: true",
+        "viewport, size: 400x600",
+        "scroll, to: top",
+        "scroll, by: 300",
+        "wait, duration: 10",
+        "eval, js: '[innerWidth, scrollY]', expected: '[400, 300]'",
+        "scroll, target: Footer",
+        "eval, js: 'await 1; return scrollY > 1000', expected: true",
+        "screenshot",
+    ];
+    specs.add("others", "name: \"odd */ `${x}` \\\" name\\nthrow 1\"", &others);
+    let verdicts = specs.run(&[], &[("NAME", "O'Hara; $(x)")]);
+    assert_eq!([&verdicts["saves"], &verdicts["others"]], ["passed"; 2]);
+    assert!(specs.project.has("ai-tmp/verification/screenshots/saved.png"));
+}
+
+#[test]
+fn a_spec_fails_on_the_broken_twin() {
+    let button = |script: &str| format!("<h1>Cart</h1><p id=out></p><button onclick=\"{script}\">Save</button>");
+    let saves = |script: &str| button(&format!("out.textContent = 'Saved'; {script}"));
+    let styled = |style: &str| saves(&format!("out.style = '{style}'"));
+    let post = |query: &str| format!("fetch('/api/save?{query}', {{method: 'POST'}})");
+    let noise = "fetch('/api/x?status=404'); console.error('Known noise'); setInterval(fetch, 5000); \
+        setInterval(() => fetch('/api/poll?status=500'), 40);";
+    let (request, text) = ("{kind: network_request, url: /api/save}", "{kind: dom_state_change, text: Cart}");
+    let reads = |check: &str| format!("read_back, http: /orders, expect: [{{{check}}}]");
+    let sees = || "assert_text, expected: Saved".to_owned();
+    let cases = [
+        ("works", saves(&format!("{noise}{}", post(""))), sees(), request, ""),
+        ("silent", button(""), sees(), "", "not visible"),
+        ("transparent", styled("opacity: 0"), sees(), "", "not visible"),
+        ("white", styled("color: white"), sees(), "", "not visible"),
+        ("throws", saves("setTimeout(() => { throw Error('late') }, 300)"), sees(), "", "uncaught-error: Error: late"),
+        ("rejects", saves("Promise.reject(Error('no'))"), sees(), "", "uncaught-error"),
+        ("logs", saves("console.error('bad')"), sees(), "", "console-error: bad"),
+        ("server", saves(&post("status=500&delay=400")), sees(), "", "returned 500"),
+        (
+            "retracts",
+            saves(&format!("{}.then(() => out.remove())", post("status=409&delay=99"))),
+            sees(),
+            "",
+            "not visible",
+        ),
+        ("unsent", format!("{}<script>{}</script>", saves(""), post("")), sees(), request, "not-witnessed"),
+        ("held-before", saves(""), sees(), text, "not-witnessed"),
+        ("twins", saves("") + "<button>Save</button>", sees(), "", "target-ambiguous"),
+        ("lingers", saves(""), "assert, selector: '#out', expect: absent".to_owned(), "", "1 are visible"),
+        ("stays", saves(""), "assert_url, expected: /done".to_owned(), "", "the address is"),
+        ("miscounts", saves(""), reads("path: $.orders, count_of: p"), "", "data-mismatch"),
+        ("misreads", saves("out.append(' 1,234.00')"), reads("path: $.total, text_of: p"), "", "data-mismatch"),
+        ("mistyped", saves(""), reads("path: '$.ordrs[*]', count: 0"), "", "data-mismatch"),
+    ];
+    let server = Server::start().route("/orders", |_| Reply::json(ORDERS));
+    let specs = Specs::at(&server);
+    for (id, page, check, effect, _) in &cases {
+        server.set_page(&format!("/{id}"), page);
+        let keys = format!("allow_browser_errors: [known noise]\neffects: [{effect}]");
+        specs.add(id, &keys, &[&format!("open, url: /{id}"), "click, target: Save", check]);
+    }
+    specs.add("judged", "", &["llm-check, criteria: It looks tidy"]);
+    specs.add("missing", "", &["open, url: /nowhere"]);
+    let verdicts = specs.run(&[], &[]);
+    assert_eq!([&verdicts["works"], &verdicts["judged"]], ["passed", "skipped"]);
+    assert_fails(&verdicts["missing"], "error-page");
+    cases[1..].iter().for_each(|(id, .., reason)| assert_fails(&verdicts[*id], reason));
+}
+
+#[test]
+fn the_environment_gives_the_password_and_the_address() {
+    let form = "<form method=post><input type=password name=p aria-label=Password><button>Sign in</button></form>";
+    let server = Server::start()
+        .route("/login", move |request| match request.body.as_str() {
+            "p=open-sesame" => Reply::redirect("/account").header("Set-Cookie", "in=1"),
+            other => Reply::html(&format!("{form}{other}")),
+        })
+        .route("/account", |request| match request.header("cookie") {
+            "in=1" => Reply::html("<h1>Your account</h1>"),
+            _ => Reply::redirect("/login"),
+        });
+    let mut specs = Specs::at(&Server::start());
+    specs.add("stranger", "", &["open, url: /account", "screenshot"]);
+    specs.add("unknown", "requires_auth: true", &["open, url: /account"]);
+    let login = ["open, url: /login", "fill, target: Password, value: open-sesame", "click, target: Sign in"];
+    specs.options.login = Some(flow("login", "", &login));
+    specs.add("account", "requires_auth: true", &["open, url: /account", "assert_text, expected: Your account"]);
+    assert!(specs.project.files_holding("open-sesame").is_empty());
+    let env = |password| [("UIPROOF_BASE_URL", server.url.as_str()), ("UIPROOF_LOGIN_PASSWORD", password)];
+    let verdicts = specs.run(&[], &env("open-sesame"));
+    assert_eq!([&verdicts["account"], &verdicts["unknown"]], ["passed", "skipped"]);
+    assert_fails(&verdicts["stranger"], "login-redirect");
+    assert_fails(&specs.run(&["account"], &env("another"))["account"], "the sign-in form is still there");
+}
+
+#[test]
+fn strict_prefers_the_test_id_and_a_baseline_catches_a_change() {
+    let page = "<p id=out></p><button onclick='out.append(`by name`)'>save</button>
+        <button data-testid=save onclick='out.append(`by id`)'>Keep</button>";
+    let server = Server::start().page("/", page);
+    let mut specs = Specs::at(&server);
+    specs.add("flexible", "", &["click, target: save", "assert_text, expected: by name"]);
+    specs.options.selectors = SelectorStrategy::Strict;
+    specs.add("strict", "", &["click, target: save", "assert_text, expected: by id"]);
+    specs.add("picture", "", &["assert_screenshot, filename: home, timeout: 5s"]);
+    assert_eq!(specs.run(&["--update-snapshots"], &[]).values().collect::<Vec<_>>(), ["passed"; 3]);
+    server.set_page("/", "<h1>Another page</h1>");
+    assert_fails(&specs.run(&["picture"], &[])["picture"], "are different");
+}

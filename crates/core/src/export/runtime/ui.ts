@@ -1,0 +1,312 @@
+import { test } from "@playwright/test";
+import type * as pw from "@playwright/test";
+import * as paths from "node:path";
+import { addressOf, isLogin } from "./address";
+import { agent } from "./page";
+import { demand, mentions, redact } from "./text";
+
+type Terms = { timeout?: number; allow?: string[]; allowErrors?: string[] };
+type Settings = Required<Terms> & {
+  baseUrl: string | undefined;
+  selectors: "strict" | "flexible";
+  origins: string[];
+  screenshots: string;
+  report: string;
+  suite: string;
+  root: string | null;
+};
+export type Exchange = {
+  request: pw.Request;
+  terms: Terms;
+  at: number;
+  status?: number;
+  failure?: string;
+  done?: true;
+};
+
+const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+export const isWrite = ({ request }: Exchange) => !["GET", "HEAD", "OPTIONS"].includes(request.method());
+const isPage = ({ request }: Exchange) => request.isNavigationRequest() && !request.frame().parentFrame();
+
+/** One run of a flow: its current tab, and all that has happened in its browser context. */
+export class Ui {
+  page: pw.Page;
+  settings: Settings;
+  baseUrl: string;
+  root: string;
+  startedAt = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString();
+  sessionId = Math.random().toString(16).slice(2, 10);
+  /** Orders what happens. */
+  clock = 0;
+  actedAt = 0;
+  /** What is allowed now, and what the step in hand allows itself. */
+  terms: Terms = {};
+  ownTerms: Terms = {};
+  exchanges: Exchange[] = [];
+  logs: { text: string; at: number }[] = [];
+  errors: string[] = [];
+  flashes: string[] = [];
+  typed: string[] = [];
+  polls = new Set<string>();
+  /** When each positive check held. */
+  confirmations: number[] = [];
+  dialogs: { accept: boolean; value?: string; expected?: string; message?: string }[] = [];
+  downloads: pw.Download[] = [];
+  visit?: { asked: string; mayShowLogin: boolean };
+  effects?: { sample(isInput: boolean): Promise<void>; require(): Promise<void>; means(one: Exchange): boolean };
+
+  constructor(page: pw.Page, settings: Settings) {
+    demand(settings.baseUrl, "the address of the app is unknown: set UIPROOF_BASE_URL, or `baseURL` in the config");
+    this.page = page;
+    this.settings = settings;
+    this.baseUrl = settings.baseUrl.replace(/\/+$/, "");
+    this.root = settings.root === null ? process.cwd() : paths.resolve(paths.dirname(test.info().file), settings.root);
+    settings.origins.push(new URL(this.baseUrl).origin);
+  }
+
+  static async watch(page: pw.Page, settings: Settings) {
+    const [ui, context] = [new Ui(page, settings), page.context()];
+    const update = (request: pw.Request, news: Partial<Exchange>) =>
+      Object.assign(ui.exchanges.findLast((one) => one.request === request) ?? {}, news);
+    context.on("request", (request) => {
+      if (request.url().endsWith("/@vite/client")) settings.origins.push(new URL(request.url()).origin);
+      ui.exchanges.push({ request, terms: ui.terms, at: ++ui.clock });
+    });
+    context.on("response", (response) => {
+      const isStream = response.headers()["content-type"]?.startsWith("text/event-stream");
+      update(response.request(), { status: response.status(), ...(isStream && { done: true }) });
+    });
+    context.on("requestfinished", (request) => update(request, { done: true }));
+    context.on("requestfailed", (request) => update(request, { done: true, failure: request.failure()?.errorText }));
+    context.on("weberror", (event) => {
+      const { name, message, stack } = event.error();
+      ui.noteError("uncaught-error", `${name}: ${message}`, stack?.match(/(?<=^\s+at .*)https?:\/\/\S+/gm) ?? []);
+    });
+    context.on("console", (message) => {
+      // A message without arguments is the browser's own, about a request or a policy.
+      if (!message.args().length) return;
+      ui.logs.push({ text: message.text(), at: ++ui.clock });
+      if (message.type() === "error") ui.noteError("console-error", message.text(), [message.location().url]);
+    });
+    context.on("dialog", (dialog) => {
+      const isLeaving = dialog.type() === "beforeunload";
+      const planned = isLeaving ? undefined : ui.dialogs.find((one) => one.message === undefined);
+      if (planned) planned.message = dialog.message();
+      ui.flashes.push(dialog.message());
+      const answer =
+        isLeaving || planned?.accept ? dialog.accept(planned?.value ?? dialog.defaultValue()) : dialog.dismiss();
+      answer.catch(() => {});
+    });
+    const keepDownloads = (tab: pw.Page) => tab.on("download", (download) => ui.downloads.push(download));
+    keepDownloads(page);
+    context.on("page", keepDownloads);
+    await context.exposeFunction("uiproofReport", (kind: string, text: string) => {
+      if (kind === "poll") ui.polls.add(text);
+      else ui.flashes.push(text);
+    });
+    await context.addInitScript(agent);
+    return ui;
+  }
+
+  get date() {
+    return this.startedAt.slice(0, 10);
+  }
+
+  get time() {
+    return this.startedAt.slice(11, 19).replaceAll(":", "-");
+  }
+
+  get timeout() {
+    return this.terms.timeout ?? this.settings.timeout;
+  }
+
+  lifts(rule: string, terms = this.terms) {
+    return this.settings.allow.includes(rule) || !!terms.allow?.includes(rule);
+  }
+
+  isOwn(url: string) {
+    return url.startsWith("file:") || this.settings.origins.some((origin) => url.startsWith(`${origin}/`));
+  }
+
+  isPoll({ request }: Exchange) {
+    const endpoint = (one: pw.Request) => `${one.method()} ${one.url().split("?")[0]}`;
+    // A write at the end of a countdown comes from a timer too, but only once.
+    const repeats = () => this.exchanges.filter((other) => endpoint(other.request) === endpoint(request)).length > 1;
+    const isTimed = this.polls.has(endpoint(request)) && (request.method() === "GET" || repeats());
+    return isTimed || ["eventsource", "ping"].includes(request.resourceType());
+  }
+
+  noteError(rule: string, text: string, stack: string[]) {
+    const isThirdParty = stack.length > 0 && stack.every((place) => place.startsWith("http") && !this.isOwn(place));
+    const accepted = [...this.settings.allowErrors, ...(this.terms.allowErrors ?? [])];
+    if (isThirdParty || this.lifts(rule) || accepted.some((part) => mentions(text, part))) return;
+    this.errors.push(`${rule}: ${text}`);
+  }
+
+  /** Whether the last action showed `text`, if only briefly. What showed until a write was refused does not count. */
+  flashed(text: string) {
+    const isRefused = (one: Exchange) => one.at > this.actedAt && isWrite(one) && (one.status ?? 0) >= 400;
+    const counts = !this.exchanges.some((one) => isRefused(one) && !this.effects?.means(one));
+    return (counts || this.lifts("write-refused")) && this.flashes.some((flash) => mentions(flash, text));
+  }
+
+  /** Waits, within a bound, until the requests and timers of the last action are done and the DOM is quiet. */
+  async settle(limit = 2000) {
+    const started = Date.now();
+    for (let calm = 0; calm < 2; await sleep(20)) {
+      if (this.page.isClosed()) this.page = this.page.context().pages().at(-1) ?? this.page;
+      const open = this.exchanges.filter((one) => !one.done && this.isOwn(one.request.url()) && !this.isPoll(one));
+      const waited = Date.now() - started;
+      const isAwaited = (one: Exchange) => (isWrite(one) ? waited < 10_000 : one.at > this.actedAt && waited < limit);
+      const isBusy = waited < limit && (await this.page.evaluate(() => window.uiproof?.isBusy()).catch(() => true));
+      calm = isBusy || open.some(isAwaited) ? 0 : calm + 1;
+    }
+  }
+
+  /** Repeats `attempt` until it no longer throws, or the step's time is up. */
+  async until<T>(attempt: () => T | Promise<T>): Promise<T> {
+    for (const deadline = Date.now() + this.timeout; ; await sleep(50)) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (Date.now() > deadline) throw error;
+      }
+    }
+  }
+
+  async step(title: string, body: () => unknown, terms: Terms = {}) {
+    const mayShowLogin =
+      /(sign|log) ?in|password|connexion|(signed|logged) out/i.test(title) && !title.startsWith("open");
+    if (this.visit && mayShowLogin) this.visit.mayShowLogin = true;
+    const run = async () => {
+      const ofLastAction = this.terms;
+      this.terms = { ...terms, allow: [...(terms.allow ?? [])], allowErrors: [...(terms.allowErrors ?? [])] };
+      // Until the next action, what happens is still the doing of the last.
+      this.terms.allow!.push(...(ofLastAction.allow ?? []));
+      this.terms.allowErrors!.push(...(ofLastAction.allowErrors ?? []));
+      this.ownTerms = terms;
+      try {
+        await body();
+      } catch (error) {
+        const reason = error instanceof Error ? error.message : String(error);
+        throw new Error(redact([`${title}: ${reason}`, ...this.problems()].join("\n  ")));
+      }
+    };
+    await test.step(title, run, { box: true });
+  }
+
+  /** A step that acts on the page as a user would. */
+  async input(title: string, body: () => unknown, terms: Terms = {}) {
+    const act = async () => {
+      await this.settle();
+      await this.effects?.sample(true);
+      if (this.visit) this.visit.mayShowLogin = true;
+      this.beginAction();
+      await body();
+    };
+    await this.step(title, act, terms);
+  }
+
+  beginAction() {
+    [this.actedAt, this.flashes, this.terms] = [++this.clock, [], this.ownTerms];
+  }
+
+  confirm() {
+    this.confirmations.push(++this.clock);
+  }
+
+  /** Leaving a page would cut short the writes and errors that it still owes. */
+  async leave() {
+    if (!this.visit) return;
+    await this.settle(this.timeout);
+    const isTurnedAway = isLogin(this.page.url()) && !isLogin(this.visit.asked) && !this.visit.mayShowLogin;
+    demand(!isTurnedAway, `login-redirect: ${this.visit.asked} led to ${this.page.url()}`);
+    await this.effects?.sample(false);
+  }
+
+  async open(written: string) {
+    await this.leave();
+    const asked = addressOf(this.baseUrl, written);
+    this.beginAction();
+    [this.visit, this.typed] = [{ asked, mayShowLogin: this.lifts("login-redirect") }, []];
+    this.settings.origins.push(new URL(asked).origin);
+    await this.page.goto(asked, { waitUntil: "domcontentloaded", timeout: this.terms.timeout }).catch((error) => {
+      // These are answers too, and what they mean is for the rules to say.
+      if (!/ERR_HTTP_RESPONSE_CODE|interrupted by another navigation|Download is starting/.test(error.message))
+        throw error;
+    });
+    const landed = new URL(this.page.url());
+    if (landed.pathname === new URL(asked).pathname) this.settings.origins.push(landed.origin);
+  }
+
+  /** Ends the login. Only its steps count: what else is wrong with its pages is for the flows about them. */
+  async signedIn() {
+    await this.settle(this.timeout);
+    const form = this.page.locator("form", { has: this.page.locator('input[type="password"]:visible') });
+    const button = form.getByRole("button", { name: /\b(sign|log) ?(in|on)\b|connexion|se connecter|anmelden/i });
+    await this.until(async () => demand(!(await button.count()), "the sign-in form is still there"));
+    [this.exchanges, this.errors, this.logs, this.visit] = [[], [], [], undefined];
+  }
+
+  /** The errors and failed requests so far. */
+  problems() {
+    const ruleOf = (one: Exchange) => {
+      const [url, status] = [one.request.url(), one.status ?? 0];
+      const isIcon = /\/(favicon|apple-touch-icon)[^/]*$/.test(url);
+      if (!this.isOwn(url) || isIcon || this.isPoll(one) || this.effects?.means(one)) return;
+      if (status >= 400 && status < 500) {
+        const next = this.exchanges.find((other) => other.at > one.at && !isWrite(one) && isPage(other));
+        const isMeant = this.confirmations.some((at) => at > one.at && at < (next?.at ?? Infinity));
+        return isPage(one) && !isMeant ? "error-page" : undefined;
+      }
+      if (status >= 500 || (one.failure && !one.failure.includes("ERR_ABORTED"))) return "request-failed";
+      return !status && !one.done && isWrite(one) ? "request-pending" : undefined;
+    };
+    const failed = this.exchanges.flatMap((one) => {
+      const [rule, outcome] = [ruleOf(one), one.status ? `returned ${one.status}` : (one.failure ?? "has no answer")];
+      return rule && !this.lifts(rule, one.terms)
+        ? `${rule}: ${one.request.method()} ${one.request.url()} ${outcome}`
+        : [];
+    });
+    return [...failed, ...this.errors];
+  }
+
+  /** Holds the screen to the rules that need no judge. */
+  async inspect(rules: string[]) {
+    const look = () => {
+      const shown = (selector: string) => [...document.querySelectorAll(selector)].filter(uiproof.isLaidOut);
+      const isBroken = (image: HTMLImageElement) =>
+        image.complete && !!image.currentSrc && !image.naturalWidth && !/\.svg|image\/svg/.test(image.currentSrc);
+      const drawn = shown("img, svg, canvas, video, iframe, embed, input, button, textarea");
+      return {
+        "blank-screen": !uiproof.textOf(document.documentElement).trim() && !drawn.length,
+        "broken-image": (shown("img") as HTMLImageElement[]).some(isBroken),
+        "error-overlay":
+          !!document.querySelector("vite-error-overlay, #webpack-dev-server-client-overlay") ||
+          !!document.querySelector("nextjs-portal")?.shadowRoot?.querySelector("[data-nextjs-dialog]"),
+      };
+    };
+    await this.until(async () => {
+      for (const [rule, isBroken] of Object.entries(await this.page.evaluate(look)))
+        demand(!isBroken || !rules.includes(rule) || this.lifts(rule), `${rule} on ${this.page.url()}`);
+    });
+  }
+
+  requireDialogs() {
+    for (const { message, expected } of this.dialogs) {
+      demand(message !== undefined, "no dialog opened");
+      demand(mentions(message, expected ?? ""), `the dialog says "${message}", not "${expected}"`);
+    }
+  }
+
+  /** The rules that need the whole flow. */
+  async end() {
+    await this.step("end of the flow", async () => {
+      await this.leave();
+      this.requireDialogs();
+      await this.effects?.require();
+      await this.inspect(["blank-screen", "error-overlay"]);
+      demand(!this.problems().length, "the page had errors");
+    });
+  }
+}

@@ -1,0 +1,45 @@
+import * as fs from "node:fs";
+import { click } from "./inputs";
+import { Target } from "./targets";
+import { demand, mentions } from "./text";
+import { Ui } from "./ui";
+
+export async function download(ui: Ui, target: Target | null, wanted: { filename?: string; contains?: string }) {
+  if (target) {
+    ui.downloads = [];
+    await click(ui, target);
+  }
+  await ui.until(() => demand(ui.downloads.length, "nothing was downloaded"));
+  const file = ui.downloads.shift()!;
+  const content = fs.readFileSync(await file.path(), "utf8");
+  demand(
+    mentions(file.suggestedFilename(), wanted.filename ?? ""),
+    `the download is called ${file.suggestedFilename()}`,
+  );
+  demand(content, "the download is empty");
+  demand(mentions(content, wanted.contains ?? ""), `the download does not have "${wanted.contains}" in it`);
+}
+
+/** `to` is `new`, `last`, `first`, a number from 1, or a part of the tab's address. */
+export async function switchTab(ui: Ui, to: string, { close = false } = {}) {
+  await ui.settle();
+  await ui.effects?.sample(false);
+  const context = ui.page.context();
+  if (close) {
+    demand(context.pages().length > 1, "there is no other tab to go on in");
+    await ui.page.close();
+  }
+  ui.page = await ui.until(() => {
+    const tabs = context.pages();
+    const last = tabs.at(-1);
+    const named = new Map(
+      Object.entries({ new: last === ui.page ? undefined : last, last, first: tabs[0], main: tabs[0] }),
+    );
+    const other = /^\d+$/.test(to) ? tabs[Number(to) - 1] : tabs.findLast((tab) => tab.url().includes(to));
+    const tab = named.has(to) ? named.get(to) : other;
+    demand(tab, `there is no tab "${to}" among ${tabs.map((one) => one.url()).join(", ")}`);
+    return tab;
+  });
+  await ui.page.bringToFront();
+  await ui.settle();
+}

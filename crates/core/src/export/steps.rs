@@ -1,0 +1,265 @@
+//! The statements of a spec's test: one for each step, and one for the effects.
+
+use super::Unexported;
+use super::expression::{Expressions, list, object, string};
+use super::runtime::Module;
+use crate::flow::{
+    Action, Allowances, Button, Claim, DataSource, DomChange, EffectKind, Flow, Literal, ReadBack, ScrollTo, Step,
+};
+use crate::input::Span;
+use crate::quoting::Dialect;
+use crate::template::Bindings;
+use crate::text::{excerpt, file_name};
+
+/// The body of a test, as it is written.
+pub(super) struct Body {
+    pub write: Expressions,
+    pub lines: Vec<String>,
+    pub unexported: Vec<Unexported>,
+}
+
+/// Whether `action` checks something, as opposed to getting somewhere.
+pub(super) fn is_check(action: &Action) -> bool {
+    matches!(
+        action,
+        Action::AssertUrl { .. }
+            | Action::AssertText { .. }
+            | Action::Assert { .. }
+            | Action::AssertScreenshot { .. }
+            | Action::ReadBack(_)
+            | Action::LlmCheck(_)
+            | Action::LlmWait(_)
+            | Action::Download { .. }
+            | Action::Dialog { expected: Some(_), .. }
+            | Action::Eval { expected: Some(_), .. }
+    )
+}
+
+fn may_open_dialog(action: &Action) -> bool {
+    action.is_input() || matches!(action, Action::Open { .. })
+}
+
+impl Body {
+    pub fn leave_out(&mut self, reason: &str, span: Option<&Span>) {
+        let reason = excerpt(&self.write.withheld.redact(reason), 300);
+        let place = span.map(Span::location).map(|at| format!("{}:{}", at.file, at.line));
+        self.unexported.push(Unexported { reason, place });
+    }
+
+    pub fn allowances(&mut self, allow: &Allowances) -> [(&'static str, String); 2] {
+        let errors = list(allow.browser_errors.iter().map(|part| self.write.constant(part)));
+        [("allow", list(allow.rules.iter().map(|rule| string(rule.name())))), ("allowErrors", errors)]
+    }
+
+    /// Writes the steps of `flow` at `indexes`. Tells whether the flow can go on after them.
+    pub fn steps(&mut self, flow: &Flow, indexes: std::ops::Range<usize>) -> bool {
+        let is_dialog = |step: &&Step| matches!(step.action, Action::Dialog { .. });
+        for index in indexes {
+            let (step, later) = (&flow.steps[index], &flow.steps[index + 1..]);
+            if index == 0 && !matches!(step.action, Action::Open { .. }) {
+                self.lines.push(r#"await ui.step("open the app", () => ui.open(""));"#.to_owned());
+            }
+            // A dialog blocks the action that opens it, so its answer is planned ahead.
+            if may_open_dialog(&step.action) {
+                later.iter().take_while(is_dialog).for_each(|dialog| self.plan_dialog(&dialog.action));
+            } else if is_dialog(&step) {
+                let before = flow.steps[..index].iter().rfind(|step| !is_dialog(step));
+                if !before.is_some_and(|step| may_open_dialog(&step.action)) {
+                    self.plan_dialog(&step.action);
+                }
+                // The next action may be the one that opens it; the end of the flow checks.
+                if later.iter().find(|step| !is_dialog(step)).is_some_and(|step| may_open_dialog(&step.action)) {
+                    continue;
+                }
+            }
+            let fallback = string(&format!("{}-step-{}", self.write.withheld.redact(&file_name(&flow.id)), index + 1));
+            let call = self.call(step, &fallback);
+            self.statement(step, &call);
+            let is_question = matches!(step.action, Action::LlmCheck(_) | Action::LlmWait(_));
+            if let Some(name) = step.screenshot.as_ref().filter(|_| !is_question) {
+                let name = self.write.text(name);
+                let call = self.helper(Module::Checks, "screenshot", [name]);
+                self.lines.push(format!("await ui.step(\"screenshot\", () => {call});"));
+            }
+            // The later steps rely on a state that nobody has seen, and would fail for the wrong reason.
+            if matches!(step.action, Action::LlmWait(_)) {
+                if let Some(next) = later.first() {
+                    self.leave_out("the steps after an `llm-wait`", Some(&next.span));
+                }
+                return false;
+            }
+        }
+        true
+    }
+
+    fn plan_dialog(&mut self, action: &Action) {
+        if let Action::Dialog { accept, value, expected } = action {
+            let (value, expected) = (self.write.maybe(value), self.write.maybe(expected));
+            let answer = object([("accept", Some(accept.to_string())), ("value", value), ("expected", expected)]);
+            self.lines.push(format!("ui.dialogs.push({answer});"));
+        }
+    }
+
+    fn statement(&mut self, step: &Step, call: &str) {
+        let allowed = self.allowances(&step.allow).map(|(key, list)| (key, Some(list).filter(|list| list != "[]")));
+        let timeout = ("timeout", step.timeout.map(|timeout| timeout.as_millis().to_string()));
+        let terms = object([timeout].into_iter().chain(allowed));
+        let terms = if terms == "{}" { String::new() } else { format!(", {terms}") };
+        let title = string(&self.title(&step.action));
+        let kind = if step.action.is_input() { "input" } else { "step" };
+        self.lines.push(format!("await ui.{kind}({title}, () => {call}{terms});"));
+    }
+
+    pub fn title(&self, action: &Action) -> String {
+        excerpt(&self.write.withheld.redact(&action.title()), 160).replace('"', "'")
+    }
+
+    fn helper(&mut self, module: Module, name: &str, arguments: impl IntoIterator<Item = String>) -> String {
+        self.write.modules.insert(module);
+        format!("{name}(ui, {})", arguments.into_iter().collect::<Vec<_>>().join(", "))
+    }
+
+    /// The expression that carries `step` out. `fallback` names its screenshot if it does not.
+    fn call(&mut self, step: &Step, fallback: &str) -> String {
+        use Module::{Checks, Inputs, Windows};
+        let w = &mut self.write;
+        let (module, name, arguments) = match &step.action {
+            Action::Open { url } => return format!("ui.open({})", w.text(url)),
+            Action::Wait { duration } => return format!("ui.page.waitForTimeout({})", duration.as_millis()),
+            Action::Viewport { size } => {
+                return format!("ui.page.setViewportSize({{ width: {}, height: {} }})", size.width, size.height);
+            }
+            Action::Dialog { .. } => return "ui.until(() => ui.requireDialogs())".to_owned(),
+            Action::Click { target, button, count } => {
+                let button = match button {
+                    Button::Left => None,
+                    Button::Middle => Some(string("middle")),
+                    Button::Right => Some(string("right")),
+                };
+                let how = object([("button", button), ("clickCount", (*count > 1).then(|| count.to_string()))]);
+                (Inputs, "click", [w.target(target)].into_iter().chain((how != "{}").then_some(how)).collect())
+            }
+            Action::Hover { target } => (Inputs, "hover", vec![w.target(target)]),
+            Action::Fill { target, value } => (Inputs, "fill", vec![w.target(target), w.text(value)]),
+            Action::Type { target, value } => (Inputs, "typeText", vec![w.maybe_target(target), w.text(value)]),
+            Action::Press { target, key } => (Inputs, "press", vec![w.maybe_target(target), w.text(key)]),
+            Action::Select { target, options } => (Inputs, "select", vec![w.target(target), w.texts(options)]),
+            Action::Check { target, checked } => (Inputs, "setChecked", vec![w.target(target), checked.to_string()]),
+            Action::Upload { target, files } => (Inputs, "upload", vec![w.target(target), w.texts(files)]),
+            Action::Drag { target, to } => (Inputs, "drag", vec![w.target(target), w.target(to)]),
+            Action::Scroll { target, to } => {
+                let to = match to {
+                    ScrollTo::Target => string("target"),
+                    ScrollTo::Top => string("top"),
+                    ScrollTo::Bottom => string("bottom"),
+                    ScrollTo::By(pixels) => pixels.to_string(),
+                };
+                (Inputs, "scroll", vec![w.maybe_target(target), to])
+            }
+            Action::Download { target, filename, contains } => {
+                let wanted = object([("filename", w.maybe(filename)), ("contains", w.maybe(contains))]);
+                (Windows, "download", vec![w.maybe_target(target), wanted])
+            }
+            Action::Tab { to, close } => {
+                let to = w.maybe(to).unwrap_or_else(|| string(if *close { "last" } else { "new" }));
+                (Windows, "switchTab", [to].into_iter().chain(close.then(|| "{ close: true }".to_owned())).collect())
+            }
+            Action::Eval { js, expected } => {
+                (Checks, "evaluate", [w.code(Dialect::Script, js)].into_iter().chain(w.maybe(expected)).collect())
+            }
+            Action::AssertUrl { expected } => (Checks, "expectUrl", vec![w.text(expected)]),
+            Action::AssertText { expected, target } => {
+                let target = target.as_ref().map(|target| w.target(target));
+                (Checks, "expectText", [w.text(expected)].into_iter().chain(target).collect())
+            }
+            Action::Assert { selector, expect, within } => {
+                let within = within.as_ref().map(|within| w.selector(within));
+                (Checks, "expectThat", [w.selector(selector), w.text(expect)].into_iter().chain(within).collect())
+            }
+            Action::Screenshot { filename } => {
+                (Checks, "screenshot", vec![w.maybe(filename).unwrap_or_else(|| fallback.to_owned())])
+            }
+            Action::AssertScreenshot { filename, mask, threshold } => {
+                let masks = list(mask.iter().map(|mask| w.selector(mask)));
+                (Checks, "expectScreenshot", vec![w.text(filename), masks, threshold.to_string()])
+            }
+            Action::ReadBack(read_back) => (Module::Data, "readBack", self.read_back(read_back)),
+            Action::LlmCheck(question) | Action::LlmWait(question) => {
+                let name = w.maybe(&step.screenshot).unwrap_or_else(|| fallback.to_owned());
+                let criteria: Vec<_> = question.criteria.iter().map(|criterion| criterion.unbound()).collect();
+                self.leave_out(&format!("a question for a judge: {}", criteria.join("; ")), Some(&step.span));
+                (Checks, "screenshot", vec![name])
+            }
+        };
+        self.helper(module, name, arguments)
+    }
+
+    fn read_back(&mut self, read_back: &ReadBack) -> Vec<String> {
+        // Beside checks that code makes, the readings are only for the `judge` command.
+        if let Some(shown) = read_back.shown.first().filter(|_| read_back.expect.is_empty()) {
+            self.leave_out(&format!("a value for a judge to read: {}", shown.what), Some(shown.path.span()));
+        }
+        let w = &mut self.write;
+        let source = match &read_back.source {
+            DataSource::Http { url, headers } => {
+                let names: Vec<_> = headers.iter().map(|(name, _)| w.label(name)).collect();
+                let headers = names.iter().zip(headers).map(|(name, (_, value))| (name.as_str(), Some(w.text(value))));
+                let headers = object(headers);
+                object([("http", Some(w.text(url))), ("headers", Some(headers))])
+            }
+            DataSource::Command(command) => object([("command", Some(w.code(Dialect::Shell, command)))]),
+            DataSource::Sqlite { file, query } => {
+                object([("sqlite", Some(w.text(file))), ("query", Some(w.code(Dialect::Sql, query)))])
+            }
+        };
+        let claims = read_back.expect.iter().map(|check| {
+            let (key, value) = match &check.claim {
+                Claim::Equals(Literal::Scalar(value)) => ("equals", w.text(value)),
+                Claim::Equals(Literal::Json(value)) => ("equalsJson", w.constant(&value.to_string())),
+                Claim::Contains(part) => ("contains", w.text(part)),
+                Claim::Count(count) => ("count", count.to_string()),
+                Claim::Exists(exists) => ("exists", exists.to_string()),
+                Claim::CountOf(selector) => ("countOf", w.selector(selector)),
+                Claim::TextOf(selector) => ("textOf", w.selector(selector)),
+            };
+            object([("path", Some(w.selector(&check.path))), (key, Some(value))])
+        });
+        vec![source, list(claims)]
+    }
+
+    /// Declares the effects of `flow`, which must come before its first step.
+    pub fn effects(&mut self, flow: &Flow) {
+        let env: Vec<_> = flow.env.iter().map(|(name, _)| name.clone()).collect();
+        let mut declared = Vec::new();
+        for effect in &flow.effects {
+            let Some(kind) = effect.resolve(&Bindings::default()) else {
+                self.leave_out(&format!("an effect that cannot be read; {}", effect.example()), Some(effect.span()));
+                continue;
+            };
+            let (kind, fields) = match kind {
+                EffectKind::Request { method, url, status } => {
+                    let status = status.map(|status| status.to_string());
+                    ("request", vec![("method", method), ("url", Some(url)), ("status", status)])
+                }
+                EffectKind::Dom { text, selector, change } => {
+                    let kind = match change {
+                        DomChange::Appears => "appears",
+                        DomChange::Disappears => "disappears",
+                        DomChange::Changes => "changes",
+                    };
+                    (kind, vec![("text", text), ("selector", selector)])
+                }
+                EffectKind::Url(url) => ("url", vec![("url", Some(url))]),
+                EffectKind::Console(text) => ("console", vec![("text", Some(text))]),
+            };
+            let fields = fields.into_iter().map(|(key, text)| (key, text.map(|text| self.write.unbound(&text, &env))));
+            declared.push(format!("  {},", object([("kind", Some(string(kind)))].into_iter().chain(fields))));
+        }
+        if !declared.is_empty() {
+            let has_inputs = flow.steps.iter().any(|step| step.action.is_input());
+            self.write.modules.insert(Module::Effects);
+            self.lines.push(format!("expectEffects(ui, {{ hasInputs: {has_inputs} }}, ["));
+            self.lines.extend(declared.into_iter().chain(["]);".to_owned()]));
+        }
+    }
+}
