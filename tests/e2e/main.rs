@@ -1,6 +1,16 @@
 //! End-to-end tests: the real binary, a real browser and real servers. A test that lacks one of them fails.
 
+mod actions;
+mod commands;
+mod errors;
 mod export;
 mod gate;
+mod gitea;
 mod ladder;
+mod probe;
+mod processes;
+mod screens;
+mod sessions;
+mod suite;
 mod support;
+mod visibility;

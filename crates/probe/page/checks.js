@@ -124,7 +124,11 @@ function findText({ text, id, within, typed, exhaustive }) {
     return found;
   };
   let found = search({ typed });
-  if (!found.visible) found = search({ typed, generated: true, unseen: true });
+  if (!found.visible) found = search({ typed, generated: true });
+  if (!found.visible && !found.obstacle) {
+    const unseen = search({ typed, unseen: true });
+    found.obstacle = unseen.obstacle ?? (unseen.visible ? "it is not rendered" : null);
+  }
   if (!found.visible && !found.obstacle && typed.length && search({}).visible)
     found.obstacle = "only in a field that the flow typed it into";
   const inScopes = (/** @type {Element[]} */ around) =>
@@ -133,11 +137,9 @@ function findText({ text, id, within, typed, exhaustive }) {
         scopes?.includes(outer) ||
         (within && !outer.isConnected && CSS.supports(`selector(${within})`) && outer.matches(within)),
     );
-  const flashed =
-    scopes !== null &&
-    flashes.some(
-      (flash) => flash.cause === actionCause && inScopes(flash.around) && textPattern(text).test(flash.text),
-    );
+  const flashed = flashes.some(
+    (flash) => flash.cause === actionCause && (!scopes || inScopes(flash.around)) && textPattern(text).test(flash.text),
+  );
   return { ...found, flashed, blindSpots: exhaustive ? virtualLists(scopes) : [] };
 }
 

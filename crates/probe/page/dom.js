@@ -20,7 +20,8 @@ function parentOf(node) {
 /** @param {Node} node @returns {Iterable<Node>} */
 function childrenOf(node) {
   const slotted = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
-  return slotted.length ? slotted : /** @type {Element} */ ((node).shadowRoot ?? node).childNodes;
+  const shadow = node instanceof Element ? node.shadowRoot : null;
+  return slotted.length ? slotted : (shadow ?? node).childNodes;
 }
 
 /** The element and those around it, innermost first. @param {Element | null} element */

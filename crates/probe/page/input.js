@@ -244,7 +244,7 @@ function lookAtFrame(frame, { point }) {
   if (hidden || !point) return hidden ? { blocked: hidden } : { x: 0, y: 0 };
   const place = () => {
     const [box, style] = [frame.getBoundingClientRect(), getComputedStyle(frame)];
-    const scale = box.width / /** @type {HTMLElement} */ ((frame).offsetWidth || box.width);
+    const scale = frame instanceof HTMLElement && frame.offsetWidth ? box.width / frame.offsetWidth : 1;
     const x = box.left + (frame.clientLeft + parseFloat(style.paddingLeft) + point.x) * scale;
     const y = box.top + (frame.clientTop + parseFloat(style.paddingTop) + point.y) * scale;
     return { x, y, left: x, right: x + 1, top: y, bottom: y + 1 };

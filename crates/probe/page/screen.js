@@ -67,6 +67,7 @@ function hasContent(runs, spinners, roots) {
     queryAll("img, svg, canvas, video, iframe, embed, object, input, button, select, textarea", roots).some(isContent)
   )
     return true;
+  if (gatherText(document.documentElement, { generated: true }).runs.length > runs.length) return true;
   // Drawn with CSS alone, or inside a closed shadow root.
   const painted = queryAll("body *", roots).slice(0, 2000).filter(isContent);
   const isCustom = (/** @type {Element} */ element) =>

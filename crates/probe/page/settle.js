@@ -19,7 +19,7 @@ const LEAVING_MS = 250;
 const POLL_MS = 4;
 
 let leavingSince = -Infinity;
-let scriptsHaveRun = false;
+let scriptsHaveRun = document.readyState !== "loading";
 
 function trackLoading() {
   document.addEventListener("DOMContentLoaded", () => (scriptsHaveRun = true));

@@ -39,7 +39,8 @@ function labelsOf(element) {
   const named = (element.getAttribute("aria-labelledby") ?? "")
     .split(/\s+/)
     .flatMap((id) => (id && root.getElementById(id)) || []);
-  const labels = [.../** @type {HTMLInputElement} */ ((element).labels ?? []), ...named];
+  const { labels: tied } = /** @type {HTMLInputElement} */ (element);
+  const labels = [...(tied ?? []), ...named];
   if (labels.length || !element.matches("input, select, textarea")) return labels;
   // A label that is not tied to its field still names it for a person.
   const parent = element.parentElement;

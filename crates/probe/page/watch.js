@@ -42,7 +42,8 @@ function watchDom() {
 /** @param {MutationRecord[]} records */
 function noteChanges(records) {
   const caused = !currentCause().background;
-  if (document.readyState === "loading") return void (lastActivity = native.now());
+  // What shows before the page's scripts have run may never have been meant to.
+  if (!scriptsHaveRun) return void (lastActivity = native.now());
   for (const target of new Set(records.map((record) => record.target))) {
     const earlier = changeCounts.get(target);
     const count = earlier?.cause === actionCause ? earlier.count + 1 : 1;
@@ -108,12 +109,15 @@ function noteFlash(changed) {
   if (!flashes.some((flash) => flash.text === text && flash.cause === actionCause)) {
     flashes.push({ text, around, cause: actionCause });
     if (flashes.length > 200) flashes.shift();
-    emit("flash", { text });
+    // A frame cannot tell whether it is visible itself, so its flashes are only given when asked for.
+    if (window === window.top) emit("flash", { text });
   }
   return true;
 }
 
 function noteAlerts() {
+  // Only the app's own frames know their element, and what a hidden one says is no alert.
+  if (window !== window.top && !window.frameElement?.checkVisibility({ opacityProperty: true })) return;
   const shadows = [...watchedShadows].flatMap(
     (reference) => reference.deref() ?? (watchedShadows.delete(reference), []),
   );

@@ -1,10 +1,14 @@
 //! Scratch projects, small servers, and the binary under test.
 
+mod processes;
 mod project;
 mod server;
+mod twins;
 
+pub use processes::{Owned, eventually, processes_in, signal};
 pub use project::{Outcome, Project, binary};
 pub use server::{Reply, Request, Server, free_port, page};
+pub use twins::{Twins, form};
 
 /// The root of the repository, where `npm ci` has put the apps that tests drive.
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");

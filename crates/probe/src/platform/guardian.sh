@@ -7,7 +7,8 @@
 
 grace=$1 scratch=$2
 shift 2
-trap : INT HUP TERM
+# The shell reports a killed command on stderr, which nobody may be reading any more.
+trap : INT HUP TERM PIPE
 
 # Prints "PID PARENT GROUP STATE" for every process.
 processes() {
@@ -60,6 +61,5 @@ end_with() {
 "$@" 3>&-
 status=$?
 exec </dev/null >/dev/null 2>&1
-trap '' PIPE
 echo "exit $status" >&3
 until wait; do :; done

@@ -1,0 +1,60 @@
+//! A real app: Gitea, with its API and its SQLite file as the ground truth.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::support::{Owned, Project, ROOT, eventually, free_port};
+
+const PASSWORD: &str = "a long & odd pass+word";
+
+/// A fresh Gitea in `home`, with the user `ada`. Gives its address and her API token.
+fn start_gitea(home: &Path) -> (Owned, String, String) {
+    let port = free_port();
+    let settings = format!(
+        "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://127.0.0.1:{port}/\n\
+         DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\nPATH = {}\n[security]\nINSTALL_LOCK = true\n\
+         [cron.update_checker]\nENABLED = false\n",
+        home.join("gitea.db").display()
+    );
+    std::fs::create_dir_all(home).unwrap();
+    std::fs::write(home.join("app.ini"), settings).unwrap();
+    let installed = Path::new(ROOT).join("target/tools/bin/gitea");
+    let gitea = |args: &[&str]| {
+        let mut command = Command::new(if installed.exists() { installed.as_path() } else { Path::new("gitea") });
+        command.arg("--work-path").arg(home).arg("--config").arg(home.join("app.ini")).args(args).env("HOME", home).current_dir(home);
+        command
+    };
+    let run = |args: &[&str]| {
+        let output = gitea(args).output().expect("Gitea is not installed; scripts/test installs it");
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    run(&["migrate"]);
+    run(&["admin", "user", "create", "--username=ada", "--email=ada@example.test", "--password", PASSWORD, "--must-change-password=false"]);
+    let token = run(&["admin", "user", "generate-access-token", "--username=ada", "--scopes=all", "--raw"]);
+    let server = Owned(gitea(&["web"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    eventually("Gitea listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    (server, format!("http://127.0.0.1:{port}"), token.split_whitespace().last().unwrap().to_owned())
+}
+
+#[test]
+fn a_user_signs_in_creates_a_repository_and_opens_an_issue() {
+    let project = Project::empty();
+    let suite = Path::new(ROOT).join("tests/gitea");
+    for file in walkdir::WalkDir::new(&suite).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        project.write(file.path().strip_prefix(&suite).unwrap().to_str().unwrap(), std::fs::read(file.path()).unwrap());
+    }
+    let (_gitea, url, token) = start_gitea(&project.path().join("gitea"));
+    let project = project.env("GITEA_PASSWORD", PASSWORD).env("GITEA_TOKEN", &token);
+    let outcome = project.uiproof(&["run", "--base-url", &url]).exits(1);
+
+    for id in ["issue", "settings", "wrong-password"] {
+        assert_eq!(project.result(id)["status"], "PASS", "{}", outcome.output());
+    }
+    let wrong = &project.result("wrong-count")["finding"];
+    assert_eq!((&wrong["rule"], &wrong["actual"], &wrong["location"]["line"]), (&"data-mismatch".into(), &"it has 1".into(), &12.into()));
+    let database = rusqlite::Connection::open(project.path().join("gitea/gitea.db")).unwrap();
+    let (title, closed): (String, bool) = database.query_row("select name, is_closed from issue", [], |row| Ok((row.get(0)?, row.get(1)?))).unwrap();
+    assert!(title.starts_with("The spout drips") && closed);
+    assert!(project.files_holding(PASSWORD).is_empty() && !outcome.output().contains(&token));
+}

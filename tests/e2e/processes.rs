@@ -1,0 +1,182 @@
+//! The app's start and stop, crashes, signals, and whose server is tested.
+
+#![cfg(target_os = "linux")]
+
+use std::process::{Child, Command, Stdio};
+
+use crate::support::{Outcome, Owned, Project, Server, eventually, form, free_port, processes_in, signal};
+
+const HOME: &[&str] = &["assert_text, expected: Welcome"];
+
+/// Serves `Welcome from FOLDER`. `/wait` leaves a mark, and `/die` ends it.
+const APP: &str = "const [port, host = '127.0.0.1'] = process.argv.slice(2);
+const server = require('http').createServer((request, answer) => {
+  if (request.url == '/wait') require('fs').writeFileSync('opened', '');
+  if (request.url == '/die') { console.error('out of teapots'); process.exit(1); }
+  answer.setHeader('content-type', 'text/html');
+  answer.end('Welcome from ' + process.cwd());
+}).listen(port, host, () => console.log('at http://localhost:' + server.address().port + '/'));";
+
+fn starting(command: &str, config: &str) -> Project {
+    let project = Project::empty().file("app.cjs", APP).file("tmp/.keep", "").flow("home", "", HOME);
+    let scratch = project.path().join("tmp").display().to_string();
+    project.file("visual-tests/_config.yaml", format!("{config}\napp:\n  start: {command:?}\n")).env("TMPDIR", &scratch)
+}
+
+#[track_caller]
+fn assert_clean(project: &Project) {
+    assert_eq!(processes_in(project.path()), []);
+    assert_eq!(std::fs::read_dir(project.path().join("tmp")).unwrap().count(), 1, "temporary files are left");
+}
+
+fn finish(child: Child) -> Outcome {
+    child.wait_with_output().unwrap().into()
+}
+
+#[test]
+fn the_app_is_started_and_stopped_wherever_it_listens() {
+    let fixed = free_port();
+    for (command, config) in [
+        ("node app.cjs {port}", String::new()),
+        ("node app.cjs {port} ::1", String::new()),
+        ("node app.cjs $PORT &", "base_url: http://localhost:{port}".to_owned()),
+        ("node app.cjs 0", String::new()),
+        (&format!("node app.cjs {fixed}"), format!("base_url: http://localhost:{fixed}")),
+    ] {
+        let project = starting(command, &config).env("http_proxy", "http://127.0.0.1:9").env("HTTP_PROXY", "http://127.0.0.1:9");
+        project.uiproof(&["run"]).exits(0);
+        assert_eq!(project.results()["provenance"]["server"], "started", "{command}");
+        assert_clean(&project);
+    }
+}
+
+#[test]
+fn an_app_that_does_not_get_ready_is_told_with_its_last_words() {
+    let exits = starting("echo no database; exit 7 # {port}", "");
+    exits.uiproof(&["run"]).exits(2).says("exited with status 7").says("no database");
+    assert_clean(&exits);
+    let stalls = starting("", "").file("visual-tests/_config.yaml", "app: {start: 'echo warming up; sleep 600 # {port}', startup_timeout_ms: 1000}");
+    stalls.uiproof(&["run"]).exits(2).says("not ready within 1s").says("warming up");
+    assert_clean(&stalls);
+}
+
+#[test]
+fn an_app_that_dies_is_an_error_and_not_a_finding() {
+    let project = starting("node app.cjs {port}", "").flow("dies", "priority: high", &["open, url: /die"]);
+    project.uiproof(&["run", "--workers", "1"]).exits(2).says("out of teapots");
+    assert_eq!(["dies", "home"].map(|id| project.result(id)["finding"]["rule"].clone()), ["app-unreachable"; 2]);
+}
+
+#[test]
+fn no_process_outlives_a_signal() {
+    for name in ["INT", "TERM", "HUP", "KILL"] {
+        let stubborn = if name == "INT" || name == "KILL" { "(env -i setsid sh -c 'trap \"\" TERM; sleep 600' &); " } else { "" };
+        let project = starting(&format!("{stubborn}node app.cjs {{port}}"), "").flow("slow", "priority: low", &["open, url: /wait", "wait, duration: 10m"]);
+        let child = project.command(&["run", "--workers", "1"]).spawn().unwrap();
+        eventually("the flow begins", || project.has("opened"));
+        signal(child.id() as i32, name);
+        let outcome = finish(child);
+        if name == "KILL" {
+            eventually("the guardians clean up", || processes_in(project.path()).is_empty());
+        } else {
+            outcome.exits(130).says("partial");
+            assert_eq!((&project.results()["interrupted"], ["home", "slow"].map(|id| project.result(id)["status"].clone())), (&true.into(), ["PASS".into(), "SKIPPED".into()]));
+        }
+        assert_clean(&project);
+    }
+}
+
+#[test]
+fn an_interrupt_during_the_start_leaves_nothing() {
+    let project = starting("touch opened; sleep 600 # {port}", "");
+    let child = project.command(&["run"]).spawn().unwrap();
+    eventually("the app begins", || project.has("opened"));
+    signal(child.id() as i32, "INT");
+    finish(child).exits(130);
+    assert_clean(&project);
+}
+
+#[test]
+fn after_a_crash_a_flow_starts_over_unless_it_may_have_written() {
+    for (victim, writes) in [("--remote-debugging-pipe", false), ("run-driver", false), ("--type=renderer", false), ("--remote-debugging-pipe", true)] {
+        let server = Server::start().page("/order", &form("fetch('/api/orders',{method:'POST'})", "<script>setInterval(()=>fetch('/api/alive'),50)</script>"));
+        let steps = ["open, url: /order", if writes { "click, target: Save" } else { "hover, target: Save" }, "assert_text, expected: Second try, timeout: 60s"];
+        let project = Project::at(&server.url, "").flow("order", "priority: high", &steps).flow("next", "", HOME);
+        let child = project.command(&["run", "--workers", "1"]).spawn().unwrap();
+        eventually("the flow is under way", || !server.received("GET", "/api/alive").is_empty() && server.received("POST", "/api/orders").len() == usize::from(writes));
+        server.set_page("/order", &form("", "Second try"));
+        let is_victim = |command: &str| command.contains(victim) && !command.contains("uiproof-guardian") && (victim.contains("type") || !command.contains("--type="));
+        // Renderers keep no working directory of ours, so they are found below the browser.
+        let victims: Vec<_> = descendants(child.id() as i32).into_iter().filter(|(_, command)| is_victim(command)).collect();
+        assert!(!victims.is_empty(), "no {victim}");
+        victims.iter().for_each(|(pid, _)| drop(Command::new("sh").args(["-c", &format!("kill -KILL {pid}")]).output()));
+        finish(child).exits(if writes { 2 } else { 0 });
+        let order = project.result("order");
+        assert_eq!(order["earlier_attempts"].as_array().unwrap().len(), usize::from(!writes), "{victim}: {order}");
+        assert_eq!((server.received("POST", "/api/orders").len(), &project.result("next")["status"]), (usize::from(writes), &"PASS".into()));
+        assert_eq!(processes_in(project.path()), []);
+    }
+}
+
+fn descendants(root: i32) -> Vec<(i32, String)> {
+    let listing = Command::new("ps").args(["-A", "-ww", "-o", "pid=,ppid=,args="]).output().unwrap().stdout;
+    let listing = String::from_utf8_lossy(&listing);
+    let rows: Vec<(i32, i32, &str)> = listing.lines().filter_map(|line| {
+        let mut words = line.split_whitespace();
+        Some((words.next()?.parse().ok()?, words.next()?.parse().ok()?, line))
+    }).collect();
+    let parent = |pid: &i32| rows.iter().find(|row| row.0 == *pid).map(|row| row.1);
+    let is_below = |pid: i32| std::iter::successors(parent(&pid), parent).any(|above| above == root);
+    rows.iter().filter(|row| is_below(row.0)).map(|row| (row.0, row.2.to_owned())).collect()
+}
+
+#[test]
+fn another_checkouts_server_is_never_tested_and_never_touched() {
+    let port = free_port();
+    let ours = starting("node app.cjs {port}", &format!("base_url: http://127.0.0.1:{port}")).committed();
+    let elsewhere = Project::empty();
+    let theirs = elsewhere.path().join("worktree");
+    ours.git(&["worktree", "add", "-q", "--detach", theirs.to_str().unwrap()]);
+    let serve = |dir| {
+        let server = Owned(Command::new("node").args(["app.cjs", &port.to_string()]).current_dir(dir).stdout(Stdio::null()).spawn().unwrap());
+        eventually("the server listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+        server
+    };
+    let mut other = serve(theirs.as_path());
+    let from_here = format!("assert_text, expected: 'from {}'", ours.path().canonicalize().unwrap().display());
+    let ours = ours.flow("home", "", &[&from_here]);
+    ours.uiproof(&["run"]).exits(0);
+    assert_eq!(ours.results()["provenance"]["server"], "started");
+
+    ours.write("visual-tests/_config.yaml", format!("base_url: http://localhost:{port}"));
+    ours.uiproof(&["run"]).exits(2).says("another checkout").says("worktree");
+    assert!(other.0.try_wait().unwrap().is_none());
+    drop(other);
+
+    let mut own = serve(ours.path());
+    ours.uiproof(&["run"]).exits(0);
+    assert_eq!(ours.results()["provenance"]["server"], "this-checkout");
+    assert!(own.0.try_wait().unwrap().is_none());
+}
+
+#[tokio::test]
+async fn dropping_a_run_in_the_library_stops_its_app() {
+    let files = starting("node app.cjs {port}", "").flow("home", "", &["open, url: /wait", "wait, duration: 10m"]);
+    let project = uiproof::Project::open(files.path()).unwrap();
+    let run = tokio::spawn(async move { uiproof::Engine::new().run(&project, &Default::default()).await.map(drop) });
+    let path = files.path().to_owned();
+    tokio::task::spawn_blocking(move || eventually("the flow begins", || path.join("opened").exists())).await.unwrap();
+    run.abort();
+    assert!(run.await.unwrap_err().is_cancelled());
+    let path = files.path().to_owned();
+    tokio::task::spawn_blocking(move || eventually("the app is gone", || processes_in(&path).is_empty())).await.unwrap();
+}
+
+#[test]
+fn probe_starts_the_app_from_project_json() {
+    let port = free_port();
+    let settings = format!(r#"{{"devPort": {port}, "commands": {{"dev": "node app.cjs {port}"}}}}"#);
+    let project = Project::empty().file("app.cjs", APP).file("docs/project.json", settings);
+    project.uiproof(&["probe", "/", "--check", "body", "text-contains:Welcome"]).exits(0).says("starting the app");
+    assert_eq!(processes_in(project.path()), []);
+}
