@@ -32,7 +32,9 @@ fn a_target_is_what_a_person_would_call_the_control() {
         ("handler-comes-late", "<button id=b>Save</button><script>import('/api/m?delay=600&type=text/javascript').then(()=>b.onclick=()=>@hit)</script>".into()),
         ("shifts-under-pointer", "<button onclick=null.x id=a hidden>Delete</button><button onpointerover='a.hidden=false' onclick=\"@hit\">Save</button>".into()),
     ];
-    let twins = passing.iter().fold(Twins::of(&["click, target: Save", DONE]), |twins, (name, body)| twins.passes(name, with_hit(body)));
+    let twins = passing
+        .iter()
+        .fold(Twins::of(&["click, target: Save", DONE]), |twins, (name, body)| twins.passes(name, with_hit(body)));
     let project = twins
         .passes("in-foreign-frame", "<iframe src=\"@other/api/x?type=text/html&body=%3Cbutton onclick=this.after('Done')%3ESave%3C/button%3E\"></iframe>")
         .breaks("target-missing", "renamed", with_hit("<button>Help</button><button onclick=\"@hit\">Safe</button>"))
@@ -53,7 +55,9 @@ fn selectors_scopes_and_cut_targets() {
     Twins::of(&["click, target: Remove, within: \"tr:has-text('Bob')\"", DONE]).passes("within", &table).run();
     Twins::of(&["click, target: 'tr:nth-child(2) > td button'", DONE]).passes("css", &table).run();
     let long = "Read the whole story of how our little shop came to sell the very finest teapots anywhere";
-    Twins::of(&[&format!("click, target: \"{}\"", long[..76].replace(" of ", "\\nof ")), DONE]).passes("cut", with_hit(&format!("<button onclick=\"@hit\">{long}</button>"))).run();
+    Twins::of(&[&format!("click, target: \"{}\"", long[..76].replace(" of ", "\\nof ")), DONE])
+        .passes("cut", with_hit(&format!("<button onclick=\"@hit\">{long}</button>")))
+        .run();
 }
 
 #[test]
@@ -69,21 +73,41 @@ fn a_filled_value_is_read_back() {
         .breaks("action-failed", "too-short", with("<input id=n placeholder=Name maxlength=5>"))
         .breaks("action-failed", "read-only", with("<input id=n placeholder=Name readonly value='Ada Lovelace'>"))
         .run();
-    Twins::of(&["fill, target: Day, value: 2026-03-01", "fill, target: Note, value: ''", "assert, selector: '#n', expect: 'value:'", "assert, selector: '#d', expect: 'value:2026-03-01'"])
-        .passes("date-and-empty", "<label>Day <input id=d type=date></label><label>Note <input id=n value=old></label>")
-        .run();
+    Twins::of(&[
+        "fill, target: Day, value: 2026-03-01",
+        "fill, target: Note, value: ''",
+        "assert, selector: '#n', expect: 'value:'",
+        "assert, selector: '#d', expect: 'value:2026-03-01'",
+    ])
+    .passes("date-and-empty", "<label>Day <input id=d type=date></label><label>Note <input id=n value=old></label>")
+    .run();
 }
 
 #[test]
 fn checkboxes_and_lists() {
     let report = "onchange=\"out.textContent=checked?'Done':''\"";
-    Twins::of(&["check, target: Terms", "check, target: Terms", DONE, "uncheck, target: Terms", "assert, selector: input, expect: unchecked"])
-        .passes("plain", with_hit(&format!("<label><input type=checkbox {report}> Terms</label>")))
-        .passes("styled-clear", with_hit(&format!("<label><input type=checkbox style=opacity:0;position:absolute {report}><span>☐ Terms</span></label>")))
-        .passes("styled-gone", with_hit(&format!("<input id=t type=checkbox hidden {report}><label for=t>Terms</label>")))
-        .breaks("action-failed", "refuses", with_hit("<label><input type=checkbox onclick='return false'> Terms</label>"))
-        .run();
-    let list = |options: &str| with_hit(&format!("<label>Size <select id=s onchange=\"if(value=='l')@hit\"><option>Small{options}</select></label>"));
+    Twins::of(&[
+        "check, target: Terms",
+        "check, target: Terms",
+        DONE,
+        "uncheck, target: Terms",
+        "assert, selector: input, expect: unchecked",
+    ])
+    .passes("plain", with_hit(&format!("<label><input type=checkbox {report}> Terms</label>")))
+    .passes(
+        "styled-clear",
+        with_hit(&format!(
+            "<label><input type=checkbox style=opacity:0;position:absolute {report}><span>☐ Terms</span></label>"
+        )),
+    )
+    .passes("styled-gone", with_hit(&format!("<input id=t type=checkbox hidden {report}><label for=t>Terms</label>")))
+    .breaks("action-failed", "refuses", with_hit("<label><input type=checkbox onclick='return false'> Terms</label>"))
+    .run();
+    let list = |options: &str| {
+        with_hit(&format!(
+            "<label>Size <select id=s onchange=\"if(value=='l')@hit\"><option>Small{options}</select></label>"
+        ))
+    };
     Twins::of(&["select, target: Size, option: Large", DONE])
         .passes("by-label", list("<option>Extra Large<option value=l>Large"))
         .passes("late-option", list("") + "<script>setTimeout(()=>s.add(new Option('Large','l')),900)</script>")
@@ -133,7 +157,9 @@ fn dialogs_are_answered_as_the_flow_says_and_cancelled_otherwise() {
             .run();
     }
     Twins::of(&[click, DONE]).breaks("check-failed", "unplanned", asking("Really?")).run();
-    Twins::of(&[click, "dialog, value: Done", "assert_text, target: '#out', expected: Done"]).passes("prompt", form("out.textContent=prompt('Name?')", "")).run();
+    Twins::of(&[click, "dialog, value: Done", "assert_text, target: '#out', expected: Done"])
+        .passes("prompt", form("out.textContent=prompt('Name?')", ""))
+        .run();
 }
 
 #[test]
@@ -152,23 +178,42 @@ fn files_and_tabs() {
         .breaks("check-failed", "no-download", "<button>Export</button>")
         .run();
     assert_eq!(project.read("visual-tests/_results/evidence/download/download-orders.csv"), "1,Teapot");
-    Twins::of(&["click, target: Shop", "tab, to: new", "assert_text, expected: Welcome", "tab, close: true", "assert_text, expected: First"])
-        .passes("tab", "<h1>First</h1><a href=/ target=_blank>Shop</a>")
-        .breaks("check-failed", "same-tab", "<h1>First</h1><a href=/>Shop</a>")
-        .run();
+    Twins::of(&[
+        "click, target: Shop",
+        "tab, to: new",
+        "assert_text, expected: Welcome",
+        "tab, close: true",
+        "assert_text, expected: First",
+    ])
+    .passes("tab", "<h1>First</h1><a href=/ target=_blank>Shop</a>")
+    .breaks("check-failed", "same-tab", "<h1>First</h1><a href=/>Shop</a>")
+    .run();
 }
 
 #[test]
 fn data_is_read_back_over_http_from_a_command_and_from_sqlite() {
     let server = Server::start()
         .route("/shop", |_| Reply::html("<h1>Orders</h1><li>O'Hara; $(x)").header("Set-Cookie", "who=ada; HttpOnly"))
-        .route("/mine", |request| Reply::json(serde_json::json!({"cookie": request.header("cookie"), "key": request.header("x-key")})));
-    let reading = |project: Project, id: &str, step: &str| project.flow(id, "data: {name: \"O'Hara; $(x)\"}", &["open, url: /shop", &format!("read_back, {step}")]);
+        .route("/mine", |request| {
+            Reply::json(serde_json::json!({"cookie": request.header("cookie"), "key": request.header("x-key")}))
+        });
+    let reading = |project: Project, id: &str, step: &str| {
+        project.flow(id, "data: {name: \"O'Hara; $(x)\"}", &["open, url: /shop", &format!("read_back, {step}")])
+    };
     let mut project = Project::at(&server.url, "step_timeout: 1s");
     for (id, step) in [
-        ("http", "http: /mine, headers: {X-Key: k}, expect: [{path: $.cookie, equals: who=ada}, {path: $.key, equals: k}]"),
-        ("command", "command: 'node -p \"JSON.stringify(process.argv[1])\" {data.name}', expect: [{path: $, text_of: li}]"),
-        ("sqlite", "sqlite: {file: shop.db, query: \"select * from t where name = '{data.name}'\"}, expect: [{path: $, count_of: li}]"),
+        (
+            "http",
+            "http: /mine, headers: {X-Key: k}, expect: [{path: $.cookie, equals: who=ada}, {path: $.key, equals: k}]",
+        ),
+        (
+            "command",
+            "command: 'node -p \"JSON.stringify(process.argv[1])\" {data.name}', expect: [{path: $, text_of: li}]",
+        ),
+        (
+            "sqlite",
+            "sqlite: {file: shop.db, query: \"select * from t where name = '{data.name}'\"}, expect: [{path: $, count_of: li}]",
+        ),
         ("refused", "http: '/api/x?status=403', expect: [{path: $.a, exists: false}]"),
         ("failing-command", "command: 'echo []; exit 1', expect: [{path: $, count: 0}]"),
     ] {
@@ -177,6 +222,7 @@ fn data_is_read_back_over_http_from_a_command_and_from_sqlite() {
     let database = rusqlite::Connection::open(project.path().join("shop.db")).unwrap();
     database.execute_batch("create table t(name); insert into t values ('O''Hara; $(x)'), ('Other')").unwrap();
     project.uiproof(&["run"]).exits(2);
-    let statuses = ["http", "command", "sqlite", "refused", "failing-command"].map(|id| project.result(id)["status"].clone());
+    let statuses =
+        ["http", "command", "sqlite", "refused", "failing-command"].map(|id| project.result(id)["status"].clone());
     assert_eq!(statuses, ["PASS", "PASS", "PASS", "FAIL", "ERROR"]);
 }

@@ -25,7 +25,12 @@ fn validate_reports_every_file_at_once_and_needs_no_tools() {
 #[test]
 fn json_is_one_document_on_errors_too() {
     let project = Project::empty();
-    for args in [&["--json", "run", "--workers", "0"][..], &["--json", "run"], &["--json", "-C", "nowhere", "validate"], &["--json", "fly"]] {
+    for args in [
+        &["--json", "run", "--workers", "0"][..],
+        &["--json", "run"],
+        &["--json", "-C", "nowhere", "validate"],
+        &["--json", "fly"],
+    ] {
         assert_eq!(project.uiproof(args).exits(3).json()["exit_code"], 3);
     }
 }
@@ -33,9 +38,20 @@ fn json_is_one_document_on_errors_too() {
 #[test]
 fn schemas_describe_what_is_read_and_written() {
     let schema = |name| Project::empty().uiproof(&["schema", name]).exits(0).json();
-    assert!(schema("flow")["$defs"]["step"]["properties"]["action"]["enum"].as_array().unwrap().contains(&"read_back".into()));
-    assert!(schema("config")["properties"]["base_url"].is_object() && schema("probe-spec")["properties"]["assertions"].is_object());
-    assert!(schema("results")["properties"]["summary"].is_object() && schema("probe-result")["properties"]["executionTimeMs"].is_object());
+    assert!(
+        schema("flow")["$defs"]["step"]["properties"]["action"]["enum"]
+            .as_array()
+            .unwrap()
+            .contains(&"read_back".into())
+    );
+    assert!(
+        schema("config")["properties"]["base_url"].is_object()
+            && schema("probe-spec")["properties"]["assertions"].is_object()
+    );
+    assert!(
+        schema("results")["properties"]["summary"].is_object()
+            && schema("probe-result")["properties"]["executionTimeMs"].is_object()
+    );
 }
 
 #[test]

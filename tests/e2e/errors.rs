@@ -11,7 +11,10 @@ fn saving(rest: &str) -> String {
 
 /// Saves soundly, while `script` runs from the page's load.
 fn beside(script: &str) -> String {
-    form("await fetch('/api/save?delay=500',{method:'POST'});out.textContent='Order saved'", &format!("<script>{script}</script>"))
+    form(
+        "await fetch('/api/save?delay=500',{method:'POST'});out.textContent='Order saved'",
+        &format!("<script>{script}</script>"),
+    )
 }
 
 fn post(query: &str) -> String {
@@ -24,22 +27,50 @@ fn what_an_action_causes_fails_the_flow_however_late() {
     Twins::of(&SAVE)
         .breaks("request-failed", "slow-write", saving(&post("status=500&delay=3000")))
         .breaks("request-failed", "debounced", saving(&format!("setTimeout(()=>{failing},1200)")))
-        .breaks("request-failed", "after-countdown", saving(&format!("let n=3;const t=setInterval(()=>{{if(!--n){{clearInterval(t);{failing}}}}},200)")))
+        .breaks(
+            "request-failed",
+            "after-countdown",
+            saving(&format!("let n=3;const t=setInterval(()=>{{if(!--n){{clearInterval(t);{failing}}}}},200)")),
+        )
         .breaks("request-failed", "second-write", saving(&format!("await {};await {failing}", post("delay=300"))))
-        .breaks("request-failed", "xhr", saving("const x=new XMLHttpRequest;x.open('PUT','/api/orders?status=503&delay=300');x.send()"))
+        .breaks(
+            "request-failed",
+            "xhr",
+            saving("const x=new XMLHttpRequest;x.open('PUT','/api/orders?status=503&delay=300');x.send()"),
+        )
         .breaks("request-failed", "dropped", saving("fetch('/reset',{method:'POST'}).catch(()=>0)"))
-        .breaks("request-failed", "retried-forever", saving(&format!("const go=()=>{failing}.then(()=>setTimeout(go,100));go()")))
-        .breaks("request-failed", "beside-a-poll", saving("fetch('/api/rows?status=500')") + "<script>setInterval(()=>fetch('/api/rows'),30)</script>")
+        .breaks(
+            "request-failed",
+            "retried-forever",
+            saving(&format!("const go=()=>{failing}.then(()=>setTimeout(go,100));go()")),
+        )
+        .breaks(
+            "request-failed",
+            "beside-a-poll",
+            saving("fetch('/api/rows?status=500')") + "<script>setInterval(()=>fetch('/api/rows'),30)</script>",
+        )
         .breaks("request-failed", "on-load", beside("fetch('/api/rows?status=500')"))
         .breaks("uncaught-error", "late-throw", saving("setTimeout(()=>null.x,900)"))
         .breaks("uncaught-error", "rejection", saving("Promise.reject('no')"))
         .breaks("uncaught-error", "on-load-throw", beside("null.x"))
-        .breaks("uncaught-error", "in-popup", saving("open('/api/x?type=text/html&body=%3Cscript%3Enull.x%3C/script%3E')"))
+        .breaks(
+            "uncaught-error",
+            "in-popup",
+            saving("open('/api/x?type=text/html&body=%3Cscript%3Enull.x%3C/script%3E')"),
+        )
         .breaks("uncaught-error", "in-own-frame", saving("") + "<iframe srcdoc='<script>null.x</script>'></iframe>")
-        .breaks("uncaught-error", "in-worker", saving("new Worker('/api/w?type=text/javascript&body=null.x');await fetch('/api/x?delay=600')"))
+        .breaks(
+            "uncaught-error",
+            "in-worker",
+            saving("new Worker('/api/w?type=text/javascript&body=null.x');await fetch('/api/x?delay=600')"),
+        )
         .breaks("console-error", "logged", saving("console.error(new Error('no'))"))
         .breaks("console-error", "after-a-flood", saving("for(let n=0;n<2500;n++)console.log(n);console.error('last')"))
-        .breaks("write-refused", "taken-back", saving(&format!("await {};out.textContent=''", post("status=409&delay=800"))))
+        .breaks(
+            "write-refused",
+            "taken-back",
+            saving(&format!("await {};out.textContent=''", post("status=409&delay=800"))),
+        )
         .run();
 }
 
@@ -62,18 +93,26 @@ fn background_work_and_third_parties_are_notes() {
         .passes("foreign-frame", saving("") + "<iframe src='@other/api/x?status=500&type=text/html&body=%3Cscript%3Enull.x%3C/script%3E'></iframe>")
         .passes("strict-policy", format!("<meta http-equiv=Content-Security-Policy content=\"default-src 'self';script-src 'unsafe-inline';require-trusted-types-for 'script'\">{}", saving("")))
         .run();
-    assert_eq!(project.result("foreign-500")["notes"][0].as_str().unwrap().split_once("?status=500 ").unwrap().1, "returned 500 (third party)");
+    assert_eq!(
+        project.result("foreign-500")["notes"][0].as_str().unwrap().split_once("?status=500 ").unwrap().1,
+        "returned 500 (third party)"
+    );
 }
 
 #[test]
 fn a_write_that_is_never_answered_is_no_pass() {
-    Twins::of(&SAVE).keys("timeout: 6s").breaks("request-pending", "hangs", saving("fetch('/hang',{method:'POST'})")).run();
+    Twins::of(&SAVE)
+        .keys("timeout: 6s")
+        .breaks("request-pending", "hangs", saving("fetch('/hang',{method:'POST'})"))
+        .run();
 }
 
 #[test]
 fn a_slow_answer_is_waited_for() {
-    let server = Server::start().page("/slow", &form(&format!("await {};out.textContent='Order saved'", post("delay=2500")), ""));
-    let project = Project::at(&server.url, "step_timeout: 500ms").flow("slow", "", &["open, url: /slow", SAVE[0], SAVE[1]]);
+    let server = Server::start()
+        .page("/slow", &form(&format!("await {};out.textContent='Order saved'", post("delay=2500")), ""));
+    let project =
+        Project::at(&server.url, "step_timeout: 500ms").flow("slow", "", &["open, url: /slow", SAVE[0], SAVE[1]]);
     project.uiproof(&["run"]).exits(0);
 }
 
@@ -82,7 +121,10 @@ fn a_rule_is_lifted_by_its_name_and_only_where_it_is_named() {
     let failing = post("status=500");
     Twins::of(&["click, target: Save, allow: request-failed", "click, target: Other"])
         .keys("allow_browser_errors: [ResizeObserver loop]")
-        .passes("in-its-step", form(&format!("{failing};console.error('resizeobserver LOOP limit')"), "<button>Other</button>"))
+        .passes(
+            "in-its-step",
+            form(&format!("{failing};console.error('resizeobserver LOOP limit')"), "<button>Other</button>"),
+        )
         .breaks("request-failed", "in-another-step", form("", &format!("<button onclick=\"{failing}\">Other</button>")))
         .breaks("console-error", "another-text", form("console.error('other')", "<button>Other</button>"))
         .run();
@@ -97,15 +139,23 @@ fn error_pages() {
         .page("/link", "<a href=/broken>Next</a>");
     let project = Project::at(&server.url, "step_timeout: 1s")
         .flow("meant", "", &["open, url: /gone", "assert_text, expected: No such page, timeout: 20s"])
-        .flow("unchecked", "", &["open, url: /gone", "assert_url, expected: /gone", "assert, selector: .x, expect: absent"])
+        .flow(
+            "unchecked",
+            "",
+            &["open, url: /gone", "assert_url, expected: /gone", "assert, selector: .x, expect: absent"],
+        )
         .flow("no-control", "", &["open, url: /gone", "click, target: Save"])
         .flow("empty", "", &["open, url: /empty"])
         .flow("server-error", "", &["open, url: /broken", "assert_text, expected: Shop"])
         .flow("by-link", "", &["open, url: /link", "click, target: Next", "assert_text, expected: Shop"])
         .flow("dropped", "", &["open, url: /reset"]);
     project.uiproof(&["run"]).exits(1);
-    let rules = ["meant", "unchecked", "no-control", "empty", "server-error", "by-link", "dropped"].map(|id| project.result(id)["finding"]["rule"].to_string());
-    assert_eq!(rules.join(" ").replace('"', ""), "null error-page error-page error-page request-failed request-failed request-failed");
+    let rules = ["meant", "unchecked", "no-control", "empty", "server-error", "by-link", "dropped"]
+        .map(|id| project.result(id)["finding"]["rule"].to_string());
+    assert_eq!(
+        rules.join(" ").replace('"', ""),
+        "null error-page error-page error-page request-failed request-failed request-failed"
+    );
 }
 
 #[test]
@@ -126,21 +176,36 @@ fn effects_must_be_caused_by_the_flow() {
         .keys(&effect("dom_state_change", "'Order saved' appears in #out"))
         .passes("appears", saving(""))
         .passes("appears-briefly", saving("setTimeout(()=>out.textContent='',300)"))
-        .breaks(not_witnessed, "there-before", form("", "<script>fetch('/api/x?delay=400').then(()=>out.textContent='Order saved')</script>"))
+        .breaks(
+            not_witnessed,
+            "there-before",
+            form("", "<script>fetch('/api/x?delay=400').then(()=>out.textContent='Order saved')</script>"),
+        )
         .breaks(not_witnessed, "elsewhere", form("document.body.append('Order saved')", ""))
-        .breaks(not_witnessed, "rolled-back", saving(&format!("await {};out.textContent=''", post("status=409&delay=300"))))
+        .breaks(
+            not_witnessed,
+            "rolled-back",
+            saving(&format!("await {};out.textContent=''", post("status=409&delay=300"))),
+        )
         .run();
     Twins::of(&SAVE[..1])
         .keys(&effect("network_request", "POST /api/orders returned 2xx"))
         .passes("sent", form(&post("delay=300"), ""))
         .breaks(not_witnessed, "refused", form(&post("status=422"), ""))
         .breaks(not_witnessed, "sent-on-load", form("", &format!("<script>{}</script>", post(""))))
-        .breaks(not_witnessed, "sent-by-a-poll", form("", &format!("<script>setInterval(()=>{},50)</script>", post(""))))
+        .breaks(
+            not_witnessed,
+            "sent-by-a-poll",
+            form("", &format!("<script>setInterval(()=>{},50)</script>", post(""))),
+        )
         .run();
     Twins::of(&SAVE[..1])
         .keys("expected_user_effects:\n- {kind: url_change, url: /done}\n- {kind: console_sentinel, text: DONE}\n- {kind: dom_state_change, selector: h1, change: disappears}")
         .passes("all-three", form("history.pushState(0,'','/done');console.log('DONE');document.querySelector('h1').remove()", ""))
         .breaks(not_witnessed, "two-of-three", form("history.pushState(0,'','/done');console.log('DONE')", ""))
         .run();
-    Twins::of(&SAVE[..1]).keys(&effect("dom_state_change", "the page feels done")).breaks("uncertain", "prose", saving("")).run();
+    Twins::of(&SAVE[..1])
+        .keys(&effect("dom_state_change", "the page feels done"))
+        .breaks("uncertain", "prose", saving(""))
+        .run();
 }

@@ -21,7 +21,14 @@ fn start_gitea(home: &Path) -> (Owned, String, String) {
     let installed = Path::new(ROOT).join("target/tools/bin/gitea");
     let gitea = |args: &[&str]| {
         let mut command = Command::new(if installed.exists() { installed.as_path() } else { Path::new("gitea") });
-        command.arg("--work-path").arg(home).arg("--config").arg(home.join("app.ini")).args(args).env("HOME", home).current_dir(home);
+        command
+            .arg("--work-path")
+            .arg(home)
+            .arg("--config")
+            .arg(home.join("app.ini"))
+            .args(args)
+            .env("HOME", home)
+            .current_dir(home);
         command
     };
     let run = |args: &[&str]| {
@@ -30,7 +37,16 @@ fn start_gitea(home: &Path) -> (Owned, String, String) {
         String::from_utf8(output.stdout).unwrap()
     };
     run(&["migrate"]);
-    run(&["admin", "user", "create", "--username=ada", "--email=ada@example.test", "--password", PASSWORD, "--must-change-password=false"]);
+    run(&[
+        "admin",
+        "user",
+        "create",
+        "--username=ada",
+        "--email=ada@example.test",
+        "--password",
+        PASSWORD,
+        "--must-change-password=false",
+    ]);
     let token = run(&["admin", "user", "generate-access-token", "--username=ada", "--scopes=all", "--raw"]);
     let server = Owned(gitea(&["web"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
     eventually("Gitea listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
@@ -40,10 +56,7 @@ fn start_gitea(home: &Path) -> (Owned, String, String) {
 #[test]
 fn a_user_signs_in_creates_a_repository_and_opens_an_issue() {
     let project = Project::empty();
-    let suite = Path::new(ROOT).join("tests/gitea");
-    for file in walkdir::WalkDir::new(&suite).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
-        project.write(file.path().strip_prefix(&suite).unwrap().to_str().unwrap(), std::fs::read(file.path()).unwrap());
-    }
+    project.copy_from(&Path::new(ROOT).join("tests/gitea"), "");
     let (_gitea, url, token) = start_gitea(&project.path().join("gitea"));
     let project = project.env("GITEA_PASSWORD", PASSWORD).env("GITEA_TOKEN", &token);
     let outcome = project.uiproof(&["run", "--base-url", &url]).exits(1);
@@ -52,9 +65,13 @@ fn a_user_signs_in_creates_a_repository_and_opens_an_issue() {
         assert_eq!(project.result(id)["status"], "PASS", "{}", outcome.output());
     }
     let wrong = &project.result("wrong-count")["finding"];
-    assert_eq!((&wrong["rule"], &wrong["actual"], &wrong["location"]["line"]), (&"data-mismatch".into(), &"it has 1".into(), &12.into()));
+    assert_eq!(
+        (&wrong["rule"], &wrong["actual"], &wrong["location"]["line"]),
+        (&"data-mismatch".into(), &"it has 1".into(), &12.into())
+    );
     let database = rusqlite::Connection::open(project.path().join("gitea/gitea.db")).unwrap();
-    let (title, closed): (String, bool) = database.query_row("select name, is_closed from issue", [], |row| Ok((row.get(0)?, row.get(1)?))).unwrap();
+    let (title, closed): (String, bool) =
+        database.query_row("select name, is_closed from issue", [], |row| Ok((row.get(0)?, row.get(1)?))).unwrap();
     assert!(title.starts_with("The spout drips") && closed);
     assert!(project.files_holding(PASSWORD).is_empty() && !outcome.output().contains(&token));
 }

@@ -1,7 +1,9 @@
 //! End-to-end tests: the real binary, a real browser and real servers. A test that lacks one of them fails.
 
 mod actions;
+mod capture;
 mod commands;
+mod electron;
 mod errors;
 mod export;
 mod gate;

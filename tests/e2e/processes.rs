@@ -43,7 +43,8 @@ fn the_app_is_started_and_stopped_wherever_it_listens() {
         ("node app.cjs 0", String::new()),
         (&format!("node app.cjs {fixed}"), format!("base_url: http://localhost:{fixed}")),
     ] {
-        let project = starting(command, &config).env("http_proxy", "http://127.0.0.1:9").env("HTTP_PROXY", "http://127.0.0.1:9");
+        let project =
+            starting(command, &config).env("http_proxy", "http://127.0.0.1:9").env("HTTP_PROXY", "http://127.0.0.1:9");
         project.uiproof(&["run"]).exits(0);
         assert_eq!(project.results()["provenance"]["server"], "started", "{command}");
         assert_clean(&project);
@@ -55,7 +56,10 @@ fn an_app_that_does_not_get_ready_is_told_with_its_last_words() {
     let exits = starting("echo no database; exit 7 # {port}", "");
     exits.uiproof(&["run"]).exits(2).says("exited with status 7").says("no database");
     assert_clean(&exits);
-    let stalls = starting("", "").file("visual-tests/_config.yaml", "app: {start: 'echo warming up; sleep 600 # {port}', startup_timeout_ms: 1000}");
+    let stalls = starting("", "").file(
+        "visual-tests/_config.yaml",
+        "app: {start: 'echo warming up; sleep 600 # {port}', startup_timeout_ms: 1000}",
+    );
     stalls.uiproof(&["run"]).exits(2).says("not ready within 1s").says("warming up");
     assert_clean(&stalls);
 }
@@ -70,8 +74,13 @@ fn an_app_that_dies_is_an_error_and_not_a_finding() {
 #[test]
 fn no_process_outlives_a_signal() {
     for name in ["INT", "TERM", "HUP", "KILL"] {
-        let stubborn = if name == "INT" || name == "KILL" { "(env -i setsid sh -c 'trap \"\" TERM; sleep 600' &); " } else { "" };
-        let project = starting(&format!("{stubborn}node app.cjs {{port}}"), "").flow("slow", "priority: low", &["open, url: /wait", "wait, duration: 10m"]);
+        let stubborn =
+            if name == "INT" || name == "KILL" { "(env -i setsid sh -c 'trap \"\" TERM; sleep 600' &); " } else { "" };
+        let project = starting(&format!("{stubborn}node app.cjs {{port}}"), "").flow(
+            "slow",
+            "priority: low",
+            &["open, url: /wait", "wait, duration: 10m"],
+        );
         let child = project.command(&["run", "--workers", "1"]).spawn().unwrap();
         eventually("the flow begins", || project.has("opened"));
         signal(child.id() as i32, name);
@@ -80,7 +89,10 @@ fn no_process_outlives_a_signal() {
             eventually("the guardians clean up", || processes_in(project.path()).is_empty());
         } else {
             outcome.exits(130).says("partial");
-            assert_eq!((&project.results()["interrupted"], ["home", "slow"].map(|id| project.result(id)["status"].clone())), (&true.into(), ["PASS".into(), "SKIPPED".into()]));
+            assert_eq!(
+                (&project.results()["interrupted"], ["home", "slow"].map(|id| project.result(id)["status"].clone())),
+                (&true.into(), ["PASS".into(), "SKIPPED".into()])
+            );
         }
         assert_clean(&project);
     }
@@ -98,22 +110,47 @@ fn an_interrupt_during_the_start_leaves_nothing() {
 
 #[test]
 fn after_a_crash_a_flow_starts_over_unless_it_may_have_written() {
-    for (victim, writes) in [("--remote-debugging-pipe", false), ("run-driver", false), ("--type=renderer", false), ("--remote-debugging-pipe", true)] {
-        let server = Server::start().page("/order", &form("fetch('/api/orders',{method:'POST'})", "<script>setInterval(()=>fetch('/api/alive'),50)</script>"));
-        let steps = ["open, url: /order", if writes { "click, target: Save" } else { "hover, target: Save" }, "assert_text, expected: Second try, timeout: 60s"];
+    for (victim, writes) in [
+        ("--remote-debugging-pipe", false),
+        ("run-driver", false),
+        ("--type=renderer", false),
+        ("--remote-debugging-pipe", true),
+    ] {
+        let server = Server::start().page(
+            "/order",
+            &form("fetch('/api/orders',{method:'POST'})", "<script>setInterval(()=>fetch('/api/alive'),50)</script>"),
+        );
+        let steps = [
+            "open, url: /order",
+            if writes { "click, target: Save" } else { "hover, target: Save" },
+            "assert_text, expected: Second try, timeout: 60s",
+        ];
         let project = Project::at(&server.url, "").flow("order", "priority: high", &steps).flow("next", "", HOME);
         let child = project.command(&["run", "--workers", "1"]).spawn().unwrap();
-        eventually("the flow is under way", || !server.received("GET", "/api/alive").is_empty() && server.received("POST", "/api/orders").len() == usize::from(writes));
+        eventually("the flow is under way", || {
+            !server.received("GET", "/api/alive").is_empty()
+                && server.received("POST", "/api/orders").len() == usize::from(writes)
+        });
         server.set_page("/order", &form("", "Second try"));
-        let is_victim = |command: &str| command.contains(victim) && !command.contains("uiproof-guardian") && (victim.contains("type") || !command.contains("--type="));
+        let is_victim = |command: &str| {
+            command.contains(victim)
+                && !command.contains("uiproof-guardian")
+                && (victim.contains("type") || !command.contains("--type="))
+        };
         // Renderers keep no working directory of ours, so they are found below the browser.
-        let victims: Vec<_> = descendants(child.id() as i32).into_iter().filter(|(_, command)| is_victim(command)).collect();
+        let victims: Vec<_> =
+            descendants(child.id() as i32).into_iter().filter(|(_, command)| is_victim(command)).collect();
         assert!(!victims.is_empty(), "no {victim}");
-        victims.iter().for_each(|(pid, _)| drop(Command::new("sh").args(["-c", &format!("kill -KILL {pid}")]).output()));
+        victims
+            .iter()
+            .for_each(|(pid, _)| drop(Command::new("sh").args(["-c", &format!("kill -KILL {pid}")]).output()));
         finish(child).exits(if writes { 2 } else { 0 });
         let order = project.result("order");
         assert_eq!(order["earlier_attempts"].as_array().unwrap().len(), usize::from(!writes), "{victim}: {order}");
-        assert_eq!((server.received("POST", "/api/orders").len(), &project.result("next")["status"]), (usize::from(writes), &"PASS".into()));
+        assert_eq!(
+            (server.received("POST", "/api/orders").len(), &project.result("next")["status"]),
+            (usize::from(writes), &"PASS".into())
+        );
         assert_eq!(processes_in(project.path()), []);
     }
 }
@@ -121,10 +158,13 @@ fn after_a_crash_a_flow_starts_over_unless_it_may_have_written() {
 fn descendants(root: i32) -> Vec<(i32, String)> {
     let listing = Command::new("ps").args(["-A", "-ww", "-o", "pid=,ppid=,args="]).output().unwrap().stdout;
     let listing = String::from_utf8_lossy(&listing);
-    let rows: Vec<(i32, i32, &str)> = listing.lines().filter_map(|line| {
-        let mut words = line.split_whitespace();
-        Some((words.next()?.parse().ok()?, words.next()?.parse().ok()?, line))
-    }).collect();
+    let rows: Vec<(i32, i32, &str)> = listing
+        .lines()
+        .filter_map(|line| {
+            let mut words = line.split_whitespace();
+            Some((words.next()?.parse().ok()?, words.next()?.parse().ok()?, line))
+        })
+        .collect();
     let parent = |pid: &i32| rows.iter().find(|row| row.0 == *pid).map(|row| row.1);
     let is_below = |pid: i32| std::iter::successors(parent(&pid), parent).any(|above| above == root);
     rows.iter().filter(|row| is_below(row.0)).map(|row| (row.0, row.2.to_owned())).collect()
@@ -138,7 +178,14 @@ fn another_checkouts_server_is_never_tested_and_never_touched() {
     let theirs = elsewhere.path().join("worktree");
     ours.git(&["worktree", "add", "-q", "--detach", theirs.to_str().unwrap()]);
     let serve = |dir| {
-        let server = Owned(Command::new("node").args(["app.cjs", &port.to_string()]).current_dir(dir).stdout(Stdio::null()).spawn().unwrap());
+        let server = Owned(
+            Command::new("node")
+                .args(["app.cjs", &port.to_string()])
+                .current_dir(dir)
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
         eventually("the server listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
         server
     };
@@ -169,7 +216,9 @@ async fn dropping_a_run_in_the_library_stops_its_app() {
     run.abort();
     assert!(run.await.unwrap_err().is_cancelled());
     let path = files.path().to_owned();
-    tokio::task::spawn_blocking(move || eventually("the app is gone", || processes_in(&path).is_empty())).await.unwrap();
+    tokio::task::spawn_blocking(move || eventually("the app is gone", || processes_in(&path).is_empty()))
+        .await
+        .unwrap();
 }
 
 #[test]

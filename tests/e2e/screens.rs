@@ -35,10 +35,16 @@ fn every_screenshot_is_inspected() {
 #[test]
 fn an_alert_that_a_step_expects_is_no_error() {
     let refusing = || form("e.textContent='Error: that name is taken'", "<div id=e role=alert></div>");
-    Twins::of(&["click, target: Save", "assert, selector: '#e', expect: visible", SHOT]).passes("by-selector", refusing()).run();
+    Twins::of(&["click, target: Save", "assert, selector: '#e', expect: visible", SHOT])
+        .passes("by-selector", refusing())
+        .run();
     Twins::of(&["click, target: Save", "assert_text, expected: Order"])
         .breaks("error-alert", "unexpected", refusing())
-        .breaks("error-alert", "gone-by-navigation", form("e.textContent='Error: no';setTimeout(()=>location='/',500)", "<div id=e role=alert></div>"))
+        .breaks(
+            "error-alert",
+            "gone-by-navigation",
+            form("e.textContent='Error: no';setTimeout(()=>location='/',500)", "<div id=e role=alert></div>"),
+        )
         .breaks("error-alert", "native", form("alert('Failed to save')", ""))
         .run();
 }
@@ -52,10 +58,11 @@ fn a_huge_page_is_cut_and_says_so() {
 #[test]
 fn flows_that_share_a_screenshot_name_keep_their_own_pictures_inside_the_results() {
     let server = Server::start();
-    let project = Project::at(&server.url, "")
-        .flow("a", "", &[SHOT, SHOT])
-        .flow("deep/b", "", &[SHOT])
-        .flow("c", "", &["screenshot, filename: ../../../own.png"]);
+    let project = Project::at(&server.url, "").flow("a", "", &[SHOT, SHOT]).flow("deep/b", "", &[SHOT]).flow(
+        "c",
+        "",
+        &["screenshot, filename: ../../../own.png"],
+    );
     project.uiproof(&["run"]).exits(0);
     for picture in ["a/end.png", "a/end-step-2.png", "deep/b/end.png", "own.png"] {
         assert!(project.has(&format!("visual-tests/_results/screenshots/{picture}")), "{picture}");
@@ -66,7 +73,11 @@ fn flows_that_share_a_screenshot_name_keep_their_own_pictures_inside_the_results
 fn a_baseline_changes_only_on_request() {
     let page = |price: &str, time: &str| format!("<h1>Teapot</h1><p>{price}<p id=time>{time}");
     let server = Server::start().page("/item", &page("$24", "09:00"));
-    let project = Project::at(&server.url, "").flow("item", "", &["open, url: /item", "assert_screenshot, filename: item.png, mask: '#time'"]);
+    let project = Project::at(&server.url, "").flow(
+        "item",
+        "",
+        &["open, url: /item", "assert_screenshot, filename: item.png, mask: '#time'"],
+    );
     project.uiproof(&["run"]).exits(4).says("--update-baselines");
     assert!(!project.has("visual-tests/_baselines"));
     project.uiproof(&["run", "--update-baselines"]).exits(0);
@@ -80,10 +91,13 @@ fn a_baseline_changes_only_on_request() {
 #[test]
 fn an_unanswered_question_is_undecided_but_a_mechanical_failure_still_fails() {
     let server = Server::start();
-    let project = Twins::of(&["llm-check, criteria: Seven bars, severity: warning, screenshot: chart.png", "assert_text, expected: Sales"])
-        .breaks("llm_steps_pending", "unjudged", "<h1>Sales</h1>")
-        .breaks("check-failed", "wrong", "<h1>Other</h1>")
-        .run_on(&server);
+    let project = Twins::of(&[
+        "llm-check, criteria: Seven bars, severity: warning, screenshot: chart.png",
+        "assert_text, expected: Sales",
+    ])
+    .breaks("llm_steps_pending", "unjudged", "<h1>Sales</h1>")
+    .breaks("check-failed", "wrong", "<h1>Other</h1>")
+    .run_on(&server);
     let unjudged = project.result("unjudged");
     assert_eq!((&unjudged["status"], &unjudged["llm_steps_pending"]), (&"SKIPPED".into(), &1.into()));
     project.uiproof(&["run", "unjudged"]).exits(4);

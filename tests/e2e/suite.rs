@@ -15,7 +15,8 @@ fn ids(project: &Project) -> String {
 
 #[test]
 fn a_failure_points_at_the_line_and_keeps_its_evidence() {
-    let click = "await fetch('/api/orders?status=500',{method:'POST'});console.log('tried');out.textContent='Could not save'";
+    let click =
+        "await fetch('/api/orders?status=500',{method:'POST'});console.log('tried');out.textContent='Could not save'";
     let server = Server::start().page("/order", &form(click, ""));
     let flow = "steps:\n  - action: open\n    url: '{base_url}/order'\n  - action: click\n    target: Save\n  - action: assert_text\n    expected: \"Order saved\"\n  - action: screenshot\n";
     let project = Project::at(&server.url, "step_timeout: 2s").file("visual-tests/checkout.yaml", flow);
@@ -24,8 +25,13 @@ fn a_failure_points_at_the_line_and_keeps_its_evidence() {
         insta::assert_snapshot!(outcome.stdout);
     });
     let evidence = |name: &str| format!("visual-tests/_results/evidence/checkout/{name}");
-    assert!(project.read(&evidence("dom.html")).contains(">Could not save<") && project.read(&evidence("console.json")).contains("tried"));
-    assert!(project.read(&evidence("network.json")).contains("\"status\": 500") && project.has(&evidence("failure.png")));
+    assert!(
+        project.read(&evidence("dom.html")).contains(">Could not save<")
+            && project.read(&evidence("console.json")).contains("tried")
+    );
+    assert!(
+        project.read(&evidence("network.json")).contains("\"status\": 500") && project.has(&evidence("failure.png"))
+    );
     assert!(project.read("visual-tests/_results/findings.json").contains("check-failed"));
     assert!(project.read("visual-tests/_results/report.md").contains("evidence/checkout/failure.png"));
 
@@ -61,7 +67,10 @@ fn regressions_that_cannot_be_read_are_reported_and_kept() {
     let (server, damaged) = (Server::start(), "regressions:\n<<<<<<< HEAD\n  - test: cart\n");
     let project = Project::at(&server.url, "").flow("home", "", HOME).file("visual-tests/_regressions.yaml", damaged);
     project.uiproof(&["run"]).exits(3).says("_regressions.yaml").says("merge conflict");
-    assert_eq!((project.read("visual-tests/_regressions.yaml").as_str(), &project.result("home")["status"]), (damaged, &"PASS".into()));
+    assert_eq!(
+        (project.read("visual-tests/_regressions.yaml").as_str(), &project.result("home")["status"]),
+        (damaged, &"PASS".into())
+    );
 }
 
 #[test]
@@ -84,9 +93,13 @@ fn a_diff_selects_by_covers_and_widens_for_a_file_that_no_flow_covers() {
 #[test]
 fn an_audit_selects_by_route_and_lists_what_no_flow_covers() {
     let server = Server::start().page("/orders/7", "<h1>Order 7</h1>");
-    let project = Project::at(&server.url, "").flow("order", "", &["open, url: '{base_url}/orders/7'"]).flow("home", "", HOME);
+    let project =
+        Project::at(&server.url, "").flow("order", "", &["open, url: '{base_url}/orders/7'"]).flow("home", "", HOME);
     project.uiproof(&["run", "--from-audit"]).exits(3).says("audit-results.json");
-    project.write(".code-audit-results/audit-results.json", r#"{"impacted_ui_routes": [{"route": "/orders/:id"}, {"route": "/admin"}]}"#);
+    project.write(
+        ".code-audit-results/audit-results.json",
+        r#"{"impacted_ui_routes": [{"route": "/orders/:id"}, {"route": "/admin"}]}"#,
+    );
     project.uiproof(&["run", "home", "--from-audit"]).exits(0).says("no flow covers the route /admin");
     assert_eq!((ids(&project).as_str(), &project.results()["scope"]["full_suite_total"]), ("order", &2.into()));
 }
@@ -99,7 +112,12 @@ fn a_broken_manifest_is_reported_and_the_others_run() {
         .flow("_shared/greeting", "", HOME)
         .flow("typo", "", &["clik, target: Save"])
         .flow("unset", "", &["fill, target: Code, value: '${UIPROOF_TEST_UNSET}'"]);
-    project.uiproof(&["run"]).exits(3).says("visual-tests/typo.yaml:2:14").says("did you mean `click`?").says("UIPROOF_TEST_UNSET is not set");
+    project
+        .uiproof(&["run"])
+        .exits(3)
+        .says("visual-tests/typo.yaml:2:14")
+        .says("did you mean `click`?")
+        .says("UIPROOF_TEST_UNSET is not set");
     assert_eq!(["home", "typo", "unset"].map(|id| project.result(id)["status"].clone()), ["PASS", "ERROR", "ERROR"]);
     project.uiproof(&["run", "home"]).exits(0);
     project.uiproof(&["run", "home", "hmoe"]).exits(3).says("no flow matches `hmoe`");
@@ -110,7 +128,10 @@ fn an_app_that_is_down_leaves_no_earlier_pass_standing() {
     let server = Server::start();
     let project = Project::at(&server.url, "").flow("home", "", HOME);
     project.uiproof(&["run"]).exits(0);
-    project.uiproof(&["run", "--base-url", &format!("http://127.0.0.1:{}", free_port())]).exits(2).says("nothing answers");
+    project
+        .uiproof(&["run", "--base-url", &format!("http://127.0.0.1:{}", free_port())])
+        .exits(2)
+        .says("nothing answers");
     assert_eq!(project.result("home")["status"], "SKIPPED");
 }
 
@@ -119,7 +140,11 @@ fn no_state_passes_between_flows() {
     let script = "<script>document.write('Seen: ['+[document.cookie,localStorage.x,sessionStorage.x,name].join('')+']');document.cookie='x=1';localStorage.x=sessionStorage.x=name='1'</script>";
     let server = Server::start().page("/state", script);
     let steps = ["open, url: /state", "assert_text, expected: 'Seen: []'"];
-    Project::at(&server.url, "").flow("a", "", &steps).flow("b", "", &steps).uiproof(&["run", "--workers", "1"]).exits(0);
+    Project::at(&server.url, "")
+        .flow("a", "", &steps)
+        .flow("b", "", &steps)
+        .uiproof(&["run", "--workers", "1"])
+        .exits(0);
 }
 
 #[test]
@@ -129,21 +154,33 @@ fn flows_run_side_by_side_and_a_serial_one_alone() {
     let server = Server::start()
         .route("/meet", move |_| {
             meeting.fetch_add(1, Ordering::SeqCst);
-            (0..600).take_while(|_| meeting.load(Ordering::SeqCst) < 2).for_each(|_| std::thread::sleep(Duration::from_millis(50)));
+            (0..600)
+                .take_while(|_| meeting.load(Ordering::SeqCst) < 2)
+                .for_each(|_| std::thread::sleep(Duration::from_millis(50)));
             Reply::html(&format!("Met {}", meeting.load(Ordering::SeqCst)))
         })
         .route("/alone", move |_| Reply::html(&format!("After {}", seen.load(Ordering::SeqCst))));
     let meet = ["open, url: /meet", "assert_text, expected: Met 2"];
     let project = Project::at(&server.url, "").flow("b", "", &meet).flow("c", "", &meet);
-    project.flow("a", "serial: true", &["open, url: /alone", "assert_text, expected: After 2"]).uiproof(&["run", "--workers", "3"]).exits(0);
+    project
+        .flow("a", "serial: true", &["open, url: /alone", "assert_text, expected: After 2"])
+        .uiproof(&["run", "--workers", "3"])
+        .exits(0);
 }
 
 #[test]
 fn a_flow_that_runs_out_of_time_fails() {
     let server = Server::start();
-    let project = Project::at(&server.url, "").flow("slow", "timeout: 2s", &["open, url: /hang"]).flow("sleepy", "timeout: 5s", &["wait, duration: 6s"]);
+    let project = Project::at(&server.url, "").flow("slow", "timeout: 2s", &["open, url: /hang"]).flow(
+        "sleepy",
+        "timeout: 5s",
+        &["wait, duration: 6s"],
+    );
     project.uiproof(&["run"]).exits(1);
-    assert_eq!(["slow", "sleepy"].map(|id| project.result(id)["finding"]["rule"].clone()), ["request-pending", "timeout"]);
+    assert_eq!(
+        ["slow", "sleepy"].map(|id| project.result(id)["finding"]["rule"].clone()),
+        ["request-pending", "timeout"]
+    );
 }
 
 #[test]

@@ -28,14 +28,29 @@ fn text_that_a_person_cannot_see_is_not_visible() {
         ("dark-on-dark", "color:#222;background:oklch(0.25 0 0)"),
         ("no-ink", "color:transparent"),
     ];
-    let twins = styles.iter().fold(Twins::of(&[PAID]), |twins, (name, style)| twins.breaks("check-failed", name, styled(style)));
+    let twins = styles
+        .iter()
+        .fold(Twins::of(&[PAID]), |twins, (name, style)| twins.breaks("check-failed", name, styled(style)));
     twins
         .breaks("check-failed", "covered", cover("background:#eee"))
         .breaks("check-failed", "covered-without-clicks", cover("background:#eee;pointer-events:none"))
-        .breaks("check-failed", "covered-by-pseudo", styled("position:relative") + "<style>div::after{content:'';position:absolute;inset:0;background:#000}</style>")
+        .breaks(
+            "check-failed",
+            "covered-by-pseudo",
+            styled("position:relative")
+                + "<style>div::after{content:'';position:absolute;inset:0;background:#000}</style>",
+        )
         .breaks("check-failed", "folded", "<h1>Bill</h1><details><summary>More</summary>Payment received</details>")
-        .breaks("check-failed", "in-script", "<h1>Bill</h1><script>'Payment received'</script><img alt='' title='Payment received'>")
-        .breaks("check-failed", "hidden-frame", "<h1>Bill</h1><iframe style=opacity:0 srcdoc='Payment received'></iframe>")
+        .breaks(
+            "check-failed",
+            "in-script",
+            "<h1>Bill</h1><script>'Payment received'</script><img alt='' title='Payment received'>",
+        )
+        .breaks(
+            "check-failed",
+            "hidden-frame",
+            "<h1>Bill</h1><iframe style=opacity:0 srcdoc='Payment received'></iframe>",
+        )
         .breaks("check-failed", "half-hidden", "<h1>Bill</h1><p>Payment <span style=color:#fff>received</span>")
         .run();
 }
@@ -74,13 +89,19 @@ fn text_that_a_person_can_see_is_visible() {
 
 #[test]
 fn text_that_showed_briefly_since_the_last_action_counts() {
-    let toast = |style: &str| format!("out.style='{style}';out.textContent='Order saved';setTimeout(()=>out.textContent='',400)");
+    let toast = |style: &str| {
+        format!("out.style='{style}';out.textContent='Order saved';setTimeout(()=>out.textContent='',400)")
+    };
     Twins::of(&["click, target: Save", "wait, duration: 1s", "assert_text, expected: Order saved"])
         .passes("toast", form(&toast(""), ""))
         .passes("toast-then-redirect", form("out.textContent='Order saved';setTimeout(()=>location='/',400)", ""))
         .passes("native-alert", form("alert('Order saved')", ""))
         .breaks("check-failed", "unseen-toast", form(&toast("opacity:0"), ""))
-        .breaks("check-failed", "before-the-action", form("", &format!("<script>setTimeout(()=>{{{}}})</script>", toast(""))))
+        .breaks(
+            "check-failed",
+            "before-the-action",
+            form("", &format!("<script>setTimeout(()=>{{{}}})</script>", toast(""))),
+        )
         .run();
 }
 
@@ -92,15 +113,24 @@ fn typed_text_proves_nothing_while_it_only_sits_in_its_field() {
         .passes("listed", form("out.textContent=t.value", field))
         .breaks("check-failed", "dead-button", form("", field))
         .breaks("check-failed", "form-comes-back", form("location='/again'", field))
-        .breaks("check-failed", "editor", form("", "<div contenteditable aria-label=Title style=min-height:20px></div>"))
+        .breaks(
+            "check-failed",
+            "editor",
+            form("", "<div contenteditable aria-label=Title style=min-height:20px></div>"),
+        )
         .run_on(&server);
 }
 
 #[test]
 fn absence_needs_a_settled_page_that_can_be_searched() {
-    let late = |how: &str, row: &str| format!("<h1>Invoices</h1><ul id=rows></ul><script>const show=()=>rows.innerHTML='<li>Mine{row}';{how}</script>");
+    let late = |how: &str, row: &str| {
+        format!(
+            "<h1>Invoices</h1><ul id=rows></ul><script>const show=()=>rows.innerHTML='<li>Mine{row}';{how}</script>"
+        )
+    };
     let foreign = "<li class=foreign>Not mine";
-    let rows: String = (0..12).map(|n| format!("<div style='position:absolute;top:{}px'>Row {n}</div>", n * 20)).collect();
+    let rows: String =
+        (0..12).map(|n| format!("<div style='position:absolute;top:{}px'>Row {n}</div>", n * 20)).collect();
     Twins::of(&["assert, selector: .foreign, expect: absent"])
         .passes("after-request", late("fetch('/api/rows?delay=400').then(show)", ""))
         .passes("hidden-match", late("show()", "<li class=foreign hidden>x"))
@@ -125,5 +155,7 @@ fn a_state_check_needs_a_match_and_a_valid_selector() {
         .passes("there", "<h1>Terms</h1><input type=checkbox id=agree>")
         .breaks("check-failed", "mistyped", other)
         .run();
-    Twins::of(&["assert, selector: 'input[name=', expect: absent"]).breaks("invalid-flow", "broken-selector", other).run();
+    Twins::of(&["assert, selector: 'input[name=', expect: absent"])
+        .breaks("invalid-flow", "broken-selector", other)
+        .run();
 }

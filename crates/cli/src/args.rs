@@ -38,6 +38,8 @@ pub enum Command {
     Probe(Probe),
     #[command(flatten)]
     Gate(crate::gate::Command),
+    /// Keep evidence from before and after a behaviour
+    Capture(crate::capture::Args),
     /// Report every problem in the config and the flows, without a browser
     Validate {
         /// Flows or probe specs; by default the whole suite
@@ -45,7 +47,7 @@ pub enum Command {
     },
     /// Print the JSON Schema of a file that you write or that uiproof writes
     Schema {
-        #[arg(value_parser = SCHEMAS, default_value = SCHEMAS[0])]
+        #[arg(value_parser = SCHEMAS.to_vec(), default_value = SCHEMAS[0])]
         name: String,
     },
     /// Run flows on a small built-in shop with planted bugs
@@ -78,6 +80,9 @@ pub struct Run {
     /// Test the app at this address, whatever the config says
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
+    /// Run in this Electron app of project.json
+    #[arg(long, value_name = "NAME", conflicts_with = "base_url")]
+    pub app: Option<String>,
     /// Accept this run's pictures as the baselines of `assert_screenshot`
     #[arg(long)]
     pub update_baselines: bool,

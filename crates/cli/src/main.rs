@@ -1,6 +1,7 @@
 //! The `uiproof` command: arguments in, text and an exit code out. The work is the library's.
 
 mod args;
+mod capture;
 mod gate;
 mod signals;
 mod terminal;
@@ -42,6 +43,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         Command::Run(args) => {
             let mut options = RunOptions::of(args.selection());
             (options.workers, options.update_baselines) = (args.workers.map(usize::from), args.update_baselines);
+            options.app.clone_from(&args.app);
             Ok(run(&open(&cli.dir, args.base_url.as_deref())?, &options, terminal)?.exit())
         }
         Command::Probe(args) => {
@@ -53,6 +55,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
             Ok(result.exit())
         }
         Command::Gate(command) => gate::execute(command, &cli.dir, terminal),
+        Command::Capture(args) => capture::execute(args, &cli.dir, terminal),
         Command::Validate { files } => {
             let validation = Validation::of(&cli.dir, files)?;
             terminal.conclude(&validation, || report::validation(&validation));

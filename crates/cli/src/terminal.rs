@@ -131,9 +131,9 @@ fn coloured(text: &str) -> String {
     let colour = |line: &str| {
         let word = line.split(' ').next().unwrap_or_default();
         let colour = match word {
-            "PASS" | "ok" | "confirmed:" => Color::Green,
-            "FAIL" | "ERROR" | "NOT" | "contradicted:" | "error:" => Color::Red,
-            "STALE" | "SKIPPED" | "partially-confirmed:" | "warning:" => Color::Yellow,
+            "PASS" | "ok" | "confirmed:" | "pass:" | "verified:" => Color::Green,
+            "FAIL" | "ERROR" | "NOT" | "contradicted:" | "fail:" | "blocked:" | "unverified:" | "error:" => Color::Red,
+            "STALE" | "SKIPPED" | "partially-confirmed:" | "mismatch:" | "warning:" => Color::Yellow,
             _ => return line.to_owned(),
         };
         format!("{}{}", style(word).fg(colour).bold(), &line[word.len()..])

@@ -229,6 +229,16 @@ pub fn address(base: &str, written: &str) -> Result<Url, url::ParseError> {
     if has_scheme {
         return Url::parse(written);
     }
+    // An app that is one HTML file has its routes in the fragment, and its other files beside it.
+    if base.ends_with(".html") {
+        let is_route =
+            written.starts_with('/') && written.len() > 1 && !written.contains(".html") && !written.starts_with("/#");
+        return Url::parse(base)?.join(&if is_route {
+            format!("#{written}")
+        } else {
+            written.trim_start_matches('/').to_owned()
+        });
+    }
     let base_path = Url::parse(base)?.path().trim_end_matches('/').to_owned();
     let below = written
         .strip_prefix(&base_path)
@@ -273,6 +283,11 @@ mod tests {
         assert_eq!(at("/cart?next=http://x"), "http://h.test/shop/cart?next=http://x");
         assert_eq!([at("cart"), at("/shop/cart")], ["http://h.test/shop/cart"; 2]);
         assert_eq!(at("/shopping"), "http://h.test/shop/shopping");
+        let in_file = |written| address("file:///app/index.html", written).unwrap().to_string();
+        assert_eq!(
+            [in_file("/"), in_file("/cart"), in_file("/b.html")],
+            ["file:///app/index.html", "file:///app/index.html#/cart", "file:///app/b.html"]
+        );
         assert_eq!(at("https://other.test/"), "https://other.test/");
     }
 }

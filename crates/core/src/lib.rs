@@ -12,7 +12,9 @@
 
 pub mod audit;
 pub mod authentication;
+pub mod capture;
 pub mod config;
+pub mod desktop;
 pub mod duration;
 pub mod event;
 pub mod expectation;

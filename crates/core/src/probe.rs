@@ -6,11 +6,13 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::desktop::{self, ElectronLaunch, MainCheck};
 use crate::expectation::Expectation;
 use crate::input::{Diagnostic, Fields, Key, Kind, Parsed, Problems, Shape, Source, Span, read_yaml};
 use crate::result::Exit;
 
 const DESCRIPTION: Key = Key::text("description", "The claim in words.");
+const BASE_URL: Key = Key::text("baseUrl", "The address of the app. By default, the project's.");
 const IMPACT: Key = Key::new("impact", Kind::Choice(&["minor"]), "`minor`: a mismatch does not lower the confidence.");
 
 const CHECK: Shape = &[
@@ -29,10 +31,10 @@ const ASSERTION: Shape = &[
 
 pub(crate) const KEYS: Shape = &[
     Key::new("assertions", Kind::List(ASSERTION), "The pages and their checks.").checks(),
-    Key::text("baseUrl", "The address of the app. By default, the project's."),
+    BASE_URL,
     Key::new("timeout", Kind::Duration, "The limit for each page. 5000 ms by default."),
     Key::new("mode", Kind::Choice(&["analysis-probe"]), "Says what this document is."),
-    Key::new("transport", Kind::Choice(&["browser"]), "How the app is reached.").checks(),
+    Key::new("transport", Kind::Choice(&["browser", "electron"]), "How the app is reached.").checks(),
 ];
 
 /// Claims about the pages of an app.
@@ -45,6 +47,12 @@ pub struct ProbeSpec {
     pub timeout: Option<Duration>,
     /// The claims.
     pub checks: Vec<ProbeCheck>,
+    /// With `transport: electron`: how to launch the app, where the project does not say.
+    pub electron: Option<ElectronLaunch>,
+    /// The claims about an Electron app's main process.
+    pub main_checks: Vec<MainCheck>,
+    /// Where the spec asks for a browser, by its `transport` or its `baseUrl`.
+    pub asks_for_browser: Option<Span>,
 }
 
 /// One claim about one page.
@@ -88,17 +96,30 @@ impl ProbeSpec {
             Err(problem) => return problem.into(),
         };
         let problems = Problems::default();
-        let spec = Fields::read(&root, "a probe spec", &[KEYS], &problems).map(|fields| Self::read(&fields));
+        let spec = Fields::read(&root, "a probe spec", &[KEYS, desktop::SPEC_KEYS], &problems)
+            .map(|fields| Self::read(&fields));
         problems.finish(spec)
     }
 
     fn read(fields: &Fields<'_>) -> Self {
         let problems = fields.problems;
         fields.choice("mode");
-        fields.choice("transport");
+        let transport = fields.choice("transport");
+        let is_electron = transport == Some("electron");
+        let stray = if is_electron { &[BASE_URL][..] } else { desktop::SPEC_KEYS };
+        for (key, node) in stray.iter().filter_map(|key| Some((key.name, fields.node(key.name)?))) {
+            let help = if is_electron {
+                "the probe connects to the app's own window; remove it"
+            } else {
+                "add `transport: electron`"
+            };
+            problems.refuse::<()>(&node.span, format!("`{key}` does not go with this transport"), help);
+        }
+        let asks_for_browser =
+            fields.node("baseUrl").or(fields.node("transport")).filter(|_| !is_electron).map(|node| node.span.clone());
         let mut checks = Vec::new();
         let assertions = fields.objects("assertions");
-        if fields.list("assertions").is_empty() {
+        if fields.list("assertions").is_empty() && fields.list("electronChecks").is_empty() {
             problems.refuse::<()>(
                 fields.span,
                 "this probe has no checks",
@@ -132,7 +153,14 @@ impl ProbeSpec {
                 });
             }
         }
-        Self { base_url: fields.text("baseUrl"), timeout: fields.timeout("timeout"), checks }
+        Self {
+            base_url: fields.text("baseUrl"),
+            timeout: fields.timeout("timeout"),
+            checks,
+            electron: is_electron.then(|| ElectronLaunch::read(fields)),
+            main_checks: fields.objects("electronChecks").iter().filter_map(MainCheck::read).collect(),
+            asks_for_browser,
+        }
     }
 }
 

@@ -60,6 +60,7 @@ rules! {
     EffectNotWitnessed "flow-effect-not-witnessed" Declared "A declared effect was not caused by the flow." => "check that the flow's actions really cause this effect",
     Timeout "timeout" Declared "The flow ran out of time." => "find what is slow, or raise `timeout`",
     FrozenPage "frozen-page" Declared "The page stopped answering." => "look for a script that never returns",
+    AppExited "app-exited" Declared "A desktop app exited during the flow." => "look at its last output",
     UncaughtError "uncaught-error" BuiltIn "An uncaught exception or unhandled rejection." => "mend the script, or list the text under `allow_browser_errors`",
     ConsoleError "console-error" BuiltIn "A call of `console.error`." => "mend the cause, or list the text under `allow_browser_errors`",
     RequestFailed "request-failed" BuiltIn "A 5xx or network failure of the page, or of a request that an action caused." => "check why that request failed",

@@ -3,19 +3,20 @@
 use schemars::{Schema, json_schema, schema_for};
 
 use crate::input::Key;
-use crate::{config, flow, probe, result};
+use crate::{capture, config, desktop, flow, probe, result};
 
 /// The names that [`schema`] knows.
-pub const SCHEMAS: [&str; 5] = ["flow", "config", "probe-spec", "results", "probe-result"];
+pub const SCHEMAS: &[&str] = &["flow", "config", "probe-spec", "results", "probe-result", "capture-result"];
 
 /// The schema called `name`. Those of input files come from the tables that the parsers use.
 pub fn schema(name: &str) -> Option<Schema> {
     let body = match name {
         "flow" => flow::manifest_schema(),
         "config" => Key::schema_of(&[config::KEYS, flow::ALLOW]),
-        "probe-spec" => Key::schema_of(&[probe::KEYS]),
+        "probe-spec" => Key::schema_of(&[probe::KEYS, desktop::SPEC_KEYS]),
         "results" => return Some(schema_for!(result::RunResult)),
         "probe-result" => return Some(schema_for!(probe::ProbeResult)),
+        "capture-result" => return Some(schema_for!(capture::CaptureResult)),
         _ => return None,
     };
     let mut schema =

@@ -41,6 +41,10 @@ impl Engine {
         }
     }
 
+    pub(crate) async fn toolchain(&self) -> Result<Toolchain, Error> {
+        Toolchain::prepare(&|what| self.emit(Event::Preparing(what))).await.map_err(Error::infrastructure)
+    }
+
     /// The browser, started anew if there is none or it has died.
     pub(crate) async fn browser(&self) -> Result<Arc<Browser>, Error> {
         let mut slot = self.browser.lock().await;
@@ -49,9 +53,7 @@ impl Engine {
             Some(dead) => dead.close().await.map_err(Error::infrastructure)?,
             None => {}
         }
-        let toolchain =
-            Toolchain::prepare(&|what| self.emit(Event::Preparing(what))).await.map_err(Error::infrastructure)?;
-        let browser = Browser::launch(&toolchain).await.map_err(Error::infrastructure)?;
+        let browser = Browser::launch(&self.toolchain().await?).await.map_err(Error::infrastructure)?;
         Ok(Arc::clone(slot.insert(Arc::new(browser))))
     }
 

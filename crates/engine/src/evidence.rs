@@ -48,6 +48,11 @@ impl Evidence {
         }
     }
 
+    /// Puts all evidence into `dir`, apart from any suite's.
+    pub fn move_to(&mut self, dir: &Path) {
+        (self.results, self.screenshots) = (dir.to_owned(), dir.join("evidence"));
+    }
+
     /// Learns which screenshot names are used by more than one flow of the suite.
     pub fn plan_names<'f>(&mut self, flows: impl Iterator<Item = &'f Flow>) {
         let mut first_user = HashMap::new();

@@ -81,6 +81,10 @@ impl Project {
         Ok(Self { base_url: Some(config::base_url(url)?), ..self })
     }
 
+    pub(crate) fn has_fixed_base_url(&self) -> bool {
+        self.base_url.is_some()
+    }
+
     /// Its folder.
     pub fn root(&self) -> &Path {
         &self.root

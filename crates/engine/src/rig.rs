@@ -3,16 +3,21 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use uiproof_core::desktop::ElectronLaunch;
 use uiproof_core::event::Event;
-use uiproof_core::flow::Viewport;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Flow, Viewport};
+use uiproof_core::project;
 use uiproof_core::result::Provenance;
+use uiproof_core::rule::Rule;
 use uiproof_core::template::Bindings;
 use uiproof_judge::address;
 use uiproof_probe::{App, AppPlan, Browser, BrowserError, Git, SavedLogin, Session, SessionOptions};
 
 use crate::evidence::Evidence;
-use crate::login::Login;
+use crate::login::{self, Login};
 use crate::secrets::Secrets;
+use crate::site::Site;
 use crate::{Engine, Error, Project};
 
 /// What a command knows before anything is started.
@@ -61,13 +66,39 @@ impl<'a> Setting<'a> {
                 .map_err(Error::infrastructure)
         };
         let both = engine.unless_cancelled(async { tokio::try_join!(app, engine.browser()) }).await;
-        match both {
-            Ok((app, browser)) => {
-                self.bindings.run.insert("base_url", app.base_url.clone());
-                Ok(Running { app, _browser: browser })
+        self.adopt(both.map(|(app, browser)| Running { app, _browser: Some(browser) })).await
+    }
+
+    /// Gets an Electron app of the project ready. Run its flows one at a time: windows share the keyboard's focus.
+    pub async fn start_desktop(&mut self, app: &project::App) -> Result<Running, Error> {
+        self.start_electron(&self.project.electron_launch(app)).await
+    }
+
+    pub async fn start_at(&mut self, site: &Site) -> Result<Running, Error> {
+        match site {
+            Site::Web(plan) => self.start(plan).await,
+            Site::Electron(launch) => self.start_electron(launch).await,
+        }
+    }
+
+    async fn start_electron(&mut self, launch: &ElectronLaunch) -> Result<Running, Error> {
+        let (engine, project) = (self.engine, self.project);
+        let app = async {
+            App::desktop(&project.root, launch, project.config.startup_timeout, engine.toolchain().await?)
+                .await
+                .map_err(Error::infrastructure)
+        };
+        self.adopt(engine.unless_cancelled(app).await.map(|app| Running { app, _browser: None })).await
+    }
+
+    async fn adopt(&mut self, started: Result<Running, Error>) -> Result<Running, Error> {
+        match started {
+            Ok(running) => {
+                self.bindings.run.insert("base_url", running.app.base_url.clone());
+                Ok(running)
             }
             Err(error) => {
-                engine.release().await?;
+                self.engine.release().await?;
                 Err(if let Error::Infrastructure(why) = error {
                     Error::Infrastructure(self.secrets.redact(&why))
                 } else {
@@ -82,15 +113,15 @@ impl<'a> Setting<'a> {
 pub(crate) struct Running {
     pub app: App,
     /// Keeps another command of the same engine from closing the browser.
-    _browser: Arc<Browser>,
+    _browser: Option<Arc<Browser>>,
 }
 
 impl Running {
     /// Stops what the command started, and waits until it is gone.
     pub async fn stop(self, engine: &Engine) -> Result<(), Error> {
-        drop(self._browser);
-        let (app, browser) = tokio::join!(self.app.stop(), engine.release());
-        app.map_err(Error::infrastructure).and(browser)
+        // Dropped together, so that the app and the browser end side by side.
+        drop(self);
+        engine.release().await
     }
 
     /// What is known of the code behind the server. A build stamp that names another commit is an error.
@@ -136,21 +167,59 @@ impl<'a> std::ops::Deref for Rig<'a> {
 
 impl Rig<'_> {
     /// The origins that are the app's own from the start.
-    pub fn origins(&self) -> Vec<String> {
-        address::origin(&self.app.base_url).into_iter().chain(self.project.config.origins.iter().cloned()).collect()
+    pub fn origins(&self, base_url: &str) -> Vec<String> {
+        address::origin(base_url).into_iter().chain(self.project.config.origins.iter().cloned()).collect()
     }
 
-    /// A fresh, isolated session.
-    pub async fn session(
-        &self,
-        viewport: Option<Viewport>,
-        login: Option<Arc<SavedLogin>>,
-    ) -> Result<Session, BrowserError> {
-        let browser = self.engine.browser().await.map_err(|error| BrowserError::Launch(error.to_string()))?;
-        let viewport = viewport.unwrap_or(self.project.config.viewport);
-        let session =
-            browser.session(&SessionOptions { viewport, login, ignore_certificates: self.app.is_local() }).await?;
-        session.set_own_origins(self.origins());
-        Ok(session)
+    /// A fresh, isolated session, and the address that its paths are relative to.
+    pub async fn session(&self, viewport: Option<Viewport>, entry: Entry) -> Result<(Session, String), BrowserError> {
+        let session = match self.app.window(matches!(entry, Entry::ByHelper)).await {
+            Some(window) => {
+                let window = window?;
+                if let Some(size) = viewport {
+                    window.resize(size).await?;
+                }
+                window
+            }
+            None => {
+                let browser = self.engine.browser().await.map_err(|error| BrowserError::Launch(error.to_string()))?;
+                let (viewport, login) = (viewport.unwrap_or(self.project.config.viewport), entry.login());
+                browser.session(&SessionOptions { viewport, login, ignore_certificates: self.app.is_local() }).await?
+            }
+        };
+        let base = session.home().map_or_else(|| self.app.base_url.clone(), address::base_of);
+        session.set_own_origins(self.origins(&base));
+        Ok((session, base))
+    }
+}
+
+/// Who a session starts as.
+#[derive(Clone)]
+pub(crate) enum Entry {
+    Stranger,
+    Saved(Arc<SavedLogin>),
+    /// A desktop app's window is signed in by the project's auth helper.
+    ByHelper,
+}
+
+impl Entry {
+    /// How `flow` starts. A login that is still `expired` is renewed.
+    pub async fn of(rig: Rig<'_>, flow: &Flow, expired: Option<&Arc<SavedLogin>>) -> Result<Self, Box<Finding>> {
+        if flow.requires_auth { Self::signed_in(rig, expired).await } else { Ok(Self::Stranger) }
+    }
+
+    pub async fn signed_in(rig: Rig<'_>, expired: Option<&Arc<SavedLogin>>) -> Result<Self, Box<Finding>> {
+        match rig.app.is_desktop() {
+            true if rig.app.has_auth_helper() => Ok(Self::ByHelper),
+            true => Err(Box::new(
+                Finding::new(Rule::NeedsLogin, "this needs a login, and the desktop app has no auth helper")
+                    .cause("Which module can sign its window in?"),
+            )),
+            false => login::current(rig, expired).await.map(Self::Saved),
+        }
+    }
+
+    pub fn login(&self) -> Option<Arc<SavedLogin>> {
+        if let Self::Saved(login) = self { Some(Arc::clone(login)) } else { None }
     }
 }

@@ -17,7 +17,10 @@ pub fn matches(expected: &str, url: &str, base: &str) -> bool {
         None if expected.is_empty() => fragment.or(query).is_some(),
         None => {
             let below_base = Url::parse(base).map(|base| format!("{}/{expected}", base.path()));
-            same_path(expected, actual.path()) || below_base.is_ok_and(|path| same_path(&path, actual.path()))
+            let is_route = base.ends_with(".html") && same_path(expected, actual.fragment().unwrap_or_default());
+            is_route
+                || same_path(expected, actual.path())
+                || below_base.is_ok_and(|path| same_path(&path, actual.path()))
         }
     };
     let has_parameter = |(name, value): (_, std::borrow::Cow<'_, str>)| {
@@ -73,7 +76,18 @@ fn wildcard<T>(pattern: &[T], items: &[T], is_wild: impl Fn(&T) -> bool, fits: i
 /// `scheme://host:port`.
 pub fn origin(url: &str) -> Option<String> {
     let url = Url::parse(url).ok()?;
-    Some(if url.scheme() == "file" { "file://".to_owned() } else { url.origin().ascii_serialization() })
+    // Desktop apps serve their pages from files, or under a scheme of their own.
+    Some(if url.origin().is_tuple() {
+        url.origin().ascii_serialization()
+    } else {
+        format!("{}://{}", url.scheme(), url.host_str().unwrap_or_default())
+    })
+}
+
+/// The base URL of an app that starts on `url`: that file if it is one, or else its origin.
+pub fn base_of(url: &str) -> String {
+    let page = url.split(['?', '#']).next().unwrap_or(url);
+    origin(url).filter(|_| url.starts_with("http") || !page.ends_with(".html")).unwrap_or_else(|| page.to_owned())
 }
 
 /// `url` for a message: without the origin if that is the one of `base`.

@@ -12,6 +12,7 @@
 
 pub mod address;
 pub mod alert;
+pub mod capture;
 pub mod data;
 pub mod effect;
 pub mod element;
@@ -56,7 +57,8 @@ impl Outcome {
         outcome
     }
 
-    fn of(holds: bool, seen: String) -> Self {
+    /// Held or wrong, with what was seen.
+    pub fn of(holds: bool, seen: String) -> Self {
         if holds { Self::Held(seen) } else { Self::Wrong(seen) }
     }
 }

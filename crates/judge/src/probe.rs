@@ -1,22 +1,58 @@
 //! Sums a probe's checks up into a status, and says what is left of the confidence.
 
+use uiproof_core::desktop::MainCheck;
 use uiproof_core::probe::{
     Confidence, ConfidenceChange, Discrepancy, Impact, Obstacle, ProbeAssertion, ProbeCheck, ProbeResult, ProbeStatus,
 };
 
 use crate::Outcome;
 
+/// One check of a probe as results name it.
+#[derive(Debug, Clone, Default)]
+pub struct Claim {
+    /// The page, as written.
+    pub page: String,
+    /// The claim in words.
+    pub description: String,
+    /// The selector or the script.
+    pub subject: String,
+    /// The expectation.
+    pub expected: String,
+    /// Whether a mismatch leaves the confidence as it is.
+    pub minor: bool,
+}
+
+impl From<&ProbeCheck> for Claim {
+    fn from(check: &ProbeCheck) -> Self {
+        let ProbeCheck { page, description, selector, expect, minor, .. } = check.clone();
+        Self { page, description, subject: selector, expected: expect.to_string(), minor }
+    }
+}
+
+impl From<&MainCheck> for Claim {
+    fn from(check: &MainCheck) -> Self {
+        let MainCheck { script, expect, description, .. } = check.clone();
+        Self {
+            page: "main process".to_owned(),
+            description,
+            subject: script,
+            expected: expect.to_string(),
+            minor: false,
+        }
+    }
+}
+
 /// The result for the checks that were made. `skipped` is how many were left out on request.
-pub fn summarize(checks: &[(&ProbeCheck, Outcome)], skipped: usize, original: Confidence) -> ProbeResult {
+pub fn summarize(checks: &[(Claim, Outcome)], skipped: usize, original: Confidence) -> ProbeResult {
     let mut result = ProbeResult::default();
     let mut undecided = Vec::new();
     for (check, outcome) in checks {
-        let ProbeCheck { page, description, selector, .. } = (*check).clone();
+        let Claim { page, description, subject: selector, expected, .. } = check.clone();
         let assertion = ProbeAssertion {
             page,
             description,
             selector,
-            expected: check.expect.to_string(),
+            expected,
             actual: outcome.seen().to_owned(),
             holds: outcome.holds(),
         };
@@ -67,19 +103,16 @@ mod tests {
     use Confidence::{High, Low, Medium};
     use ProbeStatus::{Confirmed, Contradicted, PartiallyConfirmed};
     use proptest::prelude::*;
-    use uiproof_core::expectation::Expectation;
 
     /// Each letter is a check: held, wrong, missing, minor or unobserved.
     fn sum(letters: &str, original: Confidence) -> ProbeResult {
-        let plain = ProbeCheck::new("/", "p", Expectation::Visible);
-        let mut minor = plain.clone();
-        minor.minor = true;
+        let (plain, minor) = (Claim::default, || Claim { minor: true, ..Claim::default() });
         let check = |letter| match letter {
-            'h' => (&plain, Outcome::Held(String::new())),
-            'w' => (&plain, Outcome::Wrong(String::new())),
-            'x' => (&plain, Outcome::Missing(String::new())),
-            'm' => (&minor, Outcome::Missing(String::new())),
-            _ => (&plain, Outcome::Unobserved(String::new())),
+            'h' => (plain(), Outcome::Held(String::new())),
+            'w' => (plain(), Outcome::Wrong(String::new())),
+            'x' => (plain(), Outcome::Missing(String::new())),
+            'm' => (minor(), Outcome::Missing(String::new())),
+            _ => (plain(), Outcome::Unobserved(String::new())),
         };
         summarize(&letters.chars().map(check).collect::<Vec<_>>(), 0, original)
     }

@@ -12,6 +12,16 @@ const CALLS = {
   setSessionStorage: (saved) => {
     if (saved?.origin === location.origin) for (const [key, value] of saved.items) sessionStorage.setItem(key, value);
   },
+  describeWindow: () =>
+    document.readyState === "loading"
+      ? null
+      : {
+          url: location.href,
+          title: document.title,
+          hasControls: queryAll(CONTROLS).length > 0,
+          isSmall: innerWidth < 640 && innerHeight < 480,
+        },
+  viewport: () => [innerWidth, innerHeight],
   findCandidates,
   listControls,
   aim,

@@ -1,16 +1,20 @@
 //! Brings the app up if it is down, and tells whose server it is.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use uiproof_core::config::{AppStart, address};
+use uiproof_core::desktop::ElectronLaunch;
 use uiproof_core::duration::display;
 use uiproof_core::result::ServerOwner;
 use url::Url;
 
+use crate::browser::BrowserError;
 use crate::checkout::{Origin, origin_of};
 use crate::process::{Launch, Process, Survivors};
+use crate::session::{Desktop, Session};
+use crate::toolchain::Toolchain;
 use crate::{http, platform};
 
 /// The time that an app has to clean up after SIGTERM.
@@ -41,6 +45,8 @@ pub enum AppError {
     Down { url: String, answer: String },
     #[error("the server at {url} (process {pid}) runs from another checkout, {}. Stop it, or put `{{port}}` in `app.start` so that uiproof can start its own", .checkout.display())]
     OtherCheckout { url: String, pid: u32, checkout: PathBuf },
+    #[error("the Electron app cannot be launched: {0}")]
+    Desktop(String),
     #[error("the app could not be started in {}: {error}", .dir.display())]
     Spawn { dir: PathBuf, error: std::io::Error },
     #[error("the app exited with status {status} before it was ready. Its last output:\n{output}")]
@@ -56,6 +62,7 @@ pub struct App {
     /// Whose server it is.
     pub owner: ServerOwner,
     process: Option<Process>,
+    desktop: Option<(Desktop, Toolchain)>,
 }
 
 /// What a look at an address gave.
@@ -137,12 +144,44 @@ impl App {
             };
         }
         let process = Some(launch.spawn().map_err(failed)?);
-        Self { base_url, owner: ServerOwner::Started, process }.await_ready(&plan).await
+        Self { base_url, owner: ServerOwner::Started, process, desktop: None }.await_ready(&plan).await
+    }
+
+    /// An Electron app. It has no address, and each of its sessions launches an instance of its own.
+    pub async fn desktop(
+        project: &Path,
+        launch: &ElectronLaunch,
+        timeout: Duration,
+        toolchain: Toolchain,
+    ) -> Result<Self, AppError> {
+        let desktop = Desktop::prepare(project, launch, timeout).await.map_err(AppError::Desktop)?;
+        Ok(Self {
+            base_url: String::new(),
+            owner: ServerOwner::Started,
+            process: None,
+            desktop: Some((desktop, toolchain)),
+        })
+    }
+
+    /// Whether it is an Electron app.
+    pub fn is_desktop(&self) -> bool {
+        self.desktop.is_some()
+    }
+
+    /// Whether it is an Electron app with a module that signs its window in.
+    pub fn has_auth_helper(&self) -> bool {
+        self.desktop.as_ref().is_some_and(|(desktop, _)| desktop.auth_helper.is_some())
+    }
+
+    /// A session in the window of a fresh instance, signed in by the auth helper if asked. `None` for a web app.
+    pub async fn window(&self, sign_in: bool) -> Option<Result<Session, BrowserError>> {
+        let (desktop, toolchain) = self.desktop.as_ref()?;
+        Some(Session::in_desktop(desktop, toolchain, sign_in).await)
     }
 
     /// The server that listens at `base`, unless it is another checkout's. Of two on `localhost`, ours is taken.
     async fn running(base: &str, plan: &AppPlan, guardian: Option<u32>) -> Result<Self, AppError> {
-        let mut app = Self { base_url: base.to_owned(), owner: ServerOwner::Unknown, process: None };
+        let mut app = Self { base_url: base.to_owned(), owner: ServerOwner::Unknown, process: None, desktop: None };
         let Some(url) = Url::parse(base).ok().filter(http::is_loopback) else { return Ok(app) };
         let port = url.port_or_known_default().unwrap_or(80);
         let host: Option<IpAddr> = url.host_str().and_then(|host| host.trim_matches(['[', ']']).parse().ok());
@@ -252,6 +291,9 @@ impl App {
 
     /// Why the app is down, with its last output if it is ours, or `None` if it answers.
     pub async fn why_down(&self) -> Option<String> {
+        if self.is_desktop() {
+            return None;
+        }
         let Health::Down(answer) = health(&self.base_url, None, Duration::from_secs(3)).await else { return None };
         let output = self.process.as_ref().map(|process| format!("; its last output: {}", process.last_lines()));
         Some(format!("{answer}{}", output.unwrap_or_default()))

@@ -14,8 +14,8 @@ use crate::toolchain::Toolchain;
 /// A call to the browser did not give its answer.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum BrowserError {
-    /// The browser could not be started.
-    #[error("the browser did not start: {0}")]
+    /// The driver, the browser or a desktop app could not be started.
+    #[error("{0}")]
     Launch(String),
     /// The driver, the browser or the tab has died.
     #[error("{0}")]
@@ -60,64 +60,74 @@ impl BrowserError {
     }
 }
 
+/// A Playwright driver. Dropping it ends the driver and the browsers that it launched.
+pub(crate) struct Driver {
+    pub connection: Arc<Connection>,
+    /// The object that launches Chromium, or attaches to it.
+    pub chromium: String,
+    process: Process,
+}
+
+impl Driver {
+    pub async fn start(toolchain: &Toolchain) -> Result<Self, BrowserError> {
+        let failed = |why: String| BrowserError::Launch(format!("the Playwright driver did not start: {why}"));
+        let scratch =
+            tempfile::Builder::new().prefix("uiproof-").tempdir().map_err(|error| failed(error.to_string()))?;
+        let mut env = ["TMPDIR", "TMP", "TEMP"].map(|name| (name, scratch.path().into())).to_vec();
+        env.push(("NODE_COMPILE_CACHE", toolchain.cache.join("node-compile-cache").into()));
+        let launch = Launch {
+            argv: vec![toolchain.node.clone().into(), toolchain.driver.join("cli.js").into(), "run-driver".into()],
+            env,
+            // The user's settings for their own Node programs and tests must not reach the driver.
+            unset: &["NODE_OPTIONS", "PWDEBUG", "DEBUG", "SELENIUM_REMOTE_URL"],
+            scratch: Some(scratch.path().to_owned()),
+            piped: true,
+            ..Launch::default()
+        };
+        let mut process = launch.spawn().map_err(|error| failed(error.to_string()))?;
+        // From here on, the guardian removes it.
+        drop(scratch.keep());
+        let (stdin, stdout) = process.pipes.take().ok_or_else(|| failed("it has no pipes".to_owned()))?;
+        let connection = Connection::open(stdin, stdout);
+        match connection.initialize().await {
+            Ok(chromium) => Ok(Self { connection, chromium, process }),
+            Err(_) => Err(failed(format!("it needs Node.js 20 or later, and said:\n{}", process.last_lines()))),
+        }
+    }
+
+    pub async fn stop(self) -> Result<(), Survivors> {
+        self.connection.dead.cancel();
+        self.process.stop().await
+    }
+}
+
 /// A headless Chromium. Dropping it ends the browser and its driver, and removes their temporary files.
 pub struct Browser {
     connection: Arc<Connection>,
     object: String,
-    driver: Mutex<Option<Process>>,
+    driver: Mutex<Option<Driver>>,
 }
 
 impl Browser {
     /// Starts the driver and the browser.
     pub async fn launch(toolchain: &Toolchain) -> Result<Self, BrowserError> {
-        let failed = |error: std::io::Error| BrowserError::Launch(error.to_string());
-        let scratch = tempfile::Builder::new().prefix("uiproof-").tempdir().map_err(failed)?;
-        let mut env = ["TMPDIR", "TMP", "TEMP"].map(|name| (name, scratch.path().into())).to_vec();
-        env.push(("NODE_COMPILE_CACHE", toolchain.cache.join("node-compile-cache").into()));
-        // The user's settings for their own Node programs and tests must not reach the driver.
-        env.extend(["NODE_OPTIONS", "PWDEBUG", "DEBUG", "SELENIUM_REMOTE_URL"].map(|name| (name, "".into())));
-        let argv = vec![toolchain.node.clone().into(), toolchain.driver.join("cli.js").into(), "run-driver".into()];
-        let launch = Launch { argv, env, scratch: Some(scratch.path().to_owned()), piped: true, ..Launch::default() };
-        let mut driver = launch.spawn().map_err(failed)?;
-        // From here on, the guardian removes it.
-        drop(scratch.keep());
-        let (stdin, stdout) =
-            driver.pipes.take().ok_or_else(|| BrowserError::Launch("the driver has no pipes".into()))?;
-        let connection = Connection::open(stdin, stdout);
-        let limit = Duration::from_secs(60);
+        let program = toolchain.browser().map_err(|error| BrowserError::Launch(error.to_string()))?;
+        let (driver, limit) = (Driver::start(toolchain).await?, Duration::from_secs(60));
         let options = json!({
-            "executablePath": toolchain.browser.to_string_lossy(),
+            "executablePath": program.to_string_lossy(),
             "headless": true,
             "args": ["--disable-gpu", "--disable-quic"],
             "handleSIGINT": false, "handleSIGTERM": false, "handleSIGHUP": false,
             "timeout": limit.as_millis() as u64,
         });
-        let launched = match connection.initialize().await {
-            Ok(chromium) => connection.call_within(&chromium, "launch", options, limit).await.map_err(|error| {
-                let lines: Vec<_> = error
-                    .to_string()
-                    .lines()
-                    .filter(|line| !line.contains("<launching>"))
-                    .take(12)
-                    .map(str::to_owned)
-                    .collect();
-                format!("{}: {}", toolchain.browser.display(), lines.join("\n"))
-            }),
-            Err(_) => {
-                Err(format!("the driver exited. It needs Node.js 20 or later, and said:\n{}", driver.last_lines()))
-            }
-        };
-        match launched {
-            Ok(answer) => Ok(Self {
-                connection,
-                object: text(&answer["browser"]["guid"]).to_owned(),
-                driver: Mutex::new(Some(driver)),
-            }),
-            Err(reason) => Err(BrowserError::Launch(match driver.stop().await {
-                Ok(()) => reason,
-                Err(survivors) => format!("{reason}\n{survivors}"),
-            })),
-        }
+        let launched =
+            driver.connection.call_within(&driver.chromium, "launch", options, limit).await.map_err(|error| {
+                let said = error.to_string();
+                let lines: Vec<_> = said.lines().filter(|line| !line.contains("<launching>")).take(12).collect();
+                BrowserError::Launch(format!("the browser did not start: {}: {}", program.display(), lines.join("\n")))
+            })?;
+        let object = text(&launched["browser"]["guid"]).to_owned();
+        Ok(Self { connection: Arc::clone(&driver.connection), object, driver: Mutex::new(Some(driver)) })
     }
 
     /// Opens a tab in a context of its own, which shares nothing with any other.

@@ -31,6 +31,8 @@ pub(crate) struct Launch {
     pub argv: Vec<OsString>,
     pub dir: Option<PathBuf>,
     pub env: Vec<(&'static str, OsString)>,
+    /// Variables that it must not inherit.
+    pub unset: &'static [&'static str],
     /// The time between SIGTERM and SIGKILL.
     pub grace: Duration,
     /// A folder that goes with the process.
@@ -78,14 +80,20 @@ impl Drop for Process {
         self.stop.cancel();
         let mut abandoned = locked(&ABANDONED);
         abandoned.push(self.ending.clone());
-        abandoned.retain(|ending| ending.survivors.borrow().is_none() && ending.survivors.has_changed().is_ok());
+        // Survivors stay listed until someone has been told of them.
+        abandoned.retain(|ending| {
+            ending.survivors.borrow().as_ref().map_or(ending.survivors.has_changed().is_ok(), |pids| !pids.is_empty())
+        });
     }
 }
 
 /// Waits until the processes of everything that was dropped are gone, such as an app whose start was cancelled.
 pub async fn await_dropped() -> Result<(), Survivors> {
     let endings = locked(&ABANDONED).clone();
-    futures_util::future::try_join_all(endings.into_iter().map(Ending::wait)).await.map(drop)
+    let guardians: Vec<_> = endings.iter().map(|ending| ending.guardian).collect();
+    let ended = futures_util::future::join_all(endings.into_iter().map(Ending::wait)).await;
+    locked(&ABANDONED).retain(|ending| !guardians.contains(&ending.guardian));
+    ended.into_iter().collect()
 }
 
 impl Launch {
@@ -97,6 +105,9 @@ impl Launch {
         let prepare = |command: &mut tokio::process::Command| {
             command.envs(self.env.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
             command.stdin(if self.piped { Stdio::piped() } else { Stdio::null() });
+            for name in self.unset {
+                command.env_remove(name);
+            }
             if let Some(dir) = &self.dir {
                 command.current_dir(dir);
             }

@@ -48,12 +48,11 @@ pub struct Toolchain {
     pub(crate) node: PathBuf,
     /// The folder of the `playwright-core` package.
     pub(crate) driver: PathBuf,
-    pub(crate) browser: PathBuf,
     pub(crate) cache: PathBuf,
 }
 
 impl Toolchain {
-    /// Finds Node and a browser, and installs the driver on first use, telling `progress` if it does.
+    /// Finds Node, and installs the driver on first use, telling `progress` if it does.
     pub async fn prepare(progress: &(dyn Fn(&str) + Sync)) -> Result<Self, ToolchainError> {
         let node = which::which("node").map_err(|_| ToolchainError::NoNode)?;
         let cache = env::var_os("UIPROOF_CACHE").map(PathBuf::from);
@@ -66,7 +65,11 @@ impl Toolchain {
             let failed = |error: io::Error| ToolchainError::Install { dir: cache.clone(), reason: error.to_string() };
             install(&cache, &home).await.map_err(failed)?;
         }
-        Ok(Self { browser: find_browser(&driver)?, node, driver, cache })
+        Ok(Self { node, driver, cache })
+    }
+
+    pub(crate) fn browser(&self) -> Result<PathBuf, ToolchainError> {
+        find_browser(&self.driver)
     }
 }
 

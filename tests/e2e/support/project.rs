@@ -58,6 +58,14 @@ impl Project {
         fs::write(path, content).unwrap();
     }
 
+    /// Copies the files below `source` into the folder `to`.
+    pub fn copy_from(&self, source: &Path, to: &str) {
+        for file in walkdir::WalkDir::new(source).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+            let name = Path::new(to).join(file.path().strip_prefix(source).unwrap());
+            self.write(name.to_str().unwrap(), fs::read(file.path()).unwrap());
+        }
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path().join(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }

@@ -13,7 +13,9 @@ pub struct Twins {
 
 /// A page with a Save button that runs `on_click`, and a status line `#out`.
 pub fn form(on_click: &str, rest: &str) -> String {
-    format!("<h1>Order</h1><button id=save>Save</button><p id=out role=status></p>{rest}<script>save.onclick=async()=>{{{on_click}}}</script>")
+    format!(
+        "<h1>Order</h1><button id=save>Save</button><p id=out role=status></p>{rest}<script>save.onclick=async()=>{{{on_click}}}</script>"
+    )
 }
 
 impl Twins {
@@ -54,16 +56,21 @@ impl Twins {
         let mut project = Project::at(&server.url, "step_timeout: 1500ms");
         for (name, body, rule) in &self.pages {
             server.set_page(&format!("/{name}"), &body.replace("@other", &other.url));
-            let patient = |step: &String| if rule.is_none() && !step.contains("timeout") { format!("{step}, timeout: 20s") } else { step.clone() };
-            let steps: Vec<_> = [format!("open, url: /{name}")].into_iter().chain(self.steps.iter().map(patient)).collect();
+            let patient = |step: &String| {
+                if rule.is_none() && !step.contains("timeout") { format!("{step}, timeout: 20s") } else { step.clone() }
+            };
+            let steps: Vec<_> =
+                [format!("open, url: /{name}")].into_iter().chain(self.steps.iter().map(patient)).collect();
             project = project.flow(name, &self.keys, &steps.iter().map(String::as_str).collect::<Vec<_>>());
         }
         self.files.iter().for_each(|(name, content)| project.write(name, content));
         let outcome = project.uiproof(&["run", "--workers", "3"]);
         let wrong = self.pages.iter().filter_map(|(name, _, rule)| {
             let result = project.result(name);
-            let is_right = result["finding"]["rule"].as_str() == rule.as_deref() && (result["status"] == "PASS") == rule.is_none();
-            (!is_right).then(|| format!("{name}: wanted {rule:?}, got {} {}\n", result["status"], result["failure_reason"]))
+            let is_right =
+                result["finding"]["rule"].as_str() == rule.as_deref() && (result["status"] == "PASS") == rule.is_none();
+            (!is_right)
+                .then(|| format!("{name}: wanted {rule:?}, got {} {}\n", result["status"], result["failure_reason"]))
         });
         let wrong: String = wrong.collect();
         assert!(wrong.is_empty(), "{wrong}{}", outcome.stderr);

@@ -53,7 +53,8 @@ pub struct Viewport {
 }
 
 impl Viewport {
-    pub(crate) const WANTED: &str = "WIDTHxHEIGHT between 100 and 8000 pixels, as in 1280x720";
+    /// What [`Viewport::parse`] takes, for messages.
+    pub const WANTED: &str = "WIDTHxHEIGHT between 100 and 8000 pixels, as in 1280x720";
 
     /// Reads `1280x720`.
     pub fn parse(text: &str) -> Option<Self> {

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub(crate) mod capture;
 pub(crate) mod demo;
 pub(crate) mod probe;
 pub(crate) mod run;

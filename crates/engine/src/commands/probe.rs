@@ -1,10 +1,10 @@
 //! `probe`: a quick look at whether claims about pages are true.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt};
 use uiproof_core::config;
+use uiproof_core::desktop::{MainCheck, Transport};
 use uiproof_core::duration::display;
 use uiproof_core::event::Event;
 use uiproof_core::expectation::Expectation;
@@ -15,12 +15,14 @@ use uiproof_core::result::ServerOwner;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::{excerpt, file_name};
 use uiproof_judge::errors::{self, Terms};
+use uiproof_judge::probe::{Claim, summarize};
 use uiproof_judge::{Outcome, address};
-use uiproof_probe::{BrowserError, Patience, SavedLogin, Session};
+use uiproof_probe::{BrowserError, Patience, Session};
 
-use crate::rig::{Rig, Setting};
+use crate::rig::{Entry, Rig, Setting};
+use crate::site::native_hand_off;
 use crate::walk::observe;
-use crate::{Engine, Error, Project, files, login};
+use crate::{Engine, Error, Project, files};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 const PAGES_AT_ONCE: usize = 3;
@@ -66,7 +68,7 @@ impl Engine {
         options: &ProbeOptions,
     ) -> Result<ProbeResult, Error> {
         let started = Instant::now();
-        if spec.checks.is_empty() {
+        if spec.checks.is_empty() && spec.main_checks.is_empty() {
             return Err(Diagnostic::error("this probe has no checks").into());
         }
         let mut setting = Setting::new(self, project);
@@ -81,7 +83,7 @@ impl Engine {
             Ok(result) => result,
             Err(error @ Error::Input(_)) => return Err(error),
             Err(error) => {
-                let mut result = uiproof_judge::probe::summarize(&[], 0, options.confidence);
+                let mut result = summarize(&[], 0, options.confidence);
                 result.obstacle = Some(if matches!(error, Error::Interrupted) {
                     Obstacle::Interrupted
                 } else {
@@ -98,21 +100,26 @@ impl Engine {
 
 async fn probe(setting: &mut Setting<'_>, spec: &ProbeSpec, options: &ProbeOptions) -> Result<ProbeResult, Error> {
     let (engine, project) = (setting.engine, setting.project);
-    let origin_of_pages = spec
-        .checks
-        .iter()
-        .map(|check| address::origin(&check.page))
-        .collect::<Option<Vec<_>>>()
-        .and_then(|origins| origins.into_iter().next());
-    let plan = project.app_plan(spec.base_url.as_deref().or(origin_of_pages.as_deref()), &setting.bindings)?;
+    if let (Transport::Native(app), None, None) = (Transport::of(&project.file), &spec.base_url, &spec.electron) {
+        let why = Outcome::Unobserved(native_hand_off(app));
+        return Ok(summarize(
+            &spec.checks.iter().map(|check| (check.into(), why.clone())).collect::<Vec<_>>(),
+            0,
+            options.confidence,
+        ));
+    }
+    let site = project.probe_site(spec, &setting.bindings)?;
     let login_errors = setting
         .load_login()
         .into_iter()
         .filter(Diagnostic::is_error)
         .map(|error| setting.secrets.publish(error))
         .collect();
-    let running = setting.start(&plan).await?;
-    let limit = spec.timeout.or(project.file.probe_timeout).unwrap_or(DEFAULT_TIMEOUT);
+    let running = setting.start_at(&site).await?;
+    let limit = spec
+        .timeout
+        .or(project.file.probe_timeout)
+        .unwrap_or(DEFAULT_TIMEOUT * if running.app.is_desktop() { 2 } else { 1 });
     let prober = Prober { rig: Rig { setting, app: &running.app }, limit, options, login_errors };
     let work = async {
         if project.config.build_stamp.is_some() {
@@ -133,68 +140,115 @@ impl Prober<'_> {
                 None => pages.push(vec![check]),
             }
         }
-        let visits: Vec<_> =
-            pages.iter().enumerate().map(|(index, checks)| Box::pin(self.page(index + 1, checks))).collect();
-        let reports: Vec<_> = futures_util::stream::iter(visits).buffered(PAGES_AT_ONCE).try_collect().await?;
+        let (reports, of_main) = if self.rig.app.is_desktop() {
+            self.in_window(&pages, &spec.main_checks).await?
+        } else {
+            let visits: Vec<_> =
+                pages.iter().enumerate().map(|(index, checks)| Box::pin(self.page(index + 1, checks))).collect();
+            (futures_util::stream::iter(visits).buffered(PAGES_AT_ONCE).try_collect().await?, Vec::new())
+        };
         let shown = |text: &str| excerpt(&self.rig.secrets.redact(text), 300);
-        let made = pages.iter().zip(&reports).flat_map(|(checks, report)| {
-            checks.iter().copied().zip(report.outcomes.iter().map(|outcome| outcome.reworded(shown)))
-        });
-        let mut made: Vec<_> = made.collect();
+        let mut made: Vec<_> = pages
+            .iter()
+            .zip(&reports)
+            .flat_map(|(checks, report)| checks.iter().copied().zip(&report.outcomes))
+            .collect();
+        // Back into the order of the spec, whose list they all point into.
         made.sort_by_key(|(check, _)| std::ptr::from_ref(*check));
-        let mut result =
-            uiproof_judge::probe::summarize(&made, spec.checks.len() - made.len(), self.options.confidence);
+        let skipped = spec.checks.len() - made.len();
+        let made = made.into_iter().map(|(check, outcome)| (Claim::from(check), outcome));
+        let made = made.chain(spec.main_checks.iter().map(Claim::from).zip(&of_main));
+        let made: Vec<_> = made.map(|(claim, outcome)| (claim, outcome.reworded(shown))).collect();
+        let mut result = summarize(&made, skipped, self.options.confidence);
         result.screenshots_captured = reports.iter().filter_map(|report| report.screenshot.clone()).collect();
         result.notes = reports.iter().flat_map(|report| &report.notes).map(|note| shown(note)).collect();
         Ok(result)
     }
 
+    /// Visits the pages one after another in one instance of a desktop app, and then asks its main process.
+    async fn in_window(
+        &self,
+        pages: &[Vec<&ProbeCheck>],
+        of_main: &[MainCheck],
+    ) -> Result<(Vec<PageReport>, Vec<Outcome>), Error> {
+        let entry =
+            if self.rig.app.has_auth_helper() && !self.options.skip_auth { Entry::ByHelper } else { Entry::Stranger };
+        let (session, base) = self.rig.session(None, entry).await.map_err(Error::infrastructure)?;
+        let (mut reports, mut outcomes) = (Vec::new(), Vec::new());
+        for (index, checks) in pages.iter().enumerate() {
+            let report = self.visit((&session, &base), index + 1, checks).await?;
+            let why = "this needs a login. Which module can sign the window in? Name it as `authHelper`";
+            reports.push(if report.needs_login { self.without_login(checks, why) } else { report });
+        }
+        for check in of_main {
+            outcomes.push(match session.evaluate_main(&check.script, self.limit).await {
+                Ok(value) => Outcome::of(check.expect.holds(&value), value.to_string()),
+                Err(thrown) => Outcome::Missing(thrown),
+            });
+        }
+        session.close().await;
+        Ok((reports, outcomes))
+    }
+
+    /// The report of a page whose login cannot be had: skipped if the user has said so, and otherwise undecided.
+    fn without_login(&self, checks: &[&ProbeCheck], why: &str) -> PageReport {
+        let page = &checks[0].page;
+        if self.options.skip_auth {
+            return PageReport {
+                notes: vec![format!("{page} needs a login, and was skipped")],
+                ..PageReport::default()
+            };
+        }
+        PageReport {
+            outcomes: vec![Outcome::Unobserved(format!("{page}: {why}")); checks.len()],
+            ..PageReport::default()
+        }
+    }
+
     /// Visits a page as a stranger, and again with the login if it asks for one.
     async fn page(&self, number: usize, checks: &[&ProbeCheck]) -> Result<PageReport, Error> {
-        let report = self.visit(number, checks, None).await?;
+        let report = self.in_browser(number, checks, Entry::Stranger).await?;
         if !report.needs_login {
             return Ok(report);
         }
-        let page = &checks[0].page;
-        let undecided = |why: String| PageReport {
-            outcomes: vec![Outcome::Unobserved(format!("{page}: {why}")); checks.len()],
-            ..PageReport::default()
-        };
         if self.options.skip_auth {
-            return Ok(PageReport {
-                notes: vec![format!("{page} needs a login, and was skipped")],
-                ..PageReport::default()
-            });
+            return Ok(self.without_login(checks, ""));
         }
         if !self.login_errors.is_empty() {
             return Err(Error::Input(self.login_errors.clone()));
         }
-        match login::current(self.rig, None).await {
-            Ok(login) => {
-                let report = self.visit(number, checks, Some(login)).await?;
-                if report.needs_login {
-                    Err(Error::Infrastructure(format!("{page} is out of reach even after a fresh login")))
-                } else {
-                    Ok(report)
+        match Entry::signed_in(self.rig, None).await {
+            Ok(entry) => match self.in_browser(number, checks, entry).await? {
+                report if report.needs_login => {
+                    Err(Error::Infrastructure(format!("{} is out of reach even after a fresh login", checks[0].page)))
                 }
-            }
+                report => Ok(report),
+            },
             Err(finding) if finding.rule == Rule::NeedsLogin => {
-                Ok(undecided(format!("{}. {}", finding.message, finding.causes.join(" "))))
+                Ok(self.without_login(checks, &format!("{}. {}", finding.message, finding.causes.join(" "))))
             }
             Err(finding) => Err(Error::Infrastructure(finding.reason())),
         }
     }
 
+    async fn in_browser(&self, number: usize, checks: &[&ProbeCheck], entry: Entry) -> Result<PageReport, Error> {
+        let (session, base) = self.rig.session(None, entry).await.map_err(Error::infrastructure)?;
+        let report = self.visit((&session, &base), number, checks).await;
+        session.close().await;
+        report
+    }
+
     async fn visit(
         &self,
+        (session, base): (&Session, &str),
         number: usize,
         checks: &[&ProbeCheck],
-        login: Option<Arc<SavedLogin>>,
     ) -> Result<PageReport, Error> {
         let (rig, page) = (self.rig, &checks[0].page);
-        let url = config::address(&rig.app.base_url, page)
+        let url = config::address(base, page)
             .map_err(|error| Diagnostic::error(format!("`{page}` is not an address: {error}")))?;
-        let session = rig.session(None, login).await.map_err(Error::infrastructure)?;
+        // A desktop app has opened its own first page.
+        let is_open = session.home().is_some() && number == 1 && page == "/";
         let mut report = PageReport::default();
         let everything = |why: String| vec![Outcome::Missing(why); checks.len()];
         // A dev server that has only just started still has its first page to compile.
@@ -204,8 +258,10 @@ impl Prober<'_> {
             self.limit
         };
         let look = async {
-            session.open(url.as_str(), to_load).await?;
-            tokio::time::timeout(self.limit + OVERRUN, self.look(&session, url.as_str(), checks))
+            if !is_open {
+                session.open(url.as_str(), to_load).await?;
+            }
+            tokio::time::timeout(self.limit + OVERRUN, self.look(session, url.as_str(), checks))
                 .await
                 .unwrap_or(Err(BrowserError::Unresponsive))
         };
@@ -229,14 +285,14 @@ impl Prober<'_> {
             Err(error) => return Err(Error::infrastructure(error)),
         };
         if answers && report.outcomes.iter().any(|outcome| !outcome.holds()) {
-            match self.keep_picture(&session, number, page).await {
+            match self.keep_picture(session, number, page).await {
                 Ok(path) => report.screenshot = Some(path),
                 Err(why) => report.notes.push(format!("{page}: there is no screenshot: {why}")),
             }
         }
         let terms = Terms {
-            base_url: rig.app.base_url.clone(),
-            origins: rig.origins(),
+            base_url: base.to_owned(),
+            origins: rig.origins(base),
             allow: rig.project.config.allow.clone(),
             ..Terms::default()
         };
@@ -248,7 +304,6 @@ impl Prober<'_> {
                 .filter(|finding| finding.rule != Rule::ErrorPage)
                 .map(|finding| format!("{page}: {}", finding.reason())),
         );
-        session.close().await;
         Ok(report)
     }
 

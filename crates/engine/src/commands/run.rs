@@ -16,6 +16,7 @@ use uiproof_strategy::scope::{self, Entry, Scope};
 
 use crate::project::Manifest;
 use crate::rig::{Rig, Setting};
+use crate::site::Site;
 use crate::{Engine, Error, Project, files, report, walk};
 
 const ERRORS_TO_ABORT: usize = 3;
@@ -46,6 +47,8 @@ pub struct RunOptions {
     pub selection: Selection,
     /// How many flows run at once. By default the config's `workers`, or one for each core, from 2 to 6.
     pub workers: Option<usize>,
+    /// The Electron app of `project.json` to run them in. A project with no web app needs no name here.
+    pub app: Option<String>,
     /// Whether a screenshot that differs from its baseline, or has none, becomes the baseline.
     pub update_baselines: bool,
 }
@@ -82,7 +85,7 @@ impl Engine {
         let manifests = project.manifests();
         let regressions = project.regressions().map(|regressions| regressions.ids());
         let selection = select(project, &manifests, &options.selection, &regressions).await?;
-        let app_plan = project.app_plan(None, &setting.bindings)?;
+        let site = project.site(options.app.as_deref(), &setting.bindings)?;
         result.problems.extend(regressions.err());
         setting.evidence.plan_names(manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
         let plan = plan(&mut setting, selection.order.iter().map(|at| &manifests[*at]).collect(), &mut result.problems);
@@ -93,7 +96,7 @@ impl Engine {
         self.emit(Event::RunPlanned { scope: &result.scope, results_dir: &project.name_of(&setting.evidence.results) });
 
         let board = Board::new(self, &plan);
-        let outcome = execute(&mut setting, &app_plan, &plan, &board, options, &mut result).await;
+        let outcome = execute(&mut setting, &site, &plan, &board, options, &mut result).await;
         result.interrupted = self.cancel.is_cancelled();
         result.blocked = outcome
             .err()
@@ -207,7 +210,7 @@ fn plan<'a>(
 /// Starts what is needed, runs the flows, and stops it again.
 async fn execute(
     setting: &mut Setting<'_>,
-    app_plan: &AppPlan,
+    site: &Site,
     plan: &[Planned<'_>],
     board: &Board<'_>,
     options: &RunOptions,
@@ -218,16 +221,20 @@ async fn execute(
         .enumerate()
         .filter_map(|(at, planned)| if let Planned::Run(flow) = planned { Some((at, *flow)) } else { None });
     let (alone, together): (Vec<_>, Vec<_>) = runnable.partition(|(_, flow)| scope::runs_alone(flow));
-    result.base_url = setting.secrets.redact(app_plan.base_url.as_deref().unwrap_or_default());
+    if let Site::Web(AppPlan { base_url: Some(url), .. }) = site {
+        result.base_url = setting.secrets.redact(url);
+    }
     if alone.is_empty() && together.is_empty() {
         return Ok(());
     }
-    let running = setting.start(app_plan).await?;
+    let running = setting.start_at(site).await?;
     result.base_url = setting.secrets.redact(&running.app.base_url);
     let (engine, project) = (setting.engine, setting.project);
     let rig = Rig { setting, app: &running.app };
     let cores = std::thread::available_parallelism().map_or(2, usize::from);
     let workers = options.workers.or(project.config.workers).unwrap_or(cores.clamp(2, 6)).max(1);
+    // The windows of a desktop app would take the keyboard's focus from each other.
+    let workers = if running.app.is_desktop() { 1 } else { workers };
     let outcome = async {
         result.provenance = engine.unless_cancelled(running.provenance(project)).await?;
         // With one worker every flow is alone, and the plan's order can be kept.

@@ -62,7 +62,7 @@ impl Validation {
             }
             flows.extend(login);
             problems.extend(project.regressions().err());
-            if let (true, Err(Error::Input(unplanned))) = (has_config, project.app_plan(None, &bindings)) {
+            if let (true, Err(Error::Input(unplanned))) = (has_config, project.site(None, &bindings)) {
                 problems.extend(unplanned.into_iter().map(as_warning));
             }
         }

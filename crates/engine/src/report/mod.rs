@@ -8,7 +8,7 @@ use serde_json::json;
 use uiproof_core::result::{RESULTS_VERSION, RunResult};
 
 pub(crate) use markdown::markdown;
-pub use text::{failure, probe, summary, time, validation};
+pub use text::{capture, failure, probe, summary, time, validation};
 
 /// A document as uiproof writes it.
 pub fn json(document: &impl Serialize) -> String {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use uiproof_core::capture::CaptureResult;
 use uiproof_core::duration::display;
 use uiproof_core::probe::ProbeResult;
 use uiproof_core::quoting::shell_word;
@@ -21,6 +22,10 @@ pub fn time(milliseconds: u64) -> String {
 ///
 /// `results_dir` is the results folder as the reader would name it.
 pub fn failure(test: &FlowResult, results_dir: &str) -> Option<String> {
+    explained(test, results_dir, &format!("uiproof run {}", shell_word(&excerpt(&test.id, 200))))
+}
+
+fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Option<String> {
     let finding = test.finding.as_ref()?;
     let step = finding.step.map(|step| format!(", step {step} of {}", test.planned_steps)).unwrap_or_default();
     let mut text =
@@ -39,7 +44,7 @@ pub fn failure(test: &FlowResult, results_dir: &str) -> Option<String> {
             &format!("{} in {}", names.join(", "), place(dir)),
         );
     }
-    row("next", &format!("{}, then: uiproof run {}", finding.rule.advice(), shell_word(&excerpt(&test.id, 200))));
+    row("next", &format!("{}, then: {again}", finding.rule.advice()));
     if finding.rule.is_liftable() {
         row("if meant", &format!("add `allow: [{}]` to the step or the flow", finding.rule));
     }
@@ -141,6 +146,32 @@ pub fn probe(result: &ProbeResult) -> String {
         time(result.execution_time_ms)
     ));
     lines.join("\n")
+}
+
+/// A capture's failure if it has one, then its classification on one line that cites the evidence.
+pub fn capture(result: &CaptureResult) -> String {
+    let detail =
+        result.flow.as_ref().and_then(|flow| explained(flow, &result.dir, "capture again")).map(|detail| detail + "\n");
+    let classification = serde_json::json!(result.classification);
+    let names: Vec<_> = result
+        .evidence
+        .iter()
+        .filter_map(|file| file.strip_prefix(&result.dir)?.strip_prefix('/'))
+        .filter(|name| !name.contains('/'))
+        .collect();
+    let differing = if result.differing.is_empty() {
+        String::new()
+    } else {
+        format!("; differing from before: {}", result.differing.join(", "))
+    };
+    format!(
+        "{}{}: {}{differing}\nevidence: {} in {}\n",
+        detail.unwrap_or_default(),
+        classification.as_str().unwrap_or_default(),
+        result.reason,
+        names.join(", "),
+        result.dir
+    )
 }
 
 /// Every problem, then the counts.

@@ -1,6 +1,6 @@
 //! The steps that check the page.
 
-use serde_json::Value as Json;
+use uiproof_core::desktop::ValueExpectation;
 use uiproof_core::duration::display;
 use uiproof_core::expectation::Expectation;
 use uiproof_core::finding::Finding;
@@ -235,8 +235,7 @@ impl Walk<'_> {
         };
         let Some(expected) = expected else { return Ok(()) };
         let wanted = self.text(expected);
-        let is_same = |parsed: Json| parsed == value || parsed.as_f64().is_some() && parsed.as_f64() == value.as_f64();
-        if value.as_str().map_or_else(|| serde_json::from_str(&wanted).is_ok_and(is_same), |text| text == wanted) {
+        if ValueExpectation::Equals(wanted.clone()).holds(&value) {
             self.confirm();
             return Ok(());
         }

@@ -96,7 +96,16 @@ impl Walk<'_> {
 
     /// The finding for an outcome, with the requests and errors behind it.
     pub(super) async fn explain(&mut self, outcome: Result) -> Option<Finding> {
-        let finding = match outcome.err()? {
+        let halt = outcome.err()?;
+        if let Some(exit) = self.session.app_exit().await {
+            return Some(
+                Finding::new(Rule::AppExited, "the app has exited")
+                    .actual(exit)
+                    .in_step(self.index + 1)
+                    .at(&self.step().span),
+            );
+        }
+        let finding = match halt {
             Halt::Finding(finding) => *finding,
             Halt::Browser(error) => self.diagnose(Some(error)).await.in_step(self.index + 1),
             Halt::OutOfTime => self.diagnose(None).await.in_step(self.index + 1),

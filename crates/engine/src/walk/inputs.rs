@@ -42,7 +42,7 @@ impl Walk<'_> {
         self.mend_wiped_fields(&wiped).await?;
         self.sample_effects().await?;
         self.take_baseline().await?;
-        self.begin_action();
+        self.begin_action().await?;
         if self.step().action.may_write() {
             self.typing.fills.clear();
         }
@@ -164,9 +164,18 @@ impl Walk<'_> {
     }
 
     pub(super) async fn hover(&self, target: &Target) -> Result {
-        let (_, aim) =
-            self.ready(&self.wanted(target, Purpose::Point), Intent::Hover, "hover over", &mut self.wait()).await?;
-        Ok(self.session.move_to(&aim, 1).await?)
+        self.point_at(target, "hover over").await.map(drop)
+    }
+
+    /// Moves the pointer onto the target. Twice, because what the pointer leaves may close and shift the page.
+    async fn point_at(&self, target: &Target, verb: &str) -> Result<Aim> {
+        let (wanted, mut wait) = (self.wanted(target, Purpose::Point), self.wait());
+        let (element, first) = self.ready(&wanted, Intent::Hover, verb, &mut wait).await?;
+        self.session.move_to(&first, 1).await?;
+        // It may now be under its own tooltip.
+        let aim = self.session.aim(&element, Intent::Hover).await?.unwrap_or(first);
+        self.session.move_to(&aim, 1).await?;
+        Ok(aim)
     }
 
     pub(super) async fn fill(&mut self, target: &Target, value: &Template) -> Result {
@@ -300,8 +309,7 @@ impl Walk<'_> {
     }
 
     pub(super) async fn drag(&mut self, target: &Target, to: &Target) -> Result {
-        let mut wait = self.wait();
-        let (_, start) = self.ready(&self.wanted(target, Purpose::Point), Intent::Hover, "drag", &mut wait).await?;
+        let (start, mut wait) = (self.point_at(target, "drag").await?, self.wait());
         self.commit();
         self.session.pick_up(&start).await?;
         let (_, end) = self

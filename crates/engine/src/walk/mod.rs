@@ -1,5 +1,6 @@
 //! The run loop of one flow: observe through `probe`, decide through `judge`, keep the evidence.
 
+mod before_after;
 mod checks;
 mod effects;
 mod ending;
@@ -27,11 +28,11 @@ use uiproof_core::text::excerpt;
 use uiproof_judge::errors::{self, Terms};
 use uiproof_probe::{SavedLogin, Session};
 
+pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use checks::observe;
 pub(crate) use waiting::{Halt, Wait};
 
-use crate::login;
-use crate::rig::Rig;
+use crate::rig::{Entry, Rig};
 
 /// How long a step may overrun the flow's limit before it is cut off. Its own message says more than a time-out.
 const OVERRUN: Duration = Duration::from_secs(3);
@@ -69,6 +70,8 @@ struct Walk<'a> {
 pub(crate) async fn run(rig: Rig<'_>, flow: &Flow) -> FlowResult {
     rig.engine.emit(Event::FlowStarted { id: &flow.id });
     rig.evidence.clear(&flow.id);
+    let with_login = with_login_steps(rig, flow);
+    let flow = with_login.as_ref().unwrap_or(flow);
     let (started, mut earlier, mut expired) = (Instant::now(), Vec::new(), None);
     let mut result = loop {
         let (result, repeatable, login) = attempt(rig, flow, expired.as_ref()).await;
@@ -88,12 +91,23 @@ pub(crate) async fn run(rig: Rig<'_>, flow: &Flow) -> FlowResult {
     result
 }
 
+/// Each instance of a desktop app starts with nothing saved, so there the login's steps come before the flow's own.
+fn with_login_steps(rig: Rig<'_>, flow: &Flow) -> Option<Flow> {
+    if !flow.requires_auth || !rig.app.is_desktop() || rig.app.has_auth_helper() {
+        return None;
+    }
+    let (login, mut flow) = (rig.project.login_flow()?.value?, flow.clone());
+    flow.steps.splice(..0, login.steps);
+    flow.requires_auth = false;
+    Some(flow)
+}
+
 /// The result of a flow that did not get as far as its first step.
 pub(crate) fn not_started(rig: &crate::rig::Setting<'_>, flow: &Flow, finding: Finding) -> FlowResult {
     record::blank(rig, flow).conclude(Some(finding.published(&rig.secrets.redactor())))
 }
 
-fn interrupted() -> Finding {
+pub(crate) fn interrupted() -> Finding {
     Finding::new(Rule::Interrupted, "the run was interrupted")
 }
 
@@ -103,23 +117,14 @@ async fn attempt(
     flow: &Flow,
     expired: Option<&Arc<SavedLogin>>,
 ) -> (FlowResult, bool, Option<Arc<SavedLogin>>) {
-    let start = async {
-        let login = if flow.requires_auth { Some(login::current(rig, expired).await?) } else { None };
-        Walk::begin(rig, flow, login).await
-    };
+    let start = async { Walk::begin(rig, flow, Entry::of(rig, flow, expired).await?).await };
     let mut walk =
         match rig.engine.cancel.run_until_cancelled(start).await.unwrap_or_else(|| Err(Box::new(interrupted()))) {
             Ok(walk) => walk,
             Err(finding) => return (not_started(&rig, flow, *finding), true, None),
         };
-    let verdict = async {
-        let outcome = match walk.steps().await {
-            Ok(()) => walk.end().await,
-            halted => halted,
-        };
-        walk.explain(outcome).await
-    };
-    let finding = rig.engine.cancel.run_until_cancelled(verdict).await.unwrap_or_else(|| Some(interrupted()));
+    let finding =
+        rig.engine.cancel.run_until_cancelled(walk.reach_verdict()).await.unwrap_or_else(|| Some(interrupted()));
     let repeatable = !walk.may_have_written && !walk.session.activity(errors::has_written);
     let login = walk.login.clone();
     (walk.record(finding).await, repeatable, login)
@@ -130,7 +135,7 @@ async fn attempt(
 /// Only its steps count. What else is wrong with its pages is for the flows that are about them.
 pub(crate) async fn sign_in(rig: Rig<'_>, flow: &Flow) -> Result<SavedLogin, Box<Finding>> {
     rig.evidence.clear(&flow.id);
-    let mut walk = Walk::begin(rig, flow, None).await?;
+    let mut walk = Walk::begin(rig, flow, Entry::Stranger).await?;
     let saved = match walk.steps().await {
         Ok(()) => walk.save_login().await,
         Err(halt) => Err(halt),
@@ -158,14 +163,17 @@ pub(crate) async fn sign_in(rig: Rig<'_>, flow: &Flow) -> Result<SavedLogin, Box
 }
 
 impl<'a> Walk<'a> {
-    async fn begin(rig: Rig<'a>, flow: &'a Flow, login: Option<Arc<SavedLogin>>) -> Result<Self, Box<Finding>> {
-        let session = rig.session(flow.viewport, login.clone()).await;
-        let session = session
-            .map_err(|error| Finding::new(Rule::BrowserFailed, "the browser failed").actual(error.to_string()))?;
+    async fn begin(rig: Rig<'a>, flow: &'a Flow, entry: Entry) -> Result<Self, Box<Finding>> {
+        let login = entry.login();
+        let (session, base_url) =
+            rig.session(flow.viewport, entry).await.map_err(|error| match rig.app.is_desktop() {
+                true => Finding::new(Rule::AppUnreachable, "the app did not start").actual(error.to_string()),
+                false => Finding::new(Rule::BrowserFailed, "the browser failed").actual(error.to_string()),
+            })?;
         let effects = effects::Witness::of(flow, &rig.bindings);
         let terms = Terms {
-            base_url: rig.app.base_url.clone(),
-            origins: rig.origins(),
+            origins: rig.origins(&base_url),
+            base_url,
             allow: rig.project.config.allow.with(&flow.allow),
             allow_by_step: flow.steps.iter().map(|step| step.allow.clone()).collect(),
             effects: effects.kinds().cloned().collect(),
@@ -216,6 +224,15 @@ impl<'a> Walk<'a> {
         self.session.activity(|activity| activity.clock)
     }
 
+    /// Walks all steps and the end. Gives what keeps the flow from PASS.
+    async fn reach_verdict(&mut self) -> Option<Finding> {
+        let outcome = match self.steps().await {
+            Ok(()) => self.end().await,
+            halted => halted,
+        };
+        self.explain(outcome).await
+    }
+
     async fn steps(&mut self) -> Result {
         let flow = self.flow;
         for (index, step) in flow.steps.iter().enumerate() {
@@ -238,7 +255,7 @@ impl<'a> Walk<'a> {
     }
 
     async fn perform(&mut self, step: &'a Step) -> Result {
-        if self.index == 0 && !matches!(step.action, Action::Open { .. }) {
+        if self.visit.asked.is_empty() && !matches!(step.action, Action::Open { .. }) {
             self.open("").await?;
         }
         if step.action.is_input() {

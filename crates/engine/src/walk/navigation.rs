@@ -29,16 +29,22 @@ impl Walk<'_> {
         let url = url
             .map_err(|error| Finding::new(Rule::InvalidFlow, format!("`{written}` is not an address: {error}")))?
             .to_string();
-        if !self.visit.asked.is_empty() {
+        let is_first = self.visit.asked.is_empty();
+        if !is_first {
             // Leaving a page would cut short the writes and errors that it still owes.
             self.settle(Patience::Verdict).await?;
             self.refuse_login_page(self.index).await?;
             self.refuse_retraction().await?;
             self.sample_effects().await?;
         }
-        self.begin_action();
+        self.begin_action().await?;
         self.typing = Default::default();
         self.visit = Visit { asked: url, step: self.index };
+        if is_first && self.session.home().is_some() && matches!(written, "" | "/") {
+            // A desktop app has opened its own first page, and may not expect to load it twice.
+            self.visit.asked = self.session.url();
+            return Ok(());
+        }
         self.go().await?;
         if self.is_signed_out().await? {
             let fresh = login::current(self.rig, self.login.as_ref()).await?;
@@ -60,10 +66,11 @@ impl Walk<'_> {
     }
 
     /// Marks the start of an action: what happens from here on is its doing.
-    pub(super) fn begin_action(&mut self) {
-        self.plan_dialogs();
+    pub(super) async fn begin_action(&mut self) -> Result {
+        self.plan_dialogs().await?;
         self.session.enter_step(self.index + 1);
         (self.action_clock, self.pictures.1) = (self.clock(), None);
+        Ok(())
     }
 
     async fn go(&mut self) -> Result {
@@ -104,9 +111,7 @@ impl Walk<'_> {
 
     /// A page that a flow opens by name is the app's own.
     fn adopt_origin(&mut self, url: &str) {
-        if let Some(origin) =
-            address::origin(url).filter(|origin| origin != "null" && !self.terms.origins.contains(origin))
-        {
+        if let Some(origin) = address::origin(url).filter(|origin| !self.terms.origins.contains(origin)) {
             self.terms.origins.push(origin);
             self.session.set_own_origins(self.terms.origins.clone());
         }

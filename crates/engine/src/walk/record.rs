@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::Flow;
-use uiproof_core::observation::{LogKind, Request, Resource};
+use uiproof_core::observation::{Activity, LogKind, Request, Resource};
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::{BrowserError, FlowResult, Status};
 use uiproof_core::rule::Rule;
@@ -98,20 +98,24 @@ impl Walk<'_> {
         result.conclude(finding.map(|finding| finding.published(&redactor)))
     }
 
+    pub(super) fn console_log(&self) -> String {
+        self.log_file("entries", |activity| json!(activity.log))
+    }
+
+    fn log_file(&self, key: &str, entries: impl FnOnce(&Activity) -> Json) -> String {
+        let mut log = self
+            .session
+            .activity(|activity| json!({"version": 1, "dropped": activity.dropped, key: entries(activity)}));
+        redact_json(&mut log, &self.rig.secrets.redactor());
+        format!("{log:#}\n")
+    }
+
     /// The logs, and the screen and the DOM if the page can still give them.
     async fn keep_evidence(&mut self, rule: Rule) -> Result {
         let redactor = self.rig.secrets.redactor();
-        let logs = self.session.activity(|activity| {
-            [
-                ("console.json", json!({"version": 1, "dropped": activity.dropped, "entries": activity.log})),
-                ("network.json", json!({"version": 1, "dropped": activity.dropped, "requests": activity.requests})),
-            ]
-        });
-        for (name, mut log) in logs {
-            redact_json(&mut log, &redactor);
-            self.store_file(name, format!("{log:#}\n"))?;
-        }
-        if matches!(rule, Rule::FrozenPage | Rule::BrowserFailed) || self.session.is_navigating() {
+        self.store_file("console.json", self.console_log())?;
+        self.store_file("network.json", self.log_file("requests", |activity| json!(activity.requests)))?;
+        if matches!(rule, Rule::FrozenPage | Rule::BrowserFailed | Rule::AppExited) || self.session.is_navigating() {
             self.result.notes.push("the page could give no screenshot and no DOM".to_owned());
             return Ok(());
         }

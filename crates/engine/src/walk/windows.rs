@@ -27,24 +27,30 @@ fn missing(message: &str, actual: impl Into<String>) -> Halt {
 
 impl Walk<'_> {
     /// Plans the answers of the `dialog` steps that follow the step in hand directly.
-    pub(super) fn plan_dialogs(&mut self) {
-        let following = (self.index + 1..self.flow.steps.len())
-            .take_while(|index| matches!(self.flow.steps[*index].action, Action::Dialog { .. }));
-        following.collect::<Vec<_>>().into_iter().for_each(|index| self.plan_dialog(index));
+    pub(super) async fn plan_dialogs(&mut self) -> Result {
+        let steps = &self.flow.steps;
+        for index in
+            (self.index + 1..steps.len()).take_while(|index| matches!(steps[*index].action, Action::Dialog { .. }))
+        {
+            self.plan_dialog(index).await?;
+        }
+        Ok(())
     }
 
-    fn plan_dialog(&mut self, index: usize) {
+    async fn plan_dialog(&mut self, index: usize) -> Result {
         if let (Action::Dialog { accept, value, .. }, false) =
             (&self.flow.steps[index].action, self.dialogs.planned.contains(&index))
         {
             self.session
-                .plan_dialog(DialogAnswer { accept: *accept, value: value.as_ref().map(|value| self.text(value)) });
+                .plan_dialog(DialogAnswer { accept: *accept, value: value.as_ref().map(|value| self.text(value)) })
+                .await?;
             self.dialogs.planned.push(index);
         }
+        Ok(())
     }
 
     pub(super) async fn dialog(&mut self) -> Result {
-        self.plan_dialog(self.index);
+        self.plan_dialog(self.index).await?;
         let next = self.flow.steps[self.index..].iter().find(|step| !matches!(step.action, Action::Dialog { .. }));
         if next.is_some_and(|step| step.action.is_input() || matches!(step.action, Action::Open { .. })) {
             // That action may be the one that opens it; the end of the flow checks.

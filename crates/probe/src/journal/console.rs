@@ -25,10 +25,28 @@ pub(super) struct Budget {
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
 enum Report {
-    Request { id: u64, method: String, url: String, background: bool, trigger: Trigger },
-    Polls { ids: Vec<u64> },
-    Flash { text: String },
+    Request {
+        id: u64,
+        method: String,
+        url: String,
+        background: bool,
+        trigger: Trigger,
+    },
+    Polls {
+        ids: Vec<u64>,
+    },
+    Flash {
+        text: String,
+    },
     Alert(Alert),
+    /// These two come from the main process of a desktop app.
+    Error {
+        text: String,
+    },
+    Dialog {
+        kind: String,
+        message: String,
+    },
 }
 
 impl Journal {
@@ -63,6 +81,42 @@ impl Journal {
         self.log(LogKind::Exception, message, stack);
     }
 
+    /// Takes a call of the console in a desktop app's main process, as Node's inspector reports it.
+    pub fn main_process_logged(&mut self, params: &Json) {
+        self.activity.clock += 1;
+        let shown = |argument: &Json| match (&argument["value"], argument["description"].as_str()) {
+            (Json::String(text), _) => text.clone(),
+            (value, description) => description.map_or_else(|| value.to_string(), str::to_owned),
+        };
+        let message = params["args"].as_array().into_iter().flatten().map(shown).collect::<Vec<_>>().join(" ");
+        match message.strip_prefix(REPORT_PREFIX).and_then(|json| serde_json::from_str(json).ok()) {
+            Some(report) => self.page_report(report),
+            // Node prints its own warnings through `console.error`.
+            None if text(&params["type"]) == "error" && !message.starts_with('(') => {
+                self.log(LogKind::Error, format!("in the main process: {message}"), Vec::new())
+            }
+            None => self.log(LogKind::Log, message, Vec::new()),
+        }
+    }
+
+    /// Takes the console messages and errors that a page had before we listened, unless they have come already.
+    pub fn catch_up(&mut self, messages: &Json, errors: &Json) {
+        let heard = self.activity.log.len();
+        let is_report = |message: &&Json| text(&message["text"]).starts_with(REPORT_PREFIX);
+        messages
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|message| !is_report(message))
+            .for_each(|message| self.console_message(message));
+        errors.as_array().into_iter().flatten().for_each(|error| self.page_error(&serde_json::json!({"error": error})));
+        let mut missed = self.activity.log.split_off(heard);
+        missed.retain(|entry| {
+            !self.activity.log.iter().any(|known| known.kind == entry.kind && known.text == entry.text)
+        });
+        self.activity.log.append(&mut missed);
+    }
+
     fn log(&mut self, kind: LogKind, text: String, stack: Vec<String>) {
         let is_error = matches!(kind, LogKind::Exception | LogKind::Error);
         let (entries, bytes) = &mut self.console.used[usize::from(is_error)];
@@ -86,6 +140,8 @@ impl Journal {
             Report::Request { id, method, url, background, trigger } => {
                 self.request_explained(id, (method, url), background, trigger)
             }
+            Report::Error { text } => self.log(LogKind::Exception, format!("in the main process: {text}"), Vec::new()),
+            Report::Dialog { kind, message } => drop(self.dialog_opened(&kind, message)),
             Report::Polls { ids } => self.requests_were_polls(&ids),
             Report::Flash { text } => self.flash(Flash { text, at: self.activity.clock }),
             Report::Alert(alert) if self.activity.alerts.len() < MAX_ALERTS || !alert.polite => {

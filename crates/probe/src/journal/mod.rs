@@ -120,6 +120,17 @@ impl Journal {
         if kind == "beforeunload" {
             return Some(Reply { object, method: "accept", params: json!({}) });
         }
+        Some(match self.dialog_opened(kind, message) {
+            Some(DialogAnswer { accept: true, value }) => {
+                let value = value.unwrap_or_else(|| text(&fields["defaultValue"]).to_owned());
+                Reply { object, method: "accept", params: json!({"promptText": value}) }
+            }
+            _ => Reply { object, method: "dismiss", params: json!({}) },
+        })
+    }
+
+    /// Notes a dialog, and gives the answer that was planned for it.
+    fn dialog_opened(&mut self, kind: &str, message: String) -> Option<DialogAnswer> {
         let planned = self.dialog_answers.pop_front();
         if self.activity.dialogs.len() < MAX_DIALOGS {
             self.flash(Flash { text: message.clone(), at: self.activity.clock });
@@ -130,13 +141,7 @@ impl Journal {
                 step: self.step,
             });
         }
-        Some(match planned {
-            Some(DialogAnswer { accept: true, value }) => {
-                let value = value.unwrap_or_else(|| text(&fields["defaultValue"]).to_owned());
-                Reply { object, method: "accept", params: json!({"promptText": value}) }
-            }
-            _ => Reply { object, method: "dismiss", params: json!({}) },
-        })
+        planned
     }
 
     pub fn is_own(&self, url: &str) -> bool {

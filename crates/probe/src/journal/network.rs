@@ -54,7 +54,7 @@ impl Journal {
 
     pub(super) fn request_began(&mut self, object: &str, fields: &Json) {
         let (url, frame) = (text(&fields["url"]), text(&fields["frame"]["guid"]));
-        if !url.starts_with("http") && !url.starts_with("file") || !self.make_room() {
+        if ["data:", "blob:", "chrome", "devtools:"].iter().any(|scheme| url.starts_with(scheme)) || !self.make_room() {
             return;
         }
         let resource = match text(&fields["resourceType"]) {

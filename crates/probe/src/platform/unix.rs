@@ -26,6 +26,12 @@ pub(crate) const BROWSER_PATHS: &[&str] = &[
     "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
 ];
 
+/// Whether a window would have nowhere to open.
+pub(crate) fn lacks_display() -> bool {
+    let is_unset = |name| std::env::var_os(name).is_none_or(|value| value.is_empty());
+    !cfg!(target_os = "macos") && is_unset("DISPLAY") && is_unset("WAYLAND_DISPLAY")
+}
+
 /// The command line that runs `script` in the user's shell language.
 pub(crate) fn shell(script: &str) -> Vec<OsString> {
     vec!["/bin/sh".into(), "-c".into(), script.into()]

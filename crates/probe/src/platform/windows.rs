@@ -19,6 +19,10 @@ pub(crate) const BROWSER_PATHS: &[&str] = &[
     r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
 ];
 
+pub(crate) fn lacks_display() -> bool {
+    false
+}
+
 /// Commands are quoted for a POSIX shell, which Git for Windows provides.
 pub(crate) fn shell(script: &str) -> Vec<OsString> {
     vec!["sh".into(), "-c".into(), script.into()]

@@ -72,6 +72,11 @@ impl Session {
         Ok(masked)
     }
 
+    /// The width and height of the current tab.
+    pub async fn viewport(&self) -> Result<(u64, u64)> {
+        self.ask_main("viewport", json!({})).await
+    }
+
     /// The DOM as HTML. Password fields are blank; other secrets are still in it.
     pub async fn dom(&self) -> Result<String> {
         self.ask_main("snapshotDom", json!({})).await

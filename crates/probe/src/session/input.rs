@@ -139,11 +139,15 @@ impl Session {
         self.call_page("mouseMove", json!({"x": aim.point.x, "y": aim.point.y, "steps": steps})).await.map(drop)
     }
 
-    /// Presses the button on an element, and moves far enough for drag libraries to take notice.
+    /// Presses the button where the pointer is, and moves far enough for drag libraries to take notice.
     pub async fn pick_up(&self, aim: &Aim) -> Result<()> {
-        self.move_to(aim, 1).await?;
         self.call_page("mouseDown", json!({})).await?;
         self.call_page("mouseMove", json!({"x": aim.point.x + 8.0, "y": aim.point.y + 8.0, "steps": 3})).await.map(drop)
+    }
+
+    /// Takes the pointer off the page, so that nothing looks hovered.
+    pub async fn withdraw_pointer(&self) -> Result<()> {
+        self.call_page("mouseMove", json!({"x": -1, "y": -1})).await.map(drop)
     }
 
     /// Lets go of the button.

@@ -1,6 +1,7 @@
 //! One isolated browser context, with the tab that a flow works in.
 
 mod capture;
+mod desktop;
 mod input;
 mod login;
 mod looking;
@@ -16,6 +17,7 @@ use uiproof_core::flow::Viewport;
 use uiproof_core::observation::Activity;
 
 pub use capture::{Download, Screenshot};
+pub(crate) use desktop::Desktop;
 pub use input::{Aim, Intent};
 pub use login::SavedLogin;
 pub use looking::{Look, TextScope};
@@ -46,6 +48,7 @@ pub struct Session {
     journal: Arc<Mutex<Journal>>,
     /// The page that steps act on.
     current: Mutex<String>,
+    desktop: Option<Box<desktop::Attached>>,
 }
 
 impl Session {
@@ -56,17 +59,23 @@ impl Session {
         }
         let context = text(&connection.call(browser, "newContext", params).await?["context"]["guid"]).to_owned();
         let journal = connection.claim(&context).ok_or(BrowserError::Gone)?;
-        let session = Self { connection: Arc::clone(connection), context, journal, current: Mutex::default() };
-        let events = ["console", "dialog", "request", "response", "requestFinished", "requestFailed"];
-        let mut calls = events.map(|event| ("updateSubscription", json!({"event": event, "enabled": true}))).to_vec();
-        let scripts =
-            [Some(script::agent().to_owned()), options.login.as_ref().and_then(|login| login.session_script())];
-        calls.extend(scripts.into_iter().flatten().map(|source| ("addInitScript", json!({"source": source}))));
-        try_join_all(calls.into_iter().map(|(method, params)| connection.call(&session.context, method, params)))
-            .await?;
+        let session =
+            Self { connection: Arc::clone(connection), context, journal, current: Mutex::default(), desktop: None };
+        session.listen(options.login.as_deref()).await?;
         let page = connection.call(&session.context, "newPage", json!({})).await?;
         text(&page["page"]["guid"]).clone_into(&mut locked(&session.current));
         Ok(session)
+    }
+
+    /// Subscribes to the context's events, and has the page scripts run in each of its new documents.
+    async fn listen(&self, login: Option<&SavedLogin>) -> Result<()> {
+        let events = ["console", "dialog", "request", "response", "requestFinished", "requestFailed"];
+        let mut calls = events.map(|event| ("updateSubscription", json!({"event": event, "enabled": true}))).to_vec();
+        let scripts = [Some(script::agent().to_owned()), login.and_then(SavedLogin::session_script)];
+        calls.extend(scripts.into_iter().flatten().map(|source| ("addInitScript", json!({"source": source}))));
+        try_join_all(calls.into_iter().map(|(method, params)| self.connection.call(&self.context, method, params)))
+            .await
+            .map(drop)
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
@@ -108,8 +117,9 @@ impl Session {
     }
 
     /// Says how to answer the next dialog that has no answer yet.
-    pub fn plan_dialog(&self, answer: DialogAnswer) {
+    pub async fn plan_dialog(&self, answer: DialogAnswer) -> Result<()> {
         self.journal().dialog_answers.push_back(answer);
+        self.sync_main().await
     }
 
     /// The address of the current tab.
@@ -176,6 +186,9 @@ impl Session {
 
     /// Closes the context with all its tabs. A browser that cannot do that is given up.
     pub async fn close(self) {
+        if let Some(desktop) = self.desktop {
+            return desktop.close().await;
+        }
         if matches!(self.connection.call(&self.context, "close", json!({})).await, Err(BrowserError::Unresponsive)) {
             self.connection.dead.cancel();
         }

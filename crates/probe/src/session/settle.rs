@@ -57,7 +57,12 @@ impl Session {
     /// Waits, for `bound` at most, until the requests and timers that actions have caused are done and the DOM is
     /// quiet. Tells for each field filled since the last click or key whether it has lost its text.
     pub async fn settle(&self, patience: Patience, bound: Duration) -> Result<Vec<bool>> {
-        let deadline = Instant::now() + bound;
+        let wiped = self.settle_tab(patience, Instant::now() + bound).await?;
+        self.sync_main().await?;
+        Ok(wiped)
+    }
+
+    async fn settle_tab(&self, patience: Patience, deadline: Instant) -> Result<Vec<bool>> {
         loop {
             let waited = self.await_network(patience, deadline).await;
             let left = deadline.saturating_duration_since(Instant::now());

@@ -1,0 +1,98 @@
+//! A walk between two snapshots, for `capture`.
+
+use std::time::Duration;
+
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Action, Flow};
+use uiproof_core::result::{FlowResult, Status};
+use uiproof_core::rule::Rule;
+use uiproof_probe::Patience;
+
+use super::{Result, Walk, interrupted, not_started};
+use crate::rig::{Entry, Rig};
+
+const SETTLE: Duration = Duration::from_secs(5);
+
+/// The state of a page at one moment, free of secrets.
+pub(crate) struct Snapshot {
+    pub url: String,
+    pub viewport: (u64, u64),
+    pub png: Vec<u8>,
+    pub dom: String,
+    pub console: String,
+}
+
+pub(crate) struct Captured {
+    pub before: Option<Snapshot>,
+    /// Whole or absent.
+    pub after: Option<Snapshot>,
+    /// Whether a text or a dialog showed between the two, if only briefly.
+    pub flashed: bool,
+    pub result: FlowResult,
+}
+
+/// Opens `url`, and walks `flow` there between two snapshots.
+pub(crate) async fn capture(rig: Rig<'_>, flow: &Flow, entry: Entry, url: &str) -> Captured {
+    let cancel = &rig.engine.cancel;
+    let mut walk = match cancel
+        .run_until_cancelled(Walk::begin(rig, flow, entry))
+        .await
+        .unwrap_or_else(|| Err(Box::new(interrupted())))
+    {
+        Ok(walk) => walk,
+        Err(finding) => {
+            return Captured { before: None, after: None, flashed: false, result: not_started(&rig, flow, *finding) };
+        }
+    };
+    let (mut before, mut after, mut flashed) = (None, None, false);
+    let verdict = async {
+        let opened = async {
+            walk.open(url).await?;
+            walk.snapshot().await
+        };
+        match opened.await {
+            Ok(snapshot) => before = Some(snapshot),
+            Err(halt) => return walk.explain(Err(halt)).await,
+        }
+        let began = walk.clock();
+        let finding = walk.reach_verdict().await;
+        flashed = walk.session.activity(|activity| activity.flashes.iter().any(|flash| flash.at > began));
+        if finding
+            .as_ref()
+            .is_some_and(|finding| finding.rule == Rule::FrozenPage || finding.rule.status() == Status::Error)
+        {
+            return finding;
+        }
+        // A button that only looks hovered has not changed anything.
+        let last_input = flow.steps.iter().rfind(|step| step.action.is_input());
+        if !last_input.is_some_and(|step| matches!(step.action, Action::Hover { .. })) {
+            walk.session.withdraw_pointer().await.ok();
+        }
+        after = walk.snapshot().await.ok();
+        finding.or_else(|| {
+            after
+                .is_none()
+                .then(|| Finding::new(Rule::EvidenceFailed, "the state after the steps could not be captured"))
+        })
+    };
+    let finding = cancel.run_until_cancelled(verdict).await.unwrap_or_else(|| Some(interrupted()));
+    // A password that the steps have typed may have been on the page all along.
+    if let Some(snapshot) = &mut before {
+        snapshot.dom = rig.secrets.redact(&snapshot.dom);
+    }
+    Captured { before, after, flashed, result: walk.record(finding).await }
+}
+
+impl Walk<'_> {
+    async fn snapshot(&self) -> Result<Snapshot> {
+        self.session.settle(Patience::Verdict, SETTLE).await?;
+        let redactor = self.rig.secrets.redactor();
+        Ok(Snapshot {
+            png: self.session.screenshot(&redactor, &[]).await?.png,
+            dom: redactor.redact(&self.session.dom().await?),
+            viewport: self.session.viewport().await?,
+            url: redactor.redact(&self.session.url()),
+            console: self.console_log(),
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! A session in the window of an Electron app. Each has an instance of the app, and a driver, to itself.
+
+mod inspector;
+mod launch;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use uiproof_core::text::mentions;
+
+pub(crate) use launch::Desktop;
+
+use self::inspector::Inspector;
+use self::launch::Instance;
+use super::script::standalone;
+use super::{Result, Session};
+use crate::browser::{BrowserError, Driver};
+use crate::connection::text;
+use crate::locked;
+use crate::process::Launch;
+use crate::toolchain::Toolchain;
+
+/// How long a window that looks like a splash screen may be the only one before it is taken for the app.
+const SPLASH_PATIENCE: Duration = Duration::from_secs(8);
+/// How long the choice of window must stay the same.
+const STEADY: Duration = Duration::from_millis(300);
+const MAIN_LIMIT: Duration = Duration::from_secs(10);
+
+/// The processes behind a desktop session. Dropping this ends them.
+pub(super) struct Attached {
+    instance: Instance,
+    inspector: Inspector,
+    driver: Driver,
+    /// The address that the window had when it was chosen.
+    home: String,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Window {
+    #[serde(skip)]
+    page: String,
+    url: String,
+    title: String,
+    has_controls: bool,
+    is_small: bool,
+}
+
+impl Window {
+    fn is_splash(&self) -> bool {
+        let name = format!("{} {}", self.url.rsplit('/').next().unwrap_or_default(), self.title);
+        mentions(&name, "splash") || !self.has_controls && (self.is_small || mentions(&name, "loading"))
+    }
+}
+
+impl Session {
+    pub(crate) async fn in_desktop(desktop: &Desktop, toolchain: &Toolchain, sign_in: bool) -> Result<Self> {
+        let failed = |why: String| BrowserError::Launch(format!("the Electron app failed to launch: {why}"));
+        let (driver, instance) =
+            tokio::try_join!(Driver::start(toolchain), async { desktop.spawn().await.map_err(failed) })?;
+        let with_output = |why: String| {
+            failed(format!(
+                "{}. Its last output:\n{}",
+                instance.process.exit_status().map_or(why, launch::exited),
+                instance.process.last_lines()
+            ))
+        };
+        let connection = Arc::clone(&driver.connection);
+        let params = json!({"endpointURL": instance.devtools_url, "isLocal": true, "timeout": desktop.timeout.as_millis() as u64});
+        let attached = connection
+            .call_within(&driver.chromium, "connectOverCDP", params, desktop.timeout)
+            .await
+            .map_err(|error| with_output(error.to_string()))?;
+        let context = text(&attached["defaultContext"]["guid"]).to_owned();
+        let journal = connection.claim(&context).ok_or_else(|| with_output("it has no browser context".to_owned()))?;
+        let inspector = Inspector::connect(&instance.inspector_url, Arc::clone(&journal)).await.map_err(with_output)?;
+        let watch = format!("{}(require)", standalone(include_str!("../../../page/standalone/watch-main.js")));
+        let user_data = inspector.evaluate(&watch, desktop.timeout).await.map_err(with_output)?;
+        if !is_inside(Path::new(text(&user_data)), &instance.scratch) {
+            return Err(failed(format!(
+                "it keeps its data in {user_data} in spite of --user-data-dir, so a flow would work on real data"
+            )));
+        }
+        let mut session = Self { connection, context, journal, current: Mutex::default(), desktop: None };
+        session.listen(None).await.map_err(|error| with_output(error.to_string()))?;
+        let window = session.real_window(desktop, &instance).await.map_err(with_output)?;
+        *locked(&session.current) = window.page.clone();
+        session.catch_up(&window.page).await?;
+        if let Some(helper) = desktop.auth_helper.as_ref().filter(|_| sign_in) {
+            let script = format!(
+                "{}(require, process.argv.slice(1))",
+                standalone(include_str!("../../../page/standalone/sign-window-in.js"))
+            );
+            let argv = vec![
+                toolchain.node.clone().into(),
+                "-e".into(),
+                script.into(),
+                toolchain.driver.clone().into(),
+                (&instance.devtools_url).into(),
+                session.url().into(),
+                helper.into(),
+            ];
+            let run = Launch { argv, dir: Some(desktop.dir.clone()), ..Launch::default() }
+                .output(desktop.timeout, 1 << 20)
+                .await;
+            run.map_err(|error| BrowserError::Launch(format!("the auth helper {} {error}", helper.display())))?;
+        }
+        session.desktop = Some(Box::new(Attached { home: window.url, instance, inspector, driver }));
+        Ok(session)
+    }
+
+    /// The one window that is neither DevTools nor a splash screen, or the one that the settings name.
+    async fn real_window(&self, desktop: &Desktop, instance: &Instance) -> Result<Window, String> {
+        let started = Instant::now();
+        let (mut chosen, mut since) = (Vec::new(), started);
+        loop {
+            let all = self.windows().await;
+            let is_meant = |window: &&Window| match &desktop.window {
+                Some(part) => mentions(&window.url, part) || mentions(&window.title, part),
+                None => {
+                    !window.is_splash()
+                        || all.len() == 1
+                            && started.elapsed() > SPLASH_PATIENCE.min(desktop.timeout / 2)
+                            && !mentions(&window.url, "splash")
+                }
+            };
+            let meant: Vec<_> = all.iter().filter(is_meant).collect();
+            let pages: Vec<_> = meant.iter().map(|window| window.page.clone()).collect();
+            if pages != chosen {
+                (chosen, since) = (pages, Instant::now());
+            }
+            let listed = || {
+                all.iter()
+                    .map(|window| format!("\"{}\" at {}", window.title, window.url))
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            };
+            match meant[..] {
+                [one] if since.elapsed() > STEADY => return Ok(one.clone()),
+                [_, _, ..] if since.elapsed() > STEADY * 10 => {
+                    return Err(format!("it has several windows: {}. Name one with `testing.window`", listed()));
+                }
+                _ if instance.process.output().contains("App threw an error during load") => {
+                    return Err("its main script threw an error".to_owned());
+                }
+                _ if started.elapsed() > desktop.timeout || instance.process.exit_status().is_some() => {
+                    return Err(if all.is_empty() {
+                        "it opened no window".to_owned()
+                    } else {
+                        format!("none of its windows is the one meant: {}", listed())
+                    });
+                }
+                _ => tokio::time::sleep(Duration::from_millis(40)).await,
+            }
+        }
+    }
+
+    /// The windows that have loaded a page of the app.
+    async fn windows(&self) -> Vec<Window> {
+        let tabs: Vec<_> = self.journal().tabs.iter().map(|tab| (tab.page.clone(), tab.main_frame.clone())).collect();
+        let mut windows = Vec::new();
+        for (page, frame) in tabs {
+            let url = self.journal().frame(&frame).map(|frame| frame.url.clone()).unwrap_or_default();
+            if !url.is_empty()
+                && !["devtools:", "chrome-extension:", "chrome:", "about:"].iter().any(|scheme| url.starts_with(scheme))
+            {
+                // One that closes or is still loading is looked at again.
+                let window = self.ask::<Option<Window>>(&frame, "describeWindow", json!({})).await.ok().flatten();
+                windows.extend(window.map(|window| Window { page, ..window }));
+            }
+        }
+        windows
+    }
+
+    /// Takes in the errors that the window had before we listened.
+    async fn catch_up(&self, page: &str) -> Result<()> {
+        let messages = self.connection.call(page, "consoleMessages", json!({"filter": "all"})).await?;
+        let errors = self.connection.call(page, "pageErrors", json!({"filter": "all"})).await?;
+        self.journal().catch_up(&messages["messages"], &errors["errors"]);
+        Ok(())
+    }
+
+    /// The address that a desktop app's window started on.
+    pub fn home(&self) -> Option<&str> {
+        self.desktop.as_ref().map(|desktop| desktop.home.as_str())
+    }
+
+    /// How a desktop app has ended, if it has, with its last output.
+    pub async fn app_exit(&self) -> Option<String> {
+        let process = &self.desktop.as_ref()?.instance.process;
+        // Its windows close a moment before it is gone.
+        let patience = if self.tab().is_err() { Duration::from_secs(2) } else { Duration::ZERO };
+        let status = tokio::time::timeout(patience, process.exited()).await.ok()?;
+        Some(format!("status {status}; its last output: {}", process.last_lines()))
+    }
+
+    /// Runs a script in the main process of a desktop app. The error is what it threw.
+    pub async fn evaluate_main(&self, script: &str, limit: Duration) -> Result<Json, String> {
+        let inspector = &self.desktop.as_ref().ok_or("only an Electron app has a main process")?.inspector;
+        inspector
+            .evaluate(
+                &format!(
+                    "{}({})",
+                    standalone(include_str!("../../../page/standalone/evaluate-main.js")),
+                    Json::from(script)
+                ),
+                limit,
+            )
+            .await
+    }
+
+    /// Tells the main process how to answer native dialogs. Once it has answered, all it logged before has arrived.
+    pub(super) async fn sync_main(&self) -> Result<()> {
+        let Some(desktop) = &self.desktop else { return Ok(()) };
+        let answers: Json = self
+            .journal()
+            .dialog_answers
+            .iter()
+            .map(|answer| json!({"accept": answer.accept, "value": answer.value}))
+            .collect();
+        let told = desktop
+            .inspector
+            .evaluate(&format!("void (globalThis[Symbol.for('uiproof')].answers = {answers})"), MAIN_LIMIT)
+            .await;
+        told.map(drop).map_err(BrowserError::Crashed)
+    }
+}
+
+impl Attached {
+    /// What cannot be ended is reported when the command waits for its dropped processes.
+    pub(super) async fn close(self) {
+        let Self { instance, inspector, driver, .. } = self;
+        drop(inspector);
+        let _ = tokio::join!(instance.process.stop(), driver.stop());
+    }
+}
+
+fn is_inside(path: &Path, dir: &Path) -> bool {
+    path.starts_with(dir) || dir.canonicalize().is_ok_and(|real| path.starts_with(real))
+}
