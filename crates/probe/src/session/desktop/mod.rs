@@ -23,7 +23,7 @@ use crate::locked;
 use crate::process::Launch;
 use crate::toolchain::Toolchain;
 
-/// How long a window that looks like a splash screen may be the only one before it is taken for the app.
+/// How long a window that looks like a splash screen may stay before it is taken for a part of the app.
 const SPLASH_PATIENCE: Duration = Duration::from_secs(8);
 /// How long the choice of window must stay the same.
 const STEADY: Duration = Duration::from_millis(300);
@@ -138,8 +138,10 @@ impl Session {
                     .collect::<Vec<_>>()
                     .join(", ")
             };
+            // While the splash screen is up, more windows may be on their way.
+            let is_starting = desktop.window.is_none() && all.len() > 1;
             match meant[..] {
-                [one] if since.elapsed() > STEADY => return Ok(one.clone()),
+                [one] if since.elapsed() > if is_starting { SPLASH_PATIENCE } else { STEADY } => return Ok(one.clone()),
                 [_, _, ..] if since.elapsed() > STEADY * 10 => {
                     return Err(format!("it has several windows: {}. Name one with `testing.window`", listed()));
                 }
