@@ -81,6 +81,8 @@ fn background_work_and_third_parties_are_notes() {
         .passes("timer-poll", beside("(function poll(){fetch('/api/poll?status=503').finally(()=>setTimeout(poll,150))})()"))
         .passes("async-poll", beside("(async()=>{for(;;){await fetch('/api/poll?status=500',{method:'POST'});await new Promise(r=>setTimeout(r,100))}})()"))
         .passes("xhr-poll", beside("const go=()=>{const x=new XMLHttpRequest;x.open('GET','/api/p?status=500');x.onload=()=>setTimeout(go,100);x.send()};go()"))
+        .passes("poll-from-the-start", beside("const poll=()=>fetch('/api/poll?status=500');poll();setInterval(poll,1900)"))
+        .passes("own-globals", beside("const URL='/api/x',Text=1,Request=2;fetch(URL)"))
         .passes("long-poll", beside("fetch('/hang')"))
         .passes("streams", beside("new EventSource('/events');fetch('/events').then(r=>r.body.getReader().read())"))
         .passes("clock", beside("const c=document.body.appendChild(new Text);(function t(){c.data=performance.now();requestAnimationFrame(t)})()"))

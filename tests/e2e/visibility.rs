@@ -23,6 +23,8 @@ fn text_that_a_person_cannot_see_is_not_visible() {
         ("off-left", "position:absolute;left:-9999px"),
         ("fixed-below", "position:fixed;top:110vh"),
         ("shrunk", "transform:scale(0)"),
+        ("blurred", "filter:blur(8px)"),
+        ("turned-away", "backface-visibility:hidden;transform:rotateY(180deg)"),
         ("no-font", "font-size:0"),
         ("white", "color:#fff"),
         ("dark-on-dark", "color:#222;background:oklch(0.25 0 0)"),

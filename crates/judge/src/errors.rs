@@ -131,6 +131,17 @@ pub fn refused_write<'a>(activity: &'a Activity, terms: &Terms, since: u64) -> O
     activity.requests.iter().filter(is_refused).find(|request| judge.is_input_write(request) && !is_meant(request))
 }
 
+/// Whether a request of the page's load has failed, which a later round may yet show to be a poll's first.
+pub fn may_be_poll(activity: &Activity, terms: &Terms) -> bool {
+    let judge = Judge::new(activity, terms);
+    let is_of_load = |request: &&Request| request.resource == Resource::Data && request.trigger == Trigger::Load;
+    activity
+        .requests
+        .iter()
+        .filter(is_of_load)
+        .any(|request| matches!(judge.request(request), Verdict::Broken(rule) if !terms.lifts(rule, request.step)))
+}
+
 /// Whether the flow has sent anything that may have changed data.
 pub fn has_written(activity: &Activity) -> bool {
     activity.dropped_errors > 0

@@ -80,10 +80,12 @@ function hiddenAtPoint(element, point, isText) {
   const chain = lineage(element);
   const drawnIn = chain.find((outer) => getComputedStyle(outer).display !== "contents") ?? element;
   const own = layers.findIndex((layer) => encloses(drawnIn, layer));
-  // Hit testing skips what a clip path cuts away, but also whatever is inert behind a dialog.
+  // Hit testing skips what is cut away or faces away, but also whatever is inert behind a dialog.
   const isInert = document.querySelector(":modal") || chain.some((outer) => outer.hasAttribute("inert"));
-  if (own < 0 && !isInert && chain.some((outer) => getComputedStyle(outer).clipPath !== "none"))
-    return "it is clipped away";
+  const mayBeUnpainted = (/** @type {CSSStyleDeclaration} */ style) =>
+    style.clipPath !== "none" || style.backfaceVisibility === "hidden";
+  if (own < 0 && !isInert && chain.some((outer) => mayBeUnpainted(getComputedStyle(outer))))
+    return "it is clipped or turned away";
   const above = own >= 0 ? layers.slice(0, own) : isInert ? layers.filter((layer) => !chain.includes(layer)) : [];
   const cover = above.find((layer) => hidesWhatIsUnder(layer, point, chain.includes(layer)));
   if (cover) return COVERED + tagOf(cover);
@@ -129,6 +131,8 @@ function hiddenText(range) {
   if (!element) return "it is not rendered";
   const reason = hiddenByStyle(element);
   if (reason) return reason;
+  const blur = (/** @type {Element} */ outer) => Number(/blur\(([\d.]+)/.exec(getComputedStyle(outer).filter)?.[1]);
+  if (lineage(element).some((outer) => blur(outer) >= 4)) return "it is blurred";
   const lines = () => [...range.getClientRects()].filter((box) => area(box) > 0);
   const boxes = lines();
   if (!boxes.some((box) => box.height >= 4)) return "it is too small to read";

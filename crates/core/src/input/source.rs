@@ -109,8 +109,8 @@ impl Span {
         Location {
             file: name.clone(),
             line,
-            column: text[line_start..start].chars().count() + 1,
-            width: marked.count().max(1),
+            column: text[line_start..start].chars().count() as u32 + 1,
+            width: marked.count().max(1) as u32,
             excerpt: if written.len() > MAX_EXCERPT_BYTES { String::new() } else { without_credentials(written) },
         }
     }
@@ -145,9 +145,9 @@ pub struct Location {
     /// The line, from 1.
     pub line: usize,
     /// The column in characters, from 1.
-    pub column: usize,
+    pub column: u32,
     /// How many characters are meant.
-    pub width: usize,
+    pub width: u32,
     /// The line as written, with variables unexpanded. Empty if the line is very long.
     pub excerpt: String,
 }
@@ -160,8 +160,8 @@ impl Location {
         if !self.excerpt.trim().is_empty() {
             let shown: String = self.excerpt.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
             let length = shown.chars().count();
-            let indent = (self.column - 1).min(length);
-            let marks = "^".repeat(self.width.min(length - indent).max(1));
+            let indent = (self.column as usize).saturating_sub(1).min(length);
+            let marks = "^".repeat((self.width as usize).min(length - indent).max(1));
             text += &format!("{gutter} |\n {} | {shown}\n{gutter} | {}{marks}\n", self.line, " ".repeat(indent));
         }
         text

@@ -16,6 +16,8 @@ use super::{Halt, Result, Wait, Walk};
 
 /// How long a page that still runs scripts takes to say so, even on a busy machine.
 const PING: Duration = Duration::from_secs(3);
+/// How long a request that failed on load gets to be repeated by a timer, and so to prove itself a poll.
+const POLL_ROUND: Duration = Duration::from_millis(2200);
 const MAX_CAUSES: usize = 4;
 
 impl Walk<'_> {
@@ -24,6 +26,12 @@ impl Walk<'_> {
         let left = self.deadline.saturating_duration_since(Instant::now());
         self.session.settle(Patience::Verdict, left.clamp(Duration::from_secs(5), SLOW_ANSWER)).await?;
         self.require_dialogs(self.index)?;
+        let next_round = Instant::now() + POLL_ROUND;
+        while Instant::now() < next_round
+            && self.session.activity(|activity| errors::may_be_poll(activity, &self.terms))
+        {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
         if self.review().findings.iter().all(|finding| matches!(finding.rule, Rule::ErrorPage | Rule::Uncertain)) {
             self.refuse_login_page(self.flow.steps.len()).await?;
             self.require_effects().await?;

@@ -1,18 +1,18 @@
 // Runs in Electron's main process. It reports errors, and answers native dialogs, which no page driver can see.
-/** @param {(name: string) => any} require */
-(require) => {
-  const { app, dialog } = require("electron");
-  const process = require("process");
+/** @param {(name: string) => any} load */
+(load) => {
+  const { app, dialog } = load("electron");
+  const process = load("process");
   /** @param {string} event @param {object} details */
   const emit = (event, details) =>
-    require("inspector").console.debug("\u0001uiproof" + JSON.stringify({ event, ...details }));
+    load("inspector").console.debug("\u0001uiproof" + JSON.stringify({ event, ...details }));
 
   // A listener also keeps Electron from opening its own error box, which would block the app.
   for (const event of ["uncaughtException", "unhandledRejection"]) {
     process.on(event, (/** @type {any} */ error) => emit("error", { text: String(error?.stack ?? error) }));
   }
 
-  const main = { require, answers: /** @type {{accept: boolean, value: string | null}[]} */ ([]) };
+  const main = { load, answers: /** @type {{accept: boolean, value: string | null}[]} */ ([]) };
   /** @param {string} kind @param {any} options */
   const answer = (kind, options) => {
     emit("dialog", { kind, message: [options?.title, options?.message, options?.detail].filter(Boolean).join(" ") });
@@ -39,7 +39,7 @@
   /** @param {any} options */
   const file = (options) => {
     const { accept, value } = answer("file", options);
-    return accept && value ? require("path").resolve(value) : "";
+    return accept && value ? load("path").resolve(value) : "";
   };
   /** @type {Record<string, (options: any) => unknown>} */
   const stubs = {

@@ -43,7 +43,9 @@ pub(super) fn agent() -> &'static str {
             "screen",
             "main"
         );
-        format!("(() => {{\n{scripts}}})()")
+        // Passed in, because a page's own `const URL` would otherwise hide the browser's from our scripts.
+        let globals = "URL, Text, Element, Request, Response, Event, CSS, Highlight, Set, Map, WeakMap, NodeFilter, Range, getComputedStyle";
+        format!("(({globals}) => {{\n{scripts}}})({globals})")
     });
     &AGENT
 }
