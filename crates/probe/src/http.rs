@@ -1,4 +1,4 @@
-//! Plain HTTP, for readiness checks and read-backs.
+//! Plain HTTP, for readiness checks, read-backs and logins.
 
 use std::error::Error;
 use std::time::Duration;
@@ -29,10 +29,19 @@ pub(crate) async fn get(
     let within_origin = Policy::custom(move |hop| {
         if hop.url().origin() == origin && hop.previous().len() < 10 { hop.follow() } else { hop.stop() }
     });
-    let mut client = reqwest::Client::builder()
-        .timeout(limit)
-        .redirect(within_origin)
-        .user_agent("Mozilla/5.0 (compatible; uiproof)");
+    send(url, headers, None, within_origin, limit).await
+}
+
+/// Sends a POST if there is a body, and otherwise a GET.
+pub(crate) async fn send(
+    url: &Url,
+    headers: &[(String, String)],
+    body: Option<String>,
+    redirects: Policy,
+    limit: Duration,
+) -> Result<reqwest::Response, reqwest::Error> {
+    let mut client =
+        reqwest::Client::builder().timeout(limit).redirect(redirects).user_agent("Mozilla/5.0 (compatible; uiproof)");
     if is_loopback(url) {
         // Dev servers sign their own certificates, and no proxy can reach them.
         client = client.no_proxy().tls_built_in_root_certs(false).danger_accept_invalid_certs(true);
@@ -43,11 +52,11 @@ pub(crate) async fn get(
             );
         }
     }
-    headers
-        .iter()
-        .fold(client.build()?.get(url.clone()), |request, (name, value)| request.header(name, value))
-        .send()
-        .await
+    let request = match body {
+        Some(body) => client.build()?.post(url.clone()).body(body),
+        None => client.build()?.get(url.clone()),
+    };
+    headers.iter().fold(request, |request, (name, value)| request.header(name, value)).send().await
 }
 
 /// The body, or `None` if it is larger than [`MAX_BODY_BYTES`].

@@ -1,0 +1,66 @@
+//! Logins that a program of the project makes: a command that prints a token, or a module that Node runs.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::SavedLogin;
+use crate::Toolchain;
+use crate::process::Launch;
+
+const MAX_OUTPUT_BYTES: usize = 8 << 20;
+
+impl SavedLogin {
+    /// What a shell command prints, run in `dir` with the further variables `env`.
+    pub async fn token_command(
+        command: &str,
+        dir: &Path,
+        env: Vec<(String, String)>,
+        limit: Duration,
+    ) -> Result<String, String> {
+        // A launch takes only static names; these are a few short ones for each login.
+        let env = env.into_iter().map(|(name, value)| (&*name.leak(), value.into())).collect();
+        let output = Launch { env, ..Launch::shell(command, dir) }.output(limit, MAX_OUTPUT_BYTES).await;
+        Ok(String::from_utf8_lossy(&output.map_err(|error| format!("the command {error}"))?).into_owned())
+    }
+
+    /// Calls the function of a JavaScript module with a Playwright page and `user`, in a browser of its own.
+    ///
+    /// Gives the state that it returns or leaves in the page, and the token if it returns one.
+    pub async fn from_helper(
+        module: &Path,
+        dir: &Path,
+        user: &Json,
+        limit: Duration,
+    ) -> Result<(Self, Option<String>), String> {
+        let toolchain = Toolchain::prepare(&|_| {}).await.map_err(|error| error.to_string())?;
+        let scratch = tempfile::Builder::new().prefix("uiproof-").tempdir().map_err(|error| error.to_string())?;
+        let browser = toolchain.browser().map_err(|error| error.to_string())?;
+        let paths = [module, &toolchain.driver, &browser].map(Path::to_string_lossy);
+        let order = json!({"module": paths[0], "driver": paths[1], "browser": paths[2], "user": user});
+        let mut env = ["TMPDIR", "TMP", "TEMP"].map(|name| (name, scratch.path().into())).to_vec();
+        // In the environment, since other users can read a process's arguments.
+        env.push(("UIPROOF_HELPER", order.to_string().into()));
+        let script = ["--input-type=module", "--eval", include_str!("helper.js")].map(Into::into);
+        let argv = std::iter::once(toolchain.node.clone().into()).chain(script).collect();
+        let launch = Launch {
+            argv,
+            env,
+            dir: Some(dir.to_owned()),
+            scratch: Some(scratch.path().to_owned()),
+            ..Launch::default()
+        };
+        let output = launch.output(limit, MAX_OUTPUT_BYTES).await.map_err(|error| format!("it {error}"))?;
+        // The module may print too; the answer is the last line.
+        let last = output.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+        let answer: Json = serde_json::from_slice(last).map_err(|_| "it ended the process before it returned")?;
+        if let Some(thrown) = answer["thrown"].as_str() {
+            return Err(thrown.to_owned());
+        }
+        let mut saved =
+            Self::from_state(&answer["state"]).map_err(|why| format!("it returned no usable state: {why}"))?;
+        saved.session_storage = answer["sessionStorage"].clone();
+        Ok((saved, answer["token"].as_str().map(str::to_owned)))
+    }
+}
