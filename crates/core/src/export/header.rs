@@ -32,7 +32,7 @@ pub(super) fn header(flow: &Flow, options: &SpecOptions, body: &Body) -> String 
     let pages =
         flow.opened().map(|url| format!("{} must load successfully", url.unbound().replace("{base_url}/", "/")));
     let variables = body.write.env.iter().map(|name| format!("The environment variable {name} must be set"));
-    let checks = flow.steps.iter().filter(|step| is_check(&step.action)).map(|step| step.action.title());
+    let checks = flow.steps.iter().filter(|step| is_check(&step.action)).map(|step| claim_of(&step.action));
     let effects = flow.effects.iter().filter_map(|effect| effect.resolve(&Bindings::default())).map(describe);
     let always = "No uncaught error, console error or failed request".to_owned();
     let sections: [(_, Vec<String>); 3] = [
@@ -47,6 +47,18 @@ pub(super) fn header(flow: &Flow, options: &SpecOptions, body: &Body) -> String 
     lines.extend(options.generated_at.iter().flat_map(|at| [String::new(), format!("@generated-at {}", plain(at))]));
     let lines: String = lines.iter().map(|line| format!(" * {line}").trim_end().to_owned() + "\n").collect();
     format!("/**\n{lines} */\n")
+}
+
+/// A check's title, with what it is about where the title does not say.
+fn claim_of(action: &Action) -> String {
+    let subjects = match action {
+        Action::ReadBack(read_back) => read_back.expect.iter().map(|check| check.path.unbound()).collect(),
+        Action::Dialog { expected: Some(expected), .. } | Action::Eval { expected: Some(expected), .. } => {
+            vec![format!("gives \"{}\"", expected.unbound())]
+        }
+        _ => Vec::new(),
+    };
+    format!("{} {}", action.title(), subjects.join(", "))
 }
 
 fn describe(effect: EffectKind) -> String {

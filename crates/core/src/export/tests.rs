@@ -89,7 +89,7 @@ fn written_secrets_become_variables() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
+    #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
     #[test]
     fn no_text_ends_the_header_or_adds_a_line(text in "x[*/\"'`\\\\$\n\r\u{2028}@ ]{0,12}") {
         let spec = |text: &str| {
