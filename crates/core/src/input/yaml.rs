@@ -66,8 +66,10 @@ fn syntax_error(source: &Arc<Source>, error: &serde_yaml::Error) -> Diagnostic {
         "resolve the merge conflict in this file"
     } else if indent.contains('\t') {
         "indent with spaces: YAML does not allow tabs there"
-    } else if !indent.is_ascii() {
-        "the indent has a no-break space in it; use plain spaces"
+    } else if source.text().trim_start().starts_with("```") {
+        "remove the lines with ```, which are Markdown"
+    } else if !indent.is_ascii() || source.text().contains(":\u{a0}") {
+        "this file has no-break spaces in an indent or after a colon; use plain spaces"
     } else if message.contains("escape") || message.contains("hexadecimal") {
         "use single quotes around a text with backslashes"
     } else if line.contains(": {") || line.contains(": [") || line.contains(": *") || line.contains(": @") {
@@ -192,6 +194,8 @@ mod tests {
             "url: {base_url}/cart\n".to_owned(),
             "a: 1\n---\nb: 2\n".to_owned(),
             "file: \"C:\\data\\a.pdf\"\n".to_owned(),
+            "a:\u{a0}1\nb: 2\n".to_owned(),
+            "```yaml\na: 1\n```\n".to_owned(),
             "a: !important\n".to_owned(),
             format!("a: {}{}", "[".repeat(70), "]".repeat(70)),
             format!("a: {}", "[".repeat(50_000)),

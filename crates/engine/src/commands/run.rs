@@ -289,8 +289,7 @@ impl<'a> Board<'a> {
         if self.engine.cancel.is_cancelled() || self.abort_reason().is_some() {
             return;
         }
-        // Boxed, so that a flow that waits for its turn holds no memory for its walk.
-        let result = Box::pin(walk::run(rig, flow)).await;
+        let result = walk::run(rig, flow).await;
         self.engine.emit(Event::FlowFinished(&result));
         let mut state = self.state();
         state.errors_in_a_row = if result.exit() == Exit::Infrastructure { state.errors_in_a_row + 1 } else { 0 };

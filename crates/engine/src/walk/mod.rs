@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::BoxFuture;
 use uiproof_core::duration::display;
 use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
@@ -67,7 +68,13 @@ struct Walk<'a> {
 }
 
 /// Runs `flow` to its verdict. After a crash or a lost session it starts over once, unless it may have written.
-pub(crate) async fn run(rig: Rig<'_>, flow: &Flow) -> FlowResult {
+///
+/// Boxed, so that a flow that waits for its turn holds no memory, and no caller compiles the loop again.
+pub(crate) fn run<'a>(rig: Rig<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {
+    Box::pin(attempts(rig, flow))
+}
+
+async fn attempts(rig: Rig<'_>, flow: &Flow) -> FlowResult {
     rig.engine.emit(Event::FlowStarted { id: &flow.id });
     rig.evidence.clear(&flow.id);
     let with_login = with_login_steps(rig, flow);

@@ -191,10 +191,7 @@ fn read_storage_state(setting: &Setting<'_>, path: &Path, site: &Site) -> Result
             .into());
     }
     let source = setting.project.source(&setting.project.root.join(path))?;
-    let login = serde_json::from_str(source.text())
-        .map_err(|error| error.to_string())
-        .and_then(|_: serde_json::Value| Err::<SavedLogin, _>("it is not supported".to_owned()));
-    let login = login
+    let login = SavedLogin::from_storage_state(source.text())
         .map_err(|why| Diagnostic::error(format!("{} is not a Playwright storage state: {why}", source.name())))?;
     for token in login.tokens() {
         setting.secrets.add(token, "[token]");
