@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use crate::input::{Location, Span};
 use crate::redact::Redactor;
 use crate::rule::Rule;
-use crate::text::excerpt;
+use crate::text::abridged;
 
 /// How much of a page's text a message repeats.
-const MAX_SHOWN_CHARS: usize = 400;
+const MAX_SHOWN_CHARS: usize = 500;
 
 /// One reason for which a flow did not pass, with what was expected and what was seen.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -89,7 +89,7 @@ impl Finding {
     pub fn published(mut self, redactor: &Redactor) -> Self {
         let texts = [&mut self.message].into_iter().chain(&mut self.expected).chain(&mut self.actual);
         for text in texts.chain(&mut self.causes) {
-            *text = excerpt(&redactor.redact(text), MAX_SHOWN_CHARS);
+            *text = abridged(&redactor.redact(text), MAX_SHOWN_CHARS);
         }
         if let Some(location) = &mut self.location {
             redactor.clean(&mut location.excerpt);

@@ -37,6 +37,15 @@ pub fn excerpt(text: &str, max: usize) -> String {
     short
 }
 
+/// Like [`excerpt`], but it keeps both ends: a program's last words matter as much as its first.
+pub fn abridged(text: &str, max: usize) -> String {
+    let whole: Vec<char> = excerpt(text, usize::MAX).chars().collect();
+    if whole.len() <= max {
+        return whole.into_iter().collect();
+    }
+    whole[..max / 2].iter().chain(&[' ', '…', ' ']).chain(&whole[whole.len() - max / 2..]).collect()
+}
+
 /// `1 flow`, `2 flows`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -73,6 +82,11 @@ mod tests {
     #[test]
     fn an_excerpt_is_one_line_without_escapes() {
         assert_eq!(excerpt(" a\n\n b\u{1b}[0m cdef", 8), "a b[0m c…");
+    }
+
+    #[test]
+    fn an_abridged_text_keeps_its_end() {
+        assert_eq!([abridged("exit 1:\nnoise noise\nno db", 12), abridged("short", 12)], ["exit 1 …  no db", "short"]);
     }
 
     proptest! {
