@@ -6,6 +6,10 @@ use std::time::Duration;
 use crate::config::AppStart;
 use crate::input::{Diagnostic, Node, Source, read_json};
 
+mod gate;
+
+pub use gate::{StepKind, VerificationSettings, WorkflowStep};
+
 /// Variables that hosting services set to the address of a preview, strongest first.
 const PREVIEW_VARIABLES: [&str; 4] = ["VERCEL_URL", "NEXT_PUBLIC_VERCEL_URL", "DEPLOY_URL", "DEPLOY_PRIME_URL"];
 
@@ -25,6 +29,10 @@ pub struct ProjectFile {
     pub dev_command: Option<String>,
     /// `agents.analysisProbeTimeoutMs`.
     pub probe_timeout: Option<Duration>,
+    /// `commands.build`.
+    pub build_command: Option<String>,
+    /// `git.defaultBranch`.
+    pub default_branch: Option<String>,
     /// The whole file, for the modules that read a part of their own.
     pub(crate) node: Option<Node>,
 }
@@ -43,11 +51,26 @@ pub struct App {
     pub port: Option<u16>,
     /// Its own `commands.dev`.
     pub dev_command: Option<String>,
+    /// Its own `commands.build`.
+    pub build_command: Option<String>,
+    /// Its own `commands.test`.
+    pub test_command: Option<String>,
+    /// `nextjs`, `electron`, `swiftui` and so on, in lower case.
+    pub framework: String,
+    /// `bundled`, `remote` or `hybrid`, in lower case.
+    pub web_content: Option<String>,
+    /// The address that a desktop or mobile shell loads.
+    pub remote_url: Option<String>,
     /// Its entry, for the modules that read a part of their own.
     pub(crate) node: Option<Node>,
 }
 
 impl App {
+    /// The one app of a project that lists none: a web app in the project's own folder.
+    pub fn implied() -> Self {
+        Self { name: "app".to_owned(), kind: "frontend".to_owned(), ..Self::default() }
+    }
+
     /// Whether a browser shows it.
     pub fn is_web(&self) -> bool {
         matches!(self.kind.as_str(), "frontend" | "fullstack" | "web" | "static-site")
@@ -82,6 +105,8 @@ impl ProjectFile {
             port: port(&root, &["devPort", "devServer.port", "environments.development.port"])?.or(service_port),
             dev_command: text(&root, "commands.dev").or_else(|| text(&root, "devServer.command")),
             probe_timeout: text(&root, "agents.analysisProbeTimeoutMs").and_then(|ms| crate::duration::parse(&ms)),
+            build_command: text(&root, "commands.build"),
+            default_branch: text(&root, "git.defaultBranch").or_else(|| text(&root, "git.agentWorkflow.defaultBranch")),
             node: Some(root.clone()),
         })
     }
@@ -92,8 +117,16 @@ impl ProjectFile {
             let url = PREVIEW_VARIABLES.into_iter().find_map(|name| env(name).filter(|url| !url.is_empty()))?;
             Some(if url.contains("://") { url } else { format!("https://{url}") })
         };
-        let local = || Some(format!("http://localhost:{}", app.and_then(|app| app.port).or(self.port)?));
+        let port = || app.and_then(|app| app.port.or_else(|| self.service_port(app))).or(self.port);
+        let local = || Some(format!("http://localhost:{}", port()?));
         self.test_base_url.clone().or_else(preview).or_else(|| self.staging_url.clone()).or_else(local)
+    }
+
+    /// The port of the development service that has the name of `app`.
+    fn service_port(&self, app: &App) -> Option<u16> {
+        let services = self.node.as_ref()?.get("environments.development.services")?;
+        let listed = || services.items()?.iter().find(|service| text(service, "name").as_ref() == Some(&app.name));
+        port(services.get(&app.name).or_else(listed)?, &["port"]).ok()?
     }
 
     /// How to start the dev server of `app`.
@@ -117,6 +150,11 @@ fn read_app(name: Option<&str>, node: &Node) -> Result<App, Diagnostic> {
         kind: text(node, "type").unwrap_or_default().to_lowercase(),
         port: port(node, &["port", "devPort", "devServer.port"])?,
         dev_command: text(node, "commands.dev"),
+        build_command: text(node, "commands.build"),
+        test_command: text(node, "commands.test").or_else(|| text(node, "testing.command")),
+        framework: text(node, "framework").unwrap_or_default().to_lowercase(),
+        web_content: text(node, "webContent").map(|content| content.to_lowercase()),
+        remote_url: text(node, "remoteUrl"),
         node: Some(node.clone()),
     })
 }
@@ -143,6 +181,8 @@ mod tests {
     fn the_port_is_found_wherever_people_put_it() {
         for text in [
             r#"{"apps": [{"name": "web", "type": "web", "port": "4100"}]}"#,
+            r#"{"apps": {"web": {"type": "web"}}, "environments": {"development": {"services":
+                [{"name": "api", "port": 1}, {"name": "web", "port": 4100}]}}}"#,
             r#"{"devPort": 4100}"#,
             r#"{"devServer": {"port": 4100}}"#,
             r#"{"environments": {"development": {"services": {"web": {"port": 4100}}}}}"#,

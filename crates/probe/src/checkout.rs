@@ -40,18 +40,70 @@ impl Git<'_> {
     /// The files that differ between the working tree and its merge base with `reference`, untracked ones too.
     /// Paths are relative to the folder; a renamed file counts under both names.
     pub async fn changed_since(self, reference: &str) -> Result<Vec<String>, GitError> {
-        let prefix = self.run(&["rev-parse", "--show-prefix"]).await?;
-        let commit = self.run(&["rev-parse", "--verify", "--end-of-options", &format!("{reference}^{{commit}}")]).await;
-        let commit = commit.map_err(|_| GitError(format!("git knows no commit `{reference}`")))?;
+        self.changed_from(&self.merge_base(reference).await?).await
+    }
+
+    /// The last commit that HEAD shares with `reference`.
+    pub async fn merge_base(self, reference: &str) -> Result<String, GitError> {
+        self.run(&["rev-parse", "--git-dir"]).await?;
+        let commit = self.commit(reference).await;
+        let commit = commit.ok_or_else(|| GitError(format!("git knows no commit `{reference}`")))?;
         let base = self.run(&["merge-base", &commit, "HEAD"]).await;
-        let base =
-            base.map_err(|_| GitError(format!("`{reference}` and HEAD share no history here; is the clone shallow?")))?;
-        let tracked = self.run(&["diff", "--name-only", "--no-renames", "--no-relative", "-z", &base, "--"]).await?;
-        let untracked = self.run(&["ls-files", "--others", "--exclude-standard", "--full-name", "-z", ":/"]).await?;
-        let up = "../".repeat(prefix.matches('/').count());
-        let relative = |file: &str| file.strip_prefix(&prefix).map_or_else(|| format!("{up}{file}"), str::to_owned);
-        let mut files: Vec<_> =
-            tracked.split('\0').chain(untracked.split('\0')).filter(|file| !file.is_empty()).map(relative).collect();
+        base.map_err(|_| GitError(format!("`{reference}` and HEAD share no history here; is the clone shallow?")))
+    }
+
+    async fn commit(self, reference: &str) -> Option<String> {
+        self.run(&["rev-parse", "--verify", "--end-of-options", &format!("{reference}^{{commit}}")]).await.ok()
+    }
+
+    /// The branch that work is merged into: `configured`, the remote's default, or a usual name; failing those,
+    /// `HEAD`. The remote's copy comes first, so that commits which are not pushed yet count as changes.
+    /// `None` in a repository without a commit.
+    pub async fn default_branch(self, configured: Option<&str>) -> Result<Option<String>, GitError> {
+        let listed = self.run(&["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin"]).await?;
+        if self.commit("HEAD").await.is_none() {
+            return Ok(None);
+        }
+        let exists = |prefix: &str, name: &str| listed.lines().any(|line| line.strip_prefix(prefix) == Some(name));
+        let found = configured.into_iter().chain(["HEAD", "main", "master", "trunk"]).find_map(|name| {
+            let remote = exists("refs/remotes/origin/", name).then(|| format!("origin/{name}"));
+            remote.or_else(|| exists("refs/heads/", name).then(|| name.to_owned()))
+        });
+        Ok(Some(found.unwrap_or_else(|| "HEAD".to_owned())))
+    }
+
+    /// The files that differ between the working tree and `commit`, untracked ones too.
+    pub async fn changed_from(self, commit: &str) -> Result<Vec<String>, GitError> {
+        self.paths(&[
+            &["diff", "--name-only", "--no-renames", "--no-relative", "-z", commit, "--"],
+            &["ls-files", "--others", "--exclude-standard", "--full-name", "-z", ":/"],
+        ])
+        .await
+    }
+
+    /// Every file of the repository that is not ignored, relative to the folder.
+    pub async fn files(self) -> Result<Vec<String>, GitError> {
+        self.paths(&[&["ls-files", "--cached", "--others", "--exclude-standard", "--full-name", "-z", ":/"]]).await
+    }
+
+    /// What `file`, relative to the folder, held at `commit`.
+    pub async fn text_at(self, commit: &str, file: &str) -> Option<String> {
+        self.run(&["cat-file", "blob", &format!("{commit}:./{file}")]).await.ok()
+    }
+
+    /// The paths that `commands` print from the repository's root, as seen from the folder.
+    async fn paths(self, commands: &[&[&str]]) -> Result<Vec<String>, GitError> {
+        let prefix = self.run(&["rev-parse", "--show-prefix"]).await?;
+        let here: Vec<_> = prefix.split_terminator('/').collect();
+        let relative = |file: &str| {
+            let shared = file.split('/').zip(&here).take_while(|(part, own)| part == *own).count();
+            let up = std::iter::repeat_n("..", here.len() - shared);
+            up.chain(file.split('/').skip(shared)).collect::<Vec<_>>().join("/")
+        };
+        let mut files = Vec::new();
+        for command in commands {
+            files.extend(self.run(command).await?.split('\0').filter(|file| !file.is_empty()).map(relative));
+        }
         files.sort();
         files.dedup();
         Ok(files)

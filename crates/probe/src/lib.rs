@@ -24,6 +24,7 @@ mod journal;
 mod platform;
 mod process;
 mod session;
+mod shell;
 mod toolchain;
 
 pub use app::{App, AppError, AppPlan};
@@ -34,6 +35,7 @@ pub use http::is_loopback;
 pub use journal::DialogAnswer;
 pub use process::{Survivors, await_dropped};
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};
+pub use shell::{Service, Shell, ShellError};
 pub use toolchain::{Toolchain, ToolchainError};
 
 /// A lock that outlives a panic elsewhere: what it guards stays usable for cleaning up.

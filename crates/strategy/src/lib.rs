@@ -13,5 +13,33 @@
 //! assert!(selection.report.widened_because.unwrap().contains("src/theme.css"));
 //! ```
 
+pub mod draft;
+pub mod flaky;
+pub mod imports;
+pub mod kind;
+pub mod markup;
+pub mod pages;
+pub mod path;
+pub mod plan;
+pub mod reach;
 pub mod route;
 pub mod scope;
+
+/// A pattern that is written in this crate, compiled on first use.
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is valid"));
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;
+
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,227 @@
+//! The pages of an app, and the addresses at which they show.
+
+use percent_encoding::percent_decode_str;
+
+use crate::imports::Sources;
+use crate::markup::Markup;
+use crate::path::{below, join, parent, stem_and_suffix};
+use crate::pattern;
+
+/// What a file is to its route.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// The framework shows it at that route.
+    Page,
+    /// The framework shows it at that route and at all below.
+    Layout,
+    /// The app's own router seems to show it there. That is a lead, and no proof.
+    Declared,
+}
+
+/// A file that a route leads to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Page {
+    /// The file.
+    pub file: String,
+    /// The route, in which `:` stands for one segment and `*` for any number.
+    pub route: String,
+    /// What the file is to it.
+    pub role: Role,
+}
+
+impl Page {
+    /// Whether it shows at `path`.
+    pub fn shows_at(&self, path: &str) -> bool {
+        let path = percent_decode_str(path).decode_utf8_lossy();
+        let mut found = path.trim_end_matches("/index.html").split('/').filter(|part| !part.is_empty());
+        for wanted in self.route.split('/').filter(|part| !part.is_empty()) {
+            match (wanted, found.next()) {
+                ("*", _) => return true,
+                (_, Some(part))
+                    if wanted == ":" || wanted.trim_end_matches(".html") == part.trim_end_matches(".html") => {}
+                _ => return false,
+            }
+        }
+        self.role == Role::Layout || found.next().is_none()
+    }
+
+    /// The address that opens it, unless that needs a parameter.
+    pub fn address(&self) -> Option<&str> {
+        (!self.route.contains([':', '*', '{'])).then_some(&self.route)
+    }
+
+    /// Whether it is around every page.
+    pub fn is_shell(&self) -> bool {
+        self.role == Role::Layout && self.route == "/"
+    }
+}
+
+/// The pages of the app in the folder `root`.
+pub fn of_app(sources: &Sources, root: &str, framework: &str) -> Vec<Page> {
+    let own = || sources.files().filter_map(|(file, text)| Some((file, below(file, root)?, text)));
+    let has_config = |tool: &str| own().any(|(_, name, _)| name.starts_with(&format!("{tool}.config.")));
+    let manifest = sources.text(&join(root, "package.json"));
+    let uses =
+        |tool: &str| framework.starts_with(tool) || has_config(tool) || manifest.contains(&format!("\"{tool}\""));
+    // In other apps `pages/` is just a folder.
+    let routes_by_file = ["next", "nuxt", "astro"].into_iter().any(uses);
+    let mut pages = Vec::new();
+    for (file, name, text) in own() {
+        let by_name = by_name(name, text, routes_by_file);
+        pages.extend(by_name.map(|(route, role)| Page { file: file.to_owned(), route, role }));
+        if text.contains("<Route") || text.contains("Router(") || stem_and_suffix(file).0 == "routes" {
+            pages.extend(declared(sources, file, text));
+        }
+    }
+    pages
+}
+
+fn route<'a>(segments: impl Iterator<Item = &'a str>) -> String {
+    let is_silent = |part: &&str| part.is_empty() || part.starts_with(['(', '@']);
+    let plain = segments.filter(|part| !is_silent(part)).map(|part| match part {
+        _ if part.contains("[...") || part.starts_with("[[") || part == "$" || part.starts_with('*') => "*",
+        _ if part.contains('[') || part.starts_with(['$', ':']) => ":",
+        _ => part,
+    });
+    format!("/{}", plain.collect::<Vec<_>>().join("/"))
+}
+
+/// The route that the name of a file gives it, by the conventions of Next, Nuxt, SvelteKit, Astro and React Router.
+fn by_name(name: &str, text: &str, routes_by_file: bool) -> Option<(String, Role)> {
+    let (stem, suffix) = stem_and_suffix(name);
+    let inner = name.strip_prefix("src/").unwrap_or(name);
+    let (dir, shell) = (parent(inner), Some(("/".to_owned(), Role::Layout)));
+    let is_code = matches!(suffix, "tsx" | "jsx" | "ts" | "js");
+    if let Some(dir) = below(dir, "routes").filter(|_| stem.starts_with("+page") || stem.starts_with("+layout")) {
+        return Some((route(dir.split('/')), if stem.starts_with("+page") { Role::Page } else { Role::Layout }));
+    }
+    if let Some(dir) = below(dir, "app").filter(|_| is_code && matches!(stem, "page" | "layout" | "template")) {
+        // A group's layout is around some of the routes below it only.
+        let role = if stem == "page" {
+            Role::Page
+        } else if dir.contains('(') {
+            Role::Declared
+        } else {
+            Role::Layout
+        };
+        return Some((route(dir.split('/')), role));
+    }
+    if let Some(dir) = below(dir, "app/routes").filter(|dir| is_code && (dir.is_empty() || stem == "route")) {
+        let flat = if dir.is_empty() { stem } else { dir };
+        let parts = flat.split('.').filter(|part| !part.starts_with('_')).map(|part| part.trim_end_matches('_'));
+        let is_pathless = flat.rsplit('.').next().is_some_and(|last| last.starts_with('_') && last != "_index");
+        return Some((route(parts), if is_pathless { Role::Declared } else { Role::Page }));
+    }
+    let is_page = is_code || matches!(suffix, "vue" | "astro" | "md" | "mdx");
+    if let Some(dir) = below(dir, "pages").or_else(|| below(dir, "app/pages")).filter(|_| routes_by_file && is_page) {
+        return match stem {
+            "_app" | "_document" => shell,
+            _ if stem.starts_with('_') || below(dir, "api").is_some() => None,
+            _ => Some((route(dir.split('/').chain([stem].into_iter().filter(|stem| *stem != "index"))), Role::Page)),
+        };
+    }
+    match (dir, stem, suffix) {
+        ("app", "root", _) | ("" | "app", "app", "vue" | "html") | ("layouts" | "app/layouts", "default", "vue") => {
+            shell
+        }
+        ("", "main" | "index", _) if is_code && name.starts_with("src/") => shell,
+        // The one HTML file of a single-page app is served at every address.
+        ("" | "public", "index", "html") if pattern!(r#"type=["']?module|id=["']?(root|app)"#).is_match(text) => shell,
+        (_, _, "html") => {
+            let served = name.strip_prefix("public/").or_else(|| name.strip_prefix("static/")).unwrap_or(name);
+            let served = served.strip_suffix("index.html").filter(|_| stem == "index").unwrap_or(served);
+            Some((format!("/{served}"), Role::Page))
+        }
+        _ => None,
+    }
+}
+
+/// The routes that `file` declares: as `<Route>` elements, as route objects, or with React Router's `route()`.
+fn declared(sources: &Sources, file: &str, text: &str) -> Vec<Page> {
+    let component = |code: &str| {
+        let shown =
+            pattern!(r#"(?-u)(?:element|[cC]omponent)\s*[=:]\s*[{(]?\s*<?([A-Z]\w*)|import\(["'](?u:([^"']+))"#);
+        let found = shown.captures(code)?;
+        let Some(name) = found.get(1) else { return sources.resolve(file, found.get(2)?.as_str()) };
+        let imports = pattern!(r#"(?:import|const) ([^;'"]*?)(?:from |import\()["']([^"']+)"#).captures_iter(text);
+        let names = |clause: &str| clause.split(|c: char| !c.is_alphanumeric()).any(|word| word == name.as_str());
+        let import = imports.into_iter().find(|import| names(&import[1]));
+        import.map_or(Some(file.to_owned()), |import| sources.resolve(file, &import[2]))
+    };
+    let path = |code: &str| pattern!(r#"path *[=:] *\{?["']([^"']*)"#).captures(code).map(|found| found[1].to_owned());
+    let mut found = Vec::new();
+    // `outward` is the code of a route, then that of the routes around it.
+    let mut add = |outward: Vec<&str>| {
+        let paths = outward.iter().rev().filter_map(|code| path(code));
+        let full = paths.fold(String::new(), |outer, own| if own.starts_with('/') { own } else { join(&outer, &own) });
+        found.extend(outward.first().and_then(|code| component(code)).map(|file| (file, full)));
+    };
+    let tags = Markup::of(file, text).tags;
+    for tag in tags.iter().filter(|tag| tag.name == "Route") {
+        let outward = std::iter::successors(Some(tag), |tag| tags.get(tag.parent?));
+        add(outward.filter(|tag| tag.name == "Route").map(|tag| tag.attributes).collect());
+    }
+    let mut open = Vec::new();
+    for (at, brace) in text.match_indices(['{', '}']) {
+        if brace == "}" {
+            open.pop();
+            continue;
+        }
+        let own = text[at + 1..].split(['{', '}']).next().unwrap_or_default();
+        open.push(own);
+        if own.contains("path:") || own.contains("index:") {
+            add(open.iter().rev().take(16).copied().collect());
+        }
+    }
+    for call in pattern!(r#"(?:route\( *["']([^"']*)["'], *|index\( *)["']([^"']+)"#).captures_iter(text) {
+        let path = call.get(1).map_or("", |path| path.as_str()).to_owned();
+        found.extend(sources.resolve(file, &format!("./{}", &call[2])).map(|file| (file, path)));
+    }
+    found.into_iter().map(|(file, path)| Page { file, route: route(path.split('/')), role: Role::Declared }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::imports::sources;
+
+    #[test]
+    fn a_name_gives_a_route() {
+        for (file, wanted) in [
+            ("src/app/(shop)/orders/[id]/page.tsx", Some("/orders/:")),
+            ("pages/blog/[...slug].tsx", Some("/blog/*")),
+            ("pages/users/index.vue", Some("/users")),
+            ("src/routes/(app)/cart/+page.svelte", Some("/cart")),
+            ("src/pages/about.astro", Some("/about")),
+            ("app/routes/_auth.orders.$id.tsx", Some("/orders/:")),
+            ("app/routes/_index.tsx", Some("/")),
+            ("help/index.html", Some("/help/")),
+            ("pages/api/orders.ts", None),
+            ("src/app/orders/Row.tsx", None),
+        ] {
+            assert_eq!(by_name(file, "", true).map(|(route, _)| route).as_deref(), wanted, "{file}");
+        }
+        assert_eq!(by_name("src/pages/About.tsx", "", false), None);
+    }
+
+    #[test]
+    fn a_page_shows_at_its_route_and_a_layout_below_it_too() {
+        let page = |route: &str, role| Page { file: String::new(), route: route.into(), role };
+        assert!(page("/orders/:", Role::Page).shows_at("/orders/7/") && page("/a", Role::Layout).shows_at("/a/b"));
+        assert!(!page("/orders", Role::Page).shows_at("/orders/7") && !page("/a", Role::Layout).shows_at("/ab"));
+    }
+
+    #[test]
+    fn declared_routes_are_nested_and_lead_to_their_components() {
+        let imports = "import Shop from './Shop'\nconst Cart = lazy(() => import('./Cart'))\n";
+        for routes in [
+            r#"const r = <Route path="/shop" element={<Shop />}><Route path="cart" element={<Cart />} /></Route>"#,
+            "createBrowserRouter([{path: '/shop', element: <Shop />, children: [{path: 'cart', Component: Cart}]}])",
+        ] {
+            let sources = sources(&[("App.tsx", &format!("{imports}{routes}")), ("Shop.tsx", ""), ("Cart.tsx", "")]);
+            let found: Vec<_> = of_app(&sources, "", "").iter().map(|p| format!("{} {}", p.route, p.file)).collect();
+            assert_eq!(found, ["/shop Shop.tsx", "/shop/cart Cart.tsx"], "{routes}");
+        }
+    }
+}
