@@ -1,14 +1,119 @@
-//! `plan` and `verify`.
+//! `plan`, `verify` and `quarantine`.
 
-use std::path::Path;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 
-use uiproof::{Error, Exit};
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use uiproof::gate::{Changes, VerifyOptions};
+use uiproof::{Diagnostic, Engine, Error, Exit};
 
 use crate::terminal::Terminal;
+use crate::{open, with_engine};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Say how a change would be verified, and why
+    #[command(after_help = "Examples:\n  uiproof plan\n  uiproof plan --changed src/Cart.tsx --json")]
+    Plan(Scope),
+    /// Prove that each changed UI file works
+    #[command(
+        after_help = "Examples:\n  uiproof verify\n  uiproof verify --diff HEAD --chunk chunk.json\n  uiproof verify --skip --reason 'needs a card reader' --yes"
+    )]
+    Verify(Verify),
+    /// Set a flaky flow aside, and record the debt
+    Quarantine {
+        /// The flow's id
+        flow: String,
+        /// Why, for test-debt.json
+        #[arg(long, value_name = "TEXT", default_value = "flaky", value_parser = NonEmptyStringValueParser::new())]
+        reason: String,
+    },
+}
 
-pub fn execute(command: &Command, _dir: &Path, _terminal: &Terminal) -> Result<Exit, Error> {
-    match *command {}
+#[derive(Args)]
+pub struct Scope {
+    /// These files have changed; by default git says which
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "diff")]
+    changed: Vec<String>,
+    /// Compare with the merge base of this reference, and not of the default branch
+    #[arg(long, value_name = "REF")]
+    diff: Option<String>,
+    /// Test the web app at this address, and never start it
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    scope: Scope,
+    /// Record the verdict in this chunk.json
+    #[arg(long, value_name = "FILE")]
+    chunk: Option<PathBuf>,
+    /// Run this between up to three attempts; it gets the failure as JSON on stdin
+    #[arg(long, value_name = "CMD", conflicts_with = "skip", value_parser = NonEmptyStringValueParser::new())]
+    fix_command: Option<String>,
+    /// Let flows marked `side_effects` run more than once
+    #[arg(long)]
+    repeat_side_effects: bool,
+    /// Verify nothing, and record the changed files in test-debt.json
+    #[arg(long, requires = "reason")]
+    skip: bool,
+    /// Why it is skipped
+    #[arg(long, value_name = "TEXT", requires = "skip")]
+    reason: Option<String>,
+    /// Confirm the skip without being asked
+    #[arg(long, requires = "skip")]
+    yes: bool,
+}
+
+impl Scope {
+    fn changes(&self) -> Changes {
+        match &self.diff {
+            Some(reference) => Changes::Since(reference.clone()),
+            None if self.changed.is_empty() => Changes::WorkingTree,
+            None => Changes::Files(self.changed.clone()),
+        }
+    }
+}
+
+pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exit, Error> {
+    match command {
+        Command::Plan(scope) => {
+            let project = open(dir, scope.base_url.as_deref())?;
+            let plan = with_engine(terminal, async |engine| engine.plan(&project, &scope.changes()).await)?;
+            terminal.conclude(&plan, || plan.to_string());
+            Ok(plan.exit())
+        }
+        Command::Verify(args) => {
+            let project = open(dir, args.scope.base_url.as_deref())?;
+            if args.skip && !args.yes && !is_confirmed(terminal) {
+                return Err(Diagnostic::error("the skip is not confirmed")
+                    .help("add --yes if the user wants it")
+                    .into());
+            }
+            let mut options = VerifyOptions::default();
+            (options.changes, options.chunk) = (args.scope.changes(), args.chunk.clone());
+            (options.fix_command, options.skip) = (args.fix_command.clone(), args.reason.clone());
+            options.repeat_side_effects = args.repeat_side_effects;
+            let result = with_engine(terminal, async |engine| engine.verify(&project, &options).await)?;
+            terminal.conclude(&result, || result.to_string());
+            Ok(result.exit())
+        }
+        Command::Quarantine { flow, reason } => {
+            let quarantined = Engine::new().quarantine(&open(dir, None)?, flow, reason)?;
+            terminal.conclude(&quarantined, || quarantined.to_string());
+            Ok(Exit::Proven)
+        }
+    }
+}
+
+fn is_confirmed(terminal: &Terminal) -> bool {
+    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        return false;
+    }
+    terminal.warn("This passes the gate without a browser, and adds the changed files to test-debt.json. Skip? [y/N]");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }

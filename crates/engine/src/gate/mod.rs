@@ -1,1 +1,40 @@
 //! The gate: how to verify a change, and whether it is verified.
+//!
+//! ```no_run
+//! use uiproof::gate::{VerificationStatus, VerifyOptions};
+//! use uiproof::{Engine, Project};
+//!
+//! # async fn gate() -> Result<(), uiproof::Error> {
+//! let result = Engine::new().verify(&Project::open(".")?, &VerifyOptions::default()).await?;
+//! assert_ne!(result.status, VerificationStatus::Unverified, "{result}");
+//! # Ok(()) }
+//! ```
+
+mod artifacts;
+mod attempt;
+mod changes;
+mod look;
+mod plan;
+mod prove;
+mod result;
+mod stage;
+mod state;
+mod subjects;
+mod text;
+mod verify;
+
+pub use changes::Changes;
+pub use plan::Plan;
+pub use result::{
+    Details, FileVerdict, FlowRuns, MissingTestId, StepOutcome, StepStatus, VerificationResult, VerificationStatus,
+};
+pub use state::Quarantined;
+pub use uiproof_strategy::flaky::Stability;
+pub use uiproof_strategy::plan::{Choice, PlannedStep, Strategy};
+pub use uiproof_strategy::reach::Link;
+pub use verify::VerifyOptions;
+
+/// The time, as state files and specs give it.
+fn now() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}

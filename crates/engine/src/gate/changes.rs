@@ -1,0 +1,157 @@
+//! What has changed, and the sources around it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use uiproof_core::input::Diagnostic;
+use uiproof_core::project::VerificationSettings;
+use uiproof_probe::{Git, GitError};
+use uiproof_strategy::imports::Sources;
+use uiproof_strategy::kind::Kind;
+use uiproof_strategy::path::{below, join, stem_and_suffix};
+
+use super::{artifacts, state};
+use crate::evidence::Evidence;
+use crate::{Error, Project, files};
+
+/// A larger file is a bundle or data, and is not searched for imports.
+const MAX_SOURCE_BYTES: u64 = 1 << 20;
+
+/// Which change to verify.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Changes {
+    /// The working tree, untracked files too, against its merge base with the default branch.
+    #[default]
+    WorkingTree,
+    /// The same, against the merge base with this git reference.
+    Since(String),
+    /// These files, relative to the project.
+    Files(Vec<String>),
+}
+
+/// The changed files, and what they are compared with.
+#[derive(Debug, Clone)]
+pub(super) struct Diff {
+    pub files: Vec<String>,
+    /// The reference whose merge base is `commit`.
+    pub reference: Option<String>,
+    commit: Option<String>,
+}
+
+impl Diff {
+    pub async fn of(project: &Project, changes: &Changes, settings: &VerificationSettings) -> Result<Self, Error> {
+        let git = Git(&project.root);
+        let base = async {
+            let reference = match changes {
+                Changes::Since(reference) => Some(reference.clone()),
+                _ => git.default_branch(project.file.default_branch.as_deref()).await?,
+            };
+            let Some(reference) = reference else { return Ok((None, None)) };
+            Ok::<_, GitError>((Some(git.merge_base(&reference).await?), Some(reference)))
+        };
+        let refuse = |error: GitError| {
+            Diagnostic::error(format!("git cannot tell what has changed: {error}"))
+                .help("name a commit with --diff, or the files with --changed")
+        };
+        let (mut files, (commit, reference)) = match (changes, base.await) {
+            // Named files need no repository: without one, all that they hold is new.
+            (Changes::Files(named), base) => (
+                named.iter().map(|name| named_file(project, name)).collect::<Result<_, _>>()?,
+                base.unwrap_or_default(),
+            ),
+            (_, base) => {
+                let base = base.map_err(refuse)?;
+                let files = match &base.0 {
+                    Some(commit) => git.changed_from(commit).await,
+                    None => git.files().await,
+                };
+                (files.map_err(refuse)?, base)
+            }
+        };
+        let is_ours = own_outputs(project, settings);
+        files.retain(|file| !is_ours(file));
+        files.sort();
+        files.dedup();
+        Ok(Self { files, reference, commit })
+    }
+
+    /// What `file` held before the change.
+    pub async fn before(&self, project: &Project, file: &str) -> Option<String> {
+        Git(&project.root).text_at(self.commit.as_ref()?, file).await
+    }
+
+    /// The files that a UI may be built from, the deleted ones among them.
+    pub async fn sources(&self, project: &Project) -> Sources {
+        let listed = Git(&project.root).files().await.unwrap_or_else(|_| walk(project));
+        let mut texts = BTreeMap::new();
+        for file in listed.into_iter().chain(self.files.iter().cloned()) {
+            // The folder of its app is not known here, so only the name decides.
+            let (name, (stem, suffix)) = (file.rsplit('/').next().unwrap_or(&file), stem_and_suffix(&file));
+            let is_read = match Kind::of(&format!("src/pages/{name}")) {
+                _ if file.split('/').any(|part| part == "node_modules") => continue,
+                Kind::Offstage | Kind::Other => continue,
+                Kind::Asset => false,
+                _ => suffix != "json" || stem == "package" || stem.contains("config"),
+            };
+            let text = is_read.then(|| read(&project.root.join(&file))).flatten();
+            texts.insert(file, text.unwrap_or_default());
+        }
+        Sources::new(texts)
+    }
+}
+
+fn named_file(project: &Project, name: &str) -> Result<String, Diagnostic> {
+    let path = project.root.join(name.replace('\\', "/"));
+    if path.is_dir() {
+        return Err(Diagnostic::error(format!("--changed `{name}` is a folder")).help("name the files in it"));
+    }
+    // The project's root is canonical, so an absolute name has to be too.
+    let real = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    Ok(if Path::new(name).is_absolute() {
+        files::relative(&real().unwrap_or_else(|| path.clone()), &project.root)
+    } else {
+        join("", &name.replace('\\', "/"))
+    })
+}
+
+/// Tells the files that uiproof writes. A folder that the user has chosen may hold sources too, so suffixes count.
+fn own_outputs(project: &Project, settings: &VerificationSettings) -> impl Fn(&str) -> bool + use<> {
+    let evidence = Evidence::of(project);
+    let whole = [
+        evidence.results,
+        evidence.report,
+        project.regressions_path(),
+        project.suite_dir.join(artifacts::GENERATED),
+        project.suite_dir.join(state::QUARANTINE),
+        state::debt_path(project),
+    ];
+    let mut places: Vec<_> = whole.iter().map(|path| (project.name_of(path), "")).collect();
+    places.extend([
+        (project.name_of(&evidence.screenshots), ".png"),
+        (join("", &settings.screenshot_dir), ".png"),
+        (join("", &settings.test_dir), ".spec.ts"),
+        (state::QUARANTINED_SPECS.to_owned(), ".spec.ts"),
+    ]);
+    move |file| {
+        stem_and_suffix(file) == ("chunk", "json")
+            || places.iter().any(|(place, suffix)| below(file, place).is_some() && file.ends_with(suffix))
+    }
+}
+
+fn read(path: &Path) -> Option<String> {
+    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
+    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+}
+
+/// The files of a project that is not in git.
+fn walk(project: &Project) -> Vec<String> {
+    let is_source = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0
+            || !name.starts_with('.') && !["node_modules", "dist", "target", "_results"].contains(&&*name)
+    };
+    let entries = walkdir::WalkDir::new(&project.root).into_iter().filter_entry(is_source).flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(|entry| project.name_of(entry.path())).collect()
+}

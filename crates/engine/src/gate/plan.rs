@@ -1,0 +1,127 @@
+//! `plan`: how a change would be verified. It runs git, and nothing else.
+
+use serde::Serialize;
+use uiproof_core::project::{App, VerificationSettings};
+use uiproof_core::redact::Redactor;
+use uiproof_core::result::Exit;
+use uiproof_core::template::Bindings;
+use uiproof_probe::AppPlan;
+use uiproof_strategy::path::{below, join};
+use uiproof_strategy::plan::{self, Change, Choice, Strategy};
+
+use super::changes::{Changes, Diff};
+use crate::project::Manifest;
+use crate::secrets::Secrets;
+use crate::{Engine, Error, Project};
+
+/// How a change is to be verified.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// One for every touched app, or one for the whole change.
+    pub strategies: Vec<Choice>,
+    /// Every changed file, relative to the project.
+    pub changed: Vec<String>,
+    /// The git reference whose merge base the files are compared with.
+    pub base: Option<String>,
+}
+
+impl Plan {
+    /// How the command ends.
+    pub fn exit(&self) -> Exit {
+        let mut all = self.strategies.iter().flat_map(|choice| choice.apps.iter().chain([choice]));
+        if all.any(|choice| choice.strategy == Strategy::Error) { Exit::BadInput } else { Exit::Proven }
+    }
+}
+
+/// All that is known of a change before anything is started.
+pub(super) struct Survey<'a> {
+    pub project: &'a Project,
+    pub settings: VerificationSettings,
+    pub diff: Diff,
+    pub manifests: Vec<Manifest>,
+    pub choices: Vec<Choice>,
+    /// What the output of the user's commands must not give away.
+    pub secrets: Secrets,
+}
+
+impl<'a> Survey<'a> {
+    pub async fn of(project: &'a Project, changes: &Changes) -> Result<Self, Error> {
+        let (settings, workflow) = (project.file.verification()?, project.file.workflow()?);
+        let (diff, manifests) = (Diff::of(project, changes, &settings).await?, project.manifests());
+        let flows = || manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref());
+        // Problems with these are told by the flows that they stop.
+        let (secrets, mut bindings) = (Secrets::default(), Bindings::default());
+        secrets.learn_config(&project.config, &mut bindings);
+        let login = project.login_flow().and_then(|login| login.value);
+        for flow in flows().chain(&login) {
+            secrets.learn_flow(flow, &mut bindings);
+        }
+
+        let apps = plan::apps(&project.file);
+        let is_shared = |file: &String| plan::is_shared(&apps, file);
+        let sources = if diff.files.iter().any(is_shared) { diff.sources(project).await } else { Default::default() };
+        let change = |file: &String| {
+            let mut change = Change::new(file);
+            change.is_covered = flows().any(|flow| !flow.deprecated && flow.covers.is_match(file));
+            change.importers = sources.leading_to(file, |_| false).into_iter().skip(1).map(str::to_owned).collect();
+            change
+        };
+        let changes: Vec<_> = diff.files.iter().map(change).collect();
+        let base_url = |app: &App| app_plan(project, app, &bindings).ok()?.base_url;
+        let choices = plan::choose(&project.file, &workflow, &changes, base_url);
+        Ok(Self { project, settings, diff, manifests, choices, secrets })
+    }
+
+    /// The choices as results show them.
+    pub fn strategies(&self) -> Vec<Choice> {
+        fn clean(choice: &mut Choice, redactor: &Redactor) {
+            let of_steps = choice.steps.iter_mut().map(|planned| &mut planned.step);
+            let of_steps =
+                of_steps.flat_map(|step| step.command.iter_mut().chain(&mut step.url).chain([&mut step.name]));
+            let own = [&mut choice.base_url, &mut choice.build_command, &mut choice.dev_command].into_iter().flatten();
+            own.chain(of_steps).for_each(|text| redactor.clean(text));
+            choice.apps.iter_mut().for_each(|app| clean(app, redactor));
+        }
+        let mut choices = self.choices.clone();
+        choices.iter_mut().for_each(|choice| clean(choice, &self.secrets.redactor()));
+        choices
+    }
+
+    /// The changed files that need proof.
+    pub fn ui_files(&self) -> Vec<&str> {
+        let mut files: Vec<_> = self.choices.iter().flat_map(|choice| &choice.files).map(String::as_str).collect();
+        files.sort_unstable();
+        files.dedup();
+        files
+    }
+}
+
+/// Whether `app` is the one that `_config.yaml` and the suite are about.
+pub(super) fn is_primary(project: &Project, app: &App) -> bool {
+    let apps = plan::apps(&project.file);
+    let root = project.config.start.as_ref().map(|start| join("", &start.root)).unwrap_or_default();
+    let started = apps.iter().find(|app| app.is_web() && !app.path.is_empty() && below(&root, &app.path).is_some());
+    started.or_else(|| apps.iter().find(|app| app.is_web())).is_none_or(|primary| primary.name == app.name)
+}
+
+/// Where the web app `app` is, and how to start it.
+pub(super) fn app_plan(project: &Project, app: &App, bindings: &Bindings) -> Result<AppPlan, Error> {
+    let (mut alone, mut entry) = (project.clone(), app.clone());
+    if !is_primary(project, app) {
+        (alone.config.base_url, alone.config.start, alone.config.healthcheck) = (None, None, None);
+        // The project's port is the first web app's.
+        alone.file.port = None;
+    }
+    entry.kind = "frontend".to_owned();
+    alone.file.apps = vec![entry];
+    alone.app_plan(None, bindings)
+}
+
+impl Engine {
+    /// Chooses how to verify `changes`. No app, Node or browser is started.
+    pub async fn plan(&self, project: &Project, changes: &Changes) -> Result<Plan, Error> {
+        let survey = self.unless_cancelled(Survey::of(project, changes)).await?;
+        Ok(Plan { strategies: survey.strategies(), changed: survey.diff.files, base: survey.diff.reference })
+    }
+}

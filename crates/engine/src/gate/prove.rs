@@ -1,0 +1,324 @@
+//! Finds a passing flow for each changed file of one app: first the flows that are known to concern it, then the
+//! rest of the suite, then one that is written for it.
+
+use uiproof_core::event::Event;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{self, Flow};
+use uiproof_core::input::Source;
+use uiproof_core::result::{Exit, FlowResult};
+use uiproof_core::rule::Rule;
+use uiproof_core::text::{counted, excerpt};
+use uiproof_strategy::draft;
+use uiproof_strategy::flaky::{self, Stability};
+use uiproof_strategy::markup::Mark;
+use uiproof_strategy::plan::Choice;
+use uiproof_strategy::reach::{Link, Sight, Subject};
+
+use super::artifacts;
+use super::attempt::Attempt;
+use super::look::Names;
+use super::result::{FileVerdict, FlowRuns};
+use super::stage::{Repeats, Stage};
+use crate::{Error, walk};
+
+/// On how many of a file's pages a flow for it is tried.
+const MAX_ADDRESSES: usize = 3;
+
+/// A flow that has been run.
+struct Trial {
+    flow: Flow,
+    runs: Vec<FlowResult>,
+    sight: Sight,
+    is_looked_at: bool,
+    /// The file that it was written for. It speaks for no other.
+    written_for: Option<String>,
+}
+
+impl Trial {
+    fn stability(&self) -> Stability {
+        Stability::of(&self.runs)
+    }
+
+    fn exit(&self) -> Exit {
+        self.runs.iter().map(FlowResult::exit).max().unwrap_or(Exit::Undecided)
+    }
+
+    fn concerns(&self, subject: &Subject) -> bool {
+        self.written_for
+            .as_ref()
+            .map_or_else(|| subject.concerns(&self.flow, &self.sight), |file| *file == subject.file)
+    }
+
+    fn proof(&self, subject: &Subject) -> Option<Link> {
+        subject.proof(&self.flow, &self.sight).filter(|_| self.stability() == Stability::Passed)
+    }
+
+    /// Whether it stands against `subject`, whatever other flows say. One that waits for a judge does not.
+    fn refutes(&self, subject: &Subject) -> bool {
+        let is_withheld = |run: &FlowResult| run.finding.as_ref().is_some_and(|finding| finding.rule == Rule::NotRun);
+        self.concerns(subject) && (self.exit() > Exit::Undecided || self.runs.iter().any(is_withheld))
+    }
+}
+
+struct Search<'a> {
+    stage: Stage<'a>,
+    repeats: &'a mut Repeats,
+    subjects: &'a [Subject],
+    /// The folder that the app is served from.
+    root: &'a str,
+    trials: Vec<Trial>,
+}
+
+impl Attempt<'_> {
+    /// Gives each file of `choice` its verdict.
+    pub async fn prove(&mut self, choice: &Choice) -> Result<(), Error> {
+        let (survey, app) = (self.survey, &choice.entry.name);
+        let (subjects, root) = self.subjects(choice).await?;
+        let flows = self.flows_for(choice, &subjects);
+        let mut stage = Stage::new(self.engine, survey.project, choice);
+        stage
+            .setting
+            .evidence
+            .plan_names(survey.manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
+        let mut search = Search { stage, repeats: self.repeats, subjects: &subjects, root: &root, trials: Vec::new() };
+        let searched = search.run(flows).await;
+        let Search { mut stage, trials, repeats, .. } = search;
+
+        let details = &mut self.details;
+        if searched.is_ok() {
+            details.files.extend(subjects.iter().map(|subject| verdict(subject, app, &trials)));
+        }
+        details.notes.append(&mut stage.notes);
+        let mut saved = Ok(());
+        for trial in &trials {
+            let (id, stability) = (&trial.flow.id, trial.stability());
+            let proven = subjects.iter().find(|subject| trial.proof(subject).is_some());
+            let Some(subject) = proven.or_else(|| subjects.iter().find(|subject| trial.concerns(subject))) else {
+                let failure = trial.runs.iter().find_map(|run| run.failure_reason.as_ref());
+                details
+                    .notes
+                    .extend(failure.map(|why| format!("{id} does not pass, but reaches no changed file: {why}")));
+                continue;
+            };
+            let failed = trial.runs.iter().find(|run| run.exit() > Exit::Undecided);
+            if let Some(finding) = failed.and_then(|run| run.finding.as_ref()) {
+                let causes: String = finding.causes.iter().map(|cause| format!("\n{cause}")).collect();
+                details.block(trial.exit(), format!("{id}: {}{causes}", finding.reason()));
+            }
+            if stability == Stability::Failed && !repeats.allows(&trial.flow) {
+                details
+                    .notes
+                    .push(format!("{id} has side effects, so it was not run again to see whether it is flaky"));
+            }
+            let pattern = (stability == Stability::Flaky).then(|| flaky::pattern(&trial.runs));
+            let runs = FlowRuns { id: id.clone(), stability, pattern, runs: trial.runs.clone() };
+            saved = saved.and(artifacts::save(&stage, &survey.settings, (&trial.flow, &runs), &subject.file, details));
+            details.flows.push(runs);
+        }
+        for subject in &subjects {
+            let was_seen = |mark: &&Mark| trials.iter().any(|trial| trial.sight.marks.contains(mark));
+            let unseen = subject.added.iter().find(|mark| !was_seen(mark));
+            if let Some(mark) = unseen.filter(|_| subject.added.iter().any(|mark| was_seen(&mark))) {
+                let text = excerpt(&survey.secrets.redact(mark.value()), 60);
+                details.notes.push(format!("{}: the added \"{text}\" was not seen", subject.file));
+            }
+        }
+        let redactor = stage.setting.secrets.redactor();
+        stage.stop().await.and(searched).and(saved).map_err(|error| match error {
+            Error::Infrastructure(why) => Error::Infrastructure(redactor.redact(&why)),
+            other => other,
+        })
+    }
+}
+
+fn verdict(subject: &Subject, app: &str, trials: &[Trial]) -> FileVerdict {
+    let against = |trial: &Trial| {
+        let how = match trial.stability() {
+            Stability::Flaky => "is flaky",
+            Stability::Failed => "fails",
+            _ => "gives no verdict",
+        };
+        FileVerdict::unproven(&subject.file, app, format!("the flow {} {how}", trial.flow.id), trial.exit())
+    };
+    let proven = |trial: &Trial| {
+        Some(FileVerdict::proven(&subject.file, app, trial.proof(subject)?, Some(trial.flow.id.clone())))
+    };
+    let undecided = || trials.iter().find(|trial| trial.concerns(subject) && trial.stability() == Stability::Undecided);
+    let refuted = trials.iter().find(|trial| trial.refutes(subject)).map(against);
+    refuted.or_else(|| trials.iter().find_map(proven)).or_else(|| undecided().map(against)).unwrap_or_else(|| {
+        let was_loaded = trials.iter().any(|trial| trial.sight.loaded.contains(&subject.file));
+        FileVerdict::unproven(&subject.file, app, subject.gap(was_loaded), Exit::Finding)
+    })
+}
+
+impl<'a> Search<'a> {
+    async fn run(&mut self, flows: Vec<&Flow>) -> Result<(), Error> {
+        let subjects = self.subjects;
+        // A flow that writes real data is run only where it is known to be about the change.
+        let (known, mut rest): (Vec<_>, Vec<_>) = flows.into_iter().partition(|flow| {
+            subjects.iter().any(|subject| {
+                flow.covers.is_match(&subject.file)
+                    || subject.opened_by(flow).any(|page| !page.is_shell())
+                    || !flow.side_effects && (subject.is_app_wide() || self.repeats.suspects.contains(&flow.id))
+            })
+        });
+        rest.retain(|flow| !flow.side_effects);
+        for flows in [known, rest] {
+            if self.open().next().is_some() {
+                self.try_flows(&flows).await?;
+                self.look().await?;
+            }
+        }
+        for subject in subjects {
+            if self.is_open(subject) {
+                self.write_flow(subject).await?;
+            }
+        }
+        self.repeat().await
+    }
+
+    fn is_open(&self, subject: &Subject) -> bool {
+        !self.trials.iter().any(|trial| trial.refutes(subject) || trial.proof(subject).is_some())
+    }
+
+    /// The files that have no verdict yet.
+    fn open(&self) -> impl Iterator<Item = &'a Subject> {
+        self.subjects.iter().filter(|subject| self.is_open(subject))
+    }
+
+    fn tell(&self, what: &str) -> Result<(), Error> {
+        let engine = self.stage.setting.engine;
+        if engine.cancel.is_cancelled() {
+            return Err(Error::Interrupted);
+        }
+        engine.emit(Event::Preparing(&excerpt(what, 200)));
+        Ok(())
+    }
+
+    fn loaded_by(&self, run: &FlowResult) -> std::collections::BTreeSet<String> {
+        let names = Names { project: self.stage.setting.project, root: self.root, base_url: self.stage.base_url() };
+        names.loaded(run, self.subjects.iter().flat_map(Subject::sources))
+    }
+
+    async fn try_flows(&mut self, flows: &[&Flow]) -> Result<(), Error> {
+        let (spent, fresh): (Vec<&Flow>, Vec<_>) =
+            flows.iter().partition(|flow| !self.repeats.allows(flow) && !self.repeats.spent.insert(flow.id.clone()));
+        let mut runs = Vec::new();
+        if !fresh.is_empty() {
+            self.tell(&format!("running {}", counted(fresh.len(), "flow")))?;
+            runs = self.stage.run(&fresh).await?;
+        }
+        let once_only = Finding::new(Rule::NotRun, "it has side effects and has run once; add --repeat-side-effects");
+        runs.extend(spent.iter().map(|flow| walk::not_started(&self.stage.setting, flow, once_only.clone())));
+        for (flow, run) in fresh.into_iter().chain(spent).zip(runs) {
+            let mut sight = Sight::default();
+            sight.loaded = self.loaded_by(&run);
+            self.trials.push(Trial {
+                flow: flow.clone(),
+                runs: vec![run],
+                sight,
+                is_looked_at: false,
+                written_for: None,
+            });
+        }
+        Ok(())
+    }
+
+    fn wanted_marks(&self) -> Vec<Mark> {
+        self.open().flat_map(Subject::marks).collect()
+    }
+
+    /// Looks at what the passing flows show, the likeliest first, until every file has its verdict.
+    async fn look(&mut self) -> Result<(), Error> {
+        while self.open().next().is_some() {
+            let is_due = |trial: &Trial| {
+                !trial.is_looked_at && trial.stability() == Stability::Passed && self.repeats.allows(&trial.flow)
+            };
+            let mut due: Vec<_> = (0..self.trials.len()).filter(|at| is_due(&self.trials[*at])).collect();
+            due.sort_by_cached_key(|at| !self.open().any(|subject| self.trials[*at].concerns(subject)));
+            due.truncate(self.stage.workers());
+            if due.is_empty() {
+                break;
+            }
+            let (flows, marks): (Vec<_>, _) =
+                (due.iter().map(|at| &self.trials[*at].flow).collect(), self.wanted_marks());
+            let ids: Vec<_> = flows.iter().map(|flow| flow.id.as_str()).collect();
+            self.tell(&format!("looking for the change in {}", ids.join(", ")))?;
+            let seen = self.stage.look(&flows, &marks, self.root).await?;
+            for (at, (mut sight, _)) in due.into_iter().zip(seen) {
+                let trial = &mut self.trials[at];
+                sight.loaded = std::mem::take(&mut trial.sight.loaded);
+                (trial.sight, trial.is_looked_at) = (sight, true);
+            }
+        }
+        Ok(())
+    }
+
+    fn parse(&self, id: &str, manifest: &str) -> Result<Flow, Error> {
+        let project = self.stage.setting.project;
+        let source = Source::new(project.name_of(&artifacts::manifest_path(project, id)), manifest);
+        let parsed = flow::parse(id, &source, &project.config, project);
+        parsed.value.ok_or(Error::Input(parsed.problems))
+    }
+
+    /// Writes and runs a flow for `subject`, on the first of its pages that shows it or is broken.
+    async fn write_flow(&mut self, subject: &Subject) -> Result<(), Error> {
+        let mut addresses: Vec<_> = subject.pages.iter().filter_map(|page| page.address()).collect();
+        addresses.dedup();
+        let addresses = if subject.is_app_wide() { vec!["/"] } else { addresses };
+        let id = artifacts::generated_id(&subject.file);
+        for address in addresses.into_iter().take(MAX_ADDRESSES) {
+            for requires_auth in [false, true] {
+                self.tell(&format!("looking for {} on {address}", subject.file))?;
+                let visit = self.parse(&id, &draft::manifest(&subject.file, address, &[], requires_auth))?;
+                let marks = self.wanted_marks();
+                let Some((mut sight, run)) = self.stage.look(&[&visit], &marks, self.root).await?.pop() else { break };
+                sight.loaded = self.loaded_by(&run);
+                match run.finding.as_ref().map(|finding| finding.rule) {
+                    Some(Rule::LoginRedirect) if !requires_auth => continue,
+                    // The address was a guess, so a page that is not there says nothing of the change.
+                    Some(Rule::ErrorPage) => break,
+                    None if subject.proof(&visit, &sight).is_none() => break,
+                    _ => {}
+                }
+                let manifest = draft::manifest(&subject.file, address, &subject.added, requires_auth);
+                artifacts::write_manifest(&self.stage.setting, &id, &manifest)?;
+                let flow = self.parse(&id, &manifest)?;
+                let runs = self.stage.run(&[&flow]).await?;
+                self.trials.push(Trial {
+                    flow,
+                    runs,
+                    sight,
+                    is_looked_at: true,
+                    written_for: Some(subject.file.clone()),
+                });
+                return Ok(());
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the flows that count until it is known whether they are steady.
+    async fn repeat(&mut self) -> Result<(), Error> {
+        loop {
+            let is_due = |trial: &Trial| {
+                self.repeats.wants_more(&trial.flow, &trial.runs)
+                    && trial.exit() <= Exit::Finding
+                    && self.subjects.iter().any(|subject| trial.concerns(subject) || trial.proof(subject).is_some())
+            };
+            let due: Vec<_> = (0..self.trials.len()).filter(|at| is_due(&self.trials[*at])).collect();
+            if due.is_empty() {
+                return Ok(());
+            }
+            for at in &due {
+                let runs = &mut self.trials[*at].runs;
+                let number = runs.len();
+                runs.last_mut().into_iter().for_each(|run| self.stage.keep_evidence(run, number));
+            }
+            self.tell(&format!("running {} again", counted(due.len(), "flow")))?;
+            let flows: Vec<_> = due.iter().map(|at| &self.trials[*at].flow).collect();
+            let runs = self.stage.run(&flows).await?;
+            due.into_iter().zip(runs).for_each(|(at, run)| self.trials[at].runs.push(run));
+        }
+    }
+}

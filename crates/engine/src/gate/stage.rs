@@ -1,0 +1,209 @@
+//! One app, brought up when the first flow needs it, and the runs of flows on it.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use futures_util::StreamExt;
+use uiproof_core::event::Event;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::Flow;
+use uiproof_core::input::Diagnostic;
+use uiproof_core::result::{FlowResult, ServerOwner};
+use uiproof_core::rule::Rule;
+use uiproof_probe::{App, AppPlan};
+use uiproof_strategy::flaky::runs_again;
+use uiproof_strategy::plan::{Choice, Strategy};
+use uiproof_strategy::scope::runs_alone;
+
+use super::plan::app_plan;
+use crate::rig::{Rig, Running, Setting};
+use crate::site::Site;
+use crate::{Engine, Error, Project, walk};
+
+/// When a flow is run again. It lasts for all attempts.
+pub(super) struct Repeats {
+    /// The flows that have failed before a fix, or are known to be flaky.
+    pub suspects: BTreeSet<String>,
+    /// How many passes in a row a suspect needs.
+    pub passes: usize,
+    /// Whether the user has asked that flows with side effects are repeated too.
+    pub of_side_effects: bool,
+    /// The flows with side effects that have had their one run.
+    pub spent: BTreeSet<String>,
+}
+
+impl Repeats {
+    pub fn allows(&self, flow: &Flow) -> bool {
+        !flow.side_effects || self.of_side_effects
+    }
+
+    pub fn wants_more(&self, flow: &Flow, runs: &[FlowResult]) -> bool {
+        self.allows(flow) && runs_again(runs, if self.suspects.contains(&flow.id) { self.passes } else { 1 })
+    }
+}
+
+pub(super) struct Stage<'a> {
+    pub setting: Setting<'a>,
+    choice: &'a Choice,
+    running: Option<Running>,
+    /// The dev server whose pages a desktop app shows.
+    server: Option<App>,
+    /// `None` until a flow needs the login.
+    login_problems: Option<Vec<Diagnostic>>,
+    /// The address that the settings give, if it is the same in every run.
+    pub fixed_url: Option<String>,
+    pub notes: Vec<String>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(engine: &'a Engine, project: &'a Project, choice: &'a Choice) -> Self {
+        let mut setting = Setting::new(engine, project);
+        setting.keeps_sources = true;
+        for warning in setting.secrets.learn_config(&project.config, &mut setting.bindings) {
+            engine.emit(Event::ProblemFound(&warning));
+        }
+        Self { setting, choice, running: None, server: None, login_problems: None, fixed_url: None, notes: Vec::new() }
+    }
+
+    /// The address of the app, once it is up.
+    pub fn base_url(&self) -> &str {
+        self.running.as_ref().map_or("", |running| &running.app.base_url)
+    }
+
+    /// How many flows run at once.
+    pub fn workers(&self) -> usize {
+        let by_cores = || std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 6);
+        let wanted = self.setting.project.config.workers.unwrap_or_else(by_cores).max(1);
+        if self.choice.strategy.is_desktop() { 1 } else { wanted }
+    }
+
+    /// The server at the address that a shell loads. On this machine, it is started if it is down.
+    fn remote_plan(&self) -> Result<Option<AppPlan>, Error> {
+        let (project, shell) = (self.setting.project, &self.choice.entry);
+        let Some(url) = shell.remote_url.as_deref().filter(|_| shell.web_content.as_deref() != Some("bundled")) else {
+            return Ok(None);
+        };
+        let mut plan = project.app_plan(Some(url), &self.setting.bindings)?;
+        if let Some(url) = url::Url::parse(url).ok().filter(uiproof_probe::is_loopback) {
+            let web = project.file.apps.iter().find(|app| app.is_web() && app.port.is_some() && app.port == url.port());
+            let own = web.and_then(|web| project.file.start(Some(web)));
+            // The shell loads this very address, so the server cannot move to a free port.
+            plan.start = own.or(plan.start).or_else(|| project.file.start(Some(shell))).map(|mut start| {
+                start.command = start.command.replace("{port}", &url.port_or_known_default().unwrap_or(80).to_string());
+                start
+            });
+        }
+        Ok(Some(plan))
+    }
+
+    pub async fn ensure_started(&mut self) -> Result<(), Error> {
+        if self.running.is_some() {
+            return Ok(());
+        }
+        let (engine, project, app) = (self.setting.engine, self.setting.project, &self.choice.entry);
+        self.setting.evidence.prepare().map_err(Error::infrastructure)?;
+        let plan = match self.choice.strategy {
+            Strategy::Browser => Some(app_plan(project, app, &self.setting.bindings)?),
+            _ => self.remote_plan()?,
+        };
+        let running = match plan {
+            Some(plan) if !self.choice.strategy.is_desktop() => {
+                self.fixed_url = plan.base_url.clone().filter(|url| !url.contains("{port}"));
+                self.setting.start(&plan).await?
+            }
+            plan => {
+                if let Some(plan) = plan {
+                    let progress = |what: &str| engine.emit(Event::Preparing(&self.setting.secrets.redact(what)));
+                    let server = async { App::bring_up(&plan, &progress).await.map_err(Error::infrastructure) };
+                    self.server = Some(engine.unless_cancelled(server).await?);
+                }
+                self.launch_desktop().await?
+            }
+        };
+        let running = self.running.insert(running);
+        let is_fresh = !self.choice.strategy.is_desktop()
+            && engine.unless_cancelled(running.provenance(project)).await?.freshness_proven;
+        let server = self.server.as_ref().unwrap_or(&running.app);
+        if server.owner == ServerOwner::Unknown && !is_fresh {
+            let url = self.setting.secrets.redact(&server.base_url);
+            self.notes.push(format!("it cannot be known whether {url} serves this change"));
+        }
+        Ok(())
+    }
+
+    async fn launch_desktop(&mut self) -> Result<Running, Error> {
+        let (project, app) = (self.setting.project, &self.choice.entry);
+        let mut launch = project.electron_launch(app);
+        let is_elsewhere = |path: &&String| !project.root.join(path).starts_with(&project.root);
+        let holds_change = self.choice.relaunch || app.web_content.as_deref() != Some("remote");
+        // A copy that is installed outside the project was not built from this change.
+        match (launch.executable.as_ref().filter(is_elsewhere).filter(|_| holds_change), launch.dev_build) {
+            (Some(_), None) => launch.dev_build = Some(true),
+            (Some(path), Some(false)) => {
+                self.notes.push(format!("it cannot be known whether {path} holds this change"))
+            }
+            _ => return self.setting.start_desktop(app).await,
+        }
+        self.setting.start_at(&Site::Electron(launch)).await
+    }
+
+    /// Binds the variables of `flow`, and of the login if it needs one. Gives what keeps it from running.
+    fn admit(&mut self, flow: &Flow) -> Option<Finding> {
+        let mut problems = self.setting.secrets.learn_flow(flow, &mut self.setting.bindings);
+        if flow.requires_auth {
+            problems.extend(self.login_problems.get_or_insert_with(|| self.setting.load_login()).iter().cloned());
+        }
+        let error = problems.into_iter().find(Diagnostic::is_error)?;
+        let mut finding = Finding::new(Rule::InvalidFlow, error.message);
+        finding.location = error.location;
+        Some(finding)
+    }
+
+    /// Runs each of `flows` once, and gives the results in their order.
+    pub async fn run(&mut self, flows: &[&Flow]) -> Result<Vec<FlowResult>, Error> {
+        let refusals: Vec<_> = flows.iter().map(|flow| self.admit(flow)).collect();
+        self.ensure_started().await?;
+        let Some(running) = &self.running else { return Ok(Vec::new()) };
+        let rig = Rig { setting: &self.setting, app: &running.app };
+        let (alone, together): (Vec<_>, Vec<_>) = (0..flows.len()).partition(|at| runs_alone(flows[*at]));
+        let mut results = Vec::new();
+        for (batch, at_once) in [(together, self.workers()), (alone, 1)] {
+            let walks: Vec<_> = batch.into_iter().map(|at| once(rig, at, flows[at], refusals[at].clone())).collect();
+            results.extend(futures_util::stream::iter(walks).buffer_unordered(at_once).collect::<Vec<_>>().await);
+        }
+        results.sort_by_key(|(at, _)| *at);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// Copies the evidence of run `number` into a folder of its own, where the next run does not replace it.
+    pub fn keep_evidence(&self, run: &mut FlowResult, number: usize) {
+        let evidence = &self.setting.evidence;
+        let dir = evidence.dir(&run.id).join(format!("_run-{number}"));
+        fs::remove_dir_all(&dir).ok();
+        let of_steps = run.steps.iter_mut().filter_map(|step| step.screenshot.as_mut());
+        for cited in run.screenshot.iter_mut().chain(&mut run.evidence).chain(of_steps) {
+            let kept = dir.join(cited.rsplit('/').next().unwrap_or_default());
+            if fs::create_dir_all(&dir).and_then(|()| fs::copy(evidence.results.join(&*cited), &kept)).is_ok() {
+                *cited = evidence.cite(&kept);
+            }
+        }
+    }
+
+    /// Stops what was started, and waits until it is gone.
+    pub async fn stop(self) -> Result<(), Error> {
+        let engine = self.setting.engine;
+        drop(self.server);
+        match self.running {
+            Some(running) => running.stop(engine).await,
+            None => engine.release().await,
+        }
+    }
+}
+
+async fn once(rig: Rig<'_>, at: usize, flow: &Flow, refusal: Option<Finding>) -> (usize, FlowResult) {
+    match refusal {
+        Some(finding) => (at, walk::not_started(&rig, flow, finding)),
+        // Boxed, so that a flow that waits for its turn holds no memory for its walk.
+        None => (at, Box::pin(walk::run(rig, flow)).await),
+    }
+}

@@ -1,0 +1,121 @@
+//! Fixes, flakiness, skips and the files that record them.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value as Json, json};
+
+use super::{covered, each, verify};
+use crate::support::{Outcome, Project, Reply, Server, eventually, processes_in, signal};
+
+fn read(project: &Project, name: &str) -> Json {
+    serde_json::from_str(&project.read(name)).unwrap()
+}
+
+fn statuses(result: &Json) -> Vec<String> {
+    each(&result["details"]["flows"][0]["runs"], "status")
+}
+
+#[test]
+fn a_flaky_flow_blocks_until_it_passes_three_times() {
+    let visits = AtomicUsize::new(0);
+    let server = Server::start().route("/", move |request| {
+        let is_first = request.header("user-agent").contains("Chrome") && visits.fetch_add(1, Ordering::SeqCst) == 0;
+        Reply::html(if is_first { "<h1>Hello</h1>" } else { "<h1>Welcome</h1>" })
+    });
+    let project = covered(&server, "");
+    let result = verify(&project, &[], 1);
+    let flow = &result["details"]["flows"][0];
+    assert!(flow["pattern"].as_str().unwrap().starts_with("2/3 passes (FAIL, PASS, PASS)"), "{flow:#}");
+    assert!(project.has(&format!("visual-tests/_results/{}", flow["runs"][0]["screenshot"].as_str().unwrap())));
+    assert_eq!(read(&project, "test-debt.json")["flaky"]["home"]["pattern"], flow["pattern"]);
+
+    assert_eq!(statuses(&verify(&project, &[], 0)), ["PASS"; 3]);
+    assert_eq!(statuses(&verify(&project, &[], 0)), ["PASS"]);
+}
+
+#[test]
+fn a_flow_with_side_effects_runs_once_unless_asked() {
+    let server = Server::start().page("/", "<h1>Hello</h1>");
+    let project = covered(&server, "side_effects: true");
+    assert_eq!(statuses(&verify(&project, &[], 1)), ["FAIL"]);
+    verify(&project, &["--fix-command", "true"], 4);
+    assert_eq!(statuses(&verify(&project, &["--repeat-side-effects"], 1)), ["FAIL"; 3]);
+    assert_eq!(each(&verify(&project, &[], 1)["details"]["files"], "reason"), ["the flow home fails"]);
+}
+
+#[test]
+fn a_fix_gets_the_failure_and_has_to_hold_three_times() {
+    let server = Server::start().page("/", "<h1>Welcome</h1>").page("/old", "<h1>Hello</h1>");
+    let project = covered(&server, "").file("chunk.json", r#"{"id": 7}"#);
+    project.write("visual-tests/home.yaml", project.read("visual-tests/home.yaml").replace("url: /", "url: /old"));
+    let fix = "cat > failure.json; git checkout -q visual-tests/home.yaml";
+    let result = verify(&project, &["--fix-command", fix, "--chunk", "chunk.json"], 0);
+    assert_eq!(statuses(&result), ["PASS"; 3]);
+    assert_eq!(statuses(&read(&project, "failure.json")), ["FAIL"; 3]);
+    let chunk = read(&project, "chunk.json");
+    assert_eq!((&chunk["id"], &chunk["verification"]["status"]), (&json!(7), &json!("verified")));
+    assert_eq!(chunk["verification"]["results"][0]["attempts"], 2);
+}
+
+#[test]
+fn fixing_ends_after_three_attempts_or_a_fixer_that_fails() {
+    let project = Project::empty().file("A.tsx", "");
+    let fix = |command| verify(&project, &["--changed", "A.tsx", "--fix-command", command], 1)["details"].take();
+    assert_eq!(fix("echo >> calls")["attemptCount"], 3);
+    assert_eq!(project.read("calls"), "\n\n");
+    assert_eq!(
+        fix("echo stuck >&2; exit 9")["errors"],
+        json!(["the fix command exited with status 9. Its last output:\nstuck"])
+    );
+}
+
+#[test]
+fn a_skip_needs_confirming_and_leaves_a_debt() {
+    let project = Project::empty().file("docs/test-debt.json", r#"{"mine": true}"#).committed().file("A.tsx", "");
+    let skip = ["--skip", "--reason", "no card reader", "--yes"];
+    verify(&project, &skip[..3], 3);
+    assert_eq!(read(&project, "docs/test-debt.json"), json!({"mine": true}));
+    assert_eq!(verify(&project, &skip, 0)["status"], "skipped");
+    let debt = read(&project, "docs/test-debt.json");
+    assert_eq!((&debt["mine"], &debt["hotspots"]["A.tsx"]["reason"]), (&json!(true), &json!("no card reader")));
+
+    for (name, flags) in [("chunk.json", &["--chunk", "chunk.json"][..]), ("docs/test-debt.json", &skip)] {
+        project.write(name, "{\"half\": ");
+        assert_eq!(verify(&project, flags, 3)["problems"][0]["location"]["file"], name);
+        assert_eq!(project.read(name), "{\"half\": ");
+    }
+}
+
+#[test]
+fn a_flow_in_quarantine_proves_nothing() {
+    let server = Server::start().page("/", "<h1>Welcome</h1>");
+    let project = covered(&server, "");
+    verify(&project, &[], 0);
+    project.uiproof(&["quarantine", "hom"]).exits(3).says("the suite has home");
+    project.uiproof(&["quarantine", "home", "--reason", "slow API"]).exits(0);
+    assert!(project.has("tests/quarantine/home.spec.ts") && !project.has("tests/ui-verify/home.spec.ts"));
+    assert_eq!(each(&read(&project, "test-debt.json")["quarantined"], "path"), ["visual-tests/_quarantine/home.yaml"]);
+    assert_eq!(verify(&project, &[], 1)["reason"], "no proof for Home.jsx");
+}
+
+#[test]
+fn a_spec_of_someone_else_is_kept_and_a_broken_manifest_blocks() {
+    let server = Server::start().page("/", "<h1>Welcome</h1>");
+    let project = covered(&server, "").file("tests/ui-verify/home.spec.ts", "// mine").flow("other", "", &["clik"]);
+    assert_eq!(verify(&project, &[], 3)["status"], "unverified");
+    assert_eq!(project.read("tests/ui-verify/home.spec.ts"), "// mine");
+}
+
+#[test]
+fn an_interrupt_ends_the_commands_and_is_no_pass() {
+    let settings = json!({"postChangeWorkflow": ["touch begun; sleep 600"]});
+    let project = Project::empty().file("project.json", settings.to_string());
+    let running =
+        project.command(&["--json", "verify", "--changed", "main.go", "--chunk", "chunk.json"]).spawn().unwrap();
+    eventually("the step begins", || project.has("begun"));
+    signal(running.id() as i32, "INT");
+    let result = Outcome::from(running.wait_with_output().unwrap()).exits(130).json();
+    assert_eq!(result["details"]["interrupted"], true);
+    assert_eq!(read(&project, "chunk.json")["verification"]["status"], "unverified");
+    assert_eq!(processes_in(project.path()), []);
+}
