@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -29,10 +29,11 @@ impl Redactor {
         }
         if !self.secrets.iter().any(|known| known == secret) {
             self.secrets.push(secret.to_owned());
-            self.forms.extend(forms(secret).into_iter().map(|form| (form, label.to_owned())));
-            let mut builder = AhoCorasick::builder();
             // Percent escapes come in both cases, and a page may change the case of what it shows.
-            self.matcher = builder.ascii_case_insensitive(true).build(self.forms.iter().map(|(form, _)| form)).ok();
+            self.forms.extend(forms(secret).into_iter().map(|form| (form.to_ascii_lowercase(), label.to_owned())));
+            // The other kinds are faster to search, but take very long to build for a long token.
+            let patterns = self.forms.iter().map(|(form, _)| form);
+            self.matcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(patterns).ok();
         }
         true
     }
@@ -53,7 +54,8 @@ impl Redactor {
     /// Start, end and label of each secret, with overlapping ones joined so that no fragment is left.
     fn matches(&self, text: &str) -> Vec<(usize, usize, &str)> {
         let Some(matcher) = &self.matcher else { return Vec::new() };
-        let all = matcher.find_overlapping_iter(text);
+        let lower_case = text.to_ascii_lowercase();
+        let all = matcher.find_overlapping_iter(&lower_case);
         let mut found: Vec<_> = all.map(|m| (m.start(), m.end(), self.forms[m.pattern()].1.as_str())).collect();
         found.sort_by_key(|&(start, end, _)| (start, std::cmp::Reverse(end)));
         found.dedup_by(|later, earlier| {
@@ -163,6 +165,12 @@ mod tests {
     #[test]
     fn overlapping_secrets_leave_no_fragment() {
         assert_eq!(knowing(&["abcdef", "defghi"]).redact("x abcdefghi y"), "x [s] y");
+    }
+
+    #[test]
+    fn a_long_repetitive_token_is_found() {
+        let token = "ab".repeat(1500);
+        assert_eq!(knowing(&[&token]).redact(&format!("<{token}>")), "<[s]>");
     }
 
     #[test]

@@ -77,7 +77,7 @@ rules! {
     TargetAmbiguous "target-ambiguous" Stale "Several controls match a target." => "narrow the target with `within`, a test id or a CSS selector",
     NeedsJudge "llm_steps_pending" Undecided "A question for a judge has no answer." => "look at the screenshots, or replace the question with checks that code can make",
     NeedsBaseline "baseline-missing" Undecided "A screenshot has no approved baseline." => "look at the candidate; if it is right, add --update-baselines",
-    NeedsLogin "login-unknown" Undecided "The flow needs a login, and uiproof knows of none." => "write the sign-in steps in _shared/login.yaml",
+    NeedsLogin "login-unknown" Undecided "The flow needs a login, and uiproof knows of none." => "write the sign-in steps in _shared/login.yaml, or describe the login under `authentication` in project.json",
     Uncertain "uncertain" Undecided "The evidence decides nothing." => "make the check more exact",
     NotRun "not-run" Undecided "The run ended before this flow." => "mend what stopped the run",
     AppUnreachable "app-unreachable" Infrastructure "The app does not answer." => "check that the app is running",

@@ -31,6 +31,8 @@ pub(crate) struct Launch {
     pub argv: Vec<OsString>,
     pub dir: Option<PathBuf>,
     pub env: Vec<(&'static str, OsString)>,
+    /// More variables, whose names come from the project.
+    pub project_env: Vec<(String, String)>,
     /// Variables that it must not inherit.
     pub unset: &'static [&'static str],
     /// The time between SIGTERM and SIGKILL.
@@ -105,6 +107,7 @@ impl Launch {
         let prepare = |command: &mut tokio::process::Command| {
             command.envs(self.env.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
             command.stdin(if self.piped { Stdio::piped() } else { Stdio::null() });
+            command.envs(self.project_env.iter().cloned());
             for name in self.unset {
                 command.env_remove(name);
             }

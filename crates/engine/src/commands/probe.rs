@@ -13,7 +13,7 @@ use uiproof_core::observation::Resource;
 use uiproof_core::probe::{Confidence, Obstacle, ProbeCheck, ProbeResult, ProbeSpec};
 use uiproof_core::result::ServerOwner;
 use uiproof_core::rule::Rule;
-use uiproof_core::text::{excerpt, file_name};
+use uiproof_core::text::{abridged, file_name};
 use uiproof_judge::errors::{self, Terms};
 use uiproof_judge::probe::{Claim, summarize};
 use uiproof_judge::{Outcome, address};
@@ -147,7 +147,7 @@ impl Prober<'_> {
                 pages.iter().enumerate().map(|(index, checks)| Box::pin(self.page(index + 1, checks))).collect();
             (futures_util::stream::iter(visits).buffered(PAGES_AT_ONCE).try_collect().await?, Vec::new())
         };
-        let shown = |text: &str| excerpt(&self.rig.secrets.redact(text), 300);
+        let shown = |text: &str| abridged(&self.rig.secrets.redact(text), 600);
         let mut made: Vec<_> = pages
             .iter()
             .zip(&reports)

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use uiproof_core::authentication::Authentication;
 use uiproof_core::flow::Flow;
 use uiproof_core::input::{Diagnostic, Parsed, Severity};
 use uiproof_core::probe::ProbeSpec;
@@ -53,14 +54,8 @@ impl Validation {
             if flows.is_empty() {
                 problems.push(Diagnostic::error(format!("there are no flows in {}", project.suite_dir.display())));
             }
-            let login = project.login_flow();
-            if login.is_none() && flows.iter().filter_map(|flow| flow.value.as_ref()).any(|flow| flow.requires_auth) {
-                problems.push(
-                    Diagnostic::warning("flows have `requires_auth: true`, and there is no _shared/login.yaml")
-                        .help("they will end undecided"),
-                );
-            }
-            flows.extend(login);
+            flows.extend(project.login_flow());
+            problems.extend(Authentication::of(&project.file).into_iter().flat_map(|described| described.problems));
             problems.extend(project.regressions().err());
             if let (true, Err(Error::Input(unplanned))) = (has_config, project.site(None, &bindings)) {
                 problems.extend(unplanned.into_iter().map(as_warning));

@@ -80,8 +80,11 @@ pub(crate) struct Wait {
 impl Wait {
     pub fn new(limit: Duration, latest: Instant) -> Self {
         let now = Instant::now();
-        let limit = limit.min(latest.saturating_duration_since(now));
-        Self { limit, ends: now + limit, latest, pause: Duration::from_millis(5), last_seen: None }
+        let ends = latest.min(now + limit);
+        // Rounded, so that a message says "1s" and not "999ms".
+        let limit = Duration::from_millis((ends.saturating_duration_since(now).as_millis() as u64).div_ceil(50) * 50)
+            .min(limit);
+        Self { limit, ends, latest, pause: Duration::from_millis(5), last_seen: None }
     }
 
     pub fn left(&self) -> Duration {

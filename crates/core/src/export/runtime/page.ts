@@ -86,7 +86,7 @@ export function agent() {
   const [owed, rounds] = [new Set<number>(), new Map<string, number>()];
   let [isBackground, changedAt] = [false, 0];
   const inBackground =
-    (task: Function) =>
+    (task: Exclude<TimerHandler, string>) =>
     (...args: unknown[]) => {
       isBackground = true;
       try {

@@ -17,7 +17,7 @@ export function redact(text: string) {
 export const normalize = (text: string) =>
   text
     .normalize("NFKC")
-    .replace(/[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]/g, "")
+    .replace(/\ufe0f|[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g, "")
     .replace(/[\u2018-\u201b\u2032\u02bc]/g, "'")
     .replace(/[\u201c-\u201f«»]/g, '"')
     .replace(/[\u2010-\u2015\u2212]/g, "-")

@@ -2,10 +2,13 @@
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 
-const order = JSON.parse(process.env.UIPROOF_HELPER);
+const order = JSON.parse(process.env.UIPROOF_HELPER ?? "");
 delete process.env.UIPROOF_HELPER;
 
-/** The default export, or else the one function whose name says that it signs in, or else the only one. */
+/**
+ * The default export, or else the one function whose name says that it signs in, or else the only one.
+ * @param {Record<string, any>} exported
+ */
 function helperOf(exported) {
   if (typeof exported.default === "function") return exported.default;
   const functions = Object.entries({ ...exported.default, ...exported }).filter(([, one]) => typeof one === "function");

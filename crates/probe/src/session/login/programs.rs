@@ -19,9 +19,7 @@ impl SavedLogin {
         env: Vec<(String, String)>,
         limit: Duration,
     ) -> Result<String, String> {
-        // A launch takes only static names; these are a few short ones for each login.
-        let env = env.into_iter().map(|(name, value)| (&*name.leak(), value.into())).collect();
-        let output = Launch { env, ..Launch::shell(command, dir) }.output(limit, MAX_OUTPUT_BYTES).await;
+        let output = Launch { project_env: env, ..Launch::shell(command, dir) }.output(limit, MAX_OUTPUT_BYTES).await;
         Ok(String::from_utf8_lossy(&output.map_err(|error| format!("the command {error}"))?).into_owned())
     }
 
