@@ -72,6 +72,17 @@ impl Sources {
         found
     }
 
+    /// Whether some module has an import that could not be followed, and that may mean `file`.
+    pub(crate) fn may_be_imported(&self, file: &str) -> bool {
+        let names = [stem_and_suffix(file).0, stem_and_suffix(parent(file)).0];
+        self.files().filter(|(from, _)| MODULES.contains(&stem_and_suffix(from).1)).any(|(from, text)| {
+            specifiers(text).any(|one| {
+                let last = stem_and_suffix(one).0.trim_start_matches(['@', '~', '$', '#']);
+                !last.is_empty() && names.contains(&last) && self.resolve(from, one).is_none()
+            })
+        })
+    }
+
     /// The file that `specifier` means in `from`.
     pub(crate) fn resolve(&self, from: &str, specifier: &str) -> Option<String> {
         let specifier = specifier.split('?').next().unwrap_or_default();
@@ -103,7 +114,8 @@ impl Sources {
             Some(("$lib", rest)) => in_any(&["src/lib"], rest),
             // In HTML and style sheets, a bare name is a relative one.
             _ if !MODULES.contains(&stem_and_suffix(from).1) => self.find(&join(parent(from), specifier)),
-            Some(_) => in_any(&["src"], specifier),
+            // A bundler's own aliases mostly repeat a folder's name, as in `@components/Card`.
+            Some(_) => in_any(&["src"], specifier.trim_start_matches(['@', '~', '$', '#'])),
             None => None,
         })
     }
@@ -184,6 +196,7 @@ mod tests {
             ("web/index.html", r#"<link rel="stylesheet" href="a.css">"#, "web/a.css"),
             ("web/src/a.ts", "import {\n b\n} from './b.js'", "web/src/b.ts"),
             ("web/src/a.ts", "lazy(() => import('@/cart'))", "web/src/cart/index.tsx"),
+            ("web/src/a.ts", "import '@parts/Row'", "web/src/parts/Row.tsx"),
             ("web/src/a.ts", "export * from '#ui/Card'", "web/parts/Card.tsx"),
             ("web/src/a.ts", "import { Button } from '@shop/ui'", "packages/ui/src/index.ts"),
             ("web/src/routes/+page.svelte", "import A from '$lib/A.svelte'", "web/src/lib/A.svelte"),

@@ -138,7 +138,11 @@ impl Site<'_> {
             let mut users = self.sources.leading_to(file, |user| self.is_view(user));
             users.retain(|user| Kind::of(user) != Kind::Offstage && self.is_view(user));
             // A style sheet applies once it is loaded, and a script that no view uses runs by itself.
-            let loaded = (is_style || users.is_empty()).then(|| Sign::Loaded(file.to_owned()));
+            let runs_alone = || {
+                let is_loose = |one: &&str| !self.sources.may_be_imported(one);
+                users.is_empty() && self.sources.leading_to(file, |_| false).iter().all(is_loose)
+            };
+            let loaded = (is_style || runs_alone()).then(|| Sign::Loaded(file.to_owned()));
             users.into_iter().take(MAX_LEADS).flat_map(|user| self.signs_of_view(user)).chain(loaded).collect()
         };
         let is_jsx = matches!(stem_and_suffix(file).1, "jsx" | "tsx") && Markup::of(file, text).has_elements();
@@ -242,8 +246,10 @@ mod tests {
         let sources = sources(&[
             ("index.html", "<script type=module src=/src/App.jsx></script>"),
             ("src/App.jsx", "import Dialog from './Dialog'; const a = <p>Save {open && <Dialog />}</p>"),
-            ("src/Dialog.jsx", "import './sum'; const d = <p><b>Save</b><i>Are you sure</i></p>"),
+            ("src/Dialog.jsx", "import './sum'; import 'odd/tax'; const d = <p><b>Save</b><i>Are you sure</i></p>"),
             ("src/sum.js", "export default 1"),
+            ("src/lib/tax.js", "export default 2"),
+            ("src/beacon.js", "send()"),
         ]);
         let pages = of_app(&sources, "", "");
         let source = Source::new("a.yaml", "steps: [{action: open, url: /}]");
@@ -273,6 +279,11 @@ mod tests {
         let rendered = [Mark::Origin("src/Dialog.jsx".into())];
         assert_eq!(proof("src/Dialog.jsx", "d = <i>Sure</i>", &rendered), None);
         assert_eq!(proof("src/Dialog.jsx", "d = <i>Are you sure</i>", &rendered), Some(Link::Rendered));
+    }
+
+    #[test]
+    fn loading_proves_a_script_only_if_no_module_may_import_it() {
+        assert_eq!([proof("src/beacon.js", "", &[]), proof("src/lib/tax.js", "", &[])], [Some(Link::Loaded), None]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use super::{covered, each, verify};
-use crate::support::{Project, ROOT, Server, free_port, page};
+use crate::support::{Owned, Project, ROOT, Reply, Server, eventually, free_port, page};
 
 /// A server for the files of its working directory.
 fn serve(port: impl std::fmt::Display) -> String {
@@ -90,6 +90,35 @@ fn a_file_based_route_links_a_flow_to_what_its_page_imports() {
         .file("parts/Eta.tsx", "export default () => <p>Ships today</p>")
         .file("app/users/[id]/page.tsx", "export default () => <User />");
     assert_eq!(each(&verify(&project, &[], 1)["details"]["files"], "proof"), ["route", "null", "rendered"]);
+}
+
+#[test]
+fn a_written_flow_signs_in_for_a_page_that_needs_it() {
+    let form = "<input type=password><button onclick=\"document.cookie='in=1';location='/account'\">Enter</button>";
+    let server = Server::start().page("/login", form).route("/account", |request| match request.header("cookie") {
+        "in=1" => Reply::html("<h1>Your account</h1>"),
+        _ => Reply::redirect("/login"),
+    });
+    let project = Project::at(&server.url, "").committed();
+    let project = project.file("app/account/page.tsx", "export default () => <h1>Your account</h1>");
+    assert_eq!(verify(&project, &[], 4)["status"], "unverified");
+    let steps = ["open, url: /login", "click, target: Enter", "assert_text, expected: Your account"];
+    assert_eq!(verify(&project.flow("_shared/login", "", &steps), &[], 0)["status"], "verified");
+}
+
+#[test]
+fn the_server_of_another_worktree_verifies_nothing() {
+    let (port, elsewhere) = (free_port(), tempfile::tempdir().unwrap());
+    let project = Project::at(&format!("http://127.0.0.1:{port}"), "")
+        .flow("home", "covers: [index.html]", &["assert_text, expected: Welcome"])
+        .file("index.html", page("<h1>Welcome</h1>"))
+        .committed();
+    project.git(&["worktree", "add", "-q", "--detach", elsewhere.path().to_str().unwrap()]);
+    let mut other = std::process::Command::new("sh");
+    let _other = Owned(other.args(["-c", &format!("exec {}", serve(port))]).current_dir(&elsewhere).spawn().unwrap());
+    eventually("the other server listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    project.write("index.html", page("<h1>Broken</h1>"));
+    assert!(verify(&project, &[], 2)["details"]["errors"][0].as_str().unwrap().contains("another checkout"));
 }
 
 /// The runtime is the stand-in of `tests/electron`.

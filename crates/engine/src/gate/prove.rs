@@ -272,8 +272,14 @@ impl<'a> Search<'a> {
                 self.tell(&format!("looking for {} on {address}", subject.file))?;
                 let visit = self.parse(&id, &draft::manifest(&subject.file, address, &[], requires_auth))?;
                 let marks = self.wanted_marks();
-                let Some((mut sight, run)) = self.stage.look(&[&visit], &marks, self.root).await?.pop() else { break };
+                let Some((mut sight, mut run)) = self.stage.look(&[&visit], &marks, self.root).await?.pop() else {
+                    break;
+                };
                 sight.loaded = self.loaded_by(&run);
+                // A look counts as an action, which excuses a redirect. The plain visit tells if that was to a login.
+                if run.finding.is_none() && !sight.visited.contains(address) {
+                    run = self.stage.run(&[&visit]).await?.pop().unwrap_or(run);
+                }
                 match run.finding.as_ref().map(|finding| finding.rule) {
                     Some(Rule::LoginRedirect) if !requires_auth => continue,
                     // The address was a guess, so a page that is not there says nothing of the change.
