@@ -1,5 +1,7 @@
 //! What was seen in a browser. The `probe` crate makes these, and the `judge` crate decides on them.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 /// What a step wants to do with its target. It decides which elements can be meant.
@@ -149,6 +151,29 @@ pub struct Screen {
     pub overlay: Option<String>,
     /// Whether it asks for a password in order to sign in.
     pub has_login_form: bool,
+}
+
+/// A sign of a source file to look for on the screen.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct SoughtMark {
+    /// `text`, `testId`, `class` or `origin`.
+    pub kind: &'static str,
+    /// Any one of these counts.
+    pub values: Vec<String>,
+}
+
+/// What a flow has loaded and shown, for tracing a change to it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Trace {
+    /// The addresses of the pages, scripts and style sheets that it loaded, without their queries.
+    pub sources: Vec<String>,
+    /// The addresses that it was on.
+    pub visited: BTreeSet<String>,
+    /// The indexes of the [`SoughtMark`]s that showed.
+    pub marks: BTreeSet<usize>,
+    /// Whether React told which file made each element.
+    pub is_attributed: bool,
 }
 
 /// What set a request off.

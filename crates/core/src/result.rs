@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::finding::Finding;
 use crate::input::Diagnostic;
+use crate::observation::Trace;
 use crate::rule::Rule;
 
 /// The version of `visual-results.json` and `findings.json`.
@@ -139,9 +140,10 @@ pub struct FlowResult {
     pub browser_errors: Vec<BrowserError>,
     /// What was seen that decides nothing.
     pub notes: Vec<String>,
-    /// The addresses of the pages, scripts and style sheets that it loaded, for the commands that ask for them.
+    /// What it loaded and showed, for the commands that ask.
     #[serde(skip)]
-    pub sources: Vec<String>,
+    #[doc(hidden)]
+    pub trace: Trace,
     /// How many steps the flow has, includes expanded.
     pub planned_steps: usize,
     /// The steps that were begun.
@@ -168,7 +170,7 @@ impl FlowResult {
             evidence: Vec::new(),
             browser_errors: Vec::new(),
             notes: Vec::new(),
-            sources: Vec::new(),
+            trace: Trace::default(),
             planned_steps: 0,
             steps: Vec::new(),
             llm_steps_pending: 0,

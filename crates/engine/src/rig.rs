@@ -3,16 +3,19 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use futures_util::{FutureExt, StreamExt};
 use uiproof_core::desktop::ElectronLaunch;
 use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Flow, Viewport};
+use uiproof_core::observation::SoughtMark;
 use uiproof_core::project;
 use uiproof_core::result::Provenance;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Bindings;
 use uiproof_judge::address;
 use uiproof_probe::{App, AppPlan, Browser, BrowserError, Git, SavedLogin, Session, SessionOptions};
+use uiproof_strategy::scope::runs_alone;
 
 use crate::evidence::Evidence;
 use crate::login::{self, Login};
@@ -30,8 +33,8 @@ pub(crate) struct Setting<'a> {
     pub login: Login,
     /// Whether a screenshot that differs from its baseline, or has none, becomes the baseline.
     pub updates_baselines: bool,
-    /// Whether each result lists the sources that its flow loaded.
-    pub keeps_sources: bool,
+    /// With these, each result has the trace of its flow.
+    pub sought: Option<Vec<SoughtMark>>,
 }
 
 impl<'a> Setting<'a> {
@@ -53,7 +56,7 @@ impl<'a> Setting<'a> {
             evidence,
             login: Login::default(),
             updates_baselines: false,
-            keeps_sources: false,
+            sought: None,
         }
     }
 
@@ -169,6 +172,29 @@ impl Rig<'_> {
     /// The origins that are the app's own from the start.
     pub fn origins(&self, base_url: &str) -> Vec<String> {
         address::origin(base_url).into_iter().chain(self.project.config.origins.iter().cloned()).collect()
+    }
+
+    /// Does `work` for each of `flows`, by its index: side by side, and then one by one for those that run alone.
+    ///
+    /// `workers` overrides the config. Gives the outcomes in the order of `flows`.
+    pub async fn in_turns<F: Future>(
+        &self,
+        flows: &[&Flow],
+        workers: Option<usize>,
+        work: impl Fn(usize) -> F,
+    ) -> Vec<F::Output> {
+        let by_cores = || std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 6);
+        let workers = workers.or(self.project.config.workers).unwrap_or_else(by_cores).max(1);
+        // The windows of a desktop app would take the keyboard's focus from each other.
+        let is_serial = workers == 1 || self.app.is_desktop();
+        let (alone, together): (Vec<_>, Vec<_>) = (0..flows.len()).partition(|at| is_serial || runs_alone(flows[*at]));
+        let mut outcomes = Vec::new();
+        for (batch, at_once) in [(together, workers), (alone, 1)] {
+            let turns: Vec<_> = batch.into_iter().map(|at| work(at).map(move |outcome| (at, outcome))).collect();
+            outcomes.extend(futures_util::stream::iter(turns).buffer_unordered(at_once).collect::<Vec<_>>().await);
+        }
+        outcomes.sort_by_key(|(at, _)| *at);
+        outcomes.into_iter().map(|(_, outcome)| outcome).collect()
     }
 
     /// A fresh, isolated session, and the address that its paths are relative to.

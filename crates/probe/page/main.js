@@ -23,6 +23,7 @@ const CALLS = {
         },
   viewport: () => [innerWidth, innerHeight],
   findCandidates,
+  findMarks,
   listControls,
   aim,
   missedClick,

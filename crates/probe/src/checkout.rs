@@ -144,35 +144,36 @@ pub(crate) async fn origin_of(listener: &Listener, project: &Path, serves_itself
         place.starts_with(ours)
             && checkout_of(place).is_none_or(|nearest| nearest == ours || !nearest.starts_with(ours))
     };
-    let mut origin = Origin::Unknown;
-    for place in listener.places.iter().filter_map(|place| place.canonicalize().ok()) {
-        if is_ours(&place) {
-            origin = Origin::ThisCheckout;
-            continue;
+    // Tools are often installed once, in the main checkout's `node_modules` or virtual environment.
+    let is_tool = |place: &Path| {
+        place.components().any(|part| matches!(part.as_os_str().to_str(), Some("node_modules" | ".venv" | "venv")))
+    };
+    let is_project = |dir: &&Path| {
+        ["visual-tests/_config.yaml", "project.json"]
+            .iter()
+            .any(|file| dir.join(file).exists() && project.join(file).exists())
+    };
+    let places: Vec<_> =
+        listener.places.iter().filter_map(|place| place.canonicalize().ok()).filter(|place| !is_tool(place)).collect();
+    // A folder or a script among its arguments says more than its working directory, which comes first.
+    for place in places.iter().rev() {
+        if is_ours(place) {
+            return Origin::ThisCheckout;
         }
-        let has_project_file = |dir: &&Path| {
-            ["visual-tests/_config.yaml", "project.json"]
-                .iter()
-                .any(|file| dir.join(file).exists() && project.join(file).exists())
-        };
-        let Some(theirs) = checkout_of(&place).or_else(|| place.ancestors().find(has_project_file)) else { continue };
-        let (our_lineage, their_lineage) = tokio::join!(Git(ours).lineage(), Git(theirs).lineage());
-        let is_twin = our_lineage.iter().any(|mark| their_lineage.contains(mark));
-        // An unrelated folder may hold the backend, a tool, or the test program that started us.
-        let is_stranger = serves_itself
-            && Some(&place) == listener.places.first()
-            && !theirs.starts_with(ours)
-            && !ours.starts_with(theirs)
-            && listener.places.iter().all(|place| !is_ours(place))
-            && !platform::descends_from(std::process::id(), listener.pid);
-        // Tools are often installed once, in the main checkout's `node_modules` or virtual environment.
-        let is_tool = Some(&place) != listener.places.first()
-            && place
-                .components()
-                .any(|part| matches!(part.as_os_str().to_str(), Some("node_modules" | ".venv" | "venv")));
-        if (is_twin || is_stranger) && !is_tool && origin == Origin::Unknown || is_twin && !is_tool && place.is_dir() {
-            origin = Origin::Other(theirs.to_owned());
+        if let Some(theirs) = checkout_of(place) {
+            let (our_lineage, their_lineage) = tokio::join!(Git(ours).lineage(), Git(theirs).lineage());
+            if our_lineage.iter().any(|mark| their_lineage.contains(mark)) {
+                return Origin::Other(theirs.to_owned());
+            }
         }
     }
-    origin
+    // An unrelated checkout may hold the backend, or the test program that started us.
+    let may_be_meant = !serves_itself || platform::descends_from(std::process::id(), listener.pid);
+    let unrelated = places.first().and_then(|dir| checkout_of(dir).or_else(|| dir.ancestors().find(is_project)));
+    match unrelated {
+        Some(theirs) if !may_be_meant && !theirs.starts_with(ours) && !ours.starts_with(theirs) => {
+            Origin::Other(theirs.to_owned())
+        }
+        _ => Origin::Unknown,
+    }
 }

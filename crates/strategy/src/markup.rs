@@ -30,6 +30,16 @@ pub enum Mark {
 }
 
 impl Mark {
+    /// The name of its kind.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Text(_) => "text",
+            Self::TestId(_) => "testId",
+            Self::Class(_) => "class",
+            Self::Origin(_) => "origin",
+        }
+    }
+
     /// The text, id, class or file.
     pub fn value(&self) -> &str {
         let (Self::Text(value) | Self::TestId(value) | Self::Class(value) | Self::Origin(value)) = self;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value as Json, json};
 
 use super::{covered, each, verify};
-use crate::support::{Outcome, Project, Reply, Server, eventually, processes_in, signal};
+use crate::support::{Outcome, Project, Reply, Server, eventually, form, processes_in, signal};
 
 fn read(project: &Project, name: &str) -> Json {
     serde_json::from_str(&project.read(name)).unwrap()
@@ -118,4 +118,18 @@ fn an_interrupt_ends_the_commands_and_is_no_pass() {
     assert_eq!(result["details"]["interrupted"], true);
     assert_eq!(read(&project, "chunk.json")["verification"]["status"], "unverified");
     assert_eq!(processes_in(project.path()), []);
+}
+
+#[test]
+fn a_passing_flow_proves_what_it_shows_in_its_one_run() {
+    let thank = "fetch('/api/orders',{method:'POST'});out.textContent='Thanks for your order'";
+    let server = Server::start()
+        .page("/", &form(thank, "<script src=/src/Thanks.jsx></script>"))
+        .route("/src/Thanks.jsx", |_| Reply::new(200, "text/javascript", ""));
+    let project =
+        Project::at(&server.url, "").flow("order", "", &["open, url: /", "click, target: Save", "open, url: /"]);
+    let project = project.file("src/Thanks.jsx", "export default () => <p>Thanks</p>;").committed();
+    project.write("src/Thanks.jsx", "export default () => <p>Thanks for your order</p>;");
+    assert_eq!(verify(&project, &[], 0)["status"], "verified");
+    assert_eq!(server.received("POST", "/api/orders").len(), 1);
 }

@@ -6,7 +6,7 @@ mod server;
 mod twins;
 
 pub use processes::{Owned, eventually, processes_in, signal};
-pub use project::{Outcome, Project, binary};
+pub use project::{Outcome, Project};
 pub use server::{Reply, Request, Server, free_port, page};
 pub use twins::{Twins, form};
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde_json::Value as Json;
 
 /// The `uiproof` binary that `cargo test` has built beside this test.
-pub fn binary() -> &'static Path {
+fn binary() -> &'static Path {
     static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
         let deps = std::env::current_exe().unwrap();
         let binary = deps.ancestors().nth(2).unwrap().join(format!("uiproof{}", std::env::consts::EXE_SUFFIX));

@@ -3,7 +3,6 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use futures_util::StreamExt;
 use uiproof_core::audit;
 use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
@@ -220,35 +219,20 @@ async fn execute(
         .iter()
         .enumerate()
         .filter_map(|(at, planned)| if let Planned::Run(flow) = planned { Some((at, *flow)) } else { None });
-    let (alone, together): (Vec<_>, Vec<_>) = runnable.partition(|(_, flow)| scope::runs_alone(flow));
+    let (places, flows): (Vec<_>, Vec<_>) = runnable.unzip();
     if let Site::Web(AppPlan { base_url: Some(url), .. }) = site {
         result.base_url = setting.secrets.redact(url);
     }
-    if alone.is_empty() && together.is_empty() {
+    if flows.is_empty() {
         return Ok(());
     }
     let running = setting.start_at(site).await?;
     result.base_url = setting.secrets.redact(&running.app.base_url);
     let (engine, project) = (setting.engine, setting.project);
     let rig = Rig { setting, app: &running.app };
-    let cores = std::thread::available_parallelism().map_or(2, usize::from);
-    let workers = options.workers.or(project.config.workers).unwrap_or(cores.clamp(2, 6)).max(1);
-    // The windows of a desktop app would take the keyboard's focus from each other.
-    let workers = if running.app.is_desktop() { 1 } else { workers };
     let outcome = async {
         result.provenance = engine.unless_cancelled(running.provenance(project)).await?;
-        // With one worker every flow is alone, and the plan's order can be kept.
-        let batches = if workers == 1 {
-            let mut all = [together, alone].concat();
-            all.sort_by_key(|(at, _)| *at);
-            [(all, 1), (Vec::new(), 1)]
-        } else {
-            [(together, workers), (alone, 1)]
-        };
-        for (flows, at_once) in batches {
-            let walks: Vec<_> = flows.into_iter().map(|(at, flow)| board.run(rig, at, flow)).collect();
-            futures_util::stream::iter(walks).for_each_concurrent(at_once, |walk| walk).await;
-        }
+        rig.in_turns(&flows, options.workers, |turn| board.run(rig, places[turn], flows[turn])).await;
         board.abort_reason().map_or(Ok(()), |reason| Err(Error::Infrastructure(reason)))
     };
     let outcome = outcome.await;

@@ -29,7 +29,6 @@ struct Trial {
     flow: Flow,
     runs: Vec<FlowResult>,
     sight: Sight,
-    is_looked_at: bool,
     /// The file that it was written for. It speaks for no other.
     written_for: Option<String>,
 }
@@ -66,6 +65,8 @@ struct Search<'a> {
     subjects: &'a [Subject],
     /// The folder that the app is served from.
     root: &'a str,
+    /// What every flow looks out for.
+    marks: Vec<Mark>,
     trials: Vec<Trial>,
 }
 
@@ -80,7 +81,14 @@ impl Attempt<'_> {
             .setting
             .evidence
             .plan_names(survey.manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
-        let mut search = Search { stage, repeats: self.repeats, subjects: &subjects, root: &root, trials: Vec::new() };
+        let mut search = Search {
+            stage,
+            repeats: self.repeats,
+            subjects: &subjects,
+            root: &root,
+            marks: subjects.iter().flat_map(Subject::marks).collect(),
+            trials: Vec::new(),
+        };
         let searched = search.run(flows).await;
         let Search { mut stage, trials, repeats, .. } = search;
 
@@ -166,7 +174,6 @@ impl<'a> Search<'a> {
         for flows in [known, rest] {
             if self.open().next().is_some() {
                 self.try_flows(&flows).await?;
-                self.look().await?;
             }
         }
         for subject in subjects {
@@ -195,9 +202,19 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn loaded_by(&self, run: &FlowResult) -> std::collections::BTreeSet<String> {
-        let names = Names { project: self.stage.setting.project, root: self.root, base_url: self.stage.base_url() };
-        names.loaded(run, self.subjects.iter().flat_map(Subject::sources))
+    fn names(&self) -> Names<'_> {
+        Names { project: self.stage.setting.project, root: self.root, base_url: self.stage.base_url() }
+    }
+
+    fn sight_of(&self, run: &FlowResult) -> Sight {
+        self.names().sight(&run.trace, &self.marks, self.subjects.iter().flat_map(Subject::sources))
+    }
+
+    /// Runs each of `flows` once, looking out for the marks. Their names depend on the app's address.
+    async fn run_looking(&mut self, flows: &[&Flow]) -> Result<Vec<FlowResult>, Error> {
+        self.stage.ensure_started().await?;
+        self.stage.setting.sought = Some(self.marks.iter().map(|mark| self.names().sought(mark)).collect());
+        self.stage.run(flows).await
     }
 
     async fn try_flows(&mut self, flows: &[&Flow]) -> Result<(), Error> {
@@ -206,50 +223,13 @@ impl<'a> Search<'a> {
         let mut runs = Vec::new();
         if !fresh.is_empty() {
             self.tell(&format!("running {}", counted(fresh.len(), "flow")))?;
-            runs = self.stage.run(&fresh).await?;
+            runs = self.run_looking(&fresh).await?;
         }
         let once_only = Finding::new(Rule::NotRun, "it has side effects and has run once; add --repeat-side-effects");
         runs.extend(spent.iter().map(|flow| walk::not_started(&self.stage.setting, flow, once_only.clone())));
         for (flow, run) in fresh.into_iter().chain(spent).zip(runs) {
-            let mut sight = Sight::default();
-            sight.loaded = self.loaded_by(&run);
-            self.trials.push(Trial {
-                flow: flow.clone(),
-                runs: vec![run],
-                sight,
-                is_looked_at: false,
-                written_for: None,
-            });
-        }
-        Ok(())
-    }
-
-    fn wanted_marks(&self) -> Vec<Mark> {
-        self.open().flat_map(Subject::marks).collect()
-    }
-
-    /// Looks at what the passing flows show, the likeliest first, until every file has its verdict.
-    async fn look(&mut self) -> Result<(), Error> {
-        while self.open().next().is_some() {
-            let is_due = |trial: &Trial| {
-                !trial.is_looked_at && trial.stability() == Stability::Passed && self.repeats.allows(&trial.flow)
-            };
-            let mut due: Vec<_> = (0..self.trials.len()).filter(|at| is_due(&self.trials[*at])).collect();
-            due.sort_by_cached_key(|at| !self.open().any(|subject| self.trials[*at].concerns(subject)));
-            due.truncate(self.stage.workers());
-            if due.is_empty() {
-                break;
-            }
-            let (flows, marks): (Vec<_>, _) =
-                (due.iter().map(|at| &self.trials[*at].flow).collect(), self.wanted_marks());
-            let ids: Vec<_> = flows.iter().map(|flow| flow.id.as_str()).collect();
-            self.tell(&format!("looking for the change in {}", ids.join(", ")))?;
-            let seen = self.stage.look(&flows, &marks, self.root).await?;
-            for (at, (mut sight, _)) in due.into_iter().zip(seen) {
-                let trial = &mut self.trials[at];
-                sight.loaded = std::mem::take(&mut trial.sight.loaded);
-                (trial.sight, trial.is_looked_at) = (sight, true);
-            }
+            let sight = self.sight_of(&run);
+            self.trials.push(Trial { flow: flow.clone(), runs: vec![run], sight, written_for: None });
         }
         Ok(())
     }
@@ -271,15 +251,8 @@ impl<'a> Search<'a> {
             for requires_auth in [false, true] {
                 self.tell(&format!("looking for {} on {address}", subject.file))?;
                 let visit = self.parse(&id, &draft::manifest(&subject.file, address, &[], requires_auth))?;
-                let marks = self.wanted_marks();
-                let Some((mut sight, mut run)) = self.stage.look(&[&visit], &marks, self.root).await?.pop() else {
-                    break;
-                };
-                sight.loaded = self.loaded_by(&run);
-                // A look counts as an action, which excuses a redirect. The plain visit tells if that was to a login.
-                if run.finding.is_none() && !sight.visited.contains(address) {
-                    run = self.stage.run(&[&visit]).await?.pop().unwrap_or(run);
-                }
+                let Some(run) = self.run_looking(&[&visit]).await?.pop() else { break };
+                let sight = self.sight_of(&run);
                 match run.finding.as_ref().map(|finding| finding.rule) {
                     Some(Rule::LoginRedirect) if !requires_auth => continue,
                     // The address was a guess, so a page that is not there says nothing of the change.
@@ -291,13 +264,7 @@ impl<'a> Search<'a> {
                 artifacts::write_manifest(&self.stage.setting, &id, &manifest)?;
                 let flow = self.parse(&id, &manifest)?;
                 let runs = self.stage.run(&[&flow]).await?;
-                self.trials.push(Trial {
-                    flow,
-                    runs,
-                    sight,
-                    is_looked_at: true,
-                    written_for: Some(subject.file.clone()),
-                });
+                self.trials.push(Trial { flow, runs, sight, written_for: Some(subject.file.clone()) });
                 return Ok(());
             }
         }

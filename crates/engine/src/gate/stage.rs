@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use futures_util::StreamExt;
 use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::Flow;
@@ -13,7 +12,6 @@ use uiproof_core::rule::Rule;
 use uiproof_probe::{App, AppPlan};
 use uiproof_strategy::flaky::runs_again;
 use uiproof_strategy::plan::{Choice, Strategy};
-use uiproof_strategy::scope::runs_alone;
 
 use super::plan::app_plan;
 use crate::rig::{Rig, Running, Setting};
@@ -58,7 +56,6 @@ pub(super) struct Stage<'a> {
 impl<'a> Stage<'a> {
     pub fn new(engine: &'a Engine, project: &'a Project, choice: &'a Choice) -> Self {
         let mut setting = Setting::new(engine, project);
-        setting.keeps_sources = true;
         for warning in setting.secrets.learn_config(&project.config, &mut setting.bindings) {
             engine.emit(Event::ProblemFound(&warning));
         }
@@ -68,13 +65,6 @@ impl<'a> Stage<'a> {
     /// The address of the app, once it is up.
     pub fn base_url(&self) -> &str {
         self.running.as_ref().map_or("", |running| &running.app.base_url)
-    }
-
-    /// How many flows run at once.
-    pub fn workers(&self) -> usize {
-        let by_cores = || std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 6);
-        let wanted = self.setting.project.config.workers.unwrap_or_else(by_cores).max(1);
-        if self.choice.strategy.is_desktop() { 1 } else { wanted }
     }
 
     /// The server at the address that a shell loads. On this machine, it is started if it is down.
@@ -165,14 +155,11 @@ impl<'a> Stage<'a> {
         self.ensure_started().await?;
         let Some(running) = &self.running else { return Ok(Vec::new()) };
         let rig = Rig { setting: &self.setting, app: &running.app };
-        let (alone, together): (Vec<_>, Vec<_>) = (0..flows.len()).partition(|at| runs_alone(flows[*at]));
-        let mut results = Vec::new();
-        for (batch, at_once) in [(together, self.workers()), (alone, 1)] {
-            let walks: Vec<_> = batch.into_iter().map(|at| once(rig, at, flows[at], refusals[at].clone())).collect();
-            results.extend(futures_util::stream::iter(walks).buffer_unordered(at_once).collect::<Vec<_>>().await);
-        }
-        results.sort_by_key(|(at, _)| *at);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        let once = async |at: usize| match refusals[at].clone() {
+            Some(finding) => walk::not_started(&rig, flows[at], finding),
+            None => walk::run(rig, flows[at]).await,
+        };
+        Ok(rig.in_turns(flows, None, once).await)
     }
 
     /// Copies the evidence of run `number` into a folder of its own, where the next run does not replace it.
@@ -197,13 +184,5 @@ impl<'a> Stage<'a> {
             Some(running) => running.stop(engine).await,
             None => engine.release().await,
         }
-    }
-}
-
-async fn once(rig: Rig<'_>, at: usize, flow: &Flow, refusal: Option<Finding>) -> (usize, FlowResult) {
-    match refusal {
-        Some(finding) => (at, walk::not_started(&rig, flow, finding)),
-        // Boxed, so that a flow that waits for its turn holds no memory for its walk.
-        None => (at, Box::pin(walk::run(rig, flow)).await),
     }
 }

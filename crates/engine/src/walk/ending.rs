@@ -37,6 +37,7 @@ impl Walk<'_> {
             self.require_effects().await?;
             self.refuse_retraction().await?;
             self.final_picture().await?;
+            self.trace_marks().await?;
         }
         // Asked last, so that nothing which happened while we looked is missed.
         let (uncertain, broken): (Vec<_>, Vec<_>) =

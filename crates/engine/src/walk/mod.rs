@@ -27,7 +27,7 @@ use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_core::text::excerpt;
 use uiproof_judge::errors::{self, Terms};
-use uiproof_probe::{SavedLogin, Session};
+use uiproof_probe::{BrowserError, SavedLogin, Session};
 
 pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use checks::observe;
@@ -299,6 +299,21 @@ impl<'a> Walk<'a> {
             Action::LlmCheck(question) | Action::LlmWait(question) => return self.ask_judge(question).await,
         }?;
         if step.screenshot.is_some() { self.screenshot().await } else { Ok(()) }
+    }
+
+    /// Takes in what the settled page shows, before an action changes it.
+    async fn look_back(&mut self) -> Result {
+        self.sample_effects().await?;
+        self.trace_marks().await
+    }
+
+    async fn trace_marks(&mut self) -> Result {
+        let Some(marks) = &self.rig.setting.sought else { return Ok(()) };
+        match self.session.trace_marks(marks, &mut self.result.trace).await {
+            // A page that leaves under the look has shown nothing that counts.
+            Err(BrowserError::Gone) => Ok(()),
+            traced => Ok(traced?),
+        }
     }
 
     async fn pause(&self, duration: Duration) -> Result {

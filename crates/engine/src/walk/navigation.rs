@@ -35,7 +35,7 @@ impl Walk<'_> {
             self.settle(Patience::Verdict).await?;
             self.refuse_login_page(self.index).await?;
             self.refuse_retraction().await?;
-            self.sample_effects().await?;
+            self.look_back().await?;
         }
         self.begin_action().await?;
         self.typing = Default::default();

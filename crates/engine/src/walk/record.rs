@@ -70,7 +70,7 @@ impl Walk<'_> {
                 .take(MAX_BROWSER_ERRORS)
                 .map(|(level, entry)| BrowserError { level: (*level).to_owned(), text: shown(&entry.text) })
                 .collect();
-            if rig.keeps_sources {
+            if rig.sought.is_some() {
                 let is_source =
                     |request: &&Request| matches!(request.resource, Resource::Page | Resource::Frame | Resource::Code);
                 let loaded = activity
@@ -78,7 +78,7 @@ impl Walk<'_> {
                     .iter()
                     .filter(is_source)
                     .filter(|request| request.status.is_some_and(|status| status < 400));
-                result.sources = loaded.map(|request| request.endpoint().to_owned()).collect();
+                result.trace.sources = loaded.map(|request| request.endpoint().to_owned()).collect();
             }
             let unplanned = activity.dialogs.iter().filter(|dialog| !dialog.planned).take(5);
             result.notes.extend(unplanned.map(|dialog| {

@@ -136,7 +136,7 @@ impl Walk<'_> {
 
     pub(super) async fn tab(&mut self, to: Option<&Template>, close: bool) -> Result {
         self.settle(if close { Patience::Verdict } else { Patience::Action }).await?;
-        self.sample_effects().await?;
+        self.look_back().await?;
         self.pictures.1 = None;
         if close {
             if self.session.tabs().0.len() < 2 {

@@ -1,7 +1,7 @@
 //! Observations of the current tab, joined over its frames.
 
 use serde_json::json;
-use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, TextSighting};
+use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, SoughtMark, TextSighting, Trace};
 
 use super::{Result, Session};
 use crate::journal::Frame;
@@ -121,6 +121,18 @@ impl Session {
             Some(element) => self.ask(&element.frame, "pageText", json!({"id": element.id})).await,
             None => self.ask_main("pageText", json!({})).await,
         }
+    }
+
+    /// Adds the current address, and those of `marks` that show now, to `trace`.
+    pub async fn trace_marks(&self, marks: &[SoughtMark], trace: &mut Trace) -> Result<()> {
+        for (frame, seen) in self.ask_all::<Trace>("findMarks", json!({"marks": marks})).await? {
+            if let (Some(mut seen), None) = (seen, self.hidden_frame(&frame).await?) {
+                trace.marks.append(&mut seen.marks);
+                trace.is_attributed |= seen.is_attributed;
+            }
+        }
+        trace.visited.insert(self.url());
+        Ok(())
     }
 
     /// What the screen rules look at. Of the inner frames, only the app's own count.

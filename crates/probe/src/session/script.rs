@@ -41,6 +41,7 @@ pub(super) fn agent() -> &'static str {
             "input",
             "checks",
             "screen",
+            "marks",
             "main"
         );
         // Passed in, because a page's own `const URL` would otherwise hide the browser's from our scripts.
