@@ -89,9 +89,10 @@ fn a_page_behind_a_login_is_probed_signed_in_or_not_at_all() {
     let project = probing(&server, &[("/account", &["h1, expect: visible"]), ("/", &["h1, expect: visible"])]);
     project.uiproof(&["probe", "spec.txt"]).exits(4).says("test credentials?");
     assert_eq!(
-        project.uiproof(&["--json", "probe", "spec.txt", "--skip-auth"]).exits(4).json()["status"],
+        project.uiproof(&["--json", "probe", "spec.txt", "--skip-auth"]).exits(0).json()["status"],
         "user-skipped"
     );
+    probing(&server, &[("/account", &["h1, expect: visible"])]).uiproof(&["probe", "spec.txt", "--skip-auth"]).exits(4);
     let project = project.flow("_shared/login", "", &["open, url: /login", "click, target: Enter"]);
     project.uiproof(&["probe", "spec.txt"]).exits(0);
 }

@@ -7,8 +7,6 @@ use serde_json::Value as Json;
 use crate::input::{Fields, Key, Kind, Node, Shape, Span, fold};
 use crate::project::{App, ProjectFile};
 
-const NATIVE_FRAMEWORKS: [&str; 5] = ["swiftui", "appkit", "swiftuiappkit", "uikit", "swiftuiuikit"];
-
 const MAIN_CHECK: Shape = &[
     Key::text("evaluate", "A script for the main process, as in electronApp.evaluate(({app}) => app.isReady()).")
         .required(),
@@ -96,17 +94,17 @@ pub enum Transport<'a> {
     Browser,
     /// In this app's own window.
     Electron(&'a App),
-    /// Not at all: this app is native, and needs XCUITest.
+    /// Not at all: this app is native, or in a shell that is not Electron.
     Native(&'a App),
 }
 
 impl<'a> Transport<'a> {
     /// How `app` is reached.
     pub fn to(app: &'a App) -> Self {
-        let framework = app.node.as_ref().and_then(|node| node.get("framework")?.text()).unwrap_or_default();
         match app.kind.as_str() {
-            "desktop" | "mobile" if NATIVE_FRAMEWORKS.contains(&fold(framework).as_str()) => Self::Native(app),
-            "desktop" => Self::Electron(app),
+            _ if app.is_apple() => Self::Native(app),
+            _ if app.is_electron() => Self::Electron(app),
+            "desktop" => Self::Native(app),
             _ => Self::Browser,
         }
     }
@@ -253,6 +251,10 @@ mod tests {
         let Transport::Electron(app) = Transport::of(&alone) else { panic!("not Electron") };
         assert_eq!(ElectronLaunch::of(&alone, app, "linux").executable.as_deref(), Some("/opt/d"));
         assert!(matches!(Transport::of(&file(&format!(r#"{desktop}, "w": {{"type": "web"}}"#))), Transport::Browser));
+        assert!(matches!(
+            Transport::of(&file(r#""t": {"type": "desktop", "framework": "tauri"}"#)),
+            Transport::Native(_)
+        ));
         assert!(matches!(
             Transport::of(&file(r#""m": {"type": "desktop", "framework": "SwiftUI"}"#)),
             Transport::Native(_)

@@ -326,7 +326,8 @@ impl ProbeResult {
         match (self.status, self.obstacle) {
             (ProbeStatus::Confirmed, _) => Exit::Proven,
             (ProbeStatus::PartiallyConfirmed | ProbeStatus::Contradicted, _) => Exit::Finding,
-            // What was skipped is not proven, even on request.
+            // The user has accepted the skip, but a probe that checked nothing has proven nothing.
+            (ProbeStatus::UserSkipped, _) if !self.assertions.is_empty() => Exit::Proven,
             (ProbeStatus::UserSkipped, _) | (_, Some(Obstacle::Undecided)) => Exit::Undecided,
             (_, Some(Obstacle::Interrupted)) => Exit::Interrupted,
             (ProbeStatus::Error, _) => Exit::Infrastructure,

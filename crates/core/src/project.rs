@@ -71,6 +71,19 @@ impl App {
         Self { name: "app".to_owned(), kind: "frontend".to_owned(), ..Self::default() }
     }
 
+    /// Whether it is built with one of Apple's own UI frameworks.
+    pub fn is_apple(&self) -> bool {
+        ["swiftui", "appkit", "uikit", "swiftui-appkit", "swiftui-uikit"].contains(&self.framework.as_str())
+    }
+
+    /// Whether it runs in Electron, as a desktop app that names no framework is taken to.
+    pub fn is_electron(&self) -> bool {
+        match self.kind.as_str() {
+            "desktop" => self.framework.is_empty() || self.framework.contains("electron"),
+            kind => kind == "electron" || kind.is_empty() && self.framework == "electron",
+        }
+    }
+
     /// Whether a browser shows it.
     pub fn is_web(&self) -> bool {
         matches!(self.kind.as_str(), "frontend" | "fullstack" | "web" | "static-site")

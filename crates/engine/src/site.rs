@@ -18,7 +18,12 @@ pub(crate) enum Site {
 
 /// What to tell someone whose app uiproof cannot drive.
 pub(crate) fn native_hand_off(app: &App) -> String {
-    format!("`{}` is a native app, which only XCUITest can drive", app.name)
+    let why = if app.is_apple() {
+        "a native app, which only XCUITest can drive"
+    } else {
+        "a desktop app that is not Electron, which uiproof cannot drive"
+    };
+    format!("`{}` is {why}", app.name)
 }
 
 impl Project {

@@ -8,7 +8,6 @@ use uiproof_core::text::counted;
 use crate::kind::{Kind, is_main_process};
 use crate::path::{below, join};
 
-const APPLE: [&str; 5] = ["swiftui", "appkit", "uikit", "swiftui-appkit", "swiftui-uikit"];
 const WITHOUT_UI: [&str; 7] = ["backend", "cli", "worker", "api", "service", "library", "package"];
 
 /// A way to verify a change.
@@ -178,15 +177,12 @@ fn concerns(apps: &[App], app: &App, change: &Change) -> bool {
 }
 
 fn row(app: &App) -> (Strategy, &'static str) {
-    let kind = match (app.kind.as_str(), app.framework.as_str()) {
-        ("electron", _) | ("", "electron") => "desktop",
-        (kind, _) => kind,
-    };
+    let kind = if app.is_electron() { "desktop" } else { app.kind.as_str() };
     match (kind, app.web_content.as_deref()) {
-        _ if APPLE.contains(&app.framework.as_str()) => {
+        _ if app.is_apple() => {
             (Strategy::Xcuitest, "a native Apple app is verified by its own XCUITest suite, not in a browser")
         }
-        ("desktop", _) if !app.framework.is_empty() && !app.framework.contains("electron") => {
+        ("desktop", _) if !app.is_electron() => {
             (Strategy::NoAutomatedVerify, "of desktop apps, only Electron ones can be driven")
         }
         ("desktop", Some("bundled")) => {

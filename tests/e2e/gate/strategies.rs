@@ -145,6 +145,7 @@ fn a_bundled_desktop_app_is_built_and_then_launched() {
     let project = edited("touch built");
     assert_eq!(each(&verify(&project, &[], 0)["details"]["files"], "proof"), ["rendered"]);
     assert!(project.has("app/built"));
+    assert!(!project.has("tests/ui-verify"));
     assert_eq!(verify(&edited("false"), &[], 1)["details"]["flows"], json!([]));
 }
 

@@ -51,6 +51,10 @@ pub(super) fn save(
         details.screenshots_captured.push(project.name_of(&path));
     }
 
+    if stage.is_desktop() {
+        details.notes.push(format!("{} is not exported: a spec would open a browser, not the desktop app", flow.id));
+        return Ok(());
+    }
     let path = spec_path(&project.root.join(&settings.test_dir), &flow.id);
     let (name, old) = (project.name_of(&path), fs::read(&path).ok());
     let old = old.as_deref().map(String::from_utf8_lossy);

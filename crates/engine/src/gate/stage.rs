@@ -62,6 +62,10 @@ impl<'a> Stage<'a> {
         Self { setting, choice, running: None, server: None, login_problems: None, fixed_url: None, notes: Vec::new() }
     }
 
+    pub fn is_desktop(&self) -> bool {
+        self.choice.strategy.is_desktop()
+    }
+
     /// The address of the app, once it is up.
     pub fn base_url(&self) -> &str {
         self.running.as_ref().map_or("", |running| &running.app.base_url)
@@ -97,7 +101,7 @@ impl<'a> Stage<'a> {
             _ => self.remote_plan()?,
         };
         let running = match plan {
-            Some(plan) if !self.choice.strategy.is_desktop() => {
+            Some(plan) if !self.is_desktop() => {
                 self.fixed_url = plan.base_url.clone().filter(|url| !url.contains("{port}"));
                 self.setting.start(&plan).await?
             }
@@ -110,9 +114,8 @@ impl<'a> Stage<'a> {
                 self.launch_desktop().await?
             }
         };
-        let running = self.running.insert(running);
-        let is_fresh = !self.choice.strategy.is_desktop()
-            && engine.unless_cancelled(running.provenance(project)).await?.freshness_proven;
+        let (is_desktop, running) = (self.is_desktop(), self.running.insert(running));
+        let is_fresh = !is_desktop && engine.unless_cancelled(running.provenance(project)).await?.freshness_proven;
         let server = self.server.as_ref().unwrap_or(&running.app);
         if server.owner == ServerOwner::Unknown && !is_fresh {
             let url = self.setting.secrets.redact(&server.base_url);
