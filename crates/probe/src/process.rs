@@ -235,7 +235,16 @@ fn plain(tail: &Mutex<VecDeque<u8>>) -> String {
 
 fn last_lines(tail: &Mutex<VecDeque<u8>>) -> String {
     let text = plain(tail);
-    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    // Stack frames and the greetings of debuggers would crowd out the line that names the cause.
+    let noise = [
+        "    at ",
+        "Debugger listening on",
+        "Debugger attached",
+        "DevTools listening on",
+        "For help, see: https://nodejs.org",
+    ];
+    let says_something = |line: &&str| !line.trim().is_empty() && !noise.iter().any(|start| line.starts_with(start));
+    let lines: Vec<_> = text.lines().filter(says_something).collect();
     if lines.is_empty() { "(no output)".to_owned() } else { lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n") }
 }
 

@@ -34,8 +34,10 @@ app.whenReady().then(() => {
     };
     const splash = await open("start.html", { width: 400, height: 300 });
     await new Promise((resolve) => setTimeout(resolve, 1000));
-    await open("index.html", { width: 1000, height: 700 }, { port: String(server.address().port), fault: fault ?? "" });
-    if (fault === "two-windows") await open("help.html", { width: 900, height: 700 });
+    await Promise.all([
+      open("index.html", { width: 1000, height: 700 }, { port: String(server.address().port), fault: fault ?? "" }),
+      fault === "two-windows" && open("help.html", { width: 900, height: 700 }),
+    ]);
     splash.close();
   });
 });

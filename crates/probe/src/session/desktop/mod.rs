@@ -115,7 +115,7 @@ impl Session {
     /// The one window that is neither DevTools nor a splash screen, or the one that the settings name.
     async fn real_window(&self, desktop: &Desktop, instance: &Instance) -> Result<Window, String> {
         let started = Instant::now();
-        let (mut chosen, mut since) = (Vec::new(), started);
+        let (mut chosen, mut since) = ((Vec::new(), 0, 0), started);
         loop {
             let all = self.windows().await;
             let is_meant = |window: &&Window| match &desktop.window {
@@ -128,7 +128,9 @@ impl Session {
                 }
             };
             let meant: Vec<_> = all.iter().filter(is_meant).collect();
-            let pages: Vec<_> = meant.iter().map(|window| window.page.clone()).collect();
+            // A window that opens, loads or closes starts the wait anew.
+            let open = self.tabs().0.len();
+            let pages = (meant.iter().map(|window| window.page.clone()).collect::<Vec<_>>(), all.len(), open);
             if pages != chosen {
                 (chosen, since) = (pages, Instant::now());
             }
