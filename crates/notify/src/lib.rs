@@ -1,0 +1,1 @@
+//! Sends the events of a run by e-mail.
