@@ -9,6 +9,7 @@ mod export;
 mod gate;
 mod gitea;
 mod ladder;
+mod mcp;
 mod probe;
 mod processes;
 mod screens;

@@ -40,6 +40,9 @@ pub enum Command {
     Gate(crate::gate::Command),
     /// Keep evidence from before and after a behaviour
     Capture(crate::capture::Args),
+    /// Serve the commands to a coding agent as MCP tools, on stdin and stdout
+    #[command(after_help = "Example:\n  claude mcp add uiproof -- uiproof mcp")]
+    Mcp,
     /// Report every problem in the config and the flows, without a browser
     Validate {
         /// Flows or probe specs; by default the whole suite
@@ -126,7 +129,9 @@ pub struct Probe {
     pub base_url: Option<String>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
 pub enum Level {
     High,
     Medium,

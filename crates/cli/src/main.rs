@@ -3,6 +3,7 @@
 mod args;
 mod capture;
 mod gate;
+mod mcp;
 mod signals;
 mod terminal;
 
@@ -56,6 +57,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         }
         Command::Gate(command) => gate::execute(command, &cli.dir, terminal),
         Command::Capture(args) => capture::execute(args, &cli.dir, terminal),
+        Command::Mcp => mcp::serve(&cli.dir),
         Command::Validate { files } => {
             let validation = Validation::of(&cli.dir, files)?;
             terminal.conclude(&validation, || report::validation(&validation));

@@ -10,11 +10,14 @@ use uiproof_probe::{Browser, Toolchain};
 use crate::Error;
 
 /// Carries out commands. Dropping it, or the future of a command, ends all processes that it started.
-#[derive(Default)]
+///
+/// Clones share the browser. Give each its own reporter and token to follow and stop commands one by one.
+#[derive(Default, Clone)]
 pub struct Engine {
     reporter: Option<Arc<dyn Reporter>>,
     pub(crate) cancel: CancellationToken,
-    browser: Mutex<Option<Arc<Browser>>>,
+    browser: Arc<Mutex<Option<Arc<Browser>>>>,
+    pub(crate) keeps_browser: bool,
 }
 
 impl Engine {
@@ -33,6 +36,23 @@ impl Engine {
     #[must_use]
     pub fn with_cancellation(self, cancel: CancellationToken) -> Self {
         Self { cancel, ..self }
+    }
+
+    /// Keeps the browser open from one command to the next, until [`Engine::close`] or the last clone is dropped.
+    ///
+    /// Each flow still gets a fresh context, and an app that a command has started still ends with that command.
+    #[must_use]
+    pub fn with_warm_browser(self) -> Self {
+        Self { keeps_browser: true, ..self }
+    }
+
+    /// Ends the browser, and waits until it is gone. A later command starts another.
+    pub async fn close(&self) -> Result<(), Error> {
+        let browser = self.browser.lock().await.take();
+        if let Some(browser) = browser {
+            browser.close().await.map_err(Error::infrastructure)?;
+        }
+        uiproof_probe::await_dropped().await.map_err(Error::infrastructure)
     }
 
     pub(crate) fn emit(&self, event: Event<'_>) {
@@ -57,9 +77,11 @@ impl Engine {
         Ok(Arc::clone(slot.insert(Arc::new(browser))))
     }
 
-    /// Ends the browser unless another command is using it, and waits for all that was dropped half-way.
+    /// Ends the browser unless it is kept warm or in use, and waits for all that was dropped half-way.
     pub(crate) async fn release(&self) -> Result<(), Error> {
-        let unused = self.browser.lock().await.take_if(|browser| Arc::strong_count(browser) == 1);
+        // A cancelled command leaves its tabs open, and their pages must not go on working.
+        let is_kept = self.keeps_browser && !self.cancel.is_cancelled();
+        let unused = self.browser.lock().await.take_if(|browser| !is_kept && Arc::strong_count(browser) == 1);
         drop(unused);
         uiproof_probe::await_dropped().await.map_err(Error::infrastructure)
     }

@@ -77,6 +77,14 @@ impl Picture {
         (self.width, self.height)
     }
 
+    /// The part that is at most `side` pixels wide and high, with the row `focus` as near its middle as can be.
+    pub fn window(&self, side: usize, focus: usize) -> Self {
+        let (width, height) = (self.width.min(side), self.height.min(side));
+        let top = focus.saturating_sub(height / 2).min(self.height - height);
+        let rows = self.pixels.chunks(self.width.max(1)).skip(top).take(height);
+        Self { width, height, pixels: rows.flat_map(|row| &row[..width]).copied().collect() }
+    }
+
     fn at(&self, x: usize, y: usize) -> Option<[u8; 3]> {
         self.pixels.get(y * self.width + x).copied().filter(|_| x < self.width)
     }
@@ -107,6 +115,13 @@ impl Picture {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+
+    #[test]
+    fn a_window_follows_its_focus_and_stays_inside() {
+        let tall = Picture { width: 1, height: 9, pixels: (0..9).map(|row| [row; 3]).collect() };
+        let top_rows = [0, 4, 99].map(|focus| tall.window(3, focus).pixels[0][0]);
+        assert_eq!((top_rows, tall.window(3, 0).size(), tall.window(20, 8)), ([0, 3, 6], (1, 3), tall));
+    }
 
     fn white(width: usize, height: usize) -> Picture {
         Picture { width, height, pixels: vec![[255; 3]; width * height] }

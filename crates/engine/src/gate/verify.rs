@@ -50,7 +50,7 @@ impl Engine {
             .for_each(|problem| self.emit(Event::ProblemFound(&survey.secrets.publish(problem.clone()))));
         let result = match &options.skip {
             Some(reason) => skip(&survey, reason)?,
-            None => self.attempts(survey, options).await,
+            None => Box::pin(self.attempts(survey, options)).await,
         };
         if let Some(path) = &chunk {
             state::record_in_chunk(project, path, &result)?;
@@ -70,7 +70,7 @@ impl Engine {
         let mut count = 0;
         loop {
             count += 1;
-            let mut details = Attempt::new(self, &survey, &mut repeats).carry_out().await;
+            let mut details = Box::pin(Attempt::new(self, &survey, &mut repeats).carry_out()).await;
             details.attempt_count = count;
             if let Err(error) = state::record_flakiness(project, &details.flows, repeats.passes) {
                 details

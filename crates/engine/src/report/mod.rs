@@ -1,6 +1,7 @@
 //! Results as text and as files. Every form is a pure function of the result, so none can disagree with another.
 
 mod markdown;
+mod preview;
 mod text;
 
 use serde::Serialize;
@@ -8,6 +9,7 @@ use serde_json::json;
 use uiproof_core::result::{RESULTS_VERSION, RunResult};
 
 pub(crate) use markdown::markdown;
+pub use preview::Preview;
 pub use text::{capture, failure, probe, summary, time, validation};
 
 /// A document as uiproof writes it.

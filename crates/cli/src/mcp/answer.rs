@@ -1,0 +1,131 @@
+//! What a tool gives back. It is short, since all of it goes into the agent's context.
+
+use std::path::{Path, PathBuf};
+
+use rmcp::model::{CallToolResult, ContentBlock};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+use uiproof::report::Preview;
+use uiproof::{Diagnostic, Error, Exit, FlowResult};
+
+const MAX_TEXT_BYTES: usize = 8000;
+const MAX_PROBLEMS: usize = 5;
+const MAX_PICTURES: usize = 3;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Outline {
+    /// The verdict in a word.
+    status: String,
+    /// 0 proven, 1 a finding in the app, 2 infrastructure, 3 bad input, 4 undecided, 130 interrupted.
+    exit_code: u8,
+    /// The result as text.
+    summary: String,
+}
+
+struct Picture {
+    caption: String,
+    path: PathBuf,
+    /// The row to keep if the picture must be cut.
+    focus: usize,
+}
+
+pub struct Answer {
+    status: String,
+    exit: Exit,
+    text: String,
+    pictures: Vec<Picture>,
+}
+
+impl Answer {
+    /// `status` is a word, or an enum that serializes as one.
+    pub fn new(status: impl Serialize, exit: Exit, text: String) -> Self {
+        Self { status: json!(status).as_str().unwrap_or_default().to_owned(), exit, text, pictures: Vec::new() }
+    }
+
+    /// For a command whose result has no word of its own.
+    pub fn of_exit(exit: Exit, text: String) -> Self {
+        let status = match exit {
+            Exit::Proven => "pass",
+            Exit::Finding => "fail",
+            Exit::Undecided => "undecided",
+            Exit::BadInput | Exit::Infrastructure => "error",
+            Exit::Interrupted => "interrupted",
+        };
+        Self::new(status, exit, text)
+    }
+
+    pub fn picture(mut self, caption: impl Into<String>, path: PathBuf) -> Self {
+        self.pictures.push(Picture { caption: caption.into(), path, focus: 0 });
+        self
+    }
+
+    /// Adds the last screen of each flow that did not pass, or with `of_passes` of each flow.
+    pub fn screens<'a>(mut self, flows: impl Iterator<Item = &'a FlowResult>, results: &Path, of_passes: bool) -> Self {
+        let mut flows: Vec<_> = flows.filter(|flow| of_passes || flow.finding.is_some()).collect();
+        flows.sort_by_key(|flow| flow.finding.is_none());
+        self.pictures.extend(flows.into_iter().filter_map(|flow| {
+            let path = results.join(flow.screenshot.as_ref()?);
+            Some(Picture { caption: format!("{} {}", flow.status, flow.id), path, focus: 0 })
+        }));
+        self
+    }
+
+    pub fn into_result(self, problems: &[Diagnostic]) -> CallToolResult {
+        let mut problems: Vec<_> = problems.iter().collect();
+        problems.sort_by_key(|problem| !problem.is_error());
+        let mut text: String = problems.iter().take(MAX_PROBLEMS).map(|problem| format!("{problem}\n")).collect();
+        if problems.len() > MAX_PROBLEMS {
+            text += &format!("`uiproof validate` lists all {} problems\n\n", problems.len());
+        }
+        let summary = shortened((text + &self.text).trim_end());
+        let mut content = vec![ContentBlock::text(&summary)];
+        for Picture { caption, path, focus } in self.pictures.iter().take(MAX_PICTURES) {
+            if let Some(preview) = Preview::of(path, *focus) {
+                let part = if preview.is_cut { format!(", a part of {}", path.display()) } else { String::new() };
+                content.push(ContentBlock::text(format!("screenshot: {caption}{part}")));
+                content.push(ContentBlock::image(preview.base64, "image/png"));
+            }
+        }
+        // A finding in the app is the tool doing its job.
+        let mut result =
+            if self.exit > Exit::Finding { CallToolResult::error(content) } else { CallToolResult::success(content) };
+        result.structured_content = Some(json!(Outline { status: self.status, exit_code: self.exit.code(), summary }));
+        result
+    }
+}
+
+impl From<Error> for Answer {
+    fn from(error: Error) -> Self {
+        let text = if let Error::Input(_) = error { error.to_string() } else { format!("error: {error}") };
+        Self::of_exit(error.exit(), text)
+    }
+}
+
+/// Keeps whole lines of both ends: the first failures, and the verdict.
+fn shortened(text: &str) -> String {
+    if text.len() <= MAX_TEXT_BYTES {
+        return text.to_owned();
+    }
+    let is_boundary = |at: &usize| text.is_char_boundary(*at);
+    let head = &text[..(0..=MAX_TEXT_BYTES * 3 / 4).rev().find(is_boundary).unwrap_or(0)];
+    let tail = &text[(text.len() - MAX_TEXT_BYTES / 4..).find(is_boundary).unwrap_or(text.len())..];
+    let head = head.rsplit_once('\n').map_or(head, |(whole, _)| whole);
+    let tail = tail.split_once('\n').map_or(tail, |(_, whole)| whole);
+    let left_out = text[head.len()..text.len() - tail.len()].trim().lines().count();
+    format!("{head}\n[{left_out} lines are left out; the command of the same name prints them all]\n{tail}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_keeps_its_start_and_its_verdict() {
+        let text = format!("FAIL first\n{}0 passed", "é€ another failure\n".repeat(2000));
+        let short = shortened(&text);
+        assert!(short.starts_with("FAIL first\n") && short.ends_with("failure\n0 passed"), "{short}");
+        assert!(short.len() < MAX_TEXT_BYTES + 100 && short.contains("lines are left out"));
+        assert!(shortened(&"€".repeat(9000)).len() < MAX_TEXT_BYTES + 100);
+    }
+}

@@ -1,0 +1,266 @@
+//! The tools. Each is its arguments, whose doc comments are what the agent reads.
+
+use std::path::PathBuf;
+use std::pin::Pin;
+
+use rmcp::handler::server::common::schema_for_type;
+use rmcp::model::{JsonObject, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+use uiproof::gate::{Changes, VerifyOptions};
+use uiproof::{
+    CaptureOptions, CaptureTarget, Diagnostic, Engine, Error, ProbeOptions, Project, RunOptions, Selection, Viewport,
+    report,
+};
+
+use super::answer::{Answer, Outline};
+use crate::args::Level;
+
+pub const TOOLS: &[Entry] = &[entry::<Plan>(), entry::<Verify>(), entry::<Probe>(), entry::<Run>(), entry::<Capture>()];
+
+/// What a tool works with.
+pub struct Call {
+    pub engine: Engine,
+    pub dir: PathBuf,
+}
+
+impl Call {
+    /// Read anew for each call, since the agent edits the project between them.
+    fn project(&self, base_url: Option<&str>) -> Result<Project, Error> {
+        crate::open(&self.dir, base_url)
+    }
+}
+
+type Work = Pin<Box<dyn Future<Output = Result<Answer, Error>> + Send>>;
+
+pub struct Entry {
+    pub name: &'static str,
+    pub describe: fn() -> rmcp::model::Tool,
+    pub call: fn(Call, JsonObject) -> Work,
+}
+
+trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &'static str;
+    /// Whether it starts nothing and writes nothing.
+    const IS_READ_ONLY: bool = false;
+
+    fn call(self, call: Call) -> impl Future<Output = Result<Answer, Error>> + Send;
+}
+
+const fn entry<T: Tool>() -> Entry {
+    Entry { name: T::NAME, describe: describe::<T>, call: start::<T> }
+}
+
+/// The schema of `T` in the plain subset that every client and model API takes.
+fn schema<T: JsonSchema + 'static>() -> JsonObject {
+    let mut schema = JsonObject::clone(&schema_for_type::<T>());
+    schema.retain(|key, _| key != "title" && key != "$schema");
+    let properties = schema.get_mut("properties").and_then(Json::as_object_mut).into_iter().flatten();
+    for property in properties.filter_map(|(_, property)| property.as_object_mut()) {
+        property.retain(|key, _| key != "format" && key != "default");
+        // An optional argument is left out, and has no need to be null.
+        if let Some(kind) = property.get("type").and_then(|kinds| kinds.get(0)).cloned() {
+            property.insert("type".to_owned(), kind);
+        }
+        if let Some(choices) = property.get_mut("enum").and_then(Json::as_array_mut) {
+            choices.retain(|choice| !choice.is_null());
+        }
+    }
+    schema
+}
+
+fn describe<T: Tool>() -> rmcp::model::Tool {
+    let mut input = schema::<T>();
+    let description = input.remove("description").and_then(|text| text.as_str().map(str::to_owned));
+    rmcp::model::Tool::new(T::NAME, description.unwrap_or_default(), input)
+        .with_raw_output_schema(schema::<Outline>().into())
+        .with_annotations(ToolAnnotations::new().read_only(T::IS_READ_ONLY))
+}
+
+fn start<T: Tool>(call: Call, arguments: JsonObject) -> Work {
+    Box::pin(async move {
+        let tool: T = serde_json::from_value(Json::Object(arguments))
+            .map_err(|error| Diagnostic::error(format!("the arguments of `{}` are wrong: {error}", T::NAME)))?;
+        tool.call(call).await
+    })
+}
+
+fn changes(changed: Vec<String>, diff: Option<String>) -> Result<Changes, Diagnostic> {
+    match (changed.is_empty(), diff) {
+        (true, None) => Ok(Changes::WorkingTree),
+        (true, Some(reference)) => Ok(Changes::Since(reference)),
+        (false, None) => Ok(Changes::Files(changed)),
+        (false, Some(_)) => Err(Diagnostic::error("give `changed` or `diff`, not both")),
+    }
+}
+
+/// Say how the current change would be verified, and why. Starts nothing.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Plan {
+    /// The changed files. By default git says which.
+    #[serde(default)]
+    changed: Vec<String>,
+    /// Compare with the merge base of this git reference.
+    diff: Option<String>,
+}
+
+impl Tool for Plan {
+    const NAME: &'static str = "plan";
+    const IS_READ_ONLY: bool = true;
+
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let plan = call.engine.plan(&call.project(None)?, &changes(self.changed, self.diff)?).await?;
+        let names: Vec<_> = plan.strategies.iter().map(|choice| choice.strategy.name()).collect();
+        Ok(Answer::new(names.join(", "), plan.exit(), plan.to_string()))
+    }
+}
+
+/// Prove that each changed UI file works: starts the app, and runs the flows that reach the file.
+/// Call it before you say that a UI change is done. `unverified` names the files without proof, and each failure.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Verify {
+    /// The changed files. By default git says which.
+    #[serde(default)]
+    changed: Vec<String>,
+    /// Compare with the merge base of this git reference.
+    diff: Option<String>,
+    /// Test the app that runs at this address.
+    base_url: Option<String>,
+    /// Record the verdict in this chunk.json.
+    chunk: Option<PathBuf>,
+    /// Also show the last screen of flows that pass.
+    #[serde(default)]
+    screenshots: bool,
+}
+
+impl Tool for Verify {
+    const NAME: &'static str = "verify";
+
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let (project, mut options) = (call.project(self.base_url.as_deref())?, VerifyOptions::default());
+        (options.changes, options.chunk) = (changes(self.changed, self.diff)?, self.chunk);
+        let result = call.engine.verify(&project, &options).await?;
+        let flows = result.details.flows.iter();
+        let runs = flows.filter_map(|flow| flow.runs.iter().find(|run| run.finding.is_some()).or(flow.runs.last()));
+        let results = project.root().join(&result.details.results_dir);
+        Ok(Answer::new(result.status, result.exit(), result.to_string()).screens(runs, &results, self.screenshots))
+    }
+}
+
+/// Check claims about live pages once, before you build on them. Quick, and needs no file.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Probe {
+    /// YAML, such as `assertions: [{page: /cart, checks: [{selector: "#pay", expect: enabled}]}]`, with `baseUrl` if
+    /// the project names no app. Expectations: visible, hidden, exists, absent, enabled, disabled,
+    /// `text-contains:TEXT`, `text-equals:TEXT`, `count:N`.
+    spec: String,
+    /// How sure you were before the probe.
+    confidence: Option<Level>,
+    /// Leave out the pages behind a login. Only if the user has said so.
+    #[serde(default)]
+    skip_auth: bool,
+}
+
+impl Tool for Probe {
+    const NAME: &'static str = "probe";
+
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let (spec, warnings) = Project::read_probe_spec("spec", Ok(self.spec.as_bytes()))?;
+        let (project, mut options) = (call.project(None)?, ProbeOptions::default());
+        (options.confidence, options.skip_auth) = (self.confidence.unwrap_or(Level::High).into(), self.skip_auth);
+        let result = call.engine.probe(&project, &spec, &options).await?;
+        let text = warnings.iter().map(|warning| format!("{warning}\n")).chain([report::probe(&result)]).collect();
+        let show = |answer: Answer, path: &String| answer.picture(path, project.root().join(path));
+        Ok(result.screenshots_captured.iter().fold(Answer::new(result.status, result.exit(), text), show))
+    }
+}
+
+/// Run the flows in visual-tests/. A flow is a YAML file such as
+/// `steps: [{action: open, url: /address}, {action: fill, target: Street, value: 1 Kettle Lane},
+/// {action: click, target: Save}, {action: assert_text, expected: Saved}]`; `uiproof schema flow` prints every action.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Run {
+    /// Ids, folders or tags of flows, or words of their names. By default all flows run.
+    #[serde(default)]
+    filter: Vec<String>,
+    /// Run the flows that cover what changed since this git reference.
+    diff: Option<String>,
+    /// Run the flows that failed lately.
+    #[serde(default)]
+    regressions: bool,
+    /// Test the app that runs at this address.
+    base_url: Option<String>,
+    /// Run in this Electron app of project.json.
+    app: Option<String>,
+    /// Also show the last screen of flows that pass.
+    #[serde(default)]
+    screenshots: bool,
+}
+
+impl Tool for Run {
+    const NAME: &'static str = "run";
+
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let project = call.project(self.base_url.as_deref())?;
+        let mut options = RunOptions::of(match self.diff {
+            Some(reference) => Selection::Diff(reference),
+            None if !self.filter.is_empty() => Selection::Filter(self.filter),
+            None if self.regressions => Selection::Regressions,
+            None => Selection::All,
+        });
+        options.app = self.app;
+        let (result, results) = (call.engine.run(&project, &options).await?, project.results_dir());
+        let shown = results.strip_prefix(project.root()).unwrap_or(&results).display().to_string();
+        let answer = Answer::of_exit(result.exit(), report::summary(&result, &shown));
+        Ok(answer.screens(result.tests.iter(), &results, self.screenshots))
+    }
+}
+
+/// Keep screenshots, DOM and console from before and after a behaviour, on a local page or in an Electron app.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Capture {
+    /// The path of a flow: its actions are the behaviour, its checks the expectation.
+    steps: PathBuf,
+    /// A page on this machine.
+    url: Option<String>,
+    /// The command that starts the app if it is down. `{port}` in it and in `url` becomes a free port.
+    app: Option<String>,
+    /// An Electron app's main script, folder or program, in place of `url`.
+    electron: Option<PathBuf>,
+    /// The evidence folder, inside the project.
+    out: Option<PathBuf>,
+    /// The window's size, such as 390x844.
+    viewport: Option<String>,
+    /// Start signed in, from this Playwright storage-state file.
+    storage_state: Option<PathBuf>,
+}
+
+impl Tool for Capture {
+    const NAME: &'static str = "capture";
+
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let target = match (self.electron, self.app, self.url) {
+            (Some(entry), None, None) => CaptureTarget::Electron(entry),
+            (None, Some(command), url) => CaptureTarget::App { command, url },
+            (None, None, Some(url)) => CaptureTarget::Url(url),
+            _ => return Err(Diagnostic::error("give `url`, `app` or both, or else `electron`").into()),
+        };
+        let (project, mut options) = (call.project(None)?, CaptureOptions::new(target, self.steps));
+        let size = |text: String| {
+            Viewport::parse(&text).ok_or_else(|| Diagnostic::error(format!("`viewport` must be {}", Viewport::WANTED)))
+        };
+        options.viewport = self.viewport.map(size).transpose()?;
+        (options.out, options.storage_state) = (self.out, self.storage_state);
+        let result = call.engine.capture(&project, &options).await?;
+        let dir = project.root().join(&result.dir);
+        let answer = Answer::new(result.classification, result.exit(), report::capture(&result));
+        Ok(answer.picture("before", dir.join("before.png")).picture("after", dir.join("after.png")))
+    }
+}
