@@ -16,6 +16,8 @@
 //! engine a [`Reporter`] to follow it, and a [`CancellationToken`] to stop it.
 
 mod commands;
+#[allow(dead_code, reason = "its commands follow")]
+mod crawl;
 mod engine;
 mod error;
 mod evidence;

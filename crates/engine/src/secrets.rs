@@ -12,9 +12,9 @@ use uiproof_core::text::mentions;
 /// The label of what is typed into a password field.
 pub(crate) const PASSWORD: &str = "[password]";
 
-/// A redactor that grows while flows run.
-#[derive(Default)]
-pub(crate) struct Secrets(Mutex<Arc<Redactor>>);
+/// A redactor that grows while flows run. Its clones share what they learn.
+#[derive(Default, Clone)]
+pub(crate) struct Secrets(Arc<Mutex<Arc<Redactor>>>);
 
 impl Secrets {
     pub fn add(&self, secret: &str, label: &str) -> bool {

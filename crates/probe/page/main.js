@@ -39,6 +39,8 @@ const CALLS = {
   maskScreen,
   unmaskScreen,
   snapshotDom,
+  surveyPage,
+  fenceRequests,
 };
 
 const agent = {

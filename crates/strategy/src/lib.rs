@@ -13,6 +13,8 @@
 //! assert!(selection.report.widened_because.unwrap().contains("src/theme.css"));
 //! ```
 
+pub mod caution;
+pub mod crawl;
 pub mod draft;
 pub mod flaky;
 pub mod imports;

@@ -125,6 +125,7 @@ impl Body {
         let w = &mut self.write;
         let (module, name, arguments) = match &step.action {
             Action::Open { url } => return format!("ui.open({})", w.text(url)),
+            Action::Reload => return "ui.reload()".to_owned(),
             Action::Wait { duration } => return format!("ui.page.waitForTimeout({})", duration.as_millis()),
             Action::Viewport { size } => {
                 return format!("ui.page.setViewportSize({{ width: {}, height: {} }})", size.width, size.height);

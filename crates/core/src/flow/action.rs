@@ -88,6 +88,8 @@ pub struct Question {
 pub enum Action {
     /// Goes to an address.
     Open { url: Template },
+    /// Loads the current address anew.
+    Reload,
     /// Clicks a control `count` times.
     Click { target: Target, button: Button, count: usize },
     /// Moves the pointer onto a control.
@@ -143,6 +145,7 @@ impl Action {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Open { .. } => "open",
+            Self::Reload => "reload",
             Self::Click { .. } => "click",
             Self::Hover { .. } => "hover",
             Self::Fill { .. } => "fill",

@@ -58,6 +58,7 @@ const SEVERITY: Key = Key::text("severity", "`critical` fails the flow; `warning
 
 pub(super) const ACTIONS: &[(&str, Shape)] = &[
     ("open", &[Key::text("url", "An address, or a path below the base URL.").required()]),
+    ("reload", &[]),
     (
         "click",
         &[

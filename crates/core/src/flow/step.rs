@@ -60,6 +60,7 @@ pub(super) fn action(name: &str, texts: &Texts<'_>) -> Option<Action> {
     let target = texts.target();
     Some(match name {
         "open" => Action::Open { url: texts.one("url")? },
+        "reload" => Action::Reload,
         "click" => {
             let button = match fields.choice("button") {
                 Some("middle") => Button::Middle,

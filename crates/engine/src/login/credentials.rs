@@ -15,7 +15,7 @@ const USER_VARIABLES: [&str; 5] = ["UIPROOF_USERNAME", "TEST_EMAIL", "TEST_USERN
 const PASSWORD_VARIABLES: [&str; 3] = ["UIPROOF_PASSWORD", "TEST_PASSWORD", "E2E_PASSWORD"];
 
 /// The environment, with the project's `.env` files behind it.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(super) struct Variables(BTreeMap<String, String>);
 
 impl Variables {
@@ -40,6 +40,7 @@ impl Variables {
 }
 
 /// The user's name and password, or what to do about the lack of each.
+#[derive(Clone)]
 pub(super) struct Credentials {
     pub user: Result<String, String>,
     pub password: Result<String, String>,

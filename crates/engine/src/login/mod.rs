@@ -24,7 +24,8 @@ use credentials::{Credentials, Variables};
 
 type Outcome = Result<Arc<SavedLogin>, Box<Finding>>;
 
-#[derive(Default)]
+/// Its clones share the one login.
+#[derive(Default, Clone)]
 pub(crate) struct Login {
     pub flow: Option<Flow>,
     /// A state that the user has saved: the first rung.
@@ -33,7 +34,7 @@ pub(crate) struct Login {
     variables: Variables,
     credentials: Credentials,
     /// A failure is kept too: trying a wrong password again for every flow could lock the account.
-    outcome: Mutex<Option<Outcome>>,
+    outcome: Arc<Mutex<Option<Outcome>>>,
 }
 
 impl Login {

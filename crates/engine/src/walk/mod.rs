@@ -270,6 +270,7 @@ impl<'a> Walk<'a> {
         }
         match &step.action {
             Action::Open { url } => self.open(&self.text(url)).await,
+            Action::Reload => self.reload().await,
             Action::Click { target, button, count } => self.click(target, *button, *count).await,
             Action::Hover { target } => self.hover(target).await,
             Action::Fill { target, value } => self.fill(target, value).await,

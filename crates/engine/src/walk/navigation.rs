@@ -65,6 +65,12 @@ impl Walk<'_> {
         Ok(())
     }
 
+    pub(super) async fn reload(&mut self) -> Result {
+        // The last action may still be on its way to another address.
+        self.settle(Patience::Verdict).await?;
+        self.open(&self.session.url()).await
+    }
+
     /// Marks the start of an action: what happens from here on is its doing.
     pub(super) async fn begin_action(&mut self) -> Result {
         self.plan_dialogs().await?;
@@ -78,7 +84,9 @@ impl Walk<'_> {
         let (url, before) = (self.visit.asked.clone(), self.clock());
         self.adopt_origin(&url);
         let failed = |actual: String| Finding::new(Rule::RequestFailed, "the page did not load").actual(actual);
-        match self.session.open(&url, self.step().timeout.map_or(left, |own| own.min(left))).await {
+        let limit = self.step().timeout.map_or(left, |own| own.min(left));
+        let is_reload = matches!(self.step().action, Action::Reload) && self.session.url() == url;
+        match if is_reload { self.session.reload(limit).await } else { self.session.open(&url, limit).await } {
             Ok(()) => {}
             Err(BrowserError::Refused(error)) => {
                 return Err(match self.rig.app.why_down().await {

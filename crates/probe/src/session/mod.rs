@@ -7,6 +7,7 @@ mod login;
 mod looking;
 mod script;
 mod settle;
+mod survey;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;

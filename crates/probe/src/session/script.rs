@@ -42,6 +42,7 @@ pub(super) fn agent() -> &'static str {
             "checks",
             "screen",
             "marks",
+            "survey",
             "main"
         );
         // Passed in, because a page's own `const URL` would otherwise hide the browser's from our scripts.

@@ -239,6 +239,13 @@ export class Ui {
     if (landed.pathname === new URL(asked).pathname) this.settings.origins.push(landed.origin);
   }
 
+  /** Loads the current address anew, without sending a form again. Going to a fragment would keep the document. */
+  async reload() {
+    await this.leave();
+    await this.open(this.page.url());
+    if (this.page.url().includes("#")) await this.page.reload({ waitUntil: "domcontentloaded" });
+  }
+
   /** Ends the login. Only its steps count: what else is wrong with its pages is for the flows about them. */
   async signedIn() {
     await this.settle(this.timeout);
