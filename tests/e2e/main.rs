@@ -16,4 +16,5 @@ mod screens;
 mod sessions;
 mod suite;
 mod support;
+mod traces;
 mod visibility;

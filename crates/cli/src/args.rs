@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use uiproof::{Confidence, SCHEMAS, Selection};
+use uiproof::{Confidence, SCHEMAS, Selection, TraceMode};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -89,6 +89,29 @@ pub struct Run {
     /// Accept this run's pictures as the baselines of `assert_screenshot`
     #[arg(long)]
     pub update_baselines: bool,
+    /// Keep a Playwright trace, without secrets, among the evidence of a flow
+    #[arg(long, value_enum, value_name = "MODE", default_value = "off")]
+    pub trace: Trace,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Trace {
+    Off,
+    // The aliases are the names that Playwright Test has for these.
+    #[value(alias = "retain-on-failure")]
+    OnFailure,
+    #[value(alias = "on")]
+    Always,
+}
+
+impl From<Trace> for TraceMode {
+    fn from(trace: Trace) -> Self {
+        match trace {
+            Trace::Off => Self::Off,
+            Trace::OnFailure => Self::OnFailure,
+            Trace::Always => Self::Always,
+        }
+    }
 }
 
 impl Run {

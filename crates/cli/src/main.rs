@@ -45,6 +45,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
             let mut options = RunOptions::of(args.selection());
             (options.workers, options.update_baselines) = (args.workers.map(usize::from), args.update_baselines);
             options.app.clone_from(&args.app);
+            options.trace = args.trace.into();
             Ok(run(&open(&cli.dir, args.base_url.as_deref())?, &options, terminal)?.exit())
         }
         Command::Probe(args) => {

@@ -35,6 +35,7 @@ pub mod schema;
 pub mod survey;
 pub mod template;
 pub mod text;
+pub mod trace;
 
 #[cfg(test)]
 pub(crate) fn seeded() -> proptest::test_runner::Config {

@@ -1,7 +1,8 @@
 //! Removes secrets from text, in each form in which a page or a server may repeat them.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::collections::HashSet;
+use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
@@ -15,27 +16,42 @@ pub const MIN_SECRET_CHARS: usize = 4;
 /// Replaces known secrets with their labels.
 #[derive(Debug, Clone, Default)]
 pub struct Redactor {
-    secrets: Vec<String>,
+    secrets: HashSet<String>,
+    /// Those that are too short to be searched for.
+    short: HashSet<String>,
     /// The label of each pattern of `matcher`.
     forms: Vec<(String, String)>,
-    matcher: Option<AhoCorasick>,
+    /// Built on first use, so that adding many secrets in a row stays cheap.
+    matcher: OnceLock<Option<AhoCorasick>>,
 }
 
 impl Redactor {
     /// Adds a secret, to be shown as `label`. Gives `false` if it is too short to be searched for.
     pub fn add(&mut self, secret: &str, label: &str) -> bool {
         if secret.trim().chars().count() < MIN_SECRET_CHARS {
+            self.short.extend((!secret.trim().is_empty()).then(|| secret.to_owned()));
             return false;
         }
-        if !self.secrets.iter().any(|known| known == secret) {
-            self.secrets.push(secret.to_owned());
+        if self.secrets.insert(secret.to_owned()) {
             // Percent escapes come in both cases, and a page may change the case of what it shows.
             self.forms.extend(forms(secret).into_iter().map(|form| (form.to_ascii_lowercase(), label.to_owned())));
-            // The other kinds are faster to search, but take very long to build for a long token.
-            let patterns = self.forms.iter().map(|(form, _)| form);
-            self.matcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(patterns).ok();
+            self.matcher.take();
         }
         true
+    }
+
+    /// Whether `value` as a whole is a secret that is too short to be searched for.
+    pub fn is_short_secret(&self, value: &str) -> bool {
+        self.short.contains(value)
+    }
+
+    fn matcher(&self) -> Option<&AhoCorasick> {
+        // The other kinds are faster to search, but take very long to build for a long token.
+        let build = || {
+            let patterns = self.forms.iter().map(|(form, _)| form);
+            AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(patterns).ok()
+        };
+        if self.is_empty() { None } else { self.matcher.get_or_init(build).as_ref() }
     }
 
     /// Whether it knows no secret.
@@ -53,7 +69,7 @@ impl Redactor {
 
     /// Start, end and label of each secret, with overlapping ones joined so that no fragment is left.
     fn matches(&self, text: &str) -> Vec<(usize, usize, &str)> {
-        let Some(matcher) = &self.matcher else { return Vec::new() };
+        let Some(matcher) = self.matcher() else { return Vec::new() };
         let lower_case = text.to_ascii_lowercase();
         let all = matcher.find_overlapping_iter(&lower_case);
         let mut found: Vec<_> = all.map(|m| (m.start(), m.end(), self.forms[m.pattern()].1.as_str())).collect();
@@ -83,6 +99,22 @@ impl Redactor {
     /// Redacts in place.
     pub fn clean(&self, text: &mut String) {
         *text = self.redact(text);
+    }
+
+    /// Takes out the known secrets that `pieces` hold when they are read in a row. A label goes where its secret began.
+    pub fn clean_across(&self, pieces: &mut [&mut String]) {
+        let whole: String = pieces.iter().map(|piece| piece.as_str()).collect();
+        let (mut found, mut done, mut end) = (self.matches(&whole).into_iter().peekable(), 0, 0);
+        for piece in pieces {
+            end += piece.len();
+            piece.clear();
+            while let Some((from, to, label)) = found.next_if(|(from, ..)| *from < end) {
+                piece.extend([&whole[done..from], label]);
+                done = to;
+            }
+            piece.push_str(whole.get(done..end).unwrap_or_default());
+            done = done.max(end);
+        }
     }
 }
 
@@ -131,6 +163,11 @@ fn forms(secret: &str) -> Vec<String> {
         let own = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
         forms.push(own.to_owned());
     }
+    // The console's preview of an object keeps only the two ends of a long string.
+    let chars: Vec<_> = secret.chars().collect();
+    if chars.len() > 100 {
+        forms.extend([&chars[..50], &chars[chars.len() - 49..]].map(String::from_iter));
+    }
     forms.retain(|form| form.len() >= MIN_SECRET_CHARS);
     forms.sort();
     forms.dedup();
@@ -171,6 +208,13 @@ mod tests {
     fn a_long_repetitive_token_is_found() {
         let token = "ab".repeat(1500);
         assert_eq!(knowing(&[&token]).redact(&format!("<{token}>")), "<[s]>");
+    }
+
+    #[test]
+    fn the_ends_of_a_token_that_the_console_has_cut_are_found() {
+        let token: String = (0..60).map(|n| n.to_string()).collect();
+        let preview = format!("{{t: {}…{}}}", &token[..50], &token[token.len() - 49..]);
+        assert_eq!(knowing(&[&token]).redact(&preview), "{t: [s]…[s]}");
     }
 
     #[test]

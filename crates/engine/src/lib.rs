@@ -50,3 +50,4 @@ pub use uiproof_core::probe::{Confidence, Discrepancy, Impact, ProbeCheck, Probe
 pub use uiproof_core::result::{Exit, FlowResult, RunResult, Status, Summary};
 pub use uiproof_core::rule::Rule;
 pub use uiproof_core::schema::{SCHEMAS, schema};
+pub use uiproof_core::trace::TraceMode;

@@ -13,6 +13,7 @@ use uiproof_core::project;
 use uiproof_core::result::Provenance;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Bindings;
+use uiproof_core::trace::TraceMode;
 use uiproof_judge::address;
 use uiproof_probe::{App, AppPlan, Browser, BrowserError, Git, SavedLogin, Session, SessionOptions};
 use uiproof_strategy::scope::runs_alone;
@@ -33,6 +34,8 @@ pub(crate) struct Setting<'a> {
     pub login: Login,
     /// Whether a screenshot that differs from its baseline, or has none, becomes the baseline.
     pub updates_baselines: bool,
+    /// Which flows keep a Playwright trace, as `trace.zip` among their `evidence`.
+    pub traces: TraceMode,
     /// With these, each result has the trace of its flow.
     pub sought: Option<Vec<SoughtMark>>,
 }
@@ -56,6 +59,7 @@ impl<'a> Setting<'a> {
             evidence,
             login: Login::default(),
             updates_baselines: false,
+            traces: TraceMode::Off,
             sought: None,
         }
     }

@@ -86,9 +86,10 @@ impl Driver {
         };
         let mut process = launch.spawn().map_err(|error| failed(error.to_string()))?;
         // From here on, the guardian removes it.
-        drop(scratch.keep());
+        let scratch = scratch.keep();
         let (stdin, stdout) = process.pipes.take().ok_or_else(|| failed("it has no pipes".to_owned()))?;
         let connection = Connection::open(stdin, stdout);
+        connection.scratch.get_or_init(|| scratch);
         match connection.initialize().await {
             Ok(chromium) => Ok(Self { connection, chromium, process }),
             Err(_) => Err(failed(format!("it needs Node.js 20 or later, and said:\n{}", process.last_lines()))),

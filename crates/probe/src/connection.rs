@@ -5,11 +5,13 @@
 //! return before the error that preceded it was recorded.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use playwright_rs::server::connection::Connection as Calls;
-use playwright_rs::server::transport::PipeTransport;
+use playwright_rs::server::transport::{PipeTransport, TransportSender};
 use serde_json::{Value as Json, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
@@ -18,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use crate::browser::BrowserError;
 use crate::journal::Journal;
 use crate::locked;
+use crate::session::RawFiles;
 
 /// A call that takes this much longer than it should has met a page that no longer answers.
 pub(crate) const UNRESPONSIVE: Duration = Duration::from_secs(12);
@@ -27,6 +30,21 @@ pub(crate) struct Connection {
     routes: Mutex<Routes>,
     /// Set once the driver or the browser is gone.
     pub dead: CancellationToken,
+    /// The temporary folder of a driver of our own.
+    pub scratch: OnceLock<PathBuf>,
+    pub raw_traces: Mutex<RawFiles>,
+}
+
+/// Keeps all calls but the user's actions out of traces. Each look at a page would cost two snapshots of it.
+struct OnlyActionsTraced<S>(S);
+
+impl<S: TransportSender> TransportSender for OnlyActionsTraced<S> {
+    fn send(&mut self, mut message: Json) -> BoxFuture<'_, playwright_rs::Result<()>> {
+        const ACTIONS: [&str; 6] = ["goto", "mouse", "keyboard", "setInputFiles", "setViewportSize", "waitForTimeout"];
+        let is_action = ACTIONS.iter().any(|action| text(&message["method"]).starts_with(action));
+        message["metadata"]["internal"] = (!is_action).into();
+        self.0.send(message)
+    }
 }
 
 #[derive(Default)]
@@ -43,9 +61,14 @@ impl Connection {
         let (transport, mut incoming) = PipeTransport::new(stdin, stdout);
         let (sender, receiver) = transport.into_parts();
         let (forward, answers) = mpsc::channel(256);
-        let calls = Arc::new(Calls::new(sender, receiver, answers));
-        let connection =
-            Arc::new(Self { calls: Arc::clone(&calls), routes: Mutex::default(), dead: CancellationToken::new() });
+        let calls = Arc::new(Calls::new(OnlyActionsTraced(sender), receiver, answers));
+        let connection = Arc::new(Self {
+            calls: Arc::clone(&calls),
+            routes: Mutex::default(),
+            dead: CancellationToken::new(),
+            scratch: OnceLock::new(),
+            raw_traces: Mutex::default(),
+        });
         tokio::spawn(async move { calls.run().await });
         let router = Arc::clone(&connection);
         tokio::spawn(async move {
@@ -110,7 +133,8 @@ impl Connection {
                 text(&params["initializer"]["chromium"]["guid"]).clone_into(&mut routes.chromium)
             }
             ("__create__", "BrowserContext") => {
-                let journal = Arc::default();
+                let journal = Arc::<Mutex<Journal>>::default();
+                text(&params["initializer"]["tracing"]["guid"]).clone_into(&mut locked(&journal).tracing);
                 routes.by_object.insert(created.to_owned(), Arc::downgrade(&journal));
                 routes.unclaimed.insert(created.to_owned(), journal);
             }

@@ -35,6 +35,7 @@ pub use http::is_loopback;
 pub use journal::DialogAnswer;
 pub use process::{Survivors, await_dropped};
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};
+pub use session::{Recording, TraceArchive};
 pub use shell::{Service, Shell, ShellError};
 pub use toolchain::{Toolchain, ToolchainError};
 

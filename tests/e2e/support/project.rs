@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
@@ -112,11 +113,25 @@ impl Project {
         found.unwrap_or_else(|| panic!("no result for {id}")).clone()
     }
 
-    /// The files that hold `text`.
+    /// The files that hold `text`. The members of an archive count as files below it.
     pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
-        let files = walkdir::WalkDir::new(self.path()).into_iter().map(|entry| entry.unwrap().into_path());
+        let mut files = Vec::new();
+        for path in walkdir::WalkDir::new(self.path()).into_iter().map(|entry| entry.unwrap().into_path()) {
+            if path.extension().is_some_and(|suffix| suffix == "zip") {
+                let mut archive = zip::ZipArchive::new(fs::File::open(&path).unwrap()).unwrap();
+                for index in 0..archive.len() {
+                    let (mut member, mut bytes) = (archive.by_index(index).unwrap(), Vec::new());
+                    member.read_to_end(&mut bytes).unwrap();
+                    files.push((path.join(member.enclosed_name().unwrap()), bytes));
+                }
+            } else if path.is_file() {
+                files.push((path.clone(), fs::read(path).unwrap()));
+            }
+        }
         files
-            .filter(|path| path.is_file() && String::from_utf8_lossy(&fs::read(path).unwrap()).contains(text))
+            .into_iter()
+            .filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text))
+            .map(|file| file.0)
             .collect()
     }
 }

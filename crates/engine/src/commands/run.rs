@@ -10,6 +10,7 @@ use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{Exit, FlowResult, RESULTS_VERSION, RunResult, Summary};
 use uiproof_core::rule::Rule;
+use uiproof_core::trace::TraceMode;
 use uiproof_probe::{AppPlan, Git};
 use uiproof_strategy::scope::{self, Entry, Scope};
 
@@ -50,6 +51,8 @@ pub struct RunOptions {
     pub app: Option<String>,
     /// Whether a screenshot that differs from its baseline, or has none, becomes the baseline.
     pub update_baselines: bool,
+    /// Which flows keep a Playwright trace.
+    pub trace: TraceMode,
 }
 
 impl RunOptions {
@@ -73,6 +76,7 @@ impl Engine {
         let (started, now) = (Instant::now(), jiff::Timestamp::now());
         let mut setting = Setting::new(self, project);
         setting.updates_baselines = options.update_baselines;
+        setting.traces = options.trace;
         let mut result = RunResult::default();
         result.schema_version = RESULTS_VERSION.to_owned();
         result.run_id =

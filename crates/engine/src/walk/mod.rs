@@ -9,6 +9,7 @@ mod navigation;
 mod pictures;
 mod read_back;
 mod record;
+mod trace;
 mod waiting;
 mod windows;
 
@@ -27,7 +28,7 @@ use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_core::text::excerpt;
 use uiproof_judge::errors::{self, Terms};
-use uiproof_probe::{BrowserError, SavedLogin, Session};
+use uiproof_probe::{BrowserError, Recording, SavedLogin, Session};
 
 pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use checks::observe;
@@ -45,6 +46,7 @@ struct Walk<'a> {
     rig: Rig<'a>,
     flow: &'a Flow,
     session: Session,
+    recording: Option<Recording>,
     login: Option<Arc<SavedLogin>>,
     deadline: Instant,
     terms: Terms,
@@ -124,7 +126,11 @@ async fn attempt(
     flow: &Flow,
     expired: Option<&Arc<SavedLogin>>,
 ) -> (FlowResult, bool, Option<Arc<SavedLogin>>) {
-    let start = async { Walk::begin(rig, flow, Entry::of(rig, flow, expired).await?).await };
+    let start = async {
+        let mut walk = Walk::begin(rig, flow, Entry::of(rig, flow, expired).await?).await?;
+        walk.start_trace().await;
+        Ok(walk)
+    };
     let mut walk =
         match rig.engine.cancel.run_until_cancelled(start).await.unwrap_or_else(|| Err(Box::new(interrupted()))) {
             Ok(walk) => walk,
@@ -201,6 +207,7 @@ impl<'a> Walk<'a> {
             rig,
             flow,
             session,
+            recording: None,
             login,
             terms,
             effects,
@@ -246,6 +253,7 @@ impl<'a> Walk<'a> {
             let started = Instant::now();
             self.index = index;
             let title = excerpt(&self.rig.secrets.redact(&step.action.title()), 160);
+            self.begin_traced_step(&title).await;
             self.result.steps.push(StepResult::new(title, false, 0, None));
             let outcome = match self.deadline.checked_duration_since(started) {
                 Some(left) => {
@@ -256,6 +264,7 @@ impl<'a> Walk<'a> {
             let result = &mut self.result.steps[index];
             (result.held, result.duration_ms) = (outcome.is_ok(), started.elapsed().as_millis() as u64);
             self.rig.engine.emit(Event::StepFinished { id: &flow.id, step: result });
+            self.end_traced_step().await;
             outcome.map_err(|halt| halt.located(index + 1, &step.span))?;
         }
         Ok(())

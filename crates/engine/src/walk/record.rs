@@ -52,6 +52,7 @@ impl Walk<'_> {
                 self.result.notes.push(gap.reason());
             }
         }
+        self.rig.engine.cancel.clone().run_until_cancelled(self.keep_trace(finding.as_ref())).await;
         let redactor = self.rig.secrets.redactor();
         let shown = |text: &str| excerpt(&redactor.redact(text), 400);
         let review = self.review();

@@ -48,6 +48,8 @@ pub(crate) struct Journal {
     /// The step that events are put down to.
     pub step: usize,
     pub own_origins: Vec<String>,
+    /// The object that records the context's trace.
+    pub tracing: String,
     /// The open tabs, in the order of their opening.
     pub tabs: Vec<Tab>,
     pub frames: Vec<Frame>,

@@ -8,6 +8,7 @@ mod looking;
 mod script;
 mod settle;
 mod survey;
+mod trace;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -23,6 +24,8 @@ pub use input::{Aim, Intent};
 pub use login::SavedLogin;
 pub use looking::{Look, TextScope};
 pub use settle::Patience;
+pub(crate) use trace::RawFiles;
+pub use trace::{Recording, TraceArchive};
 
 use crate::browser::BrowserError;
 use crate::connection::{Connection, text};

@@ -1,0 +1,298 @@
+//! Finds credentials that nobody has declared, by the names that they go by.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+use regex::{Captures, Regex};
+use serde_json::Value as Json;
+
+use crate::redact::Redactor;
+
+pub(super) const MASK: &str = "[secret]";
+
+/// A shorter value is masked where it is named, but would match unrelated text elsewhere.
+const MIN_TOKEN_CHARS: usize = 8;
+/// From this length on, a value is taken for a token even without a digit.
+const LONG_TOKEN_CHARS: usize = 16;
+const MAX_TOKEN_BYTES: usize = 8192;
+/// JSON in a string of JSON is followed this far.
+const MAX_NESTING: usize = 4;
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a valid pattern")
+}
+
+/// Whether a header, a parameter, a field or a key of this name holds a credential.
+pub(super) fn names_credential(name: &str) -> bool {
+    const PARTS: [&str; 17] = [
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "passphrase",
+        "passcode",
+        "apikey",
+        "accesskey",
+        "privatekey",
+        "authorization",
+        "credential",
+        "signature",
+        "sessionid",
+        "cookie",
+        "csrf",
+        "xsrf",
+        "verifier",
+    ];
+    const ENDINGS: [&str; 7] = ["pwd", "pw", "jwt", "otp", "auth", "session", "bearer"];
+    let name: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    PARTS.iter().any(|part| name.contains(part))
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || ["pass", "pin", "sid", "sig", "samlresponse"].contains(&name.as_str())
+}
+
+/// These names are too common to mask a plain word that goes by them.
+fn may_name_credential(name: &str) -> bool {
+    ["code", "key", "ticket"].iter().any(|known| name.eq_ignore_ascii_case(known))
+}
+
+fn looks_like_token(value: &str) -> bool {
+    let has_digit = value.contains(|c: char| c.is_ascii_digit());
+    (if has_digit { MIN_TOKEN_CHARS } else { LONG_TOKEN_CHARS }..MAX_TOKEN_BYTES).contains(&value.len())
+        && !value.contains(|c: char| c.is_whitespace() || matches!(c, '{' | '['))
+        && !value.contains("://")
+        && !value.starts_with('/')
+}
+
+fn looks_random(value: &str) -> bool {
+    value.len() >= LONG_TOKEN_CHARS && value.contains(|c: char| c.is_ascii_digit()) && looks_like_token(value)
+}
+
+/// Masks what is named as a credential and, once it has stopped learning, all that it knows.
+pub(super) struct Scrubber {
+    redactor: Redactor,
+    is_learning: bool,
+}
+
+impl Scrubber {
+    pub fn learning(known: &Redactor) -> Self {
+        Self { redactor: known.clone(), is_learning: true }
+    }
+
+    pub fn stop_learning(&mut self) {
+        self.is_learning = false;
+    }
+
+    /// Whether `text` has a secret in it. Nothing does while secrets are still being learned.
+    pub fn finds_secret(&self, text: &str) -> bool {
+        !self.is_learning && self.redactor.redact(text) != text
+    }
+
+    /// Remembers a value, so that it is masked where nothing names it. A cookie may be a scheme, a list or JSON.
+    fn learn(&mut self, value: &str) {
+        let decoded = percent_decode_str(value).decode_utf8_lossy();
+        let pieces = decoded.split([' ', '"', ',', ';']).filter(|piece| looks_random(piece));
+        for token in [value, &decoded].into_iter().filter(|value| looks_like_token(value)).chain(pieces) {
+            self.redactor.add(token, "[token]");
+        }
+    }
+
+    /// Masks the value of something that is named as a credential.
+    pub fn credential(&mut self, value: &mut String) {
+        if self.is_learning && !value.is_empty() {
+            self.learn(value);
+            MASK.clone_into(value);
+        }
+    }
+
+    /// Masks the value of a password field, which is a secret whatever it looks like.
+    pub fn password(&mut self, value: &mut String) {
+        if self.is_learning && !value.is_empty() {
+            self.redactor.add(value, "[password]");
+            MASK.clone_into(value);
+        }
+    }
+
+    /// Masks a header, a parameter or a field by its name, or else by its value.
+    pub fn named(&mut self, name: &str, value: &mut String) {
+        if names_credential(name) || may_name_credential(name) && looks_random(value) {
+            self.credential(value);
+        } else {
+            self.field(value, 0);
+        }
+    }
+
+    /// A `data-` attribute may steer the page's styles, so its name counts only beside what looks like a token.
+    pub fn data_attribute(&mut self, name: &str, value: &mut String) {
+        if names_credential(name) && looks_like_token(value) { self.credential(value) } else { self.text(value) }
+    }
+
+    /// A value that stands alone, so that even a short secret is recognized.
+    pub fn field(&mut self, value: &mut String, nesting: usize) {
+        if self.redactor.is_short_secret(value) {
+            MASK.clone_into(value);
+        } else if !(nesting < MAX_NESTING && self.json_text(value, nesting + 1)) {
+            self.text(value);
+        }
+    }
+
+    /// Scrubs `text` as JSON, so that it stays JSON. Gives `false` if it is none.
+    pub fn json_text(&mut self, text: &mut String, nesting: usize) -> bool {
+        let parsed = text.trim_start().starts_with(['{', '[']).then(|| serde_json::from_str::<Json>(text).ok());
+        let Some(mut json) = parsed.flatten() else { return false };
+        self.json(&mut json, "", nesting);
+        // Always written anew: the parser has dropped the first of two equal keys unseen.
+        *text = json.to_string();
+        true
+    }
+
+    /// Scrubs a page's own data, whose keys are the page's too. `name` is the key that it stands under.
+    pub fn json(&mut self, value: &mut Json, name: &str, nesting: usize) {
+        match value {
+            Json::String(text) if names_credential(name) || may_name_credential(name) => self.named(name, text),
+            Json::String(text) => self.field(text, nesting),
+            Json::Number(number) => {
+                let digits = number.to_string();
+                if names_credential(name) || self.finds_secret(&digits) {
+                    *value = MASK.into();
+                }
+            }
+            Json::Array(items) => items.iter_mut().for_each(|item| self.json(item, name, nesting)),
+            Json::Object(fields) => {
+                // As in `{"token": {"value": …}}` and `{"name": "password", "value": …}`.
+                let label = fields.get("name").and_then(Json::as_str).filter(|label| names_credential(label));
+                let label = label.unwrap_or(name).to_owned();
+                for (mut key, mut field) in std::mem::take(fields) {
+                    let is_held = names_credential(&label) && matches!(key.as_str(), "value" | "id" | "key");
+                    self.json(&mut field, if is_held { &label } else { &key }, nesting);
+                    self.text(&mut key);
+                    fields.insert(key, field);
+                }
+            }
+            Json::Null | Json::Bool(_) => {}
+        }
+    }
+
+    /// Scrubs prose, markup or code. A name counts only beside a value that looks random.
+    pub fn text(&mut self, text: &mut String) {
+        static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r#"(?-u)([A-Za-z][\w-]*)\\?["']?\s?[:=]\s?\\?["']?(?:Bearer |Basic )?([\w%+/.~-]{16,}=*)"#)
+        });
+        static BY_SHAPE: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?-u)(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|Bearer ([\w%+/.~-]{16,}=*)"));
+        if !self.is_learning {
+            return self.redactor.clean(text);
+        }
+        if text.len() < LONG_TOKEN_CHARS {
+            return;
+        }
+        for found in NAMED.captures_iter(text) {
+            if (names_credential(&found[1]) || may_name_credential(&found[1])) && looks_random(&found[2]) {
+                self.learn(&found[2]);
+            }
+        }
+        for found in BY_SHAPE.captures_iter(text) {
+            found.iter().skip(1).flatten().for_each(|token| self.learn(token.as_str()));
+        }
+    }
+
+    /// Scrubs texts that a person reads as one, such as the text nodes of a page.
+    pub fn pieces(&mut self, mut pieces: Vec<&mut String>) {
+        if !self.is_learning {
+            self.redactor.clean_across(&mut pieces);
+        }
+        pieces.into_iter().for_each(|piece| self.text(piece));
+    }
+
+    /// Scrubs `a=1&b=2`.
+    pub fn form(&mut self, form: &mut String) {
+        let scrub = |pair: &str| {
+            let Some((name, value)) = url::form_urlencoded::parse(pair.as_bytes()).next() else { return String::new() };
+            let mut masked = value.to_string();
+            self.named(&name, &mut masked);
+            let written = pair.split('=').next().unwrap_or_default();
+            if masked == value { pair.to_owned() } else { format!("{written}={masked}") }
+        };
+        *form = form.split('&').map(scrub).collect::<Vec<_>>().join("&");
+        self.text(form);
+    }
+
+    /// Scrubs the fields of a `multipart/form-data` body.
+    pub fn multipart(&mut self, body: &mut String) {
+        static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(; name="([^"]*)"\r\n\r\n)((?s:.*?))(\r\n--)"#));
+        self.replace(body, &FIELD, |scrubber, found| {
+            let mut value = found[3].to_owned();
+            scrubber.named(&found[2], &mut value);
+            format!("{}{value}{}", &found[1], &found[4])
+        });
+        self.text(body);
+    }
+
+    /// Scrubs the source of a page, with the fields that a server has filled in.
+    pub fn markup(&mut self, markup: &mut String) {
+        static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i)<(?:input|meta)\s(?:"[^"]*"|'[^']*'|[^>"'])*>"#));
+        static ATTRIBUTE: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"([^\s=<>"']+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#));
+        fn parts<'t>(found: &Captures<'t>) -> (&'t str, &'t str) {
+            let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());
+            (groups.next().unwrap_or_default(), groups.next().unwrap_or_default())
+        }
+        self.replace(markup, &TAG, |scrubber, tag| {
+            let attributes: Vec<_> = ATTRIBUTE.captures_iter(&tag[0]).map(|found| parts(&found)).collect();
+            let (mut tag, kind) = (tag[0].to_owned(), FieldKind::of(attributes.into_iter()));
+            scrubber.replace(&mut tag, &ATTRIBUTE, |scrubber, found| match parts(found) {
+                (name, value) if kind != FieldKind::Plain && holds_value(name) => {
+                    let mut value = value.to_owned();
+                    scrubber.field_of(kind, &mut value);
+                    format!("{name}=\"{value}\"")
+                }
+                _ => found[0].to_owned(),
+            });
+            tag
+        });
+        self.text(markup);
+    }
+
+    pub fn field_of(&mut self, kind: FieldKind, value: &mut String) {
+        match kind {
+            FieldKind::Password => self.password(value),
+            FieldKind::Credential => self.credential(value),
+            FieldKind::Plain => self.field(value, MAX_NESTING),
+        }
+    }
+
+    fn replace(&mut self, text: &mut String, pattern: &Regex, with: impl Fn(&mut Self, &Captures<'_>) -> String) {
+        if let Cow::Owned(replaced) = pattern.replace_all(text, |found: &Captures<'_>| with(self, found)) {
+            *text = replaced;
+        }
+    }
+}
+
+/// Whether this attribute of a field or a `<meta>` holds its value.
+pub(super) fn holds_value(attribute: &str) -> bool {
+    ["value", "content", "__playwright_value_"].iter().any(|known| attribute.eq_ignore_ascii_case(known))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum FieldKind {
+    Plain,
+    Credential,
+    Password,
+}
+
+impl FieldKind {
+    pub fn of<'a>(attributes: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut kind = Self::Plain;
+        for (name, value) in attributes {
+            let value = value.to_ascii_lowercase();
+            kind = kind.max(match (name.to_ascii_lowercase().as_str(), value.as_str()) {
+                ("type", "submit" | "button" | "checkbox" | "radio") => return Self::Plain,
+                ("type" | "autocomplete", value) if value.ends_with("password") => Self::Password,
+                ("autocomplete", "one-time-code") => Self::Credential,
+                ("name" | "id", value) if names_credential(value) => Self::Credential,
+                _ => Self::Plain,
+            });
+        }
+        kind
+    }
+}
