@@ -8,6 +8,7 @@ use url::Url;
 
 use crate::flow::{ALLOW, Allowances, Viewport};
 use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, read_yaml};
+use crate::judging::{self, JudgeSettings};
 use crate::template::{Scope, Template};
 
 const APP: Shape = &[
@@ -32,6 +33,7 @@ pub(crate) const KEYS: Shape = &[
     Key::new("step_timeout", Kind::Duration, "How long a step waits for what it needs. 5s by default."),
     Key::text("viewport", "The window's size. 1280x720 by default."),
     Key::new("workers", Kind::Number, "How many flows run at once."),
+    Key::new("judge", Kind::Object(judging::KEYS), "Who answers questions about screens.").checks(),
     Key::text("version", "The version of the config format: 1 or 2."),
     Key::text("build_command", "ShipGuard's. Not used."),
     Key::text("agent_browser_path", "ShipGuard's. Not used."),
@@ -88,6 +90,8 @@ pub struct Config {
     pub workers: Option<usize>,
     /// The built-in rules that are lifted for every flow.
     pub allow: Allowances,
+    /// Who answers questions about screens.
+    pub judge: Option<JudgeSettings>,
     data: Option<Node>,
     credentials: Option<Node>,
 }
@@ -109,6 +113,7 @@ impl Default for Config {
             viewport: Viewport::default(),
             workers: None,
             allow: Allowances::default(),
+            judge: None,
             data: None,
             credentials: None,
         }
@@ -161,6 +166,7 @@ impl Config {
             viewport: fields.parsed("viewport", Viewport::WANTED, Viewport::parse).unwrap_or_default(),
             workers: fields.parsed("workers", "a whole number from 1", |text| text.parse().ok().filter(|n| *n > 0)),
             allow: Allowances::read(fields),
+            judge: fields.object("judge").and_then(|judge| JudgeSettings::read(&judge)),
             data: mapping("data"),
             credentials: mapping("credentials"),
             ..default

@@ -22,6 +22,7 @@ pub mod export;
 pub mod finding;
 pub mod flow;
 pub mod input;
+pub mod judging;
 pub mod ledger;
 pub mod observation;
 pub mod probe;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::finding::Finding;
 use crate::input::Diagnostic;
+use crate::judging::Judgement;
 use crate::observation::Trace;
 use crate::rule::Rule;
 
@@ -72,13 +73,27 @@ impl fmt::Display for Status {
     }
 }
 
-/// How a PASS is proven.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// How a PASS is proven, the strongest way first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Proof {
     /// By code alone.
     Measured,
+    /// By a judge, with data that agrees.
+    Corroborated,
+    /// By a judge alone.
+    Judged,
+}
+
+impl fmt::Display for Proof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Measured => "measured",
+            Self::Corroborated => "corroborated",
+            Self::Judged => "judged",
+        })
+    }
 }
 
 /// One step of a flow as it ran.
@@ -148,7 +163,10 @@ pub struct FlowResult {
     pub planned_steps: usize,
     /// The steps that were begun.
     pub steps: Vec<StepResult>,
-    /// How many questions for a judge have no answer.
+    /// Its questions for a judge, with their verdicts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub judgements: Vec<Judgement>,
+    /// How many questions for a judge have no answer that decides them.
     pub llm_steps_pending: usize,
     /// Why each earlier attempt was given up: a crash or an expired session, before anything was written.
     pub earlier_attempts: Vec<Finding>,
@@ -173,6 +191,7 @@ impl FlowResult {
             trace: Trace::default(),
             planned_steps: 0,
             steps: Vec::new(),
+            judgements: Vec::new(),
             llm_steps_pending: 0,
             earlier_attempts: Vec::new(),
         }

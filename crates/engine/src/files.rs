@@ -60,6 +60,11 @@ pub(crate) fn lock(results_dir: &Path) -> Result<File, WriteError> {
     locked.map_err(|error| WriteError { path, error })
 }
 
+/// A lock within this process. It outlives a panic elsewhere, so what it guards stays usable for cleaning up.
+pub(crate) fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
 /// `path` as seen from `dir`, with `/` between its parts. Both must be absolute.
 pub(crate) fn relative(path: &Path, dir: &Path) -> String {
     let (path, dir) = (tidy(path), tidy(dir));

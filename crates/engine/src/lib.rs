@@ -24,6 +24,8 @@ mod evidence;
 mod files;
 pub mod gate;
 mod login;
+#[allow(dead_code)]
+mod model;
 mod project;
 pub mod report;
 mod rig;

@@ -59,6 +59,36 @@ pub(crate) async fn send(
     headers.iter().fold(request, |request, (name, value)| request.header(name, value)).send().await
 }
 
+/// What an API answered.
+#[derive(Debug, Clone)]
+pub struct HttpAnswer {
+    /// The status code.
+    pub status: u16,
+    /// The body.
+    pub body: String,
+    /// How long it asks to be left alone.
+    pub retry_after: Option<Duration>,
+}
+
+/// Posts a JSON document, and follows no redirect. The error goes on from the server's name.
+pub async fn post_json(
+    url: &Url,
+    headers: &[(String, String)],
+    document: String,
+    limit: Duration,
+) -> Result<HttpAnswer, String> {
+    let failed = |error: reqwest::Error| match error.is_timeout() {
+        true => format!("did not answer within {}", uiproof_core::duration::display(limit)),
+        false => format!("cannot be reached: {}", cause(&error)),
+    };
+    let headers = [headers, &[("Content-Type".to_owned(), "application/json".to_owned())]].concat();
+    let response = send(url, &headers, Some(document), Policy::none(), limit).await.map_err(failed)?;
+    let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.trim().parse().ok());
+    let (status, retry_after) = (response.status().as_u16(), seconds.and_then(|s| Duration::try_from_secs_f64(s).ok()));
+    let bytes = body(response).await.map_err(failed)?.ok_or("gave more than 32 MiB")?;
+    Ok(HttpAnswer { status, body: String::from_utf8_lossy(&bytes).into_owned(), retry_after })
+}
+
 /// The body, or `None` if it is larger than [`MAX_BODY_BYTES`].
 pub(crate) async fn body(mut response: reqwest::Response) -> Result<Option<Vec<u8>>, reqwest::Error> {
     let mut bytes = Vec::new();

@@ -31,7 +31,7 @@ pub use app::{App, AppError, AppPlan};
 pub use browser::{Browser, BrowserError};
 pub use checkout::{Git, GitError};
 pub use data::{DataError, read_command, read_http, read_sqlite};
-pub use http::is_loopback;
+pub use http::{HttpAnswer, is_loopback, post_json};
 pub use journal::DialogAnswer;
 pub use process::{Survivors, await_dropped};
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};

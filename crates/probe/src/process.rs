@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -142,8 +142,17 @@ impl Launch {
 
     /// Runs it to its end, and then ends whatever it left running.
     pub async fn output(self, limit: Duration, max_bytes: usize) -> Result<Vec<u8>, RunError> {
+        self.output_for(String::new(), limit, max_bytes).await
+    }
+
+    /// Like [`Launch::output`], with `input` on its standard input.
+    pub async fn output_for(self, input: String, limit: Duration, max_bytes: usize) -> Result<Vec<u8>, RunError> {
         let mut process = Self { piped: true, ..self }.spawn().map_err(RunError::Spawn)?;
-        let stdout = process.pipes.take().map(|(_stdin, stdout)| stdout);
+        let stdout = process.pipes.take().map(|(mut stdin, stdout)| {
+            // It is free not to read its input.
+            tokio::spawn(async move { stdin.write_all(input.as_bytes()).await.ok() });
+            stdout
+        });
         let read = tokio::spawn(async move {
             let mut bytes = Vec::new();
             if let Some(stdout) = stdout {

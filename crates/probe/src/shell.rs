@@ -10,6 +10,7 @@ use url::Url;
 use crate::http;
 use crate::process::{Launch, Process, Survivors};
 
+const MAX_ANSWER_BYTES: usize = 1 << 20;
 const GRACE: Duration = Duration::from_secs(5);
 /// A process with no address to ask counts as ready once its output has rested for this long.
 const REST: Duration = Duration::from_secs(2);
@@ -49,6 +50,12 @@ impl Shell<'_> {
         };
         process.stop().await?;
         outcome
+    }
+
+    /// What `command` prints when it is given `input`. The error goes on from the command's name.
+    pub async fn answer(self, command: &str, input: String, limit: Duration) -> Result<String, String> {
+        let printed = Launch::shell(command, self.0).output_for(input, limit, MAX_ANSWER_BYTES).await;
+        printed.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(|error| error.to_string())
     }
 
     /// Starts `command`, and leaves it running.

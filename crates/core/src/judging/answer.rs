@@ -1,0 +1,229 @@
+//! A question for a judge, and its answer.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json, json};
+
+use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, read_json};
+
+const ANSWER: Shape = &[
+    Key::new("verdict", Kind::Choice(&["PASS", "FAIL", "UNCERTAIN"]), "Whether the screen meets the rubric.")
+        .required(),
+    Key::new("confidence", Kind::Choice(&["high", "medium", "low"]), "How sure that is.").required(),
+    Key::text("saw", "What the screen shows."),
+    Key::new("readings", Kind::Any, "Each value that was asked for, by its id, as it is displayed."),
+    Key::text("id", "The question that this answers, in a file for `review`."),
+];
+
+/// What a judge is asked. It never holds the data that the screen is compared with.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Question {
+    /// What the flow is for.
+    pub intent: String,
+    /// Which part of the flow this screen ends.
+    pub stage: String,
+    /// What the screen must show, one criterion a line.
+    pub rubric: String,
+    /// The screen as PNG files, by absolute paths. Several are overlapping tiles, row by row.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub screenshots: Vec<PathBuf>,
+    /// The values to read off the screen.
+    pub read: Vec<Wanted>,
+}
+
+/// A value that a judge is to read off the screen.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Wanted {
+    /// Its key in [`Answer::readings`].
+    pub id: String,
+    /// How to find it.
+    pub what: String,
+}
+
+/// What a judge thinks of a screen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Opinion {
+    /// It meets the rubric.
+    Pass,
+    /// It does not.
+    Fail,
+    /// The judge cannot tell.
+    Uncertain,
+}
+
+/// How sure a judge is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Certainty {
+    /// Sure.
+    High,
+    /// Likely.
+    Medium,
+    /// A guess, which decides nothing.
+    Low,
+}
+
+/// A judge's answer.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Answer {
+    /// Whether the screen meets the rubric.
+    pub verdict: Opinion,
+    /// How sure that is.
+    pub confidence: Certainty,
+    /// What the screen shows. Without it, the answer decides nothing.
+    pub saw: String,
+    /// Each value that was asked for, by its id, as it is displayed.
+    #[serde(default)]
+    pub readings: BTreeMap<String, String>,
+}
+
+impl Question {
+    /// The JSON Schema that a model's answer must have.
+    ///
+    /// The observations come first, so that a model has looked before it decides.
+    pub fn answer_schema(&self) -> Json {
+        let object = |properties: Map<String, Json>| {
+            let required: Vec<_> = properties.keys().cloned().collect();
+            json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+        };
+        let text = || json!({"type": "string"});
+        let readings = self.read.iter().map(|wanted| (wanted.id.clone(), text())).collect();
+        let keys = [
+            Some(("saw", text())),
+            (!self.read.is_empty()).then(|| ("readings", object(readings))),
+            Some(("verdict", json!({"type": "string", "enum": ["PASS", "FAIL", "UNCERTAIN"]}))),
+            Some(("confidence", json!({"type": "string", "enum": ["high", "medium", "low"]}))),
+        ];
+        object(keys.into_iter().flatten().map(|(key, schema)| (key.to_owned(), schema)).collect())
+    }
+}
+
+impl Answer {
+    /// An answer with no readings.
+    pub fn new(verdict: Opinion, confidence: Certainty, saw: impl Into<String>) -> Self {
+        Self { verdict, confidence, saw: saw.into(), readings: BTreeMap::new() }
+    }
+
+    /// Adds the value called `id`, as it is displayed.
+    #[must_use]
+    pub fn reading(mut self, id: impl Into<String>, text: impl Into<String>) -> Self {
+        self.readings.insert(id.into(), text.into());
+        self
+    }
+
+    /// Reads what a judge has printed. The whole text must be the answer: one that is picked out of prose could be
+    /// a quotation from the page.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let root = read_json(&Source::new("the answer", text)).map_err(|problem| problem.message)?;
+        let problems = Problems::default();
+        let answer = Self::read(&root, &problems).map(|(_, answer)| answer);
+        let Parsed { value, problems } = problems.finish(answer);
+        let first_error = || problems.into_iter().find(Diagnostic::is_error).map(|problem| problem.message);
+        value.ok_or_else(|| first_error().unwrap_or_default())
+    }
+
+    /// Reads a file of answers for `review`: one answer or a list, each with the `id` of its question, or a mapping
+    /// from ids to answers. A lone answer may lack its id.
+    pub fn parse_file(source: &Arc<Source>) -> Parsed<Vec<(Option<String>, Self)>> {
+        let root = match read_json(source) {
+            Ok(root) => root,
+            Err(problem) => return problem.into(),
+        };
+        let (root, problems) = (root.get("answers").unwrap_or(&root), Problems::default());
+        let answers = match (root.items(), root.entries()) {
+            (Some(items), _) => items.iter().filter_map(|item| Self::read(item, &problems)).collect(),
+            (_, Some(entries)) if entries.iter().all(|(_, value)| value.entries().is_some()) => entries
+                .iter()
+                .filter_map(|(id, value)| Some((id.text().map(str::to_owned), Self::read(value, &problems)?.1)))
+                .collect(),
+            _ => Self::read(root, &problems).into_iter().collect(),
+        };
+        problems.finish(Some(answers))
+    }
+
+    fn read(node: &Node, problems: &Problems) -> Option<(Option<String>, Self)> {
+        let fields = Fields::read(node, "an answer", &[ANSWER], problems)?;
+        let verdict = fields.choice("verdict").map(|word| match word {
+            "PASS" => Opinion::Pass,
+            "FAIL" => Opinion::Fail,
+            _ => Opinion::Uncertain,
+        });
+        let confidence = fields.choice("confidence").map(|word| match word {
+            "high" => Certainty::High,
+            "medium" => Certainty::Medium,
+            _ => Certainty::Low,
+        });
+        let mut answer = Self::new(verdict?, confidence?, fields.text("saw").unwrap_or_default());
+        if let Some(readings) = fields.node("readings") {
+            let refusal =
+                || problems.refuse(&readings.span, "`readings` must be a mapping", r#"as in {"total": "$5"}"#);
+            for (id, reading) in readings.entries().or_else(refusal)?.iter().filter(|(_, value)| !value.is_null()) {
+                answer = answer.reading(id.text()?, fields.scalar("readings", reading)?.text()?);
+            }
+        }
+        Some((fields.text("id"), answer))
+    }
+
+    /// The same answer with every text passed through `reword`.
+    #[must_use]
+    pub fn reworded(mut self, reword: impl Fn(&str) -> String) -> Self {
+        self.readings.values_mut().chain([&mut self.saw]).for_each(|text| *text = reword(text));
+        self
+    }
+}
+
+impl fmt::Display for Answer {
+    /// `PASS with high confidence`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let word = |value: Json| value.as_str().unwrap_or_default().to_owned();
+        write!(f, "{} with {} confidence", word(json!(self.verdict)), word(json!(self.confidence)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GOOD: &str = r#"{"verdict": "pass", "confidence": "High", "saw": "A bill", "readings": {"n": 7, "m": null}}"#;
+
+    #[test]
+    fn only_a_whole_answer_is_taken() {
+        assert_eq!(Answer::parse(GOOD), Ok(Answer::new(Opinion::Pass, Certainty::High, "A bill").reading("n", "7")));
+        for text in [
+            &format!("The page says {GOOD}"),
+            &format!("{GOOD} but I disagree"),
+            &format!("[{GOOD}]"),
+            &GOOD[..GOOD.len() - 1],
+            &GOOD.replace("pass", "passed"),
+            &GOOD.replace("\"saw\"", "\"verdict\": \"FAIL\", \"saw\""),
+            r#"{"verdict": "PASS", "saw": "A bill"}"#,
+            r#"{"verdict": "PASS", "confidence": "high", "saw": "A bill", "readings": ["7"]}"#,
+            "",
+        ] {
+            assert!(Answer::parse(text).is_err_and(|why| !why.is_empty()), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_file_of_answers_has_any_of_its_forms() {
+        let ids = |text: String| {
+            let answers = Answer::parse_file(&Source::new("a.json", &text)).value.unwrap();
+            answers.into_iter().map(|(id, _)| id).collect::<Vec<_>>()
+        };
+        let named = GOOD.replacen('{', r#"{"id": "q1", "#, 1);
+        for text in
+            [format!("[{named}]"), format!(r#"{{"answers": [{named}]}}"#), format!(r#"{{"q1": {GOOD}}}"#), named]
+        {
+            assert_eq!(ids(text), [Some("q1".to_owned())]);
+        }
+        assert_eq!(ids(GOOD.into()), [None]);
+    }
+}

@@ -1,0 +1,13 @@
+//! What a judge is asked, what it answers, and what comes of that.
+
+mod answer;
+mod judgement;
+mod settings;
+mod store;
+
+pub use answer::{Answer, Certainty, Opinion, Question, Wanted};
+pub use judgement::{Control, Cost, Doubt, Fact, Hearing, Judgement, Ruling, ShownValue, Standard, Verdict};
+pub use settings::{Api, Endpoint, JudgeSettings, Provider};
+pub use store::{Answers, Standing, StoredAnswer};
+
+pub(crate) use settings::KEYS;

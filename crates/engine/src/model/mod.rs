@@ -1,0 +1,184 @@
+//! Models behind the project's `judge` setting: one prompt in, one JSON document out.
+
+mod anthropic;
+mod openai;
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use base64::Engine as _;
+use serde_json::{Value as Json, json};
+use uiproof_core::input::Diagnostic;
+use uiproof_core::judging::{Api, Cost, Endpoint, JudgeSettings, Provider};
+use uiproof_probe::{HttpAnswer, Shell, post_json};
+use url::Url;
+
+use crate::Project;
+use crate::files::locked;
+use crate::secrets::Secrets;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+/// A server that asks for a longer pause than this is out of quota, not busy.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// After so many prompts in a row that got no answer, the others are not sent.
+const OUTAGES_TO_GIVE_UP: usize = 3;
+
+/// What a model is asked. The caller keeps secrets out of it.
+pub(crate) struct Prompt<'a> {
+    /// Our own words. Nothing from a page or a user's file belongs here.
+    pub instructions: &'a str,
+    /// What the instructions are about. Text from a page goes in as JSON strings, so that it cannot end its fence.
+    pub data: String,
+    /// PNG files.
+    pub pictures: &'a [PathBuf],
+    /// The answer's JSON Schema. The APIs want every key `required`, and `additionalProperties: false`.
+    pub schema: Json,
+}
+
+/// Why a model gave no answer.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum ModelError {
+    #[error("{0}")]
+    Down(String),
+    /// The key, the address or the model's name is wrong, so no other prompt would fare better.
+    #[error("{0}")]
+    Misconfigured(String),
+    /// This prompt was turned down, or its answer is a refusal, cut off or malformed.
+    #[error("{0}")]
+    Unusable(String),
+}
+
+/// The configured model or command.
+pub(crate) struct Model {
+    settings: JudgeSettings,
+    key: Option<String>,
+    root: PathBuf,
+    /// The outages in a row, and the latest of them.
+    outages: Mutex<(usize, Option<ModelError>)>,
+}
+
+/// An API's answer, taken apart.
+struct Reply {
+    text: Result<String, ModelError>,
+    /// Sent and received.
+    tokens: [u64; 2],
+}
+
+impl Model {
+    /// The project's model, if it has one. Its key becomes one of `secrets`, and a missing key is an error.
+    pub fn of(project: &Project, secrets: &Secrets) -> Result<Option<Self>, Diagnostic> {
+        let Some(settings) = project.config.judge.clone() else { return Ok(None) };
+        let mut key = None;
+        if let Provider::Model(Endpoint { key_variable: Some(name), .. }) = &settings.provider {
+            let value = std::env::var(name).unwrap_or_default().trim().to_owned();
+            if value.is_empty() || !value.chars().all(|c| c.is_ascii_graphic()) {
+                let problem = Diagnostic::error(format!("the environment variable {name} holds no key for the judge"));
+                let help = "export it, or remove `judge` and answer the questions with `uiproof review`";
+                return Err(problem.at(&settings.span).help(help));
+            }
+            secrets.add(&value, &format!("${{{name}}}"));
+            key = Some(value);
+        }
+        Ok(Some(Self { settings, key, root: project.root.clone(), outages: Mutex::default() }))
+    }
+
+    pub fn settings(&self) -> &JudgeSettings {
+        &self.settings
+    }
+
+    /// The text of the answer, which is yet to be checked. A command is sent `for_command` in place of the prompt.
+    pub async fn text(&self, prompt: &Prompt<'_>, for_command: &Json, cost: &mut Cost) -> Result<String, ModelError> {
+        if let (OUTAGES_TO_GIVE_UP.., Some(latest)) = &*locked(&self.outages) {
+            return Err(ModelError::Down(format!("it was not asked, after: {latest}")));
+        }
+        let started = Instant::now();
+        let outcome = match &self.settings.provider {
+            Provider::Model(endpoint) => self.call(endpoint, prompt, cost).await,
+            Provider::Command(command) => {
+                cost.calls += 1;
+                let printed = Shell(&self.root).answer(command, format!("{for_command}\n"), self.settings.timeout);
+                printed.await.map_err(|why| ModelError::Down(format!("the command {why}")))
+            }
+        };
+        cost.time_ms += started.elapsed().as_millis() as u64;
+        let mut outages = locked(&self.outages);
+        *outages = match &outcome {
+            Err(error @ ModelError::Down(_)) => (outages.0 + 1, Some(error.clone())),
+            Err(error @ ModelError::Misconfigured(_)) => (OUTAGES_TO_GIVE_UP, Some(error.clone())),
+            _ => (0, None),
+        };
+        outcome
+    }
+
+    /// The answer as JSON. A command is sent `{"task", "instructions", "data", "screenshots", "schema"}`.
+    #[allow(dead_code, reason = "for `ux`")]
+    pub async fn complete(&self, task: &str, prompt: &Prompt<'_>, cost: &mut Cost) -> Result<Json, ModelError> {
+        let Prompt { instructions, data, pictures, schema } = prompt;
+        let for_command = json!({"task": task, "instructions": instructions, "data": data, "screenshots": pictures, "schema": schema});
+        serde_json::from_str(&self.text(prompt, &for_command, cost).await?)
+            .map_err(|error| ModelError::Unusable(format!("the answer is not JSON: {error}")))
+    }
+
+    async fn call(&self, endpoint: &Endpoint, prompt: &Prompt<'_>, cost: &mut Cost) -> Result<String, ModelError> {
+        let pictures = prompt.pictures.iter().map(|path| encoded(path)).collect::<Result<Vec<_>, _>>()?;
+        let (key, max_tokens) = (self.key.as_deref(), self.settings.max_tokens);
+        let (headers, body) = match endpoint.api {
+            Api::Anthropic => (anthropic::headers(key), anthropic::body(endpoint, prompt, &pictures, max_tokens)),
+            Api::OpenAi => (openai::headers(key), openai::body(endpoint, prompt, &pictures, max_tokens)),
+        };
+        let body = self.post(&endpoint.url, &headers, &body.to_string(), cost).await?;
+        let reply = if endpoint.api == Api::Anthropic { anthropic::reply(&body) } else { openai::reply(&body) };
+        cost.input_tokens = cost.input_tokens.saturating_add(reply.tokens[0]);
+        cost.output_tokens = cost.output_tokens.saturating_add(reply.tokens[1]);
+        reply.text
+    }
+
+    /// Posts until an answer comes that a repeat would not change, or the repeats are used up.
+    async fn post(
+        &self,
+        url: &Url,
+        headers: &[(String, String)],
+        body: &str,
+        cost: &mut Cost,
+    ) -> Result<Json, ModelError> {
+        let (server, mut attempt) = (url.origin().ascii_serialization(), 0);
+        loop {
+            cost.calls += 1;
+            let (why, asked_pause) = match post_json(url, headers, body.to_owned(), self.settings.timeout).await {
+                Err(why) => (format!("{server} {why}"), None),
+                Ok(HttpAnswer { status, body, retry_after }) => {
+                    let document = serde_json::from_str::<Json>(&body);
+                    let said = document.as_ref().ok().and_then(|document| document["error"]["message"].as_str());
+                    let why = format!("{server} answered {status}: {}", said.unwrap_or(&body));
+                    match status {
+                        200..300 => return document.map_err(|_| ModelError::Unusable(why)),
+                        408 | 409 | 429 | 500.. => (why, retry_after),
+                        300..=399 | 401..=405 => return Err(ModelError::Misconfigured(why)),
+                        _ => return Err(ModelError::Unusable(why)),
+                    }
+                }
+            };
+            let pause = asked_pause.unwrap_or((FIRST_PAUSE * 2u32.pow(attempt)).min(LONGEST_PAUSE));
+            if attempt == self.settings.retries || pause > LONGEST_PAUSE {
+                return Err(ModelError::Down(why));
+            }
+            tokio::time::sleep(pause).await;
+            attempt += 1;
+        }
+    }
+}
+
+fn encoded(picture: &Path) -> Result<String, ModelError> {
+    let png = std::fs::read(picture)
+        .map_err(|error| ModelError::Unusable(format!("{} cannot be read: {error}", picture.display())))?;
+    Ok(base64::engine::general_purpose::STANDARD.encode(png))
+}
+
+fn cut_off() -> ModelError {
+    ModelError::Unusable("the answer was cut off; raise `judge.max_tokens`".to_owned())
+}
+
+fn refused(why: &str) -> ModelError {
+    ModelError::Unusable(format!("the model refused: {why}").trim_end_matches([':', ' ']).to_owned())
+}
