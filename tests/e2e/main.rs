@@ -10,6 +10,7 @@ mod gate;
 mod gitea;
 mod ladder;
 mod mcp;
+mod notify;
 mod probe;
 mod processes;
 mod screens;

@@ -43,6 +43,8 @@ pub enum Command {
     /// Serve the commands to a coding agent as MCP tools, on stdin and stdout
     #[command(after_help = "Example:\n  claude mcp add uiproof -- uiproof mcp")]
     Mcp,
+    /// Mail an event to those who subscribe to it
+    Notify(Box<crate::notify::Args>),
     /// Report every problem in the config and the flows, without a browser
     Validate {
         /// Flows or probe specs; by default the whole suite

@@ -4,6 +4,7 @@ mod args;
 mod capture;
 mod gate;
 mod mcp;
+mod notify;
 mod signals;
 mod terminal;
 
@@ -29,7 +30,8 @@ fn main() -> ExitCode {
         Err(usage) if usage.use_stderr() => {
             let text = usage.to_string();
             let problem = Diagnostic::error(text.trim_start_matches("error: ").trim_end());
-            Terminal::new(std::env::args_os().any(|word| word == "--json")).fail(&problem.into())
+            let exit = Terminal::new(std::env::args_os().any(|word| word == "--json")).fail(&problem.into());
+            if notify::is_meant() { Exit::Proven } else { exit }
         }
         Err(help) => {
             help.print().ok();
@@ -59,6 +61,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         Command::Gate(command) => gate::execute(command, &cli.dir, terminal),
         Command::Capture(args) => capture::execute(args, &cli.dir, terminal),
         Command::Mcp => mcp::serve(&cli.dir),
+        Command::Notify(args) => Ok(notify::execute(args, &cli.dir, terminal)),
         Command::Validate { files } => {
             let validation = Validation::of(&cli.dir, files)?;
             terminal.conclude(&validation, || report::validation(&validation));

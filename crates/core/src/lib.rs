@@ -24,6 +24,7 @@ pub mod flow;
 pub mod input;
 pub mod judging;
 pub mod ledger;
+pub mod notification;
 pub mod observation;
 pub mod probe;
 pub mod project;

@@ -6,7 +6,7 @@ use crate::input::Key;
 use crate::{capture, config, desktop, flow, probe, result};
 
 /// The names that [`schema`] knows.
-pub const SCHEMAS: &[&str] = &["flow", "config", "probe-spec", "results", "probe-result", "capture-result"];
+pub const SCHEMAS: &[&str] = &["flow", "config", "probe-spec", "results", "probe-result", "capture-result", "notify"];
 
 /// The schema called `name`. Those of input files come from the tables that the parsers use.
 pub fn schema(name: &str) -> Option<Schema> {
@@ -14,6 +14,7 @@ pub fn schema(name: &str) -> Option<Schema> {
         "flow" => flow::manifest_schema(),
         "config" => Key::schema_of(&[config::KEYS, flow::ALLOW]),
         "probe-spec" => Key::schema_of(&[probe::KEYS, desktop::SPEC_KEYS]),
+        "notify" => Key::schema_of(&[crate::notification::KEYS]),
         "results" => return Some(schema_for!(result::RunResult)),
         "probe-result" => return Some(schema_for!(probe::ProbeResult)),
         "capture-result" => return Some(schema_for!(capture::CaptureResult)),

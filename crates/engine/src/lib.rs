@@ -26,6 +26,7 @@ pub mod gate;
 mod login;
 #[allow(dead_code)]
 mod model;
+mod notices;
 mod project;
 pub mod report;
 mod rig;
@@ -35,6 +36,7 @@ mod walk;
 
 pub use commands::capture::{CaptureOptions, CaptureTarget};
 pub use commands::demo::Demo;
+pub use commands::notify::{NotifyOptions, NotifyResult};
 pub use commands::probe::ProbeOptions;
 pub use commands::run::{RunOptions, Selection};
 pub use commands::validate::Validation;
@@ -53,3 +55,4 @@ pub use uiproof_core::result::{Exit, FlowResult, RunResult, Status, Summary};
 pub use uiproof_core::rule::Rule;
 pub use uiproof_core::schema::{SCHEMAS, schema};
 pub use uiproof_core::trace::TraceMode;
+pub use uiproof_notify::{Notice, Occasion};

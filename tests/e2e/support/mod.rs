@@ -1,10 +1,12 @@
 //! Scratch projects, small servers, and the binary under test.
 
+mod mailpit;
 mod processes;
 mod project;
 mod server;
 mod twins;
 
+pub use mailpit::Mailpit;
 pub use processes::{Owned, eventually, processes_in, signal};
 pub use project::{Outcome, Project};
 pub use server::{Reply, Request, Server, free_port, page};

@@ -2,6 +2,7 @@
 
 pub(crate) mod capture;
 pub(crate) mod demo;
+pub(crate) mod notify;
 pub(crate) mod probe;
 pub(crate) mod run;
 pub(crate) mod validate;

@@ -14,6 +14,7 @@ use uiproof_core::trace::TraceMode;
 use uiproof_probe::{AppPlan, Git};
 use uiproof_strategy::scope::{self, Entry, Scope};
 
+use crate::notices::Notices;
 use crate::project::Manifest;
 use crate::rig::{Rig, Setting};
 use crate::site::Site;
@@ -98,6 +99,9 @@ impl Engine {
         setting.evidence.prepare().map_err(Error::infrastructure)?;
         self.emit(Event::RunPlanned { scope: &result.scope, results_dir: &project.name_of(&setting.evidence.results) });
 
+        let notices = Notices::open(self, project, &result.run_id);
+        notices.run_planned(&setting.secrets, &result, selection.order.iter().map(|at| manifests[*at].id.as_str()));
+
         let board = Board::new(self, &plan);
         let outcome = execute(&mut setting, &site, &plan, &board, options, &mut result).await;
         result.interrupted = self.cancel.is_cancelled();
@@ -109,6 +113,7 @@ impl Engine {
         result.summary = Summary::of(&result.tests, started.elapsed().as_millis() as u64);
         save(&setting, &mut result);
         self.emit(Event::RunFinished(&result));
+        notices.run_finished(&setting.secrets, &result).await;
         Ok(result)
     }
 }

@@ -38,6 +38,9 @@ impl Validation {
             .filter(|path| path.file_stem().is_none_or(|name| name != "_config"))
         {
             match project.source(&path) {
+                Ok(source) if path.ends_with(uiproof_notify::CONFIG_FILE) => {
+                    problems.extend(uiproof_notify::NotifyConfig::parse(&source).problems);
+                }
                 Ok(source)
                     if source.text().contains("<probe-spec>")
                         || source.text().lines().any(|line| line.starts_with("assertions:"))
@@ -57,6 +60,7 @@ impl Validation {
             flows.extend(project.login_flow());
             problems.extend(Authentication::of(&project.file).into_iter().flat_map(|described| described.problems));
             problems.extend(project.regressions().err());
+            problems.extend(project.notify_config(None).into_iter().flat_map(|config| config.problems));
             if let (true, Err(Error::Input(unplanned))) = (has_config, project.site(None, &bindings)) {
                 problems.extend(unplanned.into_iter().map(as_warning));
             }

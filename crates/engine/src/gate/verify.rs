@@ -15,6 +15,7 @@ use super::plan::Survey;
 use super::result::{Details, VerificationResult, VerificationStatus};
 use super::stage::Repeats;
 use super::state;
+use crate::notices::Notices;
 use crate::{Engine, Error, Project, report};
 
 const MAX_ATTEMPTS: usize = 3;
@@ -48,14 +49,19 @@ impl Engine {
             .problems
             .iter()
             .for_each(|problem| self.emit(Event::ProblemFound(&survey.secrets.publish(problem.clone()))));
+        let run_id = jiff::Timestamp::now().strftime("verify-%Y%m%d-%H%M%S").to_string();
+        let notices = Notices::open(self, project, &run_id);
+        notices.verification_planned(&survey.secrets, &survey.diff.files);
         let result = match &options.skip {
-            Some(reason) => skip(&survey, reason)?,
-            None => Box::pin(self.attempts(survey, options)).await,
+            Some(reason) => skip(&survey, reason),
+            None => Ok(Box::pin(self.attempts(survey, options)).await),
         };
-        if let Some(path) = &chunk {
-            state::record_in_chunk(project, path, &result)?;
-        }
-        Ok(result)
+        let result = result.and_then(|result| match &chunk {
+            Some(path) => state::record_in_chunk(project, path, &result).map(|()| result),
+            None => Ok(result),
+        });
+        notices.verification_finished(&result).await;
+        result
     }
 
     async fn attempts(&self, mut survey: Survey<'_>, options: &VerifyOptions) -> VerificationResult {
