@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 
-use crate::input::{Diagnostic, Node, Source, read_yaml, write_yaml};
+use crate::input::{Comments, Diagnostic, Node, Source, read_yaml, write_yaml};
 use crate::result::{Exit, FlowResult, Status};
 
 const VERSION: u64 = 1;
 const PASSES_TO_LEAVE: u64 = 3;
 
-/// The regressions of a suite. Keys that uiproof does not know are kept.
+/// The regressions of a suite. Comments, and keys that uiproof does not know, are kept.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Regressions {
-    header: String,
+    comments: Comments,
     document: Map<String, Json>,
     root_key: &'static str,
     entries: Vec<Map<String, Json>>,
@@ -21,8 +21,8 @@ pub struct Regressions {
 
 impl Default for Regressions {
     fn default() -> Self {
-        let header = "# Kept by `uiproof run`. A flow leaves after three passes in a row.\n".to_owned();
-        Self { header, document: Map::new(), root_key: "regressions", entries: Vec::new() }
+        let comments = Comments::header("# Kept by `uiproof run`. A flow leaves after three passes in a row.");
+        Self { comments, document: Map::new(), root_key: "regressions", entries: Vec::new() }
     }
 }
 
@@ -30,9 +30,8 @@ impl Regressions {
     /// Reads the file. One that gives an error must not be overwritten.
     pub fn parse(source: &Arc<Source>) -> Result<Self, Diagnostic> {
         let root = read_yaml(source)?;
-        let comments = source.text().lines().take_while(|line| line.starts_with('#'));
-        let header = comments.flat_map(|line| [line, "\n"]).collect();
-        let document = match root.to_json() {
+        let comments = Comments::of(source, &root, "test");
+        let document = match root.to_json_as_written() {
             Json::Object(document) => document,
             Json::Null => Map::new(),
             _ => return Err(Diagnostic::error("this file must be a mapping with the key `regressions`").at(&root.span)),
@@ -55,7 +54,7 @@ impl Regressions {
                 list.items().ok_or_else(|| Diagnostic::error(format!("`{root_key}` must be a list")).at(&list.span))?
             }
         };
-        let entry = |node: &Node| match (node.get("test").unwrap_or(node).filled(), node.to_json()) {
+        let entry = |node: &Node| match (node.get("test").unwrap_or(node).filled(), node.to_json_as_written()) {
             (Some(test), known) => {
                 let mut entry = if let Json::Object(entry) = known { entry } else { Map::new() };
                 entry.insert("test".into(), test.into());
@@ -63,7 +62,7 @@ impl Regressions {
             }
             (None, _) => Err(Diagnostic::error("this entry has no `test`").at(&node.span)),
         };
-        Ok(Self { header, document, root_key, entries: entries.iter().map(entry).collect::<Result<_, _>>()? })
+        Ok(Self { comments, document, root_key, entries: entries.iter().map(entry).collect::<Result<_, _>>()? })
     }
 
     /// The ids of the flows, the latest failure first.
@@ -105,7 +104,7 @@ impl Regressions {
         let mut document = self.document.clone();
         document.entry("version").or_insert(VERSION.into());
         document.insert(self.root_key.into(), self.entries.iter().cloned().map(Json::Object).collect());
-        format!("{}{}", self.header, write_yaml(&document.into()))
+        self.comments.restore(&write_yaml(&document.into()))
     }
 }
 
@@ -147,6 +146,19 @@ mod tests {
         file.record(&result("404", None), "2026-02-02");
         file.record(&result("undecided", Some(Rule::NeedsJudge)), "2026-02-02");
         insta::assert_snapshot!(file.to_yaml());
+    }
+
+    #[test]
+    fn comments_stay_with_what_they_are_about() {
+        let text = "# top\n\n---\nregressions:  # the list\n  # Payments\n\n  # goes with its entry\n  - test: gone # so does this\n    \
+                    consecutive_passes: 2\n  # ask Ada\n  - test: cart\n    # since the redesign\n    release: 1.10  # not 1.1\n    \
+                    note: |\n      # no comment\n      nor # this\n  - {test: 'a # b'} # inline\n# the end\n";
+        let mut file = parse(text).unwrap();
+        file.record(&result("gone", None), "now");
+        file.record(&result("a # b", None), "now");
+        let written = file.to_yaml();
+        insta::assert_snapshot!(written);
+        assert_eq!(parse(&written).unwrap().to_yaml(), written);
     }
 
     #[test]

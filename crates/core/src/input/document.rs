@@ -71,13 +71,23 @@ impl Node {
 
     /// The value with the types that its format gives it.
     pub fn to_json(&self) -> Json {
+        self.json_where(&|_, _| true)
+    }
+
+    /// The value for writing back: a number that would come out in another form, such as `1.10`, stays a text.
+    pub fn to_json_as_written(&self) -> Json {
+        self.json_where(&|text, typed| typed.as_number().is_none_or(|number| number.to_string() == text))
+    }
+
+    fn json_where(&self, takes_type: &dyn Fn(&str, &Json) -> bool) -> Json {
         match &self.value {
-            Value::Scalar { typed: Some(typed), .. } => (**typed).clone(),
+            Value::Scalar { typed: Some(typed), text } if takes_type(text, typed) => (**typed).clone(),
             Value::Scalar { text, .. } => Json::String(text.clone()),
-            Value::List(items) => items.iter().map(Node::to_json).collect(),
-            Value::Map(entries) => {
-                entries.iter().map(|(key, value)| (key.text().unwrap_or_default(), value.to_json())).collect()
-            }
+            Value::List(items) => items.iter().map(|item| item.json_where(takes_type)).collect(),
+            Value::Map(entries) => entries
+                .iter()
+                .map(|(key, value)| (key.text().unwrap_or_default(), value.json_where(takes_type)))
+                .collect(),
         }
     }
 }

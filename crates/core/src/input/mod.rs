@@ -1,5 +1,6 @@
 //! Reads the files that users write, keeping the position of every value so that messages can point at it.
 
+mod comments;
 mod diagnostic;
 mod document;
 mod fields;
@@ -10,6 +11,7 @@ mod yaml;
 pub use diagnostic::{Diagnostic, Parsed, Severity};
 pub use source::{Location, MAX_INPUT_BYTES, Source, Span};
 
+pub(crate) use comments::Comments;
 pub(crate) use diagnostic::Problems;
 pub(crate) use document::{Node, read_json};
 pub(crate) use fields::{Fields, fold, suggest};

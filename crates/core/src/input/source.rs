@@ -115,6 +115,11 @@ impl Span {
         }
     }
 
+    /// Its line, from 0.
+    pub(super) fn line_index(&self) -> usize {
+        self.source.line_starts.partition_point(|&at| at <= self.start) - 1
+    }
+
     /// The text that follows this stretch.
     pub(crate) fn following(&self) -> &str {
         self.source.text.get((self.start + self.len) as usize..).unwrap_or_default()
