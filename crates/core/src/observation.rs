@@ -338,3 +338,10 @@ pub struct Activity {
     /// How many of the dropped may have been errors. If any, "no errors" cannot be claimed.
     pub dropped_errors: usize,
 }
+
+impl Activity {
+    /// The status of the latest page that a tab asked for after the clock stood at `since`, once it has one.
+    pub fn page_status(&self, since: u64) -> Option<u16> {
+        self.requests.iter().rfind(|request| request.resource == Resource::Page && request.began > since)?.status
+    }
+}

@@ -9,7 +9,6 @@ use uiproof_core::duration::display;
 use uiproof_core::event::Event;
 use uiproof_core::expectation::Expectation;
 use uiproof_core::input::Diagnostic;
-use uiproof_core::observation::Resource;
 use uiproof_core::probe::{Confidence, Obstacle, ProbeCheck, ProbeResult, ProbeSpec};
 use uiproof_core::result::ServerOwner;
 use uiproof_core::rule::Rule;
@@ -340,9 +339,7 @@ impl Prober<'_> {
         checks: &[&ProbeCheck],
         is_patient: bool,
     ) -> Result<(Option<Vec<Outcome>>, bool), BrowserError> {
-        let status = session.activity(|activity| {
-            activity.requests.iter().rfind(|request| request.resource == Resource::Page).and_then(|page| page.status)
-        });
+        let status = session.activity(|activity| activity.page_status(0));
         let landed = session.url();
         if status == Some(401)
             || address::is_elsewhere(url, &landed)

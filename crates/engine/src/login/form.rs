@@ -8,7 +8,7 @@ use uiproof_core::observation::{Candidate, ElementKind, Fit, Purpose};
 use uiproof_judge::address;
 use uiproof_probe::{BrowserError, Intent, Patience, Session};
 
-use super::ladder::{Attempt, Result, page_status};
+use super::ladder::{Attempt, Result};
 use crate::rig::Entry;
 
 const LOGIN_PATHS: [&str; 8] = [
@@ -85,7 +85,9 @@ impl Form<'_> {
             return Err(self.with_page("it is still there after it was sent").await.into());
         }
         self.settle().await?;
-        if let Some(status @ 400..) = page_status(self.session).filter(|status| *status != 404) {
+        if let Some(status @ 400..) =
+            self.session.activity(|activity| activity.page_status(0)).filter(|status| *status != 404)
+        {
             return Err(self.with_page(&format!("it led to a page with the status {status}")).await.into());
         }
         Ok(self.session.save_login().await?)
@@ -117,7 +119,8 @@ impl Form<'_> {
     }
 
     async fn is_sign_in_page(&self) -> Result<bool> {
-        let is_named = address::is_login(&self.session.url()) && page_status(self.session) != Some(404);
+        let is_named = address::is_login(&self.session.url())
+            && self.session.activity(|activity| activity.page_status(0)) != Some(404);
         Ok(self.session.screen().await?.has_login_form || is_named && self.user_field().await?.is_some())
     }
 

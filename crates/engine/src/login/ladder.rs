@@ -8,7 +8,6 @@ use uiproof_core::config;
 use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
 use uiproof_core::input::Diagnostic;
-use uiproof_core::observation::Resource;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::excerpt;
 use uiproof_judge::address;
@@ -180,7 +179,7 @@ impl Attempt<'_> {
                     format!("the app does not accept its session: {route} ends on {}", self.short(&landed)).into()
                 );
             }
-            match page_status(&session) {
+            match session.activity(|activity| activity.page_status(0)) {
                 Some(status @ (401 | 403)) => {
                     Err(format!("the app does not accept its session: {route} returned {status}").into())
                 }
@@ -220,10 +219,6 @@ impl Attempt<'_> {
     pub fn password(&self) -> Result<&str> {
         Ok(self.rig.setting.login.credentials.password.as_deref().map_err(String::as_str)?)
     }
-}
-
-pub(super) fn page_status(session: &Session) -> Option<u16> {
-    session.activity(|activity| activity.requests.iter().rfind(|request| request.resource == Resource::Page)?.status)
 }
 
 #[cfg(test)]

@@ -5,7 +5,6 @@ use std::time::Instant;
 use uiproof_core::config;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Action, Step};
-use uiproof_core::observation::Resource;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::mentions;
 use uiproof_judge::{address, errors};
@@ -104,7 +103,7 @@ impl Walk<'_> {
         {
             self.adopt_origin(&landed);
         }
-        match self.page_status(before) {
+        match self.session.activity(|activity| activity.page_status(before)) {
             Some(status @ 500..) if !self.terms.lifts(Rule::RequestFailed, self.index + 1) => {
                 let review = self.session.activity(|activity| errors::review(activity, &self.terms));
                 let is_this = |finding: &Finding| {
@@ -125,16 +124,6 @@ impl Walk<'_> {
         }
     }
 
-    fn page_status(&self, since: u64) -> Option<u16> {
-        self.session.activity(|activity| {
-            activity
-                .requests
-                .iter()
-                .rfind(|request| request.resource == Resource::Page && request.began > since)?
-                .status
-        })
-    }
-
     /// Whether a signed-in flow has just been turned away.
     async fn is_signed_out(&self) -> Result<bool> {
         if self.login.is_none() || self.has_signed_out() || self.terms.lifts(Rule::LoginRedirect, self.index + 1) {
@@ -143,13 +132,7 @@ impl Walk<'_> {
         // A single-page app asks its server first, and only then goes to its sign-in page.
         self.settle(Patience::Action).await?;
         let (landed, has_form) = (self.session.url(), self.has_login_form().await?);
-        let is_refused = self.session.activity(|activity| {
-            activity
-                .requests
-                .iter()
-                .rfind(|request| request.resource == Resource::Page)
-                .is_some_and(|page| page.status == Some(401))
-        });
+        let is_refused = self.session.activity(|activity| activity.page_status(0)) == Some(401);
         let is_expired =
             is_refused || address::shows_expired_session(&self.visit.asked, &landed, &self.terms.base_url, has_form);
         let later = self.flow.steps[self.index + 1..]
