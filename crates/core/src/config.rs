@@ -175,7 +175,7 @@ impl Config {
         let base = fields.text_node("base_url").filter(|node| node.filled().is_some()).map(|node| scope.template(node));
         if let Some(base) = base.as_ref().filter(|base| base.is_constant()) {
             let written = base.unbound();
-            if let Err(problem) = base_url(&written.replace("{port}", "1")) {
+            if let Err(problem) = base_url(&written) {
                 problems.report(base.span(), problem);
             } else if written.contains("{port}") && config.start.is_none() {
                 problems.refuse::<()>(
@@ -210,15 +210,23 @@ impl Config {
     }
 }
 
-/// A base URL in its one form: with a scheme, and without a slash at its end.
+/// A base URL in its one form: with a scheme, and without a slash at its end. `{port}` in it stays.
 pub fn base_url(written: &str) -> Result<String, Diagnostic> {
+    with_any_port(written, |url| Ok(url.as_str().trim_end_matches('/').to_owned()))
+}
+
+/// What `show` makes of the address `written`. It gets a number for `{port}`, which is put back in what it gives.
+pub fn with_any_port(
+    written: &str,
+    show: impl FnOnce(&Url) -> Result<String, Diagnostic>,
+) -> Result<String, Diagnostic> {
     let written = written.trim();
+    let mut ports = (10_000..=u16::MAX).rev().map(|port| port.to_string());
+    let port = ports.find(|port| !written.contains(port)).unwrap_or_default();
     let is_local = ["localhost", "127.", "[::1]", "0.0.0.0"].iter().any(|host| written.starts_with(host));
     let complete = if is_local { format!("http://{written}") } else { written.to_owned() };
-    match Url::parse(&complete) {
-        Ok(url) if matches!(url.scheme(), "http" | "https" | "file") => {
-            Ok(url.as_str().trim_end_matches('/').to_owned())
-        }
+    match Url::parse(&complete.replace("{port}", &port)) {
+        Ok(url) if matches!(url.scheme(), "http" | "https" | "file") => Ok(show(&url)?.replace(&port, "{port}")),
         _ => {
             Err(Diagnostic::error(format!("`{written}` is not a web address"))
                 .help("write it as in http://localhost:3000"))
@@ -281,6 +289,13 @@ mod tests {
         let config =
             parse("credentials: {username: ada, password: pw, admin: {email: a@b.test, pin: 1234}}").value.unwrap();
         assert_eq!(config.secrets.iter().map(|(key, _)| key.as_str()).collect::<Vec<_>>(), ["password", "pin"]);
+    }
+
+    #[test]
+    fn a_port_that_is_still_to_be_chosen_stays_and_no_other_becomes_one() {
+        let read =
+            ["localhost:{port}/", "http://localhost:65534", "localhost:{port}/65535"].map(|url| base_url(url).unwrap());
+        assert_eq!(read, ["http://localhost:{port}", "http://localhost:65534", "http://localhost:{port}/65535"]);
     }
 
     #[test]

@@ -9,10 +9,12 @@ use uiproof_core::config::{self, Config};
 use uiproof_core::flow::{self, Flow, Includes};
 use uiproof_core::input::{Diagnostic, Parsed, Source};
 use uiproof_core::probe::ProbeSpec;
-use uiproof_core::project::ProjectFile;
+use uiproof_core::project::{App, ProjectFile};
 use uiproof_core::regressions::Regressions;
 use uiproof_core::template::Bindings;
 use uiproof_probe::AppPlan;
+use uiproof_strategy::path::{below, join};
+use uiproof_strategy::plan;
 
 use crate::{Error, files};
 
@@ -78,6 +80,11 @@ impl Project {
 
     /// Tests the app at `url`, whatever the settings say. It is never started.
     pub fn with_base_url(self, url: &str) -> Result<Self, Error> {
+        if url.contains("{port}") {
+            let problem =
+                Diagnostic::error("`{port}` has no value in an address that is given, since no app is started");
+            return Err(problem.help("write the port").into());
+        }
         Ok(Self { base_url: Some(config::base_url(url)?), ..self })
     }
 
@@ -172,11 +179,30 @@ impl Project {
         })
     }
 
+    /// Whether `app` is the one that `_config.yaml` and the suite are about.
+    pub(crate) fn is_primary(&self, app: &App) -> bool {
+        let apps = plan::apps(&self.file);
+        let root = self.config.start.as_ref().map(|start| join("", &start.root)).unwrap_or_default();
+        let started = apps.iter().find(|app| app.is_web() && !app.path.is_empty() && below(&root, &app.path).is_some());
+        started.or_else(|| apps.iter().find(|app| app.is_web())).is_none_or(|primary| primary.name == app.name)
+    }
+
+    /// [`Project::app_plan`] as if `app` were the project's only app.
+    pub(crate) fn plan_of(&self, app: &App, bindings: &Bindings) -> Result<AppPlan, Error> {
+        let (mut alone, mut entry) = (self.clone(), app.clone());
+        if !self.is_primary(app) {
+            (alone.config.base_url, alone.config.start, alone.config.healthcheck) = (None, None, None);
+            // The project's port is the first web app's.
+            alone.file.port = None;
+        }
+        entry.kind = "frontend".to_owned();
+        alone.file.apps = vec![entry];
+        alone.app_plan(None, bindings)
+    }
+
     /// Where the app is and how to start it. `asked` is an address that a command was given.
     pub(crate) fn app_plan(&self, asked: Option<&str>, bindings: &Bindings) -> Result<AppPlan, Error> {
         let (config, app) = (&self.config, self.file.web_app());
-        let checked =
-            |url: &str| config::base_url(&url.replace("{port}", "65534")).map(|url| url.replace("65534", "{port}"));
         let configured = match &config.base_url {
             Some(written) => match written.env_names().find(|name| !bindings.env.contains_key(*name)) {
                 Some(unset) if asked.or(self.base_url.as_deref()).is_none() => {
@@ -184,12 +210,16 @@ impl Project {
                 }
                 Some(_) => None,
                 None => Some(
-                    checked(&written.render(bindings))
+                    config::base_url(&written.render(bindings))
                         .map_err(|_| Diagnostic::error("`base_url` is not a web address").at(written.span()))?,
                 ),
             },
             None if config.start.is_some() => None,
-            None => self.file.base_url(app, |name| std::env::var(name).ok()).map(|url| checked(&url)).transpose()?,
+            None => self
+                .file
+                .base_url(app, |name| std::env::var(name).ok())
+                .map(|url| config::base_url(&url))
+                .transpose()?,
         };
         let mut start = config.start.clone().or_else(|| self.file.start(app));
         let base_url = match (&self.base_url, asked.filter(|asked| !asked.contains("{devPort}"))) {
@@ -197,7 +227,7 @@ impl Project {
                 start = None;
                 Some(url.clone())
             }
-            (None, Some(asked)) => Some(checked(asked)?),
+            (None, Some(asked)) => Some(config::base_url(asked)?),
             (None, None) => configured,
         };
         let is_local =

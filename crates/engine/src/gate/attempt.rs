@@ -11,7 +11,7 @@ use uiproof_probe::{Service, Shell, ShellError};
 use uiproof_strategy::plan::{self, Choice, Strategy};
 use uiproof_strategy::reach::Link;
 
-use super::plan::{Survey, app_plan};
+use super::plan::Survey;
 use super::result::{Details, FileVerdict, StepOutcome, StepStatus};
 use super::stage::Repeats;
 use crate::{Engine, Error};
@@ -197,7 +197,7 @@ impl<'a> Attempt<'a> {
         let last = workflow.steps.iter().rfind(|planned| planned.run && planned.step.kind == StepKind::Process);
         let served = workflow.apps.iter().find(|app| app.strategy == Strategy::Browser);
         let served = served.filter(|_| last.is_some_and(|last| std::ptr::eq(&last.step, step)));
-        let plan = served.and_then(|choice| app_plan(project, &choice.entry, &Bindings::default()).ok());
+        let plan = served.and_then(|choice| project.plan_of(&choice.entry, &Bindings::default()).ok());
         let url = step.url.clone().or_else(|| plan.filter(|plan| plan.start.is_none())?.base_url);
         let ready = service.ready(url.as_deref(), project.config.startup_timeout);
         let outcome = self.engine.cancel.run_until_cancelled(ready).await;

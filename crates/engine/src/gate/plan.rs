@@ -5,8 +5,6 @@ use uiproof_core::project::{App, VerificationSettings};
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::Exit;
 use uiproof_core::template::Bindings;
-use uiproof_probe::AppPlan;
-use uiproof_strategy::path::{below, join};
 use uiproof_strategy::plan::{self, Change, Choice, Strategy};
 
 use super::changes::{Changes, Diff};
@@ -68,7 +66,7 @@ impl<'a> Survey<'a> {
             change
         };
         let changes: Vec<_> = diff.files.iter().map(change).collect();
-        let base_url = |app: &App| app_plan(project, app, &bindings).ok()?.base_url;
+        let base_url = |app: &App| project.plan_of(app, &bindings).ok()?.base_url;
         let choices = plan::choose(&project.file, &workflow, &changes, base_url);
         Ok(Self { project, settings, diff, manifests, choices, secrets })
     }
@@ -95,27 +93,6 @@ impl<'a> Survey<'a> {
         files.dedup();
         files
     }
-}
-
-/// Whether `app` is the one that `_config.yaml` and the suite are about.
-pub(super) fn is_primary(project: &Project, app: &App) -> bool {
-    let apps = plan::apps(&project.file);
-    let root = project.config.start.as_ref().map(|start| join("", &start.root)).unwrap_or_default();
-    let started = apps.iter().find(|app| app.is_web() && !app.path.is_empty() && below(&root, &app.path).is_some());
-    started.or_else(|| apps.iter().find(|app| app.is_web())).is_none_or(|primary| primary.name == app.name)
-}
-
-/// Where the web app `app` is, and how to start it.
-pub(super) fn app_plan(project: &Project, app: &App, bindings: &Bindings) -> Result<AppPlan, Error> {
-    let (mut alone, mut entry) = (project.clone(), app.clone());
-    if !is_primary(project, app) {
-        (alone.config.base_url, alone.config.start, alone.config.healthcheck) = (None, None, None);
-        // The project's port is the first web app's.
-        alone.file.port = None;
-    }
-    entry.kind = "frontend".to_owned();
-    alone.file.apps = vec![entry];
-    alone.app_plan(None, bindings)
 }
 
 impl Engine {

@@ -13,7 +13,6 @@ use uiproof_probe::{App, AppPlan};
 use uiproof_strategy::flaky::runs_again;
 use uiproof_strategy::plan::{Choice, Strategy};
 
-use super::plan::app_plan;
 use crate::rig::{Rig, Running, Setting};
 use crate::site::Site;
 use crate::{Engine, Error, Project, walk};
@@ -97,7 +96,7 @@ impl<'a> Stage<'a> {
         let (engine, project, app) = (self.setting.engine, self.setting.project, &self.choice.entry);
         self.setting.evidence.prepare().map_err(Error::infrastructure)?;
         let plan = match self.choice.strategy {
-            Strategy::Browser => Some(app_plan(project, app, &self.setting.bindings)?),
+            Strategy::Browser => Some(project.plan_of(app, &self.setting.bindings)?),
             _ => self.remote_plan()?,
         };
         let running = match plan {

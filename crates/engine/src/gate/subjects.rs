@@ -11,7 +11,6 @@ use uiproof_strategy::plan::{self, Choice, Strategy};
 use uiproof_strategy::reach::{Site, Subject};
 
 use super::attempt::Attempt;
-use super::plan::is_primary;
 use super::result::{FileVerdict, MissingTestId};
 use crate::Error;
 
@@ -22,7 +21,7 @@ impl<'a> Attempt<'a> {
         let (project, diff) = (survey.project, &survey.diff);
         let is_gone = |file: &str| project.root.join(file).symlink_metadata().is_err();
         let started_in = project.config.start.as_ref().map(|start| join("", &start.root));
-        let root = started_in.filter(|root| is_primary(project, app) && below(root, &app.path).is_some());
+        let root = started_in.filter(|root| project.is_primary(app) && below(root, &app.path).is_some());
         let root = root.unwrap_or_else(|| app.path.clone());
         let sources = diff.sources(project).await;
         let mut pages = pages::of_app(&sources, &root, &app.framework);
@@ -74,7 +73,7 @@ impl<'a> Attempt<'a> {
             self.fail(&Error::Input(manifest.parsed.problems.clone()));
         }
         let apps = plan::apps(&survey.project.file);
-        let takes_any = is_primary(survey.project, app) || app.web_content.as_deref() == Some("remote");
+        let takes_any = survey.project.is_primary(app) || app.web_content.as_deref() == Some("remote");
         let is_ours = |flow: &&Flow| {
             let is_for =
                 |name: &String| flow.tags.contains(name) || below(&flow.id, name).is_some_and(|id| !id.is_empty());

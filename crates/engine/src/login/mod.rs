@@ -81,7 +81,8 @@ impl Setting<'_> {
         SavedLogin::from_storage_state(source.text()).map(Some).map_err(unusable)
     }
 
-    fn learn_tokens(&self, saved: &SavedLogin) {
+    /// Takes the tokens of `saved` in as secrets.
+    pub fn learn_tokens(&self, saved: &SavedLogin) {
         for token in saved.tokens() {
             self.secrets.add(token, tokens::LABEL);
         }

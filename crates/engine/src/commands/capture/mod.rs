@@ -101,18 +101,20 @@ impl Engine {
     }
 }
 
-fn local(written: &str) -> Result<Url, Diagnostic> {
-    let url = config::base_url(&written.replace("{port}", "65534"))?
-        .parse::<Url>()
-        .map_err(|error| Diagnostic::error(error.to_string()))?;
+/// The base URL of the app that `written` is a page of, if it is on this machine.
+fn local(written: &str) -> Result<String, Diagnostic> {
+    config::with_any_port(written, |url| refuse_remote(url).map(|()| address::base_of(url.as_str())))
+}
+
+fn refuse_remote(url: &Url) -> Result<(), Diagnostic> {
     if !url.username().is_empty() || url.password().is_some() {
         return Err(Diagnostic::error("the address has credentials in it").help("pass a login with --storage-state"));
     }
-    if !is_loopback(&url) && url.scheme() != "file" {
+    if !is_loopback(url) && url.scheme() != "file" {
         return Err(Diagnostic::error(format!("{} is not on this machine", url.origin().ascii_serialization()))
             .help("capture takes only local targets"));
     }
-    Ok(url)
+    Ok(())
 }
 
 /// The app, and the path of the page in it.
@@ -124,12 +126,14 @@ fn site(project: &Project, target: &CaptureTarget) -> Result<(Site, String), Err
     };
     let (base_url, page) = match url {
         Some(written) => {
-            let url = local(written)?;
-            // The base URL has lost its last slash, which the page may need.
-            let slash = if written.ends_with('/') && !url.as_str().ends_with('/') { "/" } else { "" };
-            let base = address::base_of(url.as_str());
-            let page = format!("{}{slash}", url.as_str().strip_prefix(&base).unwrap_or_default());
-            (Some(if written.contains("{port}") { base.replace("65534", "{port}") } else { base }), page)
+            let (base, url) = (local(written)?, config::base_url(written)?);
+            // That has lost its last slash, which the page may need.
+            let page = format!(
+                "{}{}",
+                url.strip_prefix(&base).unwrap_or_default(),
+                if written.ends_with('/') { "/" } else { "" }
+            );
+            (Some(base), page)
         }
         None => (None, String::new()),
     };
@@ -193,9 +197,7 @@ fn read_storage_state(setting: &Setting<'_>, path: &Path, site: &Site) -> Result
     let source = setting.project.source(&setting.project.root.join(path))?;
     let login = SavedLogin::from_storage_state(source.text())
         .map_err(|why| Diagnostic::error(format!("{} is not a Playwright storage state: {why}", source.name())))?;
-    for token in login.tokens() {
-        setting.secrets.add(token, "[token]");
-    }
+    setting.learn_tokens(&login);
     Ok(Arc::new(login))
 }
 
