@@ -12,9 +12,9 @@ use uiproof_core::input::Source;
 use crate::support::{Outcome, Project, ROOT, Reply, Server};
 
 /// Specs in a project of their own, which has nothing of uiproof in it.
-struct Specs {
-    project: Project,
-    options: SpecOptions,
+pub struct Specs {
+    pub project: Project,
+    pub options: SpecOptions,
 }
 
 fn flow(id: &str, keys: &str, steps: &[&str]) -> Flow {
@@ -35,7 +35,7 @@ fn browser() -> String {
 }
 
 impl Specs {
-    fn at(server: &Server) -> Self {
+    pub fn at(server: &Server) -> Self {
         let config =
             json!({"fullyParallel": true, "workers": 2, "use": {"launchOptions": {"executablePath": browser()}}});
         let project = Project::empty().file("playwright.config.js", format!("module.exports = {config};"));
@@ -50,7 +50,7 @@ impl Specs {
     }
 
     /// The status of each spec, followed by its error.
-    fn run(&self, args: &[&str], env: &[(&str, &str)]) -> BTreeMap<String, String> {
+    pub fn run(&self, args: &[&str], env: &[(&str, &str)]) -> BTreeMap<String, String> {
         let mut command = Command::new("node");
         command
             .arg(format!("{ROOT}/node_modules/@playwright/test/cli.js"))

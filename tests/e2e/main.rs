@@ -9,6 +9,7 @@ mod export;
 mod gate;
 mod gitea;
 mod ladder;
+mod mail;
 mod mcp;
 mod notify;
 mod probe;

@@ -26,6 +26,7 @@ pub(crate) const KEYS: Shape = &[
     Key::new("app", Kind::Object(APP), "How to start the app if it is down."),
     Key::new("credentials", Kind::Any, "`username`, `password` and others, for {credentials.NAME}."),
     Key::new("data", Kind::Any, "Values for {data.NAME} in every flow.").or(&["test_data"]),
+    Key::text("mailpit_url", "The address of the Mailpit that catches the app's mail, for `mail` steps.").checks(),
     Key::text("screenshots_dir", "Where screenshots go, relative to the project."),
     Key::text("report_path", "Where the Markdown report goes, relative to the project."),
     Key::new("origins", Kind::Texts, "Other origins that belong to the app, such as its API or its CDN.").checks(),
@@ -94,6 +95,7 @@ pub struct Config {
     pub judge: Option<JudgeSettings>,
     data: Option<Node>,
     credentials: Option<Node>,
+    mailpit_url: Option<Node>,
 }
 
 impl Default for Config {
@@ -116,6 +118,7 @@ impl Default for Config {
             judge: None,
             data: None,
             credentials: None,
+            mailpit_url: None,
         }
     }
 }
@@ -169,6 +172,7 @@ impl Config {
             judge: fields.object("judge").and_then(|judge| JudgeSettings::read(&judge)),
             data: mapping("data"),
             credentials: mapping("credentials"),
+            mailpit_url: fields.text_node("mailpit_url").cloned(),
             ..default
         };
         let scope = config.scope(None, problems);
@@ -206,7 +210,8 @@ impl Config {
     /// The variables for a file whose own `data` is `data`.
     pub(crate) fn scope<'a>(&'a self, data: Option<&'a Node>, problems: &'a Problems) -> Scope<'a> {
         let data = data.into_iter().chain(&self.data).collect();
-        Scope { data, credentials: self.credentials.as_ref(), problems, env: Rc::default() }
+        let (credentials, mailpit_url) = (self.credentials.as_ref(), self.mailpit_url.as_ref());
+        Scope { data, credentials, problems, env: Rc::default(), mailpit_url, from_mail: Rc::default() }
     }
 }
 

@@ -345,3 +345,20 @@ impl Activity {
         self.requests.iter().rfind(|request| request.resource == Resource::Page && request.began > since)?.status
     }
 }
+
+/// A message that a mailbox has caught.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Letter {
+    /// What the mailbox calls it.
+    pub id: String,
+    /// The sender's address.
+    pub from: String,
+    /// Every address that it went to, copies included.
+    pub to: Vec<String>,
+    /// Its subject.
+    pub subject: String,
+    /// Its plain text, or the text of its HTML.
+    pub text: String,
+    /// Its HTML, if it has any.
+    pub html: String,
+}

@@ -86,6 +86,7 @@ rules! {
     BrowserFailed "browser-failed" Infrastructure "The browser, a tab or the driver died." => "check the browser's installation and the machine's memory",
     EvidenceFailed "evidence-failed" Infrastructure "A screenshot is empty or could not be stored." => "check the results folder and the free disk space",
     ReadBackFailed "read-back-failed" Infrastructure "The data could not be read." => "check the read-back's source",
+    MailboxFailed "mailbox-failed" Infrastructure "Mailpit could not be read." => "check that Mailpit runs at `mailpit_url`",
     InvalidFlow "invalid-flow" BadInput "The flow's file has an error." => "mend the flow",
     Interrupted "interrupted" Interrupted "The run was interrupted." => "let the run finish",
 }

@@ -10,6 +10,11 @@ use crate::quoting::Dialect;
 /// The variables whose values are known only when a flow runs.
 const RUN_VARIABLES: [&str; 6] = ["base_url", "session_id", "screenshots_dir", "report_path", "date", "time"];
 
+/// The one-time code that a `mail` step has read.
+pub const MAIL_CODE: &str = "mail.code";
+/// The latest link that a `mail` step has followed.
+pub const MAIL_LINK: &str = "mail.link";
+
 /// How many times `data` values may refer on to other values.
 const MAX_NESTING: usize = 8;
 
@@ -98,6 +103,9 @@ pub(crate) struct Scope<'a> {
     pub problems: &'a Problems,
     /// The environment variables that the templates name, with the first place of each.
     pub env: Rc<RefCell<BTreeMap<String, Span>>>,
+    pub mailpit_url: Option<&'a Node>,
+    /// The variables that the `mail` steps so far will have set.
+    pub from_mail: Rc<RefCell<Vec<&'static str>>>,
 }
 
 impl Scope<'_> {
@@ -204,6 +212,13 @@ impl Expansion<'_> {
             self.parts.push(Part::Run(variable));
             return Ok(true);
         }
+        if name.starts_with("mail.") {
+            let known = self.scope.from_mail.borrow().iter().copied().find(|known| *known == name);
+            let help = "a `mail` step gives the steps after it {mail.code} with `code`, and {mail.link} with `follow`";
+            let unknown = || Diagnostic::error(format!("`{{{name}}}` has no value here")).help(help);
+            self.parts.push(Part::Run(known.ok_or_else(unknown)?));
+            return Ok(true);
+        }
         let Some((root @ ("data" | "credentials"), path)) = name.split_once('.') else {
             self.warn_of_near_miss(name);
             return Ok(false);
@@ -241,8 +256,8 @@ mod tests {
     fn render(dialect: Dialect, text: &str) -> Result<String, String> {
         let yaml = format!("data: {DATA}\ntext: {}", serde_json::Value::from(text));
         let (root, problems) = (read_yaml(&Source::new("f", &yaml)).unwrap(), Problems::default());
-        let scope =
-            Scope { data: vec![root.get("data").unwrap()], credentials: None, problems: &problems, env: Rc::default() };
+        let config = crate::config::Config::default();
+        let scope = config.scope(root.get("data"), &problems);
         let template = scope.template_as(dialect, root.get("text").unwrap());
         let bindings =
             Bindings { run: [("session_id", "s1".into())].into(), env: [("PIN".into(), "{date}".into())].into() };

@@ -17,6 +17,7 @@ pub mod data;
 pub mod effect;
 pub mod element;
 pub mod errors;
+pub mod mail;
 mod number;
 pub mod pixels;
 pub mod probe;

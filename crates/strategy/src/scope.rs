@@ -108,9 +108,10 @@ pub fn select(suite: &[Entry<'_>], scope: &Scope, regressions: &[String]) -> Sel
     Selection { order, report, unmatched }
 }
 
-/// Whether `flow` must run while no other does: it says so, or it would end the session that the others share.
+/// Whether `flow` must run while no other does: it says so, it could take another's mail for its own, or it would
+/// end the session that the others share.
 pub fn runs_alone(flow: &Flow) -> bool {
-    flow.serial || flow.requires_auth && flow.steps.iter().any(|step| step.action.signs_out())
+    flow.serial || flow.reads_mail() || flow.requires_auth && flow.steps.iter().any(|step| step.action.signs_out())
 }
 
 fn live<'a>(entry: &Entry<'a>) -> Option<&'a Flow> {

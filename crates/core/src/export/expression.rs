@@ -9,13 +9,15 @@ use crate::quoting::Dialect;
 use crate::template::{Bindings, Part, Template};
 
 /// The variables of a run, with what stands for each in a spec.
-const RUN_VARIABLES: [(&str, &str); 6] = [
+const RUN_VARIABLES: [(&str, &str); 8] = [
     ("base_url", "ui.baseUrl"),
     ("session_id", "ui.sessionId"),
     ("date", "ui.date"),
     ("time", "ui.time"),
     ("screenshots_dir", "ui.settings.screenshots"),
     ("report_path", "ui.settings.report"),
+    ("mail.code", "ui.mail.code"),
+    ("mail.link", "ui.mail.link"),
 ];
 
 /// A string literal.

@@ -12,6 +12,7 @@ pub(super) enum Module {
     Windows,
     Effects,
     Data,
+    Mail,
     Quoting,
     Targets,
     Elements,
@@ -21,13 +22,14 @@ pub(super) enum Module {
     Page,
 }
 
-const FILES: [(Module, &str, &str); 13] = [
+const FILES: [(Module, &str, &str); 14] = [
     (Module::Ui, "ui", include_str!("runtime/ui.ts")),
     (Module::Inputs, "inputs", include_str!("runtime/inputs.ts")),
     (Module::Checks, "checks", include_str!("runtime/checks.ts")),
     (Module::Windows, "windows", include_str!("runtime/windows.ts")),
     (Module::Effects, "effects", include_str!("runtime/effects.ts")),
     (Module::Data, "data", include_str!("runtime/data.ts")),
+    (Module::Mail, "mail", include_str!("runtime/mail.ts")),
     (Module::Quoting, "quoting", include_str!("runtime/quoting.ts")),
     (Module::Targets, "targets", include_str!("runtime/targets.ts")),
     (Module::Elements, "elements", include_str!("runtime/elements.ts")),

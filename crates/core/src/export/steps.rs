@@ -4,7 +4,8 @@ use super::Unexported;
 use super::expression::{Expressions, list, object, string};
 use super::runtime::Module;
 use crate::flow::{
-    Action, Allowances, Button, Claim, DataSource, DomChange, EffectKind, Flow, Literal, ReadBack, ScrollTo, Step,
+    Action, Allowances, Button, Claim, CodeRule, DataSource, DomChange, EffectKind, Flow, Literal, ReadBack, ScrollTo,
+    Step,
 };
 use crate::input::Span;
 use crate::quoting::Dialect;
@@ -27,6 +28,7 @@ pub(super) fn is_check(action: &Action) -> bool {
             | Action::Assert { .. }
             | Action::AssertScreenshot { .. }
             | Action::ReadBack(_)
+            | Action::Mail(_)
             | Action::LlmCheck(_)
             | Action::LlmWait(_)
             | Action::Download { .. }
@@ -56,6 +58,9 @@ impl Body {
         let is_dialog = |step: &&Step| matches!(step.action, Action::Dialog { .. });
         for index in indexes {
             let (step, later) = (&flow.steps[index], &flow.steps[index + 1..]);
+            if index == 0 {
+                self.note_old_mail(flow);
+            }
             if index == 0 && !matches!(step.action, Action::Open { .. }) {
                 self.lines.push(r#"await ui.step("open the app", () => ui.open(""));"#.to_owned());
             }
@@ -90,6 +95,17 @@ impl Body {
             }
         }
         true
+    }
+
+    fn note_old_mail(&mut self, flow: &Flow) {
+        let mailbox = flow.steps.iter().find_map(|step| match &step.action {
+            Action::Mail(mail) => Some(self.write.text(&mail.mailbox)),
+            _ => None,
+        });
+        if let Some(mailbox) = mailbox {
+            let call = self.helper(Module::Mail, "noteOldMail", [mailbox]);
+            self.lines.push(format!("await ui.step(\"note the old mail\", () => {call});"));
+        }
     }
 
     fn plan_dialog(&mut self, action: &Action) {
@@ -183,6 +199,20 @@ impl Body {
             Action::AssertScreenshot { filename, mask, threshold } => {
                 let masks = list(mask.iter().map(|mask| w.selector(mask)));
                 (Checks, "expectScreenshot", vec![w.text(filename), masks, threshold.to_string()])
+            }
+            Action::Mail(mail) => {
+                let code = mail.code.as_ref().map(|rule| match rule {
+                    CodeRule::Guess => "true".to_owned(),
+                    CodeRule::Pattern(pattern) => string(pattern.as_str()),
+                });
+                let wanted = [
+                    ("to", Some(w.text(&mail.to))),
+                    ("subject", w.maybe(&mail.subject)),
+                    ("contains", w.maybe(&mail.contains)),
+                    ("follow", (!mail.follow.is_empty()).then(|| w.texts(&mail.follow))),
+                    ("code", code),
+                ];
+                (Module::Mail, "expectMail", vec![object(wanted)])
             }
             Action::ReadBack(read_back) => (Module::Data, "readBack", self.read_back(read_back)),
             Action::LlmCheck(question) | Action::LlmWait(question) => {

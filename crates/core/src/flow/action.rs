@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::ReadBack;
+use super::{Mail, ReadBack};
 use crate::duration;
 use crate::input::Span;
 use crate::template::Template;
@@ -134,6 +134,8 @@ pub enum Action {
     AssertScreenshot { filename: Template, mask: Vec<Template>, threshold: f64 },
     /// Reads the data behind the screen, and checks it.
     ReadBack(Box<ReadBack>),
+    /// Waits for a mail, and follows its links or reads its code.
+    Mail(Box<Mail>),
     /// Asks a judge about the screen.
     LlmCheck(Question),
     /// Waits until a judge sees each checkpoint.
@@ -169,6 +171,7 @@ impl Action {
             Self::Screenshot { .. } => "screenshot",
             Self::AssertScreenshot { .. } => "assert_screenshot",
             Self::ReadBack(_) => "read_back",
+            Self::Mail(_) => "mail",
             Self::LlmCheck(_) => "llm-check",
             Self::LlmWait(_) => "llm-wait",
         }
@@ -203,6 +206,7 @@ impl Action {
             Self::Screenshot { filename } => filename.as_ref(),
             Self::AssertScreenshot { filename, .. } => Some(filename),
             Self::Tab { to, .. } => to.as_ref(),
+            Self::Mail(mail) => Some(&mail.to),
             Self::LlmCheck(question) | Self::LlmWait(question) => {
                 question.description.as_ref().or(question.criteria.first())
             }

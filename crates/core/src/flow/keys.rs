@@ -170,6 +170,7 @@ pub(super) const ACTIONS: &[(&str, Shape)] = &[
         ],
     ),
     ("read_back", read_back::KEYS),
+    ("mail", super::mail::KEYS),
     ("include", &[Key::text("path", "A file of steps, relative to the suite's folder.").or(&["file"]).required()]),
     ("llm-check", &[Key::new("criteria", Kind::Texts, "What a judge must see.").checks(), SEVERITY]),
     (

@@ -54,7 +54,12 @@ fn read_flow(
     let mut walk =
         Walk { includes, open: vec![name.clone()], files: vec![name], bytes_left: MAX_INPUT_BYTES, steps: Vec::new() };
     walk.manifest(&fields, &scope, &Allowances::default());
-    let effects = fields.objects("expected_user_effects");
+    // Effects are fixed before the first step, when no mail has come.
+    scope.from_mail.borrow_mut().clear();
+    let mut effects = fields.objects("expected_user_effects");
+    // A flow passes only if its `mail` step has held, which is this effect's witness.
+    let reads_mail = walk.steps.iter().any(|step| matches!(step.action, Action::Mail(_)));
+    effects.retain(|effect| !(reads_mail && effect.text("value").is_some_and(|prose| is_captured_mail(&prose))));
     let effects = effects.iter().filter_map(|fields| Effect::read(&Texts { fields, scope: &scope })).collect();
     Some(Flow {
         id: id.to_owned(),
@@ -75,6 +80,11 @@ fn read_flow(
         effects,
         env: scope.env_named(),
     })
+}
+
+fn is_captured_mail(prose: &str) -> bool {
+    let said = fold(prose.trim_end_matches('.'));
+    ["emailcapturedbymailpit", "emailiscapturedbymailpit", "emailcaptured"].contains(&said.as_str())
 }
 
 /// Manifests name priorities in many words and languages; an unknown one only affects the order.
@@ -294,7 +304,7 @@ mod tests {
     fn every_listed_action_can_be_built() {
         let keys = "url: /, target: a, value: 1, key: a, option: a, file: a, to: top, duration: 1, size: 400x400, js: a, \
                     expected: visible, selector: a, filename: a, http: /, description: a";
-        for (name, shape) in ACTIONS.iter().filter(|(name, _)| !["include", "read_back"].contains(name)) {
+        for (name, shape) in ACTIONS.iter().filter(|(name, _)| !["include", "read_back", "mail"].contains(name)) {
             let own = keys.split(", ").filter(|pair| {
                 let key = pair.split(':').next().unwrap();
                 key == "description"

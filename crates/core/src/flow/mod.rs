@@ -3,6 +3,7 @@
 mod action;
 mod effect;
 mod keys;
+mod mail;
 mod manifest;
 mod read_back;
 mod step;
@@ -13,6 +14,7 @@ use globset::GlobSet;
 
 pub use action::{Action, Button, Question, ScrollTo, Target, Viewport};
 pub use effect::{DomChange, Effect, EffectKind, StatusPattern};
+pub use mail::{CodeRule, Mail};
 pub use manifest::{Includes, NoIncludes, parse};
 pub use read_back::{Claim, DataCheck, DataSource, Literal, ReadBack, Shown};
 
@@ -64,6 +66,11 @@ pub struct Flow {
 }
 
 impl Flow {
+    /// Whether a step of it waits for a mail.
+    pub fn reads_mail(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.action, Action::Mail(_)))
+    }
+
     /// The addresses that it opens, in order.
     pub fn opened(&self) -> impl Iterator<Item = &Template> {
         self.steps.iter().filter_map(|step| if let Action::Open { url } = &step.action { Some(url) } else { None })

@@ -102,6 +102,7 @@ pub(super) fn action(name: &str, texts: &Texts<'_>) -> Option<Action> {
             Action::AssertScreenshot { mask: texts.many("mask"), threshold, filename: texts.one("filename")? }
         }
         "read_back" => Action::ReadBack(Box::new(ReadBack::read(texts)?)),
+        "mail" => Action::Mail(Box::new(super::Mail::read(texts)?)),
         "llm-check" => Action::LlmCheck(question(texts, "criteria")?),
         "llm-wait" => Action::LlmWait(question(texts, "checkpoints")?),
         _ => return texts.refuse(&format!("`{name}` cannot be used here"), "see the flow reference"),

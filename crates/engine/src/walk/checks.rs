@@ -224,7 +224,7 @@ impl Walk<'_> {
         self.may_have_written = true;
         let value = match self
             .session
-            .evaluate(&js.render_as(Dialect::Script, &self.rig.bindings), self.wait().limit)
+            .evaluate(&js.render_as(Dialect::Script, self.bindings()), self.wait().limit)
             .await
         {
             Err(BrowserError::Refused(thrown)) => {

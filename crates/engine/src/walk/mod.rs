@@ -5,6 +5,7 @@ mod checks;
 mod effects;
 mod ending;
 mod inputs;
+mod mail;
 mod navigation;
 mod pictures;
 mod read_back;
@@ -25,7 +26,7 @@ use uiproof_core::flow::{Action, Flow, Step};
 use uiproof_core::quoting::Dialect;
 use uiproof_core::result::{FlowResult, StepResult};
 use uiproof_core::rule::Rule;
-use uiproof_core::template::Template;
+use uiproof_core::template::{Bindings, Template};
 use uiproof_core::text::excerpt;
 use uiproof_judge::errors::{self, Terms};
 use uiproof_probe::{BrowserError, Recording, SavedLogin, Session};
@@ -63,6 +64,7 @@ struct Walk<'a> {
     typing: inputs::Typing,
     effects: effects::Witness,
     dialogs: windows::Dialogs,
+    inbox: mail::Inbox,
     /// The latest positive check, if it was for a text, with the clock at which that text showed.
     last_text: Option<(usize, u64)>,
     /// The pictures stored so far, and the activity's clock at the latest.
@@ -202,6 +204,7 @@ impl<'a> Walk<'a> {
             visit: navigation::Visit::default(),
             typing: inputs::Typing::default(),
             dialogs: windows::Dialogs::default(),
+            inbox: mail::Inbox::default(),
             last_text: None,
             pictures: Default::default(),
             rig,
@@ -226,12 +229,16 @@ impl<'a> Walk<'a> {
         &self.flow.steps[self.index]
     }
 
+    fn bindings(&self) -> &Bindings {
+        self.inbox.bindings.as_ref().unwrap_or(&self.rig.bindings)
+    }
+
     fn text(&self, template: &Template) -> String {
-        template.render(&self.rig.bindings)
+        template.render(self.bindings())
     }
 
     fn selector(&self, template: &Template) -> String {
-        template.render_as(Dialect::Selector, &self.rig.bindings)
+        template.render_as(Dialect::Selector, self.bindings())
     }
 
     fn clock(&self) -> u64 {
@@ -271,6 +278,9 @@ impl<'a> Walk<'a> {
     }
 
     async fn perform(&mut self, step: &'a Step) -> Result {
+        if self.index == 0 {
+            self.note_old_mail().await?;
+        }
         if self.visit.asked.is_empty() && !matches!(step.action, Action::Open { .. }) {
             self.open("").await?;
         }
@@ -305,6 +315,7 @@ impl<'a> Walk<'a> {
             Action::AssertScreenshot { filename, mask, threshold } => {
                 self.assert_screenshot(filename, mask, *threshold).await
             }
+            Action::Mail(mail) => Box::pin(self.mail(mail)).await,
             Action::ReadBack(read_back) => self.read_back(read_back).await,
             Action::LlmCheck(question) | Action::LlmWait(question) => return self.ask_judge(question).await,
         }?;

@@ -41,7 +41,7 @@ impl Walk<'_> {
     }
 
     async fn compare(&self, read_back: &ReadBack) -> Result {
-        let (found, bindings) = (self.read(&read_back.source).await?, &self.rig.bindings);
+        let (found, bindings) = (self.read(&read_back.source).await?, self.bindings());
         for check in &read_back.expect {
             let screen = match &check.claim {
                 Claim::CountOf(selector) => {
@@ -68,7 +68,7 @@ impl Walk<'_> {
     }
 
     async fn read(&self, source: &DataSource) -> Result<Json> {
-        let (root, bindings) = (&self.rig.project.root, &self.rig.bindings);
+        let (root, bindings) = (&self.rig.project.root, self.bindings());
         let left = self.deadline.saturating_duration_since(Instant::now()) + Duration::from_secs(1);
         let limit = self.step().timeout.unwrap_or(SLOW_ANSWER).min(left);
         let read = match source {

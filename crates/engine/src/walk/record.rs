@@ -31,7 +31,7 @@ pub(super) fn blank(setting: &Setting<'_>, flow: &Flow) -> FlowResult {
 }
 
 /// Redacts the strings of a document, and leaves its keys and the words that are ours alone.
-fn redact_json(value: &mut Json, redactor: &Redactor) {
+pub(super) fn redact_json(value: &mut Json, redactor: &Redactor) {
     match value {
         Json::String(text) => redactor.clean(text),
         Json::Array(items) => items.iter_mut().for_each(|item| redact_json(item, redactor)),

@@ -4,8 +4,12 @@ const secrets = new Map<string, string>();
 export function env(name: string): string {
   const value = process.env[name];
   if (!value) throw new Error(`the environment variable ${name} is not set, or is empty`);
-  if (value.length >= 4) secrets.set(value, name).set(encodeURIComponent(value), name);
+  withhold(value, name);
   return value;
+}
+
+export function withhold(value: string, name: string) {
+  if (value.length >= 4) secrets.set(value, name).set(encodeURIComponent(value), name);
 }
 
 export function redact(text: string) {

@@ -52,6 +52,7 @@ export class Ui {
   confirmations: number[] = [];
   dialogs: { accept: boolean; value?: string; expected?: string; message?: string }[] = [];
   downloads: pw.Download[] = [];
+  mail = { mailbox: "", stale: new Set<string>(), code: "", link: "" };
   visit?: { asked: string; mayShowLogin: boolean };
   effects?: { sample(isInput: boolean): Promise<void>; require(): Promise<void>; means(one: Exchange): boolean };
 

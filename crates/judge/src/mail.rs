@@ -1,0 +1,417 @@
+//! What a message's links are for, and which part of it is a one-time code.
+//!
+//! `mail.ts` does the same in exported specs.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::CodeRule;
+use uiproof_core::observation::Letter;
+use uiproof_core::rule::Rule;
+use uiproof_core::text::{excerpt, mentions, normalize};
+use url::Url;
+
+use crate::address;
+
+const MAX_LINKS: usize = 200;
+/// A part of an address that is this long, and no phrase, is taken for a token.
+const TOKEN_CHARS: usize = 16;
+
+/// What a link is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// It deletes, cancels or declines.
+    Destructive,
+    /// It ends a subscription.
+    Unsubscribe,
+    /// It sets a new password.
+    Reset,
+    /// It accepts an invitation.
+    Invite,
+    /// It confirms an address.
+    Verify,
+    /// It signs in.
+    SignIn,
+    /// It is a calendar entry.
+    Calendar,
+    /// Any other web page.
+    General,
+    /// It writes a mail.
+    Mailto,
+    /// It stays in the message, or is no web address.
+    Anchor,
+}
+
+/// Each purpose with its name and its words. The first that fits wins, so that `/invite/decline` accepts nothing.
+const PURPOSES: [(Purpose, &str, &str); 10] = [
+    (Purpose::Destructive, "destructive-action", "destructive|delete|remove|cancel|decline|revoke|reject"),
+    (Purpose::Unsubscribe, "unsubscribe", "unsubscribe|opt ?out|preferences"),
+    (Purpose::Reset, "password-reset", "reset|recovery?|forgot|passwords?"),
+    (Purpose::Invite, "invite-accept", "invites?|invited|invitations?|accept|join"),
+    (Purpose::Verify, "email-verification", "verify|verification|confirm|confirmation|activate|activation"),
+    (Purpose::SignIn, "sign-in", "sign ?in|log ?in|magic(?: ?link)?"),
+    (Purpose::Calendar, "calendar-event", "calendar|ics|events?"),
+    (Purpose::General, "general-link", "general"),
+    (Purpose::Mailto, "mailto", "mailto"),
+    (Purpose::Anchor, "anchor", "anchor"),
+];
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+impl Purpose {
+    /// The name in evidence and in `follow`.
+    pub fn name(self) -> &'static str {
+        PURPOSES.iter().find(|(purpose, ..)| *purpose == self).map_or("", |(_, name, _)| name)
+    }
+
+    /// Whether such a link acts for whoever holds it.
+    fn is_key(self) -> bool {
+        matches!(self, Self::Reset | Self::Invite | Self::Verify | Self::SignIn)
+    }
+
+    fn is_web(self) -> bool {
+        !matches!(self, Self::Mailto | Self::Anchor)
+    }
+
+    /// The purpose that `written` names, by its name or by one of its words.
+    fn named(written: &str) -> Option<Self> {
+        let said = words(written);
+        let is_it = |name: &str, signs: &str| words(name) == said || pattern(&format!("^(?:{signs})$")).is_match(&said);
+        PURPOSES.iter().find(|(_, name, signs)| is_it(name, signs)).map(|(purpose, ..)| *purpose)
+    }
+
+    fn of(text: &str) -> Self {
+        static SIGNS: LazyLock<Vec<(Purpose, Regex)>> = LazyLock::new(|| {
+            let signs = PURPOSES[..7].iter().map(|(purpose, _, signs)| (*purpose, *signs));
+            // A weak sign: sign-up links confirm an address as often as they invite.
+            let signs = signs.chain([(Purpose::Invite, "sign ?up")]);
+            signs.map(|(purpose, signs)| (purpose, pattern(&format!("(?:^| )(?:{signs})(?: |$)")))).collect()
+        });
+        let said = words(text);
+        SIGNS.iter().find(|(_, signs)| signs.is_match(&said)).map_or(Self::General, |(purpose, _)| *purpose)
+    }
+}
+
+/// `/resetPassword?x` is `reset password x`.
+fn words(text: &str) -> String {
+    static HUMP: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z]{2})([A-Z][a-z]{2})"));
+    let text = HUMP.replace_all(text, "$1 $2").to_lowercase();
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// A link of a message.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Link {
+    /// Its address.
+    pub url: String,
+    /// What it says.
+    pub text: String,
+    /// What it is for.
+    pub purpose: Purpose,
+}
+
+impl Link {
+    fn new(url: String, text: String) -> Self {
+        let purpose = match Url::parse(&url) {
+            Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
+                let modes = parsed.query_pairs().filter(|(key, _)| ["type", "mode", "action"].contains(&&**key));
+                let modes: String = modes.map(|(_, mode)| format!(" {mode}")).collect();
+                let route = parsed.fragment().and_then(|fragment| fragment.split('?').next()).unwrap_or_default();
+                let said = if text.contains("://") { "" } else { &text };
+                // The address knows better than "Confirm" on a button, unless the button warns.
+                match (Purpose::of(&format!("{} {route}{modes}", parsed.path())), Purpose::of(said)) {
+                    (Purpose::General, by_text) | (_, by_text @ (Purpose::Destructive | Purpose::Unsubscribe)) => {
+                        by_text
+                    }
+                    (by_address, _) => by_address,
+                }
+            }
+            Ok(parsed) if parsed.scheme() == "mailto" => Purpose::Mailto,
+            _ => Purpose::Anchor,
+        };
+        Self { url, text, purpose }
+    }
+
+    /// The parts of its address that look like tokens.
+    pub fn tokens(&self) -> impl Iterator<Item = &str> {
+        let is_token = |part: &&str| {
+            let is_phrase = part.contains(['-', '_']) && part.split(['-', '_']).all(|word| word.len() < 12);
+            let is_phrase = is_phrase && !part.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+            part.len() >= TOKEN_CHARS && !is_phrase
+        };
+        self.url.split(['/', '?', '&', '=', '#']).skip(3).filter(is_token)
+    }
+
+    /// The tokens that would let a reader of the evidence act as the recipient.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.tokens().filter(|_| !matches!(self.purpose, Purpose::General | Purpose::Calendar))
+    }
+
+    fn describe(&self) -> String {
+        let shown = if self.text.is_empty() || self.text.contains("://") { &self.url } else { &self.text };
+        format!("\"{shown}\" ({})", self.purpose.name())
+    }
+}
+
+fn unescape(html: &str) -> String {
+    static ENTITY: LazyLock<Regex> = LazyLock::new(|| pattern("&(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-z]{2,4});"));
+    let decode = |found: &Captures<'_>| {
+        let number = |digits: &str, radix| u32::from_str_radix(digits, radix).ok().and_then(char::from_u32);
+        let named = [("amp", '&'), ("lt", '<'), ("gt", '>'), ("quot", '"'), ("apos", '\''), ("nbsp", ' ')];
+        let c = match found[1].strip_prefix('#') {
+            Some(digits) => digits.strip_prefix(['x', 'X']).map_or_else(|| number(digits, 10), |hex| number(hex, 16)),
+            None => named.iter().find(|(name, _)| *name == &found[1]).map(|(_, c)| *c),
+        };
+        c.map_or_else(|| found[0].to_owned(), String::from)
+    };
+    ENTITY.replace_all(html, decode).into_owned()
+}
+
+static BARE_URL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"https?://[^\s<>"]*[^\s<>".,;:!?')\]*]"#));
+
+/// The links of `letter`, each address once: those of its HTML, and then those that stand in its text.
+pub fn links(letter: &Letter) -> Vec<Link> {
+    static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern("(?s)<!--.*?-->"));
+    static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r#"<img\s[^>]*?alt="([^"]*)"[^>]*>|<[^>]*>"#));
+    static ANCHOR: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?is)<a\s(?:[^>]*?\s)?href\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))[^>]*>(.*?)</a\s*>"#)
+    });
+    let html = COMMENT.replace_all(&letter.html, "");
+    let of_html = ANCHOR.captures_iter(&html).map(|found| {
+        let href = (1..=3).find_map(|group| found.get(group)).map_or("", |href| href.as_str());
+        (unescape(href.trim()), normalize(&unescape(&TAG.replace_all(&found[4], " $1 "))))
+    });
+    let of_text = BARE_URL.find_iter(&letter.text).map(|url| (url.as_str().to_owned(), String::new()));
+    let mut links: Vec<Link> = Vec::new();
+    for (url, text) in of_html.chain(of_text).take(MAX_LINKS) {
+        match links.iter_mut().find(|earlier| earlier.url == url) {
+            Some(earlier) if earlier.text.is_empty() || earlier.text.contains("://") && !text.is_empty() => {
+                *earlier = Link::new(url, text);
+            }
+            Some(_) => {}
+            None => links.push(Link::new(url, text)),
+        }
+    }
+    // The one link with a token is what the message is about, even if its address and its text do not say.
+    let topic = Purpose::of(&letter.subject);
+    let has_token = |link: &Link| link.tokens().next().is_some();
+    if topic.is_key() && !links.iter().any(|link| link.purpose == topic && has_token(link)) {
+        let is_open = |link: &&mut Link| link.purpose == Purpose::General && has_token(link);
+        if let [only] = links.iter_mut().filter(is_open).collect::<Vec<_>>().as_mut_slice() {
+            only.purpose = topic;
+        }
+    }
+    links
+}
+
+/// The links that one entry of `follow` means: a purpose, a link's text or a part of its address, or `all`.
+///
+/// `all` keeps to `origins` and to links that undo nothing, and ends on those that the message is about.
+pub fn to_follow<'l>(links: &'l [Link], wanted: &str, origins: &[String]) -> Result<Vec<&'l Link>, Box<Finding>> {
+    let those = |keep: &dyn Fn(&Link) -> bool| -> Vec<_> {
+        links.iter().filter(|link| link.purpose.is_web() && keep(link)).collect()
+    };
+    let list = |links: &[&Link]| links.iter().take(8).map(|link| link.describe()).collect::<Vec<_>>().join(", ");
+    let is_all = wanted.trim().eq_ignore_ascii_case("all");
+    let (purpose, said) = (Purpose::named(wanted), normalize(wanted).to_lowercase());
+    let ways: [&dyn Fn(&Link) -> bool; 4] = [
+        &|link| link.text.to_lowercase() == said,
+        &|link| Some(link.purpose) == purpose && link.tokens().next().is_some(),
+        &|link| Some(link.purpose) == purpose,
+        // A word such as "accept" must not find "Do not accept", which is another purpose's.
+        &|link| (purpose.is_none() || !undoes(link)) && (mentions(&link.text, wanted) || link.url.contains(wanted)),
+    ];
+    let mut found = if is_all {
+        those(&|link| !undoes(link) && address::origin(&link.url).is_some_and(|origin| origins.contains(&origin)))
+    } else {
+        ways.into_iter().map(those).find(|found| !found.is_empty()).unwrap_or_default()
+    };
+    found.sort_by_key(|link| (link.purpose.is_key(), link.tokens().next().is_some()));
+    match found.len() {
+        0 => {
+            let all: Vec<_> = links.iter().collect();
+            let has = if all.is_empty() { "it has no links".to_owned() } else { format!("it has {}", list(&all)) };
+            let wanted = if is_all { "a link into the app".to_owned() } else { format!("a link for \"{wanted}\"") };
+            Err(Box::new(Finding::new(Rule::CheckFailed, "the mail lacks a link").expected(wanted).actual(has)))
+        }
+        2.. if !is_all => {
+            let finding = Finding::new(Rule::TargetAmbiguous, format!("several links of the mail match \"{wanted}\""));
+            Err(Box::new(
+                finding.actual(list(&found)).cause("`follow` also takes a link's text or a part of its address"),
+            ))
+        }
+        _ => Ok(found),
+    }
+}
+
+fn undoes(link: &Link) -> bool {
+    matches!(link.purpose, Purpose::Destructive | Purpose::Unsubscribe)
+}
+
+/// The one-time code in `letter`. Of several that look alike, none is picked.
+pub fn code(letter: &Letter, rule: &CodeRule) -> Result<String, Box<Finding>> {
+    let text = format!("{}\n{}", letter.subject, letter.text);
+    let mut found: Vec<String> = match rule {
+        CodeRule::Guess => likeliest_codes(&BARE_URL.replace_all(&text, " ").replace(['*', '\r'], "")),
+        CodeRule::Pattern(pattern) => {
+            let first = pattern.captures(&text).and_then(|found| found.get(1).or_else(|| found.get(0)));
+            first.map(|code| code.as_str().to_owned()).into_iter().filter(|code| !code.is_empty()).collect()
+        }
+    };
+    found.sort();
+    found.dedup();
+    match found.as_slice() {
+        [code] => Ok(code.clone()),
+        [] => {
+            let finding = Finding::new(Rule::CheckFailed, "the mail has no one-time code");
+            Err(Box::new(finding.actual(format!("it says \"{}\"", excerpt(&letter.text, 2000)))))
+        }
+        several => {
+            let finding =
+                Finding::new(Rule::Uncertain, format!("{} parts of the mail could be its code", several.len()));
+            Err(Box::new(finding.cause("give `code` a regular expression, as in `code: 'PIN: (\\d{4})'`")))
+        }
+    }
+}
+
+fn likeliest_codes(text: &str) -> Vec<String> {
+    static CANDIDATE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\b(?:[0-9]{3} [0-9]{3}|[A-Z0-9]{3,5}-[A-Z0-9]{3,5}|[A-Za-z0-9]{4,10})\b"));
+    static ANNOUNCED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)(?:(zip|postal|post|promo|discount|coupon|area|error) )?\b(?:(?:pass)?code|otp|pin|token|one-time password)\b(?:[^0-9.]{0,60}:|[^0-9.]{0,40} is)?\s*$",
+        )
+    });
+    static EXPLAINED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^ (?:is|as) your\b"));
+    let mut best = (1, Vec::new());
+    for found in CANDIDATE.find_iter(text).filter(|found| found.as_str().contains(|c: char| c.is_ascii_digit())) {
+        let (before, after, code) = (&text[..found.start()], &text[found.end()..], found.as_str());
+        let near = before.char_indices().rev().nth(90).map_or(before, |(at, _)| &before[at..]);
+        let goes_on = |mut rest: Box<dyn Iterator<Item = char> + '_>| {
+            rest.next().is_some_and(|c| "-./,@".contains(c)) && rest.next().is_some_and(char::is_alphanumeric)
+        };
+        let announced = ANNOUNCED.captures(near).map(|words| words.get(1).is_none());
+        let is_number = code.chars().all(|c| c.is_ascii_digit() || c == ' ');
+        let is_alone = near.trim_end_matches([' ', '\t']).ends_with('\n')
+            && after.lines().next().is_none_or(|rest| rest.trim().is_empty());
+        let score = match announced {
+            _ if goes_on(Box::new(near.chars().rev())) || goes_on(Box::new(after.chars())) => 0,
+            _ if near.ends_with(['#', '$', '€', '£']) => 0,
+            Some(false) => 0,
+            Some(true) => 3,
+            None if EXPLAINED.is_match(after) => 3,
+            None if is_alone && code.len() > 4 => 2,
+            None => usize::from(is_number && code.len() == 6),
+        };
+        if score > best.0 {
+            best = (score, Vec::new());
+        }
+        best.1.extend((score == best.0).then(|| code.replace(' ', "")));
+    }
+    best.1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    const TOKEN: &str = "9f8e7d6c5b4a39281706";
+
+    fn letter(subject: &str, text: &str, html: &str) -> Letter {
+        Letter { subject: subject.into(), text: text.into(), html: html.into(), ..Letter::default() }
+    }
+
+    fn followed(letter: &Letter, wanted: &str) -> Result<Vec<String>, Rule> {
+        let links = links(letter);
+        let found = to_follow(&links, wanted, &["http://app.test".into()]).map_err(|finding| finding.rule)?;
+        Ok(found.iter().map(|link| link.url.replace("http://app.test", "").replace(TOKEN, "T")).collect())
+    }
+
+    #[test]
+    fn links_are_known_by_their_address_and_their_text() {
+        let cases = [
+            ("/user/recover_account?code=1", "", "password-reset"),
+            ("/auth/v1/verify?type=recovery", "Go", "password-reset"),
+            ("/__/auth/action?mode=verifyEmail", "", "email-verification"),
+            ("/#/reset-password?next=/delete", "Confirm", "password-reset"),
+            ("/invite/7", "Open", "invite-accept"),
+            ("/invite/7/decline", "No", "destructive-action"),
+            ("/invite/7?a=0", "Decline", "destructive-action"),
+            ("/ls/click?u=1", "Confirm your address", "email-verification"),
+            ("/signup/confirm", "", "email-verification"),
+            ("/email/opt-out", "", "unsubscribe"),
+            ("/meeting.ics", "", "calendar-event"),
+            ("/presets", "Joinery", "general-link"),
+        ];
+        for (path, text, purpose) in cases {
+            assert_eq!(Link::new(format!("https://reset.test{path}"), text.into()).purpose.name(), purpose, "{path}");
+        }
+        let others = ["mailto:a@b.test", "#top", "javascript:reset()", "file:///reset"];
+        assert!(others.iter().all(|url| !Link::new((*url).into(), "Reset".into()).purpose.is_web()));
+    }
+
+    #[test]
+    fn follow_picks_one_link_or_says_why_not() {
+        let html = format!(
+            "<!-- <a href='http://app.test/old/reset'>Reset</a> -->
+            <A data-href=x HREF=\"http://app.test/reset?a=1&amp;t={TOKEN}\"><b>Choose</b>&nbsp;one</A>
+            <a href='http://app.test/help/password'>Help</a> <a href=http://app.test/faq><img alt=\"More help\"></a>
+            <a href='http://app.test/unsubscribe'>Stop</a> <a href='https://social.test/app'>News</a>"
+        );
+        let mail = letter("Hello", &format!("Choose one ( http://app.test/reset?a=1&t={TOKEN} )"), &html);
+        for wanted in ["reset", "password-reset", "choose one", "/reset"] {
+            assert_eq!(followed(&mail, wanted).unwrap(), ["/reset?a=1&t=T"]);
+        }
+        assert_eq!(followed(&mail, "Help").unwrap(), ["/help/password"]);
+        assert_eq!(followed(&mail, "all").unwrap(), ["/faq", "/help/password", "/reset?a=1&t=T"]);
+        assert_eq!(followed(&mail, "hel"), Err(Rule::TargetAmbiguous));
+        assert_eq!(followed(&mail, "invite"), Err(Rule::CheckFailed));
+    }
+
+    #[test]
+    fn the_subject_names_the_one_link_with_a_token() {
+        let mail = letter("Confirm your address", &format!("Go to http://app.test/t/{TOKEN}.\nhttp://app.test/"), "");
+        assert_eq!(followed(&mail, "verify").unwrap(), ["/t/T"]);
+        assert_eq!(links(&mail)[0].secrets().collect::<Vec<_>>(), [TOKEN]);
+    }
+
+    #[test]
+    fn a_code_is_told_from_other_numbers() {
+        let guess = |text: &str| code(&letter("Hi", text, ""), &CodeRule::Guess).map_err(|finding| finding.rule);
+        let footer = "\n\n© 2026 Shop, 1200 Main St, zip code 94105. Order #123456, 2026-12-25. http://a.test/777777";
+        let cases = [
+            ("Your code is 004217. It lasts 10 minutes.", "004217"),
+            ("Enter this code to sign in to your account:\r\n\r\n*481 516*", "481516"),
+            ("2342 is your Shop PIN", "2342"),
+            ("Type this:\n  K7Q-9ZD\nin the app", "K7Q-9ZD"),
+            ("Code:a1b2c3", "a1b2c3"),
+            ("Please enter 918273 in the app", "918273"),
+        ];
+        for (text, code) in cases {
+            assert_eq!(guess(&format!("{text}{footer}")).as_deref(), Ok(code), "{text}");
+        }
+        assert_eq!(guess(&format!("Your code is undefined.{footer}")), Err(Rule::CheckFailed));
+        assert_eq!(guess("Code: 111111\nBackup code: 222222"), Err(Rule::Uncertain));
+        let second = CodeRule::Pattern(pattern(r"Backup code: (\d+)"));
+        assert_eq!(code(&letter("", "Code: 111111\nBackup code: 222222", ""), &second).unwrap(), "222222");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn all_follows_nothing_that_undoes_or_leaves(parts in prop::collection::vec("(app|ads)\\.test/(delete|reset|é|opt-out|&#x;)[/?é]{0,2}", 0..6)) {
+            let html: String = parts.iter().map(|part| format!("<a href='http://{part}'>é code: 12345é</a>")).collect();
+            let mail = letter("Reset", &html, &html);
+            code(&mail, &CodeRule::Guess).ok();
+            for url in followed(&mail, "all").unwrap_or_default() {
+                prop_assert!(url.starts_with('/') && !url.contains("delete") && !url.contains("opt-out"));
+            }
+        }
+    }
+}
