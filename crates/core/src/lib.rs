@@ -15,6 +15,7 @@ pub mod authentication;
 pub mod capture;
 pub mod config;
 pub mod desktop;
+pub mod detail;
 pub mod duration;
 pub mod event;
 pub mod expectation;

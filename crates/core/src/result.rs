@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::detail::{Outline, StepDetail};
 use crate::finding::Finding;
 use crate::input::Diagnostic;
 use crate::judging::Judgement;
@@ -109,12 +110,15 @@ pub struct StepResult {
     /// The screenshot that it took, relative to the results folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub screenshot: Option<String>,
+    /// What it set off.
+    #[serde(flatten)]
+    pub detail: StepDetail,
 }
 
 impl StepResult {
     /// The result of a step.
     pub fn new(title: String, held: bool, duration_ms: u64, screenshot: Option<String>) -> Self {
-        Self { title, held, duration_ms, screenshot }
+        Self { title, held, duration_ms, screenshot, detail: StepDetail::default() }
     }
 }
 
@@ -149,6 +153,9 @@ pub struct FlowResult {
     pub finding: Option<Finding>,
     /// The last screenshot, relative to the results folder.
     pub screenshot: Option<String>,
+    /// Where the elements that the finding is about are in that screenshot.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outlines: Vec<Outline>,
     /// The other files that it left, relative to the results folder.
     pub evidence: Vec<String>,
     /// Errors and warnings from the page.
@@ -185,6 +192,7 @@ impl FlowResult {
             failure_reason: Some("deprecated".to_owned()),
             finding: None,
             screenshot: None,
+            outlines: Vec::new(),
             evidence: Vec::new(),
             browser_errors: Vec::new(),
             notes: Vec::new(),

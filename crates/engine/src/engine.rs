@@ -1,6 +1,7 @@
 //! What commands share: the listener, the way to cancel, and the browser.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -8,6 +9,16 @@ use uiproof_core::event::{Event, Reporter};
 use uiproof_probe::{Browser, Toolchain};
 
 use crate::Error;
+
+/// How a person follows the flows. None of it is meant to change a verdict, and all of it costs time.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Viewing {
+    /// The pause before each action.
+    pub slow_motion: Duration,
+    /// Whether a screenshot is kept of each state that a flow passes through, for the report.
+    pub filmstrip: bool,
+}
 
 /// Carries out commands. Dropping it, or the future of a command, ends all processes that it started.
 ///
@@ -18,6 +29,7 @@ pub struct Engine {
     pub(crate) cancel: CancellationToken,
     browser: Arc<Mutex<Option<Arc<Browser>>>>,
     pub(crate) keeps_browser: bool,
+    pub(crate) viewing: Viewing,
 }
 
 impl Engine {
@@ -36,6 +48,12 @@ impl Engine {
     #[must_use]
     pub fn with_cancellation(self, cancel: CancellationToken) -> Self {
         Self { cancel, ..self }
+    }
+
+    /// Shows the flows as `viewing` asks.
+    #[must_use]
+    pub fn with_viewing(self, viewing: Viewing) -> Self {
+        Self { viewing, ..self }
     }
 
     /// Keeps the browser open from one command to the next, until [`Engine::close`] or the last clone is dropped.

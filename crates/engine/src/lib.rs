@@ -40,7 +40,7 @@ pub use commands::notify::{NotifyOptions, NotifyResult};
 pub use commands::probe::ProbeOptions;
 pub use commands::run::{RunOptions, Selection};
 pub use commands::validate::Validation;
-pub use engine::Engine;
+pub use engine::{Engine, Viewing};
 pub use error::Error;
 pub use project::Project;
 pub use tokio_util::sync::CancellationToken;

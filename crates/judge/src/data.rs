@@ -22,6 +22,14 @@ pub fn describe(path: &str, claim: &Claim, bindings: &Bindings) -> String {
     }
 }
 
+/// What is at `path`, as JSON: the value, or the list of them.
+pub fn selected(data: &Json, path: &str) -> String {
+    match JsonPath::parse(path).map(|query| query.query(data).all()).unwrap_or_default().as_slice() {
+        [one] => one.to_string(),
+        all => format!("[{}]", all.iter().take(50).map(ToString::to_string).collect::<Vec<_>>().join(", ")),
+    }
+}
+
 /// Judges `claim` on the values at `path`. `screen` has the matches of the claim's selector, if it has one.
 pub fn judge(data: &Json, path: &str, claim: &Claim, screen: &Matches, bindings: &Bindings) -> Outcome {
     let values = match JsonPath::parse(path) {

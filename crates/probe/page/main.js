@@ -24,6 +24,7 @@ const CALLS = {
   viewport: () => [innerWidth, innerHeight],
   findCandidates,
   findMarks,
+  findOutlines,
   listControls,
   aim,
   missedClick,

@@ -108,19 +108,24 @@ function hasLoginForm(roots) {
   );
 }
 
+/** @param {Element} image */
+function isBrokenImage(image) {
+  // An SVG without a size of its own has no natural width either.
+  return (
+    image instanceof HTMLImageElement &&
+    image.complete &&
+    image.naturalWidth === 0 &&
+    Boolean(image.currentSrc || image.getAttribute("src")) &&
+    !hiddenByLayout(image)
+  );
+}
+
 function inspectScreen() {
   if (!document.documentElement) return {};
   noteAlerts();
   const [{ runs }, roots] = [gatherText(document.documentElement), allRoots()];
   const spinners = findSpinners(runs, roots);
-  // An SVG without a size of its own has no natural width either.
-  const isBroken = (/** @type {Element} */ image) =>
-    image instanceof HTMLImageElement &&
-    image.complete &&
-    image.naturalWidth === 0 &&
-    Boolean(image.currentSrc || image.getAttribute("src")) &&
-    !hiddenByLayout(image);
-  const broken = /** @type {HTMLImageElement[]} */ (queryAll("img", roots).filter(isBroken));
+  const broken = /** @type {HTMLImageElement[]} */ (queryAll("img", roots).filter(isBrokenImage));
   const isExpected = (/** @type {Element} */ spinner) =>
     isAskedFor(spinner) || [...spinner.querySelectorAll("*")].slice(0, 20).some((inner) => askedFor.has(inner));
   return {

@@ -36,6 +36,7 @@ pub use http::{HttpAnswer, is_loopback, post_json};
 pub use journal::DialogAnswer;
 pub use mailbox::Mailbox;
 pub use process::{Survivors, await_dropped};
+pub use session::Outlined;
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};
 pub use session::{Recording, TraceArchive};
 pub use shell::{Service, Shell, ShellError};

@@ -40,6 +40,7 @@ impl Walk<'_> {
         let wiped =
             self.settle(if self.effects.needs_baseline() { Patience::Absence } else { Patience::Action }).await?;
         self.mend_wiped_fields(&wiped).await?;
+        self.keep_frame(self.index).await;
         self.look_back().await?;
         self.take_baseline().await?;
         self.begin_action().await?;
@@ -95,6 +96,12 @@ impl Walk<'_> {
     async fn find(&self, wanted: &Wanted) -> Result<Candidate> {
         let candidates = self.session.candidates(&wanted.name, wanted.within.as_deref(), wanted.purpose).await?;
         Ok(target::choose(&wanted.name, wanted.purpose, &candidates)?.clone())
+    }
+
+    /// All that `target` may mean.
+    pub(super) async fn candidates_for(&self, target: &Target, purpose: Purpose) -> Result<Vec<Candidate>> {
+        let wanted = self.wanted(target, purpose);
+        Ok(self.session.candidates(&wanted.name, wanted.within.as_deref(), purpose).await?)
     }
 
     /// One try at finding the element that `target` means.

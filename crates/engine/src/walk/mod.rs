@@ -11,6 +11,7 @@ mod pictures;
 mod read_back;
 mod record;
 mod trace;
+mod story;
 mod waiting;
 mod windows;
 
@@ -257,6 +258,7 @@ impl<'a> Walk<'a> {
     async fn steps(&mut self) -> Result {
         let flow = self.flow;
         for (index, step) in flow.steps.iter().enumerate() {
+            self.let_the_viewer_follow(index).await;
             let started = Instant::now();
             self.index = index;
             let title = excerpt(&self.rig.secrets.redact(&step.action.title()), 160);

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value as Json;
 use uiproof_core::config;
+use uiproof_core::detail::DataLine;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Claim, DataSource, ReadBack};
 use uiproof_core::observation::Matches;
@@ -24,7 +25,11 @@ impl Walk<'_> {
         // The data from before the last write has landed would prove nothing about it.
         self.settle(Patience::Verdict).await?;
         let mut wait = self.wait();
-        while let Err(halt) = self.compare(read_back).await {
+        loop {
+            let mut lines = Vec::new();
+            let outcome = self.compare(read_back, &mut lines).await;
+            self.result.steps[self.index].detail.read_back = lines;
+            let Err(halt) = outcome else { break };
             wait.again(&self.session, halt).await?;
             tokio::time::sleep(PAUSE.min(wait.left())).await;
         }
@@ -40,7 +45,8 @@ impl Walk<'_> {
         Ok(())
     }
 
-    async fn compare(&self, read_back: &ReadBack) -> Result {
+    /// One try, with a line for each claim that it gets to.
+    async fn compare(&self, read_back: &ReadBack, lines: &mut Vec<DataLine>) -> Result {
         let (found, bindings) = (self.read(&read_back.source).await?, self.bindings());
         for check in &read_back.expect {
             let screen = match &check.claim {
@@ -61,8 +67,11 @@ impl Walk<'_> {
                 "the data is not as expected"
             };
             let outcome = data::judge(&found, &path, &check.claim, &screen, bindings);
-            unless_held(outcome, Rule::DataMismatch, message, data::describe(&path, &check.claim, bindings))
-                .map_err(|halt| halt.at(check.path.span()))?;
+            let claim = data::describe(&path, &check.claim, bindings);
+            let line =
+                DataLine::new(claim.clone(), data::selected(&found, &path), outcome.seen().into(), outcome.holds());
+            lines.push(line);
+            unless_held(outcome, Rule::DataMismatch, message, claim).map_err(|halt| halt.at(check.path.span()))?;
         }
         Ok(())
     }

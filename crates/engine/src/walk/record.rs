@@ -51,11 +51,16 @@ impl Walk<'_> {
             if let Some(Err(super::Halt::Finding(gap))) = cancel.run_until_cancelled(self.keep_evidence(rule)).await {
                 self.result.notes.push(gap.reason());
             }
+            let has_picture = self.pictures.0.last().is_some_and(|path| path.ends_with("failure.png"));
+            if let Some(finding) = finding.as_ref().filter(|_| has_picture) {
+                cancel.run_until_cancelled(self.illustrate(finding)).await;
+            }
         }
         self.rig.engine.cancel.clone().run_until_cancelled(self.keep_trace(finding.as_ref())).await;
         let redactor = self.rig.secrets.redactor();
         let shown = |text: &str| excerpt(&redactor.redact(text), 400);
         let review = self.review();
+        self.detail_steps();
         let Self { session, mut result, rig, .. } = self;
         session.activity(|activity| {
             let level = |kind| match kind {

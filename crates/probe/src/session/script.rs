@@ -41,6 +41,7 @@ pub(super) fn agent() -> &'static str {
             "input",
             "checks",
             "screen",
+            "outlines",
             "marks",
             "survey",
             "main"
