@@ -14,6 +14,7 @@ mod mcp;
 mod notify;
 mod probe;
 mod processes;
+mod report;
 mod screens;
 mod sessions;
 mod suite;

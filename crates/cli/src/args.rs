@@ -24,6 +24,19 @@ pub struct Cli {
     pub json: bool,
     #[command(subcommand)]
     pub command: Command,
+    #[command(flatten)]
+    pub viewing: ViewingArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Watching flows")]
+pub struct ViewingArgs {
+    /// Pause before each action, as in 500ms
+    #[arg(long, global = true, value_name = "TIME", value_parser = uiproof::Viewing::pause)]
+    pub slow_mo: Option<std::time::Duration>,
+    /// Keep a screenshot of each state of a flow, for the report
+    #[arg(long, global = true)]
+    pub filmstrip: bool,
 }
 
 #[derive(Subcommand)]
@@ -40,6 +53,8 @@ pub enum Command {
     Gate(crate::gate::Command),
     /// Keep evidence from before and after a behaviour
     Capture(crate::capture::Args),
+    /// Find, open or rebuild the HTML report
+    Report(crate::report_page::Args),
     /// Serve the commands to a coding agent as MCP tools, on stdin and stdout
     #[command(after_help = "Example:\n  claude mcp add uiproof -- uiproof mcp")]
     Mcp,
@@ -55,6 +70,11 @@ pub enum Command {
         #[arg(value_parser = SCHEMAS.to_vec(), default_value = SCHEMAS[0])]
         name: String,
     },
+    /// Print a shell's completions
+    #[command(
+        after_help = "Examples:\n  source <(uiproof completions bash)\n  uiproof completions fish > ~/.config/fish/completions/uiproof.fish"
+    )]
+    Completions { shell: clap_complete::Shell },
     /// Run flows on a small built-in shop with planted bugs
     Demo {
         /// The folder for its flows and evidence

@@ -98,6 +98,7 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
             (options.fix_command, options.skip) = (args.fix_command.clone(), args.reason.clone());
             options.repeat_side_effects = args.repeat_side_effects;
             let result = with_engine(terminal, async |engine| engine.verify(&project, &options).await)?;
+            terminal.annotate(&uiproof::report::Report::of_verification(&result));
             terminal.conclude(&result, || result.to_string());
             Ok(result.exit())
         }

@@ -3,8 +3,10 @@
 mod args;
 mod capture;
 mod gate;
+mod github;
 mod mcp;
 mod notify;
+mod report_page;
 mod signals;
 mod terminal;
 
@@ -24,7 +26,7 @@ use terminal::Terminal;
 fn main() -> ExitCode {
     let exit = match Cli::try_parse() {
         Ok(cli) => {
-            let terminal = Terminal::new(cli.json);
+            let terminal = Terminal::of(&cli);
             execute(&cli, &terminal).unwrap_or_else(|error| terminal.fail(&error))
         }
         Err(usage) if usage.use_stderr() => {
@@ -60,6 +62,14 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         }
         Command::Gate(command) => gate::execute(command, &cli.dir, terminal),
         Command::Capture(args) => capture::execute(args, &cli.dir, terminal),
+        Command::Report(args) => report_page::execute(args, &cli.dir, terminal),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut <Cli as clap::CommandFactory>::command(), "uiproof", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            terminal.conclude(&serde_json::json!({"script": script}), || script.to_string());
+            Ok(Exit::Proven)
+        }
         Command::Mcp => mcp::serve(&cli.dir),
         Command::Notify(args) => Ok(notify::execute(args, &cli.dir, terminal)),
         Command::Validate { files } => {
@@ -96,7 +106,8 @@ fn with_engine<T>(terminal: &Terminal, command: impl AsyncFnOnce(&Engine) -> Res
     runtime.map_err(|error| Error::Infrastructure(error.to_string()))?.block_on(async {
         let cancel = CancellationToken::new();
         signals::listen(cancel.clone());
-        command(&Engine::new().with_reporter(terminal.clone()).with_cancellation(cancel)).await
+        command(&Engine::new().with_viewing(terminal.viewing).with_reporter(terminal.clone()).with_cancellation(cancel))
+            .await
     })
 }
 

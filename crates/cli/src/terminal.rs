@@ -8,11 +8,16 @@ use console::{Color, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
-use uiproof::{Error, Event, Exit, FlowResult, Reporter, Status, report};
+use uiproof::{Error, Event, Exit, FlowResult, Reporter, Status, Viewing, report};
+
+use crate::args::{Cli, Command};
+use crate::github::GitHub;
 
 #[derive(Clone)]
 pub struct Terminal {
     json: bool,
+    pub viewing: Viewing,
+    github: Option<Arc<GitHub>>,
     progress: Arc<Mutex<Progress>>,
 }
 
@@ -25,7 +30,22 @@ struct Progress {
 
 impl Terminal {
     pub fn new(json: bool) -> Self {
-        Self { json, progress: Arc::new(Mutex::new(Progress { bar: None, began: None, done: 0, total: 0 })) }
+        let progress = Arc::new(Mutex::new(Progress { bar: None, began: None, done: 0, total: 0 }));
+        Self { json, viewing: Viewing::default(), github: None, progress }
+    }
+
+    pub fn of(cli: &Cli) -> Self {
+        let (mut terminal, is_demo) = (Self::new(cli.json), matches!(cli.command, Command::Demo { .. }));
+        terminal.viewing.slow_motion = cli.viewing.slow_mo.unwrap_or_default();
+        terminal.viewing.filmstrip = cli.viewing.filmstrip || is_demo;
+        // The demo's bugs are no findings in the user's repository.
+        terminal.github = GitHub::detect(&cli.dir).filter(|_| !is_demo).map(Arc::new);
+        terminal
+    }
+
+    /// Tells the CI service, if this runs in one that listens.
+    pub fn annotate(&self, report: &report::Report<'_>) {
+        self.github.iter().for_each(|github| github.tell(report));
     }
 
     /// Prints a command's result. A closed pipe is ignored: the exit code still tells the verdict.
@@ -95,8 +115,9 @@ impl Reporter for Terminal {
                 bar.set_prefix(left.clone().unwrap_or_default());
                 bar.suspend(|| self.line(&progress_line(test, done, total, left.filter(|_| progress.bar.is_none()))));
             }
-            Event::RunFinished(_) => {
+            Event::RunFinished(result) => {
                 bar.finish_and_clear();
+                self.annotate(&report::Report::of_run(result));
                 self.line("");
             }
             _ => {}

@@ -45,6 +45,7 @@ pub use error::Error;
 pub use project::Project;
 pub use tokio_util::sync::CancellationToken;
 pub use uiproof_core::capture::{CaptureResult, Classification};
+pub use uiproof_core::detail::{ConsoleLine, DataLine, Outline, RequestLine, StepDetail};
 pub use uiproof_core::event::{Event, Reporter};
 pub use uiproof_core::expectation::Expectation;
 pub use uiproof_core::finding::Finding;

@@ -92,7 +92,7 @@ impl Project {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(binary());
-        command.args(args).current_dir(self.path()).envs(self.env.iter().cloned());
+        command.env_remove("GITHUB_ACTIONS").args(args).current_dir(self.path()).envs(self.env.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -66,7 +66,8 @@ impl Answer {
         flows.sort_by_key(|flow| flow.finding.is_none());
         self.pictures.extend(flows.into_iter().filter_map(|flow| {
             let path = results.join(flow.screenshot.as_ref()?);
-            Some(Picture { caption: format!("{} {}", flow.status, flow.id), path, focus: 0 })
+            let focus = flow.outlines.first().map_or(0, |outline| outline.y.max(0) as usize);
+            Some(Picture { caption: format!("{} {}", flow.status, flow.id), path, focus })
         }));
         self
     }

@@ -58,8 +58,10 @@ impl Demo {
         }
         let in_suite = |name: &str| dir.join(format!("visual-tests/{name}.yaml"));
         let flows = FLOWS.map(|(id, text, _)| (in_suite(id), text.to_owned()));
-        let settings =
-            [(marker, MARKER.to_owned()), (in_suite("_config"), format!("base_url: {}\nstep_timeout: 2s\n", self.url))];
+        let settings = [
+            (marker, MARKER.to_owned()),
+            (in_suite("_config"), format!("base_url: {}\nstep_timeout: 2s\nviewport: 800x480\n", self.url)),
+        ];
         settings
             .into_iter()
             .chain(flows)

@@ -329,6 +329,9 @@ fn save(setting: &Setting<'_>, result: &mut RunResult) {
     failures.extend(files::write(&evidence.report, markdown).err());
     failures.extend(files::write(&evidence.results.join("findings.json"), report::findings(result)).err());
     result.blocked = result.blocked.take().or_else(|| failures.first().map(ToString::to_string));
+    if let Err(error) = report::Report::of_run(result).publish(&evidence.results) {
+        result.blocked.get_or_insert(error.to_string());
+    }
     let results_file = evidence.results.join("visual-results.json");
     if let Err(error) = files::write(&results_file, report::json(result)) {
         // An earlier run's results must not be taken for this one's.

@@ -16,6 +16,7 @@ mod changes;
 mod look;
 mod plan;
 mod prove;
+mod report;
 mod result;
 mod stage;
 mod state;

@@ -73,6 +73,8 @@ pub struct Details {
     pub strategies: Vec<Choice>,
     /// The folder that the evidence of flows is relative to.
     pub results_dir: String,
+    /// The HTML report, if there was anything to verify.
+    pub report: Option<String>,
     /// Whether it was cut short, so that all this is partial.
     pub interrupted: bool,
     /// The gravest exit that `errors` ask for.
@@ -95,7 +97,7 @@ pub struct FileVerdict {
     /// Why it is unverified.
     pub reason: Option<String>,
     #[serde(skip)]
-    exit: Exit,
+    pub(super) exit: Exit,
 }
 
 impl FileVerdict {
@@ -167,6 +169,11 @@ impl Details {
         if !self.errors.contains(&error) {
             self.errors.push(error);
         }
+    }
+
+    /// The errors that are not the failure of a flow.
+    pub(super) fn other_errors(&self) -> impl Iterator<Item = &String> {
+        self.errors.iter().filter(|error| !self.flows.iter().any(|flow| error.starts_with(&format!("{}: ", flow.id))))
     }
 
     pub(super) fn exit(&self) -> Exit {

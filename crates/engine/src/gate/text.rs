@@ -8,7 +8,7 @@ use uiproof_strategy::plan::Choice;
 use uiproof_strategy::reach::Link;
 
 use super::artifacts::GENERATED;
-use super::{Plan, Quarantined, StepStatus, VerificationResult};
+use super::{FileVerdict, Plan, Quarantined, StepStatus, VerificationResult};
 use crate::report;
 
 const MAX_LISTED: usize = 12;
@@ -49,6 +49,22 @@ impl Display for Plan {
     }
 }
 
+impl FileVerdict {
+    /// How it is proven, or why it is not.
+    pub(super) fn why(&self) -> String {
+        let flow = self.flow.as_deref().unwrap_or_default();
+        match self.proof {
+            None => self.reason.clone().unwrap_or_default(),
+            Some(Link::Covers) => format!("{flow} covers it"),
+            Some(Link::Rendered) => format!("{flow} shows it"),
+            Some(Link::Route) => format!("{flow} visits its page"),
+            Some(Link::Loaded) => format!("{flow} loads it"),
+            Some(Link::NativeTests) => "the app's own tests pass".to_owned(),
+            Some(_) => format!("the app works in {flow}"),
+        }
+    }
+}
+
 impl Display for VerificationResult {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let details = &self.details;
@@ -77,22 +93,12 @@ impl Display for VerificationResult {
             writeln!(f, "{word} {}{reason}", shown(&step.name))?;
         }
         for file in &details.files {
-            let flow = file.flow.as_deref().unwrap_or_default();
-            let why = match file.proof {
-                None => file.reason.clone().unwrap_or_default(),
-                Some(Link::Covers) => format!("{flow} covers it"),
-                Some(Link::Rendered) => format!("{flow} shows it"),
-                Some(Link::Route) => format!("{flow} visits its page"),
-                Some(Link::Loaded) => format!("{flow} loads it"),
-                Some(Link::NativeTests) => "the app's own tests pass".to_owned(),
-                Some(_) => format!("the app works in {flow}"),
-            };
             writeln!(
                 f,
                 "{} {}: {}",
                 if file.proof.is_some() { "ok  " } else { "NOT " },
                 shown(&file.file),
-                shown(&why)
+                shown(&file.why())
             )?;
         }
         for missing in details.missing_test_ids.iter().take(MAX_LISTED) {
@@ -103,9 +109,9 @@ impl Display for VerificationResult {
         }
         details.notes.iter().try_for_each(|note| writeln!(f, "note: {}", shown(note)))?;
         // A flow's failure has been shown in full.
-        let is_told = |error: &&String| details.flows.iter().any(|flow| error.starts_with(&format!("{}: ", flow.id)));
-        details.errors.iter().filter(|error| !is_told(error)).try_for_each(|error| writeln!(f, "error: {error}"))?;
+        details.other_errors().try_for_each(|error| writeln!(f, "error: {error}"))?;
         details.tests_generated.iter().try_for_each(|spec| writeln!(f, "spec: {}", shown(spec)))?;
+        details.report.iter().try_for_each(|page| writeln!(f, "report: {}", shown(page)))?;
         let attempts =
             Some(details.attempt_count).filter(|count| *count > 1).map(|count| format!(" (attempt {count})"));
         writeln!(f, "{}: {}{}", self.status.name(), shown(&self.reason), attempts.unwrap_or_default())

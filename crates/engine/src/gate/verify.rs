@@ -52,10 +52,11 @@ impl Engine {
         let run_id = jiff::Timestamp::now().strftime("verify-%Y%m%d-%H%M%S").to_string();
         let notices = Notices::open(self, project, &run_id);
         notices.verification_planned(&survey.secrets, &survey.diff.files);
-        let result = match &options.skip {
+        let mut result = match &options.skip {
             Some(reason) => skip(&survey, reason),
             None => Ok(Box::pin(self.attempts(survey, options)).await),
         };
+        result.iter_mut().for_each(|result| super::report::publish(project, result));
         let result = result.and_then(|result| match &chunk {
             Some(path) => state::record_in_chunk(project, path, &result).map(|()| result),
             None => Ok(result),

@@ -7,7 +7,7 @@ use uiproof_core::text::excerpt;
 use super::text::{counts, doubt, time};
 
 /// `text` on one line, with nothing in it that Markdown or HTML would act on.
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     let escape = |c: char| match c {
         '<' => "&lt;".to_owned(),
         '>' => "&gt;".to_owned(),
@@ -24,14 +24,7 @@ fn link(results_dir: &str, path: &str) -> String {
         .map(|name| name.to_string_lossy().into_owned());
     let whole =
         if results_dir.is_empty() || path.starts_with('/') { path.to_owned() } else { format!("{results_dir}/{path}") };
-    let encode = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    format!("[{}]({})", plain(&target.unwrap_or_default()), whole.bytes().map(encode).collect::<String>())
+    format!("[{}]({})", plain(&target.unwrap_or_default()), super::url_path(&whole))
 }
 
 fn details(test: &FlowResult, results_dir: &str) -> Option<String> {

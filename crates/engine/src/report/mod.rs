@@ -1,7 +1,13 @@
 //! Results as text and as files. Every form is a pure function of the result, so none can disagree with another.
 
+mod github;
+mod history;
+mod html;
+mod junit;
 mod markdown;
+mod model;
 mod preview;
+mod publish;
 mod text;
 
 use serde::Serialize;
@@ -9,12 +15,28 @@ use serde_json::json;
 use uiproof_core::result::{RESULTS_VERSION, RunResult};
 
 pub(crate) use markdown::markdown;
+pub use model::Report;
+pub(crate) use model::{Item, List};
 pub use preview::Preview;
+pub(crate) use publish::{CAPTURE_PAGE, PAGE};
 pub use text::{capture, failure, probe, summary, time, validation};
 
 /// A document as uiproof writes it.
 pub fn json(document: &impl Serialize) -> String {
     format!("{:#}\n", json!(document))
+}
+
+/// The word that an enum is in JSON.
+pub(crate) fn word(value: impl Serialize) -> String {
+    json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+/// A path as a relative address, in which no character means anything to HTML or Markdown.
+fn url_path(path: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte);
+    path.bytes()
+        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .collect()
 }
 
 /// `findings.json`: what is wrong, without the flows that passed.

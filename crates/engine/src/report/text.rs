@@ -25,7 +25,7 @@ pub fn failure(test: &FlowResult, results_dir: &str) -> Option<String> {
     explained(test, results_dir, &format!("uiproof run {}", shell_word(&excerpt(&test.id, 200))))
 }
 
-fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Option<String> {
+pub(super) fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Option<String> {
     let finding = test.finding.as_ref()?;
     let step = finding.step.map(|step| format!(", step {step} of {}", test.planned_steps)).unwrap_or_default();
     let mut text =
@@ -105,7 +105,7 @@ pub fn summary(result: &RunResult, results_dir: &str) -> String {
     if result.summary.skipped == result.summary.total && result.tests.iter().all(|test| test.finding.is_none()) {
         notes.push("error: every selected flow is deprecated, so nothing was proven".to_owned());
     }
-    notes.push(format!("{}\nresults: {results_dir}\n", counts(result)));
+    notes.push(format!("{}\nresults: {results_dir}\nreport: {results_dir}/{}\n", counts(result), super::PAGE));
     blocks.push(notes.join("\n"));
     blocks.join("\n")
 }

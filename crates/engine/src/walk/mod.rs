@@ -10,8 +10,8 @@ mod navigation;
 mod pictures;
 mod read_back;
 mod record;
-mod trace;
 mod story;
+mod trace;
 mod waiting;
 mod windows;
 

@@ -13,7 +13,7 @@ const MARKER: &str = ".uiproof-capture.json";
 const VERSION: u32 = 1;
 
 /// All that a capture may write beside its marker. The last is a folder, for what the steps leave.
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 11] = [
     "before.png",
     "before.dom.html",
     "before.console.json",
@@ -23,6 +23,7 @@ const NAMES: [&str; 10] = [
     "diff.png",
     "steps.json",
     "capture.json",
+    report::CAPTURE_PAGE,
     "evidence",
 ];
 

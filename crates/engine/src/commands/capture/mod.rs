@@ -93,6 +93,7 @@ impl Engine {
                 (Classification::Blocked, setting.secrets.redact(&error.to_string()));
         }
         result.interrupted = self.cancel.is_cancelled();
+        report::Report::of_capture(&result).publish_beside_evidence(&folder.dir)?;
         let names = folder.written().into_iter().chain(["capture.json".to_owned()]);
         result.evidence = names.map(|name| format!("{}/{name}", result.dir)).collect();
         files::write(&folder.dir.join("capture.json"), report::json(&result)).map_err(Error::infrastructure)?;

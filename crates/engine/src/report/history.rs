@@ -1,0 +1,105 @@
+//! `history.json`: the latest verdicts on each flow, from which the report tells a flaky one.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+use uiproof_core::result::{FlowResult, Status};
+
+use crate::files::{self, WriteError};
+
+const FILE: &str = "history.json";
+const VERSION: u32 = 1;
+const KEPT: usize = 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Verdict {
+    pub status: Status,
+    pub at: String,
+    /// Only if the working tree was the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    commit: Option<String>,
+    #[serde(flatten)]
+    unknown: Map<String, Json>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct History {
+    version: u32,
+    flows: BTreeMap<String, Vec<Verdict>>,
+    #[serde(flatten)]
+    unknown: Map<String, Json>,
+}
+
+impl History {
+    /// The history in the folder `results`, or why it is left alone.
+    pub fn read(results: &Path) -> Result<Self, String> {
+        let unreadable = |why: String| format!("{FILE} is left as it is, and no history is kept: {why}");
+        match std::fs::read(results.join(FILE)).map(|bytes| serde_json::from_slice::<Self>(&bytes)) {
+            Ok(Ok(history)) if history.version <= VERSION => Ok(history),
+            Ok(Ok(_)) => Err(unreadable("a later uiproof wrote it".to_owned())),
+            Ok(Err(error)) => Err(unreadable(error.to_string())),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(unreadable(error.to_string())),
+        }
+    }
+
+    pub fn write(&mut self, results: &Path) -> Result<(), WriteError> {
+        self.version = VERSION;
+        files::write(&results.join(FILE), format!("{}\n", serde_json::json!(self)))
+    }
+
+    /// Adds a run, unless it says nothing about the app.
+    pub fn record(&mut self, run: &FlowResult, at: &str, commit: Option<&str>) {
+        if matches!(run.status, Status::Pass | Status::Fail | Status::Stale) {
+            let verdicts = self.flows.entry(run.id.clone()).or_default();
+            let (at, commit) = (at.to_owned(), commit.map(str::to_owned));
+            verdicts.push(Verdict { status: run.status, at, commit, unknown: Map::new() });
+            verdicts.drain(..verdicts.len().saturating_sub(KEPT));
+        }
+    }
+
+    /// The oldest first.
+    pub fn of(&self, id: &str) -> &[Verdict] {
+        self.flows.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the flow has both passed and failed on one commit. A failure that an edit has mended is no flake.
+    pub fn is_flaky(&self, id: &str) -> bool {
+        let (passes, failures): (Vec<_>, Vec<_>) =
+            self.of(id).iter().filter(|one| one.commit.is_some()).partition(|one| one.status == Status::Pass);
+        passes.iter().any(|pass| failures.iter().any(|failure| failure.commit == pass.commit))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_two_verdicts_on_one_commit_make_a_flake_until_they_age_out() {
+        let (mut history, mut run) = (History::default(), FlowResult::deprecated("a", "a"));
+        let mut flaky_after = |status, commit| {
+            run.status = status;
+            history.record(&run, "", commit);
+            history.is_flaky("a")
+        };
+        let verdicts =
+            [(Status::Fail, None), (Status::Pass, None), (Status::Fail, Some("1")), (Status::Pass, Some("2"))];
+        assert!(!verdicts.into_iter().any(|(status, commit)| flaky_after(status, commit)));
+        assert!(!flaky_after(Status::Error, Some("2")) && flaky_after(Status::Stale, Some("2")));
+        assert_eq!((0..KEPT).map(|_| flaky_after(Status::Pass, Some("3"))).filter(|flaky| !flaky).count(), 2);
+    }
+
+    #[test]
+    fn unknown_keys_stay_and_a_broken_file_is_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        let text = r#"{"version":1,"flows":{"a":[{"status":"PASS","at":"x","by":"me"}]},"mine":2}"#;
+        std::fs::write(dir.path().join(FILE), text).unwrap();
+        History::read(dir.path()).unwrap().write(dir.path()).unwrap();
+        assert_eq!(std::fs::read_to_string(dir.path().join(FILE)).unwrap().trim(), text);
+        std::fs::write(dir.path().join(FILE), "{").unwrap();
+        assert!(History::read(dir.path()).unwrap_err().contains("left as it is"));
+    }
+}

@@ -1,0 +1,169 @@
+//! One run of a flow on the page: its filmstrip, its screens, its finding and the details of each step.
+
+use askama::Template;
+use uiproof_core::detail::Outline;
+use uiproof_core::input::Location;
+use uiproof_core::result::{FlowResult, StepResult};
+use uiproof_core::text::counted;
+
+use super::shelf::{Picture, Shelf};
+use super::{Tone, time};
+use crate::report::{Report, word};
+
+/// Two pictures under a slider, with their difference.
+#[derive(Template)]
+#[template(path = "comparison.html")]
+pub(super) struct Comparison {
+    labels: [&'static str; 2],
+    before: Picture,
+    after: Picture,
+    diff: Picture,
+}
+
+impl Comparison {
+    pub fn of(labels: [&'static str; 2], [before, after, diff]: [&str; 3], shelf: &Shelf) -> Option<Self> {
+        Some(Self { labels, before: shelf.picture(before)?, after: shelf.picture(after)?, diff: shelf.picture(diff)? })
+    }
+
+    /// The width of `picture` in percent. The difference is as large as the larger of the two.
+    fn share(&self, picture: &Picture) -> f64 {
+        f64::from(picture.width) * 100.0 / f64::from(self.diff.width)
+    }
+}
+
+struct Screen<'a> {
+    picture: Picture,
+    caption: String,
+    outlines: &'a [Outline],
+    comparison: Option<Comparison>,
+}
+
+struct StepView<'a> {
+    step: &'a StepResult,
+    number: usize,
+    action: &'a str,
+    subject: &'a str,
+    /// Whether the finding is about it.
+    is_blamed: bool,
+    thumbnail: Option<Picture>,
+    /// Its own screen, or else the next that was kept.
+    screen: Option<usize>,
+}
+
+impl StepView<'_> {
+    fn errors(&self) -> usize {
+        let detail = &self.step.detail;
+        detail.requests.iter().filter(|line| line.failed).count()
+            + detail.console.iter().filter(|line| line.level == "error").count()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "run.html")]
+pub(super) struct RunView<'a> {
+    pub run: &'a FlowResult,
+    /// Which run of its flow it is, from 1.
+    pub number: usize,
+    /// Makes its ids unique on the page.
+    key: String,
+    again: Option<String>,
+    steps: Vec<StepView<'a>>,
+    screens: Vec<Screen<'a>>,
+    /// The step that shows first, from 1.
+    selected: usize,
+    /// Names with their addresses.
+    files: Vec<(&'a str, String)>,
+}
+
+/// The line before the marked place, the place, and the rest.
+fn split(location: &Location) -> [String; 3] {
+    let mut chars = location.excerpt.chars();
+    let before: String = chars.by_ref().take((location.column as usize).saturating_sub(1)).collect();
+    [before.trim_start().to_owned(), chars.by_ref().take(location.width as usize).collect(), chars.collect()]
+}
+
+/// The slider for a screenshot that differs from its baseline.
+fn baseline_comparison(run: &FlowResult, shelf: &Shelf) -> Option<Comparison> {
+    let stem = run.evidence.iter().find_map(|file| file.strip_suffix(".baseline.png"))?;
+    let paths = ["baseline.png", "png", "diff.png"].map(|suffix| format!("{stem}.{suffix}"));
+    Comparison::of(["Baseline", "This run"], paths.each_ref().map(String::as_str), shelf)
+}
+
+impl<'a> RunView<'a> {
+    pub fn of(report: &Report<'_>, run: &'a FlowResult, (place, number): (usize, usize), shelf: &Shelf) -> Self {
+        let (count, finding) = (run.steps.len(), run.finding.as_ref());
+        let blamed = finding.and_then(|finding| finding.step).filter(|step| (1..=count).contains(step));
+        let (mut screens, mut steps) = (Vec::new(), Vec::new());
+        let failure = run.screenshot.as_ref().filter(|path| path.ends_with("failure.png"));
+        if let Some(picture) = run.screenshot.as_ref().and_then(|path| shelf.picture(path)) {
+            let caption = match (failure, run.outlines.is_empty()) {
+                (Some(_), true) => "The screen when the flow failed",
+                (Some(_), false) => "The screen when the flow failed, with the element in question outlined",
+                (None, _) => "The last screen",
+            };
+            let comparison = baseline_comparison(run, shelf);
+            screens.push(Screen { picture, caption: caption.to_owned(), outlines: &run.outlines, comparison });
+        }
+        let last = (!screens.is_empty()).then_some(0);
+        let mut next = last;
+        for (at, step) in run.steps.iter().enumerate().rev() {
+            let (number, thumbnail) = (at + 1, step.screenshot.as_ref().and_then(|path| shelf.picture(path)));
+            if let Some(picture) = thumbnail.clone().filter(|_| step.screenshot != run.screenshot) {
+                next = Some(screens.len());
+                let caption = format!("The screen after step {number}");
+                screens.push(Screen { picture, caption, outlines: &[], comparison: None });
+            }
+            let (action, subject) = step.title.split_once(' ').unwrap_or((&step.title, ""));
+            let is_blamed = blamed == Some(number);
+            let shows_failure = failure.is_some() && number == blamed.unwrap_or(count);
+            let screen = if shows_failure { last.or(next) } else { next };
+            steps.push(StepView { step, number, action, subject, is_blamed, thumbnail, screen });
+        }
+        steps.reverse();
+        let link = |path: &'a String| Some((path.rsplit('/').next()?, shelf.file(path)?));
+        Self {
+            run,
+            number,
+            key: format!("r{place}-{number}"),
+            again: report.again(run),
+            steps,
+            screens,
+            selected: blamed.unwrap_or(count),
+            files: run.evidence.iter().filter_map(link).collect(),
+        }
+    }
+
+    pub(super) fn tone(&self) -> Tone {
+        Tone::of_run(self.run)
+    }
+
+    fn shows(&self, screen: &usize) -> bool {
+        self.steps.get(self.selected.wrapping_sub(1)).map_or(Some(0), |step| step.screen) == Some(*screen)
+    }
+
+    fn unreached(&self) -> Option<String> {
+        let count = self.run.planned_steps.saturating_sub(self.steps.len());
+        (count > 0 && !self.steps.is_empty()).then(|| counted(count, "step"))
+    }
+
+    /// The word for how a PASS is proven, and what stands behind it.
+    fn proof(&self) -> Option<(String, String)> {
+        let word = word(self.run.proof?);
+        let checks = self.steps.iter().filter(|step| step.action.starts_with("assert")).count();
+        let claims: usize = self.steps.iter().map(|step| step.step.detail.read_back.len()).sum();
+        let held = [(checks, "check", "of the screen"), (claims, "claim", "about the data")];
+        let held = held.iter().filter(|(count, ..)| *count > 0);
+        let held: Vec<_> = held.map(|(count, noun, of)| format!("{} {of}", counted(*count, noun))).collect();
+        let by_code = if held.is_empty() {
+            "Every step ran, and no built-in rule was broken.".to_owned()
+        } else {
+            format!("{} held, and no built-in rule was broken.", held.join(" and "))
+        };
+        let how = match word.as_str() {
+            "corroborated" => "A judge passed the screen, and what it read there agrees with the data.",
+            "judged" => "A judge passed the screen, with no data to hold it to.",
+            _ => "Code alone decided.",
+        };
+        Some((word, format!("{how} {by_code}")))
+    }
+}

@@ -1,0 +1,159 @@
+//! What every report is made from: a heading, flows with their runs, and lists of other verdicts.
+
+use std::slice;
+
+use uiproof_core::capture::CaptureResult;
+use uiproof_core::input::Diagnostic;
+use uiproof_core::result::{Exit, FlowResult, RunResult, ServerOwner};
+use uiproof_core::text::counted;
+
+use super::text::{doubt, time};
+
+/// The outcome of a command, ready to be written as HTML, as JUnit XML or for GitHub Actions.
+#[derive(Debug, Clone)]
+pub struct Report<'a> {
+    /// The command's name.
+    pub(crate) command: &'static str,
+    pub(crate) exit: Exit,
+    /// The verdict, in a line.
+    pub(crate) headline: String,
+    /// Short facts under it, each with its label.
+    pub(crate) facts: Vec<(&'static str, String)>,
+    /// What stands in the way, other than flows and items.
+    pub(crate) errors: Vec<String>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) problems: &'a [Diagnostic],
+    pub(crate) lists: Vec<List>,
+    /// The runs of each flow. None is empty.
+    pub(crate) flows: Vec<&'a [FlowResult]>,
+    /// The pictures from before and after, and of their difference.
+    pub(crate) comparison: Option<[&'static str; 3]>,
+    /// The commit that was tested, if the working tree was the same.
+    pub(crate) clean_commit: Option<&'a str>,
+}
+
+/// Verdicts on something other than flows, such as changed files.
+#[derive(Debug, Clone)]
+pub(crate) struct List {
+    pub title: &'static str,
+    pub items: Vec<Item>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Item {
+    pub exit: Exit,
+    /// The verdict in a word.
+    pub word: String,
+    pub subject: String,
+    pub why: String,
+    /// The flow that it rests on.
+    pub flow: Option<String>,
+    /// Whether the subject is a file of the project.
+    pub is_file: bool,
+}
+
+impl Item {
+    pub fn new(exit: Exit, word: &str, subject: &str, why: &str) -> Self {
+        Self { exit, word: word.into(), subject: subject.into(), why: why.into(), flow: None, is_file: false }
+    }
+}
+
+/// The run that speaks for a flow: the first of the gravest.
+pub(super) fn telling(runs: &[FlowResult]) -> Option<&FlowResult> {
+    runs.iter().rev().max_by_key(|run| run.exit())
+}
+
+impl<'a> Report<'a> {
+    /// A report of flows alone. The paths in them are relative to the folder that it is published in.
+    pub(crate) fn new(
+        command: &'static str,
+        exit: Exit,
+        headline: impl Into<String>,
+        flows: impl IntoIterator<Item = &'a [FlowResult]>,
+    ) -> Self {
+        Self {
+            command,
+            exit,
+            headline: headline.into(),
+            facts: Vec::new(),
+            errors: Vec::new(),
+            notes: Vec::new(),
+            problems: &[],
+            lists: Vec::new(),
+            flows: flows.into_iter().filter(|runs| !runs.is_empty()).collect(),
+            comparison: None,
+            clean_commit: None,
+        }
+    }
+
+    /// The report of a run.
+    pub fn of_run(result: &'a RunResult) -> Self {
+        let (summary, provenance) = (&result.summary, &result.provenance);
+        let with = |exit| result.tests.iter().filter(|test| test.exit() == exit).count();
+        let of_all = |count: usize| format!("{count} of {}", counted(summary.total, "flow"));
+        let headline = match result.exit() {
+            Exit::Proven if summary.pass == summary.total => format!("{} passed", counted(summary.pass, "flow")),
+            Exit::Proven => format!("{} passed, and the rest are deprecated", counted(summary.pass, "flow")),
+            Exit::Finding => format!("{} failed", of_all(with(Exit::Finding))),
+            Exit::Undecided => format!("{} undecided", of_all(with(Exit::Undecided))),
+            Exit::BadInput if result.problems.iter().any(Diagnostic::is_error) => "The suite has errors".to_owned(),
+            Exit::BadInput if summary.error == 0 => "Nothing was proven".to_owned(),
+            Exit::Infrastructure if result.blocked.is_some() => "The run was blocked".to_owned(),
+            Exit::BadInput | Exit::Infrastructure => format!("{} could not be run", of_all(summary.error)),
+            Exit::Interrupted => "The run was interrupted, so these results are partial".to_owned(),
+        };
+        let mut report = Self::new("run", result.exit(), headline, result.tests.iter().map(slice::from_ref));
+        let started = if provenance.server == ServerOwner::Started { ", started by uiproof" } else { "" };
+        report.facts.extend((!result.base_url.is_empty()).then(|| ("App", format!("{}{started}", result.base_url))));
+        let changes = if provenance.dirty == Some(true) { " with changes" } else { "" };
+        let short = provenance.commit.as_ref().map(|commit| commit.chars().take(7).collect::<String>());
+        report.facts.extend(short.map(|commit| ("Commit", format!("{commit}{changes}"))));
+        let scope = &result.scope;
+        if scope.selected_total < scope.full_suite_total {
+            let selected = format!("{} of {} ({})", scope.selected_total, scope.full_suite_total, scope.kind);
+            report.facts.push(("Selected", selected));
+        }
+        report.facts.push(("Took", time(summary.duration_ms)));
+        report.facts.push(("At", result.timestamp.replace('T', " ").replace('Z', " UTC")));
+        report.errors.extend(result.blocked.clone());
+        report.notes.extend(scope.widened_because.iter().map(|why| format!("all flows were run, because {why}")));
+        report.notes.extend(scope.uncovered_routes.iter().map(|route| format!("no flow covers the route {route}")));
+        report.notes.extend(doubt(result));
+        report.problems = &result.problems;
+        report.clean_commit = provenance.commit.as_deref().filter(|_| provenance.dirty == Some(false));
+        report
+    }
+
+    /// The report of a capture.
+    pub fn of_capture(result: &'a CaptureResult) -> Self {
+        let headline = format!("{}: {}", super::word(result.classification), result.reason);
+        let mut report = Self::new("capture", result.exit(), headline, result.flow.iter().map(slice::from_ref));
+        report.facts.extend((!result.differing.is_empty()).then(|| ("Differing", result.differing.join(", "))));
+        report.comparison = Some(["before.png", "after.png", "diff.png"]);
+        report
+    }
+
+    /// What to type to try `flow` again.
+    pub(super) fn again(&self, flow: &FlowResult) -> Option<String> {
+        let id = uiproof_core::quoting::shell_word(&flow.id);
+        match self.command {
+            "run" | "judge" => Some(format!("uiproof {} {id}", self.command)),
+            "verify" => Some("uiproof verify".to_owned()),
+            _ => None,
+        }
+    }
+
+    /// Each flow's telling run, the gravest first.
+    pub(super) fn by_gravity(&self) -> Vec<(&'a FlowResult, &'a [FlowResult])> {
+        let mut flows: Vec<_> = self.flows.iter().filter_map(|runs| Some((telling(runs)?, *runs))).collect();
+        // Flows that never began come after those that say why.
+        let rank = |run: &FlowResult| match run.exit() {
+            Exit::Finding => 0,
+            Exit::Infrastructure | Exit::BadInput => 1,
+            Exit::Undecided | Exit::Interrupted => 2 + usize::from(run.steps.is_empty()),
+            Exit::Proven => 4 + usize::from(run.proof.is_none()),
+        };
+        flows.sort_by_key(|(run, _)| rank(run));
+        flows
+    }
+}

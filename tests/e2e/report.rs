@@ -1,0 +1,105 @@
+//! The HTML report, which uiproof itself reads from disk, and the output for CI.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{Project, Reply, Server};
+
+const MARKUP: &str = "<img src=x onerror=alert(1)>";
+
+fn shop(colour: &str) -> String {
+    format!(
+        "<h1 style='color:{colour}'>Shop</h1><p id=total style='position:absolute;left:40px;top:1500px;width:100px;height:20px;margin:0'>7</p>\
+         <button onclick=\"console.log('saving');fetch('/api/save?key=k3y',{{method:'POST'}})\">Save</button>"
+    )
+}
+
+#[test]
+fn a_report_opens_from_any_folder_and_shows_why_each_flow_failed() {
+    let server = Server::start()
+        .page("/", &shop("black"))
+        .route("/api/save", |_| Reply::json("{}").status(500))
+        .route("/api/cart", |_| Reply::json(json!({"total": 9})));
+    let total = "read_back, http: /api/cart, timeout: 200ms, expect: [{path: $.total, text_of: '#total'}]";
+    let project = Project::at(&server.url, "viewport: 640x400")
+        .flow("a-home", "name: The home page", &["open, url: /", "assert_text, expected: Shop", "hover, target: Save"])
+        .flow("looks", "", &["open, url: /", "assert_screenshot, filename: shop.png"])
+        .flow("save", &format!("name: '{MARKUP}'"), &["open, url: /", "click, target: Save"])
+        .flow("total", "", &["open, url: /", total, "click, target: Save"])
+        .file(".gitignore", "_regressions.yaml\n_baselines\nsummary.md\n")
+        .committed();
+    project.uiproof(&["run", "looks", "--update-baselines"]).exits(0);
+    server.set_page("/", &shop("red"));
+    let mut run = project.command(&["run", "--filmstrip", "--slow-mo", "50ms"]);
+    run.env("GITHUB_ACTIONS", "true").env("GITHUB_STEP_SUMMARY", "summary.md");
+    run.env("GITHUB_WORKSPACE", project.path().parent().unwrap());
+    let folder = project.path().file_name().unwrap().display();
+    crate::support::Outcome::from(run.output().unwrap())
+        .exits(1)
+        .says(&format!("::error file={folder}/visual-tests/save.yaml,line=3,col=29,title=FAIL save::a request failed"));
+    assert!(project.read("summary.md").starts_with("### ❌ uiproof run: 3 of 4 flows failed"));
+    assert!(project.read("visual-tests/_results/junit.xml").contains(r#"tests="4" skipped="0" failures="3""#));
+    assert_eq!(project.result("total")["outlines"], json!([{"x": 40, "y": 1500, "width": 100, "height": 20}]));
+
+    let moved = Project::empty();
+    fs::rename(project.path().join("visual-tests/_results/report"), moved.path().join("report")).unwrap();
+    moved.write("visual-tests/_config.yaml", format!("base_url: file://{}/report/index.html", moved.path().display()));
+    let shows = |text: &str| format!("assert_text, expected: '{text}'");
+    let is = |selector: &str, expect: &str| format!("assert, selector: '{selector}', expect: '{expect}'");
+    let (click, press) =
+        (|target: &str| format!("click, target: '{target}'"), |key: &str| format!("press, key: '{key}'"));
+    let holds = |script: &str| format!("eval, js: '{script}', expected: true");
+    let steps = [
+        "open, url: '{base_url}'".to_owned(),
+        shows("3 of 4 flows failed"),
+        shows(MARKUP),
+        is(".flow:last-child", "text-contains:The home page"),
+        is("#flow-looks .pill", "text-equals:flaky"),
+        is("#flow-save tr.fail", "text-contains:/api/save 500"),
+        is("#flow-save td", "text-equals:saving"),
+        is("#flow-save rect", "count:1"),
+        is("#flow-total tr.fail", "text-contains:data: 9"),
+        shows("1 step not run"),
+        holds(r##"document.querySelector("#flow-total .viewport").scrollTop > 500"##),
+        click("Difference"),
+        is(".diff img", "visible"),
+        click("Slider"),
+        is(".diff img", "hidden"),
+        "press, target: Difference, key: Tab".to_owned(),
+        press("End"),
+        holds(r#"getComputedStyle(document.querySelector(".after")).clipPath.includes("100%")"#),
+        click("Passed 1"),
+        is(".flow", "count:1"),
+        press("j"),
+        press("Enter"),
+        shows("Code alone decided. 1 check of the screen held"),
+        press("ArrowLeft"),
+        shows("The screen after step 2"),
+        click("All 4"),
+        press("/"),
+        "type, value: data-mismatch".to_owned(),
+        shows("1 of 4 flows"),
+        click("Dark theme"),
+        holds(r#"getComputedStyle(document.body).backgroundColor == "rgb(19, 21, 24)""#),
+        "viewport, size: 360x740".to_owned(),
+        holds("document.documentElement.scrollWidth <= innerWidth"),
+    ];
+    moved.flow("report", "timeout: 90s", &steps.each_ref().map(String::as_str)).uiproof(&["run"]).exits(0);
+
+    let page = project.uiproof(&["report", "--json"]).exits(0).json()["report"].as_str().unwrap().to_owned();
+    let page = fs::read_to_string(page).unwrap();
+    assert!(page.contains("3 of 4 flows failed") && !page.contains(MARKUP));
+    project.write("visual-tests/_results/visual-results.json", "{");
+    project.uiproof(&["report", "--rebuild"]).exits(3).says("visual-results.json is not the result of a run");
+}
+
+#[test]
+fn there_is_no_report_before_a_run_and_completions_know_the_flags() {
+    let project = Project::empty();
+    project.uiproof(&["report"]).exits(3).says("`uiproof run` writes one");
+    assert!(!project.has("visual-tests"));
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        project.uiproof(&["completions", shell]).exits(0).says("update-baselines");
+    }
+}
