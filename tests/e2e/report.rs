@@ -1,10 +1,12 @@
 //! The HTML report, which uiproof itself reads from disk, and the output for CI.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::support::{Project, Reply, Server};
+use crate::support::{Outcome, Owned, Project, Reply, Server, signal};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
@@ -35,7 +37,7 @@ fn a_report_opens_from_any_folder_and_shows_why_each_flow_failed() {
     run.env("GITHUB_ACTIONS", "true").env("GITHUB_STEP_SUMMARY", "summary.md");
     run.env("GITHUB_WORKSPACE", project.path().parent().unwrap());
     let folder = project.path().file_name().unwrap().display();
-    crate::support::Outcome::from(run.output().unwrap())
+    Outcome::from(run.output().unwrap())
         .exits(1)
         .says(&format!("::error file={folder}/visual-tests/save.yaml,line=3,col=29,title=FAIL save::a request failed"));
     assert!(project.read("summary.md").starts_with("### ❌ uiproof run: 3 of 4 flows failed"));
@@ -102,4 +104,21 @@ fn there_is_no_report_before_a_run_and_completions_know_the_flags() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
         project.uiproof(&["completions", shell]).exits(0).says("update-baselines");
     }
+}
+
+#[test]
+fn a_headed_run_needs_a_display_and_opens_a_real_window() {
+    let server = Server::start().page("/", "<h1>Shop</h1>");
+    let is_headed = "eval, js: '!navigator.userAgent.includes(\"Headless\")', expected: true";
+    let project = Project::at(&server.url, "").flow("home", "", &["open, url: /", is_headed]);
+    let project = project.env("DISPLAY", "").env("WAYLAND_DISPLAY", "");
+    project.uiproof(&["run", "--headed"]).exits(2).says("no display for --headed");
+
+    let mut xvfb = Command::new("Xvfb");
+    let mut xvfb = Owned(xvfb.args(["-displayfd", "1", "-nolisten", "tcp"]).stdout(Stdio::piped()).spawn().unwrap());
+    let number = BufReader::new(xvfb.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    project.env("DISPLAY", &format!(":{number}")).uiproof(&["run", "--headed"]).exits(0);
+    // Unlike a kill, this lets it remove its socket.
+    signal(xvfb.0.id() as i32, "TERM");
+    xvfb.0.wait().unwrap();
 }

@@ -31,6 +31,9 @@ pub struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Watching flows")]
 pub struct ViewingArgs {
+    /// Show the browser's window
+    #[arg(long, global = true)]
+    pub headed: bool,
     /// Pause before each action, as in 500ms
     #[arg(long, global = true, value_name = "TIME", value_parser = uiproof::Viewing::pause)]
     pub slow_mo: Option<std::time::Duration>,

@@ -36,6 +36,7 @@ impl Terminal {
 
     pub fn of(cli: &Cli) -> Self {
         let (mut terminal, is_demo) = (Self::new(cli.json), matches!(cli.command, Command::Demo { .. }));
+        terminal.viewing.headed = cli.viewing.headed;
         terminal.viewing.slow_motion = cli.viewing.slow_mo.unwrap_or_default();
         terminal.viewing.filmstrip = cli.viewing.filmstrip || is_demo;
         // The demo's bugs are no findings in the user's repository.

@@ -14,6 +14,8 @@ use crate::Error;
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct Viewing {
+    /// Whether the browser shows its window. Flows then run one at a time, unless the command says how many.
+    pub headed: bool,
     /// The pause before each action.
     pub slow_motion: Duration,
     /// Whether a screenshot is kept of each state that a flow passes through, for the report.
@@ -88,7 +90,10 @@ impl Engine {
     }
 
     pub(crate) async fn toolchain(&self) -> Result<Toolchain, Error> {
-        Toolchain::prepare(&|what| self.emit(Event::Preparing(what))).await.map_err(Error::infrastructure)
+        let prepared = Toolchain::prepare(&|what| self.emit(Event::Preparing(what))).await;
+        let mut toolchain = prepared.map_err(Error::infrastructure)?;
+        toolchain.headed = self.viewing.headed;
+        Ok(toolchain)
     }
 
     /// The browser, started anew if there is none or it has died.

@@ -188,7 +188,11 @@ impl Rig<'_> {
         work: impl Fn(usize) -> F,
     ) -> Vec<F::Output> {
         let by_cores = || std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 6);
-        let workers = workers.or(self.project.config.workers).unwrap_or_else(by_cores).max(1);
+        let workers = workers
+            .or(self.engine.viewing.headed.then_some(1))
+            .or(self.project.config.workers)
+            .unwrap_or_else(by_cores)
+            .max(1);
         // The windows of a desktop app would take the keyboard's focus from each other.
         let is_serial = workers == 1 || self.app.is_desktop();
         let (alone, together): (Vec<_>, Vec<_>) = (0..flows.len()).partition(|at| is_serial || runs_alone(flows[*at]));

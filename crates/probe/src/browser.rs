@@ -116,7 +116,7 @@ impl Browser {
         let (driver, limit) = (Driver::start(toolchain).await?, Duration::from_secs(60));
         let options = json!({
             "executablePath": program.to_string_lossy(),
-            "headless": true,
+            "headless": !toolchain.headed,
             "args": ["--disable-gpu", "--disable-quic"],
             "handleSIGINT": false, "handleSIGTERM": false, "handleSIGHUP": false,
             "timeout": limit.as_millis() as u64,

@@ -32,6 +32,16 @@ pub enum ToolchainError {
     /// `UIPROOF_BROWSER` names no program.
     #[error("UIPROOF_BROWSER is `{0}`, which is not a program. Set it to the path of Chrome, Chromium or Edge")]
     WrongBrowser(String),
+    /// A window was asked for, and there is nowhere to open it.
+    #[error("this machine has no display for --headed. Set DISPLAY, or keep a --trace to look at later")]
+    NoDisplay,
+    /// A window was asked for, and the browser has none.
+    #[error(
+        "--headed needs a full browser. Install one with either of\n  sudo apt-get install chromium\n  \
+         npx playwright-core@{DRIVER_VERSION} install chromium\n\
+         or set UIPROOF_BROWSER to the path of Chrome, Chromium or Edge"
+    )]
+    NoFullBrowser,
     /// The driver could not be installed.
     #[error("the Playwright driver (npm package playwright-core@{DRIVER_VERSION}) could not be installed in {}: {reason}", .dir.display())]
     Install {
@@ -49,6 +59,8 @@ pub struct Toolchain {
     /// The folder of the `playwright-core` package.
     pub(crate) driver: PathBuf,
     pub(crate) cache: PathBuf,
+    /// Whether the browser shows its windows.
+    pub headed: bool,
 }
 
 impl Toolchain {
@@ -65,11 +77,22 @@ impl Toolchain {
             let failed = |error: io::Error| ToolchainError::Install { dir: cache.clone(), reason: error.to_string() };
             install(&cache, &home).await.map_err(failed)?;
         }
-        Ok(Self { node, driver, cache })
+        Ok(Self { node, driver, cache, headed: false })
     }
 
-    pub(crate) fn browser(&self) -> Result<PathBuf, ToolchainError> {
-        find_browser(&self.driver)
+    /// The browser's program.
+    pub fn browser(&self) -> Result<PathBuf, ToolchainError> {
+        if !self.headed {
+            return find_browser(&self.driver);
+        }
+        if platform::lacks_display() {
+            return Err(ToolchainError::NoDisplay);
+        }
+        let has_windows =
+            |path: &PathBuf| !path.file_name().is_some_and(|name| name.to_string_lossy().contains("headless"));
+        let full = || playwrights_own(&self.driver, &["chromium"]).or_else(|| on_path(&BROWSER_NAMES));
+        let found = Some(find_browser(&self.driver)?).filter(has_windows).or_else(full);
+        found.or_else(|| on_path(platform::BROWSER_PATHS)).ok_or(ToolchainError::NoFullBrowser)
     }
 }
 
@@ -98,25 +121,29 @@ async fn install(cache: &Path, home: &Path) -> io::Result<()> {
     fs::rename(staging, home)
 }
 
+fn on_path(names: &[&str]) -> Option<PathBuf> {
+    names.iter().find_map(|name| which::which(name).ok())
+}
+
 fn find_browser(driver: &Path) -> Result<PathBuf, ToolchainError> {
     if let Some(chosen) = env::var_os("UIPROOF_BROWSER").filter(|chosen| !chosen.is_empty()) {
         return which::which(&chosen).map_err(|_| ToolchainError::WrongBrowser(chosen.to_string_lossy().into_owned()));
     }
-    let on_path = |names: &[&str]| names.iter().find_map(|name| which::which(name).ok());
-    let found = on_path(&SHELL_NAMES).or_else(|| playwrights_own(driver)).or_else(|| on_path(&BROWSER_NAMES));
+    let own = || playwrights_own(driver, &["chromium_headless_shell", "chromium"]);
+    let found = on_path(&SHELL_NAMES).or_else(own).or_else(|| on_path(&BROWSER_NAMES));
     found.or_else(|| on_path(platform::BROWSER_PATHS)).ok_or(ToolchainError::NoBrowser)
 }
 
 /// The browser that `playwright install` of the pinned version has downloaded.
-fn playwrights_own(driver: &Path) -> Option<PathBuf> {
+fn playwrights_own(driver: &Path, builds: &[&str]) -> Option<PathBuf> {
     let home = env::var_os("PLAYWRIGHT_BROWSERS_PATH")
         .map(PathBuf::from)
         .or_else(|| Some(dirs::cache_dir()?.join("ms-playwright")))?;
     let list: serde_json::Value = serde_json::from_slice(&fs::read(driver.join("browsers.json")).ok()?).ok()?;
     let revision =
         list["browsers"].as_array()?.iter().find(|browser| browser["name"] == "chromium")?["revision"].as_str()?;
-    let builds = ["chromium_headless_shell", "chromium"].map(|name| home.join(format!("{name}-{revision}")));
-    let platforms = builds.iter().flat_map(|build| fs::read_dir(build).into_iter().flatten().flatten());
+    let builds = builds.iter().map(|name| home.join(format!("{name}-{revision}")));
+    let platforms = builds.flat_map(|build| fs::read_dir(build).into_iter().flatten().flatten());
     platforms
         .flat_map(|dir| ["chrome-headless-shell", "headless_shell", "chrome"].map(|name| dir.path().join(name)))
         .find_map(|path| which::which(path).ok())
