@@ -1,5 +1,7 @@
 //! Removes secrets from text, in each form in which a page or a server may repeat them.
 
+mod escapes;
+
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::{LazyLock, OnceLock};
@@ -10,8 +12,14 @@ use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 
+use self::escapes::Unescaped;
+
 /// A shorter secret would match unrelated text, so it is masked only in the field where it was typed.
 pub const MIN_SECRET_CHARS: usize = 4;
+/// A line of a longer secret, such as a key file, is a secret by itself from this length on.
+const MIN_LINE_CHARS: usize = 16;
+/// A longer secret has no escaped forms of its own. It is still found by undoing a text's escapes.
+const MAX_ESCAPED_BYTES: usize = 1024;
 
 /// Replaces known secrets with their labels.
 #[derive(Debug, Clone, Default)]
@@ -70,9 +78,18 @@ impl Redactor {
     /// Start, end and label of each secret, with overlapping ones joined so that no fragment is left.
     fn matches(&self, text: &str) -> Vec<(usize, usize, &str)> {
         let Some(matcher) = self.matcher() else { return Vec::new() };
-        let lower_case = text.to_ascii_lowercase();
-        let all = matcher.find_overlapping_iter(&lower_case);
-        let mut found: Vec<_> = all.map(|m| (m.start(), m.end(), self.forms[m.pattern()].1.as_str())).collect();
+        let mut found = Vec::new();
+        let mut search = |bytes: &[u8], origin: &dyn Fn(usize) -> usize| {
+            let lower_case = bytes.to_ascii_lowercase();
+            let all = matcher.find_overlapping_iter(&lower_case);
+            found.extend(all.map(|m| (origin(m.start()), origin(m.end()), self.forms[m.pattern()].1.as_str())));
+        };
+        search(text.as_bytes(), &|at| at);
+        // Two rounds, as for JSON in an attribute, or an address in another's query.
+        let once = Unescaped::of(text.as_bytes());
+        for round in once.iter().chain(&once.as_ref().and_then(Unescaped::again)) {
+            search(&round.bytes, &|at| round.origin(at));
+        }
         found.sort_by_key(|&(start, end, _)| (start, std::cmp::Reverse(end)));
         found.dedup_by(|later, earlier| {
             let overlaps = later.0 < earlier.1;
@@ -124,53 +141,74 @@ fn without_url_credentials(text: &str) -> Cow<'_, str> {
         let names = "token|secret|password|passwd|pwd|api[_-]?key|signature|session_?id|jwt";
         Regex::new(&format!(r#"(?i-u)([?&#;][a-z_-]*(?:{names})=)[a-z0-9%+/=._~-]+"#)).expect("a valid pattern")
     });
-    if text.contains('=') { PARAMETER.replace_all(text, "${1}[secret]") } else { Cow::Borrowed(text) }
+    static USER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(://[^\s/?#@:"'<>]*:)[^\s/?#@"'<>$\[][^\s/?#@"'<>]*@"#).expect("a valid pattern")
+    });
+    let text = if text.contains('=') { PARAMETER.replace_all(text, "${1}[secret]") } else { Cow::Borrowed(text) };
+    if text.contains('@') && text.contains("://") {
+        USER.replace_all(&text, "${1}[secret]@").into_owned().into()
+    } else {
+        text
+    }
 }
 
 fn forms(secret: &str) -> Vec<String> {
-    const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-    const FORM: &AsciiSet = &UNRESERVED.remove(b'*');
-    const STRICT: &AsciiSet = &UNRESERVED.remove(b'~');
-    const COMPONENT: &AsciiSet = &FORM.remove(b'~').remove(b'!').remove(b'\'').remove(b'(').remove(b')');
-    const IN_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
-    const IN_QUERY: &AsciiSet = &IN_URL.add(b'\'');
-    const IN_PATH: &AsciiSet = &IN_URL.add(b'`').add(b'{').add(b'}').add(b'^').add(b'|');
-
-    let json = serde_json::Value::from(secret).to_string();
-    let json = json[1..json.len() - 1].to_owned();
-    let as_units = |also: &str| -> String {
-        let escape = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
-        json.chars().map(|c| if c.is_ascii() && !also.contains(c) { c.to_string() } else { escape(c) }).collect()
-    };
-    let html_text = secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    let html = html_text.replace('"', "&quot;");
     let mut forms = vec![secret.to_owned(), secret.trim().to_owned(), crate::text::normalize(secret)];
-    forms.extend([as_units(""), as_units("<>&"), json.replace('/', "\\/"), json.clone()]);
-    forms.extend([html.replace('\'', "&#39;"), html.replace('\'', "&#x27;"), html, html_text]);
-    forms.push(secret.replace('&', "&amp;").replace('"', "&quot;"));
-    for set in [FORM, STRICT, COMPONENT, IN_URL, IN_QUERY, IN_PATH] {
-        let encoded = utf8_percent_encode(secret, set).to_string();
-        forms.extend([
-            encoded.replace("%20", "+"),
-            encoded.replace('&', "&amp;"),
-            encoded.replace('%', "%25"),
-            encoded,
-        ]);
-    }
-    // Inside longer base64, the secret may start at any of three offsets; its edges depend on its neighbours.
-    for (offset, engine) in (0..3).flat_map(|offset| [(offset, STANDARD_NO_PAD), (offset, URL_SAFE_NO_PAD)]) {
-        let encoded = engine.encode([&[0; 2][..offset], secret.as_bytes()].concat());
-        let own = &encoded[(offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6];
-        forms.push(own.to_owned());
-    }
+    forms.extend([secret.to_uppercase(), secret.to_lowercase(), secret.replace(' ', "+")]);
+    // A tail of output, or one line of a log, may hold a part of its lines.
+    forms.extend(secret.lines().map(str::trim).filter(|line| line.len() >= MIN_LINE_CHARS).map(str::to_owned));
     // The console's preview of an object keeps only the two ends of a long string.
     let chars: Vec<_> = secret.chars().collect();
     if chars.len() > 100 {
         forms.extend([&chars[..50], &chars[chars.len() - 49..]].map(String::from_iter));
     }
+    let mut encoded = vec![secret.as_bytes().to_vec()];
+    if secret.len() <= MAX_ESCAPED_BYTES {
+        forms.extend(escaped_forms(secret));
+        // `btoa` takes Latin-1, and a token's claims are JSON.
+        encoded.extend(chars.iter().map(|c| u8::try_from(*c).ok()).collect::<Option<Vec<_>>>());
+        encoded.extend([in_json(secret).into_bytes(), utf8_percent_encode(secret, COMPONENT).to_string().into_bytes()]);
+        encoded.dedup();
+    }
+    forms.extend(encoded.iter().flat_map(|bytes| in_base64(bytes)));
     forms.retain(|form| form.len() >= MIN_SECRET_CHARS);
     forms.sort();
     forms.dedup();
+    forms
+}
+
+/// Inside longer base64, the bytes may start at any of three offsets; their edges depend on their neighbours.
+fn in_base64(bytes: &[u8]) -> impl Iterator<Item = String> {
+    (0..3).flat_map(|offset| [(offset, STANDARD_NO_PAD), (offset, URL_SAFE_NO_PAD)]).map(|(offset, engine)| {
+        let encoded = engine.encode([&[0; 2][..offset], bytes].concat());
+        encoded[(offset * 8).div_ceil(6)..(offset + bytes.len()) * 8 / 6].to_owned()
+    })
+}
+
+fn in_json(secret: &str) -> String {
+    let json = serde_json::Value::from(secret).to_string();
+    json[1..json.len() - 1].to_owned()
+}
+
+const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+const FORM: &AsciiSet = &UNRESERVED.remove(b'*');
+const STRICT: &AsciiSet = &UNRESERVED.remove(b'~');
+const COMPONENT: &AsciiSet = &FORM.remove(b'~').remove(b'!').remove(b'\'').remove(b'(').remove(b')');
+const IN_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
+const IN_QUERY: &AsciiSet = &IN_URL.add(b'\'');
+const IN_PATH: &AsciiSet = &IN_URL.add(b'`').add(b'{').add(b'}').add(b'^').add(b'|');
+
+/// Undoing a text's escapes also undoes what only looks like one in the secret, so the common forms are listed too.
+fn escaped_forms(secret: &str) -> Vec<String> {
+    let html_text = secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let mut forms = vec![in_json(secret), html_text.replace('"', "&quot;"), html_text];
+    // In quotes of the shell and of SQL, and as a dump of bytes.
+    forms.extend([secret.replace('\'', r"'\''"), secret.replace('\'', "''")]);
+    forms.push(secret.bytes().map(|byte| format!("{byte:02x}")).collect());
+    for set in [FORM, STRICT, COMPONENT, IN_URL, IN_QUERY, IN_PATH] {
+        let encoded = utf8_percent_encode(secret, set).to_string();
+        forms.extend([encoded.replace("%20", "+"), encoded]);
+    }
     forms
 }
 
@@ -197,6 +235,36 @@ mod tests {
         ] {
             assert_eq!(redactor.redact(&format!("<{form}>")), "<[s]>", "{form}");
         }
+    }
+
+    #[test]
+    fn the_escapes_of_any_library_are_undone_twice() {
+        let redactor = knowing(&["o'k+é\"/😀"]);
+        for form in [
+            "o&#039;k&#43;&#xE9;&#34;&#x2F;😀",
+            r#"o\'k+\xe9\"\/\ud83d\ude00"#,
+            r#"o'k+\\u00e9\\\"/😀"#,
+            "o%2527k%252B%25C3%25A9%2522%252F%25F0%259F%2598%2580",
+            r"o'k+é\&quot;/😀",
+            "O'K+É\"/😀",
+            r#"o'\''k+é"/😀"#,
+            "6F276B2BC3A9222FF09F9880",
+        ] {
+            assert_eq!(redactor.redact(&format!("é%41{form}&lt;é")), "é%41[s]&lt;é", "{form}");
+        }
+    }
+
+    #[test]
+    fn each_line_of_a_key_is_a_secret() {
+        let redactor = knowing(&["BEGIN\r\nMIIEvQIBADANBgkqhkiG\r\n9w0BAQEFAASCBKcwggSj\r\nEND"]);
+        assert_eq!(redactor.redact("9w0BAQEFAASCBKcwggSj\nEND"), "[s]\nEND");
+    }
+
+    #[test]
+    fn a_password_in_an_address_is_masked() {
+        let redacted = ["postgres://ada:p$w@db/x", "http://a.test:80/@ada", "http://ada:${PW}@a.test"]
+            .map(|url| Redactor::default().redact(url));
+        assert_eq!(redacted, ["postgres://ada:[secret]@db/x", "http://a.test:80/@ada", "http://ada:${PW}@a.test"]);
     }
 
     #[test]
@@ -234,6 +302,18 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_secret_is_found_however_each_character_is_escaped(chars in prop::collection::vec(("[g-m'<é😀+]", 0..4), 4..9)) {
+            let escape = |(c, way): &(String, i32)| match way {
+                0 => utf8_percent_encode(c, NON_ALPHANUMERIC).to_string(),
+                1 => c.chars().map(|c| format!("&#{};", u32::from(c))).collect(),
+                2 => c.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect(),
+                _ => c.clone(),
+            };
+            let (secret, escaped): (String, String) = chars.iter().map(|one| (one.0.as_str(), escape(one))).collect();
+            prop_assert_eq!(knowing(&[&secret]).redact(&format!("({escaped})")), "([s])");
+        }
+
         #[test]
         fn base64_is_found_at_any_offset(before in ".{0,5}", secret in "[!-~]{6,20}", after in ".{0,5}") {
             let encoded = STANDARD_NO_PAD.encode(format!("{before}{secret}{after}"));
