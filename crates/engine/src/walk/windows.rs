@@ -103,22 +103,14 @@ impl Walk<'_> {
                 self.session.take_download().ok_or_else(|| missing("nothing was downloaded", "no download began"))
             )
         )?;
-        let scratch = tempfile::tempdir().map_err(|error| {
-            Finding::new(Rule::EvidenceFailed, "the download has no place").actual(error.to_string())
-        })?;
-        let path = scratch.path().join("download");
-        match self
-            .session
-            .save_download(&download, &path, self.deadline.saturating_duration_since(Instant::now()))
-            .await
-        {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        let bytes = match self.session.read_download(&download, left).await {
             Err(BrowserError::Refused(why)) => return Err(missing("the download failed", why)),
-            saved => saved?,
-        }
-        let bytes = std::fs::read(&path).map_err(|error| missing("the download failed", error.to_string()))?;
+            read => read?,
+        };
         let text = String::from_utf8_lossy(&bytes);
         let name = file_name(&format!("download-{}", self.rig.secrets.redact(&download.name)));
-        if self.rig.secrets.redactor().found_in(&text).is_empty() {
+        if !uiproof_probe::holds_secret(&bytes, &self.rig.secrets.redactor()) {
             self.store_file(&name, &bytes)?;
         } else {
             self.result

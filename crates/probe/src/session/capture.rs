@@ -1,6 +1,6 @@
 //! Evidence: pictures, the DOM and downloads.
 
-use std::path::Path;
+use std::io::{Cursor, Read};
 use std::time::Duration;
 
 use base64::Engine;
@@ -15,6 +15,7 @@ use crate::connection::text;
 /// A larger page is cut, so that no capture takes long.
 const MAX_WIDTH: u32 = 4000;
 const MAX_HEIGHT: u32 = 12_000;
+const MAX_DOWNLOAD_BYTES: usize = 256 << 20;
 const CAPTURE_LIMIT: Duration = Duration::from_secs(10);
 
 /// A picture of the full page.
@@ -87,11 +88,63 @@ impl Session {
         self.journal().downloads.pop_front().map(|(name, artifact)| Download { name, artifact })
     }
 
-    /// Waits for a download to end, and stores it at `path`.
-    pub async fn save_download(&self, download: &Download, path: &Path, limit: Duration) -> Result<()> {
-        self.connection
-            .call_within(&download.artifact, "saveAs", json!({"path": path.to_string_lossy()}), limit)
-            .await
-            .map(drop)
+    /// Waits for a download to end, and gives its content. No copy is made on disk, since it may hold a secret.
+    pub async fn read_download(&self, download: &Download, limit: Duration) -> Result<Vec<u8>> {
+        self.read_artifact(&download.artifact, limit).await
+    }
+
+    pub(super) async fn read_artifact(&self, artifact: &str, limit: Duration) -> Result<Vec<u8>> {
+        let opened = self.connection.call_within(artifact, "stream", json!({}), limit).await?;
+        let (stream, mut bytes) = (text(&opened["stream"]["guid"]), Vec::new());
+        let outcome = loop {
+            let (before, chunk) = (bytes.len(), self.connection.call(stream, "read", json!({"size": 1 << 20})).await?);
+            match STANDARD.decode_vec(text(&chunk["binary"]), &mut bytes) {
+                Ok(()) if bytes.len() == before => break Ok(bytes),
+                Ok(()) if bytes.len() <= MAX_DOWNLOAD_BYTES => {}
+                Ok(()) => break Err(format!("it is larger than the limit of {} MiB", MAX_DOWNLOAD_BYTES >> 20)),
+                Err(error) => break Err(error.to_string()),
+            }
+        };
+        self.connection.call(stream, "close", json!({})).await.ok();
+        outcome.map_err(BrowserError::Refused)
+    }
+}
+
+/// Whether a file gives one of the `secrets` away: as UTF-8 or UTF-16, or in a ZIP archive such as a spreadsheet.
+pub fn holds_secret(file: &[u8], secrets: &Redactor) -> bool {
+    let shows = |bytes: &[u8]| !secrets.found_in(&String::from_utf8_lossy(bytes).replace('\0', "")).is_empty();
+    if secrets.is_empty() || shows(file) {
+        return !secrets.is_empty();
+    }
+    let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(file)) else { return false };
+    let mut room = MAX_DOWNLOAD_BYTES as u64;
+    // A member that cannot be read to its end may hold anything.
+    (0..archive.len()).any(|index| {
+        let mut bytes = Vec::new();
+        let is_read = archive.by_index(index).is_ok_and(|member| member.take(room).read_to_end(&mut bytes).is_ok());
+        room -= bytes.len() as u64;
+        !is_read || room == 0 || shows(&bytes)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_found_in_utf16_and_in_an_archive() {
+        let mut secrets = Redactor::default();
+        secrets.add("hunter22", "[s]");
+        let zipped = |text: &str| {
+            let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+            archive.start_file("sheet.xml", zip::write::SimpleFileOptions::default()).unwrap();
+            archive.write_all(text.repeat(20).as_bytes()).unwrap();
+            archive.finish().unwrap().into_inner()
+        };
+        let files =
+            [zipped("hunter22"), "hunter22".encode_utf16().flat_map(u16::to_le_bytes).collect(), zipped("hunter")];
+        assert_eq!(files.map(|file| holds_secret(&file, &secrets)), [true, true, false]);
     }
 }

@@ -19,7 +19,7 @@ use serde_json::{Value as Json, json};
 use uiproof_core::flow::Viewport;
 use uiproof_core::observation::Activity;
 
-pub use capture::{Download, Screenshot};
+pub use capture::{Download, Screenshot, holds_secret};
 pub(crate) use desktop::Desktop;
 pub use input::{Aim, Intent};
 pub use login::SavedLogin;
