@@ -4,8 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use uiproof_core::input::{Diagnostic, MAX_INPUT_BYTES, Source};
+
+const DRAFT_PREFIX: &str = ".uiproof-draft-";
+/// A draft that has not been touched for this long belongs to a process that was killed.
+const ABANDONED: Duration = Duration::from_secs(60);
 
 /// A file that could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -35,11 +40,15 @@ pub(crate) fn write_durably(path: &Path, content: impl AsRef<[u8]>) -> Result<()
 
 fn replace(path: &Path, content: &[u8], durable: bool) -> Result<(), WriteError> {
     let attempt = || {
+        // A device or a pipe, such as /dev/null, is written to. Replacing it would break it for everyone.
+        if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+            return fs::write(path, content);
+        }
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let dir = target.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(dir)?;
         // Opened by hand, because a temporary file would be readable by its owner alone.
-        let mut draft = tempfile::Builder::new().prefix(".uiproof-").make_in(dir, |name| File::create_new(name))?;
+        let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(dir, |name| File::create_new(name))?;
         draft.write_all(content)?;
         if let Ok(old) = fs::metadata(&target) {
             draft.as_file().set_permissions(old.permissions())?;
@@ -47,9 +56,26 @@ fn replace(path: &Path, content: &[u8], durable: bool) -> Result<(), WriteError>
         if durable {
             draft.as_file().sync_all()?;
         }
-        draft.persist(&target).map(drop).map_err(|error| error.error)
+        draft.persist(&target).map_err(|error| error.error)?;
+        if durable {
+            // The new name is a part of the folder. Windows cannot open one, and needs no such step.
+            File::open(dir).and_then(|dir| dir.sync_all()).ok();
+            remove_abandoned_drafts(dir);
+        }
+        Ok(())
     };
     attempt().map_err(|error| WriteError { path: path.to_owned(), error })
+}
+
+/// State lies among the user's own files, where a draft would end up in a commit.
+fn remove_abandoned_drafts(dir: &Path) {
+    let drafts = fs::read_dir(dir).into_iter().flatten().flatten();
+    for draft in drafts.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)) {
+        let age = draft.metadata().and_then(|found| found.modified()).ok().and_then(|at| at.elapsed().ok());
+        if age > Some(ABANDONED) {
+            fs::remove_file(draft.path()).ok();
+        }
+    }
 }
 
 /// Takes the lock on a project's state. It is released when the file is dropped, or its process dies.
@@ -102,6 +128,24 @@ mod tests {
         write(&link, "new").unwrap();
         assert!(link.is_symlink() && fs::read(&real).unwrap() == b"new");
         assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn what_is_no_plain_file_is_never_replaced() {
+        let dir = tempfile::tempdir().unwrap();
+        let socket = dir.path().join("socket");
+        let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+        assert!(write(&socket, "report").is_err() && !socket.is_file());
+    }
+
+    #[test]
+    fn the_draft_of_a_killed_process_goes_and_that_of_a_live_one_stays() {
+        let dir = tempfile::tempdir().unwrap();
+        let [killed, live] = ["a", "b"].map(|name| dir.path().join(format!("{DRAFT_PREFIX}{name}")));
+        File::create(&killed).unwrap().set_modified(std::time::SystemTime::now() - 2 * ABANDONED).unwrap();
+        File::create(&live).unwrap();
+        write_durably(&dir.path().join("state"), "new").unwrap();
+        assert_eq!([killed.exists(), live.exists()], [false, true]);
     }
 
     #[test]
