@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value as Json, json};
 
-use crate::input::{Diagnostic, Source, read_json};
+use crate::input::{Diagnostic, Source, counter, read_json, respell};
 
 type Object = Map<String, Json>;
 
@@ -20,7 +20,10 @@ fn read(source: &Arc<Source>, objects: &[&str], lists: &[&str]) -> Result<Object
     let problem = wrong(objects, "an object", Json::is_object).or_else(|| wrong(lists, "a list", Json::is_array));
     match (problem, root.to_json()) {
         (Some(problem), _) => Err(kept(problem)),
-        (None, Json::Object(object)) => Ok(object),
+        (None, Json::Object(mut object)) => {
+            respell(&mut object, &[objects, lists].concat());
+            Ok(object)
+        }
         (None, _) => Err(kept(Diagnostic::error("this file must hold a JSON object").at(&root.span))),
     }
 }
@@ -65,7 +68,7 @@ impl TestDebt {
         let date = now.split('T').next().unwrap_or(now);
         edit(&mut self.0, "hotspots", |hotspots| {
             edit(hotspots, file, |spot| {
-                let count = spot.get("failureCount").and_then(Json::as_u64).unwrap_or(0);
+                let count = counter(spot.get("failureCount"));
                 spot.insert("failureCount".into(), json!(count.saturating_add(1)));
                 spot.insert("lastFailure".into(), json!(date));
                 spot.insert("reason".into(), json!(reason));
@@ -146,7 +149,7 @@ mod tests {
 
     #[test]
     fn a_skip_adds_to_what_is_there() {
-        let text = r#"{"mine": 1, "hotspots": {"a.tsx": {"failureCount": 2, "addedCritics": ["x"]}}}"#;
+        let text = r#"{"mine": 1, "Hotspots": {"a.tsx": {"failureCount": "2", "addedCritics": ["x"]}}}"#;
         let mut debt = TestDebt::parse(&Source::new("test-debt.json", text)).unwrap();
         debt.skip("a.tsx", "no time", NOW);
         let (debt, spot) = (&debt.0, &debt.0["hotspots"]["a.tsx"]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 
-use crate::input::{Comments, Diagnostic, Node, Source, read_yaml, write_yaml};
+use crate::input::{Comments, Diagnostic, Node, Source, counter, read_yaml, respell, write_yaml};
 use crate::result::{Exit, FlowResult, Status};
 
 const VERSION: u64 = 1;
@@ -31,11 +31,12 @@ impl Regressions {
     pub fn parse(source: &Arc<Source>) -> Result<Self, Diagnostic> {
         let root = read_yaml(source)?;
         let comments = Comments::of(source, &root, "test");
-        let document = match root.to_json_as_written() {
+        let mut document = match root.to_json_as_written() {
             Json::Object(document) => document,
             Json::Null => Map::new(),
             _ => return Err(Diagnostic::error("this file must be a mapping with the key `regressions`").at(&root.span)),
         };
+        respell(&mut document, &["regressions", "tests", "version"]);
         if let Some(version) =
             root.get("version").filter(|version| version.to_json().as_f64().is_none_or(|v| v >= (VERSION + 1) as f64))
         {
@@ -57,6 +58,10 @@ impl Regressions {
         let entry = |node: &Node| match (node.get("test").unwrap_or(node).filled(), node.to_json_as_written()) {
             (Some(test), known) => {
                 let mut entry = if let Json::Object(entry) = known { entry } else { Map::new() };
+                respell(
+                    &mut entry,
+                    &["test", "first_failed", "last_failed", "consecutive_passes", "failure_reason", "screenshot"],
+                );
                 entry.insert("test".into(), test.into());
                 Ok(entry)
             }
@@ -116,7 +121,7 @@ fn flow_id(entry: &Map<String, Json>) -> String {
 }
 
 fn passes(entry: &Map<String, Json>) -> u64 {
-    entry.get("consecutive_passes").and_then(Json::as_u64).unwrap_or(0)
+    counter(entry.get("consecutive_passes"))
 }
 
 #[cfg(test)]
@@ -159,6 +164,12 @@ mod tests {
         let written = file.to_yaml();
         insta::assert_snapshot!(written);
         assert_eq!(parse(&written).unwrap().to_yaml(), written);
+    }
+
+    #[test]
+    fn letter_case_and_a_count_in_quotes_change_nothing() {
+        let file = parse("Regressions:\n- {Test: cart, Consecutive_Passes: '2'}\n").unwrap();
+        assert_eq!((file.passes("cart"), file.to_yaml().to_lowercase().matches("regressions:").count()), (Some(2), 1));
     }
 
     #[test]

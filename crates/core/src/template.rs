@@ -17,6 +17,8 @@ pub const MAIL_LINK: &str = "mail.link";
 
 /// How many times `data` values may refer on to other values.
 const MAX_NESTING: usize = 8;
+/// How many keys are compared with a name that is not found.
+const MAX_SUGGESTED: usize = 500;
 
 /// One piece of a [`Template`].
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -118,7 +120,7 @@ impl Scope<'_> {
     }
 
     pub fn template_as(&self, dialect: Dialect, node: &Node) -> Template {
-        let mut expansion = Expansion { scope: self, span: &node.span, dialect, parts: Vec::new(), size: 0 };
+        let mut expansion = Expansion { scope: self, span: &node.span, dialect, parts: Vec::new() };
         if let Err(problem) = expansion.expand(node.text().unwrap_or_default(), 0) {
             self.problems.report(&node.span, problem);
         }
@@ -129,10 +131,11 @@ impl Scope<'_> {
         let maps = if root == "data" { self.data.as_slice() } else { self.credentials.as_slice() };
         let descend = |node, name: &str| match Node::items(node) {
             Some(items) => items.get(name.parse::<usize>().ok()?),
-            None => node.get(name),
+            None => node.field(name),
         };
         maps.iter().find_map(|map| path.split('.').try_fold(*map, descend)).ok_or_else(|| {
             let known = maps.iter().filter_map(|map| map.entries()).flatten().filter_map(|(key, _)| key.text());
+            let known = known.take(if self.problems.is_full() { 0 } else { MAX_SUGGESTED });
             let help = match suggest(path, known).filter(|meant| *meant != path) {
                 Some(meant) => format!("did you mean `{{{root}.{meant}}}`?"),
                 None if root == "data" => format!("add `{path}` under `data` in this flow or in _config.yaml"),
@@ -148,15 +151,13 @@ struct Expansion<'a> {
     span: &'a Span,
     dialect: Dialect,
     parts: Vec<Part>,
-    size: usize,
 }
 
 impl Expansion<'_> {
     fn push_text(&mut self, text: &str, depth: usize) -> Result<(), Diagnostic> {
         // Each piece costs a little even when empty, so that references to empty values are bounded too.
-        self.size += text.len() + if depth > 0 { 64 } else { 0 };
-        if self.size > MAX_INPUT_BYTES {
-            return Err(Diagnostic::error("variables blow this text up past the limit of 8 MiB"));
+        if depth > 0 && self.scope.problems.expand_by(text.len() + 16) > MAX_INPUT_BYTES {
+            return Err(Diagnostic::error("variables blow this file up past the limit of 8 MiB"));
         }
         match (self.parts.last_mut(), depth) {
             (Some(Part::Literal(last)), 0) | (Some(Part::Value(last)), 1..) => last.push_str(text),

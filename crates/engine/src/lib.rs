@@ -24,6 +24,7 @@ mod evidence;
 mod files;
 pub mod gate;
 mod login;
+mod misnamed;
 #[allow(dead_code)]
 mod model;
 mod notices;

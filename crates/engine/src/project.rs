@@ -75,6 +75,7 @@ impl Project {
                 Err(problem) => project.problems.push(problem),
             }
         }
+        project.problems.extend(project.misnamed_files());
         Ok(project)
     }
 
@@ -127,15 +128,20 @@ impl Project {
         self.source(path).map_or_else(Parsed::from, |source| flow::parse(id, &source, &self.config, self))
     }
 
-    /// Every manifest of the suite, in the order of their ids.
-    pub(crate) fn manifests(&self) -> Vec<Manifest> {
+    /// The files and folders of the suite that may be flows, in the order of their names.
+    pub(crate) fn suite_files(&self) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>> {
         let is_listed = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
             entry.depth() == 0 || !name.starts_with(['_', '.']) && name != "node_modules"
         };
-        let mut manifests: Vec<Manifest> = Vec::new();
         let walk = walkdir::WalkDir::new(&self.suite_dir).follow_links(true).sort_by_file_name();
-        for entry in walk.into_iter().filter_entry(is_listed).filter(|_| self.suite_dir.exists()) {
+        walk.into_iter().filter_entry(is_listed).filter(|_| self.suite_dir.exists())
+    }
+
+    /// Every manifest of the suite, in the order of their ids.
+    pub(crate) fn manifests(&self) -> Vec<Manifest> {
+        let mut manifests: Vec<Manifest> = Vec::new();
+        for entry in self.suite_files() {
             let path =
                 entry.as_ref().map_or_else(|error| error.path().unwrap_or(&self.suite_dir), |entry| entry.path());
             let mut id = files::relative(&path.with_extension(""), &self.suite_dir);

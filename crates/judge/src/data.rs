@@ -1,8 +1,7 @@
 //! Whether a read-back's data is as the flow says, and whether the screen agrees with it.
 
 use serde_json::Value as Json;
-use serde_json_path::JsonPath;
-use uiproof_core::flow::{Claim, Literal};
+use uiproof_core::flow::{Claim, Literal, json_path};
 use uiproof_core::observation::Matches;
 use uiproof_core::template::Bindings;
 use uiproof_core::text::{counted, normalize};
@@ -32,7 +31,7 @@ pub fn selected(data: &Json, path: &str) -> String {
 
 /// Judges `claim` on the values at `path`. `screen` has the matches of the claim's selector, if it has one.
 pub fn judge(data: &Json, path: &str, claim: &Claim, screen: &Matches, bindings: &Bindings) -> Outcome {
-    let values = match JsonPath::parse(path) {
+    let values = match json_path(path) {
         Ok(query) => query.query(data).all(),
         Err(error) => return Outcome::Unobserved(format!("`{path}` is not a valid JSONPath: {error}")),
     };
@@ -86,7 +85,7 @@ pub fn judge(data: &Json, path: &str, claim: &Claim, screen: &Matches, bindings:
 /// Whether the list or object that `path` selects from is there. A mistyped path must not count as "none".
 fn has_container(data: &Json, path: &str) -> bool {
     let selection = ["[*", "[?", ".*", ".."].iter().filter_map(|mark| path.find(mark)).min();
-    let container = JsonPath::parse(&path[..selection.or_else(|| path.rfind(['.', '['])).unwrap_or(path.len())]);
+    let container = json_path(&path[..selection.or_else(|| path.rfind(['.', '['])).unwrap_or(path.len())]);
     container.is_ok_and(|container| container.query(data).iter().any(|found| found.is_array() || found.is_object()))
 }
 

@@ -16,7 +16,7 @@ pub use action::{Action, Button, Question, ScrollTo, Target, Viewport};
 pub use effect::{DomChange, Effect, EffectKind, StatusPattern};
 pub use mail::{CodeRule, Mail};
 pub use manifest::{Includes, NoIncludes, parse};
-pub use read_back::{Claim, DataCheck, DataSource, Literal, ReadBack, Shown};
+pub use read_back::{Claim, DataCheck, DataSource, Literal, ReadBack, Shown, json_path};
 
 pub(crate) use keys::{ALLOW, manifest_schema};
 

@@ -172,9 +172,29 @@ fn source(texts: &Texts<'_>) -> Option<DataSource> {
     }
 }
 
+/// Reads a JSONPath. The parser takes twice as long for each filter in a filter, so their depth is limited.
+pub fn json_path(text: &str) -> Result<JsonPath, String> {
+    const MAX_DEPTH: usize = 8;
+    let (mut depth, mut quote, mut chars) = (0_usize, None, text.chars());
+    while let Some(c) = chars.next() {
+        match (quote, c) {
+            (Some(_), '\\') => drop(chars.next()),
+            (Some(open), _) => quote = Some(open).filter(|open| *open != c),
+            (None, '\'' | '"') => quote = Some(c),
+            (None, '[' | '(') if depth == MAX_DEPTH => {
+                return Err(format!("it is nested deeper than the limit of {MAX_DEPTH}"));
+            }
+            (None, '[' | '(') => depth += 1,
+            (None, ']' | ')') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    JsonPath::parse(text).map_err(|error| error.to_string())
+}
+
 fn path(texts: &Texts<'_>) -> Option<Template> {
     let path = texts.one("path")?;
-    match JsonPath::parse(&path.unbound()) {
+    match json_path(&path.unbound()) {
         Err(error) if path.is_constant() => {
             let message = format!("not a valid JSONPath: {error}");
             texts.fields.problems.refuse(path.span(), message, "a path starts with `$`, as in $.orders[0].name")

@@ -95,17 +95,30 @@ pub(crate) struct Problems {
     listed: RefCell<Vec<Diagnostic>>,
     unlisted: Cell<usize>,
     failed: Cell<bool>,
+    /// How many bytes variables have added to the file so far.
+    expansion: Cell<usize>,
 }
 
 impl Problems {
     /// Records `problem` at `span`. The location is worked out only for problems that will be shown.
     pub fn report(&self, span: &Span, problem: Diagnostic) {
         let first_error = problem.is_error() && !self.failed.replace(true);
-        if first_error || self.listed.borrow().len() < MAX_LISTED {
+        if first_error || !self.is_full() {
             self.add(problem.at(span));
         } else {
             self.unlisted.set(self.unlisted.get() + 1);
         }
+    }
+
+    /// Whether further problems are only counted.
+    pub fn is_full(&self) -> bool {
+        self.listed.borrow().len() >= MAX_LISTED
+    }
+
+    /// Counts what a variable adds to the file, and gives the sum.
+    pub fn expand_by(&self, bytes: usize) -> usize {
+        self.expansion.set(self.expansion.get().saturating_add(bytes));
+        self.expansion.get()
     }
 
     /// Records an error, and gives `None` so that a parser can return it.

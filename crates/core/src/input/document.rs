@@ -1,9 +1,9 @@
 //! A YAML or JSON document as a tree that knows its positions and keeps each scalar as it was written.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
@@ -11,11 +11,14 @@ use serde_json::Value as Json;
 use super::{Diagnostic, MAX_INPUT_BYTES, Source, Span};
 
 pub(super) const MAX_DEPTH: usize = 64;
+/// A larger mapping gets an index, so that looking up each of its keys takes no quadratic time.
+const MAX_SEARCHED_KEYS: usize = 32;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Node {
     pub span: Span,
     pub(super) value: Value,
+    index: OnceLock<Arc<HashMap<String, usize>>>,
 }
 
 #[derive(Debug, Clone)]
@@ -61,12 +64,23 @@ impl Node {
         }
     }
 
-    /// The value at a dotted path of keys, unless it is missing or null.
+    /// The value of the key `name`, to the letter, unless it is missing or null.
+    pub fn field(&self, name: &str) -> Option<&Node> {
+        let entries = self.entries()?;
+        let mut names = entries.iter().map(|(key, _)| key.text().unwrap_or_default());
+        let at = match entries.len() {
+            ..=MAX_SEARCHED_KEYS => names.position(|key| key == name),
+            _ => self.index.get_or_init(|| Arc::new(names.map(str::to_owned).zip(0..).collect())).get(name).copied(),
+        };
+        Some(&entries[at?].1).filter(|node| !node.is_null())
+    }
+
+    /// The value at a dotted path of keys, in any letter case, unless it is missing or null.
     pub fn get(&self, path: &str) -> Option<&Node> {
-        let found = path.split('.').try_fold(self, |node, name| {
-            node.entries()?.iter().find(|(key, _)| key.text() == Some(name)).map(|(_, value)| value)
-        });
-        found.filter(|node| !node.is_null())
+        path.split('.').try_fold(self, |node, name| {
+            let is_meant = |(key, _): &&(Node, Node)| key.text().is_some_and(|key| key.eq_ignore_ascii_case(name));
+            node.field(name).or_else(|| Some(&node.entries()?.iter().find(is_meant)?.1).filter(|node| !node.is_null()))
+        })
     }
 
     /// The value with the types that its format gives it.
@@ -132,7 +146,7 @@ impl<'a> Builder<'a> {
             return Err(self.refuse(Diagnostic::error("aliases blow this file up past the limit")));
         };
         self.budget.set(left);
-        Ok(Node { span, value })
+        Ok(Node { span, value, index: OnceLock::new() })
     }
 
     fn scalar<E: de::Error>(&self, text: String, typed: Option<Json>) -> Result<Node, E> {
@@ -254,10 +268,36 @@ pub(crate) fn read_json(source: &Arc<Source>) -> Result<Node, Diagnostic> {
     let read = builder.seed().deserialize(&mut deserializer).and_then(|node| deserializer.end().map(|()| node));
     read.map_err(|error| {
         builder.refusal().unwrap_or_else(|| {
-            Diagnostic::error(format!("not valid JSON: {}", without_position(&error.to_string())))
-                .at(&source.span_at(error.line(), error.column()))
+            let span = source.span_at(error.line(), error.column());
+            let problem = Diagnostic::error(format!("not valid JSON: {}", without_position(&error.to_string())));
+            let help = match source.text().trim_start() {
+                "" => "the file is empty; write {} in it, or delete it",
+                text if text.starts_with("```") => "remove the lines with ```, which are Markdown",
+                text if text.contains("\n<<<<<<< ") => "resolve the merge conflict in this file",
+                _ if span.following().starts_with(['/', '*']) => "JSON has no comments; remove this one",
+                _ if span.location().excerpt.contains(['“', '”', '\'']) => "JSON takes only straight double quotes",
+                _ if error.to_string().contains("escape") => "write each backslash twice, or use `/` in a path",
+                _ => return problem.at(&span),
+            };
+            problem.at(&span).help(help)
         })
     })
+}
+
+/// Gives each key of `object` that is one of `known` in another letter case its own spelling.
+pub(crate) fn respell(object: &mut serde_json::Map<String, Json>, known: &[&str]) {
+    let missing: Vec<_> = known.iter().filter(|name| !object.contains_key(**name)).collect();
+    for (key, value) in std::mem::take(object) {
+        let meant = missing.iter().find(|name| name.eq_ignore_ascii_case(&key) && !object.contains_key(***name));
+        object.insert(meant.map_or(key, ToString::to_string), value);
+    }
+}
+
+/// A counter in a state file, also as editors and other tools save it: `2`, `"2"` or `2.0`.
+pub(crate) fn counter(value: Option<&Json>) -> u64 {
+    value
+        .and_then(|value| value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()))
+        .map_or(0, |count| count as u64)
 }
 
 /// A parser's message without its own "at line 3 column 7".

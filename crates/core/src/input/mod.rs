@@ -4,6 +4,7 @@ mod comments;
 mod diagnostic;
 mod document;
 mod fields;
+mod nesting;
 mod shape;
 mod source;
 mod yaml;
@@ -13,7 +14,7 @@ pub use source::{Location, MAX_INPUT_BYTES, Source, Span};
 
 pub(crate) use comments::Comments;
 pub(crate) use diagnostic::Problems;
-pub(crate) use document::{Node, read_json};
+pub(crate) use document::{Node, counter, read_json, respell};
 pub(crate) use fields::{Fields, fold, suggest};
 pub(crate) use shape::{Key, Kind, Shape};
 pub(crate) use yaml::{read_yaml, write_yaml};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::document::{Builder, MAX_DEPTH, Node, Value, too_deep, without_position};
+use super::document::{Builder, Node, Value, without_position};
 use super::{Diagnostic, Source};
 
 /// Reads a YAML document, with merge keys applied.
@@ -14,7 +14,7 @@ use super::{Diagnostic, Source};
 /// `serde_yaml` gives a scalar's text only when asked for a string, and must be told that in advance. So a first
 /// pass learns the document's shape, and a second one fetches each scalar as it was written.
 pub(crate) fn read_yaml(source: &Arc<Source>) -> Result<Node, Diagnostic> {
-    refuse_deep_brackets(source)?;
+    super::nesting::refuse_excess(source)?;
     let builder = Builder::new(source);
     let explain = |error| builder.refusal().unwrap_or_else(|| syntax_error(source, &error));
     let mut documents = serde_yaml::Deserializer::from_str(source.text());
@@ -38,22 +38,6 @@ pub(crate) fn read_yaml(source: &Arc<Source>) -> Result<Node, Diagnostic> {
 
 pub(crate) fn write_yaml(value: &serde_json::Value) -> String {
     serde_yaml::to_string(value).expect("YAML can hold every JSON value")
-}
-
-/// The YAML scanner takes quadratic time on open brackets, before any depth limit of ours can apply.
-fn refuse_deep_brackets(source: &Arc<Source>) -> Result<(), Diagnostic> {
-    // Generous, because brackets in texts and scripts are counted too.
-    const LIMIT: usize = MAX_DEPTH * 16;
-    let mut depth = 0_usize;
-    for (at, byte) in source.text().bytes().enumerate() {
-        match byte {
-            b'[' | b'{' if depth == LIMIT => return Err(too_deep().at(&source.span(at, 1))),
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-    }
-    Ok(())
 }
 
 fn syntax_error(source: &Arc<Source>, error: &serde_yaml::Error) -> Diagnostic {
