@@ -23,7 +23,7 @@ pub fn describe(path: &str, claim: &Claim, bindings: &Bindings) -> String {
 
 /// What is at `path`, as JSON: the value, or the list of them.
 pub fn selected(data: &Json, path: &str) -> String {
-    match JsonPath::parse(path).map(|query| query.query(data).all()).unwrap_or_default().as_slice() {
+    match json_path(path).map(|query| query.query(data).all()).unwrap_or_default().as_slice() {
         [one] => one.to_string(),
         all => format!("[{}]", all.iter().take(50).map(ToString::to_string).collect::<Vec<_>>().join(", ")),
     }

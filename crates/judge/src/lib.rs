@@ -18,6 +18,8 @@ pub mod effect;
 pub mod element;
 pub mod errors;
 pub mod mail;
+#[cfg(test)]
+mod near_misses;
 mod number;
 pub mod pixels;
 pub mod probe;

@@ -137,6 +137,15 @@ mod tests {
     #[test]
     fn a_page_that_grew_differs_by_what_it_gained() {
         assert_eq!(white(10, 12).compare(&white(10, 10)).changed, 20);
+        let wider = white(5, 2).compare(&white(4, 2));
+        assert_eq!((wider.changed, wider.share), (2, 0.2));
+    }
+
+    #[test]
+    fn a_shade_is_no_content_and_no_difference_up_to_its_tolerance() {
+        let shaded = |by: u8| Picture { pixels: vec![[255; 3], [255 - by; 3]], ..white(2, 1) };
+        assert_eq!([2, 3].map(|by| is_uniform(&shaded(by).encode().unwrap()).unwrap()), [true, false]);
+        assert_eq!([16, 17].map(|by| shaded(by).compare(&white(2, 1)).changed), [0, 1]);
     }
 
     proptest! {

@@ -20,6 +20,8 @@ pub mod flaky;
 pub mod imports;
 pub mod kind;
 pub mod markup;
+#[cfg(test)]
+mod near_misses;
 pub mod pages;
 pub mod path;
 pub mod plan;

@@ -1,0 +1,150 @@
+use uiproof_core::flow::{Allowances, EffectKind, StatusPattern};
+use uiproof_core::observation::{Activity, LogEntry, LogKind, Request, Resource, Trigger};
+use uiproof_core::rule::Rule;
+
+use super::letter;
+use crate::effect::{Baseline, witness};
+use crate::errors::{Terms, has_written, may_be_poll, refused_write, review};
+
+fn terms() -> Terms {
+    Terms { base_url: "http://a.test".into(), origins: vec!["http://a.test".into()], ..Terms::default() }
+}
+
+fn lifting(rule: Rule) -> Terms {
+    Terms { allow: Allowances { rules: vec![rule], ..Allowances::default() }, ..terms() }
+}
+
+/// A request of the app that an input sent at 10, and that was answered at 20.
+fn sent(method: &str, status: u16) -> Request {
+    let (method, url) = (method.into(), "http://a.test/a".into());
+    let (trigger, answered) = (Trigger::Input, Some(20));
+    Request { step: 1, method, url, status: Some(status), trigger, began: 10, answered, ..Request::default() }
+}
+
+fn to(url: &str, request: Request) -> Request {
+    Request { url: url.into(), ..request }
+}
+
+fn on_load(request: Request) -> Request {
+    Request { trigger: Trigger::Load, ..request }
+}
+
+fn background(request: Request) -> Request {
+    Request { background: true, ..request }
+}
+
+fn page(request: Request) -> Request {
+    Request { resource: Resource::Page, ..request }
+}
+
+fn unanswered(request: Request) -> Request {
+    Request { status: None, answered: None, ..request }
+}
+
+fn activity(requests: &[Request]) -> Activity {
+    Activity { requests: requests.to_vec(), ..Activity::default() }
+}
+
+#[test]
+fn each_excuse_for_a_request_has_its_edge() {
+    let (other, failed) = ("http://b.test/a", Some(Rule::RequestFailed));
+    for (requests, wanted) in [
+        (vec![unanswered(page(on_load(sent("GET", 0))))], Some(Rule::RequestPending)),
+        (vec![unanswered(page(to(other, sent("GET", 0))))], None),
+        (vec![unanswered(to(other, sent("POST", 0)))], None),
+        (vec![unanswered(on_load(sent("POST", 0)))], None),
+        (vec![unanswered(Request { resource: Resource::Other, ..sent("POST", 0) })], None),
+        (vec![background(unanswered(sent("POST", 0))); 2], None),
+        (vec![background(sent("GET", 500))], None),
+        (vec![Request { resource: Resource::Stream, ..sent("GET", 500) }], None),
+        (vec![to("http://a.test/apple-touch-icon.png", sent("GET", 500))], None),
+        (vec![on_load(sent("GET", 500)), background(sent("POST", 200))], failed),
+        (vec![on_load(sent("GET", 500)), background(to("http://a.test/b", sent("GET", 200)))], failed),
+        (vec![page(on_load(sent("GET", 500))), background(sent("GET", 200))], failed),
+        (vec![to("http://b.test/@vite/client", sent("GET", 200)), to(other, sent("GET", 500))], failed),
+    ] {
+        let found = review(&activity(&requests), &terms()).findings.first().map(|finding| finding.rule);
+        assert_eq!(found, wanted, "{requests:?}");
+    }
+}
+
+#[test]
+fn a_check_excuses_a_4xx_page_until_the_next_page_arrives() {
+    let next = |request| Request { began: 30, answered: Some(40), ..request };
+    let is_excused = |method, next: Request, at| {
+        let terms = Terms { confirmations: vec![at], ..terms() };
+        review(&activity(&[page(sent(method, 404)), next]), &terms).findings.is_empty()
+    };
+    assert_eq!(
+        [19, 20, 39, 40].map(|at| is_excused("GET", next(page(sent("GET", 200))), at)),
+        [false, true, true, false]
+    );
+    assert!(is_excused("GET", next(sent("GET", 200)), 50) && is_excused("POST", next(page(sent("POST", 200))), 50));
+}
+
+#[test]
+fn an_error_is_excused_only_by_its_text_its_rule_or_its_time() {
+    let entry = LogEntry { step: 2, kind: LogKind::Error, text: "Boom".into(), stack: Vec::new(), at: 5 };
+    let activity = Activity { log: vec![entry], ..Activity::default() };
+    let accepting = |text: &str| Allowances { browser_errors: vec![text.into()], ..Allowances::default() };
+    for (terms, fails) in [
+        (Terms { allow: accepting("boom"), ..terms() }, false),
+        (Terms { allow: accepting("bang"), ..terms() }, true),
+        (Terms { allow_by_step: vec![Allowances::default(), accepting("boom")], ..terms() }, false),
+        (Terms { allow_by_step: vec![accepting("boom")], ..terms() }, true),
+        (lifting(Rule::ConsoleError), false),
+        (lifting(Rule::UncaughtError), true),
+        (Terms { excused: vec![1..2, 5..6], ..terms() }, false),
+        (Terms { excused: vec![1..2, 4..5], ..terms() }, true),
+    ] {
+        assert_eq!(!review(&activity, &terms).findings.is_empty(), fails, "{terms:?}");
+    }
+}
+
+#[test]
+fn a_write_is_refused_only_by_a_later_4xx_that_nothing_declares() {
+    let is_refused = |request, terms: &Terms, since| refused_write(&activity(&[request]), terms, since).is_some();
+    let declared = EffectKind::Request { method: None, url: "/a".into(), status: StatusPattern::parse("409") };
+    assert_eq!([19, 20, 21].map(|since| is_refused(sent("POST", 409), &terms(), since)), [true, false, false]);
+    assert!(!is_refused(sent("POST", 200), &terms(), 0) && !is_refused(sent("GET", 409), &terms(), 0));
+    assert!(!is_refused(sent("POST", 409), &lifting(Rule::WriteRefused), 0));
+    assert!(!is_refused(sent("POST", 409), &Terms { effects: vec![declared], ..terms() }, 0));
+}
+
+#[test]
+fn only_a_failed_read_of_the_load_may_turn_out_to_be_a_poll() {
+    let failed = || on_load(sent("GET", 500));
+    let requests = [failed(), sent("GET", 500), page(failed()), on_load(sent("GET", 200))];
+    assert_eq!(requests.map(|request| may_be_poll(&activity(&[request]), &terms())), [true, false, false, false]);
+    assert!(!may_be_poll(&activity(&[failed()]), &lifting(Rule::RequestFailed)));
+}
+
+#[test]
+fn a_flow_has_written_if_an_input_did_or_nobody_knows() {
+    let requests = [sent("POST", 200), sent("GET", 200), on_load(sent("POST", 200))];
+    assert_eq!(requests.map(|request| has_written(&activity(&[request]))), [true, false, false]);
+    assert!(has_written(&Activity { dropped_errors: 1, ..Activity::default() }));
+}
+
+#[test]
+fn an_effect_counts_only_after_the_first_action_and_below_400() {
+    let (request, console) =
+        (EffectKind::Request { method: None, url: "/a".into(), status: None }, EffectKind::Console("sent".into()));
+    let logged = Activity {
+        log: vec![LogEntry { step: 1, kind: LogKind::Log, text: "sent".into(), stack: Vec::new(), at: 10 }],
+        ..Activity::default()
+    };
+    for (effect, activity, clock, wanted) in [
+        (&request, activity(&[sent("GET", 399)]), 9, 'h'),
+        (&request, activity(&[sent("GET", 400)]), 9, 'm'),
+        (&request, activity(&[sent("GET", 200)]), 10, 'm'),
+        (&request, activity(&[background(sent("GET", 200))]), 9, 'h'),
+        (&request, Activity { dropped: 1, ..Activity::default() }, 9, 'u'),
+        (&console, logged, 10, 'm'),
+        (&EffectKind::Url("/done".into()), Activity::default(), 0, 'w'),
+    ] {
+        let outcome =
+            witness(effect, &Baseline { clock, ..Baseline::default() }, &activity, "http://a.test/other", &terms());
+        assert_eq!(letter(outcome), wanted, "{effect:?} in {activity:?}");
+    }
+}
