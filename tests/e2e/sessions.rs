@@ -137,7 +137,7 @@ fn a_secret_reaches_no_output_file_or_picture() {
     let picture = |secret: &str| {
         server.set_page(
             "/echo",
-            &format!("<h1>Key</h1><pre>Key: <b>{}</b>{}</pre><input value={secret}>", &secret[..3], &secret[3..]),
+            &format!("<h1>Key</h1><pre>Key: <b>{}</b>{}</pre><input value={secret}><input placeholder={secret}><select style=width:9em><option>{secret}</select>", &secret[..3], &secret[3..]),
         );
         let project = Project::at(&server.url, "credentials: {token: '${TOKEN}'}").env("TOKEN", secret).flow(
             "key",

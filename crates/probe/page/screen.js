@@ -141,11 +141,20 @@ function inspectScreen() {
   };
 }
 
+/** The elements that draw a text which is in no text node, or which no highlight reaches. */
+const DRAW_OWN_TEXT = "input, textarea, select, img[alt]";
+
+/** @param {Element} element One of `DRAW_OWN_TEXT`. */
+function drawnText(element) {
+  if (element instanceof HTMLSelectElement) return [...element.options].map((option) => option.label).join("\n");
+  if (element instanceof HTMLImageElement) return element.naturalWidth ? "" : element.alt;
+  const { type, value, placeholder } = /** @type {HTMLInputElement} */ (element);
+  return value && ["password", "hidden", "checkbox", "radio"].includes(type) ? "" : value || placeholder;
+}
+
 /** All text that a picture could show. Secrets are looked for outside, so that a page is never told one. */
 function exposedText() {
-  const fields = queryAll("input, textarea")
-    .filter(isTextField)
-    .map((field) => (field.type === "password" ? "" : field.value));
+  const fields = queryAll(DRAW_OWN_TEXT).map(drawnText);
   return [
     ...allRoots().map((root) => (root instanceof Document ? root.documentElement : root)?.textContent),
     ...fields,
@@ -185,10 +194,10 @@ function maskScreen({ texts, selectors }) {
   CSS.highlights.set("uiproof", highlight);
   undoMasks.push(() => CSS.highlights.delete("uiproof"));
   undoMasks.push(addStyle("::highlight(uiproof) { color: #000; background-color: #000; text-shadow: none }", roots));
-  const leaks = (/** @type {Element} */ field) => texts.some((text) => valueOf(field)?.includes(text));
+  const leaks = (/** @type {Element} */ field) => texts.some((text) => drawnText(field).includes(text));
   // An animation restyles an element without changing the DOM.
   const keyframe = { filter: "brightness(0)", backgroundColor: "#000" };
-  for (const element of [...hidden, ...queryAll("input, textarea", roots).filter(leaks)]) {
+  for (const element of [...hidden, ...queryAll(DRAW_OWN_TEXT, roots).filter(leaks)]) {
     const mask = element.animate([keyframe, keyframe], { duration: 1e6 });
     undoMasks.push(() => mask.cancel());
   }
