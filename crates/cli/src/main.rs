@@ -4,8 +4,10 @@ mod args;
 mod capture;
 mod gate;
 mod github;
+mod inert;
 mod mcp;
 mod notify;
+mod panics;
 mod report_page;
 mod signals;
 mod terminal;
@@ -24,10 +26,12 @@ use args::{Cli, Command};
 use terminal::Terminal;
 
 fn main() -> ExitCode {
+    panics::keep_quiet();
     let exit = match Cli::try_parse() {
         Ok(cli) => {
             let terminal = Terminal::of(&cli);
-            execute(&cli, &terminal).unwrap_or_else(|error| terminal.fail(&error))
+            let exit = panics::contained(|| execute(&cli, &terminal)).unwrap_or_else(|error| terminal.fail(&error));
+            if terminal.has_lost_result() && !notify::is_meant() { exit.max(Exit::Infrastructure) } else { exit }
         }
         Err(usage) if usage.use_stderr() => {
             let text = usage.to_string();

@@ -1,6 +1,7 @@
 //! Output: a progress bar on a terminal, plain lines in a pipe, and one document with `--json`.
 
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use uiproof::{Error, Event, Exit, FlowResult, Reporter, Status, Viewing, report}
 
 use crate::args::{Cli, Command};
 use crate::github::GitHub;
+use crate::inert;
 
 #[derive(Clone)]
 pub struct Terminal {
@@ -19,6 +21,7 @@ pub struct Terminal {
     pub viewing: Viewing,
     github: Option<Arc<GitHub>>,
     progress: Arc<Mutex<Progress>>,
+    has_lost_result: Arc<AtomicBool>,
 }
 
 struct Progress {
@@ -31,7 +34,7 @@ struct Progress {
 impl Terminal {
     pub fn new(json: bool) -> Self {
         let progress = Arc::new(Mutex::new(Progress { bar: None, began: None, done: 0, total: 0 }));
-        Self { json, viewing: Viewing::default(), github: None, progress }
+        Self { json, viewing: Viewing::default(), github: None, progress, has_lost_result: Arc::default() }
     }
 
     pub fn of(cli: &Cli) -> Self {
@@ -51,8 +54,17 @@ impl Terminal {
 
     /// Prints a command's result. A closed pipe is ignored: the exit code still tells the verdict.
     pub fn conclude(&self, document: &impl Serialize, text: impl FnOnce() -> String) {
-        let text = if self.json { report::json(document) } else { coloured(&text()) };
-        std::io::stdout().write_all(text.as_bytes()).ok();
+        let text = if self.json { inert::json(&report::json(document)) } else { coloured(&text()) };
+        let written = std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush());
+        if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+            self.warn(&format!("error: the result could not be printed: {error}"));
+            self.has_lost_result.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Whether somebody waits for a result that could not be printed, as on a full disk.
+    pub fn has_lost_result(&self) -> bool {
+        self.has_lost_result.load(Ordering::Relaxed)
     }
 
     pub fn fail(&self, error: &Error) -> Exit {
@@ -76,7 +88,7 @@ impl Terminal {
 
     /// Says something that is no part of the result.
     pub fn warn(&self, text: &str) {
-        writeln!(std::io::stderr(), "{text}").ok();
+        writeln!(std::io::stderr(), "{}", inert::text(text)).ok();
     }
 
     /// A line of progress. It goes to stdout, unless that is kept for the document.
@@ -160,5 +172,5 @@ fn coloured(text: &str) -> String {
         };
         format!("{}{}", style(word).fg(colour).bold(), &line[word.len()..])
     };
-    text.split('\n').map(colour).collect::<Vec<_>>().join("\n")
+    inert::text(text).split('\n').map(colour).collect::<Vec<_>>().join("\n")
 }

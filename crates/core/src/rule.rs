@@ -87,6 +87,7 @@ rules! {
     EvidenceFailed "evidence-failed" Infrastructure "A screenshot is empty or could not be stored." => "check the results folder and the free disk space",
     ReadBackFailed "read-back-failed" Infrastructure "The data could not be read." => "check the read-back's source",
     MailboxFailed "mailbox-failed" Infrastructure "Mailpit could not be read." => "check that Mailpit runs at `mailpit_url`",
+    InternalError "internal-error" Infrastructure "uiproof itself has a fault." => "report this as a fault in uiproof",
     InvalidFlow "invalid-flow" BadInput "The flow's file has an error." => "mend the flow",
     Interrupted "interrupted" Interrupted "The run was interrupted." => "let the run finish",
 }

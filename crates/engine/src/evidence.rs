@@ -72,6 +72,13 @@ impl Evidence {
         if ignore.exists() { Ok(()) } else { files::write(&ignore, "*\n") }
     }
 
+    /// Removes the results that programs read, so that a run that is killed leaves no earlier PASS standing.
+    pub fn retire_results(&self) {
+        for name in ["visual-results.json", "findings.json", "junit.xml"] {
+            fs::remove_file(self.results.join(name)).ok();
+        }
+    }
+
     /// The folder for all that a flow leaves other than its named screenshots. Ids come from paths in the suite.
     pub fn dir(&self, id: &str) -> PathBuf {
         self.results.join("evidence").join(id)

@@ -97,6 +97,7 @@ impl Engine {
         result.problems.iter().for_each(|problem| self.emit(Event::ProblemFound(problem)));
         result.scope = selection.report;
         setting.evidence.prepare().map_err(Error::infrastructure)?;
+        setting.evidence.retire_results();
         self.emit(Event::RunPlanned { scope: &result.scope, results_dir: &project.name_of(&setting.evidence.results) });
 
         let notices = Notices::open(self, project, &result.run_id);

@@ -15,10 +15,12 @@ mod trace;
 mod waiting;
 mod windows;
 
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use uiproof_core::duration::display;
 use uiproof_core::event::Event;
@@ -76,7 +78,14 @@ struct Walk<'a> {
 ///
 /// Boxed, so that a flow that waits for its turn holds no memory, and no caller compiles the loop again.
 pub(crate) fn run<'a>(rig: Rig<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {
-    Box::pin(attempts(rig, flow))
+    // A panic costs this flow alone. All that it shares with others outlives a poisoned lock.
+    Box::pin(AssertUnwindSafe(attempts(rig, flow)).catch_unwind().map(move |outcome| {
+        outcome.unwrap_or_else(|panic| {
+            let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            let finding = Finding::new(Rule::InternalError, "uiproof failed while it ran this flow");
+            not_started(&rig, flow, finding.actual(said.unwrap_or_default()))
+        })
+    }))
 }
 
 async fn attempts(rig: Rig<'_>, flow: &Flow) -> FlowResult {

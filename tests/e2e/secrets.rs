@@ -1,0 +1,75 @@
+//! One secret, every command, and a search of all that they print and write.
+
+use crate::support::{Project, Server};
+
+const SECRET: &str = "Zq7wk3x &\"Kx9pq2m/é+Vw3rt8n";
+/// Its pieces that no encoding changes, and its base64 at each offset.
+const SIGNS: [&str; 6] = ["Zq7wk3x", "Kx9pq2m", "Vw3rt8n", "WnE3d2szeCAm", "cTd3azN4ICYi", "N3drM3ggJiJL"];
+
+/// An app that prints its secret, shows it, logs it and sends it on.
+const APP: &str = r#"const key = process.env.SHOP_KEY, json = JSON.stringify(key);
+console.log('starting with', key, json);
+if (require('fs').existsSync('broken')) process.exit(1);
+const html = key.replace(/[&"+]/g, c => `&#${c.charCodeAt(0)};`);
+require('http').createServer((request, answer) => {
+  const isData = request.url.startsWith('/api');
+  answer.writeHead(isData ? 500 : 200, {'content-type': 'text/html; charset=utf-8'}).end(isData ? JSON.stringify({echo: json}) :
+    `<title>${html}</title><h1>Shop</h1><p id=key>${html}</p><a href="/?k=${encodeURIComponent(key)}">${html}</a>
+     <form><label>Name <input name=n placeholder="${html}"></label></form>
+     <button onclick="go()">Save</button><script>function go() { const key = ${json};
+       console.error(key, JSON.stringify([${JSON.stringify(json)}]), '${Buffer.from(key).toString('base64')}');
+       fetch('/api?k=' + encodeURIComponent(encodeURIComponent(key)), {method: 'POST', body: key}) }</script>`);
+}).listen(process.argv[2], '127.0.0.1');"#;
+
+#[test]
+fn no_command_gives_a_secret_away() {
+    let config = "app: {start: 'node app.cjs {port}'}\ncredentials: {key: '${SHOP_KEY}'}\nstep_timeout: 300ms";
+    let project = Project::empty()
+        .env("SHOP_KEY", SECRET)
+        .file("app.cjs", APP)
+        .file("visual-tests/_config.yaml", config)
+        .flow("save", "covers: [src]\nside_effects: true", &["click, target: Save, timeout: 20s"])
+        .flow("stale", "", &["click, target: Nowhere"])
+        .flow("data", "", &["read_back, http: /api, expect: [{path: $.a, equals: '${SHOP_KEY}'}]"])
+        .committed()
+        .file("src/Page.tsx", "export default 1");
+    let run = |name: &str, args: &[&str], code| {
+        let output = project.uiproof(args).exits(code).output();
+        project.write(&format!("output/{name}"), output);
+        for sign in SIGNS {
+            assert_eq!(project.files_holding(sign), [""; 0].map(std::path::PathBuf::from), "{sign} after {name}");
+        }
+    };
+    run("run", &["run", "--trace", "always", "--filmstrip", "--workers", "3"], 1);
+    assert!(project.read("output/run").contains("${SHOP_KEY}"));
+    run("probe", &["--json", "probe", "/", "--check", "#key", "text-equals:other"], 1);
+    run("capture", &["capture", "--app", "node app.cjs {port}", "--steps", "visual-tests/save.yaml"], 1);
+    run("plan", &["--json", "plan"], 0);
+    run("verify", &["verify", "--fix-command", "cat > output/fixer; echo $SHOP_KEY >&2; false"], 1);
+    run("skip", &["verify", "--skip", "--yes", "--reason", SECRET], 0);
+    run("quarantine", &["quarantine", "stale", "--reason", SECRET], 0);
+    project.write("broken", "");
+    run("start", &["run"], 2);
+    assert!(project.read("output/start").contains("starting with ${SHOP_KEY}"));
+}
+
+#[test]
+fn a_short_or_common_secret_spoils_no_file_and_no_verdict() {
+    let server = Server::start().page("/a", "<h1>PASS true</h1><p>status: 1</p>");
+    let config = "credentials: {a: PASS, b: 'true', c: status, d: a, e: '\": \"', f: json, g: '1'}";
+    let project = Project::at(&server.url, config)
+        .flow(
+            "good",
+            "",
+            &["open, url: /a", "assert_text, expected: 'PASS true'", "assert_text, expected: 'status: 1'"],
+        )
+        .flow("bad", "", &["open, url: /a", "assert_text, expected: 'PASS false', timeout: 300ms"]);
+    let printed =
+        project.uiproof(&["--json", "run", "--trace", "always"]).exits(1).says("fewer than 4 characters").json();
+    assert_eq!(printed, project.results());
+    assert_eq!(["good", "bad"].map(|id| project.result(id)["status"].clone()), ["PASS", "FAIL"]);
+    for name in ["findings.json", "evidence/bad/console.json", "evidence/bad/network.json"] {
+        serde_json::from_str::<serde_json::Value>(&project.read(&format!("visual-tests/_results/{name}"))).unwrap();
+    }
+    project.uiproof(&["validate"]).exits(0);
+}
