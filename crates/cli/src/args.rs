@@ -54,6 +54,8 @@ pub enum Command {
     Probe(Probe),
     #[command(flatten)]
     Gate(crate::gate::Command),
+    #[command(flatten)]
+    Judging(crate::judging::Command),
     /// Keep evidence from before and after a behaviour
     Capture(crate::capture::Args),
     /// Find, open or rebuild the HTML report

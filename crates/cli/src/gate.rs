@@ -1,6 +1,5 @@
 //! `plan`, `verify` and `quarantine`.
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -88,7 +87,8 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
         }
         Command::Verify(args) => {
             let project = open(dir, args.scope.base_url.as_deref())?;
-            if args.skip && !args.yes && !is_confirmed(terminal) {
+            let warning = "This passes the gate without a browser, and adds the changed files to test-debt.json. Skip?";
+            if args.skip && !args.yes && !terminal.confirms(warning) {
                 return Err(Diagnostic::error("the skip is not confirmed")
                     .help("add --yes if the user wants it")
                     .into());
@@ -108,13 +108,4 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
             Ok(Exit::Proven)
         }
     }
-}
-
-fn is_confirmed(terminal: &Terminal) -> bool {
-    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
-        return false;
-    }
-    terminal.warn("This passes the gate without a browser, and adds the changed files to test-debt.json. Skip? [y/N]");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }

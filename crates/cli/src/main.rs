@@ -5,6 +5,7 @@ mod capture;
 mod gate;
 mod github;
 mod inert;
+mod judging;
 mod mcp;
 mod notify;
 mod panics;
@@ -65,6 +66,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
             Ok(result.exit())
         }
         Command::Gate(command) => gate::execute(command, &cli.dir, terminal),
+        Command::Judging(command) => judging::execute(command, &cli.dir, terminal),
         Command::Capture(args) => capture::execute(args, &cli.dir, terminal),
         Command::Report(args) => report_page::execute(args, &cli.dir, terminal),
         Command::Completions { shell } => {

@@ -9,7 +9,7 @@ use console::{Color, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
-use uiproof::{Error, Event, Exit, FlowResult, Reporter, Status, Viewing, report};
+use uiproof::{Error, Event, Exit, FlowResult, Proof, Reporter, Status, Viewing, report};
 
 use crate::args::{Cli, Command};
 use crate::github::GitHub;
@@ -91,6 +91,16 @@ impl Terminal {
         writeln!(std::io::stderr(), "{}", inert::text(text)).ok();
     }
 
+    /// Asks a question. With no terminal to ask on, the answer is no.
+    pub fn confirms(&self, question: &str) -> bool {
+        if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+            return false;
+        }
+        self.warn(&format!("{question} [y/N]"));
+        let mut answer = String::new();
+        std::io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+
     /// A line of progress. It goes to stdout, unless that is kept for the document.
     fn line(&self, text: &str) {
         if self.json {
@@ -154,7 +164,10 @@ fn progress_line(test: &FlowResult, done: usize, total: usize, left: Option<Stri
     let detail = match (&test.finding, test.status) {
         (Some(finding), _) => finding.rule.to_string(),
         (None, Status::Skipped) => "deprecated".to_owned(),
-        (None, _) => report::time(test.duration_ms),
+        (None, _) => match test.proof.filter(|proof| *proof != Proof::Measured) {
+            Some(proof) => format!("{}, {proof}", report::time(test.duration_ms)),
+            None => report::time(test.duration_ms),
+        },
     };
     let (width, left) = (total.to_string().len(), left.map(|left| format!(", {left}")).unwrap_or_default());
     format!("{:<7} [{done:>width$}/{total}] {} ({detail}){left}", test.status, printable(&test.id))
@@ -167,7 +180,7 @@ fn coloured(text: &str) -> String {
         let colour = match word {
             "PASS" | "ok" | "confirmed:" | "pass:" | "verified:" => Color::Green,
             "FAIL" | "ERROR" | "NOT" | "contradicted:" | "fail:" | "blocked:" | "unverified:" | "error:" => Color::Red,
-            "STALE" | "SKIPPED" | "partially-confirmed:" | "mismatch:" | "warning:" => Color::Yellow,
+            "ESCALATE" | "STALE" | "SKIPPED" | "partially-confirmed:" | "mismatch:" | "warning:" => Color::Yellow,
             _ => return line.to_owned(),
         };
         format!("{}{}", style(word).fg(colour).bold(), &line[word.len()..])

@@ -136,7 +136,7 @@ impl Config {
         problems.finish(config)
     }
 
-    fn read(fields: &Fields<'_>) -> Self {
+    pub(crate) fn read(fields: &Fields<'_>) -> Self {
         let (default, problems) = (Self::default(), fields.problems);
         fields.parsed("version", "1 or 2, or a newer uiproof", |text| {
             text.parse().ok().filter(|version: &f64| *version < 3.0)

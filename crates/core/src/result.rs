@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::detail::{Outline, StepDetail};
 use crate::finding::Finding;
 use crate::input::Diagnostic;
-use crate::judging::Judgement;
+use crate::judging::{Fact, Judgement, Verdict};
 use crate::observation::Trace;
 use crate::rule::Rule;
 
@@ -205,20 +205,39 @@ impl FlowResult {
         }
     }
 
-    /// Sets the verdict. Even without a finding, it is a PASS only if every planned step has held.
+    /// Sets the verdict. Even without a finding, it is a PASS only if every planned step has held, and every
+    /// question for a judge is settled.
     #[must_use]
     pub fn conclude(self, finding: Option<Finding>) -> Self {
         let complete =
             self.planned_steps > 0 && self.steps.iter().filter(|step| step.held).count() == self.planned_steps;
-        let finding =
-            finding.or_else(|| (!complete).then(|| Finding::new(Rule::NotRun, "not every step has a result")));
+        let binding = || self.judgements.iter().filter(|judgement| judgement.binds());
+        let has_failed = |judgement: &&Judgement| judgement.ruling.verdict == Verdict::Fail;
+        let finding = finding
+            .or_else(|| binding().find(has_failed).or_else(|| binding().next())?.objection())
+            .or_else(|| (!complete).then(|| Finding::new(Rule::NotRun, "not every step has a result")));
+        let proof = self.judgements.iter().filter_map(Judgement::proof).max().unwrap_or(Proof::Measured);
         Self {
             status: finding.as_ref().map_or(Status::Pass, |finding| finding.rule.status()),
-            proof: finding.is_none().then_some(Proof::Measured),
+            proof: finding.is_none().then_some(proof),
+            llm_steps_pending: binding().filter(|judgement| !has_failed(judgement)).count(),
             failure_reason: finding.as_ref().map(Finding::reason),
             finding,
             ..self
         }
+    }
+
+    /// What its read-backs have found to hold.
+    pub fn facts(&self) -> impl Iterator<Item = Fact> {
+        self.steps.iter().zip(1..).flat_map(|(result, step)| {
+            let lines = result.detail.read_back.iter().filter(|line| line.held);
+            lines.map(move |line| Fact { step, claim: line.claim.clone(), seen: line.seen.clone() })
+        })
+    }
+
+    /// Whether code has found nothing wrong, so that the verdict is up to the answers to its questions.
+    pub fn hangs_on_judge(&self) -> bool {
+        !self.judgements.is_empty() && self.finding.as_ref().is_none_or(|finding| finding.rule.is_of_judge())
     }
 
     /// The exit code that this flow asks for.

@@ -56,7 +56,7 @@ rules! {
     CheckFailed "check-failed" Declared "A check of the flow does not hold." => "mend the app, or the check if the app is right",
     ActionFailed "action-failed" Declared "A control is covered, disabled or did not take its input." => "make the control usable at this point",
     DataMismatch "data-mismatch" Declared "A read-back disagrees with the flow or the screen." => "compare the data with the screen",
-    ScreenshotChanged "screenshot-changed" Declared "The screen differs from its baseline." => "look at the diff image; if the change is meant, add --update-baselines",
+    ScreenshotChanged "screenshot-changed" Declared "The screen differs from its baseline." => "look at the diff image; if the change is meant, accept it with `uiproof review` or --update-baselines",
     JudgeObjects "judge-objects" Declared "A judge says that the screen does not meet its rubric." => "look at the screenshot; mend the app, or overrule the judge with `uiproof review --all`",
     EffectNotWitnessed "flow-effect-not-witnessed" Declared "A declared effect was not caused by the flow." => "check that the flow's actions really cause this effect",
     Timeout "timeout" Declared "The flow ran out of time." => "find what is slow, or raise `timeout`",
@@ -77,8 +77,9 @@ rules! {
     TargetMissing "target-missing" Stale "No visible control matches a target." => "name the control as the page does now",
     TargetAmbiguous "target-ambiguous" Stale "Several controls match a target." => "narrow the target with `within`, a test id or a CSS selector",
     NeedsJudge "llm_steps_pending" Undecided "A question for a judge has no answer that decides it." => "answer it with `uiproof review`, or replace the question with checks that code can make",
-    NeedsBaseline "baseline-missing" Undecided "A screenshot has no approved baseline." => "look at the candidate; if it is right, add --update-baselines",
+    NeedsBaseline "baseline-missing" Undecided "A screenshot has no approved baseline." => "look at the candidate; if it is right, accept it with `uiproof review` or --update-baselines",
     NeedsLogin "login-unknown" Undecided "The flow needs a login, and uiproof knows of none." => "write the sign-in steps in _shared/login.yaml, or describe the login under `authentication` in project.json",
+    Unconfirmed "unconfirmed" Undecided "The flow writes real data, and nobody has allowed that." => "point it at a store that may be written to, and add --yes",
     Uncertain "uncertain" Undecided "The evidence decides nothing." => "make the check more exact",
     NotRun "not-run" Undecided "The run ended before this flow." => "mend what stopped the run",
     AppUnreachable "app-unreachable" Infrastructure "The app does not answer." => "check that the app is running",
@@ -96,6 +97,11 @@ impl Rule {
     /// Whether `allow` can lift it.
     pub fn is_liftable(self) -> bool {
         self.class() == Class::BuiltIn
+    }
+
+    /// Whether it comes from a question for a judge, so that another answer can lift it.
+    pub fn is_of_judge(self) -> bool {
+        matches!(self, Self::NeedsJudge | Self::JudgeObjects)
     }
 
     /// The status of a flow that ends on this rule.

@@ -6,7 +6,19 @@ use crate::input::Key;
 use crate::{capture, config, desktop, flow, probe, result};
 
 /// The names that [`schema`] knows.
-pub const SCHEMAS: &[&str] = &["flow", "config", "probe-spec", "results", "probe-result", "capture-result", "notify"];
+pub const SCHEMAS: &[&str] = &[
+    "flow",
+    "config",
+    "probe-spec",
+    "results",
+    "probe-result",
+    "capture-result",
+    "adapter",
+    "question",
+    "answer",
+    "calibration",
+    "notify",
+];
 
 /// The schema called `name`. Those of input files come from the tables that the parsers use.
 pub fn schema(name: &str) -> Option<Schema> {
@@ -15,6 +27,10 @@ pub fn schema(name: &str) -> Option<Schema> {
         "config" => Key::schema_of(&[config::KEYS, flow::ALLOW]),
         "probe-spec" => Key::schema_of(&[probe::KEYS, desktop::SPEC_KEYS]),
         "notify" => Key::schema_of(&[crate::notification::KEYS]),
+        "adapter" => flow::with_steps(Key::schema_of(&[flow::ADAPTER, config::KEYS, flow::ALLOW])),
+        "question" => return Some(schema_for!(crate::judging::Question)),
+        "answer" => return Some(schema_for!(crate::judging::Answer)),
+        "calibration" => return Some(schema_for!(crate::judging::calibration::Calibration)),
         "results" => return Some(schema_for!(result::RunResult)),
         "probe-result" => return Some(schema_for!(probe::ProbeResult)),
         "capture-result" => return Some(schema_for!(capture::CaptureResult)),

@@ -9,6 +9,7 @@ use uiproof_core::event::{Event, Reporter};
 use uiproof_probe::{Browser, Toolchain};
 
 use crate::Error;
+use crate::judging::{Judge, OwnJudge};
 
 /// How a person follows the flows. None of it is meant to change a verdict, and all of it costs time.
 #[derive(Debug, Clone, Copy, Default)]
@@ -37,6 +38,7 @@ impl Viewing {
 pub struct Engine {
     reporter: Option<Arc<dyn Reporter>>,
     pub(crate) cancel: CancellationToken,
+    pub(crate) judge: Option<Arc<dyn OwnJudge>>,
     browser: Arc<Mutex<Option<Arc<Browser>>>>,
     pub(crate) keeps_browser: bool,
     pub(crate) viewing: Viewing,
@@ -64,6 +66,17 @@ impl Engine {
     #[must_use]
     pub fn with_viewing(self, viewing: Viewing) -> Self {
         Self { viewing, ..self }
+    }
+
+    /// The token that stops its commands.
+    pub fn cancellation(&self) -> &CancellationToken {
+        &self.cancel
+    }
+
+    /// Puts every question to `judge`, whatever judge a project names.
+    #[must_use]
+    pub fn with_judge(self, judge: impl Judge) -> Self {
+        Self { judge: Some(Arc::new(judge)), ..self }
     }
 
     /// Keeps the browser open from one command to the next, until [`Engine::close`] or the last clone is dropped.

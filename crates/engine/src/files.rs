@@ -28,6 +28,11 @@ pub(crate) fn read_source(name: &str, input: io::Result<impl Read>) -> Result<Ar
     Source::decode(name, &bytes)
 }
 
+/// Reads a JSON file that uiproof has written.
+pub(crate) fn read_stored<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, String> {
+    serde_json::from_slice(&fs::read(path).map_err(|error| error.to_string())?).map_err(|error| error.to_string())
+}
+
 /// Replaces `path` in one step. Of a link, the target is replaced; an existing file keeps its permissions.
 pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), WriteError> {
     replace(path, content.as_ref(), false)

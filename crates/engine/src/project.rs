@@ -280,7 +280,7 @@ pub(crate) fn is_yaml(path: &Path) -> bool {
     path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("yaml") || suffix.eq_ignore_ascii_case("yml"))
 }
 
-fn yaml_file(stem: &Path) -> Option<PathBuf> {
+pub(crate) fn yaml_file(stem: &Path) -> Option<PathBuf> {
     [".yaml", ".yml"]
         .into_iter()
         .map(|suffix| PathBuf::from(format!("{}{suffix}", stem.display())))

@@ -1,13 +1,14 @@
 //! The app and the browser, up and ready, with what every flow of one command shares.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures_util::{FutureExt, StreamExt};
 use uiproof_core::desktop::ElectronLaunch;
 use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Flow, Viewport};
+use uiproof_core::input::Diagnostic;
 use uiproof_core::observation::SoughtMark;
 use uiproof_core::project;
 use uiproof_core::result::Provenance;
@@ -19,6 +20,7 @@ use uiproof_probe::{App, AppPlan, Browser, BrowserError, Git, SavedLogin, Sessio
 use uiproof_strategy::scope::runs_alone;
 
 use crate::evidence::Evidence;
+use crate::judging::{Bench, Specimens};
 use crate::login::{self, Login};
 use crate::secrets::Secrets;
 use crate::site::Site;
@@ -36,6 +38,12 @@ pub(crate) struct Setting<'a> {
     pub updates_baselines: bool,
     /// Which flows keep a Playwright trace, as `trace.zip` among their `evidence`.
     pub traces: TraceMode,
+    /// Opened by [`Setting::bench`] when it is first needed.
+    pub bench: OnceLock<Result<Bench, Diagnostic>>,
+    /// Whether a judge's PASS takes a read-back too, as in `judge`.
+    pub needs_read_backs: bool,
+    /// With these, each question's screen is also broken in known ways, for `calibrate`.
+    pub specimens: Option<Specimens>,
     /// With these, each result has the trace of its flow.
     pub sought: Option<Vec<SoughtMark>>,
 }
@@ -60,6 +68,9 @@ impl<'a> Setting<'a> {
             login: Login::default(),
             updates_baselines: false,
             traces: TraceMode::Off,
+            bench: OnceLock::new(),
+            needs_read_backs: false,
+            specimens: None,
             sought: None,
         }
     }

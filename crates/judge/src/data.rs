@@ -6,7 +6,7 @@ use uiproof_core::observation::Matches;
 use uiproof_core::template::Bindings;
 use uiproof_core::text::{counted, normalize};
 
-use crate::{Outcome, number};
+use crate::{Outcome, date, number};
 
 /// What `claim` expects, for a message.
 pub fn describe(path: &str, claim: &Claim, bindings: &Bindings) -> String {
@@ -35,8 +35,7 @@ pub fn judge(data: &Json, path: &str, claim: &Claim, screen: &Matches, bindings:
         Ok(query) => query.query(data).all(),
         Err(error) => return Outcome::Unobserved(format!("`{path}` is not a valid JSONPath: {error}")),
     };
-    let selects_many =
-        path.contains(['*', '?', ',']) || path.contains("..") || path.contains(':') && path.ends_with(']');
+    let selects_many = selects_many(path);
     // A path to one list means its items.
     let items = match values[..] {
         [Json::Array(items)] if !selects_many => items.iter().collect(),
@@ -82,6 +81,20 @@ pub fn judge(data: &Json, path: &str, claim: &Claim, screen: &Matches, bindings:
     }
 }
 
+fn selects_many(path: &str) -> bool {
+    path.contains(['*', '?', ',']) || path.contains("..") || path.contains(':') && path.ends_with(']')
+}
+
+/// How many values `path` has. A path to one list means its items.
+pub(crate) fn count(data: &Json, path: &str) -> Result<usize, String> {
+    let query = JsonPath::parse(path).map_err(|error| format!("`{path}` is not a valid JSONPath: {error}"))?;
+    match query.query(data).all()[..] {
+        [Json::Array(items)] if !selects_many(path) => Ok(items.len()),
+        [] if !(selects_many(path) && has_container(data, path)) => Err(format!("nothing is at this path in {data}")),
+        ref values => Ok(values.len()),
+    }
+}
+
 /// Whether the list or object that `path` selects from is there. A mistyped path must not count as "none".
 fn has_container(data: &Json, path: &str) -> bool {
     let selection = ["[*", "[?", ".*", ".."].iter().filter_map(|mark| path.find(mark)).min();
@@ -121,7 +134,7 @@ fn text_agrees(values: &[&Json], screen: &Matches) -> Outcome {
     }
 }
 
-/// Whether `text` shows `value`: a number in any common format, or a text in whole words.
+/// Whether `text` shows `value`: a number or a date in any common format, or a text in whole words.
 pub fn text_shows(text: &str, value: &Json) -> bool {
     let has_words = |words: &str| {
         let (text, words) = (normalize(text).to_lowercase(), normalize(words).to_lowercase());
@@ -145,7 +158,7 @@ pub fn text_shows(text: &str, value: &Json) -> bool {
         {
             amount.parse().is_ok_and(|number| number::shows(text, number))
         }
-        Json::String(words) => has_words(words),
+        Json::String(words) => has_words(words) || date::shows(text, words),
         Json::Bool(flag) => has_words(&flag.to_string()),
         _ => false,
     }

@@ -12,8 +12,10 @@
 
 pub mod address;
 pub mod alert;
+pub mod calibration;
 pub mod capture;
 pub mod data;
+mod date;
 pub mod effect;
 pub mod element;
 pub mod errors;
@@ -23,6 +25,8 @@ mod near_misses;
 mod number;
 pub mod pixels;
 pub mod probe;
+pub mod reading;
+pub mod ruling;
 pub mod screen;
 pub mod target;
 

@@ -5,12 +5,22 @@ use std::sync::LazyLock;
 use regex::Regex;
 use uiproof_core::text::normalize;
 
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[0-9]{1,3}(?:[ '][0-9]{3})+(?-u:\b)(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|\.[0-9]+")
+        .expect("a valid pattern")
+});
+
+/// Whether `text` has just one number in it, and not as in `7k` or `7 million`.
+pub(crate) fn is_alone(text: &str) -> bool {
+    const MAGNITUDES: [&str; 8] = ["k", "m", "b", "bn", "hundred", "thousand", "million", "billion"];
+    let text = normalize(text).to_lowercase();
+    let [found] = NUMBER.find_iter(&text).collect::<Vec<_>>()[..] else { return false };
+    let unit = text[found.end()..].trim_start().split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    !MAGNITUDES.contains(&unit)
+}
+
 /// Whether `text` shows `value`: exactly, or rounded to two decimals or more.
 pub(crate) fn shows(text: &str, value: f64) -> bool {
-    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[0-9]{1,3}(?:[ '][0-9]{3})+(?-u:\b)(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|\.[0-9]+")
-            .expect("a valid pattern")
-    });
     let text = normalize(text);
     NUMBER.find_iter(&text).any(|found| {
         let (before, after) = (&text[..found.start()], &text[found.end()..]);

@@ -4,6 +4,7 @@ use std::io::Cursor;
 
 /// Channels that differ by no more than this are the same: anti-aliasing varies a little between runs.
 const TOLERANCE: u8 = 16;
+const TILE_OVERLAP: usize = 64;
 const MAX_DECODED_BYTES: usize = 256 << 20;
 
 /// The bytes are not a PNG picture.
@@ -72,6 +73,32 @@ impl Picture {
         Ok(png)
     }
 
+    /// A white picture.
+    pub fn blank(width: usize, height: usize) -> Self {
+        Self { width, height, pixels: vec![[255; 3]; width * height] }
+    }
+
+    /// Its red, green and blue values, row by row.
+    pub fn bytes(&self) -> &[u8] {
+        self.pixels.as_flattened()
+    }
+
+    /// Parts of at most this size, row by row. They overlap, so that each line of text is whole in one of them.
+    pub fn tiles(&self, width: usize, height: usize) -> impl Iterator<Item = Self> {
+        let (width, height) = (width.clamp(1, self.width.max(1)), height.clamp(1, self.height.max(1)));
+        let starts = |whole: usize, part: usize| {
+            let (room, stride) = (whole.saturating_sub(part), part - TILE_OVERLAP.min(part / 2));
+            let steps = room.div_ceil(stride);
+            (0..=steps).map(move |step| room * step / steps.max(1))
+        };
+        let corners =
+            starts(self.height, height).flat_map(move |top| starts(self.width, width).map(move |left| (left, top)));
+        corners.map(move |(left, top)| {
+            let rows = self.pixels.chunks(self.width.max(1)).skip(top).take(height);
+            Self { width, height, pixels: rows.flat_map(|row| &row[left..left + width]).copied().collect() }
+        })
+    }
+
     /// Its width and height.
     pub fn size(&self) -> (usize, usize) {
         (self.width, self.height)
@@ -123,40 +150,49 @@ mod tests {
         assert_eq!((top_rows, tall.window(3, 0).size(), tall.window(20, 8)), ([0, 3, 6], (1, 3), tall));
     }
 
-    fn white(width: usize, height: usize) -> Picture {
-        Picture { width, height, pixels: vec![[255; 3]; width * height] }
-    }
-
     #[test]
     fn an_empty_or_cut_file_is_no_picture() {
-        let png = white(50, 50).encode().unwrap();
+        let png = Picture::blank(50, 50).encode().unwrap();
         assert!(is_uniform(&png).unwrap());
         assert!(is_uniform(&[]).is_err() && is_uniform(&png[..45]).is_err());
     }
 
     #[test]
     fn a_page_that_grew_differs_by_what_it_gained() {
-        assert_eq!(white(10, 12).compare(&white(10, 10)).changed, 20);
-        let wider = white(5, 2).compare(&white(4, 2));
+        assert_eq!(Picture::blank(10, 12).compare(&Picture::blank(10, 10)).changed, 20);
+        let wider = Picture::blank(5, 2).compare(&Picture::blank(4, 2));
         assert_eq!((wider.changed, wider.share), (2, 0.2));
     }
 
     #[test]
     fn a_shade_is_no_content_and_no_difference_up_to_its_tolerance() {
-        let shaded = |by: u8| Picture { pixels: vec![[255; 3], [255 - by; 3]], ..white(2, 1) };
+        let shaded = |by: u8| Picture { pixels: vec![[255; 3], [255 - by; 3]], ..Picture::blank(2, 1) };
         assert_eq!([2, 3].map(|by| is_uniform(&shaded(by).encode().unwrap()).unwrap()), [true, false]);
-        assert_eq!([16, 17].map(|by| shaded(by).compare(&white(2, 1)).changed), [0, 1]);
+        assert_eq!([16, 17].map(|by| shaded(by).compare(&Picture::blank(2, 1)).changed), [0, 1]);
     }
 
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
+        fn tiles_show_every_band_whole_and_unscaled(height in 1..2000usize, side in 256..900usize) {
+            let picture = Picture { width: 1, height, pixels: (0..height).map(|y| [(y / 256) as u8, y as u8, 0]).collect() };
+            let rows = |tile: Picture| {
+                let top = usize::from(tile.pixels[0][0]) * 256 + usize::from(tile.pixels[0][1]);
+                top..top + tile.height
+            };
+            let tiles: Vec<_> = picture.tiles(side, side).map(rows).collect();
+            prop_assert!(tiles[0].start == 0 && tiles[tiles.len() - 1].end == height);
+            prop_assert!(tiles.iter().all(|tile| tile.len() == side.min(height)));
+            prop_assert!(tiles.windows(2).all(|pair| pair[1].start + TILE_OVERLAP <= pair[0].end));
+        }
+
+        #[test]
         fn one_dark_pixel_is_found_anywhere(at in 0..48usize) {
-            let mut picture = white(8, 6);
+            let mut picture = Picture::blank(8, 6);
             picture.pixels[at] = [255, 200, 255];
             let png = picture.encode().unwrap();
             prop_assert!(!is_uniform(&png).unwrap());
-            prop_assert_eq!(Picture::decode(&png).unwrap().compare(&white(8, 6)).changed, 1);
+            prop_assert_eq!(Picture::decode(&png).unwrap().compare(&Picture::blank(8, 6)).changed, 1);
         }
     }
 }

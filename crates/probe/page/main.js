@@ -40,6 +40,9 @@ const CALLS = {
   maskScreen,
   unmaskScreen,
   snapshotDom,
+  listTexts,
+  plantFault,
+  liftFault,
   surveyPage,
   fenceRequests,
 };

@@ -16,12 +16,13 @@ const STAGE: Shape = &[
     Key::text("name", "What the stage is called."),
     STEPS.required(),
     Key::new("rubric", Kind::Texts, "What a judge must see at the stage's end.").checks(),
+    Key::text("screenshot", "The name of the screenshot at the stage's end."),
 ];
 
 pub(super) const MANIFEST: Shape = &[
     Key::text("name", "What people call the flow."),
     STEPS,
-    Key::text("description", "What the flow is for."),
+    Key::text("description", "What the flow is for.").or(&["intent"]),
     Key::text("priority", "high, medium or low: how early it runs."),
     Key::new("requires_auth", Kind::Flag, "Start signed in.").checks(),
     Key::new("timeout", Kind::Duration, "The limit for the whole flow."),
@@ -185,6 +186,11 @@ pub(super) const ACTIONS: &[(&str, Shape)] = &[
 ];
 
 pub(crate) fn manifest_schema() -> Json {
+    with_steps(Key::schema_of(&[MANIFEST, ALLOW]))
+}
+
+/// `schema` with the definition of a step, which its lists of steps refer to.
+pub(crate) fn with_steps(mut schema: Json) -> Json {
     let keys_by_action = ACTIONS.iter().map(
         |(name, keys)| json!({"if": {"properties": {"action": {"const": name}}}, "then": Key::schema_of(&[keys])}),
     );
@@ -192,7 +198,6 @@ pub(crate) fn manifest_schema() -> Json {
     step["properties"]["action"] = json!({"enum": ACTIONS.iter().map(|(name, _)| *name).collect::<Json>()});
     step["required"] = json!(["action"]);
     step["allOf"] = keys_by_action.collect();
-    let mut schema = Key::schema_of(&[MANIFEST, ALLOW]);
     schema["$defs"] = json!({"step": step});
     schema
 }

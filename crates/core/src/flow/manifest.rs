@@ -6,10 +6,10 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::keys::{ACTIONS, ALLOW, MANIFEST, STEP};
 use super::step::{Texts, action};
-use super::{Action, Allowances, Effect, Flow, Priority, Question, Step, Viewport};
+use super::{Action, Adapter, Allowances, Effect, Flow, Priority, Question, Step, Viewport};
 use crate::config::Config;
 use crate::input::{Diagnostic, Fields, MAX_INPUT_BYTES, Node, Parsed, Problems, Source, fold, read_yaml, suggest};
-use crate::template::Scope;
+use crate::template::{Scope, Template};
 
 const MAX_INCLUDE_DEPTH: usize = 3;
 
@@ -31,12 +31,19 @@ impl Includes for NoIncludes {
 
 /// Reads the flow `id` from `source`, and reports all its problems at once.
 pub fn parse(id: &str, source: &Arc<Source>, config: &Config, includes: &dyn Includes) -> Parsed<Flow> {
-    let root = match read_yaml(source) {
-        Ok(root) => root,
-        Err(problem) => return problem.into(),
-    };
+    read_yaml(source).map_or_else(Parsed::from, |root| read(id, source, &root, config, None, includes))
+}
+
+pub(super) fn read(
+    id: &str,
+    source: &Arc<Source>,
+    root: &Node,
+    config: &Config,
+    adapter: Option<&Adapter>,
+    includes: &dyn Includes,
+) -> Parsed<Flow> {
     let problems = Problems::default();
-    let flow = read_flow(id, source, &root, config, includes, &problems);
+    let flow = read_flow(id, source, root, config, adapter, includes, &problems);
     problems.finish(flow)
 }
 
@@ -45,15 +52,27 @@ fn read_flow(
     source: &Arc<Source>,
     root: &Node,
     config: &Config,
+    adapter: Option<&Adapter>,
     includes: &dyn Includes,
     problems: &Problems,
 ) -> Option<Flow> {
     let fields = Fields::read(root, "a flow", &[MANIFEST, ALLOW], problems)?;
     let scope = config.scope(fields.node("data"), problems);
     let name = source.name().to_owned();
-    let mut walk =
-        Walk { includes, open: vec![name.clone()], files: vec![name], bytes_left: MAX_INPUT_BYTES, steps: Vec::new() };
+    let mut walk = Walk {
+        includes,
+        open: vec![name.clone()],
+        files: vec![name],
+        bytes_left: MAX_INPUT_BYTES,
+        steps: Vec::new(),
+        stages: Vec::new(),
+        stage: None,
+    };
+    if let Some(adapter) = adapter.filter(|adapter| !adapter.reach.is_empty()) {
+        walk.in_stage("reach state".to_owned(), |walk| walk.list(&adapter.reach, &scope, &Allowances::default()));
+    }
     walk.manifest(&fields, &scope, &Allowances::default());
+    adapter.iter().for_each(|adapter| adapter.authorize(&mut walk.steps, &scope));
     // Effects are fixed before the first step, when no mail has come.
     scope.from_mail.borrow_mut().clear();
     let mut effects = fields.objects("expected_user_effects");
@@ -77,6 +96,7 @@ fn read_flow(
         files: walk.files,
         allow: Allowances::read(&fields),
         steps: walk.steps,
+        stages: walk.stages,
         effects,
         env: scope.env_named(),
     })
@@ -129,6 +149,9 @@ struct Walk<'a> {
     files: Vec<String>,
     bytes_left: usize,
     steps: Vec<Step>,
+    stages: Vec<String>,
+    /// The stage that is being read.
+    stage: Option<usize>,
 }
 
 impl Walk<'_> {
@@ -152,13 +175,28 @@ impl Walk<'_> {
         if fields.list("steps").is_empty() {
             scope.problems.report(fields.span, Diagnostic::error("this stage has no steps"));
         }
-        self.list(fields.list("steps"), scope, inherited);
         let texts = Texts { fields, scope };
-        let criteria = texts.many("rubric");
-        if let Some(span) = criteria.first().map(|rubric| rubric.span().clone()) {
-            let action = Action::LlmCheck(Question { description: texts.one("name"), criteria, critical: true });
-            self.steps.push(Step { action, span, timeout: None, allow: inherited.clone(), screenshot: None });
-        }
+        let description = texts.one("name");
+        let name = description.as_ref().map_or_else(|| format!("stage {}", self.stages.len() + 1), Template::unbound);
+        self.in_stage(name, |walk| {
+            walk.list(fields.list("steps"), scope, inherited);
+            let (criteria, screenshot) = (texts.many("rubric"), texts.one("screenshot"));
+            let (action, span) = match (criteria.first().map(|rubric| rubric.span().clone()), &screenshot) {
+                (Some(span), _) => (Action::LlmCheck(Question { description, criteria, critical: true }), span),
+                (None, Some(name)) => (Action::Screenshot { filename: screenshot.clone() }, name.span().clone()),
+                (None, None) => return,
+            };
+            let screenshot = screenshot.filter(|_| matches!(action, Action::LlmCheck(_)));
+            let (allow, stage) = (inherited.clone(), walk.stage);
+            walk.steps.push(Step { action, span, timeout: None, allow, screenshot, stage });
+        });
+    }
+
+    fn in_stage(&mut self, name: String, read: impl FnOnce(&mut Self)) {
+        let outer = self.stage.replace(self.stages.len());
+        self.stages.push(name);
+        read(self);
+        self.stage = outer;
     }
 
     fn step(&mut self, node: &Node, scope: &Scope<'_>, inherited: &Allowances) -> Option<()> {
@@ -185,7 +223,7 @@ impl Walk<'_> {
         let action = action(name, &texts)?;
         let screenshot = screenshot.filter(|_| !matches!(action, Action::Screenshot { .. }));
         let span = action.span().unwrap_or(span).clone();
-        self.steps.push(Step { action, span, timeout, allow, screenshot });
+        self.steps.push(Step { action, span, timeout, allow, screenshot, stage: self.stage });
         Some(())
     }
 

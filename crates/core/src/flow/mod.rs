@@ -1,10 +1,12 @@
 //! Flows: ShipGuard manifests, checked and with their includes expanded. Start at [`parse`].
 
 mod action;
+mod adapter;
 mod effect;
 mod keys;
 mod mail;
 mod manifest;
+mod questions;
 mod read_back;
 mod step;
 
@@ -13,12 +15,14 @@ use std::time::Duration;
 use globset::GlobSet;
 
 pub use action::{Action, Button, Question, ScrollTo, Target, Viewport};
+pub use adapter::Adapter;
 pub use effect::{DomChange, Effect, EffectKind, StatusPattern};
 pub use mail::{CodeRule, Mail};
 pub use manifest::{Includes, NoIncludes, parse};
 pub use read_back::{Claim, DataCheck, DataSource, Literal, ReadBack, Shown, json_path};
 
-pub(crate) use keys::{ALLOW, manifest_schema};
+pub(crate) use adapter::KEYS as ADAPTER;
+pub(crate) use keys::{ALLOW, manifest_schema, with_steps};
 
 use crate::input::{Fields, Span, suggest};
 use crate::rule::Rule;
@@ -59,6 +63,8 @@ pub struct Flow {
     pub allow: Allowances,
     /// Its steps, at least one.
     pub steps: Vec<Step>,
+    /// The names of its stages, if it has any.
+    pub stages: Vec<String>,
     /// What its actions must cause.
     pub effects: Vec<Effect>,
     /// The environment variables that it names, with the first place of each.
@@ -102,6 +108,8 @@ pub struct Step {
     pub allow: Allowances,
     /// The name of a screenshot to take after it.
     pub screenshot: Option<Template>,
+    /// The place of its stage in [`Flow::stages`].
+    pub stage: Option<usize>,
 }
 
 /// The built-in rules and browser errors that a config, a flow or a step accepts.

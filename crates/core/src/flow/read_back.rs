@@ -23,6 +23,8 @@ const SHOWN: Shape = &[
     Key::text("id", "A name for the reading.").required(),
     PATH,
     Key::text("what", "How a judge finds it on the screen.").required(),
+    Key::new("count", Kind::Flag, "The screen shows how many values the path has, and not the values.").checks(),
+    Key::new("scale", Kind::Number, "The screen shows the number times this: 0.01 for cents.").checks(),
 ];
 
 const SQLITE: Shape = &[
@@ -117,6 +119,10 @@ pub struct Shown {
     pub path: Template,
     /// How the judge finds it.
     pub what: String,
+    /// Whether the screen shows how many values there are.
+    pub count: bool,
+    /// What a number is multiplied by before it is shown.
+    pub scale: Option<f64>,
 }
 
 impl ReadBack {
@@ -124,10 +130,15 @@ impl ReadBack {
         let Texts { fields, scope } = texts;
         let (checks, readings) = (fields.objects("expect"), fields.objects("shown"));
         let expect = checks.iter().filter_map(|fields| data_checks(&Texts { fields, scope })).flatten().collect();
-        let shown = readings.iter().filter_map(|fields| {
-            Some(Shown { path: path(&Texts { fields, scope })?, id: fields.text("id")?, what: fields.text("what")? })
-        });
-        let shown = shown.collect();
+        let mut shown: Vec<Shown> = Vec::new();
+        for fields in &readings {
+            let Some(value) = Shown::read(&Texts { fields, scope }) else { continue };
+            if shown.iter().any(|earlier| earlier.id == value.id) {
+                let message = format!("two values have the id `{}`", value.id);
+                fields.problems.refuse::<()>(fields.span, message, "rename one of them");
+            }
+            shown.push(value);
+        }
         if fields.list("expect").is_empty() && fields.list("shown").is_empty() {
             fields.problems.refuse::<()>(
                 fields.span,
@@ -136,6 +147,16 @@ impl ReadBack {
             );
         }
         Some(Self { source: source(texts)?, expect, shown })
+    }
+}
+
+impl Shown {
+    fn read(texts: &Texts<'_>) -> Option<Self> {
+        let fields = texts.fields;
+        let factor = |text: &str| text.parse().ok().filter(|factor: &f64| factor.is_normal());
+        let (count, scale) =
+            (fields.flag("count").unwrap_or(false), fields.parsed("scale", "a number, as in 0.01", factor));
+        Some(Self { path: path(texts)?, id: fields.text("id")?, what: fields.text("what")?, count, scale })
     }
 }
 

@@ -62,6 +62,12 @@ impl<'a> Fields<'a> {
         Some(Self { found, span: &node.span, problems })
     }
 
+    /// These values, and those of `base` for the keys that they lack.
+    pub fn over(mut self, base: Option<Self>) -> Self {
+        self.found.extend(base.into_iter().flat_map(|base| base.found));
+        self
+    }
+
     fn entry(&self, name: &str) -> Option<(&'static Key, &'a Node)> {
         self.found.iter().copied().find(|(key, _)| key.name == name)
     }

@@ -13,7 +13,7 @@ use crate::finding::Finding;
 use crate::input::Location;
 use crate::result::Proof;
 use crate::rule::Rule;
-use crate::text::counted;
+use crate::text::{abridged, counted};
 
 /// What comes of a question, or of a whole flow. Of several, the greatest counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -54,6 +54,8 @@ pub enum Standard {
 /// A claim about the data that has held.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Fact {
+    /// The step that read it, from 1.
+    pub step: usize,
     /// What the flow expects.
     pub claim: String,
     /// What the data has.
@@ -294,8 +296,9 @@ impl Judgement {
                 Finding::new(Rule::NeedsJudge, self.ruling.doubt.unwrap_or(Doubt::Unanswered).to_string())
             }
         };
-        (finding.actual, finding.location) = (self.ruling.detail.clone(), self.location.clone());
-        Some(finding.expected(self.question.rubric.replace('\n', "; ")).in_step(self.step))
+        (finding.actual, finding.location) =
+            (self.ruling.detail.as_ref().map(|it| abridged(it, 500)), self.location.clone());
+        Some(finding.expected(abridged(&self.question.rubric.replace('\n', "; "), 500)).in_step(self.step))
     }
 
     /// Whether it keeps its flow from PASS. A warning does so only until someone has answered.

@@ -1,6 +1,7 @@
 //! What a judge is asked, what it answers, and what comes of that.
 
 mod answer;
+pub mod calibration;
 mod judgement;
 mod settings;
 mod store;

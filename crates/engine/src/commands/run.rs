@@ -14,13 +14,15 @@ use uiproof_core::trace::TraceMode;
 use uiproof_probe::{AppPlan, Git};
 use uiproof_strategy::scope::{self, Entry, Scope};
 
+use crate::evidence::Evidence;
 use crate::notices::Notices;
 use crate::project::Manifest;
 use crate::rig::{Rig, Setting};
 use crate::site::Site;
-use crate::{Engine, Error, Project, files, report, walk};
+use crate::{Engine, Error, Project, files, judging, report, walk};
 
 const ERRORS_TO_ABORT: usize = 3;
+pub(crate) const RESULTS_FILE: &str = "visual-results.json";
 const AUDIT_FILE: &str = "audit-results.json";
 
 /// Which flows to run.
@@ -95,6 +97,9 @@ impl Engine {
         let plan = plan(&mut setting, selection.order.iter().map(|at| &manifests[*at]).collect(), &mut result.problems);
         result.problems = result.problems.drain(..).map(|problem| setting.secrets.publish(problem)).collect();
         result.problems.iter().for_each(|problem| self.emit(Event::ProblemFound(problem)));
+        if plan.iter().any(|planned| matches!(planned, Planned::Run(flow) if flow.asks_judge())) {
+            setting.bench().map_err(|problem| setting.secrets.publish(problem))?;
+        }
         result.scope = selection.report;
         setting.evidence.prepare().map_err(Error::infrastructure)?;
         setting.evidence.retire_results();
@@ -105,6 +110,7 @@ impl Engine {
 
         let board = Board::new(self, &plan);
         let outcome = execute(&mut setting, &site, &plan, &board, options, &mut result).await;
+        Box::pin(board.judge(&setting)).await;
         result.interrupted = self.cancel.is_cancelled();
         result.blocked = outcome
             .err()
@@ -112,7 +118,7 @@ impl Engine {
             .map(|error| setting.secrets.redact(&error.to_string()));
         result.tests = board.finish(&setting, &plan, result.interrupted);
         result.summary = Summary::of(&result.tests, started.elapsed().as_millis() as u64);
-        save(&setting, &mut result);
+        save(project, &setting.evidence, &mut result, &|_| true);
         self.emit(Event::RunFinished(&result));
         notices.run_finished(&setting.secrets, &result).await;
         Ok(result)
@@ -142,8 +148,14 @@ async fn select(
                 .await
                 .map_err(|error| Diagnostic::error(format!("--diff {reference}: {error}")))?;
             // What runs leave behind is no change to the app.
-            let evidence = crate::evidence::Evidence::of(project);
-            let ours = [evidence.results, evidence.screenshots, evidence.report, project.regressions_path()];
+            let evidence = Evidence::of(project);
+            let ours = [
+                evidence.results,
+                evidence.screenshots,
+                evidence.report,
+                project.regressions_path(),
+                project.answers_path(),
+            ];
             files.retain(|file| !ours.iter().any(|own| project.root.join(file).starts_with(own)));
             Scope::Changed(files)
         }
@@ -283,8 +295,10 @@ impl<'a> Board<'a> {
         if self.engine.cancel.is_cancelled() || self.abort_reason().is_some() {
             return;
         }
-        let result = walk::run(rig, flow).await;
-        self.engine.emit(Event::FlowFinished(&result));
+        let result = walk::drive(rig, flow).await;
+        if !result.hangs_on_judge() {
+            self.engine.emit(Event::FlowFinished(&result));
+        }
         let mut state = self.state();
         state.errors_in_a_row = if result.exit() == Exit::Infrastructure { state.errors_in_a_row + 1 } else { 0 };
         if let Some(last) = result.finding.as_ref().filter(|_| state.errors_in_a_row == ERRORS_TO_ABORT) {
@@ -295,6 +309,17 @@ impl<'a> Board<'a> {
             ));
         }
         state.results[at] = Some(result);
+    }
+
+    /// Puts all questions to the judge together. The browser has gone by now, so a local model has the machine.
+    async fn judge(&self, setting: &Setting<'_>) {
+        let take =
+            |(at, result): (usize, &mut Option<FlowResult>)| Some((at, result.take_if(|it| it.hangs_on_judge())?));
+        let (places, open): (Vec<_>, Vec<_>) = self.state().results.iter_mut().enumerate().filter_map(take).unzip();
+        for (at, result) in places.into_iter().zip(judging::decide(setting, open).await) {
+            self.engine.emit(Event::FlowFinished(&result));
+            self.state().results[at] = Some(result);
+        }
     }
 
     /// One result for each planned flow: those that did not get their turn say so.
@@ -312,15 +337,21 @@ impl<'a> Board<'a> {
 }
 
 /// Writes the regressions and the reports. One that fails does not cost the others, and blocks the run.
-fn save(setting: &Setting<'_>, result: &mut RunResult) {
-    let (project, evidence) = (setting.project, &setting.evidence);
+///
+/// `is_news` tells the results that the regressions have not counted yet.
+pub(crate) fn save(
+    project: &Project,
+    evidence: &Evidence,
+    result: &mut RunResult,
+    is_news: &dyn Fn(&FlowResult) -> bool,
+) {
     let lock = files::lock(&evidence.results);
     // Read again under the lock, so that what another run has recorded meanwhile is kept.
     let mut regressions = project.regressions().ok();
     let mut failures = Vec::new();
     if let Some(regressions) = &mut regressions {
         let before = regressions.clone();
-        result.tests.iter().for_each(|test| regressions.record(test, &result.timestamp));
+        result.tests.iter().filter(|test| is_news(test)).for_each(|test| regressions.record(test, &result.timestamp));
         if *regressions != before || !project.regressions_path().exists() {
             failures.extend(files::write_durably(&project.regressions_path(), regressions.to_yaml()).err());
         }
@@ -330,10 +361,10 @@ fn save(setting: &Setting<'_>, result: &mut RunResult) {
     failures.extend(files::write(&evidence.report, markdown).err());
     failures.extend(files::write(&evidence.results.join("findings.json"), report::findings(result)).err());
     result.blocked = result.blocked.take().or_else(|| failures.first().map(ToString::to_string));
-    if let Err(error) = report::Report::of_run(result).publish(&evidence.results) {
+    if let Err(error) = report::Report::of_run(result).publish_news(&evidence.results, is_news) {
         result.blocked.get_or_insert(error.to_string());
     }
-    let results_file = evidence.results.join("visual-results.json");
+    let results_file = evidence.results.join(RESULTS_FILE);
     if let Err(error) = files::write(&results_file, report::json(result)) {
         // An earlier run's results must not be taken for this one's.
         std::fs::remove_file(&results_file).ok();

@@ -10,6 +10,7 @@ use uiproof_core::probe::ProbeSpec;
 use uiproof_core::result::Exit;
 use uiproof_core::template::Bindings;
 
+use crate::model::Model;
 use crate::secrets::Secrets;
 use crate::{Error, Project, files};
 
@@ -54,12 +55,17 @@ impl Validation {
         }
         if only.is_empty() {
             flows.extend(project.manifests().into_iter().map(|manifest| manifest.parsed));
+            let (of_adapters, libraries) = project.adapter_flows();
+            problems.extend(of_adapters);
+            flows.extend(libraries);
             if flows.is_empty() {
                 problems.push(Diagnostic::error(format!("there are no flows in {}", project.suite_dir.display())));
             }
             flows.extend(project.login_flow());
             problems.extend(Authentication::of(&project.file).into_iter().flat_map(|described| described.problems));
             problems.extend(project.regressions().err());
+            problems.extend(project.answers().err());
+            problems.extend(Model::of(&project, &secrets).err().map(as_warning));
             problems.extend(project.notify_config(None).into_iter().flat_map(|config| config.problems));
             if let (true, Err(Error::Input(unplanned))) = (has_config, project.site(None, &bindings)) {
                 problems.extend(unplanned.into_iter().map(as_warning));

@@ -123,6 +123,7 @@ fn own_outputs(project: &Project, settings: &VerificationSettings) -> impl Fn(&s
         evidence.results,
         evidence.report,
         project.regressions_path(),
+        project.answers_path(),
         project.suite_dir.join(artifacts::GENERATED),
         project.suite_dir.join(state::QUARANTINE),
         state::debt_path(project),

@@ -154,6 +154,9 @@ impl<'a> Stage<'a> {
     /// Runs each of `flows` once, and gives the results in their order.
     pub async fn run(&mut self, flows: &[&Flow]) -> Result<Vec<FlowResult>, Error> {
         let refusals: Vec<_> = flows.iter().map(|flow| self.admit(flow)).collect();
+        if flows.iter().any(|flow| flow.asks_judge()) {
+            self.setting.bench()?;
+        }
         self.ensure_started().await?;
         let Some(running) = &self.running else { return Ok(Vec::new()) };
         let rig = Rig { setting: &self.setting, app: &running.app };

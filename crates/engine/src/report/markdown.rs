@@ -4,10 +4,10 @@ use uiproof_core::regressions::Regressions;
 use uiproof_core::result::{FlowResult, RunResult, Status};
 use uiproof_core::text::excerpt;
 
-use super::text::{counts, doubt, time};
+use super::text::{counts, doubt, judging, time};
 
 /// `text` on one line, with nothing in it that Markdown or HTML would act on.
-pub(super) fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     let escape = |c: char| match c {
         '<' => "&lt;".to_owned(),
         '>' => "&gt;".to_owned(),
@@ -18,7 +18,7 @@ pub(super) fn plain(text: &str) -> String {
     excerpt(text, 600).chars().map(escape).collect()
 }
 
-fn link(results_dir: &str, path: &str) -> String {
+pub(crate) fn link(results_dir: &str, path: &str) -> String {
     let target = crate::files::tidy(&std::path::Path::new("/.").join(path))
         .file_name()
         .map(|name| name.to_string_lossy().into_owned());
@@ -66,6 +66,7 @@ pub(crate) fn markdown(result: &RunResult, regressions: Option<&Regressions>, re
         "Freshness of the build: {}",
         if provenance.freshness_proven { "proven by its stamp" } else { "unproven" }
     ));
+    facts.extend(judging(result).map(|cost| format!("Judge: {cost}")));
     facts.extend(doubt(result).map(|doubt| format!("Note: {}", plain(&doubt))));
     let problems = result.problems.iter().map(|problem| {
         let place = problem.location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
@@ -86,7 +87,7 @@ pub(crate) fn markdown(result: &RunResult, regressions: Option<&Regressions>, re
         .flat_map(|test| test.notes.iter().map(|note| format!("{}: {}", plain(&test.id), plain(note))));
     let rows = result.tests.iter().map(|test| {
         let picture = test.screenshot.as_ref().map(|path| link(results_dir, path)).unwrap_or_default();
-        let proof = if test.proof.is_some() { "measured" } else { "" };
+        let proof = test.proof.map(|proof| proof.to_string()).unwrap_or_default();
         format!(
             "| {} | {} | {} | {proof} | {} | {picture} |\n",
             plain(&test.id),

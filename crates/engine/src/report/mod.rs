@@ -12,13 +12,14 @@ mod text;
 
 use serde::Serialize;
 use serde_json::json;
-use uiproof_core::result::{RESULTS_VERSION, RunResult};
+use uiproof_core::result::{Proof, RESULTS_VERSION, RunResult};
 
-pub(crate) use markdown::markdown;
+pub(crate) use markdown::{link, markdown, plain};
 pub use model::Report;
 pub(crate) use model::{Item, List};
 pub use preview::Preview;
 pub(crate) use publish::{CAPTURE_PAGE, PAGE};
+pub(crate) use text::explained;
 pub use text::{capture, failure, probe, summary, time, validation};
 
 /// A document as uiproof writes it.
@@ -43,7 +44,8 @@ fn url_path(path: &str) -> String {
 pub(crate) fn findings(result: &RunResult) -> String {
     let of_flows = result.tests.iter().filter_map(|test| Some((test, test.finding.as_ref()?)));
     let findings = of_flows.filter(|(test, _)| test.status != uiproof_core::result::Status::Skipped).enumerate().map(|(index, (test, finding))| {
-        let mut entry = json!({"id": format!("F{}", index + 1), "test": test.id, "status": test.status, "route": test.url, "proof": "measured"});
+        let proof = if finding.rule.is_of_judge() { Proof::Judged } else { Proof::Measured };
+        let mut entry = json!({"id": format!("F{}", index + 1), "test": test.id, "status": test.status, "route": test.url, "proof": proof});
         let rest = json!({"screenshot": test.screenshot, "evidence": test.evidence, "browser_errors": test.browser_errors, "next": finding.rule.advice()});
         for (key, value) in [json!(finding), rest].iter().filter_map(|part| part.as_object()).flatten() {
             entry[key] = value.clone();

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use uiproof_core::input::Diagnostic;
-use uiproof_core::result::RunResult;
+use uiproof_core::result::{FlowResult, RunResult};
 
 use super::Report;
 use super::history::History;
@@ -20,11 +20,21 @@ impl Report<'_> {
     /// Adds the flows to the history in `results`, and writes the HTML report and the JUnit file there.
     ///
     /// The caller holds the folder's lock.
-    pub(crate) fn publish(mut self, results: &Path) -> Result<(), Error> {
+    pub(crate) fn publish(self, results: &Path) -> Result<(), Error> {
+        self.publish_news(results, &|_| true)
+    }
+
+    /// Like [`Report::publish`], where the history has all flows already but those that `is_news` tells.
+    pub(crate) fn publish_news(mut self, results: &Path, is_news: &dyn Fn(&FlowResult) -> bool) -> Result<(), Error> {
         let mut history = History::read(results).map_err(|why| self.notes.push(why)).ok();
         let now = jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string();
         let recorded = history.as_mut().map_or(Ok(()), |history| {
-            self.flows.iter().copied().flatten().for_each(|run| history.record(run, &now, self.clean_commit));
+            self.flows
+                .iter()
+                .copied()
+                .flatten()
+                .filter(|run| is_news(run))
+                .for_each(|run| history.record(run, &now, self.clean_commit));
             history.write(results)
         });
         self.write(results, &history.unwrap_or_default()).and(recorded.map_err(Error::infrastructure))
@@ -63,7 +73,7 @@ impl Project {
     /// Builds the HTML report and the JUnit file anew from the `visual-results.json` in `dir`. Gives the page.
     pub fn rebuild_report(&self, dir: Option<&Path>) -> Result<PathBuf, Error> {
         let dir = dir.map_or_else(|| self.results_dir(), |dir| files::tidy(&self.root.join(dir)));
-        let path = dir.join("visual-results.json");
+        let path = dir.join(crate::commands::run::RESULTS_FILE);
         let name = self.name_of(&path);
         if !path.is_file() {
             let problem = Diagnostic::error(format!("there is no {name} to make a report from"));

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use uiproof_core::capture::CaptureResult;
 use uiproof_core::duration::display;
+use uiproof_core::judging::Cost;
 use uiproof_core::probe::ProbeResult;
 use uiproof_core::quoting::shell_word;
-use uiproof_core::result::{FlowResult, RunResult, ServerOwner, Status};
+use uiproof_core::result::{FlowResult, Proof, RunResult, ServerOwner, Status};
 use uiproof_core::rule::Rule;
 use uiproof_core::text::{counted, excerpt};
 
@@ -25,7 +26,7 @@ pub fn failure(test: &FlowResult, results_dir: &str) -> Option<String> {
     explained(test, results_dir, &format!("uiproof run {}", shell_word(&excerpt(&test.id, 200))))
 }
 
-pub(super) fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Option<String> {
+pub(crate) fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Option<String> {
     let finding = test.finding.as_ref()?;
     let step = finding.step.map(|step| format!(", step {step} of {}", test.planned_steps)).unwrap_or_default();
     let mut text =
@@ -56,6 +57,16 @@ pub(super) fn doubt(result: &RunResult) -> Option<String> {
     let has_run = result.tests.iter().any(|test| !test.steps.is_empty());
     let is_unknown = result.provenance.server == ServerOwner::Unknown && !result.provenance.freshness_proven;
     (has_run && is_unknown).then(|| format!("it cannot be known which checkout or build serves {}", result.base_url))
+}
+
+/// How many passes rest on a judge, and what its answers have cost.
+pub(super) fn judging(result: &RunResult) -> Option<String> {
+    let cost: Cost = result.tests.iter().flat_map(|test| &test.judgements).map(|judgement| judgement.cost).sum();
+    let passes = [Proof::Corroborated, Proof::Judged].map(|proof| {
+        let count = result.tests.iter().filter(|test| test.proof == Some(proof)).count();
+        if count == 0 { String::new() } else { format!("{count} passed as {proof}; ") }
+    });
+    (cost != Cost::default()).then(|| format!("{}{cost}", passes.concat()))
 }
 
 pub(super) fn counts(result: &RunResult) -> String {
@@ -99,6 +110,7 @@ pub fn summary(result: &RunResult, results_dir: &str) -> String {
         of_passes.filter(|note| !note.ends_with("(favicon)") && !note.ends_with("(allowed)")).collect();
     notes.extend(of_passes.iter().take(8).cloned());
     notes.extend((of_passes.len() > 8).then(|| format!("note: {} more notes are in the report", of_passes.len() - 8)));
+    notes.extend(judging(result).map(|cost| format!("judge: {cost}")));
     notes.extend(doubt(result).map(|doubt| format!("note: {doubt}")));
     notes.extend(result.blocked.iter().map(|why| format!("error: {why}")));
     notes.extend(result.interrupted.then(|| "interrupted: these results are partial".to_owned()));

@@ -8,6 +8,7 @@ mod inputs;
 mod mail;
 mod navigation;
 mod pictures;
+mod questions;
 mod read_back;
 mod record;
 mod story;
@@ -38,6 +39,7 @@ pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use checks::observe;
 pub(crate) use waiting::{Halt, Wait};
 
+use crate::judging;
 use crate::rig::{Entry, Rig};
 
 /// How long a step may overrun the flow's limit before it is cut off. Its own message says more than a time-out.
@@ -61,12 +63,13 @@ struct Walk<'a> {
     action_clock: u64,
     /// Whether a step has begun that must not be repeated.
     may_have_written: bool,
-    /// The first thing that keeps a flow from PASS without stopping it, such as a question for a judge.
+    /// The first thing that keeps a flow from PASS without stopping it, such as a missing baseline.
     undecided: Option<Finding>,
     visit: navigation::Visit,
     typing: inputs::Typing,
     effects: effects::Witness,
     dialogs: windows::Dialogs,
+    data: questions::Data,
     inbox: mail::Inbox,
     /// The latest positive check, if it was for a text, with the clock at which that text showed.
     last_text: Option<(usize, u64)>,
@@ -74,10 +77,16 @@ struct Walk<'a> {
     pictures: (Vec<PathBuf>, Option<u64>),
 }
 
-/// Runs `flow` to its verdict. After a crash or a lost session it starts over once, unless it may have written.
+/// Runs `flow` to its verdict, with the judge's word on its questions.
+pub(crate) fn run<'a>(rig: Rig<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {
+    Box::pin(async move { judging::decide(rig.setting, vec![drive(rig, flow).await]).await.remove(0) })
+}
+
+/// Runs `flow` as far as code can decide it. After a crash or a lost session it starts over once,
+/// unless it may have written.
 ///
 /// Boxed, so that a flow that waits for its turn holds no memory, and no caller compiles the loop again.
-pub(crate) fn run<'a>(rig: Rig<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {
+pub(crate) fn drive<'a>(rig: Rig<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {
     // A panic costs this flow alone. All that it shares with others outlives a poisoned lock.
     Box::pin(AssertUnwindSafe(attempts(rig, flow)).catch_unwind().map(move |outcome| {
         outcome.unwrap_or_else(|panic| {
@@ -91,6 +100,7 @@ pub(crate) fn run<'a>(rig: Rig<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult>
 async fn attempts(rig: Rig<'_>, flow: &Flow) -> FlowResult {
     rig.engine.emit(Event::FlowStarted { id: &flow.id });
     rig.evidence.clear(&flow.id);
+    judging::Desk::of(rig.project).clear(&flow.id);
     let with_login = with_login_steps(rig, flow);
     let flow = with_login.as_ref().unwrap_or(flow);
     let (started, mut earlier, mut expired) = (Instant::now(), Vec::new(), None);
@@ -118,7 +128,9 @@ fn with_login_steps(rig: Rig<'_>, flow: &Flow) -> Option<Flow> {
         return None;
     }
     let (login, mut flow) = (rig.project.login_flow()?.value?, flow.clone());
-    flow.steps.splice(..0, login.steps);
+    let mut steps = login.steps;
+    steps.iter_mut().for_each(|step| step.stage = None);
+    flow.steps.splice(..0, steps);
     flow.requires_auth = false;
     Some(flow)
 }
@@ -214,6 +226,7 @@ impl<'a> Walk<'a> {
             visit: navigation::Visit::default(),
             typing: inputs::Typing::default(),
             dialogs: windows::Dialogs::default(),
+            data: questions::Data::default(),
             inbox: mail::Inbox::default(),
             last_text: None,
             pictures: Default::default(),
@@ -229,8 +242,10 @@ impl<'a> Walk<'a> {
 
     /// A flow that names no limit gets the default, on top of the time that its steps ask for.
     fn limit_of(rig: Rig<'_>, flow: &Flow) -> Duration {
-        let asked = |step: &Step| {
-            if let Action::Wait { duration } = step.action { duration } else { step.timeout.unwrap_or_default() }
+        let asked = |step: &Step| match step.action {
+            Action::Wait { duration } => duration,
+            Action::LlmWait(_) => step.timeout.unwrap_or(questions::WAIT_LIMIT),
+            _ => step.timeout.unwrap_or_default(),
         };
         flow.timeout.unwrap_or_else(|| rig.project.config.flow_timeout + flow.steps.iter().map(asked).sum::<Duration>())
     }
@@ -275,7 +290,9 @@ impl<'a> Walk<'a> {
             self.result.steps.push(StepResult::new(title, false, 0, None));
             let outcome = match self.deadline.checked_duration_since(started) {
                 Some(left) => {
-                    tokio::time::timeout(left + OVERRUN, self.perform(step)).await.unwrap_or(Err(Halt::OutOfTime))
+                    let overrun =
+                        if matches!(step.action, Action::LlmWait(_)) { questions::JUDGE_ALLOWANCE } else { OVERRUN };
+                    tokio::time::timeout(left + overrun, self.perform(step)).await.unwrap_or(Err(Halt::OutOfTime))
                 }
                 None => Err(Halt::OutOfTime),
             };
@@ -328,7 +345,8 @@ impl<'a> Walk<'a> {
             }
             Action::Mail(mail) => Box::pin(self.mail(mail)).await,
             Action::ReadBack(read_back) => self.read_back(read_back).await,
-            Action::LlmCheck(question) | Action::LlmWait(question) => return self.ask_judge(question).await,
+            Action::LlmCheck(question) => return self.llm_check(question).await,
+            Action::LlmWait(question) => return Box::pin(self.llm_wait(question)).await,
         }?;
         if step.screenshot.is_some() { self.screenshot().await } else { Ok(()) }
     }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use uiproof_core::finding::Finding;
-use uiproof_core::flow::{Action, Question};
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_judge::pixels::{self, NotAPicture, Picture};
@@ -14,6 +13,7 @@ use super::waiting::retry;
 use super::{Halt, Result, Wait, Walk};
 use crate::evidence::{picture_name, screenshot_name};
 use crate::files;
+use crate::judging::{BaselineChange, Desk};
 
 /// Who wants a picture.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,23 +23,31 @@ pub(super) enum Asked {
     Not,
 }
 
-fn unreadable(error: NotAPicture) -> Halt {
+/// The note on a picture that does not show the whole page.
+pub(super) const CUT: &str = "the page is larger than a screenshot may be, so the picture is cut";
+
+/// A mask that hides nothing. With any mask the caret is hidden, whose blinking would change the pixels.
+pub(super) fn steady() -> [String; 1] {
+    [":not(*)".to_owned()]
+}
+
+pub(super) fn unreadable(error: NotAPicture) -> Halt {
     Finding::new(Rule::EvidenceFailed, "screenshot missing/empty").actual(error.to_string()).into()
 }
 
 impl Walk<'_> {
     pub(super) async fn screenshot(&mut self) -> Result {
         self.settle(Patience::Picture).await?;
-        self.picture_of_step(Asked::ByStep).await
+        let png = self.inspected(Asked::ByStep, &[], self.wait()).await?;
+        self.store_picture(self.picture_path(), &png)
     }
 
-    async fn picture_of_step(&mut self, asked: Asked) -> Result {
-        let path = match screenshot_name(self.step()) {
+    /// Where the picture of the step in hand goes.
+    pub(super) fn picture_path(&self) -> PathBuf {
+        match screenshot_name(self.step()) {
             Some(name) => self.rig.evidence.screenshot(&self.flow.id, name, &self.rig.secrets.redact(&self.text(name))),
             None => self.rig.evidence.dir(&self.flow.id).join(format!("step-{}.png", self.index + 1)),
-        };
-        let png = self.inspected(asked, &[], self.wait()).await?;
-        self.store_picture(path, &png)
+        }
     }
 
     /// A picture of a screen that breaks no rule. A blank or loading one gets time to finish.
@@ -82,7 +90,7 @@ impl Walk<'_> {
         };
         let (fatal, notes): (Vec<_>, Vec<_>) =
             screen::review(&seen, pixels::is_uniform(&shot.png).map_err(unreadable)?).into_iter().partition(counts);
-        let cut = shot.cut.then(|| "the page is larger than a screenshot may be, so the picture is cut".to_owned());
+        let cut = shot.cut.then(|| CUT.to_owned());
         fatal
             .into_iter()
             .next()
@@ -113,26 +121,6 @@ impl Walk<'_> {
         let path = self.rig.evidence.dir(&self.flow.id).join(name);
         files::write(&path, content)?;
         self.result.evidence.push(self.rig.evidence.cite(&path));
-        Ok(())
-    }
-
-    /// Keeps the screen for whoever answers. Until someone does, the flow is undecided.
-    pub(super) async fn ask_judge(&mut self, question: &Question) -> Result {
-        self.settle(Patience::Verdict).await?;
-        let criteria: Vec<_> = question.criteria.iter().map(|criterion| self.text(criterion)).collect();
-        let finding = Finding::new(Rule::NeedsJudge, "nobody has judged this screen").expected(criteria.join("; "));
-        // A wait is about a page that may well still be loading.
-        let is_wait = matches!(self.step().action, Action::LlmWait(_));
-        self.picture_of_step(if is_wait { Asked::Not } else { Asked::ByStep }).await?;
-        self.result.llm_steps_pending += 1;
-        if is_wait {
-            // The later steps rely on a state that nobody has seen, and would fail for the wrong reason.
-            let later = self.flow.steps[self.index + 1..].iter();
-            self.result.llm_steps_pending +=
-                later.filter(|step| matches!(step.action, Action::LlmCheck(_) | Action::LlmWait(_))).count();
-            return Err(finding.into());
-        }
-        self.undecided.get_or_insert(finding.in_step(self.index + 1).at(&self.flow.steps[self.index].span));
         Ok(())
     }
 
@@ -170,7 +158,9 @@ impl Walk<'_> {
                 self.result.notes.push(format!("{shown_path} is now this run's picture"));
             }
             Some(difference) => {
-                self.store_file(&name.replace(".png", ".diff.png"), difference.picture.encode().map_err(unreadable)?)?;
+                let marked = difference.picture.encode().map_err(unreadable)?;
+                self.store_file(&name.replace(".png", ".diff.png"), &marked)?;
+                self.offer_baseline(&name, &png, Some(&marked))?;
                 let actual = format!("{} pixels differ ({:.2}%)", difference.changed, difference.share * 100.0);
                 return Err(Finding::new(Rule::ScreenshotChanged, "the screen differs from its baseline")
                     .expected(shown_path)
@@ -178,11 +168,19 @@ impl Walk<'_> {
                     .into());
             }
             None => {
+                self.offer_baseline(&name, &png, None)?;
                 let finding = Finding::new(Rule::NeedsBaseline, "this screenshot has no baseline").expected(shown_path);
                 self.undecided.get_or_insert(finding.in_step(self.index + 1).at(filename.span()));
             }
         }
         Ok(())
+    }
+
+    /// Lays a screenshot out for `review`, to be accepted as its baseline or rejected.
+    fn offer_baseline(&self, name: &str, png: &[u8], difference: Option<&[u8]>) -> Result {
+        let difference = difference.map(|png| self.keep_for_review(png)).transpose()?;
+        let change = BaselineChange { name: name.to_owned(), candidate: self.keep_for_review(png)?, difference };
+        Ok(Desk::of(self.rig.project).add_baseline(&self.flow.id, change)?)
     }
 
     fn read_baseline(&self, path: &Path) -> Result<Option<Picture>> {

@@ -6,11 +6,11 @@ use serde_json::Value as Json;
 use uiproof_core::config;
 use uiproof_core::detail::DataLine;
 use uiproof_core::finding::Finding;
-use uiproof_core::flow::{Claim, DataSource, ReadBack};
+use uiproof_core::flow::{Claim, DataSource, ReadBack, Shown};
 use uiproof_core::observation::Matches;
 use uiproof_core::quoting::Dialect;
 use uiproof_core::rule::Rule;
-use uiproof_judge::data;
+use uiproof_judge::{data, reading};
 use uiproof_probe::{DataError, Look, Patience, read_command, read_http, read_sqlite};
 
 use super::checks::unless_held;
@@ -25,28 +25,24 @@ impl Walk<'_> {
         // The data from before the last write has landed would prove nothing about it.
         self.settle(Patience::Verdict).await?;
         let mut wait = self.wait();
-        loop {
+        let values = loop {
             let mut lines = Vec::new();
             let outcome = self.compare(read_back, &mut lines).await;
             self.result.steps[self.index].detail.read_back = lines;
-            let Err(halt) = outcome else { break };
-            wait.again(&self.session, halt).await?;
+            match outcome {
+                Ok(values) => break values,
+                Err(halt) => wait.again(&self.session, halt).await?,
+            }
             tokio::time::sleep(PAUSE.min(wait.left())).await;
-        }
+        };
         if read_back.expect.iter().any(|check| matches!(check.claim, Claim::TextOf(_))) {
             self.confirm();
         }
-        if let Some(shown) = read_back.shown.first().filter(|_| read_back.expect.is_empty()) {
-            self.result.llm_steps_pending += 1;
-            let finding =
-                Finding::new(Rule::NeedsJudge, "nobody has read these values off the screen").expected(&shown.what);
-            self.undecided.get_or_insert(finding.in_step(self.index + 1).at(shown.path.span()));
-        }
-        Ok(())
+        self.have_read(read_back, values).await
     }
 
-    /// One try, with a line for each claim that it gets to.
-    async fn compare(&self, read_back: &ReadBack, lines: &mut Vec<DataLine>) -> Result {
+    /// One try, with a line for each claim that it gets to. Gives the true value of each that is `shown`.
+    async fn compare(&self, read_back: &ReadBack, lines: &mut Vec<DataLine>) -> Result<Vec<Json>> {
         let (found, bindings) = (self.read(&read_back.source).await?, self.bindings());
         for check in &read_back.expect {
             let screen = match &check.claim {
@@ -73,7 +69,14 @@ impl Walk<'_> {
             lines.push(line);
             unless_held(outcome, Rule::DataMismatch, message, claim).map_err(|halt| halt.at(check.path.span()))?;
         }
-        Ok(())
+        let value = |shown: &Shown| {
+            let path = self.selector(&shown.path);
+            reading::true_value(&found, &path, shown).map_err(|seen| {
+                let finding = Finding::new(Rule::DataMismatch, "the data has no value for the screen to show");
+                finding.expected(format!("{path} has {}", shown.what)).actual(seen).at(shown.path.span()).into()
+            })
+        };
+        read_back.shown.iter().map(value).collect()
     }
 
     async fn read(&self, source: &DataSource) -> Result<Json> {

@@ -61,6 +61,7 @@ impl Walk<'_> {
         let shown = |text: &str| excerpt(&redactor.redact(text), 400);
         let review = self.review();
         self.detail_steps();
+        self.corroborate();
         let Self { session, mut result, rig, .. } = self;
         session.activity(|activity| {
             let level = |kind| match kind {

@@ -2,6 +2,7 @@
 
 mod capture;
 mod desktop;
+mod faults;
 mod input;
 mod login;
 mod looking;

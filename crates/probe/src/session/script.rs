@@ -44,6 +44,7 @@ pub(super) fn agent() -> &'static str {
             "outlines",
             "marks",
             "survey",
+            "faults",
             "main"
         );
         // Passed in, because a page's own `const URL` would otherwise hide the browser's from our scripts.

@@ -1,0 +1,212 @@
+//! Puts questions to the judge: a stored answer first, then a call, then the control.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tokio::sync::{OnceCell, Semaphore};
+use uiproof_core::event::Event;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::Viewport;
+use uiproof_core::input::Diagnostic;
+use uiproof_core::judging::{Answer, Answers, Control, Cost, Hearing, Judgement, Question, StoredAnswer};
+use uiproof_core::result::FlowResult;
+use uiproof_core::rule::Rule;
+use uiproof_core::text::abridged;
+use uiproof_judge::pixels::Picture;
+use uiproof_judge::ruling;
+
+use super::packet::{Desk, digest};
+use super::seat::{Seat, name_of};
+use crate::files::locked;
+use crate::model::Model;
+use crate::rig::Setting;
+use crate::secrets::Secrets;
+use crate::walk;
+
+/// With more pictures in one request, Anthropic's API takes only smaller ones, and no model attends to them all.
+const MAX_PICTURES: usize = 20;
+const MAX_ANSWER_CHARS: usize = 2000;
+
+type Outcome = Result<Answer, String>;
+
+/// The judge of one command, with what is known of earlier answers.
+pub(crate) struct Bench {
+    judge: Option<(String, Seat)>,
+    desk: Desk,
+    /// The size of the control's frame.
+    blank: Viewport,
+    stored: Answers,
+    unsaved: Mutex<Vec<StoredAnswer>>,
+    /// By the id of each question, so that flows which share one, or a rubric's control, share the call.
+    calls: Mutex<HashMap<String, Arc<OnceCell<Outcome>>>>,
+    turns: Semaphore,
+}
+
+impl Setting<'_> {
+    /// The bench. Call this before the browser starts, so that a missing key ends a command at once.
+    pub fn bench(&self) -> Result<&Bench, Diagnostic> {
+        let open = || Bench::open(self, self.project.answers()?);
+        self.bench.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+
+    /// The name of the judge, which takes no key to know.
+    pub fn judge_name(&self) -> Option<String> {
+        let configured = || self.project.config.judge.as_ref().map(|settings| name_of(settings, self.project));
+        let name = self.engine.judge.as_ref().map(|own| own.own_name()).or_else(configured)?;
+        // No judge can pose as a reviewer, whose answers have no control.
+        Some(if name == Hearing::REVIEWER { format!("{name} (judge)") } else { self.secrets.redact(&name) })
+    }
+}
+
+impl Bench {
+    pub(super) fn open(setting: &Setting<'_>, stored: Answers) -> Result<Self, Diagnostic> {
+        let seat = match &setting.engine.judge {
+            Some(own) => Some(Seat::Own(Arc::clone(own))),
+            None => Model::of(setting.project, &setting.secrets)?.map(|model| Seat::Configured(Box::new(model))),
+        };
+        let (desk, window) = (Desk::of(setting.project), setting.project.config.viewport);
+        desk.sweep();
+        let tile = seat.as_ref().and_then(Seat::tile).unwrap_or(window);
+        Ok(Self {
+            blank: Viewport { width: tile.width.min(window.width), height: tile.height.min(window.height) },
+            turns: Semaphore::new(seat.as_ref().map_or(1, Seat::concurrency)),
+            judge: setting.judge_name().zip(seat),
+            unsaved: Mutex::default(),
+            calls: Mutex::default(),
+            desk,
+            stored,
+        })
+    }
+
+    pub fn has_judge(&self) -> bool {
+        self.judge.is_some()
+    }
+
+    /// Finds out what a reviewer or the judge says to `judgement`, and rules on it.
+    pub async fn hear(&self, flow: &str, judgement: &mut Judgement, secrets: &Secrets) {
+        if let Some(answer) = self.stored.get(Hearing::REVIEWER, &judgement.id) {
+            judgement.hearing = Some(Hearing::reviewed(answer.clone()));
+            judgement.cost.reused += 1;
+        } else if let Some((name, seat)) = &self.judge {
+            let (mut pictures, question) = (0, judgement.question.clone());
+            let tiles = || self.tiles(&judgement.pixels, seat.tile()).inspect(|tiles| pictures = tiles.len());
+            let asking = Asking { id: judgement.id.clone(), place: place(flow, judgement), question: &question };
+            let mut hearing = Hearing::of(name, self.ask(asking, tiles, secrets, &mut judgement.cost).await);
+            hearing.advisory = self.stored.standing(name).is_some_and(|standing| standing.advisory);
+            hearing.pictures = pictures;
+            judgement.hearing = Some(hearing.clone());
+            if ruling::needs_control(judgement) {
+                let id = digest(&["control", &json!([question.rubric, question.read]).to_string()]);
+                let asking =
+                    Asking { id, place: format!("control of {}", place(flow, judgement)), question: &question };
+                let blank = || self.keep([Picture::blank(self.blank.width as usize, self.blank.height as usize)]);
+                let outcome = self.ask(asking, blank, secrets, &mut judgement.cost).await;
+                hearing.control = outcome.map_or_else(Control::Unanswered, Control::Answered);
+                judgement.hearing = Some(hearing);
+            }
+        }
+        judgement.ruling = ruling::rule(judgement);
+    }
+
+    async fn ask(
+        &self,
+        Asking { id, place, question }: Asking<'_>,
+        pictures: impl FnOnce() -> Result<Vec<PathBuf>, String>,
+        secrets: &Secrets,
+        cost: &mut Cost,
+    ) -> Outcome {
+        let (name, seat) = self.judge.as_ref().ok_or("there is no judge")?;
+        if let Some(answer) = self.stored.get(name, &id) {
+            cost.reused += 1;
+            return Ok(answer.clone());
+        }
+        let call = Arc::clone(locked(&self.calls).entry(id.clone()).or_default());
+        let shown = |text: &str| abridged(&secrets.redact(text), MAX_ANSWER_CHARS);
+        let outcome = call.get_or_init(async || {
+            let _turn = self.turns.acquire().await;
+            let mut question = question.clone();
+            question.screenshots = pictures()?;
+            let answer = seat.ask(&question, cost).await.map_err(|why| shown(&why))?;
+            // Line breaks part the items of a list.
+            let answer = answer.reworded(|text| secrets.redact(text).chars().take(MAX_ANSWER_CHARS).collect());
+            locked(&self.unsaved).push(StoredAnswer::new(name, &id, place, answer.clone()));
+            Ok(answer)
+        });
+        outcome.await.clone()
+    }
+
+    /// The screen as files that the judge takes without shrinking them.
+    fn tiles(&self, pixels: &str, tile: Option<Viewport>) -> Result<Vec<PathBuf>, String> {
+        let whole = self.desk.picture(pixels);
+        let Some(Viewport { width, height }) = tile else { return Ok(vec![whole]) };
+        let png = std::fs::read(&whole).map_err(|error| format!("{} cannot be read: {error}", whole.display()))?;
+        let picture = Picture::decode(&png).map_err(|error| error.to_string())?;
+        let tiles: Vec<_> = picture.tiles(width as usize, height as usize).take(MAX_PICTURES + 1).collect();
+        match tiles.len() {
+            1 => Ok(vec![whole]),
+            ..=MAX_PICTURES => self.keep(tiles),
+            _ => Err(format!(
+                "it was not asked: the page would take more than {MAX_PICTURES} pictures of {width}x{height}"
+            )),
+        }
+    }
+
+    fn keep(&self, pictures: impl IntoIterator<Item = Picture>) -> Result<Vec<PathBuf>, String> {
+        let keep = |picture: Picture| {
+            let png = picture.encode().map_err(|error| error.to_string())?;
+            Ok(self.desk.picture(&self.desk.keep(&picture, &png).map_err(|error| error.to_string())?))
+        };
+        pictures.into_iter().map(keep).collect()
+    }
+}
+
+struct Asking<'a> {
+    id: String,
+    place: String,
+    question: &'a Question,
+}
+
+/// Where a question is asked, as `_answers.json` names it.
+pub(super) fn place(flow: &str, judgement: &Judgement) -> String {
+    format!("{flow}, step {}: {}", judgement.step, abridged(&judgement.question.rubric, 60))
+}
+
+/// Gives the flows their verdicts, all at once. Only a flow in which code has found nothing wrong costs a call.
+///
+/// The answers are stored and the questions are laid out for `review`, even after an interrupt.
+pub(crate) async fn decide(setting: &Setting<'_>, flows: Vec<FlowResult>) -> Vec<FlowResult> {
+    let Some(Ok(bench)) = setting.bench.get() else { return flows };
+    if bench.has_judge() && flows.len() > 1 {
+        setting.engine.emit(Event::Preparing(&format!("asking the judge about {} flows", flows.len())));
+    }
+    let mut flows = join_all(flows.into_iter().map(|flow| decide_one(setting, bench, flow))).await;
+    let unsaved = std::mem::take(&mut *locked(&bench.unsaved));
+    if !unsaved.is_empty()
+        && let Err(error) =
+            setting.project.change_answers(|answers| unsaved.into_iter().for_each(|new| answers.put(new)))
+        && let Some(flow) = flows.first_mut()
+    {
+        flow.notes.push(format!("the judge's answers were not stored: {error}"));
+    }
+    flows
+}
+
+async fn decide_one(setting: &Setting<'_>, bench: &Bench, mut flow: FlowResult) -> FlowResult {
+    if !flow.hangs_on_judge() {
+        return flow;
+    }
+    let unheard = flow.judgements.iter_mut().filter(|judgement| judgement.hearing.is_none());
+    let hearings = join_all(unheard.map(|judgement| bench.hear(&flow.id, judgement, &setting.secrets)));
+    let is_whole = setting.engine.cancel.run_until_cancelled(hearings).await.is_some();
+    let flow = ruling::conclude(flow);
+    let halt = match bench.desk.change(&flow.id, |packet| packet.questions.clone_from(&flow.judgements)) {
+        Err(error) => {
+            Some(Finding::new(Rule::EvidenceFailed, "evidence could not be stored").actual(error.to_string()))
+        }
+        Ok(()) => (!is_whole).then(walk::interrupted),
+    };
+    if halt.is_some() { flow.conclude(halt) } else { flow }
+}

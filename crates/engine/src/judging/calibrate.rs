@@ -1,0 +1,223 @@
+//! `calibrate`: the project's own passing screens, sound and with known faults, put to its judge.
+
+use std::fmt::Write as _;
+use std::sync::Mutex;
+
+use futures_util::future::join_all;
+use uiproof_core::event::Event;
+use uiproof_core::flow::Flow;
+use uiproof_core::input::Diagnostic;
+use uiproof_core::judging::calibration::{Calibration, Grade, Plant, Trial};
+use uiproof_core::judging::{Answers, Judgement, Standard, Verdict};
+use uiproof_core::text::{counted, excerpt};
+use uiproof_judge::calibration::{ENOUGH_BROKEN, grade, measure, spread};
+use uiproof_strategy::scope::{self, Entry, Scope};
+
+use super::packet::slug;
+use super::{Bench, Desk};
+use crate::files::{self, locked};
+use crate::project::Manifest;
+use crate::rig::{Rig, Setting};
+use crate::{Engine, Error, Project, report, walk};
+
+const VERSION: u32 = 1;
+
+/// How to calibrate a judge.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct CalibrateOptions {
+    /// Words that select flows as in `run`. With none, every flow that has a question is used.
+    pub filter: Vec<String>,
+    /// The most faults for one screen. By default it gets each of the four that fits it.
+    pub faults: Option<usize>,
+    /// Whether flows with `side_effects` may run.
+    pub confirmed: bool,
+}
+
+/// A screen with its question, sound or with a fault.
+pub(crate) struct Specimen {
+    pub plant: Option<Plant>,
+    pub judgement: Judgement,
+}
+
+/// For each question that a flow has reached: its sound screen, then the broken ones.
+#[derive(Default)]
+pub(crate) struct Specimens(Mutex<Vec<(String, Vec<Specimen>)>>);
+
+impl Specimens {
+    pub fn add(&self, flow: &str, screens: Vec<Specimen>) {
+        let (mut all, step) = (locked(&self.0), |screens: &[Specimen]| screens.first().map(|it| it.judgement.step));
+        // A flow may start over.
+        all.retain(|(other, earlier)| other != flow || step(earlier) != step(&screens));
+        all.push((flow.to_owned(), screens));
+    }
+}
+
+impl Engine {
+    /// Measures the judge on the project's own screens, and records whether its PASS is to be trusted.
+    ///
+    /// No stored answer is used, since the model behind a name may have changed.
+    pub async fn calibrate(&self, project: &Project, options: &CalibrateOptions) -> Result<Calibration, Error> {
+        let (mut setting, mut result) = (Setting::new(self, project), Calibration::default());
+        setting.secrets.learn_config(&project.config, &mut setting.bindings);
+        project.answers()?;
+        let (bench, manifests) = (Bench::open(&setting, Answers::default())?, project.manifests());
+        let no_judge = || Diagnostic::error("there is no judge to calibrate").help("add `judge` to _config.yaml");
+        (result.version, result.judge) = (VERSION, setting.judge_name().ok_or_else(no_judge)?);
+        let flows = usable_flows(&mut setting, &manifests, options, &mut result.left_out)?;
+
+        let dir = project.results_dir().join("calibration");
+        setting.evidence.prepare().map_err(Error::infrastructure)?;
+        std::fs::remove_dir_all(&dir).ok();
+        setting.evidence.move_to(&dir);
+        result.dir = project.name_of(&dir);
+        let mut specimens = Box::pin(gather(&mut setting, &flows, options, &mut result.left_out)).await?;
+
+        let (total, done) = (specimens.len(), Mutex::new(0));
+        self.emit(Event::Preparing(&format!("asking the judge about {}", counted(total, "screen"))));
+        let hearings = specimens.iter_mut().map(async |(flow, specimen)| {
+            // The reading is what is measured here, whether or not a flow has a read-back.
+            specimen.judgement.standard = Standard::Critical;
+            bench.hear(flow, &mut specimen.judgement, &setting.secrets).await;
+            let mut done = locked(&done);
+            *done += 1;
+            if *done % 10 == 0 && *done < total {
+                self.emit(Event::Preparing(&format!("{done} of {total} answered")));
+            }
+        });
+        self.cancel.run_until_cancelled(join_all(hearings)).await.ok_or(Error::Interrupted)?;
+
+        for (flow, Specimen { plant, judgement }) in &specimens {
+            let fault = plant.as_ref().map(|plant| plant.fault);
+            let label = fault.map_or("sound".to_owned(), |fault| fault.to_string());
+            let screenshot = format!("{}-{}-{label}.png", slug(flow), judgement.step);
+            std::fs::read(Desk::of(project).picture(&judgement.pixels))
+                .map_err(Error::infrastructure)
+                .and_then(|png| files::write(&dir.join(&screenshot), png).map_err(Error::infrastructure))?;
+            let failure = judgement.hearing.as_ref().and_then(|hearing| hearing.failure.as_ref());
+            result.left_out.extend(failure.map(|why| format!("{screenshot} has no answer: {}", excerpt(why, 200))));
+            result.trials.push(Trial {
+                flow: flow.clone(),
+                stage: judgement.question.stage.clone(),
+                is_blind: plant.as_ref().is_some_and(|plant| plant.is_blind),
+                answer: judgement.answer().cloned(),
+                verdict: judgement.ruling.verdict,
+                doubt: judgement.ruling.doubt,
+                screenshot,
+                fault,
+            });
+        }
+        result.cost = specimens.iter().map(|(_, specimen)| specimen.judgement.cost).sum();
+        ((result.alone, result.behind_uiproof), (result.grade, result.reason)) =
+            (measure(&result.trials), grade(&result.trials));
+        files::write(&dir.join("calibration.json"), report::json(&result)).map_err(Error::infrastructure)?;
+        if result.grade != Grade::Undecided {
+            let because = format!("{}: {}", jiff::Timestamp::now().strftime("%Y-%m-%d"), result.reason);
+            let is_advisory = result.grade == Grade::Advisory;
+            project.change_answers(|answers| answers.set_standing(&result.judge, is_advisory, because))?;
+        }
+        Ok(result)
+    }
+}
+
+fn usable_flows<'m>(
+    setting: &mut Setting<'_>,
+    manifests: &'m [Manifest],
+    options: &CalibrateOptions,
+    left_out: &mut Vec<String>,
+) -> Result<Vec<&'m Flow>, Error> {
+    let suite: Vec<_> = manifests.iter().map(|it| Entry { id: &it.id, flow: it.parsed.value.as_ref() }).collect();
+    let scope = if options.filter.is_empty() { Scope::All } else { Scope::Filter(options.filter.clone()) };
+    let selected = scope::select(&suite, &scope, &[]);
+    if let Some(word) = selected.unmatched.first() {
+        return Err(Diagnostic::error(format!("no flow matches `{word}`")).into());
+    }
+    let (mut flows, mut problems) = (Vec::new(), Vec::new());
+    for Manifest { parsed, .. } in selected.order.iter().map(|at| &manifests[*at]) {
+        problems.extend(parsed.problems.iter().cloned());
+        match parsed.value.as_ref().filter(|flow| flow.asks_judge() && !flow.deprecated) {
+            Some(flow) if flow.side_effects && !options.confirmed => {
+                left_out.push(format!("{} writes real data, and that is not confirmed", flow.id));
+            }
+            flow => flows.extend(flow),
+        }
+    }
+    problems.extend(flows.iter().flat_map(|flow| setting.secrets.learn_flow(flow, &mut setting.bindings)));
+    if flows.iter().any(|flow| flow.requires_auth) {
+        problems.extend(setting.load_login());
+    }
+    if flows.is_empty() {
+        let help = "write a stage with a `rubric`, or an `llm-check`; add --yes for flows with side effects";
+        problems.push(Diagnostic::error("no flow with a question for a judge can be run").help(help));
+    }
+    let errors = problems.into_iter().filter(Diagnostic::is_error).map(|problem| setting.secrets.publish(problem));
+    Some(errors.collect::<Vec<_>>()).filter(|errors| !errors.is_empty()).map_or(Ok(flows), |it| Err(Error::Input(it)))
+}
+
+/// Runs the flows, and gives the screens of those in which code finds nothing wrong.
+async fn gather(
+    setting: &mut Setting<'_>,
+    flows: &[&Flow],
+    options: &CalibrateOptions,
+    left_out: &mut Vec<String>,
+) -> Result<Vec<(String, Specimen)>, Error> {
+    let (engine, site) = (setting.engine, setting.project.site(None, &setting.bindings)?);
+    setting.specimens = Some(Specimens::default());
+    let running = setting.start_at(&site).await?;
+    let rig = Rig { setting, app: &running.app };
+    let results = rig.in_turns(flows, None, |at| walk::drive(rig, flows[at])).await;
+    running.stop(engine).await?;
+    if engine.cancel.is_cancelled() {
+        return Err(Error::Interrupted);
+    }
+    let mut all = setting.specimens.take().map(|it| std::mem::take(&mut *locked(&it.0))).unwrap_or_default();
+    let (mut sound, mut broken) = (Vec::new(), Vec::new());
+    for result in results {
+        if !result.hangs_on_judge() {
+            left_out.push(format!("{} does not pass: {}", result.id, result.failure_reason.unwrap_or_default()));
+            continue;
+        }
+        for (flow, mut screens) in all.extract_if(.., |(flow, _)| *flow == result.id) {
+            if let [only] = &screens[..] {
+                let stage = &only.judgement.question.stage;
+                left_out.push(format!("{flow}, {stage}: no text on the screen is named by the rubric or by `shown`"));
+            } else {
+                broken.push(screens.split_off(1));
+                sound.extend(screens.pop().map(|screen| (flow, screen)));
+            }
+        }
+    }
+    let kind = |specimen: &Specimen| specimen.plant.as_ref().map(|plant| plant.fault);
+    spread(&mut broken, options.faults.unwrap_or(usize::MAX), |it| kind(it).unwrap_or(super::Fault::Hide));
+    let with_faults = |((flow, sound), broken): ((String, Specimen), Vec<Specimen>)| {
+        [sound].into_iter().chain(broken).map(move |specimen| (flow.clone(), specimen))
+    };
+    Ok(sound.into_iter().zip(broken).flat_map(with_faults).collect())
+}
+
+/// A calibration for a terminal.
+pub fn calibration_text(result: &Calibration) -> String {
+    let (alone, behind) = (&result.alone, &result.behind_uiproof);
+    let (sound, broken) = (counted(alone.true_pass.of, "sound screen"), alone.false_pass.of);
+    let mut text = format!("{}: {sound} and {broken} broken\n\n", excerpt(&result.judge, 200));
+    let rows = [
+        ("broken, passed", alone.false_pass, behind.false_pass),
+        ("sound, failed", alone.false_fail, behind.false_fail),
+        ("sound, passed", alone.true_pass, behind.true_pass),
+        ("undecided", alone.undecided, behind.undecided),
+    ];
+    writeln!(text, "{:<16}{:<26}behind uiproof", "(95% interval)", "the judge alone").ok();
+    text.extend(rows.map(|(label, alone, behind)| format!("{label:<16}{alone:<26}{behind}\n")));
+    text.push('\n');
+    let slipped = result.trials.iter().filter(|trial| trial.fault.is_some() && trial.verdict == Verdict::Pass);
+    text.extend(slipped.take(10).map(|trial| format!("false pass: {}/{}\n", result.dir, trial.screenshot)));
+    text.extend(result.left_out.iter().take(10).map(|why| format!("note: {}\n", excerpt(why, 300))));
+    let outcome = match result.grade {
+        Grade::Trusted => format!("trusted: {}", result.reason),
+        Grade::Advisory => format!("advisory: {}. Its PASS now escalates", result.reason),
+        Grade::Undecided => {
+            format!("undecided: {}. Add flows with questions until {ENOUGH_BROKEN} faults fit", result.reason)
+        }
+    };
+    format!("{text}{outcome}\njudge: {}\npictures and answers: {}\n", result.cost, result.dir)
+}

@@ -1,0 +1,33 @@
+//! Questions about screens: who answers them, and what code makes of the answers.
+//!
+//! [`Engine::judge`](crate::Engine::judge) gives a flow its verdict, [`Project::review`](crate::Project::review) lets
+//! a person or an agent answer, and [`Engine::calibrate`](crate::Engine::calibrate) measures a judge. Implement
+//! [`Judge`] to plug in one of your own.
+
+mod bench;
+mod calibrate;
+mod command;
+mod document;
+mod packet;
+mod review;
+mod seat;
+mod serve;
+mod store;
+mod subject;
+
+pub use calibrate::{CalibrateOptions, calibration_text};
+pub use command::{JudgeOptions, JudgePlan, JudgeResult, PlannedStage, StageVerdict};
+pub use review::{ChangedBaseline, Decision, Finished, OpenQuestion, Review};
+pub use seat::{Judge, JudgeError};
+pub use serve::ReviewPage;
+pub use subject::Subject;
+pub use uiproof_core::judging::calibration::{Calibration, Fault, Figures, Grade, Rate, Trial};
+pub use uiproof_core::judging::{
+    Answer, Certainty, Control, Cost, Doubt, Fact, Hearing, Judgement, Opinion, Question, Ruling, ShownValue, Standard,
+    Verdict, Wanted,
+};
+
+pub(crate) use bench::{Bench, decide};
+pub(crate) use calibrate::{Specimen, Specimens};
+pub(crate) use packet::{BaselineChange, Desk, identify};
+pub(crate) use seat::OwnJudge;
