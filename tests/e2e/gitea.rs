@@ -75,3 +75,26 @@ fn a_user_signs_in_creates_a_repository_and_opens_an_issue() {
     assert!(title.starts_with("The spout drips") && closed);
     assert!(project.files_holding(PASSWORD).is_empty() && !outcome.output().contains(&token));
 }
+
+/// `scripts/judge-gitea` serves the model and runs this. It reports how the model does, and holds uiproof to its aim.
+#[test]
+#[ignore = "needs a vision model"]
+fn a_real_model_passes_no_broken_screen_behind_uiproof() {
+    let project = Project::empty();
+    project.copy_from(&Path::new(ROOT).join("tests/gitea"), "");
+    let (_gitea, url, token) = start_gitea(&project.path().join("gitea"));
+    let project = project.env("GITEA_PASSWORD", PASSWORD).env("GITEA_TOKEN", &token);
+    for args in [&["judge", "--flow", "milestone"][..], &["calibrate", "--faults", "1"]] {
+        let mut command = project.command(&[args, &["--adapter", "vision", "--base-url", &url]].concat());
+        let status = command.stdout(Stdio::inherit()).stderr(Stdio::inherit()).status().unwrap();
+        assert!(matches!(status.code(), Some(0 | 1 | 4)), "{status}");
+    }
+    let (results, kept) = (project.path().join("visual-tests/_results"), Path::new(ROOT).join("target/vision/results"));
+    std::fs::remove_dir_all(&kept).ok();
+    assert!(Command::new("cp").arg("-R").args([&results, &kept]).status().unwrap().success());
+
+    let calibration = project.read("visual-tests/_results/calibration/calibration.json");
+    let calibration: serde_json::Value = serde_json::from_str(&calibration).unwrap();
+    let false_passes = &calibration["behind_uiproof"]["false_pass"];
+    assert!(false_passes["of"].as_u64() >= Some(20) && false_passes["count"] == 0, "{false_passes}");
+}

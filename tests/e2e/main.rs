@@ -10,6 +10,7 @@ mod faults;
 mod gate;
 mod gitea;
 mod input;
+mod judging;
 mod ladder;
 mod mail;
 mod mcp;

@@ -79,6 +79,9 @@ pub struct Review {
 pub struct Calibrate {
     /// A flow's id, folder or tag, or words of its name
     filter: Vec<String>,
+    /// Use the judge and the flows of visual-tests/_adapters/NAME.yaml
+    #[arg(long, value_name = "NAME")]
+    adapter: Option<String>,
     /// The most faults for one screen [default: each that fits]
     #[arg(long, value_name = "N")]
     faults: Option<NonZeroUsize>,
@@ -97,7 +100,7 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
         Command::Calibrate(args) => {
             let (project, mut options) = (open(dir, args.base_url.as_deref())?, CalibrateOptions::default());
             (options.filter, options.confirmed) = (args.filter.clone(), args.yes);
-            options.faults = args.faults.map(usize::from);
+            (options.adapter, options.faults) = (args.adapter.clone(), args.faults.map(usize::from));
             let result = with_engine(terminal, async |engine| engine.calibrate(&project, &options).await)?;
             terminal.conclude(&result, || calibration_text(&result));
             Ok(result.exit())

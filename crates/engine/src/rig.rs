@@ -117,11 +117,7 @@ impl<'a> Setting<'a> {
             }
             Err(error) => {
                 self.engine.release().await?;
-                Err(if let Error::Infrastructure(why) = error {
-                    Error::Infrastructure(self.secrets.redact(&why))
-                } else {
-                    error
-                })
+                Err(self.secrets.publish_error(error))
             }
         }
     }

@@ -9,6 +9,8 @@ use uiproof_core::redact::{MIN_SECRET_CHARS, Redactor};
 use uiproof_core::template::Bindings;
 use uiproof_core::text::mentions;
 
+use crate::Error;
+
 /// The label of what is typed into a password field.
 pub(crate) const PASSWORD: &str = "[password]";
 
@@ -39,6 +41,14 @@ impl Secrets {
             .chain(excerpt)
             .for_each(|text| redactor.clean(text));
         problem
+    }
+
+    pub fn publish_error(&self, error: Error) -> Error {
+        match error {
+            Error::Input(problems) => Error::Input(problems.into_iter().map(|problem| self.publish(problem)).collect()),
+            Error::Infrastructure(why) => Error::Infrastructure(self.redact(&why)),
+            other => other,
+        }
     }
 
     /// Takes in the credentials, and the variables that the config names. Gives the warnings about them.

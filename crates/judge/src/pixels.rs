@@ -2,8 +2,11 @@
 
 use std::io::Cursor;
 
+use uiproof_core::detail::Outline;
+
 /// Channels that differ by no more than this are the same: anti-aliasing varies a little between runs.
 const TOLERANCE: u8 = 16;
+const MARGIN: i64 = 8;
 const TILE_OVERLAP: usize = 64;
 const MAX_DECODED_BYTES: usize = 256 << 20;
 
@@ -93,10 +96,7 @@ impl Picture {
         };
         let corners =
             starts(self.height, height).flat_map(move |top| starts(self.width, width).map(move |left| (left, top)));
-        corners.map(move |(left, top)| {
-            let rows = self.pixels.chunks(self.width.max(1)).skip(top).take(height);
-            Self { width, height, pixels: rows.flat_map(|row| &row[left..left + width]).copied().collect() }
-        })
+        corners.map(move |(left, top)| self.part(left, top, width, height))
     }
 
     /// Its width and height.
@@ -108,8 +108,28 @@ impl Picture {
     pub fn window(&self, side: usize, focus: usize) -> Self {
         let (width, height) = (self.width.min(side), self.height.min(side));
         let top = focus.saturating_sub(height / 2).min(self.height - height);
+        self.part(0, top, width, height)
+    }
+
+    /// The part that holds all of `outlines` with a small margin, if any of them is in the picture.
+    pub fn around(&self, outlines: &[Outline]) -> Option<Self> {
+        let extent = |span: fn(&Outline) -> (i32, u32), whole: usize| {
+            let spans =
+                outlines.iter().map(span).map(|(at, length)| (i64::from(at), i64::from(at) + i64::from(length)));
+            let (from, to) = spans
+                .filter(|(from, to)| *to > 0 && *from < whole as i64)
+                .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+            let [from, to] = [from - MARGIN, to + MARGIN].map(|edge| edge.clamp(0, whole as i64) as usize);
+            Some((from, to - from))
+        };
+        let (left, width) = extent(|it| (it.x, it.width), self.width)?;
+        let (top, height) = extent(|it| (it.y, it.height), self.height)?;
+        Some(self.part(left, top, width, height))
+    }
+
+    fn part(&self, left: usize, top: usize, width: usize, height: usize) -> Self {
         let rows = self.pixels.chunks(self.width.max(1)).skip(top).take(height);
-        Self { width, height, pixels: rows.flat_map(|row| &row[..width]).copied().collect() }
+        Self { width, height, pixels: rows.flat_map(|row| &row[left..left + width]).copied().collect() }
     }
 
     fn at(&self, x: usize, y: usize) -> Option<[u8; 3]> {
@@ -155,6 +175,16 @@ mod tests {
         let png = Picture::blank(50, 50).encode().unwrap();
         assert!(is_uniform(&png).unwrap());
         assert!(is_uniform(&[]).is_err() && is_uniform(&png[..45]).is_err());
+    }
+
+    #[test]
+    fn a_part_holds_its_outlines_and_stays_inside() {
+        let size = |outlines: &[(i32, i32)]| {
+            let outlines: Vec<_> = outlines.iter().map(|&(x, y)| Outline { x, y, width: 10, height: 10 }).collect();
+            Picture::blank(100, 100).around(&outlines).map(|part| part.size())
+        };
+        assert_eq!([size(&[(20, 20), (50, 20)]), size(&[(-5, 95)])], [Some((56, 26)), Some((13, 13))]);
+        assert_eq!([size(&[(-999, 20)]), size(&[(20, 100)]), size(&[])], [None; 3]);
     }
 
     #[test]

@@ -78,6 +78,8 @@ pub struct Question {
     pub description: Option<Template>,
     /// What must be true.
     pub criteria: Vec<Template>,
+    /// A selector for the part of the page that the judge is shown.
+    pub within: Option<Template>,
     /// Whether a "no" fails the flow, or is only a note.
     pub critical: bool,
 }

@@ -12,11 +12,14 @@ pub(crate) const ALLOW: Shape = &[
 
 const STEPS: Key = Key::new("steps", Kind::Steps, "What to do and check, in order.").checks();
 
+const JUDGED_PART: Key = Key::text("within", "A selector for the part of the page that the judge is shown.").checks();
+
 const STAGE: Shape = &[
     Key::text("name", "What the stage is called."),
     STEPS.required(),
     Key::new("rubric", Kind::Texts, "What a judge must see at the stage's end.").checks(),
     Key::text("screenshot", "The name of the screenshot at the stage's end."),
+    JUDGED_PART,
 ];
 
 pub(super) const MANIFEST: Shape = &[
@@ -173,7 +176,7 @@ pub(super) const ACTIONS: &[(&str, Shape)] = &[
     ("read_back", read_back::KEYS),
     ("mail", super::mail::KEYS),
     ("include", &[Key::text("path", "A file of steps, relative to the suite's folder.").or(&["file"]).required()]),
-    ("llm-check", &[Key::new("criteria", Kind::Texts, "What a judge must see.").checks(), SEVERITY]),
+    ("llm-check", &[Key::new("criteria", Kind::Texts, "What a judge must see.").checks(), SEVERITY, JUDGED_PART]),
     (
         "llm-wait",
         &[
@@ -181,6 +184,7 @@ pub(super) const ACTIONS: &[(&str, Shape)] = &[
                 .or(&["criteria"])
                 .checks(),
             SEVERITY,
+            JUDGED_PART,
         ],
     ),
 ];

@@ -182,7 +182,10 @@ impl Walk<'_> {
             walk.list(fields.list("steps"), scope, inherited);
             let (criteria, screenshot) = (texts.many("rubric"), texts.one("screenshot"));
             let (action, span) = match (criteria.first().map(|rubric| rubric.span().clone()), &screenshot) {
-                (Some(span), _) => (Action::LlmCheck(Question { description, criteria, critical: true }), span),
+                (Some(span), _) => (
+                    Action::LlmCheck(Question { description, criteria, within: texts.one("within"), critical: true }),
+                    span,
+                ),
                 (None, Some(name)) => (Action::Screenshot { filename: screenshot.clone() }, name.span().clone()),
                 (None, None) => return,
             };

@@ -154,5 +154,5 @@ fn question(texts: &Texts<'_>, key: &str) -> Option<Question> {
         return texts.refuse(&format!("this step needs `{key}`"), "say what a judge must see");
     }
     let severity = texts.fields.text("severity").unwrap_or_default().trim().to_lowercase();
-    Some(Question { description, criteria, critical: !MILD.contains(&severity.as_str()) })
+    Some(Question { description, criteria, within: texts.one("within"), critical: !MILD.contains(&severity.as_str()) })
 }

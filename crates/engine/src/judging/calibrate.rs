@@ -14,7 +14,7 @@ use uiproof_judge::calibration::{ENOUGH_BROKEN, grade, measure, spread};
 use uiproof_strategy::scope::{self, Entry, Scope};
 
 use super::packet::slug;
-use super::{Bench, Desk};
+use super::{Bench, Desk, subject};
 use crate::files::{self, locked};
 use crate::project::Manifest;
 use crate::rig::{Rig, Setting};
@@ -28,6 +28,8 @@ const VERSION: u32 = 1;
 pub struct CalibrateOptions {
     /// Words that select flows as in `run`. With none, every flow that has a question is used.
     pub filter: Vec<String>,
+    /// An adapter, whose judge and library take the place of the project's judge and suite.
+    pub adapter: Option<String>,
     /// The most faults for one screen. By default it gets each of the four that fits it.
     pub faults: Option<usize>,
     /// Whether flows with `side_effects` may run.
@@ -58,10 +60,14 @@ impl Engine {
     ///
     /// No stored answer is used, since the model behind a name may have changed.
     pub async fn calibrate(&self, project: &Project, options: &CalibrateOptions) -> Result<Calibration, Error> {
+        let (project, adapter) = &project.through(options.adapter.as_deref())?;
+        let of_library = |(name, adapter)| project.library_flows(name, adapter);
+        let manifests =
+            options.adapter.as_deref().zip(adapter.as_ref()).map_or_else(|| project.manifests(), of_library);
         let (mut setting, mut result) = (Setting::new(self, project), Calibration::default());
         setting.secrets.learn_config(&project.config, &mut setting.bindings);
         project.answers()?;
-        let (bench, manifests) = (Bench::open(&setting, Answers::default())?, project.manifests());
+        let bench = Bench::open(&setting, Answers::default())?;
         let no_judge = || Diagnostic::error("there is no judge to calibrate").help("add `judge` to _config.yaml");
         (result.version, result.judge) = (VERSION, setting.judge_name().ok_or_else(no_judge)?);
         let flows = usable_flows(&mut setting, &manifests, options, &mut result.left_out)?;
@@ -71,7 +77,8 @@ impl Engine {
         std::fs::remove_dir_all(&dir).ok();
         setting.evidence.move_to(&dir);
         result.dir = project.name_of(&dir);
-        let mut specimens = Box::pin(gather(&mut setting, &flows, options, &mut result.left_out)).await?;
+        let seed = adapter.as_ref().and_then(|adapter| adapter.seed.as_deref());
+        let mut specimens = Box::pin(gather(&mut setting, &flows, seed, options, &mut result.left_out)).await?;
 
         let (total, done) = (specimens.len(), Mutex::new(0));
         self.emit(Event::Preparing(&format!("asking the judge about {}", counted(total, "screen"))));
@@ -158,6 +165,7 @@ fn usable_flows<'m>(
 async fn gather(
     setting: &mut Setting<'_>,
     flows: &[&Flow],
+    seed: Option<&str>,
     options: &CalibrateOptions,
     left_out: &mut Vec<String>,
 ) -> Result<Vec<(String, Specimen)>, Error> {
@@ -165,8 +173,13 @@ async fn gather(
     setting.specimens = Some(Specimens::default());
     let running = setting.start_at(&site).await?;
     let rig = Rig { setting, app: &running.app };
-    let results = rig.in_turns(flows, None, |at| walk::drive(rig, flows[at])).await;
-    running.stop(engine).await?;
+    let results = async {
+        let seeded = engine.unless_cancelled(subject::seed(rig.project, seed, &running.app.base_url)).await;
+        seeded.map_err(|error| rig.secrets.publish_error(error))?;
+        Ok(rig.in_turns(flows, None, |at| walk::drive(rig, flows[at])).await)
+    };
+    let results: Result<_, Error> = results.await;
+    let results = running.stop(engine).await.and(results)?;
     if engine.cancel.is_cancelled() {
         return Err(Error::Interrupted);
     }

@@ -1,7 +1,7 @@
 //! `judge`: one flow, driven once, to a verdict with its document.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use uiproof_core::event::Event;
@@ -13,10 +13,9 @@ use uiproof_core::result::{Exit, FlowResult, Provenance, Status};
 use uiproof_core::rule::Rule;
 use uiproof_core::text::excerpt;
 use uiproof_judge::ruling;
-use uiproof_probe::Shell;
 
 use super::packet::slug;
-use super::subject::{Case, Subject};
+use super::subject::{Case, Subject, seed};
 use super::{decide, document};
 use crate::rig::{Rig, Setting};
 use crate::site::Site;
@@ -24,7 +23,6 @@ use crate::{Engine, Error, Project, files, report, walk};
 
 const VERSION: u32 = 1;
 const RESULT_FILE: &str = "result.json";
-const SEED_LIMIT: Duration = Duration::from_secs(300);
 
 /// How to judge a flow.
 #[derive(Debug, Clone, Default)]
@@ -364,10 +362,7 @@ async fn drive(
     result.plan.app = setting.secrets.redact(base_url);
     let ready = async {
         result.provenance = running.provenance(project).await?;
-        let Some(seed) = &case.seed else { return Ok(()) };
-        let seed = seed.replace("{base_url}", &uiproof_core::quoting::shell_word(base_url));
-        let seeded = Shell(&project.root).run(&seed, None, SEED_LIMIT).await;
-        seeded.map_err(|error| Error::Infrastructure(format!("the adapter's `seed` {error}")))
+        seed(project, case.seed.as_deref(), base_url).await
     };
     let flow = match engine.unless_cancelled(ready).await {
         Ok(()) => Ok(walk::drive(Rig { setting, app: &running.app }, &case.flow).await),

@@ -117,8 +117,11 @@ impl Review {
     /// Adds what a later decision has finished, in place of what was known of the same flow.
     pub(super) fn follow(&mut self, later: Self) {
         let mut finished = std::mem::take(&mut self.finished);
-        finished
-            .retain(|old| !later.finished.iter().any(|new| (&new.flow, &new.document) == (&old.flow, &old.document)));
+        let is_superseded = |old: &Finished| {
+            old.document.is_some()
+                && later.finished.iter().any(|new| (&new.flow, &new.document) == (&old.flow, &old.document))
+        };
+        finished.retain(|old| !is_superseded(old));
         finished.extend(later.finished);
         *self = Self { finished, ..later };
     }

@@ -1,12 +1,17 @@
 //! Finding the flow that `judge` is about, with or without an adapter.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use uiproof_core::flow::{self, Adapter, Flow};
 use uiproof_core::input::{Diagnostic, Parsed};
+use uiproof_core::quoting::shell_word;
+use uiproof_probe::Shell;
 
-use crate::project::{is_yaml, yaml_file};
+use crate::project::{Manifest, is_yaml, yaml_file};
 use crate::{Error, Project, files};
+
+const SEED_LIMIT: Duration = Duration::from_secs(300);
 
 /// A flow to judge.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -71,6 +76,26 @@ impl Project {
         }
     }
 
+    /// The project as the adapter called `name` has it.
+    pub(super) fn through(&self, name: Option<&str>) -> Result<(Self, Option<Adapter>), Error> {
+        let mut project = self.clone();
+        let Some(name) = name else { return Ok((project, None)) };
+        let Parsed { value, problems } = self.adapter(name);
+        let adapter = value.ok_or_else(|| Error::Input(problems.clone()))?;
+        // The config was read again below the adapter, with its warnings.
+        (project.config, project.problems) = (adapter.config.clone(), problems);
+        Ok((project, Some(adapter)))
+    }
+
+    /// The flows of an adapter's library.
+    pub(super) fn library_flows(&self, name: &str, adapter: &Adapter) -> Vec<Manifest> {
+        let read = |flow: &String| Manifest {
+            id: format!("{name}/{flow}"),
+            parsed: self.find_flow(flow, Some((name, adapter))),
+        };
+        self.library(name, adapter).iter().map(read).collect()
+    }
+
     fn library(&self, name: &str, adapter: &Adapter) -> Vec<String> {
         adapter.flow_names().map(str::to_owned).chain(stems(&self.adapters_dir().join(name))).collect()
     }
@@ -110,34 +135,29 @@ impl Project {
         for name in stems(&self.adapters_dir()) {
             let Parsed { value, problems: own } = self.adapter(&name);
             problems.extend(own);
-            if let Some(adapter) = &value {
-                flows.extend(
-                    self.library(&name, adapter).iter().map(|flow| self.find_flow(flow, Some((&name, adapter)))),
-                );
-            }
+            flows.extend(value.iter().flat_map(|adapter| self.library_flows(&name, adapter)).map(|it| it.parsed));
         }
         (problems, flows)
     }
 }
 
+/// Runs an adapter's `seed` command, if there is one, for the app at `base_url`.
+pub(super) async fn seed(project: &Project, command: Option<&str>, base_url: &str) -> Result<(), Error> {
+    let Some(command) = command else { return Ok(()) };
+    let seeded =
+        Shell(&project.root).run(&command.replace("{base_url}", &shell_word(base_url)), None, SEED_LIMIT).await;
+    seeded.map_err(|error| Error::Infrastructure(format!("the adapter's `seed` {error}")))
+}
+
 impl Case {
     pub fn of(project: &Project, subject: &Subject) -> Result<Self, Error> {
-        let (mut project, mut adapter) = (project.clone(), None);
+        let (project, adapter) = project.through(subject.adapter.as_deref())?;
         let mut problems = project.problems.clone();
-        if let Some(name) = &subject.adapter {
-            // The config is read again below the adapter, with its warnings.
-            let Parsed { value, problems: own } = project.adapter(name);
-            let found = value.ok_or_else(|| Error::Input(own.clone()))?;
-            (project.config, problems) = (found.config.clone(), own);
-            adapter = Some(found);
-        }
         let parsed = project.find_flow(&subject.flow, subject.adapter.as_deref().zip(adapter.as_ref()));
         problems.extend(parsed.problems);
         let secrets = crate::secrets::Secrets::default();
         secrets.learn_config(&project.config, &mut Default::default());
-        let refuse =
-            |problems: Vec<Diagnostic>| Error::Input(problems.into_iter().map(|it| secrets.publish(it)).collect());
-        let Some(flow) = parsed.value else { return Err(refuse(problems)) };
+        let Some(flow) = parsed.value else { return Err(secrets.publish_error(Error::Input(problems))) };
         if !flow.asks_judge() {
             let problem = Diagnostic::error(format!("`{}` has no question for a judge", flow.id));
             return Err(problem.help("give a stage a `rubric`, or prove the flow with `uiproof run`").into());

@@ -4,18 +4,21 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use serde_json::Value as Json;
+use uiproof_core::detail::Outline;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Question as Asked, ReadBack};
 use uiproof_core::judging::{Doubt, Fact, Judgement, Opinion, ShownValue, Standard, Wanted};
 use uiproof_core::rule::Rule;
+use uiproof_core::template::Template;
 use uiproof_core::text::excerpt;
 use uiproof_judge::pixels::Picture;
 use uiproof_judge::{alert, calibration, ruling};
-use uiproof_probe::Patience;
+use uiproof_probe::{Outlined, Patience};
 
 use super::pictures::{self, unreadable};
 use super::record::redact_json;
-use super::{Halt, Result, Walk};
+use super::waiting::retry;
+use super::{Halt, Result, Wait, Walk};
 use crate::judging::{Bench, Desk, Specimen, identify};
 
 /// How often an `llm-wait` looks, and for how long unless its step says otherwise.
@@ -32,6 +35,18 @@ struct Frame {
     png: Vec<u8>,
     pixels: String,
     caveats: Vec<Doubt>,
+    /// Where it is on the page, unless it is the whole.
+    part: Option<Vec<Outline>>,
+}
+
+/// The `part` of a picture, or all of it.
+fn cut_out(png: Vec<u8>, part: Option<&[Outline]>) -> Result<Vec<u8>> {
+    let Some(outlines) = part else { return Ok(png) };
+    Picture::decode(&png).map_err(unreadable)?.around(outlines).ok_or_else(no_part)?.encode().map_err(unreadable)
+}
+
+fn no_part() -> Halt {
+    Finding::new(Rule::TargetMissing, "no match of `within` is on the screen for the judge to see").into()
 }
 
 impl<'a> Walk<'a> {
@@ -81,12 +96,12 @@ impl<'a> Walk<'a> {
     async fn ask_later(&mut self, asked: Option<&Asked>, rubric: String) -> Result {
         self.bench()?;
         self.settle(Patience::Verdict).await?;
-        let frame = self.frame(pictures::Asked::ByStep).await?;
+        let frame = self.frame(asked, pictures::Asked::ByStep, self.wait()).await?;
         self.store_picture(self.picture_path(), &frame.png)?;
         let mut judgement = self.judgement(asked, &rubric, &frame);
         judgement.screenshot = self.result.screenshot.clone().unwrap_or_default();
         if let Some(specimens) = &self.rig.setting.specimens {
-            specimens.add(&self.flow.id, self.specimens(&judgement).await?);
+            specimens.add(&self.flow.id, self.specimens(&judgement, &frame).await?);
         }
         self.result.judgements.push(judgement);
         Ok(())
@@ -100,7 +115,8 @@ impl<'a> Walk<'a> {
         let mut checkpoints: Vec<_> = asked.criteria.iter().map(|_| Judgement::default()).collect();
         let is_seen = |it: &Judgement| it.answer().is_some_and(|answer| answer.verdict == Opinion::Pass);
         let (frame, has_arrived) = loop {
-            let (round, frame) = (Instant::now(), self.frame(pictures::Asked::Not).await?);
+            let round = Instant::now();
+            let frame = self.frame(Some(asked), pictures::Asked::Not, Wait::new(ends - round, ends)).await?;
             self.require_no_failure()?;
             let mut hearings = Vec::new();
             for (open, checkpoint) in checkpoints.iter_mut().zip(&asked.criteria).filter(|(it, _)| !is_seen(it)) {
@@ -144,15 +160,29 @@ impl<'a> Walk<'a> {
         self.review().findings.into_iter().find(is_final).map_or(Ok(()), |finding| Err(Halt::from(finding)))
     }
 
-    async fn frame(&mut self, asked: pictures::Asked) -> Result<Frame> {
-        let notes = self.result.notes.len();
-        let png = self.inspected(asked, &pictures::steady(), self.wait()).await?;
-        let is_cut = self.result.notes[notes..].iter().any(|note| note == pictures::CUT);
+    async fn frame(&mut self, asked: Option<&Asked>, by: pictures::Asked, mut wait: Wait) -> Result<Frame> {
+        let (notes, within) = (self.result.notes.len(), asked.and_then(|asked| asked.within.as_ref()));
+        let find = async |within: &Template| match self
+            .session
+            .outlines(Outlined::Matches(&self.selector(within), None))
+            .await?
+        {
+            outlines if outlines.is_empty() => Err(no_part().at(within.span())),
+            outlines => Ok(outlines),
+        };
+        let part = match within {
+            Some(within) => Some(retry!(self, wait, find(within))?),
+            None => None,
+        };
+        let png = cut_out(self.inspected(by, &pictures::steady(), wait).await?, part.as_deref())?;
+        let is_cut = part.is_none() && self.result.notes[notes..].iter().any(|note| note == pictures::CUT);
+        // A part is not the picture that every flow ends with.
+        self.pictures.1.take_if(|_| part.is_some());
         let texts = self.session.page_texts().await?;
         let text = texts.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(" ");
         let caveats = [(is_cut, Doubt::PictureCut), (ruling::addresses_judge(&text), Doubt::PageAddressesJudge)];
         let caveats = caveats.into_iter().filter_map(|(applies, doubt)| applies.then_some(doubt)).collect();
-        Ok(Frame { pixels: self.keep_for_review(&png)?, png, caveats })
+        Ok(Frame { pixels: self.keep_for_review(&png)?, png, caveats, part })
     }
 
     /// Gives the digest of its pixels.
@@ -203,14 +233,14 @@ impl<'a> Walk<'a> {
     }
 
     /// The screen of `sound`, and the same with each fault that can be put into it.
-    async fn specimens(&self, sound: &Judgement) -> Result<Vec<Specimen>> {
+    async fn specimens(&self, sound: &Judgement, frame: &Frame) -> Result<Vec<Specimen>> {
         let mut specimens = vec![Specimen { plant: None, judgement: sound.clone() }];
         for plant in calibration::plants(sound, &self.session.page_texts().await?) {
             self.session.plant_fault(&plant).await?;
             let shot = self.session.screenshot(&self.rig.secrets.redactor(), &pictures::steady()).await;
             self.session.lift_fault().await?;
             let mut judgement = sound.clone();
-            identify(&mut judgement, self.keep_for_review(&shot?.png)?);
+            identify(&mut judgement, self.keep_for_review(&cut_out(shot?.png, frame.part.as_deref())?)?);
             // A fault that changes no pixel is none.
             if judgement.pixels != sound.pixels {
                 specimens.push(Specimen { plant: Some(plant), judgement });
