@@ -87,7 +87,7 @@ fn selects_many(path: &str) -> bool {
 
 /// How many values `path` has. A path to one list means its items.
 pub(crate) fn count(data: &Json, path: &str) -> Result<usize, String> {
-    let query = JsonPath::parse(path).map_err(|error| format!("`{path}` is not a valid JSONPath: {error}"))?;
+    let query = json_path(path).map_err(|error| format!("`{path}` is not a valid JSONPath: {error}"))?;
     match query.query(data).all()[..] {
         [Json::Array(items)] if !selects_many(path) => Ok(items.len()),
         [] if !(selects_many(path) && has_container(data, path)) => Err(format!("nothing is at this path in {data}")),

@@ -4,8 +4,7 @@
 //! judge cannot agree by listing all that it sees.
 
 use serde_json::Value as Json;
-use serde_json_path::JsonPath;
-use uiproof_core::flow::Shown;
+use uiproof_core::flow::{Shown, json_path};
 use uiproof_core::judging::ShownValue;
 use uiproof_core::text::normalize;
 
@@ -21,7 +20,7 @@ pub fn true_value(data: &Json, path: &str, shown: &Shown) -> Result<Json, String
     if shown.count {
         return data::count(data, path).map(Json::from);
     }
-    let query = JsonPath::parse(path).map_err(|error| format!("`{path}` is not a valid JSONPath: {error}"))?;
+    let query = json_path(path).map_err(|error| format!("`{path}` is not a valid JSONPath: {error}"))?;
     let values = match query.query(data).all()[..] {
         [Json::Array(items)] => items.iter().collect(),
         ref values => values.to_vec(),
