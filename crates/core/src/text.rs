@@ -1,5 +1,9 @@
 //! Comparing and shortening text.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use unicode_normalization::UnicodeNormalization;
 
 /// Text as a reader takes it: one kind of space, quote and dash, and one Unicode form.
@@ -46,6 +50,15 @@ pub fn abridged(text: &str, max: usize) -> String {
     whole[..max / 2].iter().chain(&[' ', '…', ' ']).chain(&whole[whole.len() - max / 2..]).collect()
 }
 
+/// JSON from JavaScript, with U+FFFD for each half of a character, which no Rust string can hold. Its length stays.
+pub fn with_whole_characters(json: &str) -> Cow<'_, str> {
+    // `JSON.stringify` escapes only those surrogates that lack their other half.
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\\\|\\ud[89a-f][0-9a-f]{2}").expect("a valid pattern"));
+    let mend = |found: &Captures<'_>| if &found[0] == r"\\" { r"\\" } else { r"\ufffd" };
+    if json.contains(r"\ud") { ESCAPE.replace_all(json, mend) } else { Cow::Borrowed(json) }
+}
+
 /// `1 flow`, `2 flows`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -82,6 +95,11 @@ mod tests {
     #[test]
     fn an_excerpt_is_one_line_without_escapes() {
         assert_eq!(excerpt(" a\n\n b\u{1b}[0m cdef", 8), "a b[0m c…");
+    }
+
+    #[test]
+    fn half_a_character_is_replaced_and_an_escaped_backslash_is_not() {
+        assert_eq!(with_whole_characters(r#""\ud83d \\ud83d \ud7ff""#), r#""\ufffd \\ud83d \ud7ff""#);
     }
 
     #[test]

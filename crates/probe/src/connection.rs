@@ -58,7 +58,7 @@ struct Routes {
 
 impl Connection {
     pub fn open(stdin: ChildStdin, stdout: ChildStdout) -> Arc<Self> {
-        let (transport, mut incoming) = PipeTransport::new(stdin, stdout);
+        let (transport, mut incoming) = PipeTransport::new(stdin, crate::frames::mended(stdout));
         let (sender, receiver) = transport.into_parts();
         let (forward, answers) = mpsc::channel(256);
         let calls = Arc::new(Calls::new(OnlyActionsTraced(sender), receiver, answers));

@@ -19,6 +19,7 @@ mod browser;
 mod checkout;
 mod connection;
 mod data;
+mod frames;
 mod http;
 mod journal;
 mod mailbox;

@@ -1,12 +1,10 @@
 //! The lines of a trace: calls, console messages, DOM snapshots and requests.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 use serde_json::{Value as Json, json};
 
 use super::credentials::{FieldKind, MASK, Scrubber, holds_value};
 use super::{Failure, text};
+use crate::text::with_whole_characters;
 
 /// The keys whose values are Playwright's own words and ids. A secret such as `before` must not garble them.
 const STRUCTURE: [&str; 17] = [
@@ -33,20 +31,13 @@ const STRUCTURE: [&str; 17] = [
 pub(super) fn parse(bytes: &[u8]) -> (Vec<Json>, bool) {
     let (mut events, mut is_cut) = (Vec::new(), false);
     for line in String::from_utf8_lossy(bytes).lines() {
-        let event = serde_json::from_str::<Json>(line).or_else(|_| serde_json::from_str(&well_formed(line))).ok();
+        let event = serde_json::from_str::<Json>(&with_whole_characters(line)).ok();
         // A snapshot refers to earlier ones by their distance, so those after a gap would show the wrong page.
         let is_snapshot = line.starts_with(r#"{"type":"frame-snapshot""#);
         is_cut |= is_snapshot && event.is_none();
         events.extend(event.filter(|event| event.is_object() && !(is_snapshot && is_cut)));
     }
     (events, is_cut)
-}
-
-/// JavaScript escapes only those surrogates that lack their other half, which no Rust string can hold.
-fn well_formed(line: &str) -> String {
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\\\\|\\ud[89a-f][0-9a-f]{2}").expect("a valid pattern"));
-    ESCAPE.replace_all(line, |found: &Captures<'_>| if &found[0] == r"\\" { r"\\" } else { "\u{fffd}" }).into_owned()
 }
 
 /// Takes out what the viewer does not need, and marks the step that failed.
