@@ -89,9 +89,8 @@ fn a_kill_during_a_write_leaves_the_old_file_whole() {
     let debt = format!(r#"{{"notes": "{}"}}"#, "x".repeat(100_000));
     let project = Project::empty().file("test-debt.json", &debt).flow("home", "", &["open, url: /"]);
     // Past this limit the kernel ends the process, in the middle of the file.
-    let mut limited = std::process::Command::new("sh");
-    limited.args(["-c", "ulimit -c 0; ulimit -f 20; exec \"$0\" quarantine home --reason flaky"]);
-    let status = limited.arg(project.command(&[]).get_program()).current_dir(project.path()).status().unwrap();
+    let limited = ["sh", "-c", "ulimit -c 0; ulimit -f 20; exec \"$@\"", "sh"];
+    let status = project.command_through(&limited, &["quarantine", "home", "--reason", "flaky"]).status().unwrap();
     assert_eq!((status.code(), project.read("test-debt.json") == debt), (None, true));
     project.uiproof(&["quarantine", "home", "--reason", "flaky"]).exits(0);
     assert!(["xxx", "flaky"].iter().all(|text| project.read("test-debt.json").contains(text)));
@@ -108,6 +107,18 @@ fn a_killed_run_leaves_no_earlier_pass_standing() {
     signal(run.0.id() as i32, "KILL");
     run.0.wait().unwrap();
     assert_eq!(earlier.map(|name| project.has(&name)), [false; 3]);
+}
+
+#[test]
+fn a_picky_server_on_ipv6_and_a_page_that_logs_half_a_character_are_no_obstacle() {
+    let app = "require('http').createServer((request, answer) => {
+      const isBrowser = request.method == 'GET' && /text.html/.test(request.headers.accept);
+      answer.writeHead(isBrowser ? 200 : 500, {'content-type': 'text/html'});
+      answer.end('Welcome<script>console.log(\"\\\\ud83d\")</script>');
+    }).listen(process.argv[2], '::1')";
+    let config = "base_url: http://localhost:{port}\napp: {start: 'node app.cjs {port}'}";
+    let project = Project::empty().file("app.cjs", app).file("visual-tests/_config.yaml", config);
+    project.flow("home", "", &["assert_text, expected: Welcome"]).uiproof(&["run"]).exits(0);
 }
 
 struct Panics;

@@ -58,12 +58,9 @@ fn input_past_a_limit_is_refused_within_a_gibibyte() {
         format!("steps: [{{action: read_back, http: /, expect: [{{path: '{path}', count: 1}}]}}]"),
     ] {
         let project = Project::at("http://127.0.0.1:1", "").file("visual-tests/big.yaml", text);
-        let mut capped = std::process::Command::new("sh");
         // The limit on CPU time only keeps a broken check from hanging.
-        capped
-            .args(["-c", "ulimit -d 1048576; ulimit -t 30; exec \"$0\" validate"])
-            .arg(project.command(&[]).get_program());
-        Outcome::from(capped.current_dir(project.path()).output().unwrap()).exits(3).says("limit");
+        let capped = ["sh", "-c", "ulimit -d 1048576; ulimit -t 30; exec \"$@\"", "sh"];
+        Outcome::from(project.command_through(&capped, &["validate"]).output().unwrap()).exits(3).says("limit");
     }
 }
 

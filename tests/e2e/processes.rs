@@ -81,7 +81,8 @@ fn no_process_outlives_a_signal() {
             "priority: low",
             &["open, url: /wait", "wait, duration: 10m"],
         );
-        let child = project.command(&["run", "--workers", "1"]).spawn().unwrap();
+        // These tests may themselves run under `nohup`.
+        let child = project.command_through(&["env", "--default-signal"], &["run", "--workers", "1"]).spawn().unwrap();
         eventually("the flow begins", || project.has("opened"));
         signal(child.id() as i32, name);
         let outcome = finish(child);
@@ -96,6 +97,16 @@ fn no_process_outlives_a_signal() {
         }
         assert_clean(&project);
     }
+}
+
+#[test]
+fn a_run_under_nohup_outlasts_a_hangup() {
+    let project = starting("touch opened; until [ -e go ]; do sleep 0.05; done; node app.cjs {port}", "");
+    let child = project.command_through(&["nohup"], &["run"]).spawn().unwrap();
+    eventually("the app begins", || project.has("opened"));
+    signal(child.id() as i32, "HUP");
+    project.write("go", "");
+    finish(child).exits(0);
 }
 
 #[test]
@@ -134,7 +145,7 @@ fn after_a_crash_a_flow_starts_over_unless_it_may_have_written() {
         server.set_page("/order", &form("", "Second try"));
         let is_victim = |command: &str| {
             command.contains(victim)
-                && !command.contains("uiproof-guardian")
+                && !command.contains(" guardian ")
                 && (victim.contains("type") || !command.contains("--type="))
         };
         // Renderers keep no working directory of ours, so they are found below the browser.

@@ -22,12 +22,8 @@ struct Signals(Vec<tokio::signal::unix::Signal>);
 impl Signals {
     fn new() -> Self {
         use tokio::signal::unix::{SignalKind, signal};
-        Self(
-            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]
-                .into_iter()
-                .flat_map(signal)
-                .collect(),
-        )
+        let hangup = (!is_under_nohup()).then(SignalKind::hangup);
+        Self([SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup).flat_map(signal).collect())
     }
 
     async fn next(&mut self) {
@@ -41,6 +37,14 @@ impl Signals {
         })
         .await;
     }
+}
+
+/// Whether SIGHUP, the first signal, is ignored. Only Linux tells.
+#[cfg(unix)]
+fn is_under_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|signals| signals & 1 == 1)
 }
 
 #[cfg(not(unix))]

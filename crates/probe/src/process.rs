@@ -294,6 +294,19 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_process_outlives_the_thread_that_started_it_and_its_guardian_does_not_bear_our_name() {
+        let runtime = tokio::runtime::Handle::current();
+        let start = std::thread::spawn(move || {
+            let _context = runtime.enter();
+            Launch::shell("sleep 0.2; echo alive; sleep 600", Path::new("/")).spawn().unwrap()
+        });
+        let process = start.join().unwrap();
+        assert_eq!(timeout(LONG, printed(&process)).await.unwrap(), "alive");
+        assert!(!std::fs::read_to_string(format!("/proc/{}/cmdline", process.id)).unwrap().contains("uiproof"));
+        process.stop().await.unwrap();
+    }
+
+    #[tokio::test]
     async fn output_does_not_wait_for_a_child_that_holds_the_pipe() {
         let run = |script| Launch::shell(script, Path::new("/")).output(LONG, 100);
         assert_eq!(run("sleep 600 & echo done").await.unwrap(), b"done\n");

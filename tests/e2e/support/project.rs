@@ -91,7 +91,14 @@ impl Project {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(binary());
+        self.command_through(&[], args)
+    }
+
+    /// `wrapper` is a program with its first arguments, such as `nohup`, that runs the binary in its own place.
+    pub fn command_through(&self, wrapper: &[&str], args: &[&str]) -> Command {
+        let mut words = wrapper.iter().map(Path::new).chain([binary()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.env_remove("GITHUB_ACTIONS").args(args).current_dir(self.path()).envs(self.env.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -50,7 +50,9 @@ pub(crate) fn spawn_guarded(
 ) -> io::Result<(Child, impl Future<Output = Vec<u32>> + use<>)> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", include_str!("guardian.sh"), "uiproof-guardian"]);
+    // Neither the comments nor its name say "uiproof": who kills by that word must not hit the one who cleans up.
+    let script = include_str!("guardian.sh").lines().filter(|line| !line.trim_start().starts_with('#'));
+    command.args(["-c", &script.collect::<Vec<_>>().join("\n"), "guardian"]);
     command.arg((grace.as_millis() / 50).to_string()).arg(scratch.unwrap_or(Path::new(""))).args(argv);
     prepare(&mut command);
     let lifeline = theirs.as_raw_fd();
