@@ -24,7 +24,7 @@ fn flow(id: &str, keys: &str, steps: &[&str]) -> Flow {
     parsed.value.unwrap_or_else(|| panic!("{:?}", parsed.problems))
 }
 
-fn browser() -> String {
+pub fn browser() -> String {
     let path = std::env::var_os("PATH").unwrap();
     let names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
     let on_path = || {

@@ -18,6 +18,7 @@ mod notify;
 mod probe;
 mod processes;
 mod report;
+mod scale;
 mod screens;
 mod secrets;
 mod sessions;

@@ -46,7 +46,14 @@ pub struct ViewingArgs {
 pub enum Command {
     /// Run the flows in visual-tests/
     #[command(after_help = "Examples:\n  uiproof run\n  uiproof run checkout --workers 1\n  uiproof run --diff main")]
-    Run(Run),
+    Run(Box<Run>),
+    /// Join the results of shards into those of one run
+    #[command(after_help = "Example:\n  uiproof merge shard-1 shard-2 shard-3")]
+    Merge {
+        /// A copy of each shard's visual-tests/_results, or one folder with all the copies in it
+        #[arg(value_name = "DIR", required = true)]
+        folders: Vec<PathBuf>,
+    },
     /// Check claims about pages, once
     #[command(
         after_help = "Examples:\n  uiproof probe spec.yaml\n  uiproof probe http://localhost:3000/cart --visible '#pay' --absent .spinner\n  uiproof probe /cart --check h1 'text-contains:Your cart'"
@@ -119,6 +126,14 @@ pub struct Run {
     /// Keep a Playwright trace, without secrets, among the evidence of a flow
     #[arg(long, value_enum, value_name = "MODE", default_value = "off")]
     pub trace: Trace,
+    /// Run one share of the flows, as in 2/3; `merge` joins the shares
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<uiproof::Shard>,
+    /// After each save, run the flows that cover the saved file
+    #[arg(long, conflicts_with = "shard")]
+    pub watch: bool,
+    #[command(flatten)]
+    pub browser: crate::browser::Args,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -174,6 +189,8 @@ pub struct Probe {
     /// Leave out the pages behind a login; the status is then `user-skipped`
     #[arg(long)]
     pub skip_auth: bool,
+    #[command(flatten)]
+    pub browser: crate::browser::Args,
     /// Test the app at this address, whatever the spec and the config say
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,

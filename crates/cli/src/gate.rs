@@ -65,6 +65,8 @@ pub struct Verify {
     /// Confirm the skip without being asked
     #[arg(long, requires = "skip")]
     yes: bool,
+    #[command(flatten)]
+    browser: crate::browser::Args,
 }
 
 impl Scope {
@@ -97,7 +99,10 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
             (options.changes, options.chunk) = (args.scope.changes(), args.chunk.clone());
             (options.fix_command, options.skip) = (args.fix_command.clone(), args.reason.clone());
             options.repeat_side_effects = args.repeat_side_effects;
-            let result = with_engine(terminal, async |engine| engine.verify(&project, &options).await)?;
+            let browser = args.browser.choice()?;
+            let result = with_engine(terminal, async |engine| {
+                engine.clone().with_browser(browser).verify(&project, &options).await
+            })?;
             terminal.annotate(&uiproof::report::Report::of_verification(&result));
             terminal.conclude(&result, || result.to_string());
             Ok(result.exit())

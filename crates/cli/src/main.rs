@@ -1,6 +1,7 @@
 //! The `uiproof` command: arguments in, text and an exit code out. The work is the library's.
 
 mod args;
+mod browser;
 mod capture;
 mod gate;
 mod github;
@@ -12,6 +13,7 @@ mod panics;
 mod report_page;
 mod signals;
 mod terminal;
+mod watch;
 
 use std::fs::File;
 use std::path::Path;
@@ -19,8 +21,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use uiproof::{
-    CancellationToken, Demo, Diagnostic, Engine, Error, Event, Exit, Expectation, ProbeCheck, ProbeOptions, ProbeSpec,
-    Project, Reporter, RunOptions, RunResult, Validation, report,
+    BrowserChoice, CancellationToken, Demo, Diagnostic, Engine, Error, Event, Exit, Expectation, ProbeCheck,
+    ProbeOptions, ProbeSpec, Project, Reporter, RunOptions, RunResult, Validation, report,
 };
 
 use args::{Cli, Command};
@@ -55,13 +57,27 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
             (options.workers, options.update_baselines) = (args.workers.map(usize::from), args.update_baselines);
             options.app.clone_from(&args.app);
             options.trace = args.trace.into();
-            Ok(run(&open(&cli.dir, args.base_url.as_deref())?, &options, terminal)?.exit())
+            options.shard = args.shard;
+            let (project, browser) = (open(&cli.dir, args.base_url.as_deref())?, args.browser.choice()?);
+            if args.watch {
+                return watch::execute(&project, &options, browser, terminal);
+            }
+            Ok(run(&project, &options, browser, terminal)?.exit())
+        }
+        Command::Merge { folders } => {
+            let project = Project::open(&cli.dir)?;
+            let result = with_engine(terminal, async |engine| engine.merge(&project, folders).await)?;
+            conclude_run(&project, &result, terminal);
+            Ok(result.exit())
         }
         Command::Probe(args) => {
             let (spec, project) = (probe_spec(&cli.dir, args, terminal)?, open(&cli.dir, args.base_url.as_deref())?);
             let mut options = ProbeOptions::default();
             (options.confidence, options.skip_auth) = (args.confidence.into(), args.skip_auth);
-            let result = with_engine(terminal, async |engine| engine.probe(&project, &spec, &options).await)?;
+            let browser = args.browser.choice()?;
+            let result = with_engine(terminal, async |engine| {
+                engine.clone().with_browser(browser).probe(&project, &spec, &options).await
+            })?;
             terminal.conclude(&result, || report::probe(&result));
             Ok(result.exit())
         }
@@ -91,7 +107,12 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         Command::Demo { out } => {
             let shop = Demo::start()?;
             terminal.warn("Running six flows on a small shop. Three bugs are planted in it.\n");
-            let exit = Demo::exit(&run(&shop.project(cli.dir.join(out))?, &RunOptions::default(), terminal)?);
+            let exit = Demo::exit(&run(
+                &shop.project(cli.dir.join(out))?,
+                &RunOptions::default(),
+                BrowserChoice::default(),
+                terminal,
+            )?);
             if exit == Exit::Proven {
                 terminal.warn(&format!(
                     "\nAll three planted bugs were found. The flows are in {}.",
@@ -117,13 +138,23 @@ fn with_engine<T>(terminal: &Terminal, command: impl AsyncFnOnce(&Engine) -> Res
     })
 }
 
-fn run(project: &Project, options: &RunOptions, terminal: &Terminal) -> Result<RunResult, Error> {
-    let result = with_engine(terminal, async |engine| engine.run(project, options).await)?;
-    let (results, here) = (project.results_dir(), Path::new(".").canonicalize().unwrap_or_default());
-    terminal.conclude(&result, || {
-        report::summary(&result, &results.strip_prefix(&here).unwrap_or(&results).display().to_string())
-    });
+fn run(
+    project: &Project,
+    options: &RunOptions,
+    browser: BrowserChoice,
+    terminal: &Terminal,
+) -> Result<RunResult, Error> {
+    let result =
+        with_engine(terminal, async |engine| engine.clone().with_browser(browser).run(project, options).await)?;
+    conclude_run(project, &result, terminal);
     Ok(result)
+}
+
+fn conclude_run(project: &Project, result: &RunResult, terminal: &Terminal) {
+    let (results, here) = (project.results_dir(), Path::new(".").canonicalize().unwrap_or_default());
+    terminal.conclude(result, || {
+        report::summary(result, &results.strip_prefix(&here).unwrap_or(&results).display().to_string())
+    });
 }
 
 fn probe_spec(dir: &Path, args: &args::Probe, terminal: &Terminal) -> Result<ProbeSpec, Error> {

@@ -52,6 +52,10 @@ impl Terminal {
         self.github.iter().for_each(|github| github.tell(report));
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Prints a command's result. A closed pipe is ignored: the exit code still tells the verdict.
     pub fn conclude(&self, document: &impl Serialize, text: impl FnOnce() -> String) {
         let text = if self.json { inert::json(&report::json(document)) } else { coloured(&text()) };
@@ -119,7 +123,7 @@ impl Reporter for Terminal {
             Event::ProblemFound(problem) => bar.suspend(|| self.warn(&problem.to_string())),
             Event::Preparing(what) => bar.suspend(|| self.warn(&format!("{what} ..."))),
             Event::RunPlanned { scope, .. } => {
-                progress.total = scope.selected_total;
+                (progress.total, progress.done, progress.began) = (scope.selected_total, 0, None);
                 progress.bar = std::io::stderr().is_terminal().then(|| new_bar(scope.selected_total));
             }
             Event::FlowStarted { id } => {

@@ -35,6 +35,7 @@ pub mod regressions;
 pub mod result;
 pub mod rule;
 pub mod schema;
+pub mod shard;
 pub mod survey;
 pub mod template;
 pub mod text;

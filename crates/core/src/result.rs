@@ -297,6 +297,9 @@ pub struct ScopeReport {
     pub widened_because: Option<String>,
     /// The routes of an audit that no flow covers.
     pub uncovered_routes: Vec<String>,
+    /// Which share of the selection this is, if it is only one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<crate::shard::ShardReport>,
 }
 
 /// Whose server was tested.
@@ -325,6 +328,9 @@ pub struct Provenance {
     pub dirty: Option<bool>,
     /// Whether the server's build stamp names that commit. Without a stamp, freshness is unproven.
     pub freshness_proven: bool,
+    /// The browser's name and version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub browser: Option<String>,
 }
 
 /// The outcome of a run, as `visual-results.json` holds it.
@@ -356,7 +362,7 @@ pub struct RunResult {
 }
 
 impl RunResult {
-    /// How the command ends. A run in which no flow passed is never [`Exit::Proven`].
+    /// How the command ends. A run in which no flow passed is never [`Exit::Proven`], but a shard may have none to run.
     pub fn exit(&self) -> Exit {
         let of_run = [
             (self.interrupted, Exit::Interrupted),
@@ -365,6 +371,7 @@ impl RunResult {
         ];
         let of_run = of_run.into_iter().filter_map(|(applies, exit)| applies.then_some(exit));
         match self.tests.iter().map(FlowResult::exit).chain(of_run).max() {
+            Some(Exit::Proven) | None if self.scope.shard.is_some() => Exit::Proven,
             Some(Exit::Proven) | None if self.tests.iter().all(|test| test.status != Status::Pass) => Exit::BadInput,
             exit => exit.unwrap_or(Exit::BadInput),
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 use uiproof_core::event::{Event, Reporter};
-use uiproof_probe::{Browser, Toolchain};
+use uiproof_probe::{Browser, BrowserChoice, Toolchain};
 
 use crate::Error;
 use crate::judging::{Judge, OwnJudge};
@@ -42,6 +42,7 @@ pub struct Engine {
     browser: Arc<Mutex<Option<Arc<Browser>>>>,
     pub(crate) keeps_browser: bool,
     pub(crate) viewing: Viewing,
+    pub(crate) choice: BrowserChoice,
 }
 
 impl Engine {
@@ -87,6 +88,12 @@ impl Engine {
         Self { keeps_browser: true, ..self }
     }
 
+    /// Uses another browser than Chromium on this machine. The engine no longer shares one with its earlier clones.
+    #[must_use]
+    pub fn with_browser(self, choice: BrowserChoice) -> Self {
+        Self { choice, browser: Arc::default(), ..self }
+    }
+
     /// Ends the browser, and waits until it is gone. A later command starts another.
     pub async fn close(&self) -> Result<(), Error> {
         let browser = self.browser.lock().await.take();
@@ -117,7 +124,7 @@ impl Engine {
             Some(dead) => dead.close().await.map_err(Error::infrastructure)?,
             None => {}
         }
-        let browser = Browser::launch(&self.toolchain().await?).await.map_err(Error::infrastructure)?;
+        let browser = Browser::obtain(&self.toolchain().await?, &self.choice).await.map_err(Error::infrastructure)?;
         Ok(Arc::clone(slot.insert(Arc::new(browser))))
     }
 
@@ -125,8 +132,10 @@ impl Engine {
     pub(crate) async fn release(&self) -> Result<(), Error> {
         // A cancelled command leaves its tabs open, and their pages must not go on working.
         let is_kept = self.keeps_browser && !self.cancel.is_cancelled();
-        let unused = self.browser.lock().await.take_if(|browser| !is_kept && Arc::strong_count(browser) == 1);
-        drop(unused);
+        let mut slot = self.browser.lock().await;
+        drop(slot.take_if(|browser| !is_kept && Arc::strong_count(browser) == 1));
+        slot.iter().filter(|_| is_kept && !self.viewing.headed).for_each(|browser| browser.stand_by());
+        drop(slot);
         uiproof_probe::await_dropped().await.map_err(Error::infrastructure)
     }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use uiproof_core::flow::{Action, Flow, Step};
 use uiproof_core::template::Template;
 use uiproof_core::text::file_name;
+use uiproof_probe::BrowserKind;
 
 use crate::Project;
 use crate::files::{self, WriteError};
@@ -31,6 +32,12 @@ pub(crate) fn picture_name(written: &str) -> String {
     let stem =
         name.rsplit_once('.').filter(|(_, suffix)| ["png", "jpg", "jpeg"].contains(&suffix.to_lowercase().as_str()));
     format!("{}.png", stem.map_or(name.as_str(), |(stem, _)| stem))
+}
+
+/// A baseline's file name. Each browser draws in its own way, so those other than Chromium have their own.
+pub(crate) fn baseline_name(written: &str, browser: BrowserKind) -> String {
+    let name = picture_name(written);
+    if browser == BrowserKind::Chromium { name } else { format!("{}-{name}", browser.name()) }
 }
 
 impl Evidence {

@@ -18,6 +18,7 @@
 mod commands;
 #[allow(dead_code, reason = "its commands follow")]
 mod crawl;
+mod durations;
 mod engine;
 mod error;
 mod evidence;
@@ -41,6 +42,7 @@ pub use commands::notify::{NotifyOptions, NotifyResult};
 pub use commands::probe::ProbeOptions;
 pub use commands::run::{RunOptions, Selection};
 pub use commands::validate::Validation;
+pub use commands::watch::WatchEvent;
 pub use engine::{Engine, Viewing};
 pub use error::Error;
 pub use project::Project;
@@ -56,5 +58,7 @@ pub use uiproof_core::probe::{Confidence, Discrepancy, Impact, ProbeCheck, Probe
 pub use uiproof_core::result::{Exit, FlowResult, Proof, RunResult, Status, Summary};
 pub use uiproof_core::rule::Rule;
 pub use uiproof_core::schema::{SCHEMAS, schema};
+pub use uiproof_core::shard::Shard;
 pub use uiproof_core::trace::TraceMode;
 pub use uiproof_notify::{Notice, Occasion};
+pub use uiproof_probe::{BrowserChoice, BrowserKind, Endpoint};

@@ -30,6 +30,8 @@ pub(crate) struct Notices<'a> {
     project: &'a Project,
     run_id: String,
     opened: Instant,
+    /// How long the run had taken before that.
+    earlier: Duration,
     outbox: Option<Outbox>,
 }
 
@@ -50,7 +52,7 @@ impl<'a> Notices<'a> {
 
     /// Notices that go nowhere.
     pub fn muted(engine: &'a Engine, project: &'a Project) -> Self {
-        Self { engine, project, run_id: String::new(), opened: Instant::now(), outbox: None }
+        Self { engine, project, run_id: String::new(), opened: Instant::now(), earlier: Duration::ZERO, outbox: None }
     }
 
     /// Queues `notice` without the `secrets`, and returns at once. It adds the project and the run, and to the last
@@ -58,7 +60,7 @@ impl<'a> Notices<'a> {
     pub fn post(&self, secrets: &Secrets, mut notice: Notice) {
         let Some(outbox) = &self.outbox else { return };
         if notice.occasion() == Occasion::RunComplete {
-            notice = notice.elapsed(display(self.opened.elapsed()));
+            notice = notice.elapsed(display(self.earlier + self.opened.elapsed()));
         }
         outbox.post(notice.or_project(&self.project.name()).run_id(&self.run_id).redacted(&secrets.redactor()));
     }
@@ -88,7 +90,8 @@ impl<'a> Notices<'a> {
     }
 
     /// The end of `run`.
-    pub async fn run_finished(self, secrets: &Secrets, result: &RunResult) {
+    pub async fn run_finished(mut self, secrets: &Secrets, result: &RunResult) {
+        self.earlier = Duration::from_millis(result.summary.duration_ms).saturating_sub(self.opened.elapsed());
         self.post_if_wanted(secrets, Occasion::RunComplete, |notice| {
             let summary =
                 format!("{}, {} of {} passed", outcome(result.exit()), result.summary.pass, result.summary.total);

@@ -89,6 +89,11 @@ impl Project {
         Ok(Self { base_url: Some(config::base_url(url)?), ..self })
     }
 
+    /// With its settings as they are now.
+    pub(crate) fn reopened(&self) -> Result<Self, Error> {
+        Ok(Self { base_url: self.base_url.clone(), ..Self::open(&self.root)? })
+    }
+
     pub(crate) fn has_fixed_base_url(&self) -> bool {
         self.base_url.is_some()
     }

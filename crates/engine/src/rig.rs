@@ -1,9 +1,10 @@
 //! The app and the browser, up and ready, with what every flow of one command shares.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use futures_util::{FutureExt, StreamExt};
+use futures_util::StreamExt;
 use uiproof_core::desktop::ElectronLaunch;
 use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
@@ -13,6 +14,7 @@ use uiproof_core::observation::SoughtMark;
 use uiproof_core::project;
 use uiproof_core::result::Provenance;
 use uiproof_core::rule::Rule;
+use uiproof_core::shard::Durations;
 use uiproof_core::template::Bindings;
 use uiproof_core::trace::TraceMode;
 use uiproof_judge::address;
@@ -46,6 +48,10 @@ pub(crate) struct Setting<'a> {
     pub specimens: Option<Specimens>,
     /// With these, each result has the trace of its flow.
     pub sought: Option<Vec<SoughtMark>>,
+    /// With these, the long flows of each priority start first, so that none is left to run by itself at the end.
+    pub durations: Durations,
+    /// How many flows have yet to get their turn.
+    waiting: AtomicUsize,
 }
 
 impl<'a> Setting<'a> {
@@ -72,6 +78,16 @@ impl<'a> Setting<'a> {
             needs_read_backs: false,
             specimens: None,
             sought: None,
+            durations: Durations::default(),
+            waiting: AtomicUsize::new(0),
+        }
+    }
+
+    /// Puts the screenshots into the results folder whatever the config says, since only that leaves a shard's machine.
+    pub fn keep_evidence_together(&mut self) {
+        if !self.evidence.screenshots.starts_with(&self.evidence.results) {
+            self.evidence.screenshots = self.evidence.results.join("screenshots");
+            self.bindings.run.insert("screenshots_dir", self.project.name_of(&self.evidence.screenshots));
         }
     }
 
@@ -84,7 +100,7 @@ impl<'a> Setting<'a> {
                 .map_err(Error::infrastructure)
         };
         let both = engine.unless_cancelled(async { tokio::try_join!(app, engine.browser()) }).await;
-        self.adopt(both.map(|(app, browser)| Running { app, _browser: Some(browser) })).await
+        self.adopt(both.map(|(app, browser)| Running { app, browser: Some(browser) })).await
     }
 
     /// Gets an Electron app of the project ready. Run its flows one at a time: windows share the keyboard's focus.
@@ -106,7 +122,7 @@ impl<'a> Setting<'a> {
                 .await
                 .map_err(Error::infrastructure)
         };
-        self.adopt(engine.unless_cancelled(app).await.map(|app| Running { app, _browser: None })).await
+        self.adopt(engine.unless_cancelled(app).await.map(|app| Running { app, browser: None })).await
     }
 
     async fn adopt(&mut self, started: Result<Running, Error>) -> Result<Running, Error> {
@@ -127,7 +143,7 @@ impl<'a> Setting<'a> {
 pub(crate) struct Running {
     pub app: App,
     /// Keeps another command of the same engine from closing the browser.
-    _browser: Option<Arc<Browser>>,
+    browser: Option<Arc<Browser>>,
 }
 
 impl Running {
@@ -142,6 +158,7 @@ impl Running {
     pub async fn provenance(&self, project: &Project) -> Result<Provenance, Error> {
         let mut provenance = Provenance::default();
         provenance.server = self.app.owner;
+        provenance.browser = self.browser.as_ref().map(|browser| browser.version());
         (provenance.commit, provenance.dirty) = Git(&project.root).head().await.unzip();
         if let Some(path) = &project.config.build_stamp {
             let blocked = |why: String| Error::Infrastructure(format!("the build stamp at {path} {why}"));
@@ -202,10 +219,20 @@ impl Rig<'_> {
             .max(1);
         // The windows of a desktop app would take the keyboard's focus from each other.
         let is_serial = workers == 1 || self.app.is_desktop();
-        let (alone, together): (Vec<_>, Vec<_>) = (0..flows.len()).partition(|at| is_serial || runs_alone(flows[*at]));
+        let (alone, mut together): (Vec<_>, Vec<_>) =
+            (0..flows.len()).partition(|at| is_serial || runs_alone(flows[*at]));
+        for equals in together.chunk_by_mut(|one, other| flows[*one].priority == flows[*other].priority) {
+            // In whole seconds, so that flows of much the same length keep their order.
+            equals.sort_by_cached_key(|at| std::cmp::Reverse(self.durations.of(&flows[*at].id).unwrap_or(0) / 1000));
+        }
         let mut outcomes = Vec::new();
+        self.waiting.fetch_add(flows.len(), Ordering::Relaxed);
         for (batch, at_once) in [(together, workers), (alone, 1)] {
-            let turns: Vec<_> = batch.into_iter().map(|at| work(at).map(move |outcome| (at, outcome))).collect();
+            let turn = |at: usize, work: F| async move {
+                self.waiting.fetch_sub(1, Ordering::Relaxed);
+                (at, work.await)
+            };
+            let turns: Vec<_> = batch.into_iter().map(|at| turn(at, work(at))).collect();
             outcomes.extend(futures_util::stream::iter(turns).buffer_unordered(at_once).collect::<Vec<_>>().await);
         }
         outcomes.sort_by_key(|(at, _)| *at);
@@ -224,8 +251,14 @@ impl Rig<'_> {
             }
             None => {
                 let browser = self.engine.browser().await.map_err(|error| BrowserError::Launch(error.to_string()))?;
-                let (viewport, login) = (viewport.unwrap_or(self.project.config.viewport), entry.login());
-                browser.session(&SessionOptions { viewport, login, ignore_certificates: self.app.is_local() }).await?
+                let (usual, ignore_certificates) = (self.project.config.viewport, self.app.is_local());
+                let next = SessionOptions { viewport: usual, login: entry.login(), ignore_certificates };
+                let session =
+                    browser.session(&SessionOptions { viewport: viewport.unwrap_or(usual), ..next.clone() }).await?;
+                if self.waiting.load(Ordering::Relaxed) > 0 && !self.engine.viewing.headed {
+                    browser.prepare_session(&next);
+                }
+                session
             }
         };
         let base = session.home().map_or_else(|| self.app.base_url.clone(), address::base_of);

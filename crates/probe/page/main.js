@@ -22,6 +22,13 @@ const CALLS = {
           isSmall: innerWidth < 640 && innerHeight < 480,
         },
   viewport: () => [innerWidth, innerHeight],
+  exceedsWindow: () =>
+    [document.documentElement, document.body].some(
+      (part) =>
+        part &&
+        (Math.max(part.scrollWidth, part.offsetWidth) > innerWidth ||
+          Math.max(part.scrollHeight, part.offsetHeight) > innerHeight),
+    ),
   findCandidates,
   findMarks,
   findOutlines,

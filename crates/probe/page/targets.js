@@ -91,15 +91,25 @@ function describe(element) {
 /** Gives the function that tells how a name fits `target`. @param {string} target */
 function nameFitter(target) {
   const exact = normalize(target).trim();
+  // Unicode's classes take milliseconds to compile in each new page, and plain ASCII has no need of them.
+  const isPlain = (/** @type {string} */ text) => !/[^ -~]/.test(text);
   // Icons, arrows and the star of a required field are no part of what people call a control.
-  const bare = (/** @type {string} */ text) => text.toLowerCase().replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, "");
+  const bare = (/** @type {string} */ text) =>
+    text.toLowerCase().replace(isPlain(text) ? /^[^a-z\d]+|[^a-z\d]+$/g : /^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, "");
   const looksLikeSelector = /^[#.[]\S/.test(exact);
   const loose = looksLikeSelector ? "" : bare(exact);
-  const spaced = "[\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}\\p{N}]";
-  const end = exact.length >= CUT_TARGET_CHARS ? "" : `(?!${spaced})`;
-  const partial = new RegExp(`(?<!${spaced})${escapeRegExp(loose || exact)}${end}`, "iu");
+  /** @param {string} spaced The letters of scripts that put spaces between words. */
+  const asWords = (spaced) => {
+    const end = exact.length >= CUT_TARGET_CHARS ? "" : `(?!${spaced})`;
+    return new RegExp(`(?<!${spaced})${escapeRegExp(loose || exact)}${end}`, "iu");
+  };
+  const inPlain = asWords("[a-z\\d]");
+  /** @type {RegExp | undefined} */
+  let inAny;
+  const partial = (/** @type {string} */ name) =>
+    isPlain(name) ? inPlain : (inAny ??= asWords("[\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}\\p{N}]"));
   return (/** @type {string} */ name) =>
-    name === exact ? "exact" : loose && bare(name) === loose ? "loose" : partial.test(name) ? "partial" : null;
+    name === exact ? "exact" : loose && bare(name) === loose ? "loose" : partial(name).test(name) ? "partial" : null;
 }
 
 /** The element that `purpose` acts on when a target matches `element`, if any. @param {Element} element @param {Purpose} purpose @returns {Element | null} */

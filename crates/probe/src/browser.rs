@@ -1,11 +1,11 @@
 //! A browser of our own, behind a driver of our own.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use serde_json::json;
+use tokio::task::JoinHandle;
 
-use crate::connection::{Connection, text};
+use crate::connection::Connection;
+use crate::launch::{BrowserChoice, Obtained};
 use crate::locked;
 use crate::process::{Launch, Process, Survivors};
 use crate::session::{Session, SessionOptions};
@@ -73,10 +73,17 @@ impl Driver {
         let failed = |why: String| BrowserError::Launch(format!("the Playwright driver did not start: {why}"));
         let scratch =
             tempfile::Builder::new().prefix("uiproof-").tempdir().map_err(|error| failed(error.to_string()))?;
-        let mut env = ["TMPDIR", "TMP", "TEMP"].map(|name| (name, scratch.path().into())).to_vec();
-        env.push(("NODE_COMPILE_CACHE", toolchain.cache.join("node-compile-cache").into()));
+        let env = ["TMPDIR", "TMP", "TEMP"].map(|name| (name, scratch.path().into())).to_vec();
+        let (preload, cli) = (scratch.path().join("code-cache.cjs"), toolchain.driver.join("cli.js"));
+        std::fs::write(&preload, include_str!("code-cache.cjs")).map_err(|error| failed(error.to_string()))?;
         let launch = Launch {
-            argv: vec![toolchain.node.clone().into(), toolchain.driver.join("cli.js").into(), "run-driver".into()],
+            argv: vec![
+                toolchain.node.clone().into(),
+                "--require".into(),
+                preload.into(),
+                cli.into(),
+                "run-driver".into(),
+            ],
             env,
             // The user's settings for their own Node programs and tests must not reach the driver.
             unset: &["NODE_OPTIONS", "PWDEBUG", "DEBUG", "SELENIUM_REMOTE_URL"],
@@ -102,42 +109,96 @@ impl Driver {
     }
 }
 
-/// A headless Chromium. Dropping it ends the browser and its driver, and removes their temporary files.
+/// A headless browser. Dropping it ends the driver and a browser that we started, and removes their temporary files.
 pub struct Browser {
     connection: Arc<Connection>,
     object: String,
     driver: Mutex<Option<Driver>>,
+    /// Sessions that are opened ahead of need, the oldest first. None has ever left its blank page.
+    spares: Mutex<Vec<Spare>>,
+    /// How the latest session without a login began.
+    usual: Mutex<Option<SessionOptions>>,
+}
+
+struct Spare {
+    options: SessionOptions,
+    session: JoinHandle<Result<Session, BrowserError>>,
+}
+
+/// One for the flows that are signed in, and one for the others.
+const MAX_SPARES: usize = 2;
+
+impl Spare {
+    fn discard(self) {
+        tokio::spawn(async {
+            if let Ok(Ok(session)) = self.session.await {
+                session.close().await;
+            }
+        });
+    }
 }
 
 impl Browser {
-    /// Starts the driver and the browser.
+    /// Starts the driver and the usual browser.
     pub async fn launch(toolchain: &Toolchain) -> Result<Self, BrowserError> {
-        let program = toolchain.browser().map_err(|error| BrowserError::Launch(error.to_string()))?;
-        let (driver, limit) = (Driver::start(toolchain).await?, Duration::from_secs(60));
-        let options = json!({
-            "executablePath": program.to_string_lossy(),
-            "headless": !toolchain.headed,
-            "args": ["--disable-gpu", "--disable-quic"],
-            "handleSIGINT": false, "handleSIGTERM": false, "handleSIGHUP": false,
-            "timeout": limit.as_millis() as u64,
-        });
-        let launched =
-            driver.connection.call_within(&driver.chromium, "launch", options, limit).await.map_err(|error| {
-                let said = error.to_string();
-                let lines: Vec<_> = said.lines().filter(|line| !line.contains("<launching>")).take(12).collect();
-                BrowserError::Launch(format!("the browser did not start: {}: {}", program.display(), lines.join("\n")))
-            })?;
-        let object = text(&launched["browser"]["guid"]).to_owned();
-        Ok(Self { connection: Arc::clone(&driver.connection), object, driver: Mutex::new(Some(driver)) })
+        Self::obtain(toolchain, &BrowserChoice::default()).await
+    }
+
+    /// Starts the driver, and starts or reaches the browser of `choice`.
+    pub async fn obtain(toolchain: &Toolchain, choice: &BrowserChoice) -> Result<Self, BrowserError> {
+        let Obtained { driver, connection, object } = choice.obtain(toolchain).await?;
+        Ok(Self {
+            connection,
+            object,
+            driver: Mutex::new(Some(driver)),
+            spares: Mutex::default(),
+            usual: Mutex::default(),
+        })
+    }
+
+    /// Its name and version, as in `chromium 140.0.1`.
+    pub fn version(&self) -> String {
+        self.connection.browser_version()
     }
 
     /// Opens a tab in a context of its own, which shares nothing with any other.
     pub async fn session(&self, options: &SessionOptions) -> Result<Session, BrowserError> {
+        if options.login.is_none() {
+            *locked(&self.usual) = Some(options.clone());
+        }
+        let spare = locked(&self.spares).extract_if(.., |spare| spare.options == *options).next();
+        if let Some(spare) = spare {
+            match spare.session.await {
+                Ok(Ok(session)) if session.is_sound() => return Ok(session),
+                Ok(Ok(crashed)) => crashed.close().await,
+                _ => {}
+            }
+        }
         Session::open_in(&self.connection, &self.object, options).await.map_err(|error| {
             // A browser that cannot open a tab is of no more use.
             self.connection.dead.cancel();
             BrowserError::Crashed(format!("the browser could not open a tab: {error}"))
         })
+    }
+
+    /// Begins to open a session for a later call of [`Browser::session`], which is half of what a short flow costs.
+    pub fn prepare_session(&self, options: &SessionOptions) {
+        let mut spares = locked(&self.spares);
+        if spares.iter().any(|spare| spare.options == *options) {
+            return;
+        }
+        if spares.len() == MAX_SPARES {
+            spares.remove(0).discard();
+        }
+        let (connection, browser, its) = (Arc::clone(&self.connection), self.object.clone(), options.clone());
+        let session = tokio::spawn(async move { Session::open_in(&connection, &browser, &its).await });
+        spares.push(Spare { options: options.clone(), session });
+    }
+
+    /// Between two commands: forgets the last one's login, and gets a session ready for the next.
+    pub fn stand_by(&self) {
+        locked(&self.spares).extract_if(.., |spare| spare.options.login.is_some()).for_each(Spare::discard);
+        locked(&self.usual).iter().for_each(|options| self.prepare_session(options));
     }
 
     /// Whether it has died, or has been given up.

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use playwright_rs::server::connection::Connection as Calls;
-use playwright_rs::server::transport::{PipeTransport, TransportSender};
+use playwright_rs::server::transport::{PipeTransport, TransportReceiver, TransportSender};
 use serde_json::{Value as Json, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
@@ -47,9 +47,44 @@ impl<S: TransportSender> TransportSender for OnlyActionsTraced<S> {
     }
 }
 
+/// Sends to a remote Playwright server, through a pipe object of our own driver.
+struct TunnelEntrance {
+    driver: Arc<Connection>,
+    pipe: String,
+}
+
+impl TransportSender for TunnelEntrance {
+    fn send(&mut self, message: Json) -> BoxFuture<'_, playwright_rs::Result<()>> {
+        Box::pin(async move {
+            let sent = self.driver.call(&self.pipe, "send", json!({"message": message})).await;
+            sent.map(drop).map_err(|_| playwright_rs::Error::ChannelClosed)
+        })
+    }
+}
+
+/// Hands on what has come out of that pipe.
+struct TunnelExit(mpsc::UnboundedReceiver<Json>, mpsc::Sender<Json>);
+
+impl TransportReceiver for TunnelExit {
+    fn run(&mut self) -> BoxFuture<'_, playwright_rs::Result<()>> {
+        Box::pin(async {
+            while let Some(message) = self.0.recv().await {
+                self.1.send(message).await.map_err(|_| playwright_rs::Error::ChannelClosed)?;
+            }
+            Ok(())
+        })
+    }
+}
+
 #[derive(Default)]
 struct Routes {
-    chromium: String,
+    /// The objects that the driver starts with, by name.
+    entries: Json,
+    /// The name and the version of the latest browser.
+    browser: String,
+    /// The latest pipe to a remote server, with where its messages go, and why it has closed.
+    tunnel: Option<(String, mpsc::UnboundedSender<Json>)>,
+    tunnel_end: Option<String>,
     /// The journals of new contexts, until their sessions claim them.
     unclaimed: HashMap<String, Arc<Mutex<Journal>>>,
     /// The journal for each object in a context.
@@ -58,8 +93,32 @@ struct Routes {
 
 impl Connection {
     pub fn open(stdin: ChildStdin, stdout: ChildStdout) -> Arc<Self> {
-        let (transport, mut incoming) = PipeTransport::new(stdin, crate::frames::mended(stdout));
+        let (transport, incoming) = PipeTransport::new(stdin, crate::frames::mended(stdout));
         let (sender, receiver) = transport.into_parts();
+        Self::over(sender, receiver, incoming)
+    }
+
+    /// The line to the remote server that `pipe` leads to.
+    pub fn tunnel(self: &Arc<Self>, pipe: &str) -> Arc<Self> {
+        let ((arrivals, arrived), (onward, incoming)) = (mpsc::unbounded_channel(), mpsc::channel(256));
+        locked(&self.routes).tunnel = Some((pipe.to_owned(), arrivals));
+        Self::over(
+            TunnelEntrance { driver: Arc::clone(self), pipe: pipe.to_owned() },
+            TunnelExit(arrived, onward),
+            incoming,
+        )
+    }
+
+    /// What the remote server said as it hung up.
+    pub fn why_tunnel_closed(&self) -> Option<String> {
+        locked(&self.routes).tunnel_end.take().filter(|why| !why.is_empty())
+    }
+
+    fn over(
+        sender: impl TransportSender + 'static,
+        receiver: impl TransportReceiver + 'static,
+        mut incoming: mpsc::Receiver<Json>,
+    ) -> Arc<Self> {
         let (forward, answers) = mpsc::channel(256);
         let calls = Arc::new(Calls::new(OnlyActionsTraced(sender), receiver, answers));
         let connection = Arc::new(Self {
@@ -80,6 +139,7 @@ impl Connection {
                 }
             }
             router.dead.cancel();
+            locked(&router.routes).tunnel = None;
         });
         connection
     }
@@ -87,7 +147,22 @@ impl Connection {
     /// Greets the driver, and gives the object that launches Chromium.
     pub async fn initialize(&self) -> Result<String, BrowserError> {
         self.call_within("", "initialize", json!({"sdkLanguage": "javascript"}), Duration::from_secs(30)).await?;
-        Ok(locked(&self.routes).chromium.clone())
+        Ok(self.entry("chromium"))
+    }
+
+    /// One of the objects that the driver starts with.
+    pub fn entry(&self, name: &str) -> String {
+        text(&locked(&self.routes).entries[name]["guid"]).to_owned()
+    }
+
+    /// As in `chromium 140.0.1`.
+    pub fn browser_version(&self) -> String {
+        locked(&self.routes).browser.clone()
+    }
+
+    /// Whether the driver is on another machine, and so cannot read our files.
+    pub fn is_remote(&self) -> bool {
+        self.scratch.get().is_none()
     }
 
     pub async fn call(&self, object: &str, method: &str, params: Json) -> Result<Json, BrowserError> {
@@ -129,8 +204,17 @@ impl Connection {
         let (kind, created) = (text(&params["type"]), text(&params["guid"]));
         let mut routes = locked(&self.routes);
         match (method, kind) {
-            ("__create__", "Playwright") => {
-                text(&params["initializer"]["chromium"]["guid"]).clone_into(&mut routes.chromium)
+            ("__create__", "Playwright") => routes.entries = params["initializer"].clone(),
+            ("__create__", "Browser") => {
+                let fields = &params["initializer"];
+                routes.browser = format!("{} {}", text(&fields["name"]), text(&fields["version"]));
+            }
+            ("message", _) if object.starts_with("jsonPipe@") => {
+                let tunnel = routes.tunnel.iter().filter(|(pipe, _)| pipe == object);
+                tunnel.for_each(|(_, arrivals)| drop(arrivals.send(params["message"].clone())));
+            }
+            ("closed", _) if object.starts_with("jsonPipe@") => {
+                (routes.tunnel, routes.tunnel_end) = (None, Some(text(&params["reason"]).to_owned()));
             }
             ("__create__", "BrowserContext") => {
                 let journal = Arc::<Mutex<Journal>>::default();

@@ -4,16 +4,23 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
 
+use crate::launch::BrowserKind;
 use crate::platform;
 use crate::process::Launch;
 
 /// The driver that `playwright-rs` and our raw calls are written for.
-const DRIVER_VERSION: &str = "1.64.0";
+pub(crate) const DRIVER_VERSION: &str = "1.64.0";
 
 /// The headless shell comes first because it is about twice as fast as a full browser.
 const SHELL_NAMES: [&str; 2] = ["chromium-headless-shell", "chrome-headless-shell"];
 const BROWSER_NAMES: [&str; 6] =
     ["google-chrome-stable", "google-chrome", "chromium", "chromium-browser", "microsoft-edge", "msedge"];
+const FIREFOX_NAMES: [&str; 4] = [
+    "firefox-esr",
+    "firefox",
+    "/Applications/Firefox.app/Contents/MacOS/firefox",
+    r"C:\Program Files\Mozilla Firefox\firefox.exe",
+];
 
 /// Something that must be installed is missing.
 #[derive(Debug, thiserror::Error)]
@@ -58,7 +65,6 @@ pub struct Toolchain {
     pub(crate) node: PathBuf,
     /// The folder of the `playwright-core` package.
     pub(crate) driver: PathBuf,
-    pub(crate) cache: PathBuf,
     /// Whether the browser shows its windows.
     pub headed: bool,
 }
@@ -77,7 +83,7 @@ impl Toolchain {
             let failed = |error: io::Error| ToolchainError::Install { dir: cache.clone(), reason: error.to_string() };
             install(&cache, &home).await.map_err(failed)?;
         }
-        Ok(Self { node, driver, cache, headed: false })
+        Ok(Self { node, driver, headed: false })
     }
 
     /// The browser's program.
@@ -93,6 +99,17 @@ impl Toolchain {
         let full = || playwrights_own(&self.driver, &["chromium"]).or_else(|| on_path(&BROWSER_NAMES));
         let found = Some(find_browser(&self.driver)?).filter(has_windows).or_else(full);
         found.or_else(|| on_path(platform::BROWSER_PATHS)).ok_or(ToolchainError::NoFullBrowser)
+    }
+
+    /// The program for `kind` that is installed here. Of Firefox, only a stock one is looked for, and of WebKit none.
+    pub(crate) fn installed(&self, kind: BrowserKind) -> Result<Option<PathBuf>, ToolchainError> {
+        match kind {
+            BrowserKind::Chromium => self.browser().map(Some),
+            BrowserKind::Firefox => {
+                Ok(chosen(kind)?.or_else(|| FIREFOX_NAMES.iter().find_map(|name| which::which(name).ok())))
+            }
+            BrowserKind::Webkit => Ok(None),
+        }
     }
 }
 
@@ -125,9 +142,22 @@ fn on_path(names: &[&str]) -> Option<PathBuf> {
     names.iter().find_map(|name| which::which(name).ok())
 }
 
+/// What `UIPROOF_BROWSER` says.
+pub(crate) fn chosen_browser() -> Option<std::ffi::OsString> {
+    env::var_os("UIPROOF_BROWSER").filter(|chosen| !chosen.is_empty())
+}
+
+/// The program that `UIPROOF_BROWSER` names, if it is of this `kind`.
+fn chosen(kind: BrowserKind) -> Result<Option<PathBuf>, ToolchainError> {
+    let chosen = chosen_browser().filter(|chosen| BrowserKind::of(chosen.as_ref()) == kind);
+    chosen
+        .map(|name| which::which(&name).map_err(|_| ToolchainError::WrongBrowser(name.to_string_lossy().into())))
+        .transpose()
+}
+
 fn find_browser(driver: &Path) -> Result<PathBuf, ToolchainError> {
-    if let Some(chosen) = env::var_os("UIPROOF_BROWSER").filter(|chosen| !chosen.is_empty()) {
-        return which::which(&chosen).map_err(|_| ToolchainError::WrongBrowser(chosen.to_string_lossy().into_owned()));
+    if let Some(chosen) = chosen(BrowserKind::Chromium)? {
+        return Ok(chosen);
     }
     let own = || playwrights_own(driver, &["chromium_headless_shell", "chromium"]);
     let found = on_path(&SHELL_NAMES).or_else(own).or_else(|| on_path(&BROWSER_NAMES));

@@ -28,6 +28,7 @@ pub mod plan;
 pub mod reach;
 pub mod route;
 pub mod scope;
+pub mod shard;
 
 /// A pattern that is written in this crate, compiled on first use.
 macro_rules! pattern {

@@ -1,5 +1,7 @@
 //! Which flows a run takes, and in which order.
 
+use std::collections::HashMap;
+
 use uiproof_core::flow::{Flow, Priority};
 use uiproof_core::result::ScopeReport;
 use uiproof_core::text::mentions;
@@ -46,7 +48,8 @@ pub struct Selection {
 ///
 /// A manifest with errors cannot say what it covers, so a selection by files or routes always has it.
 pub fn select(suite: &[Entry<'_>], scope: &Scope, regressions: &[String]) -> Selection {
-    let regression_rank = |entry: &Entry<'_>| regressions.iter().position(|id| id == entry.id);
+    let ranks: HashMap<_, _> = regressions.iter().enumerate().rev().map(|(rank, id)| (id.as_str(), rank)).collect();
+    let regression_rank = |entry: &Entry<'_>| ranks.get(entry.id).copied();
     let (mut report, mut unmatched) = (ScopeReport::default(), Vec::new());
     let by = |wanted: &dyn Fn(&Entry<'_>) -> bool| -> Vec<usize> {
         (0..suite.len()).filter(|at| wanted(&suite[*at])).collect()
@@ -118,12 +121,13 @@ fn live<'a>(entry: &Entry<'a>) -> Option<&'a Flow> {
     entry.flow.filter(|flow| !flow.deprecated)
 }
 
-fn verifies(flow: &Flow, file: &str) -> bool {
+/// Whether `file` is one that `flow` covers or is written in.
+pub fn verifies(flow: &Flow, file: &str) -> bool {
     flow.covers.is_match(file) || flow.files.iter().any(|own| own == file)
 }
 
 /// Files that no page is built from. Markdown in general may be a site's content.
-fn is_prose(file: &str) -> bool {
+pub fn is_prose(file: &str) -> bool {
     let name = file.rsplit('/').next().unwrap_or(file).to_uppercase();
     let (stem, suffix) = name.split_once('.').unwrap_or((&name, "MD"));
     ["README", "CHANGELOG", "CONTRIBUTING", "LICENSE", "AUTHORS"].contains(&stem)

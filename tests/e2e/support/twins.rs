@@ -6,6 +6,7 @@ use super::{Project, Server};
 pub struct Twins {
     steps: Vec<String>,
     keys: String,
+    flags: &'static [&'static str],
     /// A name, a body, and the rule that it must break.
     pages: Vec<(String, String, Option<String>)>,
     files: Vec<(String, String)>,
@@ -26,6 +27,10 @@ impl Twins {
 
     pub fn keys(self, keys: &str) -> Self {
         Self { keys: keys.to_owned(), ..self }
+    }
+
+    pub fn flags(self, flags: &'static [&'static str]) -> Self {
+        Self { flags, ..self }
     }
 
     pub fn file(mut self, name: &str, content: &str) -> Self {
@@ -64,7 +69,7 @@ impl Twins {
             project = project.flow(name, &self.keys, &steps.iter().map(String::as_str).collect::<Vec<_>>());
         }
         self.files.iter().for_each(|(name, content)| project.write(name, content));
-        let outcome = project.uiproof(&["run", "--workers", "3"]);
+        let outcome = project.uiproof(&[&["run", "--workers", "3"], self.flags].concat());
         let wrong = self.pages.iter().filter_map(|(name, _, rule)| {
             let result = project.result(name);
             let is_right =

@@ -2,7 +2,9 @@
 
 pub(crate) mod capture;
 pub(crate) mod demo;
+pub(crate) mod merge;
 pub(crate) mod notify;
 pub(crate) mod probe;
 pub(crate) mod run;
 pub(crate) mod validate;
+pub(crate) mod watch;

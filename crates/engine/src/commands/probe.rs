@@ -233,7 +233,8 @@ impl Prober<'_> {
     async fn in_browser(&self, number: usize, checks: &[&ProbeCheck], entry: Entry) -> Result<PageReport, Error> {
         let (session, base) = self.rig.session(None, entry).await.map_err(Error::infrastructure)?;
         let report = self.visit((&session, &base), number, checks).await;
-        session.close().await;
+        // The answer need not wait for this: a probe's page has been given no input.
+        tokio::spawn(session.close());
         report
     }
 

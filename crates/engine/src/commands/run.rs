@@ -10,6 +10,7 @@ use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{Exit, FlowResult, RESULTS_VERSION, RunResult, Summary};
 use uiproof_core::rule::Rule;
+use uiproof_core::shard::{Durations, Shard, ShardReport};
 use uiproof_core::trace::TraceMode;
 use uiproof_probe::{AppPlan, Git};
 use uiproof_strategy::scope::{self, Entry, Scope};
@@ -56,6 +57,10 @@ pub struct RunOptions {
     pub update_baselines: bool,
     /// Which flows keep a Playwright trace.
     pub trace: TraceMode,
+    /// Run only this share of the selection, and leave the regressions and the mail to [`Engine::merge`].
+    pub shard: Option<Shard>,
+    /// While watching: the files that have been saved since the last run, if there was one.
+    pub(super) saved: Option<Vec<String>>,
 }
 
 impl RunOptions {
@@ -90,7 +95,17 @@ impl Engine {
 
         let manifests = project.manifests();
         let regressions = project.regressions().map(|regressions| regressions.ids());
-        let selection = select(project, &manifests, &options.selection, &regressions).await?;
+        let mut selection = select(project, &manifests, &options.selection, &regressions).await?;
+        if let Some(saved) = options.saved.as_ref().filter(|saved| !saved.is_empty()) {
+            keep_covering(&mut selection, &manifests, saved, regressions.as_deref().unwrap_or_default())?;
+        }
+        if let Some(shard) = options.shard {
+            keep_share(&mut selection, &manifests, shard, &project.durations()?);
+            setting.keep_evidence_together();
+        }
+        if !matches!(options.selection, Selection::FromAudit) {
+            setting.durations = start_order(project, &manifests, regressions.as_deref().unwrap_or_default());
+        }
         let site = project.site(options.app.as_deref(), &setting.bindings)?;
         result.problems.extend(regressions.err());
         setting.evidence.plan_names(manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
@@ -105,7 +120,9 @@ impl Engine {
         setting.evidence.retire_results();
         self.emit(Event::RunPlanned { scope: &result.scope, results_dir: &project.name_of(&setting.evidence.results) });
 
-        let notices = Notices::open(self, project, &result.run_id);
+        let is_news = options.shard.is_none() && options.saved.is_none();
+        let notices =
+            if is_news { Notices::open(self, project, &result.run_id) } else { Notices::muted(self, project) };
         notices.run_planned(&setting.secrets, &result, selection.order.iter().map(|at| manifests[*at].id.as_str()));
 
         let board = Board::new(self, &plan);
@@ -118,7 +135,7 @@ impl Engine {
             .map(|error| setting.secrets.redact(&error.to_string()));
         result.tests = board.finish(&setting, &plan, result.interrupted);
         result.summary = Summary::of(&result.tests, started.elapsed().as_millis() as u64);
-        save(project, &setting.evidence, &mut result, &|_| true);
+        save(project, &setting.evidence, &mut result, &|_| options.shard.is_none());
         self.emit(Event::RunFinished(&result));
         notices.run_finished(&setting.secrets, &result).await;
         Ok(result)
@@ -147,16 +164,8 @@ async fn select(
                 .changed_since(reference)
                 .await
                 .map_err(|error| Diagnostic::error(format!("--diff {reference}: {error}")))?;
-            // What runs leave behind is no change to the app.
-            let evidence = Evidence::of(project);
-            let ours = [
-                evidence.results,
-                evidence.screenshots,
-                evidence.report,
-                project.regressions_path(),
-                project.answers_path(),
-            ];
-            files.retain(|file| !ours.iter().any(|own| project.root.join(file).starts_with(own)));
+            let is_ours = is_output(project);
+            files.retain(|file| !is_ours(file));
             Scope::Changed(files)
         }
         Selection::FromAudit => {
@@ -170,8 +179,7 @@ async fn select(
             Scope::Routes(audit::impacted_routes(&project.source(path)?)?)
         }
     };
-    let suite: Vec<_> =
-        manifests.iter().map(|manifest| Entry { id: &manifest.id, flow: manifest.parsed.value.as_ref() }).collect();
+    let suite = entries(manifests);
     let selected = scope::select(&suite, &scope, regressions.as_deref().unwrap_or_default());
     let some_ids =
         || format!("the suite has {}", suite.iter().take(12).map(|entry| entry.id).collect::<Vec<_>>().join(", "));
@@ -184,6 +192,51 @@ async fn select(
         (None, _) => Diagnostic::error("no flow was selected: there are no regressions").help("run with --all"),
     };
     Err(problem.into())
+}
+
+fn entries(manifests: &[Manifest]) -> Vec<Entry<'_>> {
+    manifests.iter().map(|manifest| Entry { id: &manifest.id, flow: manifest.parsed.value.as_ref() }).collect()
+}
+
+/// Tells what runs leave behind, which is no change to the app.
+pub(super) fn is_output(project: &Project) -> impl Fn(&str) -> bool {
+    let evidence = Evidence::of(project);
+    let ours =
+        [evidence.results, evidence.screenshots, evidence.report, project.regressions_path(), project.answers_path()];
+    move |file| ours.iter().any(|own| project.root.join(file).starts_with(own))
+}
+
+/// Narrows `selection` to what a change of the `saved` files calls for.
+fn keep_covering(
+    selection: &mut scope::Selection,
+    manifests: &[Manifest],
+    saved: &[String],
+    regressions: &[String],
+) -> Result<(), Diagnostic> {
+    let mut covering = scope::select(&entries(manifests), &Scope::Changed(saved.to_vec()), regressions);
+    covering.order.sort_unstable();
+    selection.order.retain(|at| covering.order.binary_search(at).is_ok());
+    (selection.report.selected_total, selection.report.widened_because) =
+        (selection.order.len(), covering.report.widened_because);
+    if selection.order.is_empty() {
+        return Err(Diagnostic::warning("none of the selected flows covers this change"));
+    }
+    Ok(())
+}
+
+fn keep_share(selection: &mut scope::Selection, manifests: &[Manifest], shard: Shard, durations: &Durations) {
+    let ids: Vec<_> = selection.order.iter().map(|at| manifests[*at].id.as_str()).collect();
+    let mut numbers = uiproof_strategy::shard::split(&ids, durations, shard.count()).into_iter();
+    selection.order.retain(|_| numbers.next() == Some(shard.number()));
+    selection.report.selected_total = selection.order.len();
+    selection.report.shard = Some(ShardReport::new(shard, ids.into_iter().map(str::to_owned).collect()));
+}
+
+/// The durations to start flows by. Regressions count as the longest, so that they stay in front.
+fn start_order(project: &Project, manifests: &[Manifest], regressions: &[String]) -> Durations {
+    let recorded = project.durations().unwrap_or_default();
+    let known = manifests.iter().filter_map(|manifest| Some((manifest.id.clone(), recorded.of(&manifest.id)?)));
+    known.chain(regressions.iter().map(|id| (id.clone(), u64::MAX))).collect()
 }
 
 /// Binds the variables of the selected flows and of the login. A flow that cannot run gets its result here.
@@ -349,7 +402,10 @@ pub(crate) fn save(
     // Read again under the lock, so that what another run has recorded meanwhile is kept.
     let mut regressions = project.regressions().ok();
     let mut failures = Vec::new();
-    if let Some(regressions) = &mut regressions {
+    if result.tests.iter().any(is_news) {
+        failures.extend(project.record_durations(&result.tests).err());
+    }
+    if let Some(regressions) = regressions.as_mut().filter(|_| result.tests.iter().any(is_news)) {
         let before = regressions.clone();
         result.tests.iter().filter(|test| is_news(test)).for_each(|test| regressions.record(test, &result.timestamp));
         if *regressions != before || !project.regressions_path().exists() {

@@ -60,6 +60,13 @@ pub(super) struct Packet {
     pub baselines: Vec<BaselineChange>,
 }
 
+impl Packet {
+    fn pictures(&self) -> impl Iterator<Item = &String> {
+        let of_baselines = self.baselines.iter().flat_map(|it| it.difference.iter().chain([&it.candidate]));
+        self.questions.iter().map(|question| &question.pixels).chain(of_baselines)
+    }
+}
+
 /// The folder.
 pub(crate) struct Desk(PathBuf);
 
@@ -85,6 +92,17 @@ impl Desk {
     /// Forgets the questions of a flow's earlier run.
     pub fn clear(&self, flow: &str) {
         fs::remove_file(self.path(flow)).ok();
+    }
+
+    /// Takes over a flow's packet and its pictures from the results folder of a shard.
+    pub fn fetch(&self, flow: &str, results: &Path) -> Result<(), WriteError> {
+        let theirs = Self(results.join("review"));
+        self.clear(flow);
+        let Ok(packet) = read(&theirs.path(flow)) else { return Ok(()) };
+        for pixels in packet.pictures().filter(|pixels| !theirs.picture(pixels).is_symlink()) {
+            fs::read(theirs.picture(pixels)).map_or(Ok(()), |png| files::write(&self.picture(pixels), png))?;
+        }
+        files::write(&self.path(flow), report::json(&packet))
     }
 
     pub fn add_baseline(&self, flow: &str, change: BaselineChange) -> Result<(), WriteError> {
@@ -115,8 +133,7 @@ impl Desk {
         let files = fs::read_dir(self.0.join("screens")).into_iter().flatten().flatten();
         let mut old: HashSet<_> = files.filter(is_old).map(|file| file.path()).collect();
         for packet in if old.is_empty() { Vec::new() } else { self.packets() }.into_iter().flatten() {
-            let of_baselines = packet.baselines.iter().flat_map(|it| it.difference.iter().chain([&it.candidate]));
-            for pixels in packet.questions.iter().map(|question| &question.pixels).chain(of_baselines) {
+            for pixels in packet.pictures() {
                 old.remove(&self.picture(pixels));
             }
         }

@@ -114,7 +114,9 @@ pub fn summary(result: &RunResult, results_dir: &str) -> String {
     notes.extend(doubt(result).map(|doubt| format!("note: {doubt}")));
     notes.extend(result.blocked.iter().map(|why| format!("error: {why}")));
     notes.extend(result.interrupted.then(|| "interrupted: these results are partial".to_owned()));
-    if result.summary.skipped == result.summary.total && result.tests.iter().all(|test| test.finding.is_none()) {
+    if let Some(shard) = &result.scope.shard {
+        notes.push(format!("note: this is shard {}; `uiproof merge` gives the verdict on all of them", shard.part));
+    } else if result.summary.skipped == result.summary.total && result.tests.iter().all(|test| test.finding.is_none()) {
         notes.push("error: every selected flow is deprecated, so nothing was proven".to_owned());
     }
     notes.push(format!("{}\nresults: {results_dir}\nreport: {results_dir}/{}\n", counts(result), super::PAGE));

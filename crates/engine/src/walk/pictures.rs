@@ -11,7 +11,7 @@ use uiproof_probe::{BrowserError, Patience};
 
 use super::waiting::retry;
 use super::{Halt, Result, Wait, Walk};
-use crate::evidence::{picture_name, screenshot_name};
+use crate::evidence::{baseline_name, screenshot_name};
 use crate::files;
 use crate::judging::{BaselineChange, Desk};
 
@@ -130,7 +130,7 @@ impl Walk<'_> {
         masks: &[Template],
         threshold: f64,
     ) -> Result {
-        let name = picture_name(&self.text(filename));
+        let name = baseline_name(&self.text(filename), self.rig.engine.choice.engine());
         let masks: Vec<_> = masks.iter().map(|mask| self.selector(mask)).collect();
         let baseline_path = self.rig.evidence.baseline(&self.flow.id, &name);
         self.settle(Patience::Absence).await?;

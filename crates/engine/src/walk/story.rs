@@ -11,7 +11,7 @@ use uiproof_judge::address;
 use uiproof_probe::Outlined;
 
 use super::Walk;
-use crate::evidence::picture_name;
+use crate::evidence::baseline_name;
 use crate::files;
 
 const LIMIT: Duration = Duration::from_secs(3);
@@ -61,7 +61,7 @@ impl Walk<'_> {
         if let Action::AssertScreenshot { filename, .. } = &self.step().action
             && finding.rule == Rule::ScreenshotChanged
         {
-            let name = picture_name(&self.text(filename));
+            let name = baseline_name(&self.text(filename), self.rig.engine.choice.engine());
             if let Ok(png) = std::fs::read(self.rig.evidence.baseline(&self.flow.id, &name)) {
                 self.store_file(&name.replace(".png", ".baseline.png"), png).ok();
             }

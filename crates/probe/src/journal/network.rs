@@ -39,6 +39,23 @@ pub(super) struct Network {
     redirected: HashMap<String, u64>,
 }
 
+/// The rules know the failures that matter to them by Chromium's names.
+fn chromium_name(failure: &str) -> &str {
+    match failure {
+        "NS_BINDING_ABORTED"
+        | "NS_ERROR_ABORT"
+        | "NS_BINDING_CANCELLED_OLD_LOAD"
+        | "NS_ERROR_PARSED_DATA_CACHED"
+        | "Load request cancelled"
+        | "cancelled" => "net::ERR_ABORTED",
+        "NS_ERROR_CONNECTION_REFUSED" | "Connection refused" | "Could not connect to the server." => {
+            "net::ERR_CONNECTION_REFUSED"
+        }
+        "NS_ERROR_NET_RESET" => "net::ERR_CONNECTION_RESET",
+        other => other,
+    }
+}
+
 impl Journal {
     fn request(&mut self, began: u64) -> Option<&mut Request> {
         let at = self.activity.requests.binary_search_by_key(&began, |request| request.began).ok()?;
@@ -151,7 +168,7 @@ impl Journal {
     pub(super) fn request_ended(&mut self, object: &str, failure: Option<&str>) {
         let now = self.activity.clock;
         if let Some(request) = self.network.in_flight.remove(object).and_then(|flight| self.request(flight.began)) {
-            request.failure = failure.map(str::to_owned);
+            request.failure = failure.map(|failure| chromium_name(failure).to_owned());
             request.answered.get_or_insert(now);
         }
     }

@@ -38,9 +38,14 @@ pub struct Download {
 impl Session {
     /// Takes a picture, with known secrets and the matches of `masks` blacked out.
     pub async fn screenshot(&self, secrets: &Redactor, masks: &[String]) -> Result<Screenshot> {
+        // To measure a full page, Playwright first loads a large script into it. Most pages need none of that.
+        let is_larger = match self.ask_main("exceedsWindow", json!({})).await {
+            Err(BrowserError::Refused(_)) => true,
+            answer => answer?,
+        };
         let masked = self.mask(secrets, masks).await?;
         let params = json!({
-            "type": "png", "fullPage": true, "caret": if masks.is_empty() { "initial" } else { "hide" },
+            "type": "png", "fullPage": is_larger, "caret": if masks.is_empty() { "initial" } else { "hide" },
             "clip": {"x": 0, "y": 0, "width": MAX_WIDTH, "height": MAX_HEIGHT},
             "timeout": CAPTURE_LIMIT.as_millis() as u64,
         });

@@ -1,6 +1,6 @@
 //! Real mouse and keyboard input.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,18 @@ fn or_left<T: Default>(result: Result<T>) -> Result<T> {
         Err(BrowserError::Gone) => Ok(T::default()),
         other => other,
     }
+}
+
+/// A file as it travels to a browser on another machine.
+fn payload(file: &Path) -> Result<serde_json::Value, String> {
+    /// Playwright's own limit.
+    const MAX_BYTES: u64 = 50 << 20;
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    if file.metadata().is_ok_and(|file| file.len() > MAX_BYTES) {
+        return Err(format!("{name} is larger than the 50 MiB that a remote browser can be sent"));
+    }
+    let bytes = std::fs::read(file).map_err(|error| format!("{name} cannot be read: {error}"))?;
+    Ok(json!({"name": name, "buffer": base64::Engine::encode(&base64::engine::general_purpose::STANDARD, bytes)}))
 }
 
 /// Playwright's name for a key or chord as people write it: `ctrl+enter` is `Control+Enter`.
@@ -229,8 +241,16 @@ impl Session {
                 Err(obstacle) => return Ok(Some(obstacle)),
             },
         };
-        let paths: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-        match self.connection.call(&input, "setInputFiles", json!({"localPaths": paths, "timeout": 10_000})).await {
+        let mut params = json!({"timeout": 10_000});
+        if self.connection.is_remote() {
+            params["payloads"] = match files.iter().map(|file| payload(file)).collect() {
+                Ok(payloads) => payloads,
+                Err(why) => return Ok(Some(why)),
+            };
+        } else {
+            params["localPaths"] = files.iter().map(|file| file.to_string_lossy()).collect();
+        }
+        match self.connection.call(&input, "setInputFiles", params).await {
             Err(BrowserError::Refused(reason)) => Ok(Some(reason)),
             other => or_left(other).map(|_| None),
         }

@@ -48,6 +48,14 @@ pub struct SessionOptions {
     pub ignore_certificates: bool,
 }
 
+impl PartialEq for SessionOptions {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { viewport, login, ignore_certificates } = self;
+        (viewport, ignore_certificates) == (&other.viewport, &other.ignore_certificates)
+            && login.as_ref().map(Arc::as_ptr) == other.login.as_ref().map(Arc::as_ptr)
+    }
+}
+
 /// An isolated browser context. It listens to all its tabs and frames from before their first navigation.
 pub struct Session {
     connection: Arc<Connection>,
@@ -68,10 +76,16 @@ impl Session {
         let journal = connection.claim(&context).ok_or(BrowserError::Gone)?;
         let session =
             Self { connection: Arc::clone(connection), context, journal, current: Mutex::default(), desktop: None };
-        session.listen(options.login.as_deref()).await?;
         let page = connection.call(&session.context, "newPage", json!({})).await?;
         text(&page["page"]["guid"]).clone_into(&mut locked(&session.current));
+        // Only now, so that the blank page does not compile the page scripts for nothing.
+        session.listen(options.login.as_deref()).await?;
         Ok(session)
+    }
+
+    /// Whether its tab is there and has not crashed.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.tab().is_ok()
     }
 
     /// Subscribes to the context's events, and has the page scripts run in each of its new documents.

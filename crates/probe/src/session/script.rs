@@ -49,9 +49,21 @@ pub(super) fn agent() -> &'static str {
         );
         // Passed in, because a page's own `const URL` would otherwise hide the browser's from our scripts.
         let globals = "URL, Text, Element, Request, Response, Event, CSS, Highlight, Set, Map, WeakMap, NodeFilter, Range, getComputedStyle";
-        format!("(({globals}) => {{\n{scripts}}})({globals})")
+        format!("(({globals}) => {{\n{}}})({globals})", compact(scripts))
     });
     &AGENT
+}
+
+/// `scripts` without indentation and lines of comment. Every document of every flow has to parse what is left.
+fn compact(scripts: &str) -> String {
+    let mut is_in_comment = false;
+    let is_code = |line: &&str| {
+        let is_comment =
+            is_in_comment || line.starts_with("/*") && line.find("*/").is_none_or(|end| end + 2 == line.len());
+        is_in_comment = is_comment && !line.ends_with("*/");
+        !is_comment && !line.is_empty() && !line.starts_with("//")
+    };
+    scripts.lines().map(str::trim).filter(is_code).flat_map(|line| [line, "\n"]).collect()
 }
 
 /// A file of `page/standalone`, which holds one function, as an expression.
@@ -206,4 +218,13 @@ fn gone_if_refused(error: BrowserError) -> BrowserError {
 fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
     serde_json::from_str(answer)
         .map_err(|error| BrowserError::Refused(format!("the page gave an answer that cannot be read: {error}")))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_whole_lines_of_comment_are_dropped() {
+        let script = "// a\n/**\n * b\n */\n/** c */\n  /** @type {T} */ (x).y = /** d */ z\n\n  * 2; // e\n";
+        assert_eq!(super::compact(script), "/** @type {T} */ (x).y = /** d */ z\n* 2; // e\n");
+    }
 }

@@ -1,0 +1,103 @@
+//! `merge`: the results of shards, as those of one run.
+
+use std::fs;
+use std::io::BufReader;
+use std::path::{Component, Path, PathBuf};
+
+use uiproof_core::event::Event;
+use uiproof_core::input::Diagnostic;
+use uiproof_core::result::{FlowResult, RESULTS_VERSION, RunResult};
+use uiproof_strategy::shard;
+
+use super::run::{RESULTS_FILE, save};
+use crate::evidence::Evidence;
+use crate::judging::Desk;
+use crate::notices::Notices;
+use crate::secrets::Secrets;
+use crate::{Engine, Error, Project, files};
+
+impl Engine {
+    /// Joins the results folders of shards into the project's, with their evidence, and records the regressions.
+    ///
+    /// `folders` are relative to the project. With a shard missing, the result is written and is blocked.
+    pub async fn merge(&self, project: &Project, folders: &[PathBuf]) -> Result<RunResult, Error> {
+        let folders = folders.iter().map(|folder| results_in(project, &files::tidy(&project.root.join(folder))));
+        let folders = folders.collect::<Result<Vec<_>, _>>()?.concat();
+        let shards = folders.iter().map(|folder| Ok((project.name_of(folder), read(project, folder)?)));
+        let mut joined = shard::join(&shards.collect::<Result<Vec<_>, Diagnostic>>()?).map_err(Diagnostic::error)?;
+
+        let evidence = Evidence::of(project);
+        evidence.prepare().map_err(Error::infrastructure)?;
+        let ours = evidence.results.canonicalize().map_err(Error::infrastructure)?;
+        for (test, source) in joined.result.tests.iter_mut().zip(&joined.sources) {
+            if let Some(folder) = source.and_then(|at| folders[at].canonicalize().ok()).filter(|its| *its != ours) {
+                fetch_evidence(test, &folder, &evidence)?;
+                Desk::of(project).fetch(&test.id, &folder).map_err(Error::infrastructure)?;
+            }
+        }
+        let mut result = joined.result;
+        result.problems.iter().for_each(|problem| self.emit(Event::ProblemFound(problem)));
+        // Merging the same shards again must not count their passes again.
+        let is_new =
+            read(project, &ours).map_or(true, |last| last.run_id != result.run_id || last.blocked != result.blocked);
+        save(project, &evidence, &mut result, &|_| joined.is_whole && is_new);
+        Notices::open(self, project, &result.run_id).run_finished(&Secrets::default(), &result).await;
+        Ok(result)
+    }
+}
+
+/// The results folder that `folder` is or has, or else those of the folders in it.
+fn results_in(project: &Project, folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    let usual = project.name_of(&project.results_dir());
+    let of = |folder: &Path| {
+        let places = [folder.to_owned(), folder.join("_results"), folder.join(&usual)];
+        places.into_iter().find(|place| place.join(RESULTS_FILE).is_file())
+    };
+    let inner = || fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| of(&entry.path())).collect();
+    let mut found: Vec<_> = of(folder).map_or_else(inner, |own| vec![own]);
+    found.sort();
+    if found.is_empty() {
+        let problem = Diagnostic::error(format!("{} holds no {RESULTS_FILE}", project.name_of(folder)));
+        return Err(problem.help(format!("name a copy of each shard's {usual}")));
+    }
+    Ok(found)
+}
+
+fn read(project: &Project, folder: &Path) -> Result<RunResult, Diagnostic> {
+    let path = folder.join(RESULTS_FILE);
+    let refuse = |why: String| Diagnostic::error(format!("{} cannot be read: {why}", project.name_of(&path)));
+    let file = fs::File::open(&path).map_err(|error| refuse(error.to_string()))?;
+    let result: RunResult = serde_json::from_reader(BufReader::new(file))
+        .map_err(|error| refuse(error.to_string()).help("was it copied whole, and written by this uiproof?"))?;
+    if result.schema_version != RESULTS_VERSION {
+        return Err(refuse(format!("its format is {}, not {RESULTS_VERSION}", result.schema_version)));
+    }
+    Ok(result)
+}
+
+/// Copies the files that `test` cites. No name in a shard's results can read or write outside the two folders.
+fn fetch_evidence(test: &mut FlowResult, folder: &Path, evidence: &Evidence) -> Result<(), Error> {
+    let stays_inside = |name: &str| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+    if stays_inside(&test.id) {
+        evidence.clear(&test.id);
+    }
+    let of_steps = test.steps.iter().filter_map(|step| step.screenshot.as_ref());
+    let mut cited: Vec<_> = test.screenshot.iter().chain(&test.evidence).chain(of_steps).cloned().collect();
+    cited.sort();
+    cited.dedup();
+    for name in cited {
+        let path = folder.join(&name).canonicalize().ok();
+        let path = path.filter(|path| stays_inside(&name) && path.starts_with(folder) && path.is_file());
+        match path.and_then(|path| fs::read(path).ok()) {
+            Some(bytes) => files::write(&evidence.results.join(&name), bytes).map_err(Error::infrastructure)?,
+            None => {
+                // An earlier run's file of that name must not be taken for it.
+                test.screenshot.take_if(|cited| *cited == name);
+                test.steps.iter_mut().for_each(|step| _ = step.screenshot.take_if(|cited| *cited == name));
+                test.evidence.retain(|cited| *cited != name);
+                test.notes.push(format!("{name} was not among its shard's files"));
+            }
+        }
+    }
+    Ok(())
+}
