@@ -1,0 +1,59 @@
+// The work that the benchmark times: one page, and the same steps on it for each tool.
+import fs from "node:fs";
+import http from "node:http";
+import os from "node:os";
+import path from "node:path";
+
+const PAGE = `<!doctype html><html lang=en><meta charset=utf-8><title>Shop</title><h1>Order</h1>
+<label>Name <input id=field></label><button id=save>Save</button><p id=out></p>
+<script>save.onclick = async () => { await fetch("/orders", {method: "POST"}); out.textContent = "Saved " + field.value }</script>`;
+
+const flow = (number) => `steps:
+  - {action: open, url: /}
+  - {action: fill, target: Name, value: Ada${number}}
+  - {action: click, target: Save}
+  - {action: assert_text, expected: Saved Ada${number}}
+  - {action: screenshot, filename: end-${number}.png}
+`;
+
+const suite = (flows) => `const { test, expect } = require("@playwright/test");
+for (let number = 0; number < ${flows}; number++)
+  test("order " + number, async ({ page }, info) => {
+    await page.goto("/");
+    await page.getByLabel("Name").fill("Ada" + number);
+    await page.getByRole("button", { name: "Save" }).click();
+    await expect(page.getByText("Saved Ada" + number)).toBeVisible();
+    await page.screenshot({ path: info.outputPath("end.png"), fullPage: true });
+  });`;
+
+const LOOK = `const { test, expect } = require("@playwright/test");
+test("look", async ({ page }) => {
+  await page.goto("/");
+  await expect(page.locator("#save")).toBeVisible();
+});`;
+
+export const PROBE = `assertions:\n  - {page: /, checks: [{selector: "#save", expect: visible}]}\n`;
+
+export async function serve() {
+  const server = http.createServer((_, answer) => answer.setHeader("Content-Type", "text/html").end(PAGE));
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve).unref());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Writes a project for both tools into a folder that goes with this process. */
+export function project(url, browser, flows) {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "uiproof-bench-"));
+  process.on("exit", () => fs.rmSync(folder, { recursive: true, force: true }));
+  const use = { baseURL: url, launchOptions: { executablePath: browser } };
+  const files = [
+    ["playwright.config.js", `module.exports = ${JSON.stringify({ fullyParallel: true, workers: 2, use })};`],
+    ["suite.spec.js", suite(flows)],
+    ["look.spec.js", LOOK],
+    ["probe.yaml", PROBE],
+    ["visual-tests/_config.yaml", `base_url: ${url}\nworkers: 2\n`],
+    ...Array.from({ length: flows }, (_, number) => [`visual-tests/order-${number}.yaml`, flow(number)]),
+  ];
+  fs.mkdirSync(path.join(folder, "visual-tests"));
+  for (const [name, text] of files) fs.writeFileSync(path.join(folder, name), text);
+  return folder;
+}
