@@ -22,6 +22,7 @@ mod scale;
 mod screens;
 mod secrets;
 mod sessions;
+mod setup;
 mod suite;
 mod support;
 mod traces;

@@ -67,6 +67,8 @@ fn an_agent_works_through_the_tools_on_one_browser() {
     );
 
     let spec = |selector: &str| json!({"spec": format!("timeout: 1500\nassertions: [{{page: /, checks: [{{selector: {selector}, expect: visible}}]}}]")});
+    let (_, page, images) = client.call("look", json!({"screenshot": true}), "seen");
+    assert!(page.contains("- { action: click, target: Pay }") && images == 1, "{page}");
     let changed = json!({"changed": ["src/Cart.tsx"]});
     client.call("plan", changed.clone(), "browser");
     let (verified, _, images) = client.call("verify", changed, "verified");

@@ -65,6 +65,8 @@ pub enum Command {
     Judging(crate::judging::Command),
     /// Keep evidence from before and after a behaviour
     Capture(crate::capture::Args),
+    #[command(flatten)]
+    Setup(crate::setup::Command),
     /// Find, open or rebuild the HTML report
     Report(crate::report_page::Args),
     /// Serve the commands to a coding agent as MCP tools, on stdin and stdout

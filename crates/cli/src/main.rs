@@ -11,6 +11,7 @@ mod mcp;
 mod notify;
 mod panics;
 mod report_page;
+mod setup;
 mod signals;
 mod terminal;
 mod watch;
@@ -92,6 +93,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
             terminal.conclude(&serde_json::json!({"script": script}), || script.to_string());
             Ok(Exit::Proven)
         }
+        Command::Setup(command) => setup::execute(command, &cli.dir, terminal),
         Command::Mcp => mcp::serve(&cli.dir),
         Command::Notify(args) => Ok(notify::execute(args, &cli.dir, terminal)),
         Command::Validate { files } => {

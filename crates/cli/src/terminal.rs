@@ -95,9 +95,14 @@ impl Terminal {
         writeln!(std::io::stderr(), "{}", inert::text(text)).ok();
     }
 
+    /// Whether a person is there to answer.
+    pub fn can_ask(&self) -> bool {
+        std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    }
+
     /// Asks a question. With no terminal to ask on, the answer is no.
     pub fn confirms(&self, question: &str) -> bool {
-        if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        if !self.can_ask() {
             return false;
         }
         self.warn(&format!("{question} [y/N]"));
@@ -184,7 +189,7 @@ fn coloured(text: &str) -> String {
         let colour = match word {
             "PASS" | "ok" | "confirmed:" | "pass:" | "verified:" => Color::Green,
             "FAIL" | "ERROR" | "NOT" | "contradicted:" | "fail:" | "blocked:" | "unverified:" | "error:" => Color::Red,
-            "ESCALATE" | "STALE" | "SKIPPED" | "partially-confirmed:" | "mismatch:" | "warning:" => Color::Yellow,
+            "ESCALATE" | "STALE" | "SKIPPED" | "warn" | "partially-confirmed:" | "mismatch:" | "warning:" => Color::Yellow,
             _ => return line.to_owned(),
         };
         format!("{}{}", style(word).fg(colour).bold(), &line[word.len()..])

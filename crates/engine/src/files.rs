@@ -43,6 +43,12 @@ pub(crate) fn write_durably(path: &Path, content: impl AsRef<[u8]>) -> Result<()
     replace(path, content.as_ref(), true)
 }
 
+/// Writes `path` whole, unless something has that name. Gives whether it did.
+pub(crate) fn create(path: &Path, content: impl AsRef<[u8]>) -> Result<bool, WriteError> {
+    let is_new = path.symlink_metadata().is_err();
+    if is_new { write(path, content).map(|()| true) } else { Ok(false) }
+}
+
 fn replace(path: &Path, content: &[u8], durable: bool) -> Result<(), WriteError> {
     let attempt = || {
         // A device or a pipe, such as /dev/null, is written to. Replacing it would break it for everyone.

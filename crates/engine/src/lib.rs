@@ -16,7 +16,6 @@
 //! engine a [`Reporter`] to follow it, and a [`CancellationToken`] to stop it.
 
 mod commands;
-#[allow(dead_code, reason = "its commands follow")]
 mod crawl;
 mod durations;
 mod engine;
@@ -38,6 +37,9 @@ mod walk;
 
 pub use commands::capture::{CaptureOptions, CaptureTarget};
 pub use commands::demo::Demo;
+pub use commands::doctor::{Checkup, Diagnosis, Health};
+pub use commands::init::{AgentFile, InitOptions, InitResult};
+pub use commands::look::{LookAt, LookOptions, LookResult};
 pub use commands::notify::{NotifyOptions, NotifyResult};
 pub use commands::probe::ProbeOptions;
 pub use commands::run::{RunOptions, Selection};
@@ -59,6 +61,7 @@ pub use uiproof_core::result::{Exit, FlowResult, Proof, RunResult, Status, Summa
 pub use uiproof_core::rule::Rule;
 pub use uiproof_core::schema::{SCHEMAS, schema};
 pub use uiproof_core::shard::Shard;
+pub use uiproof_core::survey::{Control, Survey};
 pub use uiproof_core::trace::TraceMode;
 pub use uiproof_notify::{Notice, Occasion};
 pub use uiproof_probe::{BrowserChoice, BrowserKind, Endpoint};

@@ -98,6 +98,12 @@ impl Project {
         self.base_url.is_some()
     }
 
+    /// Whether it has a config or a `project.json`, even a broken one.
+    pub(crate) fn is_set_up(&self) -> bool {
+        yaml_file(&self.suite_dir.join("_config")).is_some()
+            || PROJECT_FILES.iter().any(|name| self.root.join(name).is_file())
+    }
+
     /// Its folder.
     pub fn root(&self) -> &Path {
         &self.root

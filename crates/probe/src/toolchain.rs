@@ -86,6 +86,11 @@ impl Toolchain {
         Ok(Self { node, driver, headed: false })
     }
 
+    /// Where the driver is installed.
+    pub fn driver_dir(&self) -> &Path {
+        &self.driver
+    }
+
     /// The browser's program.
     pub fn browser(&self) -> Result<PathBuf, ToolchainError> {
         if !self.headed {

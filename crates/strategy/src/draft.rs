@@ -22,7 +22,7 @@ pub fn manifest(file: &str, address: &str, added: &[Mark], requires_auth: bool) 
     )
 }
 
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     // YAML refuses some control characters that JSON lets through.
     Json::from(text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")).to_string()
 }

@@ -17,6 +17,7 @@ pub mod caution;
 pub mod crawl;
 pub mod draft;
 pub mod flaky;
+pub mod framework;
 pub mod imports;
 pub mod kind;
 pub mod markup;
@@ -29,6 +30,7 @@ pub mod reach;
 pub mod route;
 pub mod scope;
 pub mod shard;
+pub mod starter;
 
 /// A pattern that is written in this crate, compiled on first use.
 macro_rules! pattern {

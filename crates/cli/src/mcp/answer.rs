@@ -104,7 +104,7 @@ impl From<Error> for Answer {
 }
 
 /// Keeps whole lines of both ends: the first failures, and the verdict.
-fn shortened(text: &str) -> String {
+pub fn shortened(text: &str) -> String {
     if text.len() <= MAX_TEXT_BYTES {
         return text.to_owned();
     }

@@ -11,14 +11,15 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use uiproof::gate::{Changes, VerifyOptions};
 use uiproof::{
-    CaptureOptions, CaptureTarget, Diagnostic, Engine, Error, ProbeOptions, Project, RunOptions, Selection, Viewport,
-    report,
+    CaptureOptions, CaptureTarget, Diagnostic, Engine, Error, LookAt, LookOptions, ProbeOptions, Project, RunOptions,
+    Selection, Viewport, report,
 };
 
 use super::answer::{Answer, Outline};
 use crate::args::Level;
 
-pub const TOOLS: &[Entry] = &[entry::<Plan>(), entry::<Verify>(), entry::<Probe>(), entry::<Run>(), entry::<Capture>()];
+pub const TOOLS: &[Entry] =
+    &[entry::<Look>(), entry::<Plan>(), entry::<Verify>(), entry::<Probe>(), entry::<Run>(), entry::<Capture>()];
 
 /// What a tool works with.
 pub struct Call {
@@ -93,6 +94,49 @@ fn changes(changed: Vec<String>, diff: Option<String>) -> Result<Changes, Diagno
         (true, Some(reference)) => Ok(Changes::Since(reference)),
         (false, None) => Ok(Changes::Files(changed)),
         (false, Some(_)) => Err(Diagnostic::error("give `changed` or `diff`, not both")),
+    }
+}
+
+fn viewport(size: Option<String>) -> Result<Option<Viewport>, Diagnostic> {
+    let refused = || Diagnostic::error(format!("`viewport` must be {}", Viewport::WANTED));
+    size.map(|size| Viewport::parse(&size).ok_or_else(refused)).transpose()
+}
+
+/// See a live page's text, and each of its controls as a step to paste into a flow. Call it before you write a flow.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Look {
+    /// An address, or a path in the project's app. By default the front page.
+    page: Option<String>,
+    /// In place of `page`: a flow's id or path. Its steps are walked first, to reach a dialog or a later state.
+    after: Option<PathBuf>,
+    /// Sign in first, even if the page does not ask for it.
+    #[serde(default)]
+    signed_in: bool,
+    /// The window's size, such as 390x844.
+    viewport: Option<String>,
+    /// Also show the screen.
+    #[serde(default)]
+    screenshot: bool,
+}
+
+impl Tool for Look {
+    const NAME: &'static str = "look";
+
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let mut options = LookOptions::new(match (self.page, self.after) {
+            (page, None) => LookAt::Page(page.unwrap_or_else(|| "/".to_owned())),
+            (None, Some(flow)) => LookAt::After(flow),
+            _ => return Err(Diagnostic::error("give `page` or `after`, not both").into()),
+        });
+        (options.signed_in, options.viewport) = (self.signed_in, viewport(self.viewport)?);
+        let project = call.project(None)?;
+        let result = call.engine.look(&project, &options).await?;
+        let (exit, text) = (result.exit(), result.to_string());
+        let answer =
+            if result.obstacle.is_some() { Answer::of_exit(exit, text) } else { Answer::new("seen", exit, text) };
+        let picture = result.screenshot.iter().filter(|_| self.screenshot);
+        Ok(picture.fold(answer, |answer, path| answer.picture(path, project.root().join(path))))
     }
 }
 
@@ -253,10 +297,7 @@ impl Tool for Capture {
             _ => return Err(Diagnostic::error("give `url`, `app` or both, or else `electron`").into()),
         };
         let (project, mut options) = (call.project(None)?, CaptureOptions::new(target, self.steps));
-        let size = |text: String| {
-            Viewport::parse(&text).ok_or_else(|| Diagnostic::error(format!("`viewport` must be {}", Viewport::WANTED)))
-        };
-        options.viewport = self.viewport.map(size).transpose()?;
+        options.viewport = viewport(self.viewport)?;
         (options.out, options.storage_state) = (self.out, self.storage_state);
         let result = call.engine.capture(&project, &options).await?;
         let dir = project.root().join(&result.dir);

@@ -37,7 +37,7 @@ pub(super) struct Diff {
     pub files: Vec<String>,
     /// The reference whose merge base is `commit`.
     pub reference: Option<String>,
-    commit: Option<String>,
+    pub commit: Option<String>,
 }
 
 impl Diff {
@@ -100,6 +100,14 @@ impl Diff {
         }
         Sources::new(texts)
     }
+}
+
+/// The addresses of the pages that the app's files declare, and that need no parameter.
+pub(crate) async fn page_addresses(project: &Project) -> Vec<String> {
+    let sources = Diff { files: Vec::new(), reference: None, commit: None }.sources(project).await;
+    let root = project.config.start.as_ref().map(|start| &start.root).or(project.file.web_app().map(|app| &app.path));
+    let pages = uiproof_strategy::pages::of_app(&sources, &join("", root.map_or("", String::as_str)), "");
+    pages.iter().filter_map(|page| page.address()).map(str::to_owned).collect()
 }
 
 fn named_file(project: &Project, name: &str) -> Result<String, Diagnostic> {

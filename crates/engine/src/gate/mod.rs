@@ -13,6 +13,7 @@
 mod artifacts;
 mod attempt;
 mod changes;
+mod hook;
 mod look;
 mod plan;
 mod prove;
@@ -25,6 +26,8 @@ mod text;
 mod verify;
 
 pub use changes::Changes;
+pub(crate) use changes::page_addresses;
+pub use hook::StopDecision;
 pub use plan::Plan;
 pub use result::{
     Details, FileVerdict, FlowRuns, MissingTestId, StepOutcome, StepStatus, VerificationResult, VerificationStatus,

@@ -52,6 +52,8 @@ impl Engine {
         let run_id = jiff::Timestamp::now().strftime("verify-%Y%m%d-%H%M%S").to_string();
         let notices = Notices::open(self, project, &run_id);
         notices.verification_planned(&survey.secrets, &survey.diff.files);
+        let is_of_working_tree = options.changes == Changes::WorkingTree && !project.has_fixed_base_url();
+        let fingerprint = is_of_working_tree.then(|| survey.diff.fingerprint(project));
         let mut result = match &options.skip {
             Some(reason) => skip(&survey, reason),
             None => Ok(Box::pin(self.attempts(survey, options)).await),
@@ -61,6 +63,9 @@ impl Engine {
             Some(path) => state::record_in_chunk(project, path, &result).map(|()| result),
             None => Ok(result),
         });
+        if let (Some(fingerprint), Ok(result)) = (fingerprint, &result) {
+            super::hook::remember(project, fingerprint, result);
+        }
         notices.verification_finished(&result).await;
         result
     }

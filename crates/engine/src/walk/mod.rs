@@ -5,6 +5,7 @@ mod checks;
 mod effects;
 mod ending;
 mod inputs;
+mod look;
 mod mail;
 mod navigation;
 mod pictures;
@@ -37,6 +38,7 @@ use uiproof_probe::{BrowserError, Recording, SavedLogin, Session};
 
 pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use checks::observe;
+pub(crate) use look::{Sight, look};
 pub(crate) use waiting::{Halt, Wait};
 
 use crate::judging;

@@ -1,0 +1,143 @@
+//! The commands for getting started: `init`, `doctor` and `look`, and the stop hook that `init` offers.
+
+use std::io::{IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use clap::builder::NonEmptyStringValueParser;
+use serde_json::{Value as Json, json};
+use uiproof::gate::StopDecision;
+use uiproof::{AgentFile, Error, Exit, InitOptions, LookAt, LookOptions, Project, Viewport};
+
+use crate::terminal::Terminal;
+use crate::{open, with_engine};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Set a project up: a config, and a first suite from a crawl of the app
+    #[command(
+        after_help = "Examples:\n  uiproof init\n  uiproof init --agent\n  uiproof init --start 'cargo run -- --port {port}'"
+    )]
+    Init(Init),
+    /// Try Node, the driver, the browser, the config, the app and the judge, and say how to mend each
+    #[command(after_help = "Example:\n  uiproof doctor")]
+    Doctor,
+    /// Print a page's text, and its controls as steps for a flow
+    #[command(
+        after_help = "Examples:\n  uiproof look /cart\n  uiproof look http://localhost:3000\n  uiproof look --after checkout"
+    )]
+    Look(Look),
+    /// A coding agent's stop hook: hold it back while its UI change is unverified
+    #[command(after_help = "Example:\n  echo '{}' | uiproof stop-hook")]
+    StopHook,
+}
+
+#[derive(clap::Args)]
+pub struct Init {
+    /// The app's address, in place of what is detected
+    #[arg(long)]
+    url: Option<String>,
+    /// The command that starts the app, in place of what is detected; {port} becomes a free port
+    #[arg(long, value_name = "CMD", value_parser = NonEmptyStringValueParser::new())]
+    start: Option<String>,
+    /// How many pages to crawl; with 0 the app is not started
+    #[arg(long, value_name = "N", default_value_t = InitOptions::default().max_pages)]
+    max_pages: usize,
+    /// Write a coding agent's files without asking: all, or the ones named
+    #[arg(long, value_enum, value_name = "PARTS", num_args = 0.., value_delimiter = ',')]
+    agent: Option<Vec<Part>>,
+    /// Write none of them, and do not ask
+    #[arg(long, conflicts_with = "agent")]
+    no_agent: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    Skill,
+    Hook,
+    Mcp,
+}
+
+const PARTS: [(Part, AgentFile, &str); 3] = [
+    (Part::Skill, AgentFile::Skill, "a skill that teaches a coding agent to prove its UI changes"),
+    (Part::Hook, AgentFile::Hook, "a hook that holds the agent back while its change is unverified"),
+    (Part::Mcp, AgentFile::Mcp, "uiproof's MCP server"),
+];
+
+#[derive(clap::Args)]
+pub struct Look {
+    /// An address, or a path in the project's app
+    #[arg(default_value = "/")]
+    page: String,
+    /// Walk this flow's steps, and look at where they lead
+    #[arg(long, value_name = "FLOW", conflicts_with = "page")]
+    after: Option<PathBuf>,
+    /// Sign in first, even if the page does not ask for it
+    #[arg(long)]
+    signed_in: bool,
+    /// The window's size
+    #[arg(long, value_name = "WxH", value_parser = |text: &str| Viewport::parse(text).ok_or(Viewport::WANTED))]
+    viewport: Option<Viewport>,
+    /// Look at the app at this address, whatever the config says
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+}
+
+pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exit, Error> {
+    match command {
+        Command::Init(args) => init(args, &Project::open(dir)?, terminal),
+        Command::Doctor => {
+            let diagnosis = with_engine(terminal, async |engine| engine.doctor(dir).await)?;
+            terminal.conclude(&diagnosis, || diagnosis.to_string());
+            Ok(diagnosis.exit())
+        }
+        Command::Look(args) => {
+            let project = open(dir, args.base_url.as_deref())?;
+            let mut options =
+                LookOptions::new(args.after.clone().map_or(LookAt::Page(args.page.clone()), LookAt::After));
+            (options.signed_in, options.viewport) = (args.signed_in, args.viewport);
+            let result = with_engine(terminal, async |engine| engine.look(&project, &options).await)?;
+            terminal.conclude(&result, || result.to_string());
+            Ok(result.exit())
+        }
+        Command::StopHook => stop_hook(dir),
+    }
+}
+
+fn init(args: &Init, project: &Project, terminal: &Terminal) -> Result<Exit, Error> {
+    let mut options = InitOptions::default();
+    (options.url, options.start, options.max_pages) = (args.url.clone(), args.start.clone(), args.max_pages);
+    let is_wanted = |(part, file, what): &(Part, AgentFile, &str)| match &args.agent {
+        Some(parts) => parts.is_empty() || parts.contains(part),
+        None => {
+            !args.no_agent && !file.is_in(project) && terminal.confirms(&format!("Add {what}, in {}?", file.path()))
+        }
+    };
+    options.agent = PARTS.into_iter().filter(is_wanted).map(|(_, file, _)| file).collect();
+    let mut result = with_engine(terminal, async |engine| engine.init(project, &options).await)?;
+    if !args.no_agent && !terminal.can_ask() && !PARTS.iter().any(|(_, file, _)| file.is_in(project)) {
+        result
+            .notes
+            .push("`uiproof init --agent` adds a skill, a stop hook and the MCP server for a coding agent".into());
+    }
+    terminal.conclude(&result, || result.to_string());
+    Ok(result.exit())
+}
+
+/// Speaks the hook protocol of Claude Code: JSON in and out, and exit 0 for every decision.
+fn stop_hook(dir: &Path) -> Result<Exit, Error> {
+    let mut input = String::new();
+    if !std::io::stdin().is_terminal() {
+        std::io::stdin().take(1 << 24).read_to_string(&mut input).ok();
+    }
+    // An agent that does not say is taken to have been held, so that the holds come to an end.
+    let was_held = serde_json::from_str::<Json>(&input).unwrap_or_default()["stop_hook_active"] != false;
+    let terminal = Terminal::new(true);
+    let answer = match with_engine(&terminal, async |engine| engine.stop_hook(dir, was_held).await) {
+        Ok(StopDecision::Stop) => json!({}),
+        Ok(StopDecision::Hold(reason)) => json!({"decision": "block", "reason": crate::mcp::shortened(&reason)}),
+        Ok(StopDecision::StopWithWarning(warning)) => json!({"systemMessage": warning}),
+        Err(error) => json!({"systemMessage": format!("uiproof: the UI change is not verified; {error}")}),
+    };
+    terminal.conclude(&answer, String::new);
+    Ok(Exit::Proven)
+}
