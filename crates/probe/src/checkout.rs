@@ -138,6 +138,10 @@ pub(crate) enum Origin {
 
 /// `serves_itself` is whether the project has a start command, and so claims that the app is its own code.
 pub(crate) async fn origin_of(listener: &Listener, project: &Path, serves_itself: bool) -> Origin {
+    // A program that serves the app and tests it too is testing its own code.
+    if listener.pid == std::process::id() {
+        return Origin::ThisCheckout;
+    }
     let ours = checkout_of(project).unwrap_or(project);
     // A worktree may lie inside another checkout, so the nearest one counts.
     let is_ours = |place: &Path| {
