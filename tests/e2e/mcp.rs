@@ -47,7 +47,9 @@ fn drivers(project: &Project) -> Vec<i32> {
 
 #[test]
 fn an_agent_works_through_the_tools_on_one_browser() {
-    let server = Server::start().page("/", "<h1>Cart</h1><button onclick=\"this.textContent='Paid'\">Pay</button>");
+    let cart =
+        "<h1>Cart</h1><button onclick=\"this.textContent='Paid'\">Pay</button><p style='margin-top:2500px'>$48.50</p>";
+    let server = Server::start().page("/", cart).route("/api/cart", |_| Reply::json(json!({"total": 48.5})));
     let pay = ["open, url: /", "click, target: Pay", "assert_text, expected: Paid"];
     let project = Project::at(&server.url, "")
         .file("src/Cart.tsx", "export const Cart = () => <h1>Cart</h1>;")
@@ -83,6 +85,19 @@ fn an_agent_works_through_the_tools_on_one_browser() {
     assert!(run["progress"].as_array().unwrap().contains(&json!("running refund")), "{}", run["progress"]);
     let capture = json!({"url": server.url, "steps": "visual-tests/pay.yaml", "out": "evidence"});
     assert_eq!(client.call("capture", capture, "pass").2, 2);
+
+    let stage = "{name: cart, rubric: A total shows, steps: [{action: open, url: /}, \
+                 {action: read_back, http: /api/cart, shown: [{id: total, path: $.total, what: the total}]}]}";
+    project.write("cart.yaml", format!("stages: [{stage}]"));
+    let (_, text, images) = client.call("judge", json!({"flow": "cart.yaml"}), "ESCALATE");
+    assert!(images == 2 && text.contains("read: the total") && !text.contains("48.5"), "{images} {text}");
+    let id = project.uiproof(&["review", "--json"]).json()["questions"][0]["id"].clone();
+    assert!(client.call("review", json!({}), "undecided").1.contains(id.as_str().unwrap()));
+    let answer =
+        json!({"id": id, "saw": "A cart", "readings": {"total": "$48.50"}, "verdict": "PASS", "confidence": "high"});
+    assert!(client.call("review", json!({"answers": [answer]}), "pass").1.contains("corroborated"));
+    let report = project.read("visual-tests/_results/judge/cart/report/index.html");
+    assert!(report.contains("Proof: corroborated") && report.contains("where $.total is 48.5"));
     assert!(!driver.is_empty() && drivers(&project) == driver, "the browser was not kept: {driver:?}");
 
     let (misspelt, text, _) = client.call("run", json!({"filtre": ["pay"]}), "error");

@@ -129,7 +129,15 @@ fn doctor_gives_a_fix_for_each_thing_that_is_wrong() {
         broken.map(|check| format!("{} {}", check["name"], check["fix"])).collect::<Vec<_>>().join("\n")
     };
     let server = Server::start().page("/", "<h1>Shop</h1>");
-    assert_eq!(unwell(&Project::at(&server.url, "").flow("home", "", &["open, url: /"]), 0), "");
+    let yes_man = r#"judge: {provider: command, command: 'cat answer.json'}"#;
+    let sound = Project::at(&server.url, yes_man).flow("home", "", &["open, url: /"]);
+    sound.write("answer.json", r#"{"verdict": "PASS", "confidence": "high", "saw": "A cart"}"#);
+    sound
+        .uiproof(&["doctor"])
+        .exits(0)
+        .says("ok   browser")
+        .says("ok   app")
+        .says("warn judge   it passes a blank frame");
     let judge = "judge: {provider: anthropic, model: m, api_key_env: NO_SUCH_KEY}";
     let down = Project::at(&format!("http://127.0.0.1:{}", free_port()), judge).flow("home", "", &["opne, url: /"]);
     let no_node = Project::empty().env("PATH", "/nowhere");

@@ -75,11 +75,13 @@ pub enum Command {
     /// Mail an event to those who subscribe to it
     Notify(Box<crate::notify::Args>),
     /// Report every problem in the config and the flows, without a browser
+    #[command(after_help = "Examples:\n  uiproof validate\n  uiproof validate visual-tests/cart.yaml")]
     Validate {
         /// Flows or probe specs; by default the whole suite
         files: Vec<PathBuf>,
     },
     /// Print the JSON Schema of a file that you write or that uiproof writes
+    #[command(after_help = "Examples:\n  uiproof schema flow\n  uiproof schema results > results.schema.json")]
     Schema {
         #[arg(value_parser = SCHEMAS.to_vec(), default_value = SCHEMAS[0])]
         name: String,
@@ -90,6 +92,7 @@ pub enum Command {
     )]
     Completions { shell: clap_complete::Shell },
     /// Run flows on a small built-in shop with planted bugs
+    #[command(after_help = "Examples:\n  uiproof demo\n  uiproof demo --headed --slow-mo 500ms")]
     Demo {
         /// The folder for its flows and evidence
         #[arg(long, value_name = "DIR", default_value = "uiproof-demo")]

@@ -21,6 +21,7 @@ pub enum Command {
     )]
     Verify(Verify),
     /// Set a flaky flow aside, and record the debt
+    #[command(after_help = "Example:\n  uiproof quarantine checkout --reason 'races with the payment stub'")]
     Quarantine {
         /// The flow's id
         flow: String,

@@ -122,6 +122,7 @@ fn judge(args: &Judge, dir: &Path, terminal: &Terminal) -> Result<Exit, Error> {
     options.confirmed = args.yes
         || plan.side_effects && terminal.confirms(&format!("This flow writes real data to {}. Run it?", plan.app));
     let result = with_engine(terminal, async |engine| engine.judge(&project, &subject, &options).await)?;
+    terminal.annotate(&uiproof::report::Report::of_judgement(&result));
     terminal.conclude(&result, || result.to_string());
     Ok(result.exit())
 }

@@ -6,6 +6,7 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
+use uiproof::judging::OpenQuestion;
 use uiproof::report::Preview;
 use uiproof::{Diagnostic, Error, Exit, FlowResult};
 
@@ -35,12 +36,20 @@ pub struct Answer {
     exit: Exit,
     text: String,
     pictures: Vec<Picture>,
+    /// Open questions, each with all of its screen.
+    questions: Vec<ContentBlock>,
 }
 
 impl Answer {
     /// `status` is a word, or an enum that serializes as one.
     pub fn new(status: impl Serialize, exit: Exit, text: String) -> Self {
-        Self { status: json!(status).as_str().unwrap_or_default().to_owned(), exit, text, pictures: Vec::new() }
+        Self {
+            status: json!(status).as_str().unwrap_or_default().to_owned(),
+            exit,
+            text,
+            pictures: Vec::new(),
+            questions: Vec::new(),
+        }
     }
 
     /// For a command whose result has no word of its own.
@@ -72,6 +81,33 @@ impl Answer {
         self
     }
 
+    /// Adds the first of `questions`. A verdict needs the whole screen, so none is cut, and fewer are shown instead.
+    pub fn questions(mut self, questions: &[OpenQuestion]) -> Self {
+        let (mut images, mut shown) = (0, 0);
+        for open in questions {
+            if images >= MAX_PICTURES {
+                break;
+            }
+            let parts: Vec<_> =
+                open.question.screenshots.iter().filter_map(|path| Preview::parts(path)).flatten().collect();
+            self.text += &format!("\n{open}");
+            self.questions.push(ContentBlock::text(match parts.len() {
+                0 => format!("the screen of question {} cannot be read; run its flow again", open.id),
+                1 => format!("the screen of question {}", open.id),
+                count => format!("the screen of question {}, in {count} overlapping parts", open.id),
+            }));
+            (images, shown) = (images + parts.len(), shown + 1);
+            self.questions.extend(parts.into_iter().map(|part| ContentBlock::image(part.base64, "image/png")));
+        }
+        if shown > 0 {
+            self.text += &format!(
+                "\nThese are {shown} of {} open questions. Call `review` with your `answers`.\n",
+                questions.len()
+            );
+        }
+        self
+    }
+
     pub fn into_result(self, problems: &[Diagnostic]) -> CallToolResult {
         let mut problems: Vec<_> = problems.iter().collect();
         problems.sort_by_key(|problem| !problem.is_error());
@@ -88,6 +124,7 @@ impl Answer {
                 content.push(ContentBlock::image(preview.base64, "image/png"));
             }
         }
+        content.extend(self.questions);
         // A finding in the app is the tool doing its job.
         let mut result =
             if self.exit > Exit::Finding { CallToolResult::error(content) } else { CallToolResult::success(content) };

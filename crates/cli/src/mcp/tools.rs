@@ -10,16 +10,25 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use uiproof::gate::{Changes, VerifyOptions};
+use uiproof::judging::{Decision, JudgeOptions, Subject, Verdict};
 use uiproof::{
-    CaptureOptions, CaptureTarget, Diagnostic, Engine, Error, LookAt, LookOptions, ProbeOptions, Project, RunOptions,
-    Selection, Viewport, report,
+    CaptureOptions, CaptureTarget, Diagnostic, Engine, Error, Exit, LookAt, LookOptions, ProbeOptions, Project,
+    RunOptions, Selection, Viewport, report,
 };
 
 use super::answer::{Answer, Outline};
 use crate::args::Level;
 
-pub const TOOLS: &[Entry] =
-    &[entry::<Look>(), entry::<Plan>(), entry::<Verify>(), entry::<Probe>(), entry::<Run>(), entry::<Capture>()];
+pub const TOOLS: &[Entry] = &[
+    entry::<Look>(),
+    entry::<Plan>(),
+    entry::<Verify>(),
+    entry::<Probe>(),
+    entry::<Run>(),
+    entry::<Capture>(),
+    entry::<Judge>(),
+    entry::<Review>(),
+];
 
 /// What a tool works with.
 pub struct Call {
@@ -303,5 +312,101 @@ impl Tool for Capture {
         let dir = project.root().join(&result.dir);
         let answer = Answer::new(result.classification, result.exit(), report::capture(&result));
         Ok(answer.picture("before", dir.join("before.png")).picture("after", dir.join("after.png")))
+    }
+}
+
+/// Drive a flow whose stages have a `rubric`, have its screens judged, and check the verdict against the data.
+/// Gives PASS, FAIL or ESCALATE. With no judge configured it escalates, and `review` takes the answers.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Judge {
+    /// A flow's id or path, or its name in the adapter.
+    flow: String,
+    /// Use the config visual-tests/_adapters/NAME.yaml.
+    adapter: Option<String>,
+    /// Give the plan and the stages, and drive nothing.
+    #[serde(default)]
+    dry_run: bool,
+    /// Let a flow that writes real data run. Only if the user has said so.
+    #[serde(default)]
+    confirmed: bool,
+    /// Test the app that runs at this address.
+    base_url: Option<String>,
+}
+
+impl Tool for Judge {
+    const NAME: &'static str = "judge";
+
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let (project, mut subject) = (call.project(self.base_url.as_deref())?, Subject::flow(self.flow));
+        subject.adapter = self.adapter;
+        if self.dry_run {
+            let plan = call.engine.plan_judgement(&project, &subject)?;
+            return Ok(Answer::new("planned", Exit::Proven, plan.to_string()));
+        }
+        let mut options = JudgeOptions::default();
+        options.confirmed = self.confirmed;
+        let result = call.engine.judge(&project, &subject, &options).await?;
+        let mut open = project.review(&[]).map(|review| review.questions).unwrap_or_default();
+        open.retain(|question| question.flow == result.flow.id);
+        if result.verdict == Verdict::Escalate && !open.is_empty() {
+            // Whoever answers must read the values off the screen, so the data stays out of this text.
+            let text = format!("ESCALATE {}: its screens wait for an answer\n", result.flow.id);
+            return Ok(Answer::new(result.verdict, result.exit(), text).questions(&open));
+        }
+        let answer = Answer::new(result.verdict, result.exit(), result.to_string());
+        let failed = result.stages.iter().filter(|stage| stage.verdict != Verdict::Pass);
+        let screens = failed.filter_map(|stage| Some((&stage.name, stage.screenshot.clone()?)));
+        Ok(screens.fold(answer, |answer, (stage, path)| answer.picture(stage, path)))
+    }
+}
+
+/// See the open questions about screens, from `judge` and from `llm-check` steps, and answer them.
+/// Say only what the image shows. An agent that did not write the change makes the better reviewer.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Review {
+    /// Leave this out to get the questions first.
+    #[serde(default)]
+    #[schemars(schema_with = "answers_schema")]
+    answers: Vec<Json>,
+}
+
+fn answers_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "array", "items": {
+        "type": "object",
+        "properties": {
+            "id": {"type": "string", "description": "The question's."},
+            "saw": {"type": "string", "description": "What the screen shows."},
+            "readings": {
+                "type": "object",
+                "additionalProperties": {"type": "string"},
+                "description": "Each value to `read`, by its id, exactly as it is displayed.",
+            },
+            "verdict": {"type": "string", "enum": ["PASS", "FAIL", "UNCERTAIN"]},
+            "confidence": {"type": "string", "enum": ["high", "medium", "low"]},
+        },
+        "required": ["id", "saw", "verdict", "confidence"],
+    }})
+}
+
+impl Tool for Review {
+    const NAME: &'static str = "review";
+
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let decisions = match self.answers.is_empty() {
+            true => Vec::new(),
+            false => Decision::read_answers("answers", Ok(report::json(&self.answers).as_bytes()))?,
+        };
+        let review = call.project(None)?.review(&decisions)?;
+        let mut text: String =
+            review.finished.iter().map(|it| format!("{} {}: {}\n", it.verdict, it.flow, it.reason)).collect();
+        text.extend(review.baselines.iter().map(|it| {
+            format!("{}: a screenshot waits for the user, who decides with `uiproof review --serve`\n", it.flow)
+        }));
+        if review.questions.is_empty() {
+            text += "No question is open.\n";
+        }
+        Ok(Answer::of_exit(review.exit(), text).questions(&review.questions))
     }
 }

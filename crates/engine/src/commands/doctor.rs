@@ -10,7 +10,7 @@ use uiproof_core::event::Event;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::{Exit, ServerOwner};
-use uiproof_core::text::counted;
+use uiproof_core::text::{abridged, counted};
 use uiproof_probe::{App, Git, SessionOptions, Shell, Toolchain, ToolchainError};
 
 use crate::rig::Setting;
@@ -223,7 +223,7 @@ fn config(project: &Project) -> Result<Checkup, Error> {
     Ok(match problems.iter().find(|problem| problem.is_error()) {
         Some(error) if checked > 0 || project.problems.iter().any(Diagnostic::is_error) => {
             let mut check = Checkup::mistaken("config", error);
-            check.fix = check.fix.map(|fix| if problems.len() > 1 { format!("{fix}; {all}") } else { fix });
+            check.fix = check.fix.map(|fix| if problems.len() > 1 { format!("{fix} ({all})") } else { fix });
             check
         }
         _ if checked == 0 => Checkup::limited("config", "there are no flows", "`uiproof init` writes a first suite"),
@@ -270,7 +270,19 @@ async fn app(setting: &Setting<'_>, toolchain: Option<Toolchain>) -> Checkup {
 async fn judge(setting: &Setting<'_>) -> Checkup {
     match crate::model::Model::of(setting.project, &setting.secrets) {
         Ok(None) => Checkup::ok("judge", "none, so questions about screens wait for `uiproof review`"),
-        Ok(Some(_)) => Checkup::ok("judge", "it is configured"),
+        Ok(Some(model)) => match crate::judging::passes_a_blank_frame(model).await {
+            Ok(false) => Checkup::ok("judge", "it answers, and does not pass a blank frame"),
+            Ok(true) => Checkup::limited(
+                "judge",
+                "it passes a blank frame, so its PASS will not count",
+                "choose a model that can see, and measure it with `uiproof calibrate`",
+            ),
+            Err(why) => Checkup::broken(
+                "judge",
+                abridged(&setting.secrets.redact(&why), 400),
+                "correct `judge` in _config.yaml, or its key",
+            ),
+        },
         Err(problem) => Checkup::mistaken("judge", &setting.secrets.publish(problem)),
     }
 }

@@ -141,7 +141,9 @@ impl JudgeResult {
 
     pub(super) fn save(&self) -> Result<(), Error> {
         let stored = files::write(&self.dir.join(RESULT_FILE), report::json(self));
-        stored.and(files::write(&self.document, document::markdown(self))).map_err(Error::infrastructure)
+        stored.and(files::write(&self.document, document::markdown(self))).map_err(Error::infrastructure)?;
+        let _lock = files::lock(&self.dir).map_err(Error::infrastructure)?;
+        report::Report::of_judgement(self).publish(&self.dir)
     }
 
     /// The latest result of `flow`, if `judge` has had it.

@@ -187,6 +187,7 @@ impl fmt::Display for JudgeResult {
         if self.cost != Default::default() {
             writeln!(f, "\njudge: {}", self.cost)?;
         }
+        writeln!(f, "report: {}", self.dir.join(report::PAGE).display())?;
         writeln!(f, "document: {}\nVERDICT: {}", self.document.display(), self.verdict)
     }
 }

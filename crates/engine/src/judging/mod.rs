@@ -9,11 +9,13 @@ mod calibrate;
 mod command;
 mod document;
 mod packet;
+mod report;
 mod review;
 mod seat;
 mod serve;
 mod store;
 mod subject;
+mod trial;
 
 pub use calibrate::{CalibrateOptions, calibration_text};
 pub use command::{JudgeOptions, JudgePlan, JudgeResult, PlannedStage, StageVerdict};
@@ -31,3 +33,4 @@ pub(crate) use bench::{Bench, decide};
 pub(crate) use calibrate::{Specimen, Specimens};
 pub(crate) use packet::{BaselineChange, Desk, identify};
 pub(crate) use seat::OwnJudge;
+pub(crate) use trial::passes_a_blank_frame;

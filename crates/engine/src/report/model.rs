@@ -114,7 +114,7 @@ impl<'a> Report<'a> {
             report.facts.push(("Selected", selected));
         }
         report.facts.push(("Took", time(summary.duration_ms)));
-        report.facts.push(("At", result.timestamp.replace('T', " ").replace('Z', " UTC")));
+        report.dated(&result.timestamp);
         report.errors.extend(result.blocked.clone());
         report.notes.extend(scope.widened_because.iter().map(|why| format!("all flows were run, because {why}")));
         report.notes.extend(scope.uncovered_routes.iter().map(|route| format!("no flow covers the route {route}")));
@@ -133,11 +133,16 @@ impl<'a> Report<'a> {
         report
     }
 
+    /// Adds the time, given in RFC 3339.
+    pub(crate) fn dated(&mut self, timestamp: &str) {
+        self.facts.push(("At", timestamp.replace('T', " ").replace('Z', " UTC")));
+    }
+
     /// What to type to try `flow` again.
     pub(super) fn again(&self, flow: &FlowResult) -> Option<String> {
         let id = uiproof_core::quoting::shell_word(&flow.id);
         match self.command {
-            "run" | "judge" => Some(format!("uiproof {} {id}", self.command)),
+            "run" => Some(format!("uiproof run {id}")),
             "verify" => Some("uiproof verify".to_owned()),
             _ => None,
         }

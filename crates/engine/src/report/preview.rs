@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use uiproof_judge::pixels::Picture;
 
 /// Model APIs refuse a longer side once a conversation has many images.
@@ -31,6 +32,17 @@ impl Preview {
             side = if side > MAX_SIDE { MAX_SIDE } else { side * 2 / 3 };
             (png, is_cut) = (picture.window(side, focus).encode().ok()?, true);
         }
-        Some(Self { base64: base64::engine::general_purpose::STANDARD.encode(png), is_cut })
+        Some(Self { base64: STANDARD.encode(png), is_cut })
+    }
+
+    /// All of the picture at `path`, in overlapping parts if it is large. `None` if it is no readable PNG.
+    pub fn parts(path: &Path) -> Option<Vec<Self>> {
+        let picture = Picture::decode(&std::fs::read(path).ok()?).ok()?;
+        let tiles = |height| picture.tiles(MAX_SIDE, height).map(|tile| tile.encode().ok()).collect::<Option<Vec<_>>>();
+        // At the second height, not even noise is too large.
+        let pngs = tiles(MAX_SIDE)
+            .filter(|pngs| pngs.iter().all(|png| png.len() <= MAX_BYTES))
+            .or_else(|| tiles(MAX_SIDE / 4))?;
+        Some(pngs.iter().map(|png| Self { base64: STANDARD.encode(png), is_cut: pngs.len() > 1 }).collect())
     }
 }

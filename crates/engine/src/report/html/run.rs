@@ -3,7 +3,8 @@
 use askama::Template;
 use uiproof_core::detail::Outline;
 use uiproof_core::input::Location;
-use uiproof_core::result::{FlowResult, StepResult};
+use uiproof_core::judging::{Control, Judgement, Verdict};
+use uiproof_core::result::{FlowResult, Proof, StepResult};
 use uiproof_core::text::counted;
 
 use super::shelf::{Picture, Shelf};
@@ -46,6 +47,7 @@ struct StepView<'a> {
     /// Whether the finding is about it.
     is_blamed: bool,
     thumbnail: Option<Picture>,
+    judgements: Vec<&'a Judgement>,
     /// Its own screen, or else the next that was kept.
     screen: Option<usize>,
 }
@@ -80,6 +82,36 @@ fn split(location: &Location) -> [String; 3] {
     let mut chars = location.excerpt.chars();
     let before: String = chars.by_ref().take((location.column as usize).saturating_sub(1)).collect();
     [before.trim_start().to_owned(), chars.by_ref().take(location.width as usize).collect(), chars.collect()]
+}
+
+fn tone_of(verdict: &Verdict) -> Tone {
+    match verdict {
+        Verdict::Pass => Tone::Pass,
+        Verdict::Escalate => Tone::Undecided,
+        Verdict::Fail => Tone::Fail,
+    }
+}
+
+/// A judgement as labelled lines. The data that a reader must find on the screen shows only once it has been read.
+fn hearing(judgement: &Judgement) -> Vec<(&'static str, String)> {
+    let mut lines: Vec<_> = judgement.question.rubric.lines().map(|line| ("Rubric", line.to_owned())).collect();
+    if let Some(hearing) = &judgement.hearing {
+        lines.extend(hearing.failure.iter().map(|why| ("No answer", format!("{}: {why}", hearing.judge))));
+        if let Some(answer) = &hearing.answer {
+            let (verdict, confidence) = (word(answer.verdict), word(answer.confidence));
+            lines.push(("Answer", format!("{verdict} with {confidence} confidence, by {}", hearing.judge)));
+            lines.push(("Saw", answer.saw.clone()));
+            lines.extend(judgement.shown.iter().map(|shown| {
+                let read = answer.readings.get(&shown.id).map_or("nothing".to_owned(), |text| format!("\"{text}\""));
+                ("Read", format!("{read}, where {} is {}", shown.path, shown.value))
+            }));
+        }
+        if let Control::Answered(answer) = &hearing.control {
+            lines.push(("Control", format!("{} on a blank frame", word(answer.verdict))));
+        }
+    }
+    lines.extend(judgement.ruling.doubt.map(|doubt| ("Doubt", doubt.to_string())));
+    lines
 }
 
 /// The slider for a screenshot that differs from its baseline.
@@ -117,9 +149,11 @@ impl<'a> RunView<'a> {
             let is_blamed = blamed == Some(number);
             let shows_failure = failure.is_some() && number == blamed.unwrap_or(count);
             let screen = if shows_failure { last.or(next) } else { next };
-            steps.push(StepView { step, number, action, subject, is_blamed, thumbnail, screen });
+            let judgements = run.judgements.iter().filter(|judgement| judgement.step == number).collect();
+            steps.push(StepView { step, number, action, subject, is_blamed, thumbnail, judgements, screen });
         }
         steps.reverse();
+        let judged = run.judgements.last().map(|last| last.step).filter(|step| finding.is_none() && *step <= count);
         let link = |path: &'a String| Some((path.rsplit('/').next()?, shelf.file(path)?));
         Self {
             run,
@@ -128,7 +162,7 @@ impl<'a> RunView<'a> {
             again: report.again(run),
             steps,
             screens,
-            selected: blamed.unwrap_or(count),
+            selected: blamed.or(judged).unwrap_or(count),
             files: run.evidence.iter().filter_map(link).collect(),
         }
     }
@@ -148,7 +182,7 @@ impl<'a> RunView<'a> {
 
     /// The word for how a PASS is proven, and what stands behind it.
     fn proof(&self) -> Option<(String, String)> {
-        let word = word(self.run.proof?);
+        let proof = self.run.proof?;
         let checks = self.steps.iter().filter(|step| step.action.starts_with("assert")).count();
         let claims: usize = self.steps.iter().map(|step| step.step.detail.read_back.len()).sum();
         let held = [(checks, "check", "of the screen"), (claims, "claim", "about the data")];
@@ -159,11 +193,11 @@ impl<'a> RunView<'a> {
         } else {
             format!("{} held, and no built-in rule was broken.", held.join(" and "))
         };
-        let how = match word.as_str() {
-            "corroborated" => "A judge passed the screen, and what it read there agrees with the data.",
-            "judged" => "A judge passed the screen, with no data to hold it to.",
+        let how = match proof {
+            Proof::Corroborated => "A judge passed the screen, and what it read there agrees with the data.",
+            Proof::Judged => "A judge passed the screen, with no data to hold it to.",
             _ => "Code alone decided.",
         };
-        Some((word, format!("{how} {by_code}")))
+        Some((word(proof), format!("{how} {by_code}")))
     }
 }

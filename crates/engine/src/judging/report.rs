@@ -1,0 +1,33 @@
+//! A judgement as an HTML report.
+
+use std::slice;
+
+use uiproof_core::judging::{Cost, Verdict};
+use uiproof_core::result::Exit;
+
+use super::JudgeResult;
+use crate::report::{Item, List, Report};
+
+impl<'a> Report<'a> {
+    /// The report of a judgement.
+    pub fn of_judgement(result: &'a JudgeResult) -> Self {
+        let headline = format!("{}: {}", result.verdict, result.plan.intent);
+        let mut report = Self::new("judge", result.exit(), headline, [slice::from_ref(&result.flow)]);
+        report.facts.push(("App", result.plan.app.clone()));
+        report.facts.push(("Judge", result.plan.judge.clone().unwrap_or_else(|| "a reviewer".to_owned())));
+        report.facts.extend((result.cost != Cost::default()).then(|| ("Cost", result.cost.to_string())));
+        report.dated(&result.timestamp);
+        report.notes.extend(result.question.clone());
+        let stages = result.stages.iter().map(|stage| {
+            let exit = match stage.verdict {
+                Verdict::Pass => Exit::Proven,
+                Verdict::Escalate => Exit::Undecided,
+                Verdict::Fail => Exit::Finding,
+            };
+            Item::new(exit, &stage.verdict.to_string(), &stage.name, &stage.reason)
+        });
+        report.lists.push(List { title: "Stages", items: stages.collect() });
+        report.clean_commit = result.provenance.commit.as_deref().filter(|_| result.provenance.dirty == Some(false));
+        report
+    }
+}
