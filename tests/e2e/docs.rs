@@ -1,0 +1,181 @@
+//! The manual: its commands parse, its YAML is valid, its sessions are real, and its links lead somewhere.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::support::{Project, ROOT};
+
+struct Page {
+    path: PathBuf,
+    text: String,
+}
+
+fn pages() -> Vec<Page> {
+    let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let others = ["README.md", "crates/engine/agent/SKILL.md"].map(|name| Path::new(ROOT).join(name));
+    let paths = docs.chain(others).filter(|path| path.extension().is_some_and(|suffix| suffix == "md"));
+    paths.map(|path| Page { text: fs::read_to_string(&path).unwrap(), path }).collect()
+}
+
+impl Page {
+    /// The language and the text of each fenced block.
+    fn blocks(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+    }
+
+    fn prose(&self) -> String {
+        self.text.split("```").step_by(2).collect()
+    }
+
+    fn name(&self) -> &str {
+        self.path.file_name().unwrap().to_str().unwrap()
+    }
+}
+
+/// The words of a shell command, up to its comment or its first operator.
+fn words(command: &str) -> Vec<String> {
+    let (mut words, mut quote) = (vec![String::new()], None);
+    for c in command.chars() {
+        match (c, quote) {
+            ('\'' | '"', None) => quote = Some(c),
+            (_, Some(open)) if c == open => quote = None,
+            ('#' | '|' | '>' | '<' | '&', None) => break,
+            (' ', None) => words.push(String::new()),
+            _ => words.last_mut().unwrap().push(c),
+        }
+    }
+    words.into_iter().filter(|word| !word.is_empty()).collect()
+}
+
+#[test]
+fn every_command_in_the_manual_parses_and_every_command_is_in_it() {
+    let (project, mut count) = (Project::empty(), 0);
+    for page in pages() {
+        let shell = page.blocks().filter(|(language, _)| ["sh", "console"].contains(language));
+        for line in shell.flat_map(|(_, text)| text.lines()) {
+            let Some(command) = line.trim_start_matches("$ ").strip_prefix("uiproof ") else { continue };
+            // What stands before `--help` is parsed, and nothing is carried out.
+            let words = words(command);
+            let outcome = project.uiproof(&words.iter().map(String::as_str).chain(["--help"]).collect::<Vec<_>>());
+            assert!(outcome.stdout.contains("Usage:"), "{}: {line}\n{}", page.name(), outcome.output());
+            count += 1;
+        }
+    }
+    assert!(count > 30, "only {count} commands were found");
+
+    let (help, manual) =
+        (project.uiproof(&["--help"]).stdout, fs::read_to_string(format!("{ROOT}/docs/commands.md")).unwrap());
+    let listed = help.split("Commands:\n").nth(1).unwrap().lines().map_while(|line| line.split_whitespace().next());
+    for command in listed.filter(|command| *command != "help") {
+        assert!(manual.contains(&format!("`{command}`")), "commands.md lacks `{command}`");
+        project.uiproof(&[command, "--help"]).says("Example");
+    }
+}
+
+#[test]
+fn every_flow_config_and_spec_in_the_manual_is_valid() {
+    let config =
+        "base_url: http://localhost\nmailpit_url: http://localhost\ncredentials: {username: ada, password: a-password}";
+    for page in pages() {
+        for (_, text) in page.blocks().filter(|(language, _)| *language == "yaml") {
+            let indent = text.len() - text.trim_start_matches(' ').len();
+            let text: String =
+                text.lines().map(|line| format!("{}\n", line.get(indent..).unwrap_or_default())).collect();
+            let has = |key: &str| text.lines().any(|line| line.starts_with(key));
+            let project =
+                Project::empty().file("visual-tests/_config.yaml", config).flow("home", "", &["open, url: /"]);
+            let (file, text, only) = match () {
+                // actionlint checks it.
+                () if has("jobs:") => continue,
+                () if text.contains("_adapters/") && !has("stages:") => continue,
+                () if has("steps:") || has("stages:") || has("assertions:") || has("<probe-spec>") => {
+                    ("it.yaml", text, true)
+                }
+                () if has("- ") => ("it.yaml", format!("steps:\n{text}"), true),
+                // Such a block shows the forms of one key, a line each.
+                () if text.matches("judge:").count() > 1 => {
+                    ("visual-tests/_config.yaml", text.lines().next().unwrap().into(), false)
+                }
+                () => ("visual-tests/_config.yaml", text, false),
+            };
+            project.write(file, &text);
+            let result =
+                project.uiproof(&[&["validate", "--json"][..], if only { &["it.yaml"] } else { &[] }].concat());
+            let is_of_environment =
+                |message: &str| message.contains("environment variable") || message.contains("where the app is");
+            let problems = result.json()["problems"].as_array().unwrap().clone();
+            let wrong = problems.iter().find(|problem| !is_of_environment(problem["message"].as_str().unwrap()));
+            assert!(wrong.is_none(), "{}:\n{text}\n{wrong:#?}", page.name());
+        }
+    }
+}
+
+#[test]
+fn the_sessions_of_the_readme_and_the_guide_happen_on_the_demo_shop() {
+    let shop = uiproof::Demo::start().unwrap();
+    let (project, mut sessions) = (Project::at(shop.url(), "step_timeout: 2s"), 0);
+    for page in pages().iter().filter(|page| ["README.md", "guide.md"].contains(&page.name())) {
+        for (language, text) in page.blocks() {
+            let (first, rest) = text.split_once('\n').unwrap();
+            match (language, first.strip_prefix("# "), first.strip_prefix("$ uiproof ")) {
+                ("yaml", Some(file), _) => project.write(file, text),
+                ("console", _, Some(command)) => {
+                    let printed =
+                        project.uiproof(&words(command).iter().map(String::as_str).collect::<Vec<_>>()).output();
+                    // The manual may leave lines out, and the end of a line after an ellipsis.
+                    let mut lines = printed.lines();
+                    for shown in rest.lines() {
+                        let is_it =
+                            |line: &str| shown.strip_suffix('…').map_or(line == shown, |start| line.starts_with(start));
+                        assert!(
+                            lines.any(is_it),
+                            "{} shows\n{shown}\nbut uiproof {command} prints\n{printed}",
+                            page.name()
+                        );
+                    }
+                    sessions += 1;
+                }
+                _ => {}
+            }
+        }
+    }
+    assert_eq!(sessions, 4);
+}
+
+#[test]
+fn links_lead_to_files_and_headings_and_the_readme_lists_each_page() {
+    let (pages, mut broken) = (pages(), Vec::new());
+    let anchor = |heading: &str| {
+        let kept = heading.trim_start_matches('#').trim().to_lowercase();
+        kept.replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "").replace(' ', "-")
+    };
+    for page in &pages {
+        for link in page.prose().split("](").skip(1).map(|rest| rest.split(')').next().unwrap()) {
+            let (file, fragment) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.path.clone() } else { page.path.with_file_name(file) };
+            let has_heading = || {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == fragment)
+            };
+            let leads_somewhere = link.contains("://") || target.exists() && (fragment.is_empty() || has_heading());
+            broken.extend((!leads_somewhere).then(|| format!("{}: {link}", page.name())));
+        }
+    }
+    let readme = &pages.iter().find(|page| page.name() == "README.md").unwrap().text;
+    let of_docs = pages.iter().filter(|page| page.path.parent().unwrap().ends_with("docs"));
+    broken.extend(
+        of_docs
+            .filter(|page| !readme.contains(&format!("(docs/{})", page.name())))
+            .map(|page| format!("unlisted: {}", page.name())),
+    );
+    assert_eq!(broken, [""; 0]);
+}
+
+#[test]
+fn the_library_page_shows_the_example_as_it_is() {
+    let page = pages().into_iter().find(|page| page.name() == "library.md").unwrap();
+    let (_, shown) = page.blocks().find(|(language, _)| *language == "rust").unwrap();
+    assert!(fs::read_to_string(format!("{ROOT}/examples/web_app/main.rs")).unwrap().contains(shown));
+}
