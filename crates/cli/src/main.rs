@@ -68,6 +68,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         Command::Merge { folders } => {
             let project = Project::open(&cli.dir)?;
             let result = with_engine(terminal, async |engine| engine.merge(&project, folders).await)?;
+            terminal.annotate(&report::Report::of_run(&result));
             conclude_run(&project, &result, terminal);
             Ok(result.exit())
         }

@@ -94,7 +94,7 @@ pub fn step(control: &Control) -> String {
         Role::Field => keys += ", value: TEXT",
         Role::File => keys += ", file: PATH",
         Role::Select => {
-            let option = options.filter(|option| !option.is_empty() && !option.contains('{')).last();
+            let option = options.rev().find(|option| !option.is_empty() && !option.contains('{'));
             keys += &format!(", option: {}", option.map_or_else(|| "OPTION".to_owned(), |option| scalar(option)));
         }
         _ => {}
@@ -158,7 +158,8 @@ mod tests {
             let source = Source::new("a.yaml", &format!("steps: [{}]", step(&control)));
             let flow = flows::parse("a", &source, &Config::default(), &NoIncludes).value.unwrap();
             let target = &flow.steps[0].action.target().unwrap().name;
-            prop_assert!(target.is_constant() && (name.contains('{') || target.unbound() == name));
+            let is_kept = name.contains('{') || target.unbound() == name;
+            prop_assert!(target.is_constant() && is_kept);
         }
     }
 }

@@ -2,10 +2,10 @@
 
 pub(crate) mod capture;
 pub(crate) mod demo;
-pub(crate) mod merge;
 pub(crate) mod doctor;
 pub(crate) mod init;
 pub(crate) mod look;
+pub(crate) mod merge;
 pub(crate) mod notify;
 pub(crate) mod probe;
 pub(crate) mod run;

@@ -151,7 +151,7 @@ async fn try_out(rig: Rig<'_>, subjects: &[Subject]) -> Result<Vec<Draft>, Error
     for round in 0..LANDMARKS_TRIED {
         let parse = |subject: &&Subject| {
             // Named for where it goes if it fails, which is when its lines are cited.
-            let source = Source::new(&project.name_of(&place(subject, DRAFTS)), &text(subject, round, 1));
+            let source = Source::new(project.name_of(&place(subject, DRAFTS)), &text(subject, round, 1));
             let parsed = flow::parse(&subject.id, &source, &project.config, project);
             parsed.value.ok_or(Error::Input(parsed.problems))
         };
