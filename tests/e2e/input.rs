@@ -77,10 +77,12 @@ fn hostile_names_and_pages_stay_text_and_inside_the_results() {
     );
     let server = Server::start().page("/page", &page);
     let outer = Project::empty();
+    let places = r#"@ "@" '@' "$(printf %s @)" "`printf %s @`""#.replace('@', "{data.text}");
+    let command = serde_json::json!(format!("# it's {{data.text}}\nprintf %s {places} > printed; echo 1"));
     let flow = format!(
         "name: {quoted}\n{quoted}: 1\ndata: {{text: {quoted}}}\nsteps:\n- {{action: open, url: /page}}\n\
          - {{action: download, target: Get}}\n- {{action: screenshot, filename: ../../../../escaped}}\n\
-         - {{action: read_back, command: 'printf %s {{data.text}} \"{{data.text}}\" > printed; echo 1', expect: [{{path: $, equals: 1}}]}}\n\
+         - {{action: read_back, command: {command}, expect: [{{path: $, equals: 1}}]}}\n\
          - {{action: assert_text, expected: '{{data.text}} not', timeout: 300ms}}\n"
     );
     outer.write("project/visual-tests/_config.yaml", format!("base_url: {}", server.url));
@@ -90,7 +92,7 @@ fn hostile_names_and_pages_stay_text_and_inside_the_results() {
     );
     let output = outer.uiproof(&["-C", "project", "run", "--trace", "always"]).exits(1).says("step 5 of 5").output();
     assert!(!output.contains('\u{1b}') && !output.contains("\n::"), "{output}");
-    assert_eq!(outer.read("project/printed"), HOSTILE.repeat(2));
+    assert_eq!(outer.read("project/printed"), HOSTILE.repeat(5));
 
     let results = "project/visual-tests/_results";
     for report in ["report.md", "junit.xml", "report/index.html"].map(|name| outer.read(&format!("{results}/{name}"))) {

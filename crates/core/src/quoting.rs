@@ -23,7 +23,10 @@ impl Dialect {
             value.chars().flat_map(|c| special.contains(c).then_some('\\').into_iter().chain([c])).collect()
         };
         let is_number = !value.starts_with('0') && value.parse::<u64>().is_ok() || value == "0";
-        let quoted = match (self, self.open_quote(code)) {
+        let open = self.open_at_end(code);
+        let is_quote = |c: &char| matches!(c, '\'' | '"') || *c == '`' && self == Self::Script;
+        let mut quoted = match (self, open.last().copied().filter(is_quote)) {
+            _ if matches!(open.last(), Some('#' | '*')) => String::new(),
             (Self::Plain, _) | (Self::Selector, None) => value.to_owned(),
             (Self::Sql | Self::Script, None) if is_number => value.to_owned(),
             (Self::Shell, None) => shell_word(value),
@@ -35,24 +38,44 @@ impl Dialect {
             (Self::Script, Some(_)) => backslashed("\\\"'`$").replace('\n', "\\n").replace('\r', "\\r"),
             (Self::Selector, Some(quote)) => backslashed(&format!("\\{quote}")),
         };
+        // Between backticks, the shell takes one round of escapes away before it reads the command.
+        if self == Self::Shell && open.contains(&'`') {
+            quoted = quoted.replace('\\', r"\\").replace('`', r"\`").replace('$', r"\$");
+            if open.starts_with(&['"']) {
+                quoted = quoted.replace('"', "\\\"");
+            }
+        }
         code.push_str(&quoted);
     }
 
-    /// The quote that is still open at the end of `code`.
-    fn open_quote(self, code: &str) -> Option<char> {
-        if self == Self::Plain {
-            return None;
-        }
-        let (mut open, mut chars) = (None, code.chars());
-        while let Some(c) = chars.next() {
-            let escapes = self != Self::Sql && !(self == Self::Shell && open == Some('\''));
-            match c {
-                '\\' if escapes => drop(chars.next()),
-                _ if open == Some(c) => open = None,
-                '\'' | '"' if open.is_none() => open = Some(c),
-                '`' if open.is_none() && self == Self::Script => open = Some(c),
+    /// What is still open at the end of `code`, the innermost last: quotes, `(` or `{` for code within, `#` for a
+    /// comment to the end of its line, and `*` for one that ends with `*/`.
+    pub(crate) fn open_at_end(self, code: &str) -> Vec<char> {
+        let (mut open, mut chars, mut before) = (Vec::new(), code.chars().peekable(), ' ');
+        while let Some(c) = chars.next().filter(|_| self != Self::Plain) {
+            let (within, next) = (open.last().copied(), chars.peek().copied());
+            match (self, within, c, next) {
+                (_, Some('#'), '\n', _) => drop(open.pop()),
+                (_, Some('*'), '*', Some('/')) => drop((open.pop(), chars.next())),
+                (_, Some('#' | '*'), ..) => {}
+                (_, Some('\'' | '"' | '`'), c, _) if within == Some(c) => drop(open.pop()),
+                (Self::Sql, Some('\'' | '"'), ..) | (Self::Shell, Some('\''), ..) => {}
+                (_, _, '\\', _) if self != Self::Sql => drop(chars.next()),
+                (Self::Shell, _, '$', Some('(')) | (Self::Script, Some('`'), '$', Some('{')) => {
+                    open.extend(chars.next())
+                }
+                (Self::Shell, _, '`', _) => open.push(c),
+                (_, Some('\'' | '"'), ..) | (Self::Script, Some('`'), ..) => {}
+                (_, _, '\'' | '"', _) | (Self::Script, _, '`', _) | (_, Some('('), '(', _) | (_, Some('{'), '{', _) => {
+                    open.push(c)
+                }
+                (_, Some('('), ')', _) | (_, Some('{'), '}', _) => drop(open.pop()),
+                (Self::Shell, _, '#', _) if before.is_whitespace() => open.push('#'),
+                (Self::Script, _, '/', Some('/')) | (Self::Sql, _, '-', Some('-')) => open.push('#'),
+                (Self::Script | Self::Sql, _, '/', Some('*')) => open.extend(chars.next()),
                 _ => {}
             }
+            before = c;
         }
         open
     }
@@ -88,12 +111,28 @@ mod tests {
         assert_eq!(put(Dialect::Selector, "li:has-text('", "it's"), r"li:has-text('it\'s");
     }
 
+    #[test]
+    fn a_comment_opens_no_quote_and_code_in_a_quote_is_code() {
+        for (dialect, code, added) in [
+            (Dialect::Shell, "# Ada's\necho a#", "'a;b'"),
+            (Dialect::Shell, "echo \"$(f (x) ", "'a;b'"),
+            (Dialect::Shell, "echo \"$(f) ", "a;b"),
+            (Dialect::Shell, "echo # ", ""),
+            (Dialect::Script, "// it's\n/* \" */ f(", "\"a;b\""),
+            (Dialect::Script, "`${f({}, ", "\"a;b\""),
+            (Dialect::Script, "'http://", "a;b"),
+            (Dialect::Sql, "-- it's\nselect ", "'a;b'"),
+        ] {
+            assert_eq!(put(dialect, code, "a;b"), format!("{code}{added}"));
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
         fn no_value_opens_or_closes_a_quote(value in r#"[a'"`\\$ \n]{0,12}"#, code in "x ['\"]?") {
             for dialect in [Dialect::Shell, Dialect::Sql, Dialect::Script] {
-                prop_assert_eq!(dialect.open_quote(&put(dialect, &code, &value)), dialect.open_quote(&code));
+                prop_assert_eq!(dialect.open_at_end(&put(dialect, &code, &value)), dialect.open_at_end(&code));
             }
         }
     }

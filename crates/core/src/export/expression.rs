@@ -135,15 +135,23 @@ impl Expressions {
         if template.is_constant() && self.withheld.redact(&plain) == plain {
             return self.constant(&template.render_as(dialect, &Bindings::default()));
         }
-        let mut turns = Vec::new();
+        let (mut turns, mut places, mut code) = (Vec::new(), Vec::new(), String::new());
         for part in template.parts() {
             if matches!(part, Part::Literal(_)) != (turns.len() % 2 == 0) {
                 turns.push(string(""));
             }
             turns.push(self.part(part));
+            match part {
+                Part::Literal(literal) => code.push_str(literal),
+                _ => {
+                    places.push(string(&String::from_iter(dialect.open_at_end(&code))));
+                    // No value opens or closes anything, so one stands for all.
+                    dialect.append(&mut code, "x");
+                }
+            }
         }
         self.modules.insert(Module::Quoting);
-        format!("withValues(\"{name}\", {})", list(turns))
+        format!("withValues(\"{name}\", {}, {})", list(turns), list(places))
     }
 
     pub fn selector(&mut self, template: &Template) -> String {

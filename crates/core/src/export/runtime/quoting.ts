@@ -1,15 +1,8 @@
-/** Joins code and values, which take turns in `parts`, so that each value stays text where it stands. */
-export function withValues(dialect: "shell" | "sql" | "script" | "selector", parts: string[]) {
-  const openQuote = (code: string) => {
-    let open = "";
-    for (let at = 0; at < code.length; at++) {
-      const escapes = dialect !== "sql" && !(dialect === "shell" && open === "'");
-      if (code[at] === "\\" && escapes) at++;
-      else if (code[at] === open) open = "";
-      else if (!open && (dialect === "script" ? "'\"`" : "'\"").includes(code[at])) open = code[at];
-    }
-    return open;
-  };
+/**
+ * Joins code and values, which take turns in `parts`, so that each value stays text where it stands.
+ * `places` has what is open around each value, the innermost last: a quote, a bracket, or `#` or `*` for a comment.
+ */
+export function withValues(dialect: "shell" | "sql" | "script" | "selector", parts: string[], places: string[]) {
   const quote = (open: string, value: string) => {
     const backslashed = (special: string) => [...value].map((c) => (special.includes(c) ? `\\${c}` : c)).join("");
     const isNumber = /^(0|[1-9]\d*)$/.test(value);
@@ -26,5 +19,12 @@ export function withValues(dialect: "shell" | "sql" | "script" | "selector", par
         return backslashed("\\\"'`$").replaceAll("\n", "\\n").replaceAll("\r", "\\r");
     }
   };
-  return parts.reduce((code, part, index) => code + (index % 2 ? quote(openQuote(code), part) : part), "");
+  const put = (place: string, value: string) => {
+    if (/[#*]$/.test(place)) return "";
+    const quoted = quote(place.match(dialect === "script" ? /['"`]$/ : /['"]$/)?.[0] ?? "", value);
+    if (dialect !== "shell" || !place.includes("`")) return quoted;
+    // Between backticks, the shell takes one round of escapes away before it reads the command.
+    return quoted.replace(place.startsWith('"') ? /[\\`$"]/g : /[\\`$]/g, "\\$&");
+  };
+  return parts.map((part, index) => (index % 2 ? put(places[index >> 1], part) : part)).join("");
 }
