@@ -23,7 +23,8 @@ require('http').createServer((request, answer) => {
 
 #[test]
 fn no_command_gives_a_secret_away() {
-    let config = "app: {start: 'node app.cjs {port}'}\ncredentials: {key: '${SHOP_KEY}'}\nstep_timeout: 300ms";
+    let config = "app: {start: 'node app.cjs {port}'}\ncredentials: {key: '${SHOP_KEY}'}\nstep_timeout: 300ms\n\
+ judge: {provider: command, command: 'cat >> output/judge; echo \"$SHOP_KEY\"'}";
     let project = Project::empty()
         .env("SHOP_KEY", SECRET)
         .file("app.cjs", APP)
@@ -31,6 +32,7 @@ fn no_command_gives_a_secret_away() {
         .flow("save", "covers: [src]\nside_effects: true", &["click, target: Save, timeout: 20s"])
         .flow("stale", "", &["click, target: Nowhere"])
         .flow("data", "", &["read_back, http: /api, expect: [{path: $.a, equals: '${SHOP_KEY}'}]"])
+        .flow("look", "", &["read_back, command: node -p 'JSON.stringify(process.env.SHOP_KEY)', timeout: 20s, expect: [{path: $, exists: true}]", "llm-check, criteria: 'It shows ${SHOP_KEY}'"])
         .committed()
         .file("src/Page.tsx", "export default 1");
     let run = |name: &str, args: &[&str], code| {
@@ -44,6 +46,10 @@ fn no_command_gives_a_secret_away() {
     assert!(project.read("output/run").contains("${SHOP_KEY}"));
     run("probe", &["--json", "probe", "/", "--check", "#key", "text-equals:other"], 1);
     run("capture", &["capture", "--app", "node app.cjs {port}", "--steps", "visual-tests/save.yaml"], 1);
+    run("judge", &["judge", "look"], 4);
+    let answer = serde_json::json!({"verdict": "FAIL", "confidence": "high", "saw": SECRET});
+    let outside = Project::empty().file("answer.json", answer.to_string());
+    run("review", &["review", "--answer", outside.path().join("answer.json").to_str().unwrap()], 1);
     run("plan", &["--json", "plan"], 0);
     run("verify", &["verify", "--fix-command", "cat > output/fixer; echo $SHOP_KEY >&2; false"], 1);
     run("skip", &["verify", "--skip", "--yes", "--reason", SECRET], 0);

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use uiproof_core::flow::{Action, Flow, Step};
 use uiproof_core::template::Template;
@@ -38,6 +38,12 @@ pub(crate) fn picture_name(written: &str) -> String {
 pub(crate) fn baseline_name(written: &str, browser: BrowserKind) -> String {
     let name = picture_name(written);
     if browser == BrowserKind::Chromium { name } else { format!("{}-{name}", browser.name()) }
+}
+
+/// A flow's id as a path that leads only downwards. An adapter or a stored result may name a flow anything.
+fn folder_of(id: &str) -> PathBuf {
+    let parts = Path::new(id).components();
+    parts.map(|part| if let Component::Normal(name) = part { name } else { "_".as_ref() }).collect()
 }
 
 impl Evidence {
@@ -86,9 +92,9 @@ impl Evidence {
         }
     }
 
-    /// The folder for all that a flow leaves other than its named screenshots. Ids come from paths in the suite.
+    /// The folder for all that a flow leaves other than its named screenshots.
     pub fn dir(&self, id: &str) -> PathBuf {
-        self.results.join("evidence").join(id)
+        self.results.join("evidence").join(folder_of(id))
     }
 
     /// Removes what an earlier run of a flow left, so that it is not taken for this run's. Folders are other flows'.
@@ -101,11 +107,11 @@ impl Evidence {
     /// The place of a named screenshot. A name that flows share gets a folder for each.
     pub fn screenshot(&self, id: &str, name: &Template, rendered: &str) -> PathBuf {
         let is_shared = self.shared_names.contains(&picture_name(&name.unbound()).to_lowercase());
-        self.screenshots.join(if is_shared { id } else { "" }).join(picture_name(rendered))
+        self.screenshots.join(folder_of(if is_shared { id } else { "" })).join(picture_name(rendered))
     }
 
     pub fn baseline(&self, id: &str, name: &str) -> PathBuf {
-        self.baselines.join(id).join(picture_name(name))
+        self.baselines.join(folder_of(id)).join(picture_name(name))
     }
 
     /// `path` as results name it.
@@ -117,6 +123,11 @@ impl Evidence {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_id_leads_out_of_its_folder() {
+        assert_eq!(["a/b", "a/../../b", "/etc"].map(folder_of), ["a/b", "a/_/_/b", "_/etc"].map(PathBuf::from));
+    }
 
     #[test]
     fn a_picture_name_is_one_png_file() {

@@ -11,6 +11,9 @@ use uiproof_core::text::mentions;
 
 use crate::Error;
 
+use crate::Project;
+use crate::project::Manifest;
+
 /// The label of what is typed into a password field.
 pub(crate) const PASSWORD: &str = "[password]";
 
@@ -19,6 +22,18 @@ pub(crate) const PASSWORD: &str = "[password]";
 pub(crate) struct Secrets(Arc<Mutex<Arc<Redactor>>>);
 
 impl Secrets {
+    /// Those of the config, the login and all `manifests`, for a command that runs no flow itself.
+    ///
+    /// Problems with them are told by the flows that they stop.
+    pub fn of_suite(project: &Project, manifests: &[Manifest], bindings: &mut Bindings) -> Self {
+        let (secrets, login) = (Self::default(), project.login_flow().and_then(|login| login.value));
+        secrets.learn_config(&project.config, bindings);
+        for flow in manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()).chain(&login) {
+            secrets.learn_flow(flow, bindings);
+        }
+        secrets
+    }
+
     pub fn add(&self, secret: &str, label: &str) -> bool {
         Arc::make_mut(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner)).add(secret, label)
     }

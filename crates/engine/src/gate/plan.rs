@@ -48,13 +48,8 @@ impl<'a> Survey<'a> {
         let (settings, workflow) = (project.file.verification()?, project.file.workflow()?);
         let (diff, manifests) = (Diff::of(project, changes, &settings).await?, project.manifests());
         let flows = || manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref());
-        // Problems with these are told by the flows that they stop.
-        let (secrets, mut bindings) = (Secrets::default(), Bindings::default());
-        secrets.learn_config(&project.config, &mut bindings);
-        let login = project.login_flow().and_then(|login| login.value);
-        for flow in flows().chain(&login) {
-            secrets.learn_flow(flow, &mut bindings);
-        }
+        let mut bindings = Bindings::default();
+        let secrets = Secrets::of_suite(project, &manifests, &mut bindings);
 
         let apps = plan::apps(&project.file);
         let is_shared = |file: &String| plan::is_shared(&apps, file);

@@ -133,8 +133,7 @@ impl Engine {
                 .help("move or delete it")
                 .into());
         }
-        let secrets = Secrets::default();
-        secrets.learn_config(&project.config, &mut Bindings::default());
+        let secrets = Secrets::of_suite(project, &manifests, &mut Bindings::default());
         let moved: Vec<_> = moves.iter().map(|(_, to)| project.name_of(to)).collect();
         // The debt comes first: a flow that is gone without a record would be forgotten.
         change_debt(project, |debt, now| debt.quarantine(id, &moved[0], &secrets.redact(reason), now))?;

@@ -75,6 +75,10 @@ impl Desk {
         Self(project.results_dir().join("review"))
     }
 
+    pub fn dir(&self) -> &Path {
+        &self.0
+    }
+
     pub fn picture(&self, pixels: &str) -> PathBuf {
         self.0.join("screens").join(format!("{}.png", file_name(pixels)))
     }

@@ -1,5 +1,6 @@
 //! `review`: a person, or an agent with eyes, answers what is open, and the verdicts are finished without the app.
 
+use std::cell::LazyCell;
 use std::fmt;
 use std::io::Read;
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use super::JudgeResult;
 use super::bench::place;
 use super::packet::{BaselineChange, Desk, Packet, digest};
 use crate::evidence::Evidence;
+use crate::secrets::Secrets;
 use crate::{Error, Project, commands, files};
 
 /// The shortest start of an id that is taken for it.
@@ -162,12 +164,19 @@ impl Project {
             let advise = |why| Diagnostic::error(why).help("delete it, and run its flow again");
             desk.packets().into_iter().collect::<Result<Vec<_>, _>>().map_err(advise)
         };
+        // Each decision rewrites the results that it has read, so reviewers take turns.
+        let turn = (!decisions.is_empty() && desk.dir().exists()).then(|| files::lock(desk.dir()));
+        let _turn = turn.transpose().map_err(Error::infrastructure)?;
         let before = packets()?;
         let open = self.listing(&before);
         let (mut answers, mut verdicts) = (Vec::new(), Vec::new());
+        let secrets = LazyCell::new(|| Secrets::of_suite(self, &self.manifests(), &mut Default::default()));
         for decision in decisions {
             match decision {
-                Decision::Answer(id, answer) => answers.push((question_id(id.as_deref(), &open)?, answer.clone())),
+                Decision::Answer(id, answer) => {
+                    let answer = answer.clone().reworded(|text| secrets.redact(text));
+                    answers.push((question_id(id.as_deref(), &open)?, answer));
+                }
                 Decision::Accept(id) | Decision::Reject(id) => {
                     let id = complete(id, open.baselines.iter().map(|it| &it.id), "a changed screenshot")?;
                     let changed = open.baselines.iter().filter(|it| it.id == id);
