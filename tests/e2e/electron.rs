@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use crate::support::{Project, ROOT, processes_in};
+use crate::support::{Owned, Project, ROOT, eventually, processes_in};
 
 const SAVE: &[&str] = &["click, target: Save", "assert_text, expected: Note saved"];
 
@@ -68,6 +68,23 @@ fn errors_of_either_process_and_an_exit_fail_the_flow() {
         project.uiproof(&["run"]).exits(1).says(said);
         assert_eq!(processes_in(project.path()), []);
     }
+}
+
+#[test]
+fn a_kill_leaves_no_window_display_or_profile() {
+    let (temp, steps) = (Project::empty(), ["screenshot, filename: open", "wait, duration: 10m"]);
+    let project = notes("").env("TMPDIR", temp.path().to_str().unwrap()).flow("note", "", &steps);
+    let run = Owned(project.command(&["run"]).spawn().unwrap());
+    eventually("the window is open", || project.has("visual-tests/_results/screenshots/open.png"));
+    assert!(
+        processes_in(project.path())
+            .iter()
+            .any(|(_, command)| command.starts_with("Xvfb") || command.contains("/Xvfb"))
+    );
+    drop(run);
+    eventually("all is gone", || {
+        processes_in(project.path()).is_empty() && temp.path().read_dir().unwrap().next().is_none()
+    });
 }
 
 #[test]
