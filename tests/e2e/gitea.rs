@@ -5,13 +5,19 @@ use std::process::{Command, Stdio};
 
 use crate::support::{Owned, Project, ROOT, eventually, free_port};
 
-const PASSWORD: &str = "a long & odd pass+word";
+pub const PASSWORD: &str = "a long & odd pass+word";
 
 /// A fresh Gitea in `home`, with the user `ada`. Gives its address and her API token.
 fn start_gitea(home: &Path) -> (Owned, String, String) {
+    start_gitea_behind(home, None)
+}
+
+/// The same, with the address of a `proxy` in its links.
+pub fn start_gitea_behind(home: &Path, proxy: Option<&str>) -> (Owned, String, String) {
     let port = free_port();
+    let root = proxy.map_or_else(|| format!("http://127.0.0.1:{port}"), str::to_owned);
     let settings = format!(
-        "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://127.0.0.1:{port}/\n\
+        "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = {root}/\n\
          DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\nPATH = {}\n[security]\nINSTALL_LOCK = true\n\
          [cron.update_checker]\nENABLED = false\n",
         home.join("gitea.db").display()

@@ -27,4 +27,5 @@ mod setup;
 mod suite;
 mod support;
 mod traces;
+mod ux;
 mod visibility;

@@ -74,6 +74,8 @@ pub enum Command {
     Mcp,
     /// Mail an event to those who subscribe to it
     Notify(Box<crate::notify::Args>),
+    /// Test a live site as a persona: their task, and what lies next to it
+    Ux(Box<crate::ux::Args>),
     /// Report every problem in the config and the flows, without a browser
     #[command(after_help = "Examples:\n  uiproof validate\n  uiproof validate visual-tests/cart.yaml")]
     Validate {

@@ -14,6 +14,7 @@ mod report_page;
 mod setup;
 mod signals;
 mod terminal;
+mod ux;
 mod watch;
 
 use std::fs::File;
@@ -85,6 +86,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         }
         Command::Gate(command) => gate::execute(command, &cli.dir, terminal),
         Command::Judging(command) => judging::execute(command, &cli.dir, terminal),
+        Command::Ux(args) => ux::execute(args, &cli.dir, terminal),
         Command::Capture(args) => capture::execute(args, &cli.dir, terminal),
         Command::Report(args) => report_page::execute(args, &cli.dir, terminal),
         Command::Completions { shell } => {

@@ -189,9 +189,15 @@ fn coloured(text: &str) -> String {
         let colour = match word {
             "PASS" | "ok" | "confirmed:" | "pass:" | "verified:" => Color::Green,
             "FAIL" | "ERROR" | "NOT" | "contradicted:" | "fail:" | "blocked:" | "unverified:" | "error:" => Color::Red,
-            "ESCALATE" | "STALE" | "SKIPPED" | "warn" | "partially-confirmed:" | "mismatch:" | "warning:" => {
-                Color::Yellow
-            }
+            "ESCALATE"
+            | "FLAKY"
+            | "UNSURE"
+            | "STALE"
+            | "SKIPPED"
+            | "warn"
+            | "partially-confirmed:"
+            | "mismatch:"
+            | "warning:" => Color::Yellow,
             _ => return line.to_owned(),
         };
         format!("{}{}", style(word).fg(colour).bold(), &line[word.len()..])

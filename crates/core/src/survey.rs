@@ -155,7 +155,7 @@ pub struct Row {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the limits repeat HTML's attributes")]
 pub struct Input {
-    /// An `<input>`'s type, or else the element's name.
+    /// An `<input>`'s type, `combobox` for one that narrows a list of choices, or else the element's name.
     pub kind: String,
     /// Its `name`, or else its `id`.
     pub key: String,

@@ -33,6 +33,7 @@ pub mod report;
 mod rig;
 mod secrets;
 mod site;
+pub mod ux;
 mod walk;
 
 pub use commands::capture::{CaptureOptions, CaptureTarget};

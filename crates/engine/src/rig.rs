@@ -91,6 +91,17 @@ impl<'a> Setting<'a> {
         }
     }
 
+    /// A setting with the same secrets, login and app, and a `{session_id}` of its own.
+    pub fn fork(&self) -> Self {
+        let mut fork =
+            Self { secrets: self.secrets.clone(), login: self.login.clone(), ..Self::new(self.engine, self.project) };
+        let session_id = fork.bindings.run.remove_entry("session_id");
+        fork.bindings = self.bindings.clone();
+        fork.bindings.run.extend(session_id);
+        fork.evidence.move_to(&self.evidence.results);
+        fork
+    }
+
     /// Brings the app and the browser up, side by side. After an error, nothing is left running.
     pub async fn start(&mut self, plan: &AppPlan) -> Result<Running, Error> {
         let engine = self.engine;

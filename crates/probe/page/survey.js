@@ -75,6 +75,9 @@ function scopeWithout(element, rivals) {
     const marks = [...TEST_IDS, "id", "action", "role"].flatMap((name) => attributeSelector(outer, name) ?? []);
     const isLandmark = /^(nav|main|header|footer|aside|dialog|form|table)$/.test(tag);
     const scopes = [...(isLandmark ? [tag] : []), ...marks.map((mark) => tag + mark)];
+    const field = tag === "form" ? outer.querySelector('[name]:not([type="hidden"])') : null;
+    const fieldMark = field && attributeSelector(field, "name");
+    if (fieldMark) scopes.push(`form:has(${fieldMark})`);
     const free = scopes.find((css) => !around.some((other) => other.matches(css)));
     if (free) return free;
     const label = outer.matches(ROWS) && gatherText(outer, { fields: false }).runs[0]?.node.textContent?.trim();
@@ -161,9 +164,12 @@ function describeInput(element) {
   const input = /** @type {HTMLInputElement} */ (element);
   const isList = element instanceof HTMLSelectElement;
   const value = isList ? element.selectedOptions[0]?.label : isPassword(element) ? "" : valueOf(element);
+  const plainKind = element instanceof HTMLInputElement ? input.type : element.localName;
+  // Text in such a field only narrows a list of choices.
+  const isPicker = plainKind === "text" && element.closest('[role="combobox"], .dropdown') !== null;
   const options = isList ? [...element.options].filter((option) => option.value && !option.disabled) : [];
   return {
-    kind: isPassword(element) ? "password" : element instanceof HTMLInputElement ? input.type : element.localName,
+    kind: isPassword(element) ? "password" : isPicker ? "combobox" : plainKind,
     key: attribute("name") ?? attribute("id"),
     value: value?.slice(0, 2000) ?? "",
     options: options.slice(0, 50).map((option) => option.label),

@@ -1,5 +1,7 @@
 //! What git knows of a project, and whose checkout a server runs from.
 
+mod committing;
+
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 

@@ -88,7 +88,7 @@ pub fn words(text: &str) -> String {
             spaced.push(' ');
         }
         follows_lower = letter.is_lowercase();
-        spaced.extend(if letter.is_ascii_punctuation() { ' ' } else { letter }.to_lowercase());
+        spaced.extend(if letter.is_ascii_punctuation() || letter == '…' { ' ' } else { letter }.to_lowercase());
     }
     spaced.split_whitespace().collect::<Vec<_>>().join(" ")
 }

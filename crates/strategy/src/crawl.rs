@@ -19,7 +19,7 @@ pub struct Visit {
     pub url: String,
     /// How many links lie between it and a start.
     pub depth: usize,
-    /// Lower goes first.
+    /// How far it is from the starts. Lower goes first.
     cost: i32,
 }
 
@@ -49,7 +49,7 @@ impl Frontier {
         for url in starts.iter().filter_map(|start| config::address(base, start).ok()).map(String::from) {
             if origin_of(&url) == frontier.origin && frontier.routes.insert(route_of(&url)) {
                 frontier.starts.push(path_of(&url));
-                frontier.waiting.push(Visit { url, depth: 0, cost: i32::MIN });
+                frontier.waiting.push(Visit { url, depth: 0, cost: 0 });
             }
         }
         frontier
@@ -71,6 +71,9 @@ impl Frontier {
         if origin_of(&survey.url) != self.origin {
             return;
         }
+        // What only a page on the topic links to belongs to the topic.
+        let last = words(path_of(&survey.url).rsplit('/').next().unwrap_or_default());
+        let is_topical = visit.depth > 0 && self.topics.iter().any(|topic| last.contains(topic));
         let shown = survey.controls.iter().filter_map(|link| {
             let cost = if link.region == Region::Footer { 30 } else { 0 };
             Some((link.href.as_ref()?, &link.name, &link.hints, cost))
@@ -84,7 +87,8 @@ impl Frontier {
             let siblings = self.siblings.entry(route.rsplit_once('/').unwrap_or_default().0.to_owned()).or_default();
             *siblings += 1;
             let crowd = siblings.saturating_sub(SIBLINGS).min(20) as i32;
-            let cost = cost + crowd + 10 * (visit.depth as i32 + 1) - self.appeal(href, name);
+            let step = if is_topical { 4 } else { 12 } + crowd - self.appeal(href, name);
+            let cost = visit.cost + cost + step.max(1);
             self.routes.insert(route);
             self.waiting.push(Visit { url: href.clone(), depth: visit.depth + 1, cost });
         }

@@ -13,12 +13,15 @@
 //! assert!(selection.report.widened_because.unwrap().contains("src/theme.css"));
 //! ```
 
+pub mod brief;
 pub mod caution;
 pub mod crawl;
 pub mod draft;
+pub mod explore;
 pub mod flaky;
 pub mod framework;
 pub mod imports;
+pub mod intuition;
 pub mod kind;
 pub mod markup;
 #[cfg(test)]

@@ -77,6 +77,8 @@ pub struct SpecOptions {
     pub config: Config,
     /// More secrets to withhold, such as what a run has typed into password fields.
     pub secrets: Redactor,
+    /// Whether each action is preceded by assertions that its control is visible and enabled.
+    pub witnesses: bool,
 }
 
 /// A `.spec.ts` file.
@@ -111,7 +113,7 @@ impl fmt::Display for Unexported {
 /// `flow` as a spec that needs only `@playwright/test`.
 pub fn playwright_spec(flow: &Flow, options: &SpecOptions) -> Spec {
     let write = Expressions::new(Withheld::of(flow, options));
-    let mut body = Body { write, lines: Vec::new(), unexported: Vec::new() };
+    let mut body = Body { write, lines: Vec::new(), unexported: Vec::new(), witnesses: options.witnesses };
     let login = options.login.as_ref().filter(|_| flow.requires_auth);
     let viewport = flow.viewport.unwrap_or(options.config.viewport);
     let mut uses = format!("viewport: {{ width: {}, height: {} }}", viewport.width, viewport.height);

@@ -17,6 +17,7 @@ pub(super) struct Body {
     pub write: Expressions,
     pub lines: Vec<String>,
     pub unexported: Vec<Unexported>,
+    pub witnesses: bool,
 }
 
 /// Whether `action` checks something, as opposed to getting somewhere.
@@ -78,6 +79,7 @@ impl Body {
                 }
             }
             let fallback = string(&format!("{}-step-{}", self.write.withheld.redact(&file_name(&flow.id)), index + 1));
+            self.witness(&step.action);
             let call = self.call(step, &fallback);
             self.statement(step, &call);
             let is_question = matches!(step.action, Action::LlmCheck(_) | Action::LlmWait(_));
@@ -106,6 +108,20 @@ impl Body {
             let call = self.helper(Module::Mail, "noteOldMail", [mailbox]);
             self.lines.push(format!("await ui.step(\"note the old mail\", () => {call});"));
         }
+    }
+
+    fn witness(&mut self, action: &Action) {
+        let (target, purpose) = match action {
+            _ if !self.witnesses => return,
+            Action::Click { target, .. } => (target, "point"),
+            Action::Fill { target, .. } | Action::Type { target: Some(target), .. } => (target, "fill"),
+            Action::Select { target, .. } => (target, "select"),
+            Action::Check { target, .. } => (target, "check"),
+            _ => return,
+        };
+        let target = self.write.target(target);
+        let call = self.helper(Module::Inputs, "witness", [target, string(purpose)]);
+        self.lines.push(format!("await ui.step(\"selector witness\", () => {call});"));
     }
 
     fn plan_dialog(&mut self, action: &Action) {

@@ -8,6 +8,7 @@ mod mail;
 mod manifest;
 mod questions;
 mod read_back;
+mod script;
 mod step;
 
 use std::time::Duration;
@@ -20,6 +21,7 @@ pub use effect::{DomChange, Effect, EffectKind, StatusPattern};
 pub use mail::{CodeRule, Mail};
 pub use manifest::{Includes, NoIncludes, parse};
 pub use read_back::{Claim, DataCheck, DataSource, Literal, ReadBack, Shown, json_path};
+pub use script::{Line, Script};
 
 pub(crate) use adapter::KEYS as ADAPTER;
 pub(crate) use keys::{ALLOW, manifest_schema, with_steps};

@@ -42,6 +42,22 @@ impl Login {
     pub fn preset(saved: SavedLogin) -> Self {
         Self { preset: Some(Arc::new(saved)), ..Self::default() }
     }
+
+    /// Signs in with these in place of the project's credentials.
+    pub fn use_account(&mut self, user: Option<&str>, password: Option<&str>) {
+        for (given, own) in [(user, &mut self.credentials.user), (password, &mut self.credentials.password)] {
+            given.into_iter().for_each(|given| *own = Ok(given.to_owned()));
+        }
+    }
+
+    pub fn user(&self) -> Option<&str> {
+        self.credentials.user.as_deref().ok()
+    }
+
+    /// Whether the project says nothing of how to sign in.
+    pub fn is_undescribed(&self) -> bool {
+        self.flow.is_none() && self.preset.is_none() && self.authentication.is_none()
+    }
 }
 
 impl Setting<'_> {

@@ -112,7 +112,6 @@ impl Model {
     }
 
     /// The answer as JSON. A command is sent `{"task", "instructions", "data", "screenshots", "schema"}`.
-    #[allow(dead_code, reason = "for `ux`")]
     pub async fn complete(&self, task: &str, prompt: &Prompt<'_>, cost: &mut Cost) -> Result<Json, ModelError> {
         let Prompt { instructions, data, pictures, schema } = prompt;
         let for_command = json!({"task": task, "instructions": instructions, "data": data, "screenshots": pictures, "schema": schema});

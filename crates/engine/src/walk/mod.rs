@@ -12,6 +12,7 @@ mod pictures;
 mod questions;
 mod read_back;
 mod record;
+mod scout;
 mod story;
 mod trace;
 mod waiting;
@@ -39,6 +40,7 @@ use uiproof_probe::{BrowserError, Recording, SavedLogin, Session};
 pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use checks::observe;
 pub(crate) use look::{Sight, look};
+pub(crate) use scout::{Camp, LiveScout};
 pub(crate) use waiting::{Halt, Wait};
 
 use crate::judging;

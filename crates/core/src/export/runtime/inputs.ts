@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import * as paths from "node:path";
+import { expect } from "@playwright/test";
 import { find, locate, Target } from "./targets";
 import { demand, normalize } from "./text";
 import { Ui } from "./ui";
@@ -11,6 +12,17 @@ export async function click(ui: Ui, target: Target, how: { button?: "middle" | "
     uiproof.isLaidOut(one) ? one : ([...(one.labels ?? [])].find(uiproof.isLaidOut) ?? one),
   );
   await handle.click({ ...how, timeout: ui.timeout });
+}
+
+/** Asserts that `target` means one control, of a kind that fits `purpose`, and that a person could use it. */
+export async function witness(ui: Ui, target: Target, purpose: "point" | "fill" | "select" | "check") {
+  await ui.until(async () => {
+    const control = await locate(ui, target, purpose);
+    await expect(control).toBeEnabled({ timeout: 500 });
+    // A styled checkbox or list hides its input, and shows its label.
+    if (!(await control.evaluate((one) => one.matches('[type="checkbox"], [type="radio"], select'))))
+      await expect(control).toBeVisible({ timeout: 500 });
+  });
 }
 
 export async function hover(ui: Ui, target: Target) {

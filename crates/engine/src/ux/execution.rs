@@ -1,0 +1,319 @@
+//! U6 and U7: three executors run every flow, and run again those on which they disagree.
+
+use futures_util::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use uiproof_core::result::FlowResult;
+use uiproof_core::rule::Rule;
+use uiproof_core::text::counted;
+use uiproof_core::trace::TraceMode;
+use uiproof_judge::consensus::{self, Consensus, Vote};
+use uiproof_notify::{Notice, Occasion};
+use uiproof_strategy::explore::Scout;
+use uiproof_strategy::scope::runs_alone;
+
+use super::exploring::GRACE;
+use super::phases::Phase;
+use super::specs::{Authored, expectation};
+use super::{FlowVerdict, Question, QuestionKind, Run, Stop, UxResult};
+use crate::rig::Rig;
+use crate::walk::{self, Camp};
+use crate::{Error, files, judging};
+
+const EXECUTORS: usize = 3;
+const SECOND_LOOK: std::time::Duration = std::time::Duration::from_secs(5);
+
+/// One run of a flow, as its file in `executions/` holds it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Execution {
+    pub verdict: Vote,
+    pub trace_path: Option<String>,
+    pub screenshots: Vec<String>,
+    /// Its paths are relative to the run's folder.
+    pub result: FlowResult,
+}
+
+/// The runs of one flow, round by round.
+#[derive(Clone, Default)]
+pub(super) struct Record(pub Vec<Vec<Execution>>);
+
+impl Record {
+    fn votes(&self) -> Vec<Vec<Vote>> {
+        self.0.iter().map(|round| round.iter().map(|run| run.verdict).collect()).collect()
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = &Execution> {
+        self.0.iter().flatten()
+    }
+
+    /// The first failure, or else the first run that did not pass, or else the first.
+    pub fn telling(&self) -> Option<&Execution> {
+        self.runs().min_by_key(|run| (run.verdict != Vote::Fail, run.verdict == Vote::Pass))
+    }
+
+    fn consensus(&self, flow: &Authored) -> Consensus {
+        let proposal = &flow.plan.proposal;
+        let is_soft = |run: &Execution| {
+            let rule = run.result.finding.as_ref().map(|finding| finding.rule);
+            matches!(rule, Some(Rule::CheckFailed | Rule::TargetMissing | Rule::TargetAmbiguous | Rule::ActionFailed))
+        };
+        // It worked once, and what it left behind may be all that stands in its way.
+        if proposal.may_not_repeat && self.runs().all(is_soft) {
+            return Consensus::Disputed;
+        }
+        let rehearsal = proposal.failed_rehearsal.then(|| vec![Vote::Fail]);
+        consensus::pool(&rehearsal.into_iter().chain(self.votes()).collect::<Vec<_>>())
+    }
+}
+
+/// The keys of an execution's file beside those of [`Execution`].
+fn account(flow: &Authored, result: &FlowResult, verdict: Vote) -> serde_json::Value {
+    let finding = result.finding.as_ref();
+    let is_gap = finding.is_some_and(|finding| finding.rule == Rule::EffectNotWitnessed);
+    let held = |step: usize| result.steps.get(step - 1).map(|step| step.held);
+    let deltas = flow.plan.proposal.flow.steps.iter().enumerate().map(|(index, line)| {
+        let broken = finding.filter(|finding| finding.step == Some(index + 1));
+        let matches = held(index + 1) == Some(true) && broken.is_none();
+        let actual = broken.map(|finding| finding.reason());
+        let actual = actual.unwrap_or_else(|| if matches { "as expected" } else { "not reached" }.to_owned());
+        json!({"step": index + 1, "expected": expectation(line), "actual": actual, "match": matches})
+    });
+    // Declared effects are required in their order, so those before the missing one were seen.
+    let missing = finding.filter(|_| is_gap).and_then(|finding| finding.location.as_ref());
+    let missing =
+        flow.flow.effects.iter().position(|effect| missing.is_some_and(|at| effect.span().location().line == at.line));
+    let effects = flow.effects.iter().enumerate().map(|(index, effect)| {
+        let observed = effect.step.map_or(finding.is_none() || Some(index) < missing, |step| held(step) == Some(true));
+        json!({"kind": effect.kind, "value": effect.value, "observed": observed})
+    });
+    let gap = finding
+        .filter(|_| is_gap)
+        .map(|finding| format!("{}: {}", finding.expected.as_deref().unwrap_or_default(), finding.reason()));
+    json!({
+        "expectation_deltas": deltas.collect::<Vec<_>>(),
+        "flow_effect_witness": {
+            "verdict": if finding.is_none() { "pass" } else if is_gap { "fail" } else { "n/a" },
+            "expected_user_effects": effects.collect::<Vec<_>>(),
+            "gap_if_failed": gap,
+        },
+        "failure_reason": match verdict {
+            Vote::Pass => None,
+            Vote::EnvFailure => Some("env-failure"),
+            _ if is_gap => Some("flow-effect-not-witnessed"),
+            _ => Some("playwright-assertion-failed"),
+        },
+        "duration_ms": result.duration_ms,
+        "executed_at": super::now(),
+        "notes": result.failure_reason.as_deref().unwrap_or("every step and every effect held"),
+    })
+}
+
+/// Puts back the setting that `flow` changes.
+async fn undo(rig: Rig<'_>, flow: &Authored) {
+    let proposal = &flow.plan.proposal;
+    if !proposal.undo.is_empty() {
+        let camp = Camp::new(rig, &[]);
+        let mut scout = camp.scout();
+        scout.restart(&proposal.flow.keys, false).await;
+        let limit = if rig.engine.cancel.is_cancelled() { GRACE } else { rig.project.config.flow_timeout };
+        tokio::time::timeout(limit, scout.take(&proposal.undo)).await.ok();
+        scout.close().await;
+    }
+}
+
+/// Has `executor` run `flow`, unless it did before the run was cut short. Both numbers count from 1.
+async fn run_once(
+    rig: Rig<'_>,
+    run: &Run<'_>,
+    flow: &Authored,
+    executor: usize,
+    round: usize,
+) -> Result<Execution, Error> {
+    let (store, id) = (run.store, &flow.plan.flow_id);
+    let name = if round == 1 { id.clone() } else { format!("{id}-pass{round}") };
+    let dir = format!("executions/executor-{executor}");
+    let file = format!("{dir}/{name}.json");
+    if let Some(earlier) = store.read::<Execution>(&file).filter(|earlier| earlier.verdict != Vote::EnvFailure) {
+        return Ok(earlier);
+    }
+    if rig.engine.cancel.is_cancelled() {
+        return Err(Error::Interrupted);
+    }
+    let (mut setting, mut own) = (rig.fork(), flow.flow.clone());
+    own.id.clone_from(&name);
+    if flow.plan.proposal.suspicion.is_some() {
+        // Its rehearsal has waited already, so its last check need not wait as long.
+        let limit = rig.project.config.step_timeout.min(SECOND_LOOK);
+        let last_check = own.steps.iter_mut().rfind(|step| step.action.name().starts_with("assert"));
+        last_check.into_iter().for_each(|step| step.timeout = step.timeout.or(Some(limit)));
+    }
+    setting.secrets.learn_flow(&own, &mut setting.bindings);
+    setting.evidence.move_to(&store.dir.join(&dir));
+    setting.traces = TraceMode::Always;
+    let mut result = walk::run(Rig { setting: &setting, app: rig.app }, &own).await;
+    if result.hangs_on_judge() {
+        result = Box::pin(judging::decide(&setting, vec![result.clone()])).await.pop().unwrap_or(result);
+    }
+    if result.finding.is_some() {
+        Box::pin(undo(rig, flow)).await;
+    }
+    if result.finding.as_ref().is_some_and(|finding| finding.rule == Rule::Interrupted) {
+        return Err(Error::Interrupted);
+    }
+    result.id.clone_from(id);
+    let (recorded, trace) =
+        (setting.evidence.dir(&name).join("trace.zip"), store.dir.join(format!("{dir}/traces/{name}.zip")));
+    let has_trace = trace.parent().is_some_and(|dir| std::fs::create_dir_all(dir).is_ok())
+        && std::fs::rename(&recorded, &trace).is_ok();
+    let steps = result.steps.iter_mut().filter_map(|step| step.screenshot.as_mut());
+    for path in result.evidence.iter_mut().chain(&mut result.screenshot).chain(steps) {
+        let whole = setting.evidence.results.join(&*path);
+        *path = files::relative(if whole == recorded && has_trace { &trace } else { &whole }, &store.dir);
+    }
+    let pictures = result.screenshot.iter().chain(result.evidence.iter().filter(|path| path.ends_with(".png")));
+    let verdict = consensus::vote(result.finding.as_ref(), flow.plan.proposal.standing);
+    let execution = Execution {
+        verdict,
+        trace_path: has_trace.then(|| store.cite(&trace)),
+        screenshots: pictures.map(|path| store.cite(path)).collect(),
+        result,
+    };
+    let mut document = json!({"executor": executor, "flow_id": id, "verdict": verdict});
+    for part in [account(flow, &execution.result, verdict), json!(execution)] {
+        part.as_object().into_iter().flatten().for_each(|(key, value)| document[key] = value.clone());
+    }
+    store.write_json(file, &document)?;
+    Ok(execution)
+}
+
+/// One round of the flows at `places`. The executors work side by side in the first, on all that do not run alone.
+async fn round(
+    rig: Rig<'_>,
+    run: &Run<'_>,
+    (flows, records): (&[Authored], &mut [Record]),
+    places: &[usize],
+    number: usize,
+) -> Result<(), Error> {
+    let roster = |tell: &dyn Fn(usize) -> String| {
+        (0..EXECUTORS).map(|at| format!("flow-executor-{} — {}", at + 1, tell(at))).collect::<Vec<_>>().join("; ")
+    };
+    let task = counted(places.len(), "flow");
+    let details = format!("Round {number}: {task} × {EXECUTORS} executors against {}", rig.app.base_url);
+    run.phases
+        .post(Notice::new(Occasion::WaitingOnAgents).agents(roster(&|_| format!("run {task}"))).details(&details));
+    let (alone, together): (Vec<_>, Vec<_>) =
+        places.iter().copied().partition(|at| number > 1 || runs_alone(&flows[*at].flow));
+    let executors = (1..=EXECUTORS).map(async |executor| {
+        let mut runs = Vec::new();
+        for at in &together {
+            runs.push(run_once(rig, run, &flows[*at], executor, number).await?);
+            if executor == 1 && runs.len() % 5 == 0 {
+                run.phases.say(&format!("   {} of {task} run", runs.len()));
+            }
+        }
+        Ok::<_, Error>(runs)
+    });
+    let by_executor = try_join_all(executors.collect::<Vec<_>>()).await?;
+    for (turn, at) in together.iter().enumerate() {
+        records[*at].0.push(by_executor.iter().map(|runs| runs[turn].clone()).collect());
+    }
+    for at in alone {
+        let mut runs = Vec::new();
+        for executor in 1..=EXECUTORS {
+            runs.push(run_once(rig, run, &flows[at], executor, number).await?);
+        }
+        records[at].0.push(runs);
+    }
+    let tally = |executor: usize| {
+        let count = |vote| places.iter().filter(|at| records[**at].0[number - 1][executor].verdict == vote).count();
+        let [pass, fail, doubt, env] = [Vote::Pass, Vote::Fail, Vote::Inconclusive, Vote::EnvFailure].map(count);
+        format!("{pass} pass, {fail} fail, {doubt} inconclusive, {env} env-failure")
+    };
+    run.phases.post(Notice::new(Occasion::AgentsComplete).agents(roster(&tally)).details(details));
+    match rig.app.why_down().await {
+        Some(why) => Err(Error::Infrastructure(format!("the site no longer answers: {why}"))),
+        None => Ok(()),
+    }
+}
+
+fn settle(run: &Run<'_>, flow: &Authored, record: &Record, result: &mut UxResult) -> Result<(), Error> {
+    let (id, proposal, consensus, rounds) =
+        (&flow.plan.flow_id, &flow.plan.proposal, record.consensus(flow), record.votes());
+    let is_unanimous = consensus::is_unanimous(&rounds.concat()) && consensus != Consensus::Flaky;
+    let document = json!({
+        "flow_id": id,
+        "consensus": consensus,
+        "confidence": if is_unanimous { "high" } else { "medium" },
+        "disagreement": !is_unanimous,
+        "rounds": rounds,
+        "error_in_rehearsal": proposal.suspicion.as_ref().filter(|_| proposal.failed_rehearsal),
+    });
+    run.store.write_json(format!("consensus/{id}.json"), &document)?;
+    let finding = record.telling().and_then(|run| run.result.finding.clone());
+    if consensus == Consensus::Disputed
+        || consensus == Consensus::Inconclusive && flow.plan.source_explorers == ["literal"]
+    {
+        let why = finding.as_ref().map(|finding| finding.reason()).unwrap_or_default();
+        let traces: Vec<_> =
+            record.0.last().into_iter().flatten().filter_map(|run| run.trace_path.as_deref()).collect();
+        let hint = if proposal.may_not_repeat {
+            " It held the first time; if it cannot be repeated with the same data, put {session_id} into that."
+        } else {
+            ""
+        };
+        let text = format!(
+            "Is {id} ({}) right, or the site? Its runs settle nothing: {}. One ended with: {why}.{hint} Traces: {}",
+            proposal.name,
+            super::report::votes(&rounds),
+            traces.join(", ")
+        );
+        result.questions.push(Question::new(QuestionKind::UnsettledFlow, text));
+    }
+    result.flows.push(FlowVerdict {
+        flow_id: id.clone(),
+        name: proposal.name.clone(),
+        source_explorers: flow.plan.source_explorers.clone(),
+        writes: proposal.writes,
+        consensus,
+        rounds,
+        finding: finding.filter(|_| consensus != Consensus::Pass),
+        flow_path: flow.flow_path.clone(),
+        playwright_spec_path: flow.spec_path.clone(),
+        runs: record.runs().map(|run| run.result.clone()).collect(),
+    });
+    Ok(())
+}
+
+pub(super) async fn execute(
+    rig: Rig<'_>,
+    run: &Run<'_>,
+    flows: &[Authored],
+    result: &mut UxResult,
+) -> Result<Vec<Record>, Stop> {
+    let (mut records, mut places) = (vec![Record::default(); flows.len()], (0..flows.len()).collect::<Vec<_>>());
+    let all = counted(flows.len(), "flow");
+    run.phases.begin(Phase::Execution, format!("Three executors each run {all}, with traces."));
+    round(rig, run, (flows, &mut records), &places, 1).await?;
+    let passed = records.iter().flat_map(Record::runs).filter(|run| run.verdict == Vote::Pass).count();
+    run.phases.end(format!("{passed} of {} runs passed.", EXECUTORS * flows.len()));
+
+    for number in 2.. {
+        places.retain(|at| consensus::needs_another_round(&records[*at].votes()));
+        if number == 2 {
+            run.phases.begin(
+                Phase::Consensus,
+                format!("Pooling the verdicts, with {} to re-examine.", counted(places.len(), "flow")),
+            );
+        }
+        if places.is_empty() {
+            break;
+        }
+        round(rig, run, (flows, &mut records), &places, number).await?;
+    }
+    for (flow, record) in flows.iter().zip(&records) {
+        settle(run, flow, record, result)?;
+    }
+    let verdicts = result.flows.iter().map(|flow| format!("\n{}: {} ({})", flow.flow_id, flow.consensus, flow.name));
+    run.phases.end(format!("{} of {all} passed.{}", result.count(&[Consensus::Pass]), verdicts.collect::<String>()));
+    Ok(records)
+}

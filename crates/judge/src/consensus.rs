@@ -1,0 +1,213 @@
+//! What several runs of one flow say together, and when a failure is the site's.
+//!
+//! ```
+//! use uiproof_judge::consensus::{Consensus, Vote, pool};
+//!
+//! let rounds = [vec![Vote::Pass, Vote::Fail, Vote::Pass], vec![Vote::Pass; 3]];
+//! assert_eq!(pool(&rounds), Consensus::Flaky);
+//! ```
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use uiproof_core::finding::Finding;
+use uiproof_core::result::Status;
+use uiproof_core::rule::Rule;
+
+/// After this many rounds, a disagreement is for the owner to settle.
+pub const MAX_ROUNDS: usize = 4;
+/// One run alone settles nothing.
+const QUORUM: usize = 2;
+
+/// What one run of a flow says about the site.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Vote {
+    /// The flow held.
+    Pass,
+    /// There is evidence against the site.
+    Fail,
+    /// The flow did not hold, but that may be the flow's own fault.
+    Inconclusive,
+    /// The browser, the login or the server was not there. It is no vote.
+    EnvFailure,
+}
+
+/// What all runs of a flow say.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Consensus {
+    /// It held, and never failed.
+    Pass,
+    /// It failed, and never held.
+    Fail,
+    /// It both held and failed.
+    Flaky,
+    /// The runs could not be reconciled.
+    Disputed,
+    /// It never held, and gave no evidence against the site.
+    Inconclusive,
+    /// It could not be run often enough.
+    EnvFailure,
+}
+
+impl fmt::Display for Consensus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Flaky => "flaky",
+            Self::Disputed => "disputed",
+            Self::Inconclusive => "inconclusive",
+            Self::EnvFailure => "env-failure",
+        })
+    }
+}
+
+/// Pools the votes of all rounds. A later round never outvotes an earlier failure.
+pub fn pool(rounds: &[Vec<Vote>]) -> Consensus {
+    let count = |wanted| rounds.iter().flatten().filter(|vote| **vote == wanted).count();
+    let (passes, fails, doubts) = (count(Vote::Pass), count(Vote::Fail), count(Vote::Inconclusive));
+    let ends_clean = rounds.last().is_some_and(|last| last.len() >= QUORUM && last.iter().all(|v| *v == Vote::Pass));
+    match (passes, fails) {
+        (1.., 1..) => Consensus::Flaky,
+        (0, QUORUM..) => Consensus::Fail,
+        (QUORUM.., 0) if doubts == 0 || ends_clean => Consensus::Pass,
+        _ if doubts == 0 => Consensus::EnvFailure,
+        (0, 0) => Consensus::Inconclusive,
+        _ => Consensus::Disputed,
+    }
+}
+
+/// Whether all of a round agree.
+pub fn is_unanimous(round: &[Vote]) -> bool {
+    round.iter().all(|vote| Some(vote) == round.first())
+}
+
+/// Whether the flow should be run by all executors once more.
+pub fn needs_another_round(rounds: &[Vec<Vote>]) -> bool {
+    let Some(last) = rounds.last() else { return true };
+    match pool(rounds) {
+        _ if rounds.len() == 1 => !is_unanimous(last) || last.contains(&Vote::EnvFailure),
+        // No further vote can change these.
+        Consensus::Flaky => false,
+        _ => !is_unanimous(last) && rounds.len() < MAX_ROUNDS,
+    }
+}
+
+/// How far a flow's own checks are to be trusted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    /// A person wrote it: whatever does not hold counts.
+    Written,
+    /// A rehearsal gave reason to expect its checks to hold. Its targets and effects are still guesses.
+    Grounded,
+    /// Its checks may fail on a sound site, as when a search index lags. Only errors count.
+    #[default]
+    Guessed,
+}
+
+/// Whether `rule` is broken by the site, whatever a flow expects of it.
+pub fn is_error(rule: Rule) -> bool {
+    use Rule::{ErrorOverlay, FrozenPage, RequestFailed, RequestPending, UncaughtError};
+    matches!(rule, RequestFailed | RequestPending | UncaughtError | ErrorOverlay | FrozenPage)
+}
+
+/// The vote of a run that ended with `finding`.
+pub fn vote(finding: Option<&Finding>, standing: Standing) -> Vote {
+    let Some(finding) = finding else { return Vote::Pass };
+    let answered = |statuses: &[&str]| {
+        let mut told = finding.actual.iter().chain(&finding.causes);
+        told.any(|text| statuses.iter().any(|status| text.contains(&format!(" returned {status}"))))
+    };
+    let counts = match (finding.rule, standing) {
+        (Rule::Interrupted | Rule::NotRun, _) => return Vote::EnvFailure,
+        (Rule::InvalidFlow | Rule::LoginRedirect, _) => false,
+        (rule, _) if rule.status() == Status::Error => return Vote::EnvFailure,
+        (rule, _) if is_error(rule) => true,
+        // Three executors at once may well be too many.
+        _ if answered(&["429"]) => return Vote::EnvFailure,
+        (rule, Standing::Written) => rule.status() != Status::Skipped,
+        // A site that turns a made-up value down is doing its job.
+        _ if answered(&["400", "401", "403", "409", "422"]) => false,
+        (Rule::CheckFailed | Rule::ErrorPage | Rule::ErrorAlert | Rule::BlankScreen, Standing::Grounded) => true,
+        _ => false,
+    };
+    if counts { Vote::Fail } else { Vote::Inconclusive }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Vote::{EnvFailure, Fail, Inconclusive, Pass};
+    use super::*;
+    use proptest::prelude::*;
+
+    fn rounds() -> impl Strategy<Value = Vec<Vec<Vote>>> {
+        let vote = prop_oneof![4 => Just(Pass), 1 => Just(Fail), 1 => Just(Inconclusive), 1 => Just(EnvFailure)];
+        prop::collection::vec(prop::collection::vec(vote, 3), 1..=MAX_ROUNDS)
+    }
+
+    #[test]
+    fn rounds_are_pooled() {
+        for (rounds, consensus, again) in [
+            (vec![[Pass; 3]], Consensus::Pass, false),
+            (vec![[Fail; 3]], Consensus::Fail, false),
+            (vec![[Pass, Fail, Pass]], Consensus::Flaky, true),
+            (vec![[Pass, Fail, Pass], [Fail, Pass, Pass]], Consensus::Flaky, false),
+            (vec![[Pass, EnvFailure, Pass]], Consensus::Pass, true),
+            (vec![[Pass, EnvFailure, EnvFailure], [EnvFailure; 3]], Consensus::EnvFailure, false),
+            (vec![[Pass, Inconclusive, Pass]], Consensus::Disputed, true),
+            (vec![[Pass, Inconclusive, Pass], [Pass; 3]], Consensus::Pass, false),
+            (vec![[Inconclusive; 3]], Consensus::Inconclusive, false),
+        ] {
+            let rounds: Vec<_> = rounds.into_iter().map(Vec::from).collect();
+            assert_eq!((pool(&rounds), needs_another_round(&rounds)), (consensus, again), "{rounds:?}");
+        }
+    }
+
+    #[test]
+    fn a_failed_guess_is_no_evidence() {
+        let votes = |finding: Finding| {
+            [Standing::Written, Standing::Grounded, Standing::Guessed].map(|standing| vote(Some(&finding), standing))
+        };
+        let of = |rule| Finding::new(rule, "");
+        assert_eq!(votes(of(Rule::RequestFailed)), [Fail; 3]);
+        assert_eq!(votes(of(Rule::CheckFailed)), [Fail, Fail, Inconclusive]);
+        assert_eq!(votes(of(Rule::TargetMissing)), [Fail, Inconclusive, Inconclusive]);
+        assert_eq!(votes(of(Rule::CheckFailed).cause("POST /a returned 422")), [Fail, Inconclusive, Inconclusive]);
+        assert_eq!(votes(of(Rule::CheckFailed).cause("POST /a returned 429")), [EnvFailure; 3]);
+        assert_eq!(votes(of(Rule::BrowserFailed)), [EnvFailure; 3]);
+        assert_eq!(votes(of(Rule::NeedsJudge)), [Inconclusive; 3]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn the_order_of_executors_never_matters(
+            (rounds, shuffled) in rounds().prop_flat_map(|rounds| {
+                let shuffled: Vec<_> = rounds.iter().map(|round| Just(round.clone()).prop_shuffle()).collect();
+                (Just(rounds), shuffled)
+            })
+        ) {
+            prop_assert_eq!(pool(&rounds), pool(&shuffled));
+            prop_assert_eq!(needs_another_round(&rounds), needs_another_round(&shuffled));
+        }
+
+        #[test]
+        fn a_flow_that_failed_once_is_never_pass(mut rounds in rounds(), at: prop::sample::Index, by in 0..3_usize) {
+            let at = at.index(rounds.len());
+            rounds[at][by] = Fail;
+            rounds.push(vec![Pass; 3]);
+            prop_assert_eq!(pool(&rounds), Consensus::Flaky);
+        }
+
+        #[test]
+        fn a_bug_needs_a_failure_and_re_examination_ends(rounds in rounds()) {
+            let is_bug = matches!(pool(&rounds), Consensus::Fail | Consensus::Flaky);
+            prop_assert!(!is_bug || rounds.concat().contains(&Fail));
+            prop_assert!(rounds.len() < MAX_ROUNDS || !needs_another_round(&rounds));
+        }
+    }
+}

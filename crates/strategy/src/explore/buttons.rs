@@ -1,0 +1,194 @@
+//! Rehearses a button or a link: does it do anything, and what does it lead to?
+
+use uiproof_core::flow::Line;
+use uiproof_core::survey::{Control, Region, Role, Survey};
+use uiproof_core::text::mentions;
+
+use super::ideas::{Idea, Stage, Way};
+use super::values::{forms_of, is_harmless, left_alone};
+use super::{Proposal, Scout, Trial, act, expecting_a_change, open, reload, see, vocabulary as says};
+use crate::caution::Risk;
+use crate::crawl::route_of;
+
+/// Why `control` on `page` must not be clicked.
+pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed: &[Risk]) -> Option<String> {
+    let form = control.form.and_then(|index| page.forms.get(index)).filter(|_| control.submits);
+    let action = form.and_then(|form| form.action.as_deref()).or(control.href.as_deref()).map(route_of);
+    let told = format!("{} {} {} {}", control.name, control.hints, action.unwrap_or_default(), route_of(&page.url));
+    match Risk::of(&told, allowed) {
+        Some(risk) => Some(left_alone(risk)),
+        None if !control.name.contains(char::is_alphabetic) || control.name.len() < 2 => {
+            Some("left alone: it has no name that tells what it does".to_owned())
+        }
+        None if says::needs_device(&control.name) => Some("left alone: it needs a real device".to_owned()),
+        None if says::is_delicate(&control.name) && says::is_settings(&route_of(&page.url)) => {
+            Some("left alone: it may change who can do what".to_owned())
+        }
+        None if says::decides(&control.name) && !is_own => Some("left alone: it decides on data of others".to_owned()),
+        None => None,
+    }
+}
+
+/// The buttons of `page` that stand by themselves.
+pub(super) fn lone_buttons(page: &Survey) -> Vec<&Control> {
+    let forms: Vec<_> = forms_of(page).collect();
+    let is_lone = |button: &&Control| {
+        let form = button.form.and_then(|index| page.forms.get(index));
+        let form = forms.iter().find(|view| form.is_some_and(|form| std::ptr::eq(view.form, form)));
+        // The other buttons of a `<form>` work on its fields, as an editor's toolbar does.
+        form.is_none_or(|form| form.submit != Some(button) && form.submit.is_none_or(|submit| !submit.submits))
+    };
+    let buttons = page.controls.iter().filter(|control| control.role == Role::Button && control.enabled);
+    buttons.filter(|button| button.region != Region::Footer && !button.current).filter(is_lone).collect()
+}
+
+impl Stage<'_> {
+    /// A step on `control`, which finds the row of the flow's own item by that item's text.
+    pub(super) fn act_on(&self, action: &str, control: &Control) -> Line {
+        let own = self.literal.item.as_ref().zip(control.row.as_ref());
+        let Some((item, row)) = own.filter(|(item, row)| mentions(&row.text, &item.shown)) else {
+            return act(action, control);
+        };
+        let target = match control.role {
+            Role::Checkbox => r#"input[type="checkbox"], [role="checkbox"], [role="switch"]"#.to_owned(),
+            _ => control.name.replace(&item.shown, &item.text),
+        };
+        Line::new(action).with("target", target).with("within", format!("{}:has-text(\"{}\")", row.tag, item.word))
+    }
+
+    pub(super) async fn try_button(
+        &self,
+        scout: &mut impl Scout,
+        way: &Way,
+        button: &Control,
+        leads: &mut Vec<Idea>,
+    ) -> Trial {
+        let before = self.arrive(scout, way).await?.page;
+        let click = self.act_on("click", button);
+        let label =
+            self.literal.item.iter().fold(button.name.clone(), |name, item| name.replace(&item.shown, "the item"));
+        let name = format!("\"{label}\" {}", way.place);
+        let flow = |goal: &str, rest: Vec<Line>| Proposal {
+            outcome: format!("\"{label}\" acts"),
+            ..Proposal::new(name.clone(), format!("{name} {goal}"), [way.steps(), rest].concat())
+        };
+        let mut sight = scout.take(std::slice::from_ref(&click)).await;
+        if sight.fault().is_some() {
+            return Ok(Proposal {
+                runs_alone: !way.is_own,
+                ..flow("works without an error", vec![click]).erring(&sight)
+            });
+        }
+        sight.go_on()?;
+        if let Some(dead_end) = sight.dead_end().filter(|_| sight.page.status == Some(404)) {
+            return Ok(flow("leads somewhere", vec![click]).suspecting(dead_end));
+        }
+        if sight.is_still(&before) {
+            sight = scout.take(&[Line::new("wait").with("duration", "1s")]).await;
+            let names_page = before.headings.iter().any(|heading| mentions(heading, &label));
+            let is_idle = says::may_be_idle(&label) && !label.to_lowercase().starts_with("mark") || names_page;
+            return match sight.is_still(&before) {
+                true if !is_idle && !before.controls.iter().any(|other| other.current && other.name == label) => {
+                    Ok(flow("does something", expecting_a_change(click))
+                        .suspecting(format!("\"{label}\" does nothing")))
+                }
+                _ => Err("it has no effect that could be checked".to_owned()),
+            };
+        }
+        let Some(write) = sight.write() else {
+            *leads = self.leads(&way.through(click.clone(), &label), &before, &sight.page);
+            let message = sight.message(&before).filter(|_| leads.iter().all(|lead| !lead.is_form()));
+            let message = message.ok_or("it only opens something")?;
+            return Ok(flow(&format!("shows \"{message}\""), vec![click, see(message)]).guessed());
+        };
+
+        let after = scout.take(&[reload()]).await;
+        let is_there = |page: &Survey, name: &str| page.controls.iter().any(|control| control.name == name);
+        if is_there(&after.page, &button.name) && !way.is_own || route_of(&after.page.url) != route_of(&before.url) {
+            return Ok(Proposal { runs_alone: true, ..flow("is taken", vec![click]).causing(Some(write)).guessed() });
+        }
+        let twin = after.page.controls.iter().filter(|other| other.role == Role::Button).find(|other| {
+            !is_there(&before, &other.name)
+                && other.row.is_none()
+                && is_harmless(&other.name)
+                && is_counterpart(&label, &other.name)
+        });
+        match twin {
+            Some(twin) if !way.is_own => {
+                let back = vec![act("click", twin)];
+                scout.take(&back).await.go_on()?;
+                let steps = [vec![click, reload(), see(&twin.name)], back.clone()].concat();
+                let proposal = flow(&format!("turns into \"{}\", and stays so", twin.name), steps).causing(Some(write));
+                Ok(Proposal { runs_alone: true, undo: [way.again(), back].concat(), ..proposal })
+            }
+            Some(twin) => Ok(flow("has a lasting effect", vec![click, reload(), see(&twin.name)]).causing(Some(write))),
+            None if way.is_own => Ok(flow("is taken", vec![click]).causing(Some(write)).guessed()),
+            None => Err("it can be used only once".to_owned()),
+        }
+    }
+
+    /// Ticks the checkbox in the row of the flow's own item.
+    pub(super) async fn try_tick(&self, scout: &mut impl Scout, way: &Way, checkbox: &Control) -> Trial {
+        let item = self.literal.item.as_ref().ok_or("there is no item")?;
+        self.arrive(scout, way).await?;
+        let tick = self.act_on("check", checkbox);
+        let check = Line::new("assert").with("selector", tick.text("target")).with("within", tick.text("within"));
+        let name = format!("Tick the new item {}", way.place);
+        let steps = [way.steps(), vec![tick.clone(), reload(), check.with("expect", "checked")]].concat();
+        let proposal = Proposal {
+            outcome: "the tick is kept".to_owned(),
+            ..Proposal::new(name, "The tick outlasts a reload".to_owned(), steps)
+        };
+        let sight = scout.take(&[tick]).await;
+        if sight.fault().is_some() {
+            return Ok(proposal.erring(&sight));
+        }
+        sight.go_on()?;
+        let (after, shown) = (scout.take(&[reload()]).await, scout.render(&item.text));
+        let is_it = |control: &&Control| {
+            control.role == Role::Checkbox && control.row.as_ref().is_some_and(|row| mentions(&row.text, &shown))
+        };
+        match (after.page.controls.iter().find(is_it).and_then(|control| control.checked), sight.write()) {
+            (Some(true), write) => Ok(proposal.causing(write)),
+            (Some(false), Some(_)) => {
+                Ok(proposal.suspecting("the tick was saved, but is gone after a reload".to_owned()))
+            }
+            _ => Err("the tick only selects the row".to_owned()),
+        }
+    }
+
+    /// A link to a page that the crawl could not load.
+    pub(super) async fn try_broken_link(&self, scout: &mut impl Scout, way: &Way, link: &Control) -> Trial {
+        self.arrive(scout, way).await?;
+        let (click, name) = (act("click", link), format!("The link \"{}\" {}", link.name, way.place));
+        let sight = scout.take(std::slice::from_ref(&click)).await;
+        let mut proposal =
+            Proposal::new(name.clone(), format!("{name} leads to a page"), [way.steps(), vec![click]].concat());
+        proposal.outcome = format!("{} opens", route_of(link.href.as_deref().unwrap_or_default()));
+        match (sight.errors.is_empty(), sight.dead_end()) {
+            (false, _) => Ok(proposal.erring(&sight)),
+            // A host of a single-page app may answer 404 and still show the page.
+            (_, Some(dead_end)) if sight.page.text.len() < 300 || mentions(&sight.page.text, "not found") => {
+                Ok(proposal.suspecting(dead_end))
+            }
+            _ => Err("it loads after all".to_owned()),
+        }
+    }
+
+    /// A page that failed to load, and that no visible link leads to.
+    pub(super) async fn try_page(&self, scout: &mut impl Scout, address: &str) -> Trial {
+        scout.restart(&self.keys(false), true).await;
+        let sight = scout.take(&[open(address)]).await;
+        let proposal =
+            Proposal::new(format!("Open {address}"), format!("{address} loads without an error"), vec![open(address)]);
+        let proposal = Proposal { outcome: format!("{} opens", route_of(address)), ..proposal };
+        if sight.errors.is_empty() { Err("it loads after all".to_owned()) } else { Ok(proposal.erring(&sight)) }
+    }
+}
+
+/// "Star" and "Unstar", "Close issue" and "Reopen issue".
+fn is_counterpart(one: &str, other: &str) -> bool {
+    let (one, other) = (one.to_lowercase(), other.to_lowercase());
+    let stem = |name: &str| name.trim_start_matches("un").to_owned();
+    stem(&one) == stem(&other) || one.split(' ').any(|word| word.len() > 3 && other.split(' ').any(|its| its == word))
+}

@@ -1,0 +1,231 @@
+//! Steps that a model dictates. It reads pages that anyone may have written, so each step is checked before it is taken.
+
+use serde::Deserialize;
+use serde_json::{Map, Value as Json, json};
+use uiproof_core::config;
+use uiproof_core::flow::{Line, Script};
+use uiproof_core::survey::{Control, Role, Survey};
+use uiproof_core::text::{excerpt, normalize};
+
+use super::ideas::Stage;
+use super::values::{forms_of, left_alone};
+use super::{Ground, Literal, Outcome, Proposal, Scout, Sight, act, open, reload, see};
+use crate::caution::Risk;
+use crate::crawl::{address_of, is_safe_link, origin_of, route_of};
+
+const ACTIONS: [&str; 9] = ["open", "reload", "click", "fill", "select", "check", "uncheck", "press", "assert_text"];
+
+/// One step, as a model gives it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Order {
+    action: String,
+    target: String,
+    value: String,
+}
+
+impl Order {
+    /// The JSON Schema of one.
+    pub fn schema() -> Json {
+        let text = |description: &str| json!({"type": "string", "description": description});
+        json!({
+            "type": "object",
+            "additionalProperties": false,
+            "required": ["action", "target", "value"],
+            "properties": {
+                "action": {"type": "string", "enum": ACTIONS},
+                "target": text("A control's target, exactly as listed. Empty for open, reload and assert_text."),
+                "value": text("The path to open, the text to fill in or to see, the option, or the key. Otherwise empty."),
+            },
+        })
+    }
+
+    /// The step, or why it must not be taken on `page`.
+    fn vet(&self, page: &Survey, base: &str, allowed: &[Risk]) -> Result<Line, String> {
+        let (action, value) = (self.action.as_str(), self.value.as_str());
+        // Any other variable could carry a secret into the page.
+        if value.replace("{session_id}", "").contains(['{', '}']) {
+            return Err("{session_id} is the only variable that a value may have".to_owned());
+        }
+        match action {
+            "reload" => return Ok(reload()),
+            "assert_text" if normalize(value).is_empty() => return Err("assert_text needs a value".to_owned()),
+            "assert_text" => return Ok(see(value)),
+            "open" => {
+                let url = config::address(base, value).map_err(|error| error.to_string())?;
+                let is_fine = origin_of(url.as_str()) == origin_of(base) && is_safe_link(url.as_str(), "", "");
+                return is_fine.then(|| open(&address_of(url.as_str(), base))).ok_or(format!("left alone: {value}"));
+            }
+            _ if !ACTIONS.contains(&action) => return Err(format!("there is no action `{action}`")),
+            _ => {}
+        }
+        let fits = |control: &&Control| {
+            matches!(action, "click" | "press") || control.role.action() == action.trim_start_matches("un")
+        };
+        let usable = || page.controls.iter().filter(fits);
+        let control = (usable().find(|control| label(control) == self.target))
+            .or_else(|| usable().find(|control| control.name.eq_ignore_ascii_case(self.target.trim())))
+            .ok_or_else(|| format!("the page has no control \"{}\" to {action}", excerpt(&self.target, 80)))?;
+        if control.href.as_ref().is_some_and(|href| origin_of(href) != origin_of(base)) {
+            return Err("left alone: it leads to another site".to_owned());
+        }
+        let form = control.form.and_then(|index| page.forms.get(index));
+        let sends = action == "press" || control.role == Role::Button;
+        let view = forms_of(page).find(|view| form.is_some_and(|form| std::ptr::eq(view.form, form)));
+        if let Some(objection) =
+            view.filter(|_| action == "press" || control.submits).and_then(|view| view.objection(allowed))
+        {
+            return Err(objection);
+        }
+        let place = control.href.as_ref().or(form.and_then(|form| form.action.as_ref()).filter(|_| sends));
+        let told = format!("{} {} {}", control.name, control.hints, place.map(|url| route_of(url)).unwrap_or_default());
+        if let Some(risk) = Risk::of(&told, allowed).filter(|_| matches!(action, "click" | "press")) {
+            return Err(left_alone(risk));
+        }
+        let line = act(action, control);
+        Ok(match action {
+            "fill" => line.with("value", value),
+            "select" => line.with("option", value),
+            "press" if ["Enter", "Escape", "Tab", "ArrowDown", "ArrowUp"].contains(&value) => line.with("key", value),
+            "press" => return Err("the key must be Enter, Escape, Tab, ArrowDown or ArrowUp".to_owned()),
+            _ => line,
+        })
+    }
+}
+
+/// What a model calls a control.
+fn label(control: &Control) -> String {
+    control.within.as_ref().map_or_else(|| control.target.clone(), |within| format!("{} in {within}", control.target))
+}
+
+/// A page for a model to read, with at most `controls` controls and `chars` characters of text.
+pub fn outline(page: &Survey, base: &str, controls: usize, chars: usize) -> Json {
+    let control = |control: &Control| {
+        let input = control.input.as_ref();
+        let mut told = json!({
+            "target": label(control),
+            "role": control.role,
+            "name": Some(&control.name).filter(|name| **name != control.target),
+            "leads_to": control.href.as_ref().map(|href| address_of(href, base)),
+            "holds": input.map(|input| excerpt(&input.value, 80)).filter(|value| !value.is_empty()),
+            "options": input.map(|input| &input.options).filter(|options| !options.is_empty()),
+            "checked": control.checked,
+        });
+        told.as_object_mut().into_iter().for_each(|told| told.retain(|_, value| !value.is_null()));
+        told
+    };
+    let controls: Vec<_> = page.controls.iter().take(controls).map(control).collect();
+    json!({"address": address_of(&page.url, base), "text": excerpt(&page.text, chars), "controls": controls})
+}
+
+/// A flow that grows by one order at a time, on the live site.
+#[derive(Debug, Clone, Default)]
+pub struct Dictation {
+    /// The steps that have held.
+    pub script: Script,
+    /// What the latest led to.
+    pub sight: Sight,
+    write: Option<super::Exchange>,
+}
+
+impl Dictation {
+    /// Starts on the site's first page.
+    pub async fn begin(scout: &mut impl Scout, keys: Map<String, Json>, is_wary: bool) -> Self {
+        scout.restart(&keys, is_wary).await;
+        let steps = vec![open("/")];
+        Self { sight: scout.take(&steps).await, script: Script { keys, steps }, write: None }
+    }
+
+    /// Takes `order`, or says why not. A step that meets with an error of the site is kept.
+    pub async fn take(&mut self, scout: &mut impl Scout, ground: Ground<'_>, order: &Order) -> Result<(), String> {
+        let line = order.vet(&self.sight.page, &ground.map.base_url, ground.allowed)?;
+        self.sight = scout.take(std::slice::from_ref(&line)).await;
+        if self.fault().is_none() {
+            self.sight.go_on()?;
+        }
+        self.write = self.write.take().or(self.sight.write().cloned());
+        if line.is(&["open"]) && self.script.steps.len() == 1 {
+            self.script.steps.clear();
+        }
+        self.script.steps.push(line);
+        Ok(())
+    }
+
+    /// The error that the latest step met with.
+    pub fn fault(&self) -> Option<String> {
+        self.sight.errors.first().cloned()
+    }
+
+    /// Whether the flow ends with a check.
+    pub fn is_checked(&self) -> bool {
+        self.script.steps.last().is_some_and(|line| line.is(&["assert_text"]))
+    }
+
+    /// Rehearses a whole flow that a model has proposed. Only an error of the site is held against the site.
+    pub async fn rehearse(
+        scout: &mut impl Scout,
+        (ground, literal): (Ground<'_>, &Literal),
+        (name, goal): (&str, &str),
+        orders: &[Order],
+    ) -> Outcome {
+        let stage = Stage { ground, literal };
+        let mut dictation = Self::begin(scout, stage.keys(false), true).await;
+        for order in orders.iter().take(30) {
+            if let Err(why) = dictation.take(scout, ground, order).await {
+                return Outcome::dropped(why);
+            }
+            if dictation.fault().is_some() {
+                break;
+            }
+        }
+        let steps = dictation.script.steps.clone();
+        let acts =
+            dictation.write.is_some() || steps.iter().any(|line| line.is(&["fill", "select", "check", "uncheck"]));
+        if dictation.fault().is_none() && !(acts && dictation.is_checked()) {
+            return Outcome::dropped("it must do something, and end with a check".to_owned());
+        }
+        let entry_point =
+            steps.iter().map(|line| [line.text("url"), line.text("target")].concat()).collect::<Vec<_>>().join(" ");
+        let proposal = Proposal::new(excerpt(name, 80), excerpt(goal, 200), steps).causing(dictation.write.as_ref());
+        let mut proposal =
+            if dictation.fault().is_some() { proposal.erring(&dictation.sight) } else { proposal }.guessed();
+        // Nothing says whose data it changes.
+        (proposal.runs_alone, proposal.entry_point) = (proposal.writes, entry_point);
+        Outcome { proposal: Some(stage.finish(proposal, false)), ..Outcome::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_cannot_leave_the_site_read_a_variable_or_take_a_risk() {
+        let page: Survey = serde_json::from_value(json!({
+            "url": "http://a.test/",
+            "forms": [{"action": "http://a.test/wipe"}],
+            "controls": [
+                {"role": "field", "name": "Title", "target": "Title"},
+                {"role": "button", "name": "Tidy", "target": "Tidy", "form": 0, "submits": true},
+                {"role": "link", "name": "Docs", "target": "Docs", "href": "http://b.test/"},
+            ],
+        }))
+        .unwrap();
+        let vet = |action: &str, target: &str, value: &str| {
+            Order { action: action.into(), target: target.into(), value: value.into() }.vet(&page, "http://a.test", &[])
+        };
+        assert!(vet("fill", "title", "Note {session_id}").is_ok() && vet("open", "", "/new").is_ok());
+        for (action, target, value) in [
+            ("fill", "Title", "${HOME}"),
+            ("fill", "Title", "{credentials.password}"),
+            ("open", "", "http://b.test/"),
+            ("open", "", "/logout"),
+            ("click", "Docs", ""),
+            ("click", "Tidy", ""),
+            ("click", "form button", ""),
+            ("eval", "Title", "1"),
+        ] {
+            assert!(vet(action, target, value).is_err(), "{action} {target} {value}");
+        }
+    }
+}

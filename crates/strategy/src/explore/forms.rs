@@ -1,0 +1,264 @@
+//! Rehearses a form that makes something, and looks for what it made.
+
+use uiproof_core::flow::Line;
+use uiproof_core::survey::{Role, Survey};
+use uiproof_core::text::mentions;
+
+use super::ideas::{Stage, Way};
+use super::values::{Effort, Filling, FormView, forms_of};
+use super::{Proposal, Scout, Sight, Trial, expecting_a_change, open_anew, reload, see, vocabulary as says};
+use crate::crawl::{address_of, is_safe_link, origin_of, route_of};
+
+/// On how many pages a thing is sought before it is called lost, and on how many if nothing says that it must show.
+const SWEEP: (usize, usize) = (45, 3);
+const WIZARD_PAGES: usize = 3;
+
+/// A form that has been filled in and sent.
+struct Sent {
+    /// The steps before the one that sent it.
+    steps: Vec<Line>,
+    sending: Line,
+    filling: Filling,
+    filled: Survey,
+    sight: Sight,
+    title: String,
+    button: String,
+    /// Whether what it makes must show somewhere.
+    must_show: bool,
+    is_alike: bool,
+}
+
+impl Stage<'_> {
+    /// Whether `form` does what the literal flow's form does.
+    pub(super) fn is_alike(&self, form: &FormView<'_>) -> bool {
+        let (literal, button) = (self.literal, form.button());
+        let is_about = says::is_about(&format!("{button} {}", form.form.name), &literal.topics);
+        let shares_field = literal
+            .form
+            .as_ref()
+            .is_some_and(|main| form.fields.iter().any(|(_, input)| main.field_keys.contains(&input.key)));
+        let has_its_button = literal.form.as_ref().is_some_and(|main| !button.is_empty() && main.button == button);
+        let names_another =
+            says::topics(button).iter().any(|topic| !literal.topics.contains(topic) && topic != "quick");
+        form.search_field().is_none()
+            && !form.is_setting()
+            && (has_its_button && (shares_field || is_about)
+                || is_about && !names_another && says::creates(&form.context()))
+    }
+
+    pub(super) async fn try_form(&self, scout: &mut impl Scout, way: &Way, signature: &str) -> Trial {
+        let (mut tried, mut outcome) = (Vec::new(), Err("there is nothing to fill in".to_owned()));
+        for effort in [Effort::Least, Effort::Most] {
+            let page = self.arrive(scout, way).await?.page;
+            let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
+            let form = FormView { is_own: way.is_own, ..form };
+            let fill = |effort| form.filling(effort, 0, self.literal.upload());
+            if fill(effort).steps.is_empty() || fill(effort).steps == tried {
+                continue;
+            }
+            tried = fill(effort).steps;
+            let is_last = tried == fill(Effort::Most).steps;
+            let sent = self.send(scout, way, form, effort).await;
+            outcome = match sent {
+                Ok(sent) => self.judge(scout, way, sent, is_last).await,
+                Err(why) => Err(why),
+            };
+            if is_last || outcome.as_ref().map_or_else(|why| why.starts_with("left alone"), |_| true) {
+                break;
+            }
+        }
+        outcome
+    }
+
+    /// Fills and sends `form`, and those that follow it in a wizard.
+    async fn send(
+        &self,
+        scout: &mut impl Scout,
+        way: &Way,
+        form: FormView<'_>,
+        effort: Effort,
+    ) -> Result<Sent, String> {
+        let (is_alike, context) = (self.is_alike(&form), form.context());
+        let (mut steps, mut all, mut page, mut signature) =
+            (way.steps(), Filling::default(), form.page.clone(), form.signature());
+        for series in 0..WIZARD_PAGES {
+            let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
+            let form = FormView { is_own: way.is_own, ..form };
+            form.objection(self.ground.allowed).map_or(Ok(()), Err)?;
+            let (filling, sending) =
+                (form.filling(effort, series, self.literal.upload()), form.sending().ok_or("nothing sends it")?);
+            let filled = scout.take(&filling.steps).await;
+            filled.go_on()?;
+            let sight = scout.take(std::slice::from_ref(&sending)).await;
+            if sight.fault().is_none() {
+                sight.go_on()?;
+            }
+            steps.extend(filling.steps);
+            all.markers.extend(filling.markers);
+            all.address = all.address.or(filling.address);
+            let is_next = |other: &FormView<'_>| forms_of(&page).all(|old| old.signature() != other.signature());
+            let next = forms_of(&sight.page).find(is_next).map(|next| next.signature());
+            if let Some(next) = next.filter(|_| says::goes_on(form.button()) && sight.fault().is_none()) {
+                steps.push(sending);
+                (signature, page) = (next, sight.page);
+                continue;
+            }
+            let button = form.button().to_owned();
+            let is_kept = says::creates(&button) || says::saves(&button) && (way.is_own || says::creates(&context));
+            let is_listed = self.literal.item.as_ref().is_some_and(|item| !item.places.is_empty());
+            let must_show =
+                !all.markers.is_empty() && (is_alike && is_listed || is_kept && !says::is_one_way(&context));
+            let (title, filled) = (form.title().to_owned(), filled.page);
+            return Ok(Sent { steps, sending, filling: all, filled, sight, title, button, must_show, is_alike });
+        }
+        Err("it has too many pages".to_owned())
+    }
+
+    /// Nothing is held against the site until `is_last`: an empty field may have been the reason.
+    async fn judge(&self, scout: &mut impl Scout, way: &Way, sent: Sent, is_last: bool) -> Trial {
+        let Sent { sight, filled, title, filling, .. } = &sent;
+        let name = format!("\"{title}\" {}", way.place);
+        let flow = |goal: &str, checks: &[Line]| {
+            let steps = [&sent.steps[..], std::slice::from_ref(&sent.sending), checks].concat();
+            let mut proposal = Proposal::new(name.clone(), format!("{name} {goal}"), steps);
+            proposal.outcome = format!("\"{title}\" takes its input");
+            proposal
+        };
+        let goal = "keeps what was entered, and shows it";
+        let first = filling.markers.first().filter(|_| sent.must_show);
+        let home = self.literal.item.as_ref().and_then(|item| item.places.first()).filter(|_| sent.is_alike);
+        let back = home.map_or_else(|| vec![reload()], |(address, _)| open_anew(address));
+        let must_show: Vec<_> = first.map(|marker| [back, vec![see(marker)]].concat()).unwrap_or_default();
+        if sight.fault().is_some() {
+            return Ok(flow("is taken without an error", &[]).erring(sight));
+        }
+        if let Some(dead_end) = sight.dead_end().filter(|_| sent.must_show && is_last && sight.alerts.is_empty()) {
+            return Ok(Proposal { writes: true, ..flow(goal, &must_show).suspecting(dead_end) });
+        }
+        if sight.is_still(filled) {
+            // A list that was not understood, or a field that was not filled, may be what it waits for.
+            if let Some(why) =
+                sight.refusal(filled).or((!is_last || sent.button.is_empty()).then(|| "nothing happened".into()))
+            {
+                return Err(why);
+            }
+            let mut proposal = flow("does something", &[]).suspecting(format!("\"{title}\" does nothing"));
+            proposal.flow.steps = [sent.steps.clone(), expecting_a_change(sent.sending.clone())].concat();
+            return Ok(proposal);
+        }
+
+        let shown = filling.markers.iter().find(|marker| sight.shows(scout, marker));
+        let refusal = sight.refusal(filled);
+        let is_turned_down = sight.requests.iter().any(|request| request.is_write() && request.status >= 400);
+        // A refusal may quote the input, so the form must be rid of it too.
+        let mut inputs = sight.page.controls.iter().filter_map(|control| control.input.as_ref());
+        let still_holds =
+            inputs.any(|input| filling.markers.iter().any(|marker| mentions(&input.value, &scout.render(marker))));
+        if let Some(why) = refusal.as_ref().filter(|_| is_turned_down || still_holds) {
+            return Err(format!("its input was turned down: {why}"));
+        }
+        let (now, write): (Vec<_>, _) = (shown.map(|marker| see(marker)).into_iter().collect(), sight.write());
+        if let Some(proposal) = self.mail(scout, &sent, |goal, checks| flow(goal, checks)).await {
+            return Ok(proposal.causing(write));
+        }
+        if write.is_none() && shown.is_some_and(|marker| sight.page.url.contains(&scout.render(marker))) {
+            return Ok(flow("answers with what was entered", &now).guessed());
+        }
+        if let Some((checks, is_here)) = self.seek(scout, way, &sent, is_last).await {
+            let proposal = Proposal { writes: true, ..flow(goal, &[now, checks].concat()).causing(write) };
+            return Ok(if is_here || sent.is_alike { proposal } else { proposal.guessed() });
+        }
+        if let Some(why) = refusal {
+            return Err(format!("its input was turned down: {why}"));
+        }
+        let told = format!("{} {} {}", sight.news(filled), sight.alerts.join(" "), sight.page.headings.join(" "));
+        let awaits_more = sight.page.controls.iter().any(|control| {
+            control.role == Role::Button
+                && says::confirms(&control.name)
+                && filled.controls.iter().all(|old| old.name != control.name)
+        });
+        let is_taken = write.is_some() || shown.is_some() || !still_holds;
+        if sent.must_show && is_taken && !says::defers(&told) && !awaits_more {
+            let usual = self.literal.item.as_ref().map(|item| format!("{} {}", item.landing.text, item.shown));
+            // What showed at first was taken, whatever else the page says.
+            if let Some(remark) =
+                sight.remark(filled, &usual.unwrap_or_default()).filter(|_| shown.is_none() || still_holds)
+            {
+                return Err(remark);
+            }
+            let lost = format!("\"{title}\" took the input without complaint, but no page shows it afterwards");
+            let proposal = Proposal { writes: true, ..flow(goal, &must_show).causing(write).suspecting(lost) };
+            return if is_last { Ok(proposal) } else { Err("what was entered does not show".to_owned()) };
+        }
+        let checks: Vec<_> = now.into_iter().chain(sight.message(filled).map(see)).take(1).collect();
+        if checks.is_empty() && write.is_none() {
+            return Err("it has no effect that could be checked".to_owned());
+        }
+        Ok(flow("takes what was entered", &checks).causing(write).guessed())
+    }
+
+    /// The flow of a form that sends mail to the address that it was given.
+    async fn mail(
+        &self,
+        scout: &mut impl Scout,
+        sent: &Sent,
+        flow: impl Fn(&str, &[Line]) -> Proposal,
+    ) -> Option<Proposal> {
+        let address = sent.filling.address.as_deref().filter(|_| self.ground.has_mailbox)?;
+        let is_promised =
+            says::promises_mail(&format!("{} {}", sent.sight.news(&sent.filled), sent.sight.alerts.join(" ")));
+        if !is_promised && !says::invites(&sent.button) {
+            return None;
+        }
+        let wait = Line::new("mail").with("to", address);
+        let goal = "sends a mail to the address that was entered";
+        if scout.take(std::slice::from_ref(&wait)).await.halt.is_some() {
+            // A site that resets passwords says "sent" for every address, so as not to tell which it knows.
+            let missing =
+                || flow(goal, std::slice::from_ref(&wait)).suspecting("the promised mail never arrives".into());
+            return (is_promised && says::invites(&sent.button)).then(missing);
+        }
+        let follow = wait.clone().with("follow", "all");
+        let followed = scout.take(std::slice::from_ref(&follow)).await;
+        let goal_with_link = "sends a mail whose link works";
+        Some(match followed.fault().or(followed.dead_end()) {
+            Some(fault) => flow(goal_with_link, &[follow]).suspecting(fault),
+            None if followed.halt.is_none() => flow(goal_with_link, &[follow]),
+            None => flow(goal, &[wait]),
+        })
+    }
+
+    /// The checks that find what `sent` made, and whether it is on the page that the form led to.
+    async fn seek(&self, scout: &mut impl Scout, way: &Way, sent: &Sent, is_last: bool) -> Option<(Vec<Line>, bool)> {
+        let (markers, landing) = (&sent.filling.markers, &sent.sight.page);
+        if markers.is_empty() {
+            return None;
+        }
+        let base = &self.ground.map.base_url;
+        let listed = self.literal.item.iter().flat_map(|item| &item.places).filter(|_| sent.is_alike);
+        let mut addresses: Vec<_> = listed.map(|(address, _)| address.clone()).collect();
+        let mut pages = self.literal.likely_lists(self.ground, landing);
+        let topics = says::topics(&format!("{} {}", sent.title, way.place));
+        pages.sort_by_key(|page| !says::is_about(page.route.rsplit('/').next().unwrap_or_default(), &topics));
+        addresses.extend(pages.iter().map(|page| page.address.clone()));
+        let links = landing.controls.iter().filter_map(|link| {
+            let href = link.href.as_ref().filter(|href| origin_of(href) == origin_of(base))?;
+            let is_unmapped = pages.iter().all(|page| page.survey.url != *href) && !route_of(href).contains(":id");
+            (is_unmapped && is_safe_link(href, &link.name, &link.hints)).then(|| address_of(href, base))
+        });
+        addresses.splice(addresses.len().min(SWEEP.1)..addresses.len().min(SWEEP.1), links.take(8).collect::<Vec<_>>());
+        addresses.truncate(if sent.must_show && is_last { SWEEP.0 } else { SWEEP.1 });
+        let elsewhere = addresses.iter().map(|address| open_anew(address));
+        // The likeliest page comes once more at the end, since a write may take a moment to show.
+        let late =
+            [vec![Line::new("wait").with("duration", "2s")], open_anew(&address_of(&landing.url, base))].concat();
+        let ways = [vec![reload()]].into_iter().chain(elsewhere).chain((sent.must_show && is_last).then_some(late));
+        for (index, steps) in ways.collect::<Vec<_>>().into_iter().enumerate() {
+            let sight = scout.take(&steps).await;
+            if let Some(marker) = markers.iter().find(|marker| sight.shows(scout, marker)) {
+                return Some(([steps, vec![see(marker)]].concat(), index == 0));
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,335 @@
+//! Learns what the literal flow does, and makes the data that it creates unique to each run.
+
+use serde_json::{Map, Value as Json, json};
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::{Line, Script};
+use uiproof_core::rule::Rule;
+use uiproof_core::survey::{Page, Role, Survey};
+use uiproof_core::text::{mentions, normalize};
+use uiproof_judge::consensus::Standing;
+
+use super::values::{FormView, forms_of};
+use super::{Exchange, Ground, Proposal, Scout, Sight, act, open, open_anew, reload, vocabulary as says};
+use crate::caution::Risk;
+use crate::crawl::{address_of, route_of};
+use crate::pattern;
+
+/// The word that is added to what the flow creates.
+const TAG: &str = "ux{session_id}";
+/// On how many pages the created item is sought, and on how many if it has not shown on any.
+const SWEEP: (usize, usize) = (12, 40);
+
+/// The literal flow, and what its rehearsals have shown.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Literal {
+    /// The flow that the executors run.
+    pub proposal: Proposal,
+    /// Why the explorers cannot build on it, if they cannot.
+    pub obstacle: Option<String>,
+    /// Why it did not hold as it is written.
+    pub halt: Option<Finding>,
+    /// What it names, and what the objectives do.
+    pub(super) topics: Vec<String>,
+    pub(super) form: Option<MainForm>,
+    pub(super) item: Option<Item>,
+}
+
+/// The form that the literal flow is about.
+#[derive(Debug, Clone, Default)]
+pub(super) struct MainForm {
+    pub url: String,
+    pub signature: String,
+    pub button: String,
+    pub field_keys: Vec<String>,
+    /// The index of the first step that fills it.
+    pub first_step: usize,
+    /// The step that presses Enter in its first field.
+    pub enter: Option<Line>,
+}
+
+/// What the literal flow creates.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Item {
+    /// Its text in a flow.
+    pub text: String,
+    /// A word of that which no other item has.
+    pub word: String,
+    /// The page on which the flow ended, and the item as it showed there.
+    pub landing: Survey,
+    pub shown: String,
+    pub survives_reload: bool,
+    /// The pages of the map that show it, the likeliest list first.
+    pub places: Vec<(String, Survey)>,
+    pub write: Option<Exchange>,
+}
+
+/// A step that typed something.
+struct Entry {
+    step: usize,
+    /// Whether it is free text that may name something new.
+    is_name: bool,
+    was_filled: bool,
+    is_long: bool,
+    room: usize,
+    form: Option<MainForm>,
+}
+
+#[derive(Default)]
+struct Run {
+    entries: Vec<Entry>,
+    writes: Vec<Exchange>,
+    last: Sight,
+    error: Option<String>,
+    refusal: Option<String>,
+}
+
+impl Run {
+    fn held(&self) -> bool {
+        self.last.halt.is_none() && self.error.is_none()
+    }
+}
+
+async fn run(scout: &mut impl Scout, script: &Script) -> Run {
+    scout.restart(&script.keys, false).await;
+    let (mut run, mut index, mut filled) = (Run::default(), 0, Survey::default());
+    let types = |line: &Line| line.is(&["fill", "type"]);
+    for batch in script.steps.chunk_by(|a, b| !types(a) && !types(b)) {
+        let sight = scout.take(batch).await;
+        if types(&batch[0]) {
+            let typed = normalize(&scout.render(batch[0].text("value")));
+            run.entries.push(entry(index, &typed, &run.last.page, &sight.page, run.entries.last()));
+            filled = sight.page.clone();
+        } else if !run.entries.is_empty() {
+            run.refusal = sight.refusal(&filled).filter(|_| sight.halt.is_some());
+        }
+        let is_login = filled.has_login_form;
+        run.writes.extend(sight.write().filter(|_| !is_login).cloned());
+        (run.error, run.last, index) = (run.error.or(sight.errors.first().cloned()), sight, index + batch.len());
+        if run.last.halt.is_some() {
+            break;
+        }
+    }
+    run
+}
+
+fn entry(step: usize, typed: &str, before: &Survey, after: &Survey, previous: Option<&Entry>) -> Entry {
+    let mut entry = Entry { step, is_name: false, was_filled: false, is_long: false, room: usize::MAX, form: None };
+    let holds_it = |form: &FormView<'_>| form.fields.iter().position(|(_, input)| normalize(&input.value) == typed);
+    let Some((form, at)) = forms_of(after).find_map(|form| holds_it(&form).map(|at| (form, at))) else { return entry };
+    let (control, input) = form.fields[at];
+    if form.search_field().is_some() || form.fields.iter().any(|(_, input)| input.kind == "password") {
+        return entry;
+    }
+    let earlier = before.controls.iter().find(|other| other.selector == control.selector);
+    entry.was_filled = earlier.and_then(|other| other.input.as_ref()).is_some_and(|input| !input.value.is_empty());
+    entry.is_long = input.kind != "text";
+    entry.is_name = matches!(input.kind.as_str(), "text" | "textarea" | "div")
+        && input.pattern.is_none()
+        && typed.contains(char::is_alphabetic)
+        && !typed.contains(['@', '/']);
+    entry.room = input.max_length.map_or(usize::MAX, |max| max.saturating_sub(typed.chars().count()));
+    let same = previous.and_then(|entry| entry.form.clone()).filter(|main| main.signature == form.signature());
+    entry.form = same.or_else(|| {
+        Some(MainForm {
+            url: after.url.clone(),
+            signature: form.signature(),
+            button: form.button().to_owned(),
+            field_keys: form.fields.iter().map(|(_, input)| input.key.clone()).filter(|key| !key.is_empty()).collect(),
+            first_step: step,
+            enter: (input.kind == "text" && form.submit.is_some_and(|submit| submit.submits))
+                .then(|| act("press", control).with("key", "Enter")),
+        })
+    });
+    entry
+}
+
+/// Replaces `old` in what a later step or an effect says of it.
+fn replace_in(value: &mut Json, key: &str, old: &str, new: &str) {
+    match value {
+        // "Add note" is no mention of a note that is called "note".
+        Json::String(text) if key == "target" && text != old && !text.contains("text") && !old.contains([' ', '{']) => {
+        }
+        Json::String(text) if key != "action" && key != "kind" => *text = text.replace(old, new),
+        Json::Array(items) => items.iter_mut().for_each(|item| replace_in(item, key, old, new)),
+        Json::Object(fields) => fields.iter_mut().for_each(|(key, field)| replace_in(field, key, old, new)),
+        _ => {}
+    }
+}
+
+/// `script` with [`TAG`] added to the name that each form gets. Gives the index of the last such step too.
+fn tagged(script: &Script, first: &Run, scout: &impl Scout) -> Option<(Script, usize)> {
+    let (mut script, mut last) = (script.clone(), None);
+    let form_of = |entry: &Entry| entry.form.as_ref().map(|form| form.first_step);
+    for entries in first.entries.chunk_by(|a, b| form_of(a) == form_of(b)) {
+        let is_checked = |entry: &&Entry| {
+            let typed = scout.render(script.steps[entry.step].text("value"));
+            script.steps[entry.step + 1..].iter().any(|later| mentions(&scout.render(later.text("expected")), &typed))
+        };
+        let names = || entries.iter().filter(|entry| entry.is_name && entry.room > 11);
+        let Some(entry) = names().filter(is_checked).min_by_key(|entry| entry.is_long).or(names().next()) else {
+            continue;
+        };
+        let old = script.steps[entry.step].text("value").to_owned();
+        let typed = scout.render(&old);
+        last = Some(entry.step);
+        if typed.contains(&scout.render("{session_id}")) || old.contains("${") {
+            continue;
+        }
+        let new = format!("{old}{}{TAG}", if typed.contains(' ') { ' ' } else { '-' });
+        script.steps[entry.step].0.insert("value".to_owned(), new.as_str().into());
+        let later = script.steps[entry.step + 1..].iter_mut().flat_map(|line| line.0.iter_mut());
+        let effects = script.keys.iter_mut().filter(|(key, _)| *key == "expected_user_effects");
+        later.chain(effects).for_each(|(key, value)| replace_in(value, key, &old, &new));
+    }
+    last.map(|step| (script, step))
+}
+
+/// Rehearses `script` as it is written, and then with data of its own. `standing` says who wrote it.
+pub async fn study(scout: &mut impl Scout, ground: Ground<'_>, script: &Script, standing: Standing) -> Literal {
+    let first = run(scout, script).await;
+    let mut literal = Literal { topics: ground.topics.to_vec(), ..Literal::default() };
+    literal.proposal = Proposal { flow: script.clone(), standing, ..Proposal::default() };
+    (literal.proposal.failed_rehearsal, literal.proposal.suspicion) = (first.error.is_some(), first.error.clone());
+    literal.halt = first.last.halt.clone();
+    literal.form = first.entries.iter().rev().find_map(|entry| entry.form.clone());
+    let button = literal.form.as_ref().map_or("", |form| &form.button).to_owned();
+    literal.topics.extend(says::topics(&button));
+
+    let stores = !first.writes.is_empty() || says::creates(&button) || says::saves(&button) || first.refusal.is_some();
+    let variant = tagged(script, &first, scout).filter(|_| stores);
+    let second = match &variant {
+        Some((variant, _)) if variant != script => Some(run(scout, variant).await),
+        _ => None,
+    };
+    let last = second.as_ref().unwrap_or(&first);
+    let unique = variant.filter(|(variant, step)| {
+        // The text as written may have been on the page from an earlier run. But a site may also cut a long one short.
+        let (written, halt) = (scout.render(script.steps[*step].text("value")), last.last.halt.as_ref());
+        let is_cut =
+            [" u", "-u", "…", "...", " …"].iter().any(|end| mentions(&last.last.page.text, &format!("{written}{end}")));
+        let missed = halt.filter(|halt| halt.rule == Rule::CheckFailed).and_then(|halt| halt.expected.as_ref());
+        let is_lost = missed.is_some_and(|missed| missed.contains(&scout.render(variant.steps[*step].text("value"))));
+        last.held() || first.held() && (last.error.is_some() || is_lost && last.refusal.is_none() && !is_cut)
+    });
+    let proposal = &mut literal.proposal;
+    (proposal.writes, proposal.may_not_repeat) = (stores, stores && unique.is_none() && first.held());
+    proposal.runs_alone = stores && (unique.is_none() || last.entries.iter().any(|entry| entry.was_filled));
+    if let Some((variant, _)) = &unique {
+        proposal.flow = variant.clone();
+        proposal.failed_rehearsal |= last.error.is_some();
+        proposal.suspicion = proposal.suspicion.take().or(last.error.clone());
+    }
+    let kept = if unique.is_some() { last } else { &first };
+    let risk = script
+        .steps
+        .iter()
+        .filter(|line| line.is(&["click"]))
+        .filter(|click| script.steps.iter().all(|line| line.text("value") != click.text("target")))
+        .find_map(|line| Risk::of(line.text("target"), ground.allowed));
+    literal.obstacle = match (kept.last.go_on().err().or(kept.error.clone()), risk) {
+        (Some(why), _) => Some(format!("it did not hold in its rehearsal: {why}")),
+        (_, Some(risk)) => Some(format!("repeating it needs --allow {}", risk.name())),
+        _ => None,
+    };
+    if let Some((variant, step)) = unique.filter(|_| literal.obstacle.is_none()) {
+        let text = variant.steps[step].text("value").to_owned();
+        let item = find_item(scout, ground, &literal, text, last).await;
+        // A page that shows only the latest one would have the executors take it from each other.
+        let stem = scout.render(script.steps[step].text("value")).to_lowercase();
+        let lists_both = |(_, page): &(String, Survey)| page.text.to_lowercase().matches(&stem).count() > 1;
+        let has_own_page = route_of(&item.landing.url).contains(":id");
+        literal.proposal.runs_alone |= second.is_some() && !has_own_page && !item.places.iter().any(lists_both);
+        literal.item = Some(item);
+    }
+    literal
+}
+
+async fn find_item(scout: &mut impl Scout, ground: Ground<'_>, literal: &Literal, text: String, run: &Run) -> Item {
+    let word = if text.contains(TAG) { TAG } else { "{session_id}" }.to_owned();
+    let (landing, shown, write) = (run.last.page.clone(), scout.render(&text), run.writes.last().cloned());
+    let survives_reload = scout.take(&[reload()]).await.shows(scout, &text);
+    let mut places = Vec::new();
+    for (count, page) in literal.likely_lists(ground, &landing).into_iter().enumerate() {
+        if count >= if places.is_empty() && !survives_reload { SWEEP.1 } else { SWEEP.0 } {
+            break;
+        }
+        let sight = scout.take(&open_anew(&page.address)).await;
+        if sight.shows(scout, &text) && (sight.page.url != landing.url || !page.route.contains(":id")) {
+            places.push((page.address.clone(), sight.page));
+        }
+    }
+    Item { text, word, landing, shown, survives_reload, places, write }
+}
+
+impl Literal {
+    /// The sound pages of the map, those first that are likeliest to list what was made on the way to `landing`.
+    pub(super) fn likely_lists<'m>(&self, ground: Ground<'m>, landing: &Survey) -> Vec<&'m Page> {
+        let here = route_of(&landing.url);
+        let mut pages: Vec<_> = ground.map.pages.iter().filter(|page| page.is_sound()).collect();
+        pages.sort_by_cached_key(|page| {
+            let is_above = page.route != "/" && here.starts_with(&page.route);
+            let last = page.route.rsplit('/').next().unwrap_or_default();
+            let is_form = says::creates(last) || says::is_settings(&page.route) || last == ":id";
+            let is_feed = page.route == "/" || pattern!("activity|dashboard|recent|feed|all$").is_match(last);
+            (page.route != here || last == ":id", is_form, !says::is_about(last, &self.topics), !is_feed, !is_above)
+        });
+        pages
+    }
+
+    /// Its steps without those that only keep evidence or ask a judge.
+    pub(super) fn steps_from(&self, first: usize) -> Vec<Line> {
+        let is_aside = |line: &&Line| line.is(&["screenshot", "assert_screenshot", "llm-check", "read_back"]);
+        self.proposal.flow.steps.iter().skip(first).filter(|line| !is_aside(line)).cloned().collect()
+    }
+
+    /// The keys of a flow that repeats its steps.
+    pub(super) fn keys(&self) -> Map<String, Json> {
+        let mut keys = self.proposal.flow.keys.clone();
+        keys.retain(|key, _| {
+            ["data", "requires_auth", "viewport", "allow", "allow_browser_errors"].contains(&key.as_str())
+        });
+        keys
+    }
+
+    pub(super) fn upload(&self) -> Option<&Json> {
+        self.proposal.flow.steps.iter().find(|line| line.is(&["upload"]))?.0.get("file")
+    }
+
+    /// The address of the page that its form is on.
+    pub(super) fn form_address(&self, ground: Ground<'_>) -> Option<String> {
+        self.form.as_ref().map(|form| address_of(&form.url, &ground.map.base_url))
+    }
+}
+
+/// The steps with which `script` signs in by itself, if it does.
+pub fn sign_in_prefix(script: &Script) -> Option<Script> {
+    let is_password = |line: &Line| line.is(&["fill", "type"]) && mentions(line.text("target"), "password");
+    let at = script.steps.iter().position(is_password)?;
+    let sent = at + script.steps[at..].iter().position(|line| line.is(&["click", "press"]))?;
+    let steps = script.steps[..=sent].to_vec();
+    let registers = |line: &Line| {
+        pattern!("(?i)sign.?up|regist|join|creat|reset|new|confirm").is_match(&format!(
+            "{} {}",
+            line.text("url"),
+            line.text("target")
+        ))
+    };
+    let keys = script.keys.iter().filter(|(key, _)| *key == "data").map(|(key, data)| (key.clone(), data.clone()));
+    (!steps.iter().any(registers)).then(|| Script { keys: keys.collect(), steps })
+}
+
+/// The steps that sign in on `page`, if it has a plain sign-in form. `user` and `password` are texts of a flow.
+pub fn login_steps(page: &Page, user: Option<&str>, password: &str) -> Option<Script> {
+    let form = forms_of(&page.survey).find(|form| form.fields.iter().any(|(_, input)| input.kind == "password"))?;
+    let mut steps = vec![open(&page.address)];
+    match form.fields.iter().filter(|(control, _)| control.role == Role::Field).collect::<Vec<_>>()[..] {
+        [(only, _)] => steps.push(act("fill", only).with("value", password)),
+        [(name, _), (secret, input)] if input.kind == "password" => {
+            steps.extend([act("fill", name).with("value", user?), act("fill", secret).with("value", password)]);
+        }
+        _ => return None,
+    }
+    steps.push(form.sending()?);
+    page.survey.has_login_form.then(|| Script { keys: Map::from_iter([("name".to_owned(), json!("Sign in"))]), steps })
+}

@@ -1,0 +1,185 @@
+//! Finds the flows next to the one that a user has given.
+//!
+//! [`study`] learns what the literal flow does. From that and the site map, each [`Explorer`] has [`Idea`]s. An idea
+//! is only a guess, so [`rehearse`] tries it through a [`Scout`], and what the site does decides what the flow will
+//! check. [`distill`] merges the [`Proposal`]s. Nothing here drives a browser: the caller brings the scout.
+
+mod buttons;
+mod dictated;
+mod distill;
+mod forms;
+mod ideas;
+mod literal;
+mod places;
+mod settings;
+mod sight;
+mod values;
+mod vocabulary;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+use uiproof_core::flow::{Line, Script};
+use uiproof_core::survey::{Control, SiteMap};
+use uiproof_judge::consensus::Standing;
+
+pub use dictated::{Dictation, Order, outline};
+pub use distill::{Distilled, distill};
+pub use ideas::{Explorer, Idea, rehearse};
+pub use literal::{Literal, login_steps, sign_in_prefix, study};
+pub use sight::{Exchange, Scout, Sight};
+pub use vocabulary::topics;
+
+use crate::caution::Risk;
+
+/// What every explorer knows.
+#[derive(Debug, Clone, Copy)]
+pub struct Ground<'a> {
+    /// The pages of the site.
+    pub map: &'a SiteMap,
+    /// What the persona is about, from [`topics`].
+    pub topics: &'a [String],
+    /// The risks that the owner has allowed.
+    pub allowed: &'a [Risk],
+    /// Whether flows start signed in.
+    pub signed_in: bool,
+    /// Whether there is a mailbox that the `mail` action can read.
+    pub has_mailbox: bool,
+}
+
+/// A flow that has been rehearsed, with the reasons for it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// What people call it.
+    pub name: String,
+    /// What the persona expects.
+    pub goal_one_line: String,
+    /// Why the persona needs it.
+    pub rationale: String,
+    /// How it extends the literal flow.
+    pub adjacency_to_literal: String,
+    /// Where it starts. With `outcome`, this tells it from other flows.
+    pub entry_point: String,
+    /// What it ends with.
+    pub outcome: String,
+    /// The flow.
+    pub flow: Script,
+    /// How far its checks are to be trusted.
+    pub standing: Standing,
+    /// Whether it changes data.
+    pub writes: bool,
+    /// Whether it changes data that other runs see, so that it must run alone.
+    pub runs_alone: bool,
+    /// The steps that put a changed setting back, if the flow ends early.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undo: Vec<Line>,
+    /// What looked wrong in its rehearsal.
+    pub suspicion: Option<String>,
+    /// Whether that was an error of the site, which counts as a failed run.
+    pub failed_rehearsal: bool,
+    /// Whether it has held once, with data that is the same in every run.
+    pub may_not_repeat: bool,
+}
+
+impl Proposal {
+    fn new(name: String, goal: String, steps: Vec<Line>) -> Self {
+        let flow = Script { steps, ..Script::default() };
+        Self { name, goal_one_line: goal, flow, standing: Standing::Grounded, ..Self::default() }
+    }
+
+    /// Declares the write that the rehearsal saw as an effect.
+    fn causing(mut self, write: Option<&Exchange>) -> Self {
+        if let Some(write) = write {
+            self.writes = true;
+            let effects = self.flow.keys.entry("expected_user_effects").or_insert_with(|| json!([]));
+            effects.as_array_mut().into_iter().for_each(|effects| effects.push(write.as_effect()));
+        }
+        self
+    }
+
+    fn suspecting(self, suspicion: String) -> Self {
+        Self { suspicion: Some(suspicion), ..self }
+    }
+
+    /// Notes the error that `sight` shows.
+    fn erring(self, sight: &Sight) -> Self {
+        let (failed_rehearsal, writes) = (!sight.errors.is_empty(), sight.requests.iter().any(Exchange::is_write));
+        Self { suspicion: sight.fault(), failed_rehearsal, writes: writes || self.writes, ..self }
+    }
+
+    fn guessed(self) -> Self {
+        Self { standing: Standing::Guessed, ..self }
+    }
+
+    /// The manifest that `uiproof run` takes.
+    pub fn manifest(&self) -> Script {
+        let mut script = Script { steps: self.flow.steps.clone(), ..Script::default() };
+        let told = [("name", &self.name), ("description", &self.goal_one_line)];
+        script.keys.extend(told.map(|(key, text)| (key.to_owned(), Json::from(text.as_str()))));
+        script.keys.extend(self.flow.keys.clone());
+        let flags = [("side_effects", self.writes), ("serial", self.runs_alone)];
+        script.keys.extend(flags.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| ((*key).to_owned(), true.into())));
+        script
+    }
+}
+
+/// What came of rehearsing one idea.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The flow, or why there is none.
+    pub proposal: Option<Proposal>,
+    /// Why it gave no flow.
+    pub dropped: Option<String>,
+    /// The ideas that it led to.
+    pub leads: Vec<Idea>,
+}
+
+impl Outcome {
+    /// An idea gives no flow, for the reason `why`.
+    pub fn dropped(why: String) -> Self {
+        Self { dropped: Some(why), ..Self::default() }
+    }
+}
+
+/// A flow, or why an idea gives none.
+type Trial = Result<Proposal, String>;
+
+fn open(address: &str) -> Line {
+    Line::new("open").with("url", address)
+}
+
+/// Opens a page with nothing left of the one before. A route in the fragment would keep the document.
+fn open_anew(address: &str) -> Vec<Line> {
+    [open(address)].into_iter().chain(address.contains('#').then(reload)).collect()
+}
+
+fn reload() -> Line {
+    Line::new("reload")
+}
+
+fn see(text: &str) -> Line {
+    Line::new("assert_text").with("expected", text)
+}
+
+/// A step on `control`. A name with a number in it is a count, which the next flow will have changed.
+fn act(action: &str, control: &Control) -> Line {
+    // A key goes to a button sooner than to a field of the same name.
+    let is_unsure = control.target.contains(|c: char| c.is_ascii_digit()) || action == "press";
+    let line = Line::new(action).with("target", if is_unsure { &*control.selector } else { &control.target });
+    control.within.iter().filter(|_| !is_unsure).fold(line, |line, within| line.with("within", within.as_str()))
+}
+
+/// `line`, which must make something happen: a change of the address or the DOM, or a request.
+fn expecting_a_change(line: Line) -> Vec<Line> {
+    let state = "[location.href, document.body.outerHTML, performance.getEntriesByType('resource').length].join()";
+    let eval = |js: String| Line::new("eval").with("js", js);
+    vec![
+        eval(format!("void (window.uiproofBefore = {state})")),
+        line,
+        Line::new("wait").with("duration", "1s"),
+        eval(format!("window.uiproofBefore === {state} ? 'nothing happened' : 'something happened'"))
+            .with("expected", "something happened"),
+    ]
+}

@@ -1,0 +1,183 @@
+//! Rehearses the places where the literal flow's item should show, and the other ways to its form.
+
+use uiproof_core::flow::Line;
+use uiproof_core::survey::{Control, Survey};
+use uiproof_core::text::mentions;
+
+use super::ideas::{Stage, Way};
+use super::literal::Item;
+use super::values::forms_of;
+use super::{Proposal, Scout, Trial, act, open_anew, reload, see, vocabulary as says};
+use crate::crawl::{origin_of, route_of};
+
+/// How often a search is asked again, since an index may lag, and how long it is given each time.
+const LAG: (usize, &str) = (3, "2s");
+
+/// The link to the item that shows as `shown`.
+pub(super) fn link_to<'s>(page: &'s Survey, shown: &str) -> Option<&'s Control> {
+    let is_inside = |link: &&Control| link.href.as_ref().is_some_and(|href| origin_of(href) == origin_of(&page.url));
+    page.controls.iter().filter(is_inside).find(|link| {
+        mentions(&link.name, shown)
+            && super::values::is_harmless(&link.name.replace(shown, ""))
+            && link.href.as_ref().is_some_and(|href| crate::crawl::is_safe_link(href, "", &link.hints))
+    })
+}
+
+impl Stage<'_> {
+    fn item(&self) -> Result<&Item, String> {
+        self.literal.item.as_ref().ok_or_else(|| "the literal flow creates nothing".to_owned())
+    }
+
+    fn after_creating(&self, name: String, outcome: &str, rest: Vec<Line>) -> Proposal {
+        let (steps, write) = (
+            [self.literal.steps_from(0), rest].concat(),
+            self.literal.item.as_ref().and_then(|item| item.write.as_ref()),
+        );
+        let proposal = Proposal::new(name.clone(), name, steps).causing(write);
+        Proposal { outcome: outcome.to_owned(), writes: true, ..proposal }
+    }
+
+    /// The study of the literal flow has rehearsed this already.
+    pub(super) fn reload_flow(&self) -> Trial {
+        let item = self.item()?;
+        let name = "The new item outlasts a reload".to_owned();
+        let proposal = self.after_creating(name, "the item outlasts a reload", vec![reload(), see(&item.text)]);
+        let told = self.literal.form.as_ref().map(|form| format!("{} {}", form.button, route_of(&form.url)));
+        let must_keep =
+            told.is_some_and(|told| (says::creates(&told) || says::saves(&told)) && !says::is_one_way(&told));
+        let is_listed = mentions(&item.landing.text, &item.shown) && !says::defers(&item.landing.headings.join(" "));
+        match (item.survives_reload, item.places.is_empty()) {
+            (true, _) => Ok(proposal),
+            (false, true) if must_keep && is_listed => {
+                Ok(proposal.suspecting("the new item shows at first, but on no page after a reload".to_owned()))
+            }
+            _ => Err("the page that the flow ends on only reports what was done".to_owned()),
+        }
+    }
+
+    /// So has it this.
+    pub(super) fn place_flow(&self, address: &str) -> Trial {
+        let item = self.item()?;
+        let rest = [open_anew(address), vec![see(&item.text)]].concat();
+        let proposal = self.after_creating(format!("The new item shows on {address}"), "the item is listed", rest);
+        // Other pages may show only the latest few.
+        Ok(if item.places.first().is_some_and(|(first, _)| first == address) { proposal } else { proposal.guessed() })
+    }
+
+    pub(super) async fn try_detail(&self, scout: &mut impl Scout, way: &Way) -> Trial {
+        let item = self.item()?;
+        let list = self.arrive(scout, way).await?.page;
+        let link = link_to(&list, &scout.render(&item.text)).ok_or("the item is no link")?;
+        let click = Line::new("click").with("target", item.text.as_str());
+        let mut sight = scout.take(std::slice::from_ref(&click)).await;
+        let steps = [way.then.clone(), vec![click, reload(), see(&item.text)]].concat();
+        let proposal =
+            self.after_creating(format!("The new item opens from its link {}", way.place), "the item opens", steps);
+        if sight.fault().is_some() {
+            return Ok(proposal.erring(&sight));
+        }
+        sight.go_on()?;
+        if sight.page.url == list.url || sight.left_page || link.href.is_none() {
+            return Err("its link leads to no page of its own".to_owned());
+        }
+        let is_in_field = |page: &Survey| {
+            let mut inputs = page.controls.iter().filter_map(|control| control.input.as_ref());
+            inputs.any(|input| mentions(&input.value, &scout.render(&item.text)))
+        };
+        if is_in_field(&sight.page) && !sight.shows(scout, &item.text) {
+            return Err("its link leads to a form".to_owned());
+        }
+        let mut proposal = proposal;
+        if !sight.shows(scout, &item.text) {
+            let wrong = sight.dead_end().unwrap_or_else(|| "its link leads to a page that does not show it".to_owned());
+            return Ok(proposal.suspecting(wrong));
+        }
+        sight = scout.take(&[reload()]).await;
+        if !sight.shows(scout, &item.text) {
+            proposal.suspicion = Some("its page no longer shows it after a reload".to_owned());
+        }
+        Ok(proposal)
+    }
+
+    /// With `must_find`, this search is about the kind of thing that the literal flow makes.
+    pub(super) async fn try_search(
+        &self,
+        scout: &mut impl Scout,
+        way: &Way,
+        signature: &str,
+        must_find: bool,
+    ) -> Trial {
+        let page = self.arrive(scout, way).await?.page;
+        let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the search is gone")?;
+        let (field, send) = form.search_field().zip(form.sending()).ok_or("it is no search")?;
+        let ask = |query: &str| vec![act("fill", field).with("value", query), send.clone()];
+        let query = self.item().map_or("test", |item| &item.word);
+        let mut sight = scout.take(&ask(query)).await;
+        let Some(item) = self.literal.item.as_ref().filter(|_| way.is_own) else {
+            let name = format!("The search {}", way.place);
+            let proposal = Proposal::new(name.clone(), format!("{name} answers"), [way.steps(), ask(query)].concat());
+            let proposal = Proposal { outcome: "the search answers".to_owned(), ..proposal };
+            return sight
+                .fault()
+                .map(|_| proposal.erring(&sight))
+                .ok_or_else(|| "there is nothing to search for".to_owned());
+        };
+        let flow = |waits: usize| {
+            let waits = vec![Line::new("wait").with("duration", LAG.1); waits];
+            let steps = [waits, way.then.clone(), ask(query), vec![see(&item.text)]].concat();
+            self.after_creating(format!("The search {} finds the new item", way.place), "the item is found", steps)
+        };
+        if sight.fault().is_some() {
+            return Ok(flow(0).erring(&sight));
+        }
+        sight.go_on()?;
+        let mut waits = 0;
+        while !sight.shows(scout, &item.text) && must_find && waits < LAG.0 {
+            waits += 1;
+            sight = scout
+                .take(&[vec![Line::new("wait").with("duration", LAG.1)], way.then.clone(), ask(query)].concat())
+                .await;
+        }
+        if sight.shows(scout, &item.text) {
+            // A list that ignores the query would show the item too.
+            let control = scout.take(&[way.then.clone(), ask("zq{session_id}qz")].concat()).await;
+            let filters = !control.shows(scout, &item.text);
+            return filters.then(|| flow(waits).guessed()).ok_or_else(|| "it shows the item for any query".to_owned());
+        }
+        if !must_find {
+            return Err("it searches something else".to_owned());
+        }
+        // Some searches know only whole titles, or their starts. A page may repeat the query, so that is counted off.
+        let count = |page: &Survey, text: &str| page.text.to_lowercase().matches(&text.to_lowercase()).count();
+        let echoes = count(&sight.page, &scout.render(query));
+        let whole = scout.take(&[way.then.clone(), ask(&item.text)].concat()).await;
+        if whole.go_on().is_err() || count(&whole.page, &scout.render(&item.text)) > echoes {
+            return Err("it finds only whole titles".to_owned());
+        }
+        Ok(flow(0)
+            .suspecting(format!("the search {} does not find the new item, by a word or by its title", way.place)))
+    }
+
+    /// Gets to the literal flow's form by `way`, and goes on as that flow does. `enter` sends it by key.
+    pub(super) async fn try_way_in(&self, scout: &mut impl Scout, way: &Way, enter: Option<&Line>) -> Trial {
+        let form = self.literal.form.as_ref().ok_or("the literal flow has no form")?;
+        let mut rest = self.literal.steps_from(form.first_step);
+        if let Some(enter) = enter {
+            let sent = rest.iter().position(|line| line.is(&["click"]) && line.text("target") == form.button);
+            rest[sent.ok_or("the literal flow does not click its button")?] = enter.clone();
+        }
+        let steps = [way.steps(), rest].concat();
+        scout.restart(&self.keys(way.is_own), false).await;
+        let sight = scout.take(&steps).await;
+        let name = format!("The same task {}", way.place);
+        let mut proposal = Proposal::new(name, format!("The literal flow's task can be done {}", way.place), steps);
+        (proposal.outcome, proposal.writes) = ("the task is done".to_owned(), self.literal.proposal.writes);
+        proposal.runs_alone = self.literal.proposal.runs_alone;
+        if sight.fault().is_some() {
+            return Ok(proposal.erring(&sight));
+        }
+        sight.go_on()?;
+        let write = self.literal.item.as_ref().and_then(|item| item.write.as_ref());
+        Ok(proposal.causing(write))
+    }
+}

@@ -1,0 +1,205 @@
+//! Rehearses a form that changes what is there: are the changes kept? They are put back afterwards.
+
+use uiproof_core::flow::Line;
+use uiproof_core::survey::{Control, Input, Role, Survey};
+
+use super::ideas::{Stage, Way};
+use super::values::{FormView, forms_of, is_harmless, marker, value_for};
+use super::{Proposal, Scout, Trial, act, see, vocabulary as says};
+
+/// A form with more switches than this configures a system, and they depend on each other.
+const MAX_SWITCHES: usize = 6;
+const MAX_CHANGES: usize = 6;
+
+/// One field, set to something else.
+#[derive(Clone)]
+struct Change {
+    control: Control,
+    set: Line,
+    check: Line,
+    restore: Line,
+}
+
+fn change(form: &FormView<'_>, control: &Control, input: &Input, index: usize) -> Option<Change> {
+    // A value that stands in an address names the thing, and changing it would move the thing.
+    let segment = format!("/{}/", input.value);
+    let mut addresses = form.page.controls.iter().filter_map(|link| link.href.as_ref()).chain([&form.page.url]);
+    let is_name = control.role == Role::Field
+        && !input.value.is_empty()
+        && addresses.any(|url| format!("{url}/").contains(&segment));
+    let told = format!("{} {}", control.name, input.key);
+    let is_delicate =
+        says::is_delicate(&told.to_lowercase().replace("mail", if control.role == Role::Field { "mail" } else { "" }));
+    let switches = form.fields.iter().filter(|(other, _)| other.role == Role::Checkbox).count();
+    let has_sections = switches > MAX_SWITCHES || switches > 2 && form.fields.len() > 2 * MAX_SWITCHES;
+    if is_name
+        || is_delicate
+        || has_sections
+        || control.name.is_empty()
+        || !is_harmless(&told)
+        || input.value.contains(['{', '}'])
+        || input.value.len() >= 2000
+    {
+        return None;
+    }
+
+    let expect = |what: String| Line::new("assert").with("selector", control.selector.as_str()).with("expect", what);
+    let [set, restore, check] = match control.role {
+        Role::Field if matches!(input.kind.as_str(), "text" | "textarea" | "number") => {
+            let mut value = value_for(control, input, &marker(index))?;
+            if let Ok(number) = input.value.parse::<i64>() {
+                let max = input.max.as_deref().and_then(|max| max.parse::<i64>().ok());
+                value = number.saturating_add(if max.is_some_and(|max| number >= max) { -1 } else { 1 }).to_string();
+            }
+            let fill = |text: &str| act("fill", control).with("value", text);
+            (value != input.value).then(|| [fill(&value), fill(&input.value), expect(format!("value:{value}"))])?
+        }
+        Role::Select if input.options.contains(&input.value) => {
+            let other = input.options.iter().find(|option| **option != input.value && is_harmless(option))?;
+            let select = |option: &str| act("select", control).with("option", option);
+            [select(other), select(&input.value), expect(format!("text-equals:{other}"))]
+        }
+        Role::Checkbox if !input.required => match control.checked? {
+            true => [act("uncheck", control), act("check", control), expect("unchecked".to_owned())],
+            false => [act("check", control), act("uncheck", control), expect("checked".to_owned())],
+        },
+        Role::Radio => {
+            let mut group = form.fields.iter().filter(|(_, other)| other.key == input.key).map(|(other, _)| *other);
+            let chosen = group.clone().find(|other| other.checked == Some(true))?;
+            group.find(|other| other.checked == Some(false)).filter(|first| *first == control)?;
+            [act("check", control), act("check", chosen), expect("checked".to_owned())]
+        }
+        _ => return None,
+    };
+    Some(Change { control: control.clone(), set, check, restore })
+}
+
+impl Change {
+    /// Whether `page` has the field as it was before. A site that tidies a value has still kept it.
+    fn is_undone(&self, page: &Survey) -> Option<bool> {
+        let now = page.controls.iter().find(|other| other.selector == self.control.selector)?;
+        let state = |control: &Control| (control.checked, control.input.as_ref().map(|input| input.value.clone()));
+        Some(state(now) == state(&self.control))
+    }
+}
+
+impl Stage<'_> {
+    pub(super) async fn try_setting(&self, scout: &mut impl Scout, way: &Way, signature: &str) -> Trial {
+        let page = self.arrive(scout, way).await?.page;
+        let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
+        form.objection(self.ground.allowed).map_or(Ok(()), Err)?;
+        let changes =
+            form.fields.iter().enumerate().filter_map(|(at, (control, input))| change(&form, control, input, at));
+        let changes: Vec<_> = changes.take(MAX_CHANGES).collect();
+        if changes.is_empty() {
+            return Err("left alone: it has no setting that is harmless to change".to_owned());
+        }
+        let (outcome, lost) = self.try_changes(scout, way, &form, &changes).await;
+        // One switch may turn another field off, and one value may spoil the lot. So one is tried alone.
+        let alone = match (&outcome, lost) {
+            (Ok(_), Some(lost)) => lost,
+            (Err(why), _) if !why.starts_with("left alone") => 0,
+            _ => return outcome,
+        };
+        if changes.len() == 1 {
+            return outcome;
+        }
+        self.arrive(scout, way).await?;
+        self.try_changes(scout, way, &form, &changes[alone..=alone]).await.0
+    }
+
+    /// Gives the index of the first change that was not kept, too.
+    async fn try_changes(
+        &self,
+        scout: &mut impl Scout,
+        way: &Way,
+        form: &FormView<'_>,
+        changes: &[Change],
+    ) -> (Trial, Option<usize>) {
+        let all = |pick: fn(&Change) -> &Line| changes.iter().map(pick).cloned().collect::<Vec<_>>();
+        let has_text = changes.iter().any(|change| change.control.role == Role::Field);
+        let save: Vec<_> = form.sending().filter(|_| form.submit.is_some() || has_text).into_iter().collect();
+        let (set, again) = ([all(|change| &change.set), save.clone()].concat(), way.again());
+        // The last step is the one that sends, be it the button or the field itself.
+        let (setting, sending) = set.split_at(set.len() - 1);
+        let restore = [all(|change| &change.restore), save].concat();
+        let undo = [again.clone(), restore.clone()].concat();
+        let names: Vec<_> = changes.iter().map(|change| format!("\"{}\"", change.control.name)).collect();
+        let (name, goal) =
+            (format!("Change {} {}", names.join(", "), way.place), "The change is still there on the next visit");
+        let flow = |rest: &[Line]| Proposal {
+            outcome: format!("{} is kept", form.signature()),
+            undo: undo.clone(),
+            runs_alone: true,
+            writes: true,
+            ..Proposal::new(
+                name.clone(),
+                format!("{goal}: {} {}", names.join(", "), way.place),
+                [&way.steps(), &set, rest].concat(),
+            )
+        };
+
+        let filled = scout.take(setting).await;
+        if let Err(why) = filled.go_on() {
+            return (Err(why), None);
+        }
+        // A choice that brings up an empty field is not complete without it.
+        let is_usable = |page: &Survey, field: &Control| {
+            page.controls.iter().any(|old| old.selector == field.selector && old.enabled)
+        };
+        let asks_more = filled.page.controls.iter().any(|field| {
+            field.role == Role::Field
+                && field.enabled
+                && field.input.as_ref().is_some_and(|input| input.value.is_empty())
+                && !is_usable(form.page, field)
+        });
+        if asks_more {
+            return (Err("the change asks for more than can be guessed".to_owned()), None);
+        }
+        let saved = scout.take(sending).await;
+        if let Some(risky) = &saved.held_back {
+            return (Err(format!("left alone: {risky}")), None);
+        }
+        let back = scout.take(&again).await;
+        let states: Vec<_> = changes.iter().map(|change| change.is_undone(&back.page)).collect();
+        let checks = all(|change| &change.check);
+        let is_kept = states.iter().all(|state| *state == Some(false));
+        let checked = if is_kept { scout.take(&checks).await.go_on() } else { Ok(()) };
+        if states.contains(&Some(false)) {
+            scout.take(&restore).await;
+        }
+        let whole = flow(&[again.clone(), checks, restore].concat());
+        let (lost, write) = (states.iter().position(|state| *state == Some(true)), saved.write());
+        let shown = changes
+            .iter()
+            .map(|change| change.set.text("value"))
+            .find(|value| value.starts_with("ux{") && back.shows(scout, value));
+        let options: Vec<_> = form.fields.iter().flat_map(|(_, input)| input.options.clone()).collect();
+        let options = options.join(" ");
+        let must_keep = says::is_settings(&form.context()) && (form.submit.is_none() || says::saves(form.button()))
+            || write.is_some() && says::saves(form.button()) && !form.button().eq_ignore_ascii_case("apply");
+        let outcome = match (saved.fault(), saved.go_on().and(checked), lost, shown) {
+            (Some(_), ..) => Ok(whole.erring(&saved)),
+            (_, Err(why), ..) => Err(why),
+            _ if is_kept => Ok(whole.causing(write)),
+            // The field is empty each time, and the page says what it was last set to.
+            (.., Some(value)) => {
+                return (
+                    Ok(Proposal { undo: Vec::new(), ..flow(&[again, vec![see(value)]].concat()) }.causing(write)),
+                    None,
+                );
+            }
+            (.., Some(lost), _) if must_keep => match saved
+                .refusal(form.page)
+                .or(saved.remark(&filled.page, &options))
+                .filter(|_| saved.dead_end().is_none())
+            {
+                Some(why) => Err(format!("its input was turned down: {why}")),
+                None if says::defers(&saved.news(form.page)) => Err("the change waits for something else".to_owned()),
+                None => Ok(whole.suspecting(format!("{} is back at its old value on the next visit", names[lost]))),
+            },
+            _ => Err("it keeps nothing, and nothing says that it should".to_owned()),
+        };
+        (outcome, lost)
+    }
+}

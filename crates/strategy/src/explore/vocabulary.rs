@@ -1,0 +1,98 @@
+//! What the words on a page mean to an explorer. They are English, with the commonest of a few other languages.
+
+use crate::caution::words;
+use crate::pattern;
+
+macro_rules! vocabulary {
+    ($($(#[$doc:meta])* $name:ident: $($part:literal)+;)*) => {$(
+        $(#[$doc])*
+        pub(super) fn $name(text: &str) -> bool {
+            pattern!(concat!("(?:^| )(?:", $($part,)+ ")(?:$| )")).is_match(&words(text))
+        }
+    )*};
+}
+
+vocabulary! {
+    /// A button that makes something new.
+    creates: "add|create|new|post|comment|reply|upload|insert|ajouter|créer|hinzufügen|erstellen|anlegen|añadir|agregar|crear";
+    saves: "save|update|apply|change|rename|set|enregistrer|speichern|guardar|salvar";
+    submits: "submit|ok|go|done|sign up|register|book|request|calculate|generate|send|invite|subscribe";
+    goes_on: "next|continue|weiter|suivant|siguiente";
+    /// A page or a button that still waits for a last word.
+    confirms: "confirm|continue|next|finish|publish";
+    /// A button that leaves a form without sending it.
+    backs_out: "cancel|back|close|preview|previous|dismiss|undo|reopen|edit";
+    searches: "search|find|filter|query|q|rechercher|suche|suchen|buscar";
+    edits: "edit|rename|modifier|bearbeiten|editar";
+    is_settings: "settings?|preferences?|prefs|profile|account|options|config|configuration|appearance|notifications"
+        "|paramètres|einstellungen|ajustes";
+    /// A button that settles something for other people's data.
+    decides: "approve|reject|accept|decline|publish|unpublish|cancel|confirm|lock|unlock|close|resolve|stop|run|start"
+        "|fork|sync|import|restore|revert|use|sign in|log in|login|sign up|register|language";
+    /// A button that may do nothing that a page could show, or nothing in the present state.
+    may_be_idle: "pause|mute|undo|redo|back|previous|prev|next|first|last|top|close"
+        "|dismiss|cancel|all|home|upload|attach|browse|choose|select|drop|scroll|skip|today|focus|zoom|ok|got it";
+    /// A button that needs a device or a permission which a browser under test lacks.
+    needs_device: "copy|paste|clipboard|print|play|fullscreen|full screen|speak|listen|record|camera|scan|locate|install";
+    /// A form whose data goes to staff, so that its sender never sees it again.
+    is_one_way: "feedback|contact|support|waitlist|wait list|request|report|suggestion|survey|application|account|sign up"
+        "|register|subscribe|invite|invitation|rsvp|enquiry|inquiry";
+    /// A message that says that what was sent will not show yet.
+    defers: "thanks?|thank you|reviewed|review|moderation|moderated|approval|approved|pending|queued|received|shortly|soon"
+        "|drafts?|scheduled|processing|check your";
+    refusal: "required|invalid|must|not valid|not allowed|too (?:short|long|many|small|large|early|late)|at least|at most"
+        "|already|taken|please (?:enter|fill|choose|select|provide|pick|use|check)|enter an?|can ?not be|can t be|should"
+        "|needs?|missing|incorrect|unknown|no such|does not exist|doesn t exist|not found|only|limit|exceeds?"
+        "|obligatoire|erforderlich|ungültig|obligatorio";
+    succeeds: "saved|added|created|updated|posted|applied|stored|done|success|successful|successfully|ok"
+        "|enregistré|gespeichert|guardado";
+    breakdown: "went wrong|server error|unexpected error|internal error|an error (?:has )?occurred|exception"
+        "|(?:could not|couldn t|failed to|unable to) (?:save|load|create|add|update|fetch)|(?:save|update) failed";
+    promises_mail: "check your (?:e ?mail|inbox)|(?:e ?mail|invitation|invite|link) (?:has been |was )?sent|we (?:have |ve )?sent";
+    invites: "invite|invitation|sign up|register|subscribe";
+    is_telemetry: "analytics|telemetry|metrics|track|collect|beacon|ping|heartbeat|logs?|csp|preview|markup|validate";
+    /// A field that names an account or a place, or that decides who may do what.
+    is_delicate: "user ?name|login|handle|slug|e ?mail|url|path|key|domain|host|port|language|lang|locale|role|owner|plan"
+        "|private|public|visibility|visible|hide|hidden|protect|protected|template|mirror|locked|access|active|maintenance"
+        "|branch|trust|signing|code|pin";
+    is_help: "help|docs|documentation|faq|blog|guide|manual|support";
+    is_filler: "a|an|the|and|or|to|of|in|on|at|for|with|from|by|it|its|is|are|be|my|their|her|his|our|your|that|this|then"
+        "|see|sees|check|view|open|opens|opening|show|shows|list|page|who|can|wants?|new|all|some|id|api|up|search|find"
+        "|add|adds|adding|create|creates|creating|save|submit|update|edit|make|appears?|here|text|keywords?|type|filter|query";
+}
+
+/// The words of `text` that name things, in lower case and without a plural's ending.
+pub fn topics(text: &str) -> Vec<String> {
+    let mut topics = Vec::new();
+    for word in words(text).split(' ').filter(|word| !is_filler(word) && word.chars().all(char::is_alphabetic)) {
+        let stem = word.strip_suffix('s').filter(|stem| !stem.ends_with('s')).unwrap_or(word).to_owned();
+        if stem.len() >= 3 && !topics.contains(&stem) {
+            topics.push(stem);
+        }
+    }
+    topics
+}
+
+/// Whether `text` names one of `wanted`.
+pub(super) fn is_about(text: &str, wanted: &[String]) -> bool {
+    topics(text).iter().any(|topic| wanted.contains(topic))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn topics_are_the_things_that_a_text_names() {
+        assert_eq!(topics("add a note and see it in the list of Notes"), ["note"]);
+        assert_eq!(topics("/api/v1/shippingAddress/7"), ["shipping", "address"]);
+        assert!(topics("Search…").is_empty());
+    }
+
+    #[test]
+    fn a_refusal_is_not_a_breakdown() {
+        assert!(refusal("Title can't be blank") && !breakdown("Title can't be blank"));
+        assert!(breakdown("Oops! Something went wrong.") && !refusal("Oops! Something went wrong."));
+        assert!(!creates("Address") && creates("+ Add"));
+    }
+}
