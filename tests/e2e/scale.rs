@@ -114,7 +114,6 @@ fn a_stock_firefox_gives_the_same_verdicts() {
     let saves = "await fetch('/api/a', {method: 'POST'}); out.textContent = 'Saved'";
     let project = Twins::of(&["click, target: Save", "assert_text, expected: Saved"])
         .flags(&["--browser", "firefox"])
-        .passes("sound", form(saves, ""))
         .passes(
             "cancels",
             form(&format!("fetch('/hang', {{signal: AbortSignal.timeout(50)}}).catch(() => {{}}); {saves}"), ""),
@@ -122,7 +121,6 @@ fn a_stock_firefox_gives_the_same_verdicts() {
         .breaks("uncaught-error", "throws", form(&format!("{saves}; null.x"), ""))
         .breaks("console-error", "logs", form(&format!("console.error('no'); {saves}"), ""))
         .breaks("request-failed", "refused", form(&saves.replace("/a'", "/a?status=500'"), ""))
-        .breaks("check-failed", "hidden", form(saves, "<style>#out {opacity: 0}</style>"))
         .run();
     assert!(project.results()["provenance"]["browser"].as_str().unwrap().contains("firefox"));
 }

@@ -9,7 +9,7 @@ use uiproof_core::finding::Finding;
 use uiproof_core::flow::CodeRule;
 use uiproof_core::observation::Letter;
 use uiproof_core::rule::Rule;
-use uiproof_core::text::{excerpt, mentions, normalize};
+use uiproof_core::text::{mentions, normalize};
 use url::Url;
 
 use crate::address;
@@ -269,7 +269,7 @@ pub fn code(letter: &Letter, rule: &CodeRule) -> Result<String, Box<Finding>> {
         [code] => Ok(code.clone()),
         [] => {
             let finding = Finding::new(Rule::CheckFailed, "the mail has no one-time code");
-            Err(Box::new(finding.actual(format!("it says \"{}\"", excerpt(&letter.text, 2000)))))
+            Err(Box::new(finding.actual(format!("it says \"{}\"", letter.text))))
         }
         several => {
             let finding =

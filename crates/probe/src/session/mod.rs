@@ -72,11 +72,14 @@ impl Session {
         if let Some(login) = &options.login {
             params["storageState"] = login.storage.clone();
         }
-        let context = text(&connection.call(browser, "newContext", params).await?["context"]["guid"]).to_owned();
+        // Firefox takes several times as long as Chromium to open a window, and longest for its first.
+        let expected = Duration::from_secs(if connection.browser_version().starts_with("chromium") { 0 } else { 48 });
+        let context = connection.call_within(browser, "newContext", params, expected).await?;
+        let context = text(&context["context"]["guid"]).to_owned();
         let journal = connection.claim(&context).ok_or(BrowserError::Gone)?;
         let session =
             Self { connection: Arc::clone(connection), context, journal, current: Mutex::default(), desktop: None };
-        let page = connection.call(&session.context, "newPage", json!({})).await?;
+        let page = connection.call_within(&session.context, "newPage", json!({}), expected).await?;
         text(&page["page"]["guid"]).clone_into(&mut locked(&session.current));
         // Only now, so that the blank page does not compile the page scripts for nothing.
         session.listen(options.login.as_deref()).await?;
