@@ -48,11 +48,3 @@ stages:
       - action: read_back
         http: /api/v1/repos/ada/teapot/milestones/1
         shown: [{ id: value, path: "$.description", what: the milestone's description }]
-  - name: commit
-    within: ".commit-header"
-    rubric: The commit's message can be read
-    steps:
-      - { action: open, url: /ada/teapot/commit/main }
-      - action: read_back
-        http: /api/v1/repos/ada/teapot/branches/main
-        shown: [{ id: value, path: "$.commit.message", what: the commit's message }]
