@@ -177,7 +177,7 @@ fn stage_verdict(stage: &PlannedStage, flow: &FlowResult, dir: &Path) -> StageVe
     for judgement in judgements() {
         let shown = judgement.shown.iter().map(|it| Fact {
             step: judgement.step,
-            claim: format!("{} is on the screen", it.path),
+            claim: format!("{}, for the judge to read", it.path),
             seen: format!("it is {}", it.value),
         });
         let more: Vec<_> = judgement.facts.iter().cloned().chain(shown).filter(|it| !read_back.contains(it)).collect();

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use uiproof_core::judging::{Control, Judgement, Verdict};
+use uiproof_core::judging::{Control, Fact, Judgement, Verdict};
 use uiproof_core::result::{ServerOwner, Status};
 use uiproof_core::text::excerpt;
 
@@ -13,6 +13,15 @@ use crate::report::{self, link, plain};
 
 fn bullets(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| format!("- {line}\n")).collect()
+}
+
+/// Like [`plain`], but as code where that is safe, since a JSONPath is hard to read through its escapes.
+fn verbatim(text: &str) -> String {
+    if text.contains(['`', '<', '|']) { plain(text) } else { format!("`{}`", excerpt(text, 600)) }
+}
+
+fn cited(fact: &Fact) -> String {
+    verbatim(&format!("{}: {}", fact.claim, fact.seen))
 }
 
 fn judge_of(plan: &JudgePlan) -> &str {
@@ -108,7 +117,7 @@ fn hearing(judgement: &Judgement, cite: &dyn Fn(&Path) -> String) -> Vec<String>
         lines.push(format!("Saw: {}", plain(&answer.saw)));
         lines.extend(judgement.question.read.iter().map(|wanted| {
             let reading =
-                answer.readings.get(&wanted.id).map_or("nothing".to_owned(), |it| format!("\"{}\"", plain(it)));
+                answer.readings.get(&wanted.id).map_or("nothing".to_owned(), |it| verbatim(it));
             format!("Read as {}: {reading}", plain(&wanted.what))
         }));
     }
@@ -122,7 +131,7 @@ fn hearing(judgement: &Judgement, cite: &dyn Fn(&Path) -> String) -> Vec<String>
 
 fn read_back(planned: &PlannedStage, stage: &StageVerdict) -> String {
     match (stage.read_back.is_empty(), planned.has_read_back) {
-        (false, _) => bullets(stage.read_back.iter().map(|fact| plain(&format!("{}: {}", fact.claim, fact.seen)))),
+        (false, _) => bullets(stage.read_back.iter().map(cited)),
         (true, true) => bullets(["Not reached: the flow stopped".to_owned()]),
         (true, false) => bullets(["This stage has no read-back".to_owned()]),
     }
@@ -149,7 +158,7 @@ fn findings(result: &JudgeResult, cite: &dyn Fn(&Path) -> String) -> String {
 fn verdict(result: &JudgeResult, cite: &dyn Fn(&Path) -> String) -> String {
     let rows = result.stages.iter().map(|stage| {
         let picture = stage.screenshot.as_deref().map_or("none".to_owned(), cite);
-        let data = stage.read_back.last().map_or("none".to_owned(), |it| plain(&format!("{}: {}", it.claim, it.seen)));
+        let data = stage.read_back.last().map_or("none".to_owned(), cited);
         format!("| {} | {} | {picture} | {data} |\n", plain(&stage.name), stage.verdict)
     });
     let question = result.question.as_ref().map(|ask| format!("\nFor a person: {}\n", plain(ask))).unwrap_or_default();

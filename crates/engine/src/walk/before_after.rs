@@ -80,7 +80,8 @@ pub(crate) async fn capture(rig: Rig<'_>, flow: &Flow, entry: Entry, url: &str) 
     if let Some(snapshot) = &mut before {
         snapshot.dom = rig.secrets.redact(&snapshot.dom);
     }
-    Captured { before, after, flashed, result: walk.record(finding).await }
+    let result = crate::judging::decide(rig.setting, vec![walk.record(finding).await]).await.remove(0);
+    Captured { before, after, flashed, result }
 }
 
 impl Walk<'_> {
