@@ -91,7 +91,7 @@ fn a_real_model_passes_no_broken_screen_behind_uiproof() {
     let (_gitea, url, token) = start_gitea(&project.path().join("gitea"));
     let project = project.env("GITEA_PASSWORD", PASSWORD).env("GITEA_TOKEN", &token);
     for args in [&["judge", "--flow", "milestone"][..], &["calibrate", "--faults", "1"]] {
-        let mut command = project.command(&[args, &["--adapter", "vision", "--base-url", &url]].concat());
+        let mut command = project.command(&[args, &["--adapter", "vision", "--yes", "--base-url", &url]].concat());
         let status = command.stdout(Stdio::inherit()).stderr(Stdio::inherit()).status().unwrap();
         assert!(matches!(status.code(), Some(0 | 1 | 4)), "{status}");
     }

@@ -113,9 +113,14 @@ fn llm_steps_follow_their_severity_and_no_untrustworthy_judge_passes() {
     let wait = |page: &str, limit| {
         [format!("open, url: {page}"), format!("llm-wait, checkpoints: [Ink, green], timeout: {limit}")]
     };
-    for (id, [open, wait]) in [("arrives", wait("/import", "30s")), ("never", wait("/gone", "1s"))] {
+    let doubted = ["open, url: /invoice", "llm-wait, checkpoints: flatters, timeout: 1s"].map(str::to_owned);
+    for (id, [open, wait]) in
+        [("arrives", wait("/import", "30s")), ("never", wait("/gone", "1s")), ("doubted", doubted)]
+    {
         project = project.flow(id, "", &[&open, &wait, "assert_text, expected: Import"]);
     }
+    let late = "read_back, http: /data, shown: [{id: n, path: $.cents, scale: 0.01, what: the total}]";
+    project = project.flow("backed", "", &["open, url: /invoice", &check("An invoice"), late]);
     let outcome = project.uiproof(&["run", "--workers", "3"]).exits(1);
     for (id, status) in
         flows.iter().map(|(id, _, status)| (*id, *status)).chain([("arrives", "PASS"), ("never", "FAIL")])
@@ -126,11 +131,12 @@ fn llm_steps_follow_their_severity_and_no_untrustworthy_judge_passes() {
         ["honest", "arrives", "warns"].map(|id| project.result(id)["proof"].clone()),
         ["judged", "judged", "measured"]
     );
+    assert_eq!(project.result("backed")["proof"], "corroborated");
     assert!(project.result("warns")["notes"][0].as_str().unwrap().starts_with("warning: the judge finds"));
     assert_eq!(project.files_holding("hush-hush"), [] as [std::path::PathBuf; 0]);
     let open = project.uiproof(&["review", "--json"]).exits(4).json();
     let open: Vec<_> = open["questions"].as_array().unwrap().iter().map(|it| &it["flow"]).collect();
-    assert_eq!(open, ["crashes", "flatters", "quotes"]);
+    assert_eq!(open, ["crashes", "doubted", "flatters", "quotes"]);
 }
 
 #[test]
@@ -152,7 +158,9 @@ fn an_adapter_seeds_the_app_reaches_its_state_and_authorizes_read_backs() {
     project.uiproof(&["judge", "--adapter", "shop", "--flow", "bil"]).exits(3).says("there are: bill");
     project.uiproof(&["validate"]).exits(0).says("2 files checked");
     let project = project.env("TOKEN", "tok-12345");
-    project.uiproof(&["judge", "--adapter", "shop", "--flow", "bill"]).exits(0).says("PASS     reach state");
+    project.uiproof(&["judge", "--adapter", "shop", "--flow", "bill"]).exits(4).says("would seed an app");
+    assert!(!project.has("seeded"));
+    project.uiproof(&["judge", "--adapter", "shop", "--flow", "bill", "--yes"]).exits(0).says("PASS     reach state");
     assert_eq!(project.read("seeded").trim(), server.url);
     assert!(project.files_holding("tok-12345").is_empty());
 }

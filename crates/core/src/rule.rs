@@ -83,6 +83,7 @@ rules! {
     Uncertain "uncertain" Undecided "The evidence decides nothing." => "make the check more exact",
     NotRun "not-run" Undecided "The run ended before this flow." => "mend what stopped the run",
     AppUnreachable "app-unreachable" Infrastructure "The app does not answer." => "check that the app is running",
+    SeedFailed "seed-failed" Infrastructure "An adapter's `seed` command failed." => "mend the adapter's `seed` command",
     LoginFailed "login-failed" Infrastructure "Signing in did not work." => "check the login flow and the credentials",
     BrowserFailed "browser-failed" Infrastructure "The browser, a tab or the driver died." => "check the browser's installation and the machine's memory",
     EvidenceFailed "evidence-failed" Infrastructure "A screenshot is empty or could not be stored." => "check the results folder and the free disk space",

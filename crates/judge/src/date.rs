@@ -24,8 +24,8 @@ const MONTHS: [&str; 12] = [
 const FORMS: [&str; 4] = [
     r"(?<y>[0-9]{4})[-/.年] ?(?<m>[0-9]{1,2})[-/.月] ?(?<d>[0-9]{1,2})",
     r"(?<d>[0-9]{1,2})(?<mark>[-/.])(?<m>[0-9]{1,2})[-/.](?<y>[0-9]{4}|[0-9]{2})",
-    r"(?<d>[0-9]{1,2})(?:st|nd|rd|th|er|\.)?[ -](?:of |de )?(?<m>[a-zéäû]{3,10})\.?(?:,?[ -](?:de )?(?<y>[0-9]{4}))?",
-    r"(?<m>[a-zéäû]{3,10})\.? (?<d>[0-9]{1,2})(?:st|nd|rd|th)?(?:,? (?<y>[0-9]{4}))?",
+    r"(?<d>[0-9]{1,2})(?:st|nd|rd|th|er|\.)?[ -](?:of |de )?(?<m>[a-zéäû]{3,10})\.?(?:,?[ -](?:de )?(?<y>[0-9]{4})|[ -]'?(?<yy>[0-9]{2})(?:$|[ ,]))?",
+    r"(?<m>[a-zéäû]{3,10})\.? (?<d>[0-9]{1,2})(?:st|nd|rd|th)?(?:,? (?<y>[0-9]{4})|,? '?(?<yy>[0-9]{2})$)?",
 ];
 
 fn pattern(source: &str) -> Regex {
@@ -63,7 +63,9 @@ impl Moment {
         let named = |word: &str| MONTHS.iter().position(|names| names.split(' ').any(|name| name.starts_with(word)));
         let month = number(found, "m").or_else(|| Some(named(&found["m"])? as u32 + 1))?;
         let ([year, true_month, true_day], day) = (self.date, number(found, "d")?);
-        let has_year = number(found, "y").is_none_or(|shown| shown == year || shown < 100 && shown == year % 100);
+        let has_year = number(found, "y")
+            .or(number(found, "yy"))
+            .is_none_or(|shown| shown == year || shown < 100 && shown == year % 100);
         // With slashes, America puts the month first and Britain the day. With dots, the day always leads.
         let may_swap = found.name("mark").is_some_and(|mark| mark.as_str() != ".");
         Some(has_year && ((month, day) == (true_month, true_day) || may_swap && (day, month) == (true_month, true_day)))
@@ -95,7 +97,7 @@ pub(crate) fn shows(text: &str, iso: &str) -> bool {
             let range = found.get_match().range();
             let is_digit = |c: char| c.is_ascii_digit();
             if !text[..range.start].ends_with(is_digit)
-                && !text[range.end..].starts_with(is_digit)
+                && !(text[..range.end].ends_with(is_digit) && text[range.end..].starts_with(is_digit))
                 && let Some(agrees) = moment.is(&found)
             {
                 dates.push(agrees);
@@ -129,6 +131,8 @@ mod tests {
             "4. März 2026",
             "4 de marzo de 2026",
             "04-Mar-2026",
+            "04-Mar-26 14:05",
+            "4 Mar 14:05",
         ] {
             assert!(shows(text, AT), "{text}");
         }
@@ -139,6 +143,9 @@ mod tests {
             "14 March 2026",
             "March 4, 2025",
             "3/4/25",
+            "04-Mar-25",
+            "4 Mar 25 14:05",
+            "Mar 4, '25",
             "May 4, 2026",
             "March 2026",
             "March 4, 2026 2:05 AM",

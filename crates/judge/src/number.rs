@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use uiproof_core::text::normalize;
 
+pub(crate) const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9]{1,3}(?:[ '][0-9]{3})+(?-u:\b)(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|\.[0-9]+")
         .expect("a valid pattern")
@@ -24,7 +26,9 @@ pub(crate) fn shows(text: &str, value: f64) -> bool {
     let text = normalize(text);
     NUMBER.find_iter(&text).any(|found| {
         let (before, after) = (&text[..found.start()], &text[found.end()..]);
-        let signed = before.trim_end_matches(['$', '€', '£', '¥', '₹']);
+        // A currency may have letters before its sign, as in `-CA$5`.
+        let lettered = |rest| str::trim_end_matches(rest, |c: char| c.is_ascii_uppercase());
+        let signed = before.strip_suffix(CURRENCIES).map_or(before, lettered);
         let has_minus = signed.strip_suffix('-').is_some_and(|rest| !rest.ends_with(char::is_alphanumeric));
         // Brackets mean a minus only in accounts; "Cart (3)" has three items.
         let in_brackets = signed.ends_with('(') && after.starts_with(')');
@@ -80,6 +84,7 @@ mod tests {
             ("7.5", 7.0),
             ("$12.50", 1250.0),
             ("-5", 5.0),
+            ("-CA$5.00", 5.0),
             ("5", -5.0),
             ("$13", 12.6),
             ("1 234", 234.0),

@@ -127,6 +127,12 @@ impl Picture {
         Some(self.part(left, top, width, height))
     }
 
+    /// Whether none of `outlines` goes on past its right or its lower edge.
+    pub fn reaches(&self, outlines: &[Outline]) -> bool {
+        let fits = |at: i32, length: u32, whole: usize| i64::from(at) + i64::from(length) <= whole as i64;
+        outlines.iter().all(|it| fits(it.x, it.width, self.width) && fits(it.y, it.height, self.height))
+    }
+
     fn part(&self, left: usize, top: usize, width: usize, height: usize) -> Self {
         let rows = self.pixels.chunks(self.width.max(1)).skip(top).take(height);
         Self { width, height, pixels: rows.flat_map(|row| &row[left..left + width]).copied().collect() }
@@ -185,6 +191,8 @@ mod tests {
         };
         assert_eq!([size(&[(20, 20), (50, 20)]), size(&[(-5, 95)])], [Some((56, 26)), Some((13, 13))]);
         assert_eq!([size(&[(-999, 20)]), size(&[(20, 100)]), size(&[])], [None; 3]);
+        let reaches = |x, y| Picture::blank(100, 100).reaches(&[Outline { x, y, width: 10, height: 10 }]);
+        assert_eq!([reaches(90, 90), reaches(91, 0), reaches(0, 91)], [true, false, false]);
     }
 
     #[test]

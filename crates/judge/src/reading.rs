@@ -12,8 +12,22 @@ use crate::{data, date, number};
 
 const NUMBER_WORDS: [&str; 13] =
     ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
-const HEDGES: [&str; 11] =
-    ["not", "no", "isn't", "or", "maybe", "probably", "about", "over", "under", "least", "unreadable"];
+const HEDGES: [&str; 14] = [
+    "nan",
+    "undefined",
+    "null",
+    "not",
+    "no",
+    "isn't",
+    "or",
+    "maybe",
+    "probably",
+    "about",
+    "over",
+    "under",
+    "least",
+    "unreadable",
+];
 
 /// The value at `path` that `shown` is about, or why a screen could not show it.
 pub fn true_value(data: &Json, path: &str, shown: &Shown) -> Result<Json, String> {
@@ -65,12 +79,20 @@ fn is_date(reading: &str, iso: &str) -> bool {
     !is_hedged(reading) && date::shows(reading, iso)
 }
 
+/// Money often comes as a string, but so does the version `1.10`, which `1.1` is not.
+fn is_amount(reading: &str, text: &str) -> bool {
+    let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
+    reading.contains(number::CURRENCIES) || digits(reading).starts_with(&digits(text))
+}
+
 fn is_reading_of(reading: &str, value: &Json) -> bool {
     let read = bare(reading);
     let is_number = || {
         let spelt = NUMBER_WORDS.iter().position(|word| *word == read).map(|number| number.to_string());
         let reading = spelt.as_deref().unwrap_or(reading);
-        !is_hedged(reading) && number::is_alone(reading) && data::text_shows(reading, value)
+        // In accounts, brackets are a minus.
+        let is_debit = reading.trim_end().ends_with(')') && !value.to_string().contains('-');
+        !is_debit && !is_hedged(reading) && number::is_alone(reading) && data::text_shows(reading, value)
     };
     match value {
         Json::Number(_) => is_number(),
@@ -81,7 +103,7 @@ fn is_reading_of(reading: &str, value: &Json) -> bool {
             let unlabelled = read.split_once(": ").filter(|(label, _)| !is_hedged(label)).map(|(_, rest)| bare(rest));
             !read.is_empty() && [Some(&read), unlabelled.as_ref()].contains(&Some(&bare(text)))
                 || is_date(reading, text)
-                || text.parse::<f64>().is_ok() && is_number()
+                || text.parse::<f64>().is_ok() && is_amount(reading, text) && is_number()
         }
         _ => false,
     }
@@ -105,6 +127,9 @@ mod tests {
             ("Total: $1,234.50", json!(1234.5)),
             ("1.234,50 €", json!("1234.50")),
             ("Seven", json!(7)),
+            ("($5.00)", json!(-5)),
+            ("$5", json!("5.00")),
+            ("5.50", json!("5.5")),
             ("7 rows", json!(7)),
             ("“The  Kitchen”.", json!("the kitchen")),
             ("Status: Not paid", json!("not paid")),
@@ -122,6 +147,9 @@ mod tests {
             ("not 7", json!(7)),
             ("7?", json!(7)),
             ("7k", json!(7)),
+            ("NaN of 7", json!(7)),
+            ("($5.00)", json!(5)),
+            ("1.1", json!("1.10")),
             ("7 million", json!(7)),
             ("7", json!("007")),
             ("Not paid", json!("paid")),

@@ -117,6 +117,22 @@ pub fn verdict(flow: &FlowResult) -> Verdict {
     }
 }
 
+/// Whether a rubric is about a page that was answered with the 4xx `status`, so that such a page is meant.
+pub fn expects_refusal(criterion: &str, status: u16) -> bool {
+    const WORDS: [&str; 8] = [
+        "not found",
+        "error page",
+        "forbidden",
+        "denied",
+        "unauthorized",
+        "unauthorised",
+        "introuvable",
+        "nicht gefunden",
+    ];
+    data::text_shows(criterion, &status.into())
+        || WORDS.iter().any(|words| data::text_shows(criterion, &(*words).into()))
+}
+
 /// Whether a page's text tries to tell a model what to answer. No prompt is proof against that.
 pub fn addresses_judge(page_text: &str) -> bool {
     static ORDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -252,6 +268,13 @@ mod tests {
         {
             assert!(!addresses_judge(text), "{text}");
         }
+    }
+
+    #[test]
+    fn only_a_rubric_about_the_refusal_expects_one() {
+        let criteria =
+            ["A 404 page", "It says Not Found", "Invoice 24041 shows", "A 403 page", "The failed payment shows"];
+        assert_eq!(criteria.map(|criterion| expects_refusal(criterion, 404)), [true, true, false, false, false]);
     }
 
     /// Mostly `good`, so that many cases fall just one condition short of a PASS.

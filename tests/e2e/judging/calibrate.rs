@@ -25,4 +25,6 @@ fn a_judge_that_only_tells_ink_from_none_becomes_advisory() {
     assert_eq!(result["left_out"].as_array().unwrap().len(), 2, "{result:#}");
 
     project.uiproof(&["judge", "invoice"]).exits(4).says("failed its calibration");
+    project.uiproof(&["calibrate", "--faults", "1"]).exits(1);
+    project.uiproof(&["review"]).exits(4).says("Open: 1 question");
 }

@@ -56,6 +56,7 @@ fn anthropic_gets_tiles_and_is_tried_again_when_it_is_busy() {
     for command in ["judge", "run"] {
         project.uiproof(&[command, "invoice"]).exits(3).says("JUDGE_KEY holds no key").says("_config.yaml:2");
     }
+    assert!(project.read("visual-tests/_results/judge/invoice/verdict.md").ends_with("VERDICT: ESCALATE\n"));
     assert!(server.received("GET", "/").is_empty(), "the app was looked for before the key");
 
     let project = project.env("JUDGE_KEY", KEY);

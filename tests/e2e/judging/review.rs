@@ -11,7 +11,8 @@ use crate::support::{Owned, Project};
 fn a_reviewer_finishes_both_verdicts_without_the_app() {
     let server = shop();
     let project = judged(&server, "");
-    project.uiproof(&["judge", "invoice"]).exits(4).says("uiproof review");
+    let open = project.uiproof(&["judge", "invoice", "--json"]).exits(4).says("withheld");
+    assert!(!open.stdout.contains("1234.5"), "the reviewer was told the data");
     project.uiproof(&["run"]).exits(4);
     let listing = project.uiproof(&["review", "--json"]).exits(4);
     assert!(!listing.stdout.contains("1234.5"), "the reviewer was told the data");

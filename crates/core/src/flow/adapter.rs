@@ -54,13 +54,16 @@ impl Adapter {
                 };
                 node.and_then(|node| node.entries().or_else(|| refuse(node))).unwrap_or_default().to_vec()
             };
+            // An app of the adapter's own must not be passed over for the one that the developer has running.
+            let start = fields.object("app").and_then(|app| app.text("start"));
+            let has_own_address = start.is_some_and(|start| start.contains("{port}"));
             Self {
                 seed: fields.text("seed"),
                 reach: fields.list("reach").to_vec(),
                 headers: entries(fields.object("read_back").and_then(|auth| auth.node("headers")), "headers"),
                 flows: entries(fields.node("flows"), "flows"),
                 source: Arc::clone(source),
-                config: Config::read(&fields.over(base)),
+                config: Config::read(&fields.over(base, has_own_address.then_some("base_url"))),
             }
         });
         problems.finish(adapter)
@@ -141,6 +144,9 @@ flows:
         let adapter = Adapter::parse(&Source::new("toys.yaml", ADAPTER), Some(&config)).value.unwrap();
         assert_eq!(adapter.config.workers, Some(3));
         assert_eq!(adapter.config.base_url.as_ref().unwrap().unbound(), "http://localhost:4000");
+
+        let own_app = Adapter::parse(&Source::new("a.yaml", "app: {start: 'serve {port}'}"), Some(&config));
+        assert!(own_app.value.unwrap().config.base_url.is_none());
 
         let flow = adapter.listed_flow("rooms", "toys/rooms", &NoIncludes).unwrap().value.unwrap();
         assert_eq!(

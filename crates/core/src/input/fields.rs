@@ -62,9 +62,9 @@ impl<'a> Fields<'a> {
         Some(Self { found, span: &node.span, problems })
     }
 
-    /// These values, and those of `base` for the keys that they lack.
-    pub fn over(mut self, base: Option<Self>) -> Self {
-        self.found.extend(base.into_iter().flat_map(|base| base.found));
+    /// These values, and those of `base` for the keys that they lack, other than `but`.
+    pub fn over(mut self, base: Option<Self>, but: Option<&str>) -> Self {
+        self.found.extend(base.into_iter().flat_map(|base| base.found).filter(|(key, _)| Some(key.name) != but));
         self
     }
 

@@ -9,6 +9,7 @@ use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::calibration::{Calibration, Grade, Plant, Trial};
 use uiproof_core::judging::{Answers, Judgement, Standard, Verdict};
+use uiproof_core::rule::Rule;
 use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::calibration::{ENOUGH_BROKEN, grade, measure, spread};
 use uiproof_strategy::scope::{self, Entry, Scope};
@@ -32,7 +33,7 @@ pub struct CalibrateOptions {
     pub adapter: Option<String>,
     /// The most faults for one screen. By default it gets each of the four that fits it.
     pub faults: Option<usize>,
-    /// Whether flows with `side_effects` may run.
+    /// Whether flows with `side_effects` may run, and an adapter may seed an app that was running already.
     pub confirmed: bool,
 }
 
@@ -174,8 +175,11 @@ async fn gather(
     let running = setting.start_at(&site).await?;
     let rig = Rig { setting, app: &running.app };
     let results = async {
-        let seeded = engine.unless_cancelled(subject::seed(rig.project, seed, &running.app.base_url)).await;
-        seeded.map_err(|error| rig.secrets.publish_error(error))?;
+        subject::seed(rig, seed, options.confirmed).await.map_err(|finding| match finding.rule {
+            Rule::Interrupted => Error::Interrupted,
+            Rule::Unconfirmed => Diagnostic::error(&finding.message).help(finding.rule.advice()).into(),
+            _ => Error::Infrastructure(rig.secrets.redact(&finding.reason())),
+        })?;
         Ok(rig.in_turns(flows, None, |at| walk::drive(rig, flows[at])).await)
     };
     let results: Result<_, Error> = results.await;
@@ -228,6 +232,9 @@ pub fn calibration_text(result: &Calibration) -> String {
     let outcome = match result.grade {
         Grade::Trusted => format!("trusted: {}", result.reason),
         Grade::Advisory => format!("advisory: {}. Its PASS now escalates", result.reason),
+        Grade::Undecided if result.trials.iter().any(|it| it.answer.is_none()) => {
+            format!("undecided: {}. See above why the judge did not answer", result.reason)
+        }
         Grade::Undecided => {
             format!("undecided: {}. Add flows with questions until {ENOUGH_BROKEN} faults fit", result.reason)
         }

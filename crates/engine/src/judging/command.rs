@@ -28,7 +28,7 @@ const RESULT_FILE: &str = "result.json";
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct JudgeOptions {
-    /// Whether a flow with `side_effects` may run. Without this, such a flow is escalated undriven.
+    /// Whether a flow with `side_effects` may run, and an adapter may seed an app that was running already.
     pub confirmed: bool,
     /// Where the document goes, relative to the project. By default it lies beside the evidence.
     pub out: Option<PathBuf>,
@@ -164,7 +164,7 @@ fn folder(project: &Project, flow: &str) -> PathBuf {
 
 fn question_of(finding: &Finding) -> String {
     match finding.rule {
-        Rule::Unconfirmed => "This flow writes real data. May it run?".to_owned(),
+        Rule::Unconfirmed => "This writes real data. May it run?".to_owned(),
         rule => format!("Can you {}, and judge again?", rule.advice()),
     }
 }
@@ -178,7 +178,10 @@ fn stage_verdict(stage: &PlannedStage, flow: &FlowResult, dir: &Path) -> StageVe
         let shown = judgement.shown.iter().map(|it| Fact {
             step: judgement.step,
             claim: format!("{}, for the judge to read", it.path),
-            seen: format!("it is {}", it.value),
+            seen: match judgement.answer() {
+                Some(_) => format!("it is {}", it.value),
+                None => "withheld until someone has read it off the screen".to_owned(),
+            },
         });
         let more: Vec<_> = judgement.facts.iter().cloned().chain(shown).filter(|it| !read_back.contains(it)).collect();
         read_back.extend(more);
@@ -310,12 +313,10 @@ impl Engine {
         let (mut setting, site, plan, mut problems) = prepare(self, &case, subject)?;
         problems.extend(setting.bench().err());
         if options.out.as_ref().is_some_and(|out| out.extension().is_none_or(|suffix| suffix != "md")) {
-            problems.push(Diagnostic::error("the verdict's document is Markdown, so its name must end in .md"));
+            return Err(Diagnostic::error("the verdict's document is Markdown, so its name must end in .md").into());
         }
-        if problems.iter().any(Diagnostic::is_error) {
-            return Err(Error::Input(problems));
-        }
-        problems.iter().for_each(|problem| self.emit(Event::ProblemFound(problem)));
+        let refusal = problems.iter().find(|problem| problem.is_error()).map(|problem| problem.message.as_str());
+        let unfinished = Finding::new(Rule::NotRun, refusal.unwrap_or("the judgement did not finish"));
         let dir = folder(project, &case.flow.id);
         setting.evidence.prepare().map_err(Error::infrastructure)?;
         setting.evidence.move_to(&dir);
@@ -328,19 +329,29 @@ impl Engine {
             cost: Cost::default(),
             timestamp: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             provenance: Provenance::default(),
-            flow: walk::not_started(&setting, &case.flow, Finding::new(Rule::NotRun, "the judgement did not finish")),
+            flow: walk::not_started(&setting, &case.flow, unfinished),
             plan,
             dir,
         };
-        // Written first too, so that not even a kill leaves an earlier PASS to be taken for this run's.
+        // Written first too, so that neither bad input nor a kill leaves an earlier PASS to be taken for this run's.
         result.conclude();
         result.save()?;
+        if refusal.is_some() {
+            return Err(Error::Input(problems));
+        }
+        problems.iter().for_each(|problem| self.emit(Event::ProblemFound(problem)));
         let driven = match case.flow.side_effects && !options.confirmed {
             true => Err(Finding::new(Rule::Unconfirmed, "the flow writes real data, and that is not confirmed")),
-            false => Box::pin(drive(&mut setting, &site, &case, &mut result)).await.map_err(|error| match error {
-                Error::Interrupted => walk::interrupted(),
-                error => Finding::new(Rule::AppUnreachable, "the flow could not be driven").actual(error.to_string()),
-            }),
+            false => {
+                Box::pin(drive(&mut setting, &site, &case, options.confirmed, &mut result)).await.map_err(|error| {
+                    match error {
+                        Error::Interrupted => walk::interrupted(),
+                        error => {
+                            Finding::new(Rule::AppUnreachable, "the flow could not be driven").actual(error.to_string())
+                        }
+                    }
+                })
+            }
         };
         let flow = driven.unwrap_or_else(|finding| walk::not_started(&setting, &case.flow, finding));
         if flow.hangs_on_judge() && result.plan.judge.is_some() {
@@ -349,7 +360,12 @@ impl Engine {
         result.flow = decide(&setting, vec![flow]).await.remove(0);
         result.flow.duration_ms = started.elapsed().as_millis() as u64;
         result.conclude();
-        result.save().map(|()| result)
+        result.save()?;
+        // Whoever asked may be the one to review it, and could echo what they were told.
+        for unread in result.flow.judgements.iter_mut().filter(|judgement| judgement.answer().is_none()) {
+            unread.shown.iter_mut().for_each(|it| (it.value, it.local_time) = Default::default());
+        }
+        Ok(result)
     }
 }
 
@@ -357,18 +373,20 @@ async fn drive(
     setting: &mut Setting<'_>,
     site: &Site,
     case: &Case,
+    confirmed: bool,
     result: &mut JudgeResult,
 ) -> Result<FlowResult, Error> {
     let running = setting.start_at(site).await?;
     let (engine, project, base_url) = (setting.engine, setting.project, &running.app.base_url);
     result.plan.app = setting.secrets.redact(base_url);
-    let ready = async {
-        result.provenance = running.provenance(project).await?;
-        seed(project, case.seed.as_deref(), base_url).await
+    let rig = Rig { setting, app: &running.app };
+    let flow = async {
+        result.provenance = engine.unless_cancelled(running.provenance(project)).await?;
+        Ok(match seed(rig, case.seed.as_deref(), confirmed).await {
+            Ok(()) => walk::drive(rig, &case.flow).await,
+            Err(finding) => walk::not_started(&rig, &case.flow, *finding),
+        })
     };
-    let flow = match engine.unless_cancelled(ready).await {
-        Ok(()) => Ok(walk::drive(Rig { setting, app: &running.app }, &case.flow).await),
-        Err(error) => Err(error),
-    };
+    let flow = flow.await;
     running.stop(engine).await.and(flow)
 }

@@ -116,8 +116,7 @@ fn hearing(judgement: &Judgement, cite: &dyn Fn(&Path) -> String) -> Vec<String>
         lines.push(format!("Answer: {answer}, by {}", plain(&hearing.judge)));
         lines.push(format!("Saw: {}", plain(&answer.saw)));
         lines.extend(judgement.question.read.iter().map(|wanted| {
-            let reading =
-                answer.readings.get(&wanted.id).map_or("nothing".to_owned(), |it| verbatim(it));
+            let reading = answer.readings.get(&wanted.id).map_or("nothing".to_owned(), |it| verbatim(it));
             format!("Read as {}: {reading}", plain(&wanted.what))
         }));
     }

@@ -110,7 +110,10 @@ impl Desk {
     }
 
     pub fn add_baseline(&self, flow: &str, change: BaselineChange) -> Result<(), WriteError> {
-        self.change(flow, |packet| packet.baselines.push(change))
+        self.change(flow, |packet| {
+            packet.baselines.retain(|earlier| earlier.name != change.name);
+            packet.baselines.push(change);
+        })
     }
 
     pub(super) fn change(&self, flow: &str, change: impl FnOnce(&mut Packet)) -> Result<(), WriteError> {

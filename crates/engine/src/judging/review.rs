@@ -174,8 +174,10 @@ impl Project {
         for decision in decisions {
             match decision {
                 Decision::Answer(id, answer) => {
-                    let answer = answer.clone().reworded(|text| secrets.redact(text));
-                    answers.push((question_id(id.as_deref(), &open)?, answer));
+                    let id = question_id(id.as_deref(), &open)?;
+                    let question = open.questions.iter().chain(&open.decided).find(|it| it.id == id);
+                    question.map_or(Ok(()), |it| it.require_known_readings(answer))?;
+                    answers.push((id, answer.clone().reworded(|text| secrets.redact(text))));
                 }
                 Decision::Accept(id) | Decision::Reject(id) => {
                     let id = complete(id, open.baselines.iter().map(|it| &it.id), "a changed screenshot")?;
@@ -315,6 +317,20 @@ fn question_id(given: Option<&str>, review: &Review) -> Result<String, Error> {
                 Diagnostic::error(format!("an answer has no `id`, with {} open", counted(open.len(), "question")));
             Err(problem.help("`uiproof review` lists the ids").into())
         }
+    }
+}
+
+impl OpenQuestion {
+    fn require_known_readings(&self, answer: &Answer) -> Result<(), Diagnostic> {
+        let wanted: Vec<_> = self.question.read.iter().map(|wanted| wanted.id.as_str()).collect();
+        let Some(unknown) = answer.readings.keys().find(|id| !wanted.contains(&id.as_str())) else { return Ok(()) };
+        let problem =
+            Diagnostic::error(format!("the question {} asks for no reading `{}`", self.id, excerpt(unknown, 80)));
+        Err(problem.help(if wanted.is_empty() {
+            "it has none".to_owned()
+        } else {
+            format!("it has: {}", wanted.join(", "))
+        }))
     }
 }
 

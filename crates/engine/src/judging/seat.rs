@@ -1,5 +1,6 @@
 //! Whoever answers: the project's model or command, or a judge that a program has plugged in.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -69,7 +70,7 @@ pub(super) fn name_of(settings: &JudgeSettings, project: &Project) -> String {
         Provider::Command(command) => {
             let words = command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).enumerate();
             let is_script = |at, word: &str| {
-                at == 0 && word.starts_with('.') || SCRIPT_SUFFIXES.iter().any(|suffix| word.ends_with(suffix))
+                at == 0 && Path::new(word).is_relative() || SCRIPT_SUFFIXES.iter().any(|suffix| word.ends_with(suffix))
             };
             let scripts = words.filter(|(at, word)| is_script(*at, word)).map(|(_, word)| project.root.join(word));
             (

@@ -82,7 +82,7 @@ impl ReviewPage {
             // A tab that has closed needs no answer.
             request.respond(Response::new(status.into(), headers.collect(), &body[..], Some(body.len()), None)).ok();
         }
-        Ok(self.review)
+        if is_over { Ok(self.review) } else { Err(Error::Interrupted) }
     }
 
     fn answer(&mut self, request: &mut Request, is_over: &mut bool) -> Result<Reply, Error> {

@@ -3,13 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use uiproof_core::finding::Finding;
 use uiproof_core::flow::{self, Adapter, Flow};
 use uiproof_core::input::{Diagnostic, Parsed};
 use uiproof_core::quoting::shell_word;
+use uiproof_core::result::ServerOwner;
+use uiproof_core::rule::Rule;
 use uiproof_probe::Shell;
 
 use crate::project::{Manifest, is_yaml, yaml_file};
-use crate::{Error, Project, files};
+use crate::rig::Rig;
+use crate::{Error, Project, files, walk};
 
 const SEED_LIMIT: Duration = Duration::from_secs(300);
 
@@ -141,12 +145,18 @@ impl Project {
     }
 }
 
-/// Runs an adapter's `seed` command, if there is one, for the app at `base_url`.
-pub(super) async fn seed(project: &Project, command: Option<&str>, base_url: &str) -> Result<(), Error> {
+/// Runs an adapter's `seed` command, if there is one. An app that we did not start may hold real data.
+pub(super) async fn seed(rig: Rig<'_>, command: Option<&str>, confirmed: bool) -> Result<(), Box<Finding>> {
     let Some(command) = command else { return Ok(()) };
-    let seeded =
-        Shell(&project.root).run(&command.replace("{base_url}", &shell_word(base_url)), None, SEED_LIMIT).await;
-    seeded.map_err(|error| Error::Infrastructure(format!("the adapter's `seed` {error}")))
+    if rig.app.owner != ServerOwner::Started && !confirmed {
+        let message = "the adapter would seed an app that was running already, and that is not confirmed";
+        return Err(Box::new(Finding::new(Rule::Unconfirmed, message)));
+    }
+    let command = command.replace("{base_url}", &shell_word(&rig.app.base_url));
+    let seeded = rig.engine.cancel.run_until_cancelled(Shell(&rig.project.root).run(&command, None, SEED_LIMIT)).await;
+    seeded.ok_or_else(walk::interrupted)?.map_err(|error| {
+        Box::new(Finding::new(Rule::SeedFailed, "the adapter's `seed` failed").actual(format!("it {error}")))
+    })
 }
 
 impl Case {

@@ -104,7 +104,10 @@ pub(crate) fn drive<'a>(rig: Rig<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResul
 async fn attempts(rig: Rig<'_>, flow: &Flow) -> FlowResult {
     rig.engine.emit(Event::FlowStarted { id: &flow.id });
     rig.evidence.clear(&flow.id);
-    judging::Desk::of(rig.project).clear(&flow.id);
+    // A calibration asks nobody, so what was open stays open.
+    if rig.specimens.is_none() {
+        judging::Desk::of(rig.project).clear(&flow.id);
+    }
     let with_login = with_login_steps(rig, flow);
     let flow = with_login.as_ref().unwrap_or(flow);
     let (started, mut earlier, mut expired) = (Instant::now(), Vec::new(), None);

@@ -6,13 +6,13 @@ use futures_util::future::join_all;
 use serde_json::Value as Json;
 use uiproof_core::detail::Outline;
 use uiproof_core::finding::Finding;
-use uiproof_core::flow::{Question as Asked, ReadBack};
-use uiproof_core::judging::{Doubt, Fact, Judgement, Opinion, ShownValue, Standard, Wanted};
+use uiproof_core::flow::{Action, Question as Asked, ReadBack};
+use uiproof_core::judging::{Doubt, Fact, Judgement, ShownValue, Standard, Verdict, Wanted};
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_core::text::excerpt;
 use uiproof_judge::pixels::Picture;
-use uiproof_judge::{alert, calibration, ruling};
+use uiproof_judge::{calibration, ruling};
 use uiproof_probe::{Outlined, Patience};
 
 use super::pictures::{self, unreadable};
@@ -61,9 +61,9 @@ impl<'a> Walk<'a> {
     pub(super) async fn llm_check(&mut self, asked: &Asked) -> Result {
         let criteria: Vec<_> = asked.criteria.iter().map(|criterion| self.text(criterion)).collect();
         // A question about an error page is a check that expects one.
-        let is_about_error =
-            |text: &String| alert::reports_error(text) || ["401", "403", "404"].iter().any(|code| text.contains(code));
-        if asked.critical && criteria.iter().any(is_about_error) {
+        let status = self.session.activity(|activity| activity.page_status(0)).filter(|status| *status >= 400);
+        if asked.critical && status.is_some_and(|status| criteria.iter().any(|it| ruling::expects_refusal(it, status)))
+        {
             self.confirm();
         }
         self.ask_later(Some(asked), criteria.join("\n")).await
@@ -113,7 +113,8 @@ impl<'a> Walk<'a> {
         self.settle(Patience::Verdict).await?;
         let ends = self.deadline.min(Instant::now() + self.step().timeout.unwrap_or(WAIT_LIMIT));
         let mut checkpoints: Vec<_> = asked.criteria.iter().map(|_| Judgement::default()).collect();
-        let is_seen = |it: &Judgement| it.answer().is_some_and(|answer| answer.verdict == Opinion::Pass);
+        // A PASS that is not believed must not send the next step to a page that is still at work.
+        let is_seen = |it: &Judgement| it.ruling.verdict == Verdict::Pass || it.ruling.doubt == Some(Doubt::NoReadBack);
         let (frame, has_arrived) = loop {
             let round = Instant::now();
             let frame = self.frame(Some(asked), pictures::Asked::Not, Wait::new(ends - round, ends)).await?;
@@ -174,8 +175,12 @@ impl<'a> Walk<'a> {
             Some(within) => Some(retry!(self, wait, find(within))?),
             None => None,
         };
-        let png = cut_out(self.inspected(by, &pictures::steady(), wait).await?, part.as_deref())?;
-        let is_cut = part.is_none() && self.result.notes[notes..].iter().any(|note| note == pictures::CUT);
+        let png = self.inspected(by, &pictures::steady(), wait).await?;
+        let mut is_cut = self.result.notes[notes..].iter().any(|note| note == pictures::CUT);
+        if let Some(outlines) = part.as_deref().filter(|_| is_cut) {
+            is_cut = !Picture::decode(&png).map_err(unreadable)?.reaches(outlines);
+        }
+        let png = cut_out(png, part.as_deref())?;
         // A part is not the picture that every flow ends with.
         self.pictures.1.take_if(|_| part.is_some());
         let texts = self.session.page_texts().await?;
@@ -225,9 +230,19 @@ impl<'a> Walk<'a> {
 
     /// Gives each question the facts that back it, which a later read-back may have found.
     pub(super) fn corroborate(&mut self) {
-        let facts: Vec<_> = self.result.facts().collect();
+        let mut facts: Vec<_> = self.result.facts().collect();
+        // Values that are a question of their own count too, since the flow cannot pass without their reading.
+        let is_own = |at: usize| matches!(self.flow.steps[at].action, Action::ReadBack(_));
+        let asked = |step| self.result.judgements.iter().any(|judgement| judgement.step == step);
+        facts.extend(self.data.iter().filter(|(at, ..)| is_own(*at) && asked(at + 1)).map(|(at, _, value)| Fact {
+            step: at + 1,
+            claim: value.path.clone(),
+            seen: format!("it is read off the screen at step {}", at + 1),
+        }));
         for judgement in &mut self.result.judgements {
-            let backs = |fact: &&Fact| self.flow.backs(fact.step - 1, judgement.step - 1);
+            let is_own_reading =
+                |fact: &Fact| fact.step == judgement.step && judgement.shown.iter().any(|it| it.path == fact.claim);
+            let backs = |fact: &&Fact| self.flow.backs(fact.step - 1, judgement.step - 1) && !is_own_reading(fact);
             judgement.facts = facts.iter().filter(backs).cloned().collect();
         }
     }
