@@ -96,8 +96,9 @@ pub(crate) fn shows(text: &str, iso: &str) -> bool {
         for found in form.captures_iter(&text) {
             let range = found.get_match().range();
             let is_digit = |c: char| c.is_ascii_digit();
-            if !text[..range.start].ends_with(is_digit)
-                && !(text[..range.end].ends_with(is_digit) && text[range.end..].starts_with(is_digit))
+            let splits_number = |at: usize| text[..at].ends_with(is_digit) && text[at..].starts_with(is_digit);
+            if !splits_number(range.start)
+                && !splits_number(range.end)
                 && let Some(agrees) = moment.is(&found)
             {
                 dates.push(agrees);
