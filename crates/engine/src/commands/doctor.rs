@@ -11,7 +11,7 @@ use uiproof_core::input::Diagnostic;
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::{Exit, ServerOwner};
 use uiproof_core::text::{abridged, counted};
-use uiproof_probe::{App, Git, SessionOptions, Shell, Toolchain, ToolchainError};
+use uiproof_probe::{App, BrowserKind, Git, SessionOptions, Shell, Toolchain, ToolchainError};
 
 use crate::rig::Setting;
 use crate::site::Site;
@@ -140,23 +140,20 @@ impl Engine {
     }
 
     async fn check_browser(&self, toolchain: &Toolchain) -> Checkup {
-        let program = match toolchain.browser() {
-            Ok(program) => program,
+        let is_chromium = self.choice.connect.is_none() && self.choice.engine() == BrowserKind::Chromium;
+        let place = match is_chromium.then(|| toolchain.browser()).transpose() {
+            Ok(program) => program.map(|program| format!(", at {}", program.display())).unwrap_or_default(),
             Err(error) => return missing("browser", &error),
         };
         let works = async {
-            let session =
-                self.browser().await?.session(&SessionOptions::default()).await.map_err(Error::infrastructure)?;
+            let browser = self.browser().await?;
+            let session = browser.session(&SessionOptions::default()).await.map_err(Error::infrastructure)?;
             let picture = session.screenshot(&Redactor::default(), &[]).await;
             session.close().await;
-            picture.map_err(Error::infrastructure)
+            picture.map(|_| browser.version() + &place).map_err(Error::infrastructure)
         };
-        let fix =
-            "install its libraries with `npx playwright-core install-deps chromium`, or set UIPROOF_BROWSER to another";
-        works.await.map_or_else(
-            |error| Checkup::broken("browser", error, fix),
-            |_| Checkup::ok("browser", program.display().to_string()),
-        )
+        let fix = "install its libraries with `npx playwright-core install-deps`, or set UIPROOF_BROWSER to another";
+        works.await.map_or_else(|error| Checkup::broken("browser", error, fix), |found| Checkup::ok("browser", found))
     }
 }
 
