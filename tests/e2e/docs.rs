@@ -72,40 +72,46 @@ fn every_command_in_the_manual_parses_and_every_command_is_in_it() {
     }
 }
 
-#[test]
-fn every_flow_config_and_spec_in_the_manual_is_valid() {
+/// Holds one YAML example to the command that reads such a file.
+fn check_yaml(page: &Page, text: &str) {
     let config =
         "base_url: http://localhost\nmailpit_url: http://localhost\ncredentials: {username: ada, password: a-password}";
+    let project = Project::empty().file("visual-tests/_config.yaml", config).flow(
+        "rooms/import",
+        "",
+        &["llm-check, criteria: A room shows"],
+    );
+    let has = |keys: &[&str]| text.lines().any(|line| keys.iter().any(|key| line.starts_with(key)));
+    let (file, text, command) = if has(&["reach:"]) {
+        ("visual-tests/_adapters/it.yaml", text.to_owned(), "judge --adapter it --flow room-import --dry-run")
+    } else if has(&["steps:", "stages:", "assertions:", "<probe-spec>"]) {
+        ("it.yaml", text.to_owned(), "validate it.yaml")
+    } else if has(&["- "]) {
+        ("it.yaml", format!("steps:\n{text}"), "validate it.yaml")
+    } else {
+        ("visual-tests/_config.yaml", text.to_owned(), "validate")
+    };
+    project.write(file, &text);
+    let result = project.uiproof(&command.split(' ').chain(["--json"]).collect::<Vec<_>>()).json();
+    // An example may leave the app's address and the environment to its reader.
+    let is_open = |message: &str| message.contains("environment variable") || message.contains("where the app is");
+    let wrong =
+        result["problems"].as_array().into_iter().flatten().find(|problem| !is_open(&problem["message"].to_string()));
+    assert!(wrong.is_none(), "{}:\n{text}\n{wrong:#?}", page.name());
+}
+
+#[test]
+fn every_flow_config_and_spec_in_the_manual_is_valid() {
     for page in pages() {
-        for (_, text) in page.blocks().filter(|(language, _)| *language == "yaml") {
+        // actionlint checks the workflow.
+        for (_, text) in page.blocks().filter(|(language, text)| *language == "yaml" && !text.contains("\njobs:")) {
             let indent = text.len() - text.trim_start_matches(' ').len();
-            let text: String =
-                text.lines().map(|line| format!("{}\n", line.get(indent..).unwrap_or_default())).collect();
-            let has = |key: &str| text.lines().any(|line| line.starts_with(key));
-            let project =
-                Project::empty().file("visual-tests/_config.yaml", config).flow("home", "", &["open, url: /"]);
-            let (file, text, only) = match () {
-                // actionlint checks it.
-                () if has("jobs:") => continue,
-                () if text.contains("_adapters/") && !has("stages:") => continue,
-                () if has("steps:") || has("stages:") || has("assertions:") || has("<probe-spec>") => {
-                    ("it.yaml", text, true)
-                }
-                () if has("- ") => ("it.yaml", format!("steps:\n{text}"), true),
-                // Such a block shows the forms of one key, a line each.
-                () if text.matches("judge:").count() > 1 => {
-                    ("visual-tests/_config.yaml", text.lines().next().unwrap().into(), false)
-                }
-                () => ("visual-tests/_config.yaml", text, false),
-            };
-            project.write(file, &text);
-            let result =
-                project.uiproof(&[&["validate", "--json"][..], if only { &["it.yaml"] } else { &[] }].concat());
-            let is_of_environment =
-                |message: &str| message.contains("environment variable") || message.contains("where the app is");
-            let problems = result.json()["problems"].as_array().unwrap().clone();
-            let wrong = problems.iter().find(|problem| !is_of_environment(problem["message"].as_str().unwrap()));
-            assert!(wrong.is_none(), "{}:\n{text}\n{wrong:#?}", page.name());
+            let lines = text.lines().map(|line| format!("{}\n", line.get(indent..).unwrap_or_default()));
+            if text.lines().next().is_some_and(|first| first.ends_with("one of:")) {
+                lines.for_each(|line| check_yaml(&page, &line));
+            } else {
+                check_yaml(&page, &lines.collect::<String>());
+            }
         }
     }
 }
