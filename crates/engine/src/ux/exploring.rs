@@ -1,6 +1,7 @@
 //! U1 to U4: the site map, the literal flow, the explorers' proposals, and the flows that come of them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt};
@@ -30,6 +31,7 @@ const MAP_LIFE: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
 /// No idea is begun after this long.
 const EXPLORING: Duration = Duration::from_secs(600);
 const AT_ONCE: usize = 3;
+const MAX_CRASHES: usize = 2;
 /// After an interrupt, a rehearsal that has changed a setting gets this long to put it back.
 pub(super) const GRACE: Duration = Duration::from_secs(10);
 
@@ -161,6 +163,7 @@ struct Rehearsals<'a> {
     literal: &'a Literal,
     phases: &'a Phases<'a>,
     deadline: Instant,
+    crashes: AtomicUsize,
 }
 
 impl Rehearsals<'_> {
@@ -184,6 +187,11 @@ impl Rehearsals<'_> {
         if idea.objection.is_none() {
             self.phases.say(&format!("tried {}", idea.title));
         }
+        // One page that breaks its tab must not cost the run. A browser that keeps breaking ends it.
+        let crash = scout.mishap.take_if(|mishap| {
+            mishap.rule == Rule::BrowserFailed && self.crashes.fetch_add(1, Ordering::Relaxed) < MAX_CRASHES
+        });
+        let outcome = crash.map_or(outcome, |crash| Outcome::dropped(format!("not tried: {}", crash.reason())));
         dismiss(scout).await.map(|()| (idea.key, outcome))
     }
 
@@ -332,7 +340,14 @@ impl Plan {
         let building = "flows that build on the literal flow";
         let mut set_aside: Vec<_> =
             literal.obstacle.iter().map(|why| SetAside { idea: building.to_owned(), reason: why.clone() }).collect();
-        let rehearsals = Rehearsals { rig, ground, literal: &literal, phases, deadline: Instant::now() + EXPLORING };
+        let rehearsals = Rehearsals {
+            rig,
+            ground,
+            literal: &literal,
+            phases,
+            deadline: Instant::now() + EXPLORING,
+            crashes: 0.into(),
+        };
         let expansions = expand(rehearsals, run, &mut set_aside).await?;
         let proposals = counted(expansions.iter().map(Vec::len).sum(), "proposal");
         phases.end(format!("The explorers have {proposals}."));

@@ -139,7 +139,9 @@ impl Scout for LiveScout<'_, '_> {
         let sight = Box::pin(self.advance(steps)).await;
         let sight = sight.unwrap_or_else(|finding| Sight { halt: Some(*finding), ..Sight::default() });
         let is_mishap = |halt: &&Finding| {
-            halt.rule.status() == Status::Error && halt.rule != Rule::InvalidFlow || halt.rule == Rule::NeedsLogin
+            // A page that sends its visitor home looks like a lost login, and a guess may well lead to one.
+            let is_of_guess = halt.rule == Rule::InvalidFlow || halt.rule == Rule::LoginFailed && halt.step.is_some();
+            halt.rule.status() == Status::Error && !is_of_guess || halt.rule == Rule::NeedsLogin
         };
         self.mishap = self.mishap.take().or(sight.halt.as_ref().filter(is_mishap).cloned());
         sight

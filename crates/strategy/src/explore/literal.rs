@@ -196,7 +196,13 @@ pub async fn study(scout: &mut impl Scout, ground: Ground<'_>, script: &Script, 
     let button = literal.form.as_ref().map_or("", |form| &form.button).to_owned();
     literal.topics.extend(says::topics(&button));
 
-    let stores = !first.writes.is_empty() || says::creates(&button) || says::saves(&button) || first.refusal.is_some();
+    // A field without a button, as in many to-do lists, stores on Enter.
+    let is_bare = literal.form.is_some() && button.is_empty();
+    let stores = is_bare
+        || !first.writes.is_empty()
+        || says::creates(&button)
+        || says::saves(&button)
+        || first.refusal.is_some();
     let variant = tagged(script, &first, scout).filter(|_| stores);
     let second = match &variant {
         Some((variant, _)) if variant != script => Some(run(scout, variant).await),
@@ -267,6 +273,7 @@ impl Literal {
     pub(super) fn likely_lists<'m>(&self, ground: Ground<'m>, landing: &Survey) -> Vec<&'m Page> {
         let here = route_of(&landing.url);
         let mut pages: Vec<_> = ground.map.pages.iter().filter(|page| page.is_sound()).collect();
+        pages.retain(|page| page.depth == 0 || route_of(&page.survey.url) == page.route);
         pages.sort_by_cached_key(|page| {
             let is_above = page.route != "/" && here.starts_with(&page.route);
             let last = page.route.rsplit('/').next().unwrap_or_default();

@@ -1,13 +1,14 @@
 //! Rehearses the places where the literal flow's item should show, and the other ways to its form.
 
 use uiproof_core::flow::Line;
+use uiproof_core::rule::Rule;
 use uiproof_core::survey::{Control, Survey};
 use uiproof_core::text::mentions;
 
 use super::ideas::{Stage, Way};
 use super::literal::Item;
 use super::values::forms_of;
-use super::{Proposal, Scout, Trial, act, open_anew, reload, see, vocabulary as says};
+use super::{Proposal, Scout, Sight, Trial, act, open_anew, reload, see, vocabulary as says};
 use crate::crawl::{origin_of, route_of};
 
 /// How often a search is asked again, since an index may lag, and how long it is given each time.
@@ -43,8 +44,9 @@ impl Stage<'_> {
         let name = "The new item outlasts a reload".to_owned();
         let proposal = self.after_creating(name, "the item outlasts a reload", vec![reload(), see(&item.text)]);
         let told = self.literal.form.as_ref().map(|form| format!("{} {}", form.button, route_of(&form.url)));
-        let must_keep =
-            told.is_some_and(|told| (says::creates(&told) || says::saves(&told)) && !says::is_one_way(&told));
+        let is_bare = self.literal.form.as_ref().is_some_and(|form| form.button.is_empty());
+        let must_keep = told
+            .is_some_and(|told| (is_bare || says::creates(&told) || says::saves(&told)) && !says::is_one_way(&told));
         let is_listed = mentions(&item.landing.text, &item.shown) && !says::defers(&item.landing.headings.join(" "));
         match (item.survives_reload, item.places.is_empty()) {
             (true, _) => Ok(proposal),
@@ -158,6 +160,26 @@ impl Stage<'_> {
             .suspecting(format!("the search {} does not find the new item, by a word or by its title", way.place)))
     }
 
+    /// Whether the steps behind `sight` made an item that the site took without a word, and that shows nowhere.
+    async fn is_lost(&self, scout: &mut impl Scout, sight: &Sight) -> bool {
+        let Some(item) = self.literal.item.as_ref().filter(|item| !item.places.is_empty()) else { return false };
+        let missed =
+            sight.halt.as_ref().filter(|halt| halt.rule == Rule::CheckFailed).and_then(|halt| halt.expected.as_ref());
+        let has_left_form =
+            self.literal.form.as_ref().is_some_and(|form| route_of(&form.url) != route_of(&sight.page.url));
+        let is_taken =
+            sight.write().is_some() && has_left_form && sight.alerts.iter().all(|alert| says::succeeds(alert));
+        if !is_taken || !missed.is_some_and(|missed| missed.contains(&scout.render(&item.text))) {
+            return false;
+        }
+        for page in self.literal.likely_lists(self.ground, &sight.page) {
+            if scout.take(&open_anew(&page.address)).await.shows(scout, &item.text) {
+                return false;
+            }
+        }
+        true
+    }
+
     /// Gets to the literal flow's form by `way`, and goes on as that flow does. `enter` sends it by key.
     pub(super) async fn try_way_in(&self, scout: &mut impl Scout, way: &Way, enter: Option<&Line>) -> Trial {
         let form = self.literal.form.as_ref().ok_or("the literal flow has no form")?;
@@ -175,6 +197,11 @@ impl Stage<'_> {
         proposal.runs_alone = self.literal.proposal.runs_alone;
         if sight.fault().is_some() {
             return Ok(proposal.erring(&sight));
+        }
+        if self.is_lost(scout, &sight).await {
+            return Ok(
+                proposal.suspecting(format!("what is entered {} is taken, but no page shows it afterwards", way.place))
+            );
         }
         sight.go_on()?;
         let write = self.literal.item.as_ref().and_then(|item| item.write.as_ref());

@@ -168,3 +168,27 @@ impl Sight {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn page(path: &str, text: &str) -> Survey {
+        serde_json::from_value(json!({"url": format!("http://a.test{path}"), "text": text})).unwrap()
+    }
+
+    #[test]
+    fn an_answer_in_unknown_words_may_be_a_refusal() {
+        let remark =
+            |path, text| Sight { page: page(path, text), ..Sight::default() }.remark(&page("/new", "ISBN"), "Milk");
+        assert!(
+            remark("/new", "That has the wrong check digit ISBN").is_some()
+                && remark("/new", "ISBN not saved").is_some()
+        );
+        for (path, text) in
+            [("/new", "ISBN"), ("/new", "Book added ISBN"), ("/new", "ISBN Milk ux12"), ("/", "All books")]
+        {
+            assert_eq!(remark(path, text), None, "{text}");
+        }
+    }
+}

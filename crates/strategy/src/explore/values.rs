@@ -163,8 +163,8 @@ impl<'s> FormView<'s> {
                     let is_marked = value.starts_with(&marker) && !value.contains('@');
                     let is_first_body = input.kind == "textarea" && !std::mem::replace(&mut has_body, true);
                     let is_key = is_marked && (filling.markers.is_empty() || is_first_body);
-                    let is_taken = !input.value.is_empty() && !(is_key && self.is_own);
-                    if is_taken || !is_key && !is_wanted {
+                    let is_free = input.value.is_empty() || is_key && self.is_own;
+                    if !(is_free && (is_key || is_wanted)) {
                         continue;
                     }
                     filling.markers.extend(is_marked.then_some(marker));
