@@ -45,6 +45,9 @@ function isPlainTarget(text) {
 /** @param {Element} element @param {string} name */
 function attributeSelector(element, name) {
   const value = element.getAttribute(name);
+  // The form of an item has that item's number in its address, and the next run's item has another.
+  const tail = name === "action" && /\/\d+(\/[a-z/_-]+)?$/i.exec(value ?? "");
+  if (tail) return tail[1] ? `[action$="${tail[1]}"]` : null;
   // Frameworks number their ids anew on each load.
   const isMadeUp = name === "id" && /\d{3}|[:«]|^_|^(radix|mui|headlessui|react|aria|ember)|[-_]\d+$/.test(value ?? "");
   return value && !isMadeUp && value.length < 200 && !/[{}\n"\\]/.test(value) ? `[${name}="${value}"]` : null;
