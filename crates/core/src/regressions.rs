@@ -167,6 +167,13 @@ mod tests {
     }
 
     #[test]
+    fn what_follows_a_unicode_line_break_is_no_part_of_a_comment() {
+        for text in ["# a\u{2028}owner: qa", "# a\u{85}owner: qa\n"] {
+            assert_eq!(parse(text).unwrap().to_yaml(), "# a\nowner: qa\nversion: 1\nregressions: []\n");
+        }
+    }
+
+    #[test]
     fn letter_case_and_a_count_in_quotes_change_nothing() {
         let file = parse("Regressions:\n- {Test: cart, Consecutive_Passes: '2'}\n").unwrap();
         assert_eq!((file.passes("cart"), file.to_yaml().to_lowercase().matches("regressions:").count()), (Some(2), 1));

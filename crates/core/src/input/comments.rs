@@ -39,8 +39,7 @@ impl Comments {
         let (mut comments, anchors) = (Self { id_key, ..Self::default() }, anchors(root, id_key));
         let lines: Vec<_> = source.text().lines().collect();
         for (line, column) in starts(&lines) {
-            let (text, stands_alone) =
-                (lines[line][column..].trim_end().to_owned(), lines[line][..column].trim().is_empty());
+            let (text, stands_alone) = (comment_in(&lines[line][column..]), lines[line][..column].trim().is_empty());
             match (anchors.range(..=line).next_back(), anchors.range(line..).next()) {
                 (None, _) => comments.header.push(text),
                 (Some((_, path)), _) if !stands_alone => comments.placed.push((path.clone(), Place::Beside, text)),
@@ -90,6 +89,11 @@ impl Comments {
         let all = self.header.iter().chain(self.placed.iter().map(|(.., text)| text)).chain(&self.footer);
         all.flat_map(|text| [text, "\n"]).chain([yaml]).collect()
     }
+}
+
+/// The comment that `rest` starts with. YAML ends it at three more kinds of line break than an editor does.
+fn comment_in(rest: &str) -> String {
+    rest.split(super::nesting::is_break).next().unwrap_or_default().trim_end().to_owned()
 }
 
 /// The line and the column of each comment. A `#` whose mark shows in the document is a part of a text.

@@ -33,7 +33,7 @@ const STATES: [Within; 9] = {
     [Gap, Word, Words, Property, VerbatimTag, Double, Escape, Single, Comment]
 };
 
-fn is_break(c: char) -> bool {
+pub(super) fn is_break(c: char) -> bool {
     matches!(c, '\n' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
