@@ -18,6 +18,9 @@ use self::escapes::Unescaped;
 pub const MIN_SECRET_CHARS: usize = 4;
 /// A line of a longer secret, such as a key file, is a secret by itself from this length on.
 const MIN_LINE_CHARS: usize = 16;
+/// A secret of this length is also found by its first [`START_CHARS`], since names and texts are cut in the page.
+const MIN_CUT_CHARS: usize = 24;
+const START_CHARS: usize = 16;
 /// A longer secret has no escaped forms of its own. It is still found by undoing a text's escapes.
 const MAX_ESCAPED_BYTES: usize = 1024;
 
@@ -27,10 +30,27 @@ pub struct Redactor {
     secrets: HashSet<String>,
     /// Those that are too short to be searched for.
     short: HashSet<String>,
-    /// The label of each pattern of `matcher`.
-    forms: Vec<(String, String)>,
+    /// The patterns of `matcher`.
+    forms: Vec<Form>,
     /// Built on first use, so that adding many secrets in a row stays cheap.
     matcher: OnceLock<Option<AhoCorasick>>,
+}
+
+/// A text that gives a secret away, in lower case: percent escapes come in both, and a page may change it.
+#[derive(Debug, Clone)]
+struct Form {
+    text: String,
+    /// What is masked with it, as far as it follows.
+    rest: String,
+    label: String,
+}
+
+impl Form {
+    /// Where a match that has come to `end` really ends.
+    fn end_in(&self, bytes: &[u8], end: usize) -> usize {
+        let same = bytes[end..].iter().zip(self.rest.bytes()).take_while(|(found, own)| **found == *own).count();
+        end + (0..=same).rfind(|length| self.rest.is_char_boundary(*length)).unwrap_or(0)
+    }
 }
 
 impl Redactor {
@@ -41,8 +61,16 @@ impl Redactor {
             return false;
         }
         if self.secrets.insert(secret.to_owned()) {
-            // Percent escapes come in both cases, and a page may change the case of what it shows.
-            self.forms.extend(forms(secret).into_iter().map(|form| (form.to_ascii_lowercase(), label.to_owned())));
+            let form = |text: &str, rest: &str| Form {
+                text: text.to_ascii_lowercase(),
+                rest: rest.to_ascii_lowercase(),
+                label: label.to_owned(),
+            };
+            self.forms.extend(forms(secret).iter().map(|text| form(text, "")));
+            // An address shares its start with the app's other addresses.
+            let may_be_cut = secret.chars().count() >= MIN_CUT_CHARS && !secret.contains("://");
+            let cut = secret.char_indices().nth(START_CHARS).filter(|_| may_be_cut);
+            self.forms.extend(cut.map(|(at, _)| form(&secret[..at], &secret[at..])));
             self.matcher.take();
         }
         true
@@ -56,7 +84,7 @@ impl Redactor {
     fn matcher(&self) -> Option<&AhoCorasick> {
         // The other kinds are faster to search, but take very long to build for a long token.
         let build = || {
-            let patterns = self.forms.iter().map(|(form, _)| form);
+            let patterns = self.forms.iter().map(|form| &form.text);
             AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(patterns).ok()
         };
         if self.is_empty() { None } else { self.matcher.get_or_init(build).as_ref() }
@@ -82,7 +110,10 @@ impl Redactor {
         let mut search = |bytes: &[u8], origin: &dyn Fn(usize) -> usize| {
             let lower_case = bytes.to_ascii_lowercase();
             let all = matcher.find_overlapping_iter(&lower_case);
-            found.extend(all.map(|m| (origin(m.start()), origin(m.end()), self.forms[m.pattern()].1.as_str())));
+            found.extend(all.map(|hit| {
+                let form = &self.forms[hit.pattern()];
+                (origin(hit.start()), origin(form.end_in(&lower_case, hit.end())), form.label.as_str())
+            }));
         };
         search(text.as_bytes(), &|at| at);
         // Two rounds, as for JSON in an attribute, or an address in another's query.
@@ -283,6 +314,13 @@ mod tests {
         let token: String = (0..60).map(|n| n.to_string()).collect();
         let preview = format!("{{t: {}…{}}}", &token[..50], &token[token.len() - 49..]);
         assert_eq!(knowing(&[&token]).redact(&preview), "{t: [s]…[s]}");
+    }
+
+    #[test]
+    fn a_long_secret_is_found_wherever_it_was_cut() {
+        let redactor = knowing(&["key-0123456789abcdeéfghijklmn", "https://shop.example.test/a"]);
+        let texts = ["key-0123456789abcdeéf… x", "key-0123456789abcdeè", "key-0123 x", "https://shop.example.test/b"];
+        assert_eq!(texts.map(|text| redactor.redact(text)), ["[s]… x", "[s]è", texts[2], texts[3]]);
     }
 
     #[test]
