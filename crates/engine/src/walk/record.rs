@@ -61,6 +61,7 @@ impl Walk<'_> {
         let shown = |text: &str| excerpt(&redactor.redact(text), 400);
         let review = self.review();
         self.detail_steps();
+        self.result.duration_ms = self.result.steps.iter().map(|step| step.duration_ms).sum();
         self.corroborate();
         let Self { session, mut result, rig, .. } = self;
         session.activity(|activity| {
