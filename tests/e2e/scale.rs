@@ -112,11 +112,19 @@ fn a_browser_that_is_attached_to_over_cdp_is_left_running() {
 #[test]
 fn a_stock_firefox_gives_the_same_verdicts() {
     let saves = "await fetch('/api/a', {method: 'POST'}); out.textContent = 'Saved'";
-    let project = Twins::of(&["click, target: Save", "assert_text, expected: Saved"])
+    // Like React, it takes no note of a value that a script assigns.
+    let field = "<label>Name <input id=field oninput='if (value != this.assigned) this.typed = value'></label><script>
+        const own = Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, 'value');
+        Object.defineProperty(field, 'value', {...own, set(v) { own.set.call(this, this.assigned = v) }})</script>";
+    let form =
+        |on_click: &str, rest: &str| form(&format!("if (!field.typed) return; {on_click}"), &format!("{field}{rest}"));
+    let beacon =
+        format!("<script>fetch('http://127.0.0.1:{}', {{method: 'POST'}}).catch(() => {{}})</script>", free_port());
+    let project = Twins::of(&["fill, target: Name, value: Zoë", "click, target: Save", "assert_text, expected: Saved"])
         .flags(&["--browser", "firefox"])
         .passes(
             "cancels",
-            form(&format!("fetch('/hang', {{signal: AbortSignal.timeout(50)}}).catch(() => {{}}); {saves}"), ""),
+            form(&format!("fetch('/hang', {{signal: AbortSignal.timeout(50)}}).catch(() => {{}}); {saves}"), &beacon),
         )
         .breaks("uncaught-error", "throws", form(&format!("{saves}; null.x"), ""))
         .breaks("console-error", "logs", form(&format!("console.error('no'); {saves}"), ""))

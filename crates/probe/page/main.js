@@ -4,6 +4,7 @@
 const CALLS = {
   settle: async (patience) => (await settle(patience), wipedFields()),
   beginInput: () => (beginInput(), isPassword(focusedElement() ?? document.documentElement)),
+  insertText: (text) => document.execCommand("insertText", false, text),
   forgetFills: () => filledFields.clear(),
   checkedState: ({ id }) => [offeredElement(id)].map((element) => element && isChecked(element))[0],
   isEnabledFileInput: ({ id }) =>

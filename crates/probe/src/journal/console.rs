@@ -10,6 +10,10 @@ use crate::connection::text;
 /// Starts the console messages of `channel.js`.
 const REPORT_PREFIX: &str = "\u{1}uiproof";
 
+/// Firefox reports these as errors of the page, where Chromium keeps its own complaints apart.
+const FIREFOX_COMPLAINTS: [&str; 4] =
+    ["Cross-Origin Request Blocked:", "Content-Security-Policy:", "downloadable font:", "Cookie “"];
+
 /// Errors have an allowance of their own, so that a flood of chatter cannot push one out.
 const MAX_ENTRIES: usize = 2000;
 const MAX_BYTES: usize = 2 << 20;
@@ -78,7 +82,8 @@ impl Journal {
         if stack.is_empty() {
             stack.extend(place(&params["location"], "line", "column"));
         }
-        self.log(LogKind::Exception, message, stack);
+        let is_complaint = FIREFOX_COMPLAINTS.iter().any(|start| message.starts_with(start));
+        self.log(if is_complaint { LogKind::Browser } else { LogKind::Exception }, message, stack);
     }
 
     /// Takes a call of the console in a desktop app's main process, as Node's inspector reports it.

@@ -178,6 +178,8 @@ impl Session {
         match self.ask::<String>(&element.frame, "focusField", request).await?.as_str() {
             "unfocused" => return Ok(Err("it does not take the focus".to_owned())),
             "type" if value.is_empty() => self.press("Delete").await?,
+            // In a stock Firefox, Playwright assigns the value, which a field under React's control takes no note of.
+            "type" if self.is_firefox() && or_left(self.ask(&element.frame, "insertText", json!(value)).await)? => {}
             "type" => drop(or_left(self.call_page("keyboardInsertText", json!({"text": value})).await)?),
             _ => {}
         }

@@ -86,6 +86,10 @@ impl Session {
         Ok(session)
     }
 
+    fn is_firefox(&self) -> bool {
+        self.connection.browser_version().contains("firefox")
+    }
+
     /// Whether its tab is there and has not crashed.
     pub(crate) fn is_sound(&self) -> bool {
         self.tab().is_ok()
