@@ -33,14 +33,31 @@ family() {
     }'
 }
 
-# Sends a signal, then waits for at most $2 rounds until nothing is left. The pids are meant to be split.
+# Asks all to end, and waits for the grace period. A timer keeps that, since a look takes long on a busy machine.
+# The pids are meant to be split.
 # shellcheck disable=SC2086
-end_with() {
-  rounds=$2
+ask() {
   left=$(family)
-  [ -z "$left" ] || kill "-$1" $left
+  [ -n "$left" ] || return 0
+  kill -TERM $left
+  sleep "$((grace / 20)).$((grace % 20 / 2))" 3>&- &
+  timer=$!
+  while [ -n "$(family)" ]; do
+    kill -0 "$timer" || return 0
+    sleep 0.05
+  done
+  kill -0 "$timer" && kill -KILL "$timer"
+  wait "$timer"
+}
+
+# Kills until nothing is left, for a bounded number of rounds.
+# shellcheck disable=SC2086
+force() {
+  rounds=60
+  left=$(family)
+  [ -z "$left" ] || kill -KILL $left
   while [ -n "$left" ] && left=$(family) && [ -n "$left" ] && [ "$rounds" -gt 0 ]; do
-    [ "$1" = TERM ] || kill -KILL $left
+    kill -KILL $left
     sleep 0.05
     rounds=$((rounds - 1))
   done
@@ -51,8 +68,8 @@ end_with() {
   PATH=/usr/bin:/bin:$PATH
   watcher=$(exec sh -c 'echo $PPID')
   read -r _ <&3
-  [ "$grace" -eq 0 ] || end_with TERM "$grace"
-  end_with KILL 60
+  [ "$grace" -eq 0 ] || ask
+  force
   [ -z "$scratch" ] || rm -rf -- "$scratch"
   # shellcheck disable=SC2086
   [ -z "$left" ] || echo left $left >&3
