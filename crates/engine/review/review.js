@@ -13,7 +13,7 @@ let isBusy = false;
 const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const form = /** @type {HTMLFormElement} */ (byId("question"));
 
-/** @template {keyof HTMLElementTagNameMap} T @param {T} tag @param {Partial<HTMLElementTagNameMap[T]>} properties */
+/** @param {string} tag @param {Record<string, string>} properties @returns {HTMLElement} */
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 /** @param {string} attribute @param {string} value */

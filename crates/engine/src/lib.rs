@@ -15,6 +15,7 @@
 //! A wrong page is a result, not an [`Error`]. The library never prints, exits or installs signal handlers: give the
 //! engine a [`Reporter`] to follow it, and a [`CancellationToken`] to stop it.
 
+mod clock;
 mod commands;
 mod crawl;
 mod durations;

@@ -1,6 +1,6 @@
 //! The secrets of one command. All that it shows or stores passes through them.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use uiproof_core::config::Config;
 use uiproof_core::flow::{Action, Flow};
@@ -10,6 +10,7 @@ use uiproof_core::template::Bindings;
 use uiproof_core::text::mentions;
 
 use crate::Error;
+use crate::files::locked;
 
 use crate::Project;
 use crate::project::Manifest;
@@ -35,12 +36,12 @@ impl Secrets {
     }
 
     pub fn add(&self, secret: &str, label: &str) -> bool {
-        Arc::make_mut(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner)).add(secret, label)
+        Arc::make_mut(&mut locked(&self.0)).add(secret, label)
     }
 
     /// The secrets known so far.
     pub fn redactor(&self) -> Arc<Redactor> {
-        Arc::clone(&self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        Arc::clone(&locked(&self.0))
     }
 
     pub fn redact(&self, text: &str) -> String {

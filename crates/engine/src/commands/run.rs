@@ -1,6 +1,6 @@
 //! `run`: a suite of flows, in parallel isolated sessions after one login.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use uiproof_core::audit;
@@ -89,7 +89,7 @@ impl Engine {
         result.schema_version = RESULTS_VERSION.to_owned();
         result.run_id =
             format!("visual-{}-{}", now.strftime("%Y%m%d-%H%M%S"), &setting.bindings.run["session_id"][..4]);
-        result.timestamp = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        result.timestamp = crate::clock::stamp(now);
         result.problems =
             [project.problems.clone(), setting.secrets.learn_config(&project.config, &mut setting.bindings)].concat();
 
@@ -337,7 +337,7 @@ impl<'a> Board<'a> {
     }
 
     fn state(&self) -> std::sync::MutexGuard<'_, BoardState> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        files::locked(&self.state)
     }
 
     fn abort_reason(&self) -> Option<String> {

@@ -68,7 +68,7 @@ pub(super) fn save(
     options.base_url = stage.fixed_url.clone();
     options.component = Some(stem_and_suffix(file).0.to_owned());
     options.location = Some(file.to_owned());
-    options.generated_at = Some(super::now());
+    options.generated_at = Some(crate::clock::now());
     options.screenshot_dir = Some(settings.screenshot_dir.clone());
     options.project_root = Some(if depth == 0 { ".".to_owned() } else { vec![".."; depth].join("/") });
     options.suite_dir = Some(project.name_of(&project.suite_dir));

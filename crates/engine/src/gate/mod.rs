@@ -37,8 +37,3 @@ pub use uiproof_strategy::flaky::Stability;
 pub use uiproof_strategy::plan::{Choice, PlannedStep, Strategy};
 pub use uiproof_strategy::reach::Link;
 pub use verify::VerifyOptions;
-
-/// The time, as state files and specs give it.
-fn now() -> String {
-    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
-}

@@ -14,7 +14,7 @@ impl<'a> Report<'a> {
         let strategies: Vec<_> = details.strategies.iter().map(|choice| choice.strategy.name()).collect();
         report.facts.push(("Strategy", strategies.join(", ")));
         report.facts.extend((details.attempt_count > 1).then(|| ("Attempt", details.attempt_count.to_string())));
-        report.dated(&super::now());
+        report.dated(&crate::clock::now());
         report.errors = details.other_errors().cloned().collect();
         let patterns =
             details.flows.iter().filter_map(|flow| Some(format!("{} is flaky: {}", flow.id, flow.pattern.as_ref()?)));

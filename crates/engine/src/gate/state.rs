@@ -10,8 +10,9 @@ use uiproof_core::ledger::{Chunk, TestDebt};
 use uiproof_core::template::Bindings;
 use uiproof_strategy::flaky::Stability;
 
+use super::artifacts;
 use super::result::{FlowRuns, VerificationResult, VerificationStatus};
-use super::{artifacts, now};
+use crate::clock::now;
 use crate::evidence::Evidence;
 use crate::secrets::Secrets;
 use crate::{Engine, Error, Project, files};

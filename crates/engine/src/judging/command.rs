@@ -327,7 +327,7 @@ impl Engine {
             stages: Vec::new(),
             question: None,
             cost: Cost::default(),
-            timestamp: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            timestamp: crate::clock::now(),
             provenance: Provenance::default(),
             flow: walk::not_started(&setting, &case.flow, unfinished),
             plan,

@@ -85,7 +85,7 @@ pub(super) fn file(run: &Run<'_>, flows: &[Authored], records: &[Record], result
             "trace_paths": record.runs().filter_map(|run| run.trace_path.as_ref()).collect::<Vec<_>>(),
             "screenshot_paths": record.runs().flat_map(|run| &run.screenshots).collect::<Vec<_>>(),
             "consensus_pass_count": record.0.len(),
-            "created_at": super::now(),
+            "created_at": crate::clock::now(),
         });
         let path = store.write_json(format!("bugs/bug-{}.json", result.bugs.len() + 1), &document)?;
         let is_gap = finding.is_some_and(|finding| finding.rule == Rule::EffectNotWitnessed);
@@ -98,7 +98,7 @@ pub(super) fn file(run: &Run<'_>, flows: &[Authored], records: &[Record], result
             "problem_summary": literal_vs_actual,
             "acceptance_criteria": group.iter().map(|at| &flows[*at].spec_path).collect::<Vec<_>>(),
             "flakiness": flakiness,
-            "created_at": super::now(),
+            "created_at": crate::clock::now(),
         });
         let requirement_path =
             store.write_json(store.home(&format!("solution-requirements/{id}.json")), &requirement)?;

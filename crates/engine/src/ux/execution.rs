@@ -103,7 +103,7 @@ fn account(flow: &Authored, result: &FlowResult, verdict: Vote) -> serde_json::V
             _ => Some("playwright-assertion-failed"),
         },
         "duration_ms": result.duration_ms,
-        "executed_at": super::now(),
+        "executed_at": crate::clock::now(),
         "notes": result.failure_reason.as_deref().unwrap_or("every step and every effect held"),
     })
 }

@@ -84,7 +84,8 @@ async fn map_site(rig: Rig<'_>, run: &Run<'_>, entry: Entry, bounds: Bounds) -> 
         }
     }
     let map = crawl(rig, entry, &bounds).await?;
-    let mut stored = StoredMap { schema_version: VERSION, created_at: super::now(), made_for: None, map: map.clone() };
+    let mut stored =
+        StoredMap { schema_version: VERSION, created_at: crate::clock::now(), made_for: None, map: map.clone() };
     stored
         .map
         .pages

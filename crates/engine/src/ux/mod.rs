@@ -127,10 +127,6 @@ impl Stop {
     }
 }
 
-fn now() -> String {
-    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
-}
-
 impl Project {
     /// What [`Engine::ux`] would ask before it starts anything.
     pub fn ux_question(&self, options: &UxOptions) -> Result<Option<Question>, Error> {

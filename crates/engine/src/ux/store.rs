@@ -85,7 +85,7 @@ impl<'a> Store<'a> {
         let asked = json!([intake.document(""), literal, options.allow, options.max_flows, options.max_pages]);
         let digest = Sha256::digest(secrets.redact(&asked.to_string()));
         let fingerprint: String = digest.iter().take(12).map(|byte| format!("{byte:02x}")).collect();
-        let (started, shared) = (super::now(), Mutex::default());
+        let (started, shared) = (crate::clock::now(), Mutex::default());
         let mut store = Self { project, secrets, dir, started, is_resumed: false, fingerprint, shared, _lock: lock };
         let earlier: State = store.read("state.json").unwrap_or_default();
         if !options.fresh
