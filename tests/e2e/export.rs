@@ -169,7 +169,8 @@ fn a_spec_fails_on_the_broken_twin() {
     let saves = |script: &str| button(&format!("out.textContent = 'Saved'; {script}"));
     let styled = |style: &str| saves(&format!("out.style = '{style}'"));
     let post = |query: &str| format!("fetch('/api/save?{query}', {{method: 'POST'}})");
-    let noise = "fetch('/api/x?status=404'); console.error('Known noise'); setInterval(fetch, 5000); \
+    let noise = "fetch('/api/x?status=404'); console.error('Known noise'); setInterval(() => fetch('/api/slow'), 5000); \
+        document.doctype.replaceWith(document.doctype.cloneNode()); \
         setInterval(() => fetch('/api/poll?status=500'), 40);";
     let (request, text) = ("{kind: network_request, url: /api/save}", "{kind: dom_state_change, text: Cart}");
     let reads = |check: &str| format!("read_back, http: /orders, expect: [{{{check}}}]");

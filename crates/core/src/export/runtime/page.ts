@@ -133,7 +133,8 @@ export function agent() {
       change.type === "characterData" ? change.target : [...change.addedNodes],
     );
     requestAnimationFrame(() => {
-      const small = nodes.slice(0, 50).filter((node) => node.isConnected && node.textContent!.length < 500);
+      // A doctype has no text at all.
+      const small = nodes.slice(0, 50).filter((node) => node.isConnected && (node.textContent?.length ?? 500) < 500);
       for (const text of small.map((node) => textOf(node))) if (text.trim()) void uiproofReport("flash", text);
     });
   }).observe(document, { subtree: true, childList: true, characterData: true });
