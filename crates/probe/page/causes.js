@@ -239,6 +239,15 @@ function trackRequests() {
       return socket;
     },
   });
+  // The browser tells the page's session that such a script was asked for, but only the worker that it has come.
+  if (!window.SharedWorker) return;
+  window.SharedWorker = new Proxy(window.SharedWorker, {
+    construct(original, args, subclass) {
+      const worker = Reflect.construct(original, args, subclass);
+      emit("sharedWorker", { url: new URL(String(args[0]), document.baseURI).href.split("#")[0] });
+      return worker;
+    },
+  });
 }
 
 /** Marks the start of an input, so that what follows counts as its doing. */

@@ -36,6 +36,10 @@ enum Report {
         background: bool,
         trigger: Trigger,
     },
+    #[serde(rename = "sharedWorker")]
+    SharedWorker {
+        url: String,
+    },
     Polls {
         ids: Vec<u64>,
     },
@@ -147,6 +151,7 @@ impl Journal {
             }
             Report::Error { text } => self.log(LogKind::Exception, format!("in the main process: {text}"), Vec::new()),
             Report::Dialog { kind, message } => drop(self.dialog_opened(&kind, message)),
+            Report::SharedWorker { url } => self.shared_worker_began(url),
             Report::Polls { ids } => self.requests_were_polls(&ids),
             Report::Flash { text } => self.flash(Flash { text, at: self.activity.clock }),
             Report::Alert(alert) if self.activity.alerts.len() < MAX_ALERTS || !alert.polite => {

@@ -1,6 +1,6 @@
 //! Requests. The browser tells what was sent and answered; `causes.js` tells why. Either may come first.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::Instant;
 
 use serde_json::Value as Json;
@@ -37,6 +37,8 @@ pub(super) struct Network {
     by_page_id: HashMap<u64, u64>,
     /// The latest request that was answered with a redirect, which its successor takes after.
     redirected: HashMap<String, u64>,
+    /// The scripts of shared workers, whose arrival is never reported.
+    worker_scripts: HashSet<String>,
 }
 
 /// The rules know the failures that matter to them by Chromium's names.
@@ -62,11 +64,20 @@ impl Journal {
         self.activity.requests.get_mut(at)
     }
 
-    /// The requests that have not ended.
+    /// The requests that have not ended, and whose end would be heard of.
     pub fn in_flight(&self) -> impl Iterator<Item = (&Request, &InFlight)> {
         let requests = &self.activity.requests;
         let find = |began| requests.binary_search_by_key(&began, |request| request.began).ok().map(|at| &requests[at]);
-        self.network.in_flight.values().filter_map(move |flight| Some((find(flight.began)?, flight)))
+        let flights = self.network.in_flight.values().filter_map(move |flight| Some((find(flight.began)?, flight)));
+        flights.filter(|(request, _)| {
+            request.resource == Resource::Data || !self.network.worker_scripts.contains(&request.url)
+        })
+    }
+
+    pub(super) fn shared_worker_began(&mut self, script: String) {
+        if self.network.worker_scripts.len() < MAX_REQUESTS {
+            self.network.worker_scripts.insert(script);
+        }
     }
 
     pub(super) fn request_began(&mut self, object: &str, fields: &Json) {
@@ -236,5 +247,22 @@ mod tests {
         }
         assert_eq!((journal.activity.requests[0].status, journal.activity.dropped_errors), (Some(500), 0));
         assert!(journal.activity.requests.len() <= MAX_REQUESTS);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_script_of_a_shared_worker_is_not_waited_for() {
+        let mut journal = Journal::default();
+        for url in ["http://app.test/worker.js", "http://app.test/page.js"] {
+            journal.activity.clock += 1;
+            journal.request_began(url, &serde_json::json!({"url": url, "method": "GET", "resourceType": "script"}));
+        }
+        journal.shared_worker_began("http://app.test/worker.js".to_owned());
+        let awaited: Vec<_> = journal.in_flight().map(|(request, _)| &request.url).collect();
+        assert_eq!(awaited, ["http://app.test/page.js"]);
     }
 }
