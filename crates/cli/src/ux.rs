@@ -49,7 +49,7 @@ pub struct Args {
     /// Let the explorers do this too
     #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk())]
     allow: Vec<Risk>,
-    /// How many flows run at most [default: 20]
+    /// How many flows run at most [default: 17]
     #[arg(long, value_name = "N")]
     max_flows: Option<NonZeroUsize>,
     /// How many pages are mapped at most [default: 40]

@@ -26,7 +26,9 @@ use crate::crawl::{Bounds, crawl};
 use crate::rig::{Entry, Rig};
 use crate::walk::{Camp, LiveScout};
 
-const MAX_FLOWS: usize = 20;
+const MAX_FLOWS: usize = 17;
+/// Each explorer tries this many ideas more, since some give no flow, and one that looks wrong runs in any case.
+const SPARE_IDEAS: usize = 7;
 const MAP_LIFE: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
 /// No idea is begun after this long.
 const EXPLORING: Duration = Duration::from_secs(600);
@@ -266,7 +268,7 @@ async fn expand(
     run.phases.post(
         Notice::new(Occasion::WaitingOnAgents).agents(missions).details("Each idea is rehearsed on the live site."),
     );
-    let found = rehearsals.all(run.options.max_flows.unwrap_or(MAX_FLOWS) + 4).await?;
+    let found = rehearsals.all(run.options.max_flows.unwrap_or(MAX_FLOWS) + SPARE_IDEAS).await?;
     let mut expansions = Vec::new();
     for (explorer, mut found) in Explorer::ALL.into_iter().zip(found) {
         found.extend(unless_interrupted(rehearsals.rig, rehearsals.of_model(run, explorer)).await?);

@@ -71,7 +71,7 @@ pub struct UxOptions {
     pub confirmed: bool,
     /// What the explorers may do, though it is risky.
     pub allow: Vec<Risk>,
-    /// How many flows run at most. 20 by default.
+    /// How many flows run at most. 17 by default.
     pub max_flows: Option<usize>,
     /// How many pages are mapped at most. 40 by default.
     pub max_pages: Option<usize>,

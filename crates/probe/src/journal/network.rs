@@ -248,11 +248,6 @@ mod tests {
         assert_eq!((journal.activity.requests[0].status, journal.activity.dropped_errors), (Some(500), 0));
         assert!(journal.activity.requests.len() <= MAX_REQUESTS);
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
 
     #[test]
     fn the_script_of_a_shared_worker_is_not_waited_for() {
