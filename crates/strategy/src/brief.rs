@@ -64,7 +64,7 @@ pub fn dev_address(design: &str) -> Option<String> {
 
 impl Brief {
     /// Reads labelled lines and sections, as in `Persona: a clerk`, or else a sentence, as in "a clerk filing an invoice,
-    /// against https://app.example.com, using credentials in $CLERK".
+    /// against <https://app.example.com>, using credentials in $CLERK".
     pub fn read(text: &str) -> Self {
         let [persona, objectives, site, credentials, username] = LABELS.map(|names| labelled(text, names));
         let variable = |text: &str| {
