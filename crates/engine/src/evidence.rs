@@ -10,6 +10,7 @@ use uiproof_core::text::file_name;
 use uiproof_probe::BrowserKind;
 
 use crate::Project;
+use crate::commands::run::RESULTS_FILE;
 use crate::files::{self, WriteError};
 
 pub(crate) struct Evidence {
@@ -87,7 +88,7 @@ impl Evidence {
 
     /// Removes the results that programs read, so that a run that is killed leaves no earlier PASS standing.
     pub fn retire_results(&self) {
-        for name in ["visual-results.json", "findings.json", "junit.xml"] {
+        for name in [RESULTS_FILE, "findings.json", "junit.xml"] {
             fs::remove_file(self.results.join(name)).ok();
         }
     }

@@ -194,7 +194,7 @@ async fn select(
     Err(problem.into())
 }
 
-fn entries(manifests: &[Manifest]) -> Vec<Entry<'_>> {
+pub(crate) fn entries(manifests: &[Manifest]) -> Vec<Entry<'_>> {
     manifests.iter().map(|manifest| Entry { id: &manifest.id, flow: manifest.parsed.value.as_ref() }).collect()
 }
 

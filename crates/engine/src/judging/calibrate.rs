@@ -12,10 +12,11 @@ use uiproof_core::judging::{Answers, Judgement, Standard, Verdict};
 use uiproof_core::rule::Rule;
 use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::calibration::{ENOUGH_BROKEN, grade, measure, spread};
-use uiproof_strategy::scope::{self, Entry, Scope};
+use uiproof_strategy::scope::{self, Scope};
 
 use super::packet::slug;
 use super::{Bench, Desk, subject};
+use crate::commands::run::entries;
 use crate::files::{self, locked};
 use crate::project::Manifest;
 use crate::rig::{Rig, Setting};
@@ -134,7 +135,7 @@ fn usable_flows<'m>(
     options: &CalibrateOptions,
     left_out: &mut Vec<String>,
 ) -> Result<Vec<&'m Flow>, Error> {
-    let suite: Vec<_> = manifests.iter().map(|it| Entry { id: &it.id, flow: it.parsed.value.as_ref() }).collect();
+    let suite = entries(manifests);
     let scope = if options.filter.is_empty() { Scope::All } else { Scope::Filter(options.filter.clone()) };
     let selected = scope::select(&suite, &scope, &[]);
     if let Some(word) = selected.unmatched.first() {

@@ -18,7 +18,7 @@ use super::specs::{Authored, expectation};
 use super::{FlowVerdict, Question, QuestionKind, Run, Stop, UxResult};
 use crate::rig::Rig;
 use crate::walk::{self, Camp};
-use crate::{Error, files, judging};
+use crate::{Error, files};
 
 const EXECUTORS: usize = 3;
 const SECOND_LOOK: std::time::Duration = std::time::Duration::from_secs(5);
@@ -151,9 +151,6 @@ async fn run_once(
     setting.evidence.move_to(&store.dir.join(&dir));
     setting.traces = TraceMode::Always;
     let mut result = walk::run(Rig { setting: &setting, app: rig.app }, &own).await;
-    if result.hangs_on_judge() {
-        result = Box::pin(judging::decide(&setting, vec![result.clone()])).await.pop().unwrap_or(result);
-    }
     if result.finding.is_some() {
         Box::pin(undo(rig, flow)).await;
     }
