@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::config::Config;
-use crate::input::{Diagnostic, Node, Parsed, Problems, fold, suggest};
+use crate::input::{Diagnostic, Node, Parsed, Problems, alternatives, fold};
 use crate::project::ProjectFile;
 use crate::template::Template;
 
@@ -184,10 +184,7 @@ impl Keys<'_> {
     fn choice(&self, path: &str, names: &[&'static str]) -> Option<&'static str> {
         let (written, node) = (self.text(path)?, self.root.get(path)?);
         names.iter().copied().find(|name| fold(name) == fold(&written)).or_else(|| {
-            let help = match suggest(&written, names.iter().copied()) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("use one of: {}", names.join(", ")),
-            };
+            let help = alternatives(&written, names.iter().copied());
             self.problems.refuse(&node.span, format!("unknown `authentication.{path}`: `{written}`"), help)
         })
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::input::{fold, suggest};
+use crate::input::{alternatives, fold};
 
 const NAMES: [&str; 13] = [
     "visible",
@@ -73,12 +73,7 @@ impl Expectation {
                 Self::Count(count.and_then(|n| n.parse().ok()).ok_or("write a whole number, as in count:3")?)
             }
             ("textcontains" | "textequals" | "value", _) => return Err(format!("give the text, as in {name}:Saved")),
-            _ => {
-                return Err(match suggest(name, NAMES) {
-                    Some(meant) => format!("did you mean `{meant}`?"),
-                    None => format!("use one of: {}", NAMES.join(", ")),
-                });
-            }
+            _ => return Err(alternatives(name, NAMES)),
         })
     }
 

@@ -55,7 +55,7 @@ impl TestDebt {
 
     /// The file's text.
     pub fn to_json(&self) -> String {
-        format!("{:#}\n", json!(self.0))
+        crate::text::json(&self.0)
     }
 
     fn touch(&mut self, now: &str) {
@@ -121,7 +121,7 @@ impl Chunk {
 
     /// The file's text.
     pub fn to_json(&self) -> String {
-        format!("{:#}\n", json!(self.0))
+        crate::text::json(&self.0)
     }
 
     /// Sets the verification's status, and the keys of `result` in the entry for `ui-verification`.

@@ -25,6 +25,7 @@ pub mod flow;
 pub mod input;
 pub mod judging;
 pub mod ledger;
+pub mod lock;
 pub mod notification;
 pub mod observation;
 pub mod probe;

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use url::{Host, Url};
 
-use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, fold, read_json, suggest};
+use crate::input::{
+    Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, alternatives, fold, read_json,
+};
 use crate::text::excerpt;
 
 /// The file in a project's root that turns notifications on.
@@ -115,12 +117,8 @@ impl FromStr for Occasion {
     type Err = String;
 
     fn from_str(written: &str) -> Result<Self, String> {
-        let names = || Self::ALL.iter().map(|occasion| occasion.name());
         let found = Self::ALL.iter().copied().find(|occasion| fold(occasion.name()) == fold(written));
-        found.ok_or_else(|| match suggest(written, names()) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("use one of: {}", names().collect::<Vec<_>>().join(", ")),
-        })
+        found.ok_or_else(|| alternatives(written, Self::ALL.iter().map(|occasion| occasion.name())))
     }
 }
 

@@ -117,7 +117,7 @@ impl Durations {
 
     /// The file's text.
     pub fn to_json(&self) -> String {
-        format!("{:#}\n", serde_json::json!({"version": DURATIONS_VERSION, "milliseconds": self.0}))
+        crate::text::json(&serde_json::json!({"version": DURATIONS_VERSION, "milliseconds": self.0}))
     }
 }
 

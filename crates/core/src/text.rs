@@ -1,9 +1,10 @@
-//! Comparing and shortening text.
+//! Comparing, shortening and writing text.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
 /// Text as a reader takes it: one kind of space, quote and dash, and one Unicode form.
@@ -57,6 +58,16 @@ pub fn with_whole_characters(json: &str) -> Cow<'_, str> {
         LazyLock::new(|| Regex::new(r"\\\\|\\ud[89a-f][0-9a-f]{2}").expect("a valid pattern"));
     let mend = |found: &Captures<'_>| if &found[0] == r"\\" { r"\\" } else { r"\ufffd" };
     if json.contains(r"\ud") { ESCAPE.replace_all(json, mend) } else { Cow::Borrowed(json) }
+}
+
+/// A document as uiproof writes it.
+pub fn json(document: &impl Serialize) -> String {
+    format!("{:#}\n", serde_json::json!(document))
+}
+
+/// The word that an enum is in JSON.
+pub fn word(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
 }
 
 /// `1 flow`, `2 flows`.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use uiproof_core::rule::Rule;
 use uiproof_core::survey::{Page, SiteMap, Survey};
-use uiproof_judge::errors::{self, Terms};
+use uiproof_judge::errors;
 use uiproof_probe::{BrowserError, Patience, Session};
 use uiproof_strategy::crawl::{Frontier, address_of, route_of};
 
@@ -92,12 +92,7 @@ async fn visit_all(rig: Rig<'_>, entry: Entry, bounds: &Bounds) -> Result<SiteMa
 }
 
 fn errors_of(rig: Rig<'_>, session: &Session, base_url: &str, step: usize) -> Vec<String> {
-    let terms = Terms {
-        base_url: base_url.to_owned(),
-        origins: rig.origins(base_url),
-        allow: rig.project.config.allow.clone(),
-        ..Terms::default()
-    };
+    let terms = rig.terms(base_url);
     let findings = session.activity(|activity| errors::review(activity, &terms)).findings.into_iter();
     findings
         .filter(|finding| {

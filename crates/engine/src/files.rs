@@ -82,11 +82,15 @@ fn replace(path: &Path, content: &[u8], durable: bool) -> Result<(), WriteError>
 fn remove_abandoned_drafts(dir: &Path) {
     let drafts = fs::read_dir(dir).into_iter().flatten().flatten();
     for draft in drafts.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)) {
-        let age = draft.metadata().and_then(|found| found.modified()).ok().and_then(|at| at.elapsed().ok());
-        if age > Some(ABANDONED) {
+        if is_older(&draft, ABANDONED) {
             fs::remove_file(draft.path()).ok();
         }
     }
+}
+
+/// Whether `file` was last written longer ago than `age`.
+pub(crate) fn is_older(file: &fs::DirEntry, age: Duration) -> bool {
+    file.metadata().and_then(|about| about.modified()).ok().and_then(|at| at.elapsed().ok()) > Some(age)
 }
 
 /// Takes the lock on a project's state. It is released when the file is dropped, or its process dies.
@@ -95,11 +99,6 @@ pub(crate) fn lock(results_dir: &Path) -> Result<File, WriteError> {
     let locked =
         fs::create_dir_all(results_dir).and_then(|()| File::create(&path)).and_then(|file| file.lock().map(|()| file));
     locked.map_err(|error| WriteError { path, error })
-}
-
-/// A lock within this process. It outlives a panic elsewhere, so what it guards stays usable for cleaning up.
-pub(crate) fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// `path` as seen from `dir`, with `/` between its parts. Both must be absolute.

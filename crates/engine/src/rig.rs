@@ -18,6 +18,7 @@ use uiproof_core::shard::Durations;
 use uiproof_core::template::Bindings;
 use uiproof_core::trace::TraceMode;
 use uiproof_judge::address;
+use uiproof_judge::errors::Terms;
 use uiproof_probe::{App, AppPlan, Browser, BrowserError, Git, SavedLogin, Session, SessionOptions};
 use uiproof_strategy::scope::runs_alone;
 
@@ -102,15 +103,16 @@ impl<'a> Setting<'a> {
         fork
     }
 
+    /// Starts the web app of `plan` if it is down.
+    pub async fn bring_up(&self, plan: &AppPlan) -> Result<App, Error> {
+        let progress = |what: &str| self.engine.emit(Event::Preparing(&self.secrets.redact(what)));
+        App::bring_up(plan, &progress).await.map_err(Error::infrastructure)
+    }
+
     /// Brings the app and the browser up, side by side. After an error, nothing is left running.
     pub async fn start(&mut self, plan: &AppPlan) -> Result<Running, Error> {
         let engine = self.engine;
-        let app = async {
-            App::bring_up(plan, &|what| engine.emit(Event::Preparing(&self.secrets.redact(what))))
-                .await
-                .map_err(Error::infrastructure)
-        };
-        let both = engine.unless_cancelled(async { tokio::try_join!(app, engine.browser()) }).await;
+        let both = engine.unless_cancelled(async { tokio::try_join!(self.bring_up(plan), engine.browser()) }).await;
         self.adopt(both.map(|(app, browser)| Running { app, browser: Some(browser) })).await
     }
 
@@ -211,6 +213,12 @@ impl Rig<'_> {
     /// The origins that are the app's own from the start.
     pub fn origins(&self, base_url: &str) -> Vec<String> {
         address::origin(base_url).into_iter().chain(self.project.config.origins.iter().cloned()).collect()
+    }
+
+    /// What a page's errors are held to outside a flow.
+    pub fn terms(&self, base_url: &str) -> Terms {
+        let (origins, allow) = (self.origins(base_url), self.project.config.allow.clone());
+        Terms { base_url: base_url.to_owned(), origins, allow, ..Terms::default() }
     }
 
     /// Does `work` for each of `flows`, by its index: side by side, and then one by one for those that run alone.

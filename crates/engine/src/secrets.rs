@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 use uiproof_core::config::Config;
 use uiproof_core::flow::{Action, Flow};
 use uiproof_core::input::{Diagnostic, Span};
+use uiproof_core::lock::locked;
 use uiproof_core::redact::{MIN_SECRET_CHARS, Redactor};
 use uiproof_core::template::Bindings;
 use uiproof_core::text::mentions;
 
 use crate::Error;
-use crate::files::locked;
 
 use crate::Project;
 use crate::project::Manifest;

@@ -8,7 +8,9 @@ use super::keys::{ACTIONS, ALLOW, MANIFEST, STEP};
 use super::step::{Texts, action};
 use super::{Action, Adapter, Allowances, Effect, Flow, Priority, Question, Step, Viewport};
 use crate::config::Config;
-use crate::input::{Diagnostic, Fields, MAX_INPUT_BYTES, Node, Parsed, Problems, Source, fold, read_yaml, suggest};
+use crate::input::{
+    Diagnostic, Fields, MAX_INPUT_BYTES, Node, Parsed, Problems, Source, alternatives, fold, read_yaml,
+};
 use crate::template::{Scope, Template};
 
 const MAX_INCLUDE_DEPTH: usize = 3;
@@ -283,7 +285,6 @@ impl Walk<'_> {
 }
 
 fn action_help(written: &str) -> String {
-    let names = || ACTIONS.iter().map(|(name, _)| *name);
     let synonym = match fold(written).as_str() {
         "goto" | "navigate" | "visit" => Some("open"),
         "sleep" | "pause" => Some("wait"),
@@ -291,10 +292,7 @@ fn action_help(written: &str) -> String {
         "tap" | "dblclick" | "doubleclick" => Some("click"),
         _ => None,
     };
-    match synonym.or_else(|| suggest(written, names())) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => format!("use one of: {}", names().collect::<Vec<_>>().join(", ")),
-    }
+    alternatives(synonym.unwrap_or(written), ACTIONS.iter().map(|(name, _)| *name))
 }
 
 #[cfg(test)]

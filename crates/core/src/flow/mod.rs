@@ -26,7 +26,7 @@ pub use script::{Line, Script};
 pub(crate) use adapter::KEYS as ADAPTER;
 pub(crate) use keys::{ALLOW, manifest_schema, with_steps};
 
-use crate::input::{Fields, Span, suggest};
+use crate::input::{Fields, Span, alternatives};
 use crate::rule::Rule;
 use crate::template::Template;
 use crate::text::mentions;
@@ -129,11 +129,7 @@ impl Allowances {
         let rules = fields.text_nodes("allow").into_iter().filter_map(|node| {
             let name = node.text()?.trim().to_lowercase().replace('_', "-");
             liftable().copied().find(|rule| rule.name() == name).or_else(|| {
-                let names = || liftable().map(|rule| rule.name());
-                let help = match suggest(&name, names()) {
-                    Some(meant) => format!("did you mean `{meant}`?"),
-                    None => format!("use one of: {}", names().collect::<Vec<_>>().join(", ")),
-                };
+                let help = alternatives(&name, liftable().map(|rule| rule.name()));
                 fields.problems.refuse(&node.span, format!("`{name}` is no rule that can be allowed"), help)
             })
         });

@@ -18,6 +18,15 @@ pub(crate) fn suggest<'k>(written: &str, known: impl IntoIterator<Item = &'k str
     scored.filter(|(distance, name)| *distance <= (name.len() / 3).max(1)).min_by_key(|(d, _)| *d).map(|(_, name)| name)
 }
 
+/// The help for a name that is none of `known`: the one that was likely meant, or else all of them.
+pub(crate) fn alternatives(written: &str, known: impl IntoIterator<Item = &'static str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    match suggest(written, known.iter().copied()) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => format!("use one of: {}", known.join(", ")),
+    }
+}
+
 /// The values of a mapping under their canonical keys.
 pub(crate) struct Fields<'a> {
     found: Vec<(&'static Key, &'a Node)>,

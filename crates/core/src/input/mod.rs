@@ -15,6 +15,6 @@ pub use source::{Location, MAX_INPUT_BYTES, Source, Span};
 pub(crate) use comments::Comments;
 pub(crate) use diagnostic::Problems;
 pub(crate) use document::{Node, counter, read_json, respell};
-pub(crate) use fields::{Fields, fold, suggest};
+pub(crate) use fields::{Fields, alternatives, fold, suggest};
 pub(crate) use shape::{Key, Kind, Shape};
 pub(crate) use yaml::{read_yaml, write_yaml};

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 
 use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, read_json};
+use crate::text::word;
 
 const ANSWER: Shape = &[
     Key::new("verdict", Kind::Choice(&["PASS", "FAIL", "UNCERTAIN"]), "Whether the screen meets the rubric.")
@@ -183,8 +184,7 @@ impl Answer {
 impl fmt::Display for Answer {
     /// `PASS with high confidence`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let word = |value: Json| value.as_str().unwrap_or_default().to_owned();
-        write!(f, "{} with {} confidence", word(json!(self.verdict)), word(json!(self.confidence)))
+        write!(f, "{} with {} confidence", word(self.verdict), word(self.confidence))
     }
 }
 

@@ -11,7 +11,7 @@ use super::{Answer, Question};
 use crate::duration;
 use crate::finding::Finding;
 use crate::input::Location;
-use crate::result::Proof;
+use crate::result::{Exit, Proof};
 use crate::rule::Rule;
 use crate::text::{abridged, counted};
 
@@ -26,6 +26,17 @@ pub enum Verdict {
     Escalate,
     /// The screen or the data is wrong.
     Fail,
+}
+
+impl Verdict {
+    /// How a command with this verdict ends.
+    pub fn exit(self) -> Exit {
+        match self {
+            Self::Pass => Exit::Proven,
+            Self::Escalate => Exit::Undecided,
+            Self::Fail => Exit::Finding,
+        }
+    }
 }
 
 impl fmt::Display for Verdict {

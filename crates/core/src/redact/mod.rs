@@ -77,7 +77,7 @@ impl Redactor {
     }
 
     /// Whether `value` as a whole is a secret that is too short to be searched for.
-    pub fn is_short_secret(&self, value: &str) -> bool {
+    pub(crate) fn is_short_secret(&self, value: &str) -> bool {
         self.short.contains(value)
     }
 
@@ -150,7 +150,7 @@ impl Redactor {
     }
 
     /// Takes out the known secrets that `pieces` hold when they are read in a row. A label goes where its secret began.
-    pub fn clean_across(&self, pieces: &mut [&mut String]) {
+    pub(crate) fn clean_across(&self, pieces: &mut [&mut String]) {
         let whole: String = pieces.iter().map(|piece| piece.as_str()).collect();
         let (mut found, mut done, mut end) = (self.matches(&whole).into_iter().peekable(), 0, 0);
         for piece in pieces {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use uiproof_core::desktop::Transport;
-use uiproof_core::event::Event;
+
 use uiproof_core::input::Diagnostic;
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::{Exit, ServerOwner};
@@ -231,9 +231,8 @@ fn config(project: &Project) -> Result<Checkup, Error> {
 
 async fn app(setting: &Setting<'_>, toolchain: Option<Toolchain>) -> Checkup {
     let project = setting.project;
-    let progress = |what: &str| setting.engine.emit(Event::Preparing(&setting.secrets.redact(what)));
     let app = match (project.site(None, &setting.bindings), toolchain) {
-        (Ok(Site::Web(plan)), _) => App::bring_up(&plan, &progress).await.map_err(Error::infrastructure),
+        (Ok(Site::Web(plan)), _) => setting.bring_up(&plan).await,
         (Ok(Site::Electron(_)), None) => return Checkup::untried("app", "the driver"),
         (Ok(Site::Electron(launch)), Some(toolchain)) => {
             let fix = "install the app's dependencies and build it, or correct its entry in project.json";

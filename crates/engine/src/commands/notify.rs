@@ -63,11 +63,7 @@ async fn send(dir: &Path, mut notice: Notice, options: &NotifyOptions, result: &
             }
         };
     }
-    let (secrets, mut bindings) = (Secrets::default(), Bindings::default());
-    secrets.learn_config(&project.config, &mut bindings);
-    let flows = project.manifests().into_iter().map(|manifest| manifest.parsed).chain(project.login_flow());
-    flows.filter_map(|parsed| parsed.value).for_each(|flow| _ = secrets.learn_flow(&flow, &mut bindings));
-
+    let secrets = Secrets::of_suite(&project, &project.manifests(), &mut Bindings::default());
     let delivery = mailer.send(notice.or_project(&project.name()).redacted(&secrets.redactor())).await;
     result.problems.extend(delivery.failures.iter().map(|why| not_sent(why)));
     result.sent_to = delivery.sent_to;

@@ -13,7 +13,7 @@ use uiproof_core::probe::{Confidence, Obstacle, ProbeCheck, ProbeResult, ProbeSp
 use uiproof_core::result::ServerOwner;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::{abridged, file_name};
-use uiproof_judge::errors::{self, Terms};
+use uiproof_judge::errors;
 use uiproof_judge::probe::{Claim, summarize};
 use uiproof_judge::{Outcome, address};
 use uiproof_probe::{BrowserError, Patience, Session};
@@ -290,12 +290,7 @@ impl Prober<'_> {
                 Err(why) => report.notes.push(format!("{page}: there is no screenshot: {why}")),
             }
         }
-        let terms = Terms {
-            base_url: base.to_owned(),
-            origins: rig.origins(base),
-            allow: rig.project.config.allow.clone(),
-            ..Terms::default()
-        };
+        let terms = rig.terms(base);
         let review = session.activity(|activity| errors::review(activity, &terms));
         report.notes.extend(
             review

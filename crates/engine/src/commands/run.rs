@@ -8,6 +8,7 @@ use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
+use uiproof_core::lock::locked;
 use uiproof_core::result::{Exit, FlowResult, RESULTS_VERSION, RunResult, Summary};
 use uiproof_core::rule::Rule;
 use uiproof_core::shard::{Durations, Shard, ShardReport};
@@ -337,7 +338,7 @@ impl<'a> Board<'a> {
     }
 
     fn state(&self) -> std::sync::MutexGuard<'_, BoardState> {
-        files::locked(&self.state)
+        locked(&self.state)
     }
 
     fn abort_reason(&self) -> Option<String> {

@@ -106,9 +106,7 @@ impl<'a> Stage<'a> {
             }
             plan => {
                 if let Some(plan) = plan {
-                    let progress = |what: &str| engine.emit(Event::Preparing(&self.setting.secrets.redact(what)));
-                    let server = async { App::bring_up(&plan, &progress).await.map_err(Error::infrastructure) };
-                    self.server = Some(engine.unless_cancelled(server).await?);
+                    self.server = Some(engine.unless_cancelled(self.setting.bring_up(&plan)).await?);
                 }
                 self.launch_desktop().await?
             }

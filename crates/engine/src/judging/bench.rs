@@ -12,6 +12,7 @@ use uiproof_core::finding::Finding;
 use uiproof_core::flow::Viewport;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::{Answer, Answers, Control, Cost, Hearing, Judgement, Question, StoredAnswer};
+use uiproof_core::lock::locked;
 use uiproof_core::result::FlowResult;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::abridged;
@@ -20,7 +21,7 @@ use uiproof_judge::ruling;
 
 use super::packet::{Desk, digest};
 use super::seat::{Seat, name_of};
-use crate::files::locked;
+
 use crate::model::Model;
 use crate::rig::Setting;
 use crate::secrets::Secrets;

@@ -9,6 +9,7 @@ use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::calibration::{Calibration, Grade, Plant, Trial};
 use uiproof_core::judging::{Answers, Judgement, Standard, Verdict};
+use uiproof_core::lock::locked;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::calibration::{ENOUGH_BROKEN, grade, measure, spread};
@@ -17,10 +18,10 @@ use uiproof_strategy::scope::{self, Scope};
 use super::packet::slug;
 use super::{Bench, Desk, subject};
 use crate::commands::run::entries;
-use crate::files::{self, locked};
+
 use crate::project::Manifest;
 use crate::rig::{Rig, Setting};
-use crate::{Engine, Error, Project, report, walk};
+use crate::{Engine, Error, Project, files, report, walk};
 
 const VERSION: u32 = 1;
 

@@ -133,10 +133,7 @@ impl Desk {
 
     /// Removes the old pictures that no packet names.
     pub(super) fn sweep(&self) {
-        let is_old = |file: &fs::DirEntry| {
-            let age = file.metadata().and_then(|about| about.modified()).ok().and_then(|at| at.elapsed().ok());
-            age > Some(UNCLAIMED_LIFE)
-        };
+        let is_old = |file: &fs::DirEntry| files::is_older(file, UNCLAIMED_LIFE);
         let files = fs::read_dir(self.0.join("screens")).into_iter().flatten().flatten();
         let mut old: HashSet<_> = files.filter(is_old).map(|file| file.path()).collect();
         for packet in if old.is_empty() { Vec::new() } else { self.packets() }.into_iter().flatten() {

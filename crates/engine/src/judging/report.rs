@@ -2,8 +2,7 @@
 
 use std::slice;
 
-use uiproof_core::judging::{Cost, Verdict};
-use uiproof_core::result::Exit;
+use uiproof_core::judging::Cost;
 
 use super::JudgeResult;
 use crate::report::{Item, List, Report};
@@ -18,14 +17,10 @@ impl<'a> Report<'a> {
         report.facts.extend((result.cost != Cost::default()).then(|| ("Cost", result.cost.to_string())));
         report.dated(&result.timestamp);
         report.notes.extend(result.question.clone());
-        let stages = result.stages.iter().map(|stage| {
-            let exit = match stage.verdict {
-                Verdict::Pass => Exit::Proven,
-                Verdict::Escalate => Exit::Undecided,
-                Verdict::Fail => Exit::Finding,
-            };
-            Item::new(exit, &stage.verdict.to_string(), &stage.name, &stage.reason)
-        });
+        let stages = result
+            .stages
+            .iter()
+            .map(|stage| Item::new(stage.verdict.exit(), &stage.verdict.to_string(), &stage.name, &stage.reason));
         report.lists.push(List { title: "Stages", items: stages.collect() });
         report.clean_commit = result.provenance.commit.as_deref().filter(|_| result.provenance.dirty == Some(false));
         report

@@ -109,11 +109,8 @@ impl Review {
     /// How the command ends.
     pub fn exit(&self) -> Exit {
         let is_open = !self.questions.is_empty() || !self.baselines.is_empty();
-        match self.finished.iter().map(|it| it.verdict).chain(is_open.then_some(Verdict::Escalate)).max() {
-            None | Some(Verdict::Pass) => Exit::Proven,
-            Some(Verdict::Escalate) => Exit::Undecided,
-            Some(Verdict::Fail) => Exit::Finding,
-        }
+        let verdicts = self.finished.iter().map(|it| it.verdict).chain(is_open.then_some(Verdict::Escalate));
+        verdicts.max().map_or(Exit::Proven, Verdict::exit)
     }
 
     /// Adds what a later decision has finished, in place of what was known of the same flow.

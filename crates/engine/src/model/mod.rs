@@ -11,11 +11,12 @@ use base64::Engine as _;
 use serde_json::{Value as Json, json};
 use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::{Api, Cost, Endpoint, JudgeSettings, Provider};
+use uiproof_core::lock::locked;
 use uiproof_probe::{HttpAnswer, Shell, post_json};
 use url::Url;
 
 use crate::Project;
-use crate::files::locked;
+
 use crate::secrets::Secrets;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);

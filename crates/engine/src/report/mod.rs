@@ -10,7 +10,6 @@ mod preview;
 mod publish;
 mod text;
 
-use serde::Serialize;
 use serde_json::json;
 use uiproof_core::result::{Proof, RESULTS_VERSION, RunResult};
 
@@ -21,16 +20,8 @@ pub use preview::Preview;
 pub(crate) use publish::{CAPTURE_PAGE, PAGE};
 pub(crate) use text::explained;
 pub use text::{capture, failure, probe, summary, time, validation};
-
-/// A document as uiproof writes it.
-pub fn json(document: &impl Serialize) -> String {
-    format!("{:#}\n", json!(document))
-}
-
-/// The word that an enum is in JSON.
-pub(crate) fn word(value: impl Serialize) -> String {
-    json!(value).as_str().unwrap_or_default().to_owned()
-}
+pub use uiproof_core::text::json;
+pub(crate) use uiproof_core::text::word;
 
 /// A path as a relative address, in which no character means anything to HTML or Markdown.
 fn url_path(path: &str) -> String {

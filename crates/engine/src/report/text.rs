@@ -10,7 +10,7 @@ use uiproof_core::probe::ProbeResult;
 use uiproof_core::quoting::shell_word;
 use uiproof_core::result::{FlowResult, Proof, RunResult, ServerOwner, Status};
 use uiproof_core::rule::Rule;
-use uiproof_core::text::{counted, excerpt};
+use uiproof_core::text::{counted, excerpt, word};
 
 use crate::files::tidy;
 
@@ -126,7 +126,6 @@ pub fn summary(result: &RunResult, results_dir: &str) -> String {
 
 /// A probe's checks, its status and its confidence.
 pub fn probe(result: &ProbeResult) -> String {
-    let name = |value: serde_json::Value| value.as_str().unwrap_or_default().to_owned();
     let mut lines = Vec::new();
     for check in &result.assertions {
         let claim = excerpt(&format!("{} {} {}", check.page, check.selector, check.expected), 300);
@@ -135,9 +134,7 @@ pub fn probe(result: &ProbeResult) -> String {
             let same = result.discrepancies.iter().find(|other| {
                 (&other.page, &other.selector, &other.expected) == (&check.page, &check.selector, &check.expected)
             });
-            let impact = same
-                .map(|discrepancy| format!(" [{}]", name(serde_json::json!(discrepancy.impact))))
-                .unwrap_or_default();
+            let impact = same.map(|discrepancy| format!(" [{}]", word(discrepancy.impact))).unwrap_or_default();
             lines.push(format!("       actual: {}{impact}", check.actual));
         }
     }
@@ -146,14 +143,13 @@ pub fn probe(result: &ProbeResult) -> String {
     lines
         .extend(result.reason.iter().filter(|_| result.assertions.is_empty()).map(|reason| format!("error: {reason}")));
     let held = result.assertions.iter().filter(|check| check.holds).count();
-    let [original, resulting] =
-        [result.confidence.original, result.confidence.resulting].map(|level| name(serde_json::json!(level)));
+    let [original, resulting] = [result.confidence.original, result.confidence.resulting].map(word);
     let confidence = if original == resulting {
         format!("stays {original}")
     } else {
         format!("falls from {original} to {resulting}")
     };
-    let status = name(serde_json::json!(result.status));
+    let status = word(result.status);
     lines.push(format!(
         "{status}: {held} of {} hold, in {}; confidence {confidence}\n",
         counted(result.assertions.len(), "check"),
@@ -166,7 +162,7 @@ pub fn probe(result: &ProbeResult) -> String {
 pub fn capture(result: &CaptureResult) -> String {
     let detail =
         result.flow.as_ref().and_then(|flow| explained(flow, &result.dir, "capture again")).map(|detail| detail + "\n");
-    let classification = serde_json::json!(result.classification);
+
     let names: Vec<_> = result
         .evidence
         .iter()
@@ -181,7 +177,7 @@ pub fn capture(result: &CaptureResult) -> String {
     format!(
         "{}{}: {}{differing}\nevidence: {} in {}\n",
         detail.unwrap_or_default(),
-        classification.as_str().unwrap_or_default(),
+        word(result.classification),
         result.reason,
         names.join(", "),
         result.dir

@@ -85,11 +85,7 @@ fn split(location: &Location) -> [String; 3] {
 }
 
 fn tone_of(verdict: &Verdict) -> Tone {
-    match verdict {
-        Verdict::Pass => Tone::Pass,
-        Verdict::Escalate => Tone::Undecided,
-        Verdict::Fail => Tone::Fail,
-    }
+    Tone::of_exit(verdict.exit())
 }
 
 /// A judgement as labelled lines. The data that a reader must find on the screen shows only once it has been read.
