@@ -3,10 +3,11 @@
 use std::sync::Mutex;
 
 use uiproof_core::event::Event;
+use uiproof_core::lock::locked;
 use uiproof_notify::{Notice, Occasion};
 
 use super::UxResult;
-use crate::files::locked;
+
 use crate::notices::Notices;
 use crate::secrets::Secrets;
 use crate::{Engine, Project};

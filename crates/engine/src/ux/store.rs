@@ -10,10 +10,11 @@ use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use uiproof_core::flow::Script;
 use uiproof_core::input::Diagnostic;
+use uiproof_core::lock::locked;
 
 use super::intake::Intake;
 use super::{UxOptions, UxResult};
-use crate::files::{self, locked};
+use crate::files;
 use crate::report::{PAGE, Report};
 use crate::secrets::Secrets;
 use crate::{Error, Project};
