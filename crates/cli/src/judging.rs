@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use uiproof::judging::{CalibrateOptions, Decision, JudgeOptions, ReviewPage, Subject, calibration_text};
-use uiproof::{Engine, Error, Exit};
+use uiproof::judging::{CalibrateOptions, Decision, JudgeOptions, ReviewPage, Subject};
+use uiproof::{Engine, Error, Exit, report};
 
 use crate::terminal::Terminal;
 use crate::{open, with_engine};
@@ -102,7 +102,7 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
             (options.filter, options.confirmed) = (args.filter.clone(), args.yes);
             (options.adapter, options.faults) = (args.adapter.clone(), args.faults.map(usize::from));
             let result = with_engine(terminal, async |engine| engine.calibrate(&project, &options).await)?;
-            terminal.conclude(&result, || calibration_text(&result));
+            terminal.conclude(&result, || report::calibration(&result));
             Ok(result.exit())
         }
     }
@@ -122,7 +122,7 @@ fn judge(args: &Judge, dir: &Path, terminal: &Terminal) -> Result<Exit, Error> {
     options.confirmed = args.yes
         || plan.side_effects && terminal.confirms(&format!("This flow writes real data to {}. Run it?", plan.app));
     let result = with_engine(terminal, async |engine| engine.judge(&project, &subject, &options).await)?;
-    terminal.annotate(&uiproof::report::Report::of_judgement(&result));
+    terminal.annotate(&report::Report::of_judgement(&result));
     terminal.conclude(&result, || result.to_string());
     Ok(result.exit())
 }

@@ -10,8 +10,8 @@ use uiproof_core::text::file_name;
 use uiproof_probe::BrowserKind;
 
 use crate::Project;
-use crate::commands::run::RESULTS_FILE;
 use crate::files::{self, WriteError};
+use crate::results::RESULTS_FILE;
 
 pub(crate) struct Evidence {
     pub results: PathBuf,

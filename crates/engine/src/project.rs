@@ -9,12 +9,9 @@ use uiproof_core::config::{self, Config};
 use uiproof_core::flow::{self, Flow, Includes};
 use uiproof_core::input::{Diagnostic, Parsed, Source};
 use uiproof_core::probe::ProbeSpec;
-use uiproof_core::project::{App, ProjectFile};
+use uiproof_core::project::ProjectFile;
 use uiproof_core::regressions::Regressions;
-use uiproof_core::template::Bindings;
-use uiproof_probe::AppPlan;
-use uiproof_strategy::path::{below, join};
-use uiproof_strategy::plan;
+use uiproof_strategy::scope::Entry;
 
 use crate::{Error, files};
 
@@ -30,13 +27,19 @@ pub struct Project {
     pub(crate) file: ProjectFile,
     /// The warnings about its settings.
     pub(crate) problems: Vec<Diagnostic>,
-    base_url: Option<String>,
+    /// The address that a command was given in place of the settings' own.
+    pub(crate) base_url: Option<String>,
 }
 
 /// One manifest of the suite.
 pub(crate) struct Manifest {
     pub id: String,
     pub parsed: Parsed<Flow>,
+}
+
+/// The suite as a selection sees it.
+pub(crate) fn entries(manifests: &[Manifest]) -> Vec<Entry<'_>> {
+    manifests.iter().map(|manifest| Entry { id: &manifest.id, flow: manifest.parsed.value.as_ref() }).collect()
 }
 
 impl Project {
@@ -193,80 +196,6 @@ impl Project {
                 "{help}; until then {} is left as it is, and no regression is recorded",
                 self.name_of(&path)
             ))
-        })
-    }
-
-    /// Whether `app` is the one that `_config.yaml` and the suite are about.
-    pub(crate) fn is_primary(&self, app: &App) -> bool {
-        let apps = plan::apps(&self.file);
-        let root = self.config.start.as_ref().map(|start| join("", &start.root)).unwrap_or_default();
-        let started = apps.iter().find(|app| app.is_web() && !app.path.is_empty() && below(&root, &app.path).is_some());
-        started.or_else(|| apps.iter().find(|app| app.is_web())).is_none_or(|primary| primary.name == app.name)
-    }
-
-    /// [`Project::app_plan`] as if `app` were the project's only app.
-    pub(crate) fn plan_of(&self, app: &App, bindings: &Bindings) -> Result<AppPlan, Error> {
-        let (mut alone, mut entry) = (self.clone(), app.clone());
-        if !self.is_primary(app) {
-            (alone.config.base_url, alone.config.start, alone.config.healthcheck) = (None, None, None);
-            // The project's port is the first web app's.
-            alone.file.port = None;
-        }
-        entry.kind = "frontend".to_owned();
-        alone.file.apps = vec![entry];
-        alone.app_plan(None, bindings)
-    }
-
-    /// Where the app is and how to start it. `asked` is an address that a command was given.
-    pub(crate) fn app_plan(&self, asked: Option<&str>, bindings: &Bindings) -> Result<AppPlan, Error> {
-        let (config, app) = (&self.config, self.file.web_app());
-        let configured = match &config.base_url {
-            Some(written) => match written.env_names().find(|name| !bindings.env.contains_key(*name)) {
-                Some(unset) if asked.or(self.base_url.as_deref()).is_none() => {
-                    return Err(crate::secrets::unset(unset, written.span()).into());
-                }
-                Some(_) => None,
-                None => Some(
-                    config::base_url(&written.render(bindings))
-                        .map_err(|_| Diagnostic::error("`base_url` is not a web address").at(written.span()))?,
-                ),
-            },
-            None if config.start.is_some() => None,
-            None => self
-                .file
-                .base_url(app, |name| std::env::var(name).ok())
-                .map(|url| config::base_url(&url))
-                .transpose()?,
-        };
-        let mut start = config.start.clone().or_else(|| self.file.start(app));
-        let base_url = match (&self.base_url, asked.filter(|asked| !asked.contains("{devPort}"))) {
-            (Some(url), _) => {
-                start = None;
-                Some(url.clone())
-            }
-            (None, Some(asked)) => Some(config::base_url(asked)?),
-            (None, None) => configured,
-        };
-        let is_local =
-            |url: &String| url.parse().is_ok_and(|url| uiproof_probe::is_loopback(&url)) || url.contains("{port}");
-        // A dev server on this machine cannot stand in for a remote one that is down.
-        let start =
-            start.filter(|_| base_url.as_ref().is_none_or(is_local) || config.start.is_some() && asked.is_none());
-        if base_url.is_none() && start.is_none() {
-            let config_file = self.name_of(&self.suite_dir.join("_config.yaml"));
-            let problem = Diagnostic::error("nothing says where the app is");
-            return Err(problem
-                .help(format!(
-                    "write `base_url: http://localhost:3000` or `app.start` in {config_file}, or pass --base-url"
-                ))
-                .into());
-        }
-        Ok(AppPlan {
-            project: self.root.clone(),
-            base_url,
-            start,
-            healthcheck: config.healthcheck.clone(),
-            timeout: config.startup_timeout,
         })
     }
 }

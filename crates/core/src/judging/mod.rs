@@ -4,6 +4,7 @@ mod answer;
 pub mod calibration;
 mod judgement;
 mod settings;
+pub mod stage;
 mod store;
 
 pub use answer::{Answer, Certainty, Opinion, Question, Wanted};

@@ -9,10 +9,10 @@ use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{FlowResult, RESULTS_VERSION, RunResult};
 use uiproof_strategy::shard;
 
-use super::run::{RESULTS_FILE, save};
 use crate::evidence::Evidence;
 use crate::judging::Desk;
 use crate::notices::Notices;
+use crate::results::{RESULTS_FILE, save};
 use crate::secrets::Secrets;
 use crate::{Engine, Error, Project, files};
 

@@ -11,7 +11,6 @@ use uiproof_core::result::RunResult;
 use uiproof_probe::Git;
 use uiproof_strategy::scope::{is_prose, verifies};
 
-use super::run::is_output;
 use crate::{Engine, Error, Project, RunOptions};
 
 /// An editor saves in several steps, and a formatter may follow it.
@@ -115,7 +114,7 @@ impl<'a> Files<'a> {
     /// The files that were written, added or removed since the last look.
     async fn changes(&mut self) -> Vec<String> {
         let (project, began) = (self.project, Instant::now());
-        let is_ours = is_output(project);
+        let is_ours = project.own_outputs();
         let names = self.names().await.into_iter().filter(|name| !is_ours(name) && !is_prose(name) && !is_draft(name));
         let stamp = |name: String| {
             let file = project.root.join(&name).metadata().ok()?;

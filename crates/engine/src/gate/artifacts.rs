@@ -15,7 +15,7 @@ use crate::rig::Setting;
 use crate::{Error, Project, files};
 
 /// The folder in the suite for flows that are written from a diff. Its name keeps them out of the suite.
-pub(super) const GENERATED: &str = "_generated";
+pub(crate) const GENERATED: &str = "_generated";
 /// In every spec that is exported. A file without it is someone's own.
 const SIGNATURE: &str = "written by uiproof";
 

@@ -5,14 +5,12 @@ use std::fs;
 use std::path::Path;
 
 use uiproof_core::input::Diagnostic;
-use uiproof_core::project::VerificationSettings;
+
 use uiproof_probe::{Git, GitError};
 use uiproof_strategy::imports::Sources;
 use uiproof_strategy::kind::Kind;
-use uiproof_strategy::path::{below, join, stem_and_suffix};
+use uiproof_strategy::path::{join, stem_and_suffix};
 
-use super::{artifacts, state};
-use crate::evidence::Evidence;
 use crate::{Error, Project, files};
 
 /// A larger file is a bundle or data, and is not searched for imports.
@@ -41,7 +39,7 @@ pub(super) struct Diff {
 }
 
 impl Diff {
-    pub async fn of(project: &Project, changes: &Changes, settings: &VerificationSettings) -> Result<Self, Error> {
+    pub async fn of(project: &Project, changes: &Changes) -> Result<Self, Error> {
         let git = Git(&project.root);
         let base = async {
             let reference = match changes {
@@ -70,7 +68,7 @@ impl Diff {
                 (files.map_err(refuse)?, base)
             }
         };
-        let is_ours = own_outputs(project, settings);
+        let is_ours = project.own_outputs();
         files.retain(|file| !is_ours(file));
         files.sort();
         files.dedup();
@@ -122,31 +120,6 @@ fn named_file(project: &Project, name: &str) -> Result<String, Diagnostic> {
     } else {
         join("", &name.replace('\\', "/"))
     })
-}
-
-/// Tells the files that uiproof writes. A folder that the user has chosen may hold sources too, so suffixes count.
-fn own_outputs(project: &Project, settings: &VerificationSettings) -> impl Fn(&str) -> bool + use<> {
-    let evidence = Evidence::of(project);
-    let whole = [
-        evidence.results,
-        evidence.report,
-        project.regressions_path(),
-        project.answers_path(),
-        project.suite_dir.join(artifacts::GENERATED),
-        project.suite_dir.join(state::QUARANTINE),
-        state::debt_path(project),
-    ];
-    let mut places: Vec<_> = whole.iter().map(|path| (project.name_of(path), "")).collect();
-    places.extend([
-        (project.name_of(&evidence.screenshots), ".png"),
-        (join("", &settings.screenshot_dir), ".png"),
-        (join("", &settings.test_dir), ".spec.ts"),
-        (state::QUARANTINED_SPECS.to_owned(), ".spec.ts"),
-    ]);
-    move |file| {
-        stem_and_suffix(file) == ("chunk", "json")
-            || places.iter().any(|(place, suffix)| below(file, place).is_some() && file.ends_with(suffix))
-    }
 }
 
 fn read(path: &Path) -> Option<String> {

@@ -104,10 +104,7 @@ impl Engine {
         }
         let warn = |why: &str| StopDecision::StopWithWarning(format!("uiproof: the UI change is not verified; {why}"));
         let state = State::read(&project);
-        let diff = match project.file.verification() {
-            Ok(settings) => Diff::of(&project, &Changes::WorkingTree, &settings).await.ok(),
-            Err(_) => None,
-        };
+        let diff = Diff::of(&project, &Changes::WorkingTree).await.ok().filter(|_| project.file.verification().is_ok());
         let fingerprint = diff.map(|diff| diff.fingerprint(&project));
         if fingerprint.is_some() && state.settled == fingerprint {
             return Ok(state.warning.as_deref().map_or(StopDecision::Stop, warn));

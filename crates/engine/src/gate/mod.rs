@@ -25,6 +25,7 @@ mod subjects;
 mod text;
 mod verify;
 
+pub(crate) use artifacts::GENERATED;
 pub use changes::Changes;
 pub(crate) use changes::page_addresses;
 pub use hook::StopDecision;
@@ -33,6 +34,7 @@ pub use result::{
     Details, FileVerdict, FlowRuns, MissingTestId, StepOutcome, StepStatus, VerificationResult, VerificationStatus,
 };
 pub use state::Quarantined;
+pub(crate) use state::{QUARANTINE, QUARANTINED_SPECS, debt_path};
 pub use uiproof_strategy::flaky::Stability;
 pub use uiproof_strategy::plan::{Choice, PlannedStep, Strategy};
 pub use uiproof_strategy::reach::Link;

@@ -46,7 +46,7 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub async fn of(project: &'a Project, changes: &Changes) -> Result<Self, Error> {
         let (settings, workflow) = (project.file.verification()?, project.file.workflow()?);
-        let (diff, manifests) = (Diff::of(project, changes, &settings).await?, project.manifests());
+        let (diff, manifests) = (Diff::of(project, changes).await?, project.manifests());
         let flows = || manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref());
         let mut bindings = Bindings::default();
         let secrets = Secrets::of_suite(project, &manifests, &mut bindings);

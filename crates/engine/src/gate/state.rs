@@ -18,8 +18,8 @@ use crate::secrets::Secrets;
 use crate::{Engine, Error, Project, files};
 
 /// The folder in the suite for flows that are set aside. Its name keeps them out of the suite.
-pub(super) const QUARANTINE: &str = "_quarantine";
-pub(super) const QUARANTINED_SPECS: &str = "tests/quarantine";
+pub(crate) const QUARANTINE: &str = "_quarantine";
+pub(crate) const QUARANTINED_SPECS: &str = "tests/quarantine";
 
 /// A flow that has been set aside.
 #[derive(Debug, Clone, Serialize)]
@@ -34,7 +34,7 @@ pub struct Quarantined {
 }
 
 /// Where `test-debt.json` is; a new one goes beside `project.json`.
-pub(super) fn debt_path(project: &Project) -> PathBuf {
+pub(crate) fn debt_path(project: &Project) -> PathBuf {
     let beside =
         |name: &str| ["", "docs"].map(|dir| project.root.join(dir)).into_iter().find(|dir| dir.join(name).exists());
     beside("test-debt.json")

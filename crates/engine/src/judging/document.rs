@@ -1,13 +1,12 @@
-//! A verdict as its six-section document, and as text for a terminal.
+//! A verdict as its six-section document.
 
-use std::fmt;
 use std::path::Path;
 
-use uiproof_core::judging::{Control, Fact, Judgement, Verdict};
+use uiproof_core::judging::{Control, Fact, Judgement};
 use uiproof_core::result::{ServerOwner, Status};
 use uiproof_core::text::excerpt;
 
-use super::command::{JudgePlan, JudgeResult, PlannedStage, StageVerdict};
+use super::{JudgePlan, JudgeResult, PlannedStage, StageVerdict};
 use crate::files;
 use crate::report::{self, link, plain};
 
@@ -24,7 +23,7 @@ fn cited(fact: &Fact) -> String {
     verbatim(&format!("{}: {}", fact.claim, fact.seen))
 }
 
-fn judge_of(plan: &JudgePlan) -> &str {
+pub(super) fn judge_of(plan: &JudgePlan) -> &str {
     plan.judge.as_deref().unwrap_or("none, so the questions wait for `uiproof review`")
 }
 
@@ -162,65 +161,4 @@ fn verdict(result: &JudgeResult, cite: &dyn Fn(&Path) -> String) -> String {
     });
     let question = result.question.as_ref().map(|ask| format!("\nFor a person: {}\n", plain(ask))).unwrap_or_default();
     format!("| Stage | Verdict | Screenshot | Read-back |\n|---|---|---|---|\n{}{question}", rows.collect::<String>())
-}
-
-impl fmt::Display for JudgeResult {
-    /// Each stage's verdict with its evidence, and the `VERDICT:` line.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let of_code = self.flow.finding.as_ref().filter(|finding| !finding.rule.is_of_judge());
-        if of_code.is_some() {
-            let again = "judge again";
-            writeln!(
-                f,
-                "{}",
-                report::explained(&self.flow, &self.dir.display().to_string(), again).unwrap_or_default()
-            )?;
-        }
-        for stage in self.stages.iter().filter(|_| !self.flow.steps.is_empty()) {
-            writeln!(f, "{:<8} {}: {}", stage.verdict, stage.name, excerpt(&stage.reason, 400))?;
-            let saw = stage.saw.iter().filter(|_| stage.verdict == Verdict::Pass).map(|saw| ("saw", excerpt(saw, 300)));
-            let data = stage.read_back.iter().map(|it| ("data", excerpt(&format!("{}: {}", it.claim, it.seen), 200)));
-            for (label, text) in
-                saw.chain(data).chain(stage.screenshot.iter().map(|it| ("screen", it.display().to_string())))
-            {
-                writeln!(f, "{label:>10}: {text}")?;
-            }
-        }
-        if let Some(question) = &self.question {
-            writeln!(f, "\n{}", excerpt(question, 500))?;
-        }
-        if self.flow.hangs_on_judge() && self.flow.judgements.iter().any(super::review::is_open) {
-            writeln!(f, "Answer with `uiproof review`.")?;
-        }
-        if self.cost != Default::default() {
-            writeln!(f, "\njudge: {}", self.cost)?;
-        }
-        writeln!(f, "report: {}", self.dir.join(report::PAGE).display())?;
-        writeln!(f, "document: {}\nVERDICT: {}", self.document.display(), self.verdict)
-    }
-}
-
-impl fmt::Display for JudgePlan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}: {}\n  app: {}", excerpt(&self.flow, 200), self.intent, self.app)?;
-        self.seed.iter().try_for_each(|seed| writeln!(f, "  seed: {seed}"))?;
-        writeln!(f, "  judge: {}", judge_of(self))?;
-        if self.side_effects {
-            writeln!(f, "  it writes real data, so it must be confirmed")?;
-        }
-        for stage in &self.stages {
-            writeln!(f, "\n{}", stage.name)?;
-            stage
-                .steps
-                .iter()
-                .zip(stage.first_step..)
-                .try_for_each(|(step, number)| writeln!(f, "{number:>4}. {step}"))?;
-            stage.rubric.iter().try_for_each(|criterion| writeln!(f, "  rubric: {criterion}"))?;
-            stage.read.iter().try_for_each(|what| writeln!(f, "  to read: {what}"))?;
-            if !stage.rubric.is_empty() && !stage.has_read_back {
-                writeln!(f, "  it has no read-back, so a PASS of the judge will escalate")?;
-            }
-        }
-        Ok(())
-    }
 }

@@ -15,15 +15,17 @@ mod seat;
 mod serve;
 mod store;
 mod subject;
+pub(crate) mod text;
 mod trial;
 
-pub use calibrate::{CalibrateOptions, calibration_text};
-pub use command::{JudgeOptions, JudgePlan, JudgeResult, PlannedStage, StageVerdict};
+pub use calibrate::CalibrateOptions;
+pub use command::{JudgeOptions, JudgePlan, JudgeResult};
 pub use review::{ChangedBaseline, Decision, Finished, OpenQuestion, Review};
 pub use seat::{Judge, JudgeError};
 pub use serve::ReviewPage;
 pub use subject::Subject;
 pub use uiproof_core::judging::calibration::{Calibration, Fault, Figures, Grade, Rate, Trial};
+pub use uiproof_core::judging::stage::{PlannedStage, StageVerdict};
 pub use uiproof_core::judging::{
     Answer, Certainty, Control, Cost, Doubt, Fact, Hearing, Judgement, Opinion, Question, Ruling, ShownValue, Standard,
     Verdict, Wanted,

@@ -1,7 +1,7 @@
 //! `review`: a person, or an agent with eyes, answers what is open, and the verdicts are finished without the app.
 
 use std::cell::LazyCell;
-use std::fmt;
+
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -17,7 +17,7 @@ use super::bench::place;
 use super::packet::{BaselineChange, Desk, Packet, digest};
 use crate::evidence::Evidence;
 use crate::secrets::Secrets;
-use crate::{Error, Project, commands, files};
+use crate::{Error, Project, files, results};
 
 /// The shortest start of an id that is taken for it.
 const SHORTEST_ID: usize = 6;
@@ -267,7 +267,7 @@ impl Project {
     /// Finishes flows of the latest `run`, and writes its reports anew.
     fn finish_run(&self, finish: &dyn Fn(&mut FlowResult) -> bool) -> Result<Vec<Finished>, Error> {
         let evidence = Evidence::of(self);
-        let Ok(mut run) = files::read_stored::<RunResult>(&evidence.results.join(commands::run::RESULTS_FILE)) else {
+        let Ok(mut run) = files::read_stored::<RunResult>(&evidence.results.join(results::RESULTS_FILE)) else {
             return Ok(Vec::new());
         };
         let (mut finished, mut changed) = (Vec::new(), Vec::new());
@@ -282,7 +282,7 @@ impl Project {
         if !finished.is_empty() {
             let was_blocked = run.blocked.is_some();
             run.summary = Summary::of(&run.tests, run.summary.duration_ms);
-            commands::run::save(self, &evidence, &mut run, &|test| changed.contains(&test.id));
+            results::save(self, &evidence, &mut run, &|test| changed.contains(&test.id));
             run.blocked.filter(|_| !was_blocked).map_or(Ok(()), |why| Err(Error::Infrastructure(why)))?;
         }
         Ok(finished)
@@ -340,55 +340,5 @@ impl Finished {
             None => flow.proof.map(|proof| proof.to_string()).unwrap_or_default(),
         };
         Self { flow: flow.id.clone(), verdict, reason, document: Some(document) }
-    }
-}
-
-impl fmt::Display for OpenQuestion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, flow, why, question } = self;
-        writeln!(f, "{id}  {}, {}: {}", excerpt(flow, 200), excerpt(&question.stage, 200), excerpt(why, 200))?;
-        question.screenshots.iter().try_for_each(|path| writeln!(f, "    screen: {}", path.display()))?;
-        question.rubric.lines().try_for_each(|criterion| writeln!(f, "    rubric: {}", excerpt(criterion, 2000)))?;
-        question
-            .read
-            .iter()
-            .try_for_each(|it| writeln!(f, "      read: {}, as `{}`", excerpt(&it.what, 400), excerpt(&it.id, 80)))
-    }
-}
-
-impl fmt::Display for Review {
-    /// With `{:#}`, the decided questions too.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Finished { flow, verdict, reason, document } in &self.finished {
-            writeln!(f, "{verdict} {}: {reason}", excerpt(flow, 200))?;
-            document.iter().try_for_each(|path| writeln!(f, "  document: {}", path.display()))?;
-        }
-        let shows_decided = f.alternate();
-        let questions: Vec<_> = self.questions.iter().chain(self.decided.iter().filter(|_| shows_decided)).collect();
-        questions.iter().try_for_each(|question| writeln!(f, "{question}"))?;
-        for ChangedBaseline { id, flow, baseline, candidate, difference } in &self.baselines {
-            let state = if difference.is_some() { "differs from its baseline" } else { "has no baseline" };
-            writeln!(f, "{id}  {}: a screenshot {state}\n    screen: {}", excerpt(flow, 200), candidate.display())?;
-            difference.iter().try_for_each(|path| writeln!(f, "      diff: {}", path.display()))?;
-            writeln!(f, "  baseline: {}\n", baseline.display())?;
-        }
-        if let Some(OpenQuestion { id, question, .. }) = questions.first() {
-            let readings: serde_json::Map<_, _> =
-                question.read.iter().map(|it| (it.id.clone(), "as shown".into())).collect();
-            let form = serde_json::json!([{
-                "id": id, "verdict": "PASS|FAIL|UNCERTAIN", "confidence": "high|medium|low", "saw": "what it shows", "readings": readings,
-            }]);
-            writeln!(f, "Look at each screen, and answer with `uiproof review --answer FILE`:\n  {form}")?;
-        }
-        if !self.baselines.is_empty() {
-            writeln!(f, "Decide on a screenshot with `uiproof review --accept ID` or `--reject ID`.")?;
-        }
-        match (self.questions.len(), self.baselines.len()) {
-            (0, 0) => writeln!(f, "Nothing is open."),
-            (questions, screenshots) => {
-                let (questions, screenshots) = (counted(questions, "question"), counted(screenshots, "screenshot"));
-                writeln!(f, "Open: {questions}, {screenshots}. `uiproof review --serve` shows them in a browser.")
-            }
-        }
     }
 }

@@ -23,6 +23,8 @@ pub use text::{capture, failure, probe, summary, time, validation};
 pub use uiproof_core::text::json;
 pub(crate) use uiproof_core::text::word;
 
+pub use crate::judging::text::calibration;
+
 /// A path as a relative address, in which no character means anything to HTML or Markdown.
 fn url_path(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte);

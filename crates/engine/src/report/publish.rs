@@ -73,7 +73,7 @@ impl Project {
     /// Builds the HTML report and the JUnit file anew from the `visual-results.json` in `dir`. Gives the page.
     pub fn rebuild_report(&self, dir: Option<&Path>) -> Result<PathBuf, Error> {
         let dir = dir.map_or_else(|| self.results_dir(), |dir| files::tidy(&self.root.join(dir)));
-        let path = dir.join(crate::commands::run::RESULTS_FILE);
+        let path = dir.join(crate::results::RESULTS_FILE);
         let name = self.name_of(&path);
         if !path.is_file() {
             let problem = Diagnostic::error(format!("there is no {name} to make a report from"));

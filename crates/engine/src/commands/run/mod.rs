@@ -1,0 +1,203 @@
+//! `run`: a suite of flows, in parallel isolated sessions after one login.
+
+mod board;
+mod selection;
+
+use std::time::Instant;
+
+use uiproof_core::event::Event;
+use uiproof_core::finding::Finding;
+use uiproof_core::flow::Flow;
+use uiproof_core::input::Diagnostic;
+use uiproof_core::result::{Exit, FlowResult, RESULTS_VERSION, RunResult, Summary};
+use uiproof_core::rule::Rule;
+use uiproof_core::shard::Shard;
+use uiproof_core::trace::TraceMode;
+use uiproof_probe::AppPlan;
+
+use self::board::Board;
+pub use self::selection::Selection;
+use self::selection::{keep_covering, keep_share, select, start_order};
+use crate::notices::Notices;
+use crate::project::Manifest;
+use crate::results::save;
+use crate::rig::{Rig, Setting};
+use crate::site::Site;
+use crate::{Engine, Error, Project};
+
+/// How to run a suite.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Which flows.
+    pub selection: Selection,
+    /// How many flows run at once. By default the config's `workers`, or one for each core, from 2 to 6.
+    pub workers: Option<usize>,
+    /// The Electron app of `project.json` to run them in. A project with no web app needs no name here.
+    pub app: Option<String>,
+    /// Whether a screenshot that differs from its baseline, or has none, becomes the baseline.
+    pub update_baselines: bool,
+    /// Which flows keep a Playwright trace.
+    pub trace: TraceMode,
+    /// Run only this share of the selection, and leave the regressions and the mail to [`Engine::merge`].
+    pub shard: Option<Shard>,
+    /// While watching: the files that have been saved since the last run, if there was one.
+    pub(super) saved: Option<Vec<String>>,
+}
+
+impl RunOptions {
+    /// The default options for `selection`.
+    pub fn of(selection: Selection) -> Self {
+        Self { selection, ..Self::default() }
+    }
+}
+
+/// A selected flow: one to run, or one whose result is known without a browser.
+enum Planned<'a> {
+    Run(&'a Flow),
+    Settled(Box<FlowResult>),
+}
+
+impl Engine {
+    /// Runs flows of `project`, and writes their results, the report and the regressions.
+    ///
+    /// An app or a browser that does not start, and a broken manifest, are told in the result.
+    pub async fn run(&self, project: &Project, options: &RunOptions) -> Result<RunResult, Error> {
+        let (started, now) = (Instant::now(), jiff::Timestamp::now());
+        let mut setting = Setting::new(self, project);
+        setting.updates_baselines = options.update_baselines;
+        setting.traces = options.trace;
+        let mut result = RunResult::default();
+        result.schema_version = RESULTS_VERSION.to_owned();
+        result.run_id =
+            format!("visual-{}-{}", now.strftime("%Y%m%d-%H%M%S"), &setting.bindings.run["session_id"][..4]);
+        result.timestamp = crate::clock::stamp(now);
+        result.problems =
+            [project.problems.clone(), setting.secrets.learn_config(&project.config, &mut setting.bindings)].concat();
+
+        let manifests = project.manifests();
+        let regressions = project.regressions().map(|regressions| regressions.ids());
+        let mut selection = select(project, &manifests, &options.selection, &regressions).await?;
+        if let Some(saved) = options.saved.as_ref().filter(|saved| !saved.is_empty()) {
+            keep_covering(&mut selection, &manifests, saved, regressions.as_deref().unwrap_or_default())?;
+        }
+        // Shards must agree on the durations. To any other run they only suggest an order.
+        let durations =
+            project.durations().or_else(|problem| options.shard.map_or(Ok(Default::default()), |_| Err(problem)))?;
+        if let Some(shard) = options.shard {
+            keep_share(&mut selection, &manifests, shard, &durations);
+            setting.keep_evidence_together();
+        }
+        if !matches!(options.selection, Selection::FromAudit) {
+            setting.durations = start_order(&durations, &manifests, regressions.as_deref().unwrap_or_default());
+        }
+        let site = project.site(options.app.as_deref(), &setting.bindings)?;
+        result.problems.extend(regressions.err());
+        setting.evidence.plan_names(manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
+        let plan = plan(&mut setting, selection.order.iter().map(|at| &manifests[*at]).collect(), &mut result.problems);
+        result.problems = result.problems.drain(..).map(|problem| setting.secrets.publish(problem)).collect();
+        result.problems.iter().for_each(|problem| self.emit(Event::ProblemFound(problem)));
+        if plan.iter().any(|planned| matches!(planned, Planned::Run(flow) if flow.asks_judge())) {
+            setting.bench().map_err(|problem| setting.secrets.publish(problem))?;
+        }
+        result.scope = selection.report;
+        setting.evidence.prepare().map_err(Error::infrastructure)?;
+        setting.evidence.retire_results();
+        self.emit(Event::RunPlanned { scope: &result.scope, results_dir: &project.name_of(&setting.evidence.results) });
+
+        let is_news = options.shard.is_none() && options.saved.is_none();
+        let notices =
+            if is_news { Notices::open(self, project, &result.run_id) } else { Notices::muted(self, project) };
+        notices.run_planned(&setting.secrets, &result, selection.order.iter().map(|at| manifests[*at].id.as_str()));
+
+        let board = Board::new(self, &plan);
+        let outcome = execute(&mut setting, &site, &plan, &board, options, &mut result).await;
+        Box::pin(board.judge(&setting)).await;
+        result.interrupted = self.cancel.is_cancelled();
+        result.blocked = outcome
+            .err()
+            .filter(|error| error.exit() != Exit::Interrupted)
+            .map(|error| setting.secrets.redact(&error.to_string()));
+        result.tests = board.finish(&setting, &plan, result.interrupted);
+        result.summary = Summary::of(&result.tests, started.elapsed().as_millis() as u64);
+        save(project, &setting.evidence, &mut result, &|_| options.shard.is_none());
+        self.emit(Event::RunFinished(&result));
+        notices.run_finished(&setting.secrets, &result).await;
+        Ok(result)
+    }
+}
+
+/// Binds the variables of the selected flows and of the login. A flow that cannot run gets its result here.
+fn plan<'a>(
+    setting: &mut Setting<'_>,
+    selected: Vec<&'a Manifest>,
+    problems: &mut Vec<Diagnostic>,
+) -> Vec<Planned<'a>> {
+    let needs_login = selected
+        .iter()
+        .filter_map(|manifest| manifest.parsed.value.as_ref())
+        .any(|flow| flow.requires_auth && !flow.deprecated);
+    let login_problems = if needs_login { setting.load_login() } else { Vec::new() };
+    problems.extend(login_problems.iter().cloned());
+    let mut plan = Vec::new();
+    for Manifest { id, parsed } in selected {
+        let mut own = parsed.problems.clone();
+        if let Some(flow) = &parsed.value {
+            if flow.deprecated {
+                plan.push(Planned::Settled(Box::new(FlowResult::deprecated(id, &setting.secrets.redact(&flow.name)))));
+                continue;
+            }
+            own.extend(setting.secrets.learn_flow(flow, &mut setting.bindings));
+        }
+        let of_login = login_problems.iter().filter(|_| parsed.value.as_ref().is_some_and(|flow| flow.requires_auth));
+        plan.push(match (&parsed.value, own.iter().chain(of_login).find(|problem| problem.is_error())) {
+            (Some(flow), None) => Planned::Run(flow),
+            (flow, error) => {
+                let mut finding =
+                    Finding::new(Rule::InvalidFlow, error.map_or("the flow cannot be read", |error| &error.message));
+                finding.location = error.and_then(|error| error.location.clone());
+                let name = setting.secrets.redact(flow.as_ref().map_or(id, |flow| &flow.name));
+                Planned::Settled(Box::new(
+                    FlowResult::deprecated(id, &name).conclude(Some(finding.published(&setting.secrets.redactor()))),
+                ))
+            }
+        });
+        // A fault in a file that many flows include is told once.
+        own.retain(|problem| !problems.contains(problem));
+        problems.append(&mut own);
+    }
+    plan
+}
+
+/// Starts what is needed, runs the flows, and stops it again.
+async fn execute(
+    setting: &mut Setting<'_>,
+    site: &Site,
+    plan: &[Planned<'_>],
+    board: &Board<'_>,
+    options: &RunOptions,
+    result: &mut RunResult,
+) -> Result<(), Error> {
+    let runnable = plan
+        .iter()
+        .enumerate()
+        .filter_map(|(at, planned)| if let Planned::Run(flow) = planned { Some((at, *flow)) } else { None });
+    let (places, flows): (Vec<_>, Vec<_>) = runnable.unzip();
+    if let Site::Web(AppPlan { base_url: Some(url), .. }) = site {
+        result.base_url = setting.secrets.redact(url);
+    }
+    if flows.is_empty() {
+        return Ok(());
+    }
+    let running = setting.start_at(site).await?;
+    result.base_url = setting.secrets.redact(&running.app.base_url);
+    let (engine, project) = (setting.engine, setting.project);
+    let rig = Rig { setting, app: &running.app };
+    let outcome = async {
+        result.provenance = engine.unless_cancelled(running.provenance(project)).await?;
+        rig.in_turns(&flows, options.workers, |turn| board.run(rig, places[turn], flows[turn])).await;
+        board.abort_reason().map_or(Ok(()), |reason| Err(Error::Infrastructure(reason)))
+    };
+    let outcome = outcome.await;
+    running.stop(engine).await.and(outcome)
+}

@@ -1,0 +1,48 @@
+//! What uiproof itself writes into a project, which is no change to its app.
+
+use uiproof_strategy::path::{below, join, stem_and_suffix};
+
+use crate::Project;
+use crate::evidence::Evidence;
+use crate::gate::{GENERATED, QUARANTINE, QUARANTINED_SPECS, debt_path};
+
+impl Project {
+    /// Tells those files by their names. A folder that the user has chosen may hold sources too, so suffixes count.
+    pub(crate) fn own_outputs(&self) -> impl Fn(&str) -> bool + use<> {
+        let evidence = Evidence::of(self);
+        let whole = [
+            evidence.results,
+            evidence.report,
+            self.regressions_path(),
+            self.answers_path(),
+            self.suite_dir.join(GENERATED),
+            self.suite_dir.join(QUARANTINE),
+            debt_path(self),
+        ];
+        let mut places: Vec<_> = whole.iter().map(|path| (self.name_of(path), "")).collect();
+        places.extend([(self.name_of(&evidence.screenshots), ".png"), (QUARANTINED_SPECS.to_owned(), ".spec.ts")]);
+        // With settings that it cannot read, the gate writes nothing.
+        if let Ok(gate) = self.file.verification() {
+            places.extend([(join("", &gate.screenshot_dir), ".png"), (join("", &gate.test_dir), ".spec.ts")]);
+        }
+        move |file| {
+            stem_and_suffix(file) == ("chunk", "json")
+                || places.iter().any(|(place, suffix)| below(file, place).is_some() && file.ends_with(suffix))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Project, files};
+
+    #[test]
+    fn a_source_beside_the_screenshots_is_a_change() {
+        let dir = tempfile::tempdir().unwrap();
+        files::write(&dir.path().join("visual-tests/_config.yaml"), "screenshots_dir: public").unwrap();
+        let is_ours = Project::open(&dir).unwrap().own_outputs();
+        let ours = ["public/home.png", "tests/ui-verify/home.spec.ts", "visual-tests/_results/report.md"];
+        assert_eq!(ours.map(&is_ours), [true; 3]);
+        assert_eq!(["public/index.html", "publicity/a.png", "visual-tests/home.yaml"].map(&is_ours), [false; 3]);
+    }
+}

@@ -1,0 +1,50 @@
+//! The files that a run leaves. `run`, `merge` and `review` all write them.
+
+use uiproof_core::result::{FlowResult, RunResult};
+
+use crate::evidence::Evidence;
+use crate::{Project, files, report};
+
+pub(crate) const RESULTS_FILE: &str = "visual-results.json";
+
+/// Writes the regressions and the reports. One that fails does not cost the others, and blocks the run.
+///
+/// `is_news` tells the results that the regressions have not counted yet.
+pub(crate) fn save(
+    project: &Project,
+    evidence: &Evidence,
+    result: &mut RunResult,
+    is_news: &dyn Fn(&FlowResult) -> bool,
+) {
+    let lock = files::lock(&evidence.results);
+    // Read again under the lock, so that what another run has recorded meanwhile is kept.
+    let mut regressions = project.regressions().ok();
+    let mut failures = Vec::new();
+    if result.tests.iter().any(is_news) {
+        failures.extend(project.record_durations(&result.tests).err());
+    }
+    if let Some(regressions) = regressions.as_mut().filter(|_| result.tests.iter().any(is_news)) {
+        let before = regressions.clone();
+        result.tests.iter().filter(|test| is_news(test)).for_each(|test| regressions.record(test, &result.timestamp));
+        if *regressions != before || !project.regressions_path().exists() {
+            failures.extend(files::write_durably(&project.regressions_path(), regressions.to_yaml()).err());
+        }
+    }
+    let report_dir = evidence.report.parent().unwrap_or(&evidence.results);
+    let markdown = report::markdown(result, regressions.as_ref(), &files::relative(&evidence.results, report_dir));
+    failures.extend(files::write(&evidence.report, markdown).err());
+    failures.extend(files::write(&evidence.results.join("findings.json"), report::findings(result)).err());
+    result.blocked = result.blocked.take().or_else(|| failures.first().map(ToString::to_string));
+    if let Err(error) = report::Report::of_run(result).publish_news(&evidence.results, is_news) {
+        result.blocked.get_or_insert(error.to_string());
+    }
+    let results_file = evidence.results.join(RESULTS_FILE);
+    if let Err(error) = files::write(&results_file, report::json(result)) {
+        // An earlier run's results must not be taken for this one's.
+        std::fs::remove_file(&results_file).ok();
+        result.blocked.get_or_insert(error.to_string());
+    }
+    if let Err(error) = lock {
+        result.blocked.get_or_insert(error.to_string());
+    }
+}
