@@ -1,10 +1,9 @@
 //! The command line.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use uiproof::{Confidence, SCHEMAS, Selection, TraceMode};
+use clap::{Args, Parser, Subcommand};
+use uiproof::SCHEMAS;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -46,7 +45,7 @@ pub struct ViewingArgs {
 pub enum Command {
     /// Run the flows in visual-tests/
     #[command(after_help = "Examples:\n  uiproof run\n  uiproof run checkout --workers 1\n  uiproof run --diff main")]
-    Run(Box<Run>),
+    Run(Box<crate::run::Args>),
     /// Join the results of shards into those of one run
     #[command(after_help = "Example:\n  uiproof merge shard-1 shard-2 shard-3")]
     Merge {
@@ -58,7 +57,7 @@ pub enum Command {
     #[command(
         after_help = "Examples:\n  uiproof probe spec.yaml\n  uiproof probe http://localhost:3000/cart --visible '#pay' --absent .spinner\n  uiproof probe /cart --check h1 'text-contains:Your cart'"
     )]
-    Probe(Probe),
+    Probe(crate::probe::Args),
     #[command(flatten)]
     Gate(crate::gate::Command),
     #[command(flatten)]
@@ -100,124 +99,4 @@ pub enum Command {
         #[arg(long, value_name = "DIR", default_value = "uiproof-demo")]
         out: PathBuf,
     },
-}
-
-#[derive(Args)]
-pub struct Run {
-    /// A flow's id, folder or tag, or words of its name
-    filter: Vec<String>,
-    /// Every flow: regressions first, then by priority (the default)
-    #[arg(long, conflicts_with = "diff")]
-    all: bool,
-    /// The flows that cover what changed since REF, and the regressions
-    #[arg(long, value_name = "REF")]
-    diff: Option<String>,
-    /// The flows that failed lately
-    #[arg(long)]
-    regressions: bool,
-    /// The flows that start on a route of audit-results.json
-    #[arg(long)]
-    from_audit: bool,
-    /// How many flows run at once
-    #[arg(long, value_name = "N")]
-    pub workers: Option<NonZeroUsize>,
-    /// Test the app at this address, whatever the config says
-    #[arg(long, value_name = "URL")]
-    pub base_url: Option<String>,
-    /// Run in this Electron app of project.json
-    #[arg(long, value_name = "NAME", conflicts_with = "base_url")]
-    pub app: Option<String>,
-    /// Accept this run's pictures as the baselines of `assert_screenshot`
-    #[arg(long)]
-    pub update_baselines: bool,
-    /// Keep a Playwright trace, without secrets, among the evidence of a flow
-    #[arg(long, value_enum, value_name = "MODE", default_value = "off")]
-    pub trace: Trace,
-    /// Run one share of the flows, as in 2/3; `merge` joins the shares
-    #[arg(long, value_name = "I/N")]
-    pub shard: Option<uiproof::Shard>,
-    /// After each save, run the flows that cover the saved file
-    #[arg(long, conflicts_with = "shard")]
-    pub watch: bool,
-    #[command(flatten)]
-    pub browser: crate::browser::Args,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Trace {
-    Off,
-    // The aliases are the names that Playwright Test has for these.
-    #[value(alias = "retain-on-failure")]
-    OnFailure,
-    #[value(alias = "on")]
-    Always,
-}
-
-impl From<Trace> for TraceMode {
-    fn from(trace: Trace) -> Self {
-        match trace {
-            Trace::Off => Self::Off,
-            Trace::OnFailure => Self::OnFailure,
-            Trace::Always => Self::Always,
-        }
-    }
-}
-
-impl Run {
-    /// The strongest of the scopes that were given.
-    pub fn selection(&self) -> Selection {
-        match &self.diff {
-            _ if self.from_audit => Selection::FromAudit,
-            Some(reference) => Selection::Diff(reference.clone()),
-            None if !self.filter.is_empty() => Selection::Filter(self.filter.clone()),
-            None if self.regressions => Selection::Regressions,
-            None => Selection::All,
-        }
-    }
-}
-
-#[derive(Args)]
-pub struct Probe {
-    /// A spec file, or - for stdin. With checks as flags: an address, or a path in the project's app
-    #[arg(value_name = "SPEC|PAGE")]
-    pub subject: String,
-    /// Expect a match of this selector to be visible
-    #[arg(long, value_name = "SELECTOR")]
-    pub visible: Vec<String>,
-    /// Expect no match of this selector to show
-    #[arg(long, value_name = "SELECTOR")]
-    pub absent: Vec<String>,
-    /// Any other check, as in --check '#pay' enabled
-    #[arg(long, num_args = 2, value_names = ["SELECTOR", "EXPECTATION"])]
-    pub check: Vec<String>,
-    /// How sure the analysis was before the probe
-    #[arg(long, value_enum, ignore_case = true, default_value = "high")]
-    pub confidence: Level,
-    /// Leave out the pages behind a login; the status is then `user-skipped`
-    #[arg(long)]
-    pub skip_auth: bool,
-    #[command(flatten)]
-    pub browser: crate::browser::Args,
-    /// Test the app at this address, whatever the spec and the config say
-    #[arg(long, value_name = "URL")]
-    pub base_url: Option<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum, serde::Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(inline)]
-pub enum Level {
-    High,
-    Medium,
-    Low,
-}
-
-impl From<Level> for Confidence {
-    fn from(level: Level) -> Self {
-        match level {
-            Level::High => Self::High,
-            Level::Medium => Self::Medium,
-            Level::Low => Self::Low,
-        }
-    }
 }

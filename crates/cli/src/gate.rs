@@ -101,9 +101,8 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
             (options.fix_command, options.skip) = (args.fix_command.clone(), args.reason.clone());
             options.repeat_side_effects = args.repeat_side_effects;
             let browser = args.browser.choice()?;
-            let result = with_engine(terminal, async |engine| {
-                engine.clone().with_browser(browser).verify(&project, &options).await
-            })?;
+            let result =
+                with_engine(terminal, async |engine| engine.with_browser(browser).verify(&project, &options).await)?;
             terminal.annotate(&uiproof::report::Report::of_verification(&result));
             terminal.conclude(&result, || result.to_string());
             Ok(result.exit())

@@ -10,22 +10,20 @@ mod judging;
 mod mcp;
 mod notify;
 mod panics;
+mod probe;
 mod report_page;
+mod run;
 mod setup;
 mod signals;
 mod terminal;
 mod ux;
 mod watch;
 
-use std::fs::File;
 use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use uiproof::{
-    BrowserChoice, CancellationToken, Demo, Diagnostic, Engine, Error, Event, Exit, Expectation, ProbeCheck,
-    ProbeOptions, ProbeSpec, Project, Reporter, RunOptions, RunResult, Validation, report,
-};
+use uiproof::{CancellationToken, Diagnostic, Engine, Error, Exit, Project, Validation, report};
 
 use args::{Cli, Command};
 use terminal::Terminal;
@@ -54,36 +52,9 @@ fn main() -> ExitCode {
 
 fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
     match &cli.command {
-        Command::Run(args) => {
-            let mut options = RunOptions::of(args.selection());
-            (options.workers, options.update_baselines) = (args.workers.map(usize::from), args.update_baselines);
-            options.app.clone_from(&args.app);
-            options.trace = args.trace.into();
-            options.shard = args.shard;
-            let (project, browser) = (open(&cli.dir, args.base_url.as_deref())?, args.browser.choice()?);
-            if args.watch {
-                return watch::execute(&project, &options, browser, terminal);
-            }
-            Ok(run(&project, &options, browser, terminal)?.exit())
-        }
-        Command::Merge { folders } => {
-            let project = Project::open(&cli.dir)?;
-            let result = with_engine(terminal, async |engine| engine.merge(&project, folders).await)?;
-            terminal.annotate(&report::Report::of_run(&result));
-            conclude_run(&project, &result, terminal);
-            Ok(result.exit())
-        }
-        Command::Probe(args) => {
-            let (spec, project) = (probe_spec(&cli.dir, args, terminal)?, open(&cli.dir, args.base_url.as_deref())?);
-            let mut options = ProbeOptions::default();
-            (options.confidence, options.skip_auth) = (args.confidence.into(), args.skip_auth);
-            let browser = args.browser.choice()?;
-            let result = with_engine(terminal, async |engine| {
-                engine.clone().with_browser(browser).probe(&project, &spec, &options).await
-            })?;
-            terminal.conclude(&result, || report::probe(&result));
-            Ok(result.exit())
-        }
+        Command::Run(args) => run::execute(args, &cli.dir, terminal),
+        Command::Merge { folders } => run::merge(folders, &cli.dir, terminal),
+        Command::Probe(args) => probe::execute(args, &cli.dir, terminal),
         Command::Gate(command) => gate::execute(command, &cli.dir, terminal),
         Command::Judging(command) => judging::execute(command, &cli.dir, terminal),
         Command::Ux(args) => ux::execute(args, &cli.dir, terminal),
@@ -109,23 +80,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
             terminal.conclude(&schema, || report::json(&schema));
             Ok(Exit::Proven)
         }
-        Command::Demo { out } => {
-            let shop = Demo::start()?;
-            terminal.warn("Running six flows on a small shop. Three bugs are planted in it.\n");
-            let exit = Demo::exit(&run(
-                &shop.project(cli.dir.join(out))?,
-                &RunOptions::default(),
-                BrowserChoice::default(),
-                terminal,
-            )?);
-            if exit == Exit::Proven {
-                terminal.warn(&format!(
-                    "\nAll three planted bugs were found. The flows are in {}.",
-                    out.join("visual-tests").display()
-                ));
-            }
-            Ok(exit)
-        }
+        Command::Demo { out } => run::demo(out, &cli.dir, terminal),
     }
 }
 
@@ -133,54 +88,12 @@ fn open(dir: &Path, base_url: Option<&str>) -> Result<Project, Error> {
     base_url.into_iter().try_fold(Project::open(dir)?, Project::with_base_url)
 }
 
-fn with_engine<T>(terminal: &Terminal, command: impl AsyncFnOnce(&Engine) -> Result<T, Error>) -> Result<T, Error> {
+fn with_engine<T>(terminal: &Terminal, command: impl AsyncFnOnce(Engine) -> Result<T, Error>) -> Result<T, Error> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     runtime.map_err(|error| Error::Infrastructure(error.to_string()))?.block_on(async {
         let cancel = CancellationToken::new();
         signals::listen(cancel.clone());
-        command(&Engine::new().with_viewing(terminal.viewing).with_reporter(terminal.clone()).with_cancellation(cancel))
+        command(Engine::new().with_viewing(terminal.viewing).with_reporter(terminal.clone()).with_cancellation(cancel))
             .await
     })
-}
-
-fn run(
-    project: &Project,
-    options: &RunOptions,
-    browser: BrowserChoice,
-    terminal: &Terminal,
-) -> Result<RunResult, Error> {
-    let result =
-        with_engine(terminal, async |engine| engine.clone().with_browser(browser).run(project, options).await)?;
-    conclude_run(project, &result, terminal);
-    Ok(result)
-}
-
-fn conclude_run(project: &Project, result: &RunResult, terminal: &Terminal) {
-    let (results, here) = (project.results_dir(), Path::new(".").canonicalize().unwrap_or_default());
-    terminal.conclude(result, || {
-        report::summary(result, &results.strip_prefix(&here).unwrap_or(&results).display().to_string())
-    });
-}
-
-fn probe_spec(dir: &Path, args: &args::Probe, terminal: &Terminal) -> Result<ProbeSpec, Error> {
-    let mut spec = ProbeSpec::default();
-    let on_page = |selector: &String, expect| ProbeCheck::new(&args.subject, selector, expect);
-    spec.checks.extend(args.visible.iter().map(|selector| on_page(selector, Expectation::Visible)));
-    spec.checks.extend(args.absent.iter().map(|selector| on_page(selector, Expectation::Absent)));
-    for [selector, expect] in args.check.as_chunks().0 {
-        let refuse = |help| Diagnostic::error(format!("unknown expectation `{expect}`")).help(help);
-        spec.checks.push(on_page(selector, Expectation::parse(expect).map_err(refuse)?));
-    }
-    let (spec, warnings) = match args.subject.as_str() {
-        _ if !spec.checks.is_empty() => (spec, Vec::new()),
-        url if url.contains("://") => {
-            return Err(Diagnostic::error("this probe has no checks")
-                .help("add --visible, --absent or --check")
-                .into());
-        }
-        "-" => Project::read_probe_spec("stdin", Ok(std::io::stdin()))?,
-        file => Project::read_probe_spec(file, File::open(dir.join(file)))?,
-    };
-    warnings.iter().for_each(|warning| terminal.report(Event::ProblemFound(warning)));
-    Ok(spec)
 }

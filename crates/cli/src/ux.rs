@@ -1,6 +1,5 @@
 //! `ux`.
 
-use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -98,16 +97,6 @@ fn risk() -> impl TypedValueParser<Value = Risk> {
         .try_map(|name| Risk::ALL.into_iter().find(|risk| risk.name() == name).ok_or("no such risk"))
 }
 
-/// Asks the person at the terminal, if there is one.
-fn agrees(question: &str, terminal: &Terminal) -> bool {
-    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
-        return false;
-    }
-    terminal.warn(&format!("{} [y/N]", question.trim_end_matches(" If so, add --yes.")));
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim(), "y" | "Y" | "yes")
-}
-
 pub fn execute(args: &Args, dir: &Path, terminal: &Terminal) -> Result<Exit, Error> {
     let project = Project::open(dir)?;
     let mut options = UxOptions::default();
@@ -124,7 +113,7 @@ pub fn execute(args: &Args, dir: &Path, terminal: &Terminal) -> Result<Exit, Err
     // Asked before any signal handler is in place, so that Ctrl-C ends the prompt.
     if let Some(question) = project.ux_question(&options)?.filter(|question| question.kind == QuestionKind::Production)
     {
-        options.confirmed = agrees(&question.text, terminal);
+        options.confirmed = terminal.confirms(question.text.trim_end_matches(" If so, add --yes."));
     }
     let result = crate::with_engine(terminal, async |engine| engine.ux(&project, &options).await)?;
     terminal.annotate(&uiproof::report::Report::of_ux(&result));

@@ -16,7 +16,7 @@ pub fn execute(
     }
     let tell = |event: WatchEvent<'_>| match event {
         WatchEvent::Changed(files) => terminal.warn(&format!("\nchanged: {}", some(files))),
-        WatchEvent::Ran(Ok(result)) => crate::conclude_run(project, result, terminal),
+        WatchEvent::Ran(Ok(result)) => crate::run::conclude(project, result, terminal),
         WatchEvent::Ran(Err(error)) => _ = terminal.fail(error),
         WatchEvent::Ignored(files) => terminal.warn(&format!(
             "note: not run again for {}, which changed during the run. If the app writes there, add it to .gitignore",
@@ -25,9 +25,7 @@ pub fn execute(
         WatchEvent::Idle => terminal.warn("watching for changes; Ctrl-C ends it"),
         _ => {}
     };
-    crate::with_engine(terminal, async |engine| {
-        engine.clone().with_browser(browser).watch(project, options, tell).await
-    })?;
+    crate::with_engine(terminal, async |engine| engine.with_browser(browser).watch(project, options, tell).await)?;
     Ok(Exit::Interrupted)
 }
 

@@ -17,7 +17,7 @@ use uiproof::{
 };
 
 use super::answer::{Answer, Outline};
-use crate::args::Level;
+use crate::probe::Level;
 
 pub const TOOLS: &[Entry] = &[
     entry::<Look>(),
