@@ -1,7 +1,7 @@
 //! Pools what three executors saw, without a browser: `cargo run --example pool_consensus`.
 
 use uiproof::ux::Vote::{EnvFailure, Fail, Inconclusive, Pass};
-use uiproof::ux::consensus::{needs_another_round, pool};
+use uiproof::ux::{needs_another_round, pool};
 
 fn main() {
     // What each flow would give, round after round, if it were run again and again.

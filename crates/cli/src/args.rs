@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use uiproof::SCHEMAS;
+use uiproof::internal::parse_duration;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -34,11 +34,16 @@ pub struct ViewingArgs {
     #[arg(long, global = true)]
     pub headed: bool,
     /// Pause before each action, as in 500ms
-    #[arg(long, global = true, value_name = "TIME", value_parser = uiproof::Viewing::pause)]
+    #[arg(long, global = true, value_name = "TIME", value_parser = pause)]
     pub slow_mo: Option<std::time::Duration>,
     /// Keep a screenshot of each state of a flow, for the report
     #[arg(long, global = true)]
     pub filmstrip: bool,
+}
+
+/// As flows write times: `500ms`, `2s`, or a number of milliseconds.
+fn pause(text: &str) -> Result<std::time::Duration, &'static str> {
+    parse_duration(text).filter(|pause| pause.as_secs() < 60).ok_or("a time below a minute, such as 500ms or 2s")
 }
 
 #[derive(Subcommand)]
@@ -84,7 +89,7 @@ pub enum Command {
     /// Print the JSON Schema of a file that you write or that uiproof writes
     #[command(after_help = "Examples:\n  uiproof schema flow\n  uiproof schema results > results.schema.json")]
     Schema {
-        #[arg(value_parser = SCHEMAS.to_vec(), default_value = SCHEMAS[0])]
+        #[arg(value_parser = uiproof::schema_names(), default_value = "flow")]
         name: String,
     },
     /// Print a shell's completions

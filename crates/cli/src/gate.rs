@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use uiproof::gate::{Changes, VerifyOptions};
-use uiproof::{Diagnostic, Engine, Error, Exit};
+use uiproof::{Diagnostic, Error, Exit};
 
 use crate::terminal::Terminal;
 use crate::{open, with_engine};
@@ -108,7 +108,7 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
             Ok(result.exit())
         }
         Command::Quarantine { flow, reason } => {
-            let quarantined = Engine::new().quarantine(&open(dir, None)?, flow, reason)?;
+            let quarantined = open(dir, None)?.quarantine(flow, reason)?;
             terminal.conclude(&quarantined, || quarantined.to_string());
             Ok(Exit::Proven)
         }

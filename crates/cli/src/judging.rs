@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use uiproof::judging::{CalibrateOptions, Decision, JudgeOptions, ReviewPage, Subject};
+use uiproof::internal::ReviewPage;
+use uiproof::judging::{CalibrateOptions, Decision, JudgeOptions, Subject};
 use uiproof::{Engine, Error, Exit, report};
 
 use crate::terminal::Terminal;

@@ -23,7 +23,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use uiproof::{CancellationToken, Diagnostic, Engine, Error, Exit, Project, Validation, report};
+use uiproof::{CancellationToken, Diagnostic, Engine, Error, Exit, Project, Validation, internal};
 
 use args::{Cli, Command};
 use terminal::Terminal;
@@ -72,12 +72,12 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         Command::Notify(args) => Ok(notify::execute(args, &cli.dir, terminal)),
         Command::Validate { files } => {
             let validation = Validation::of(&cli.dir, files)?;
-            terminal.conclude(&validation, || report::validation(&validation));
+            terminal.conclude(&validation, || validation.to_string());
             Ok(validation.exit())
         }
         Command::Schema { name } => {
             let schema = uiproof::schema(name);
-            terminal.conclude(&schema, || report::json(&schema));
+            terminal.conclude(&schema, || internal::json(&schema));
             Ok(Exit::Proven)
         }
         Command::Demo { out } => run::demo(out, &cli.dir, terminal),

@@ -12,6 +12,7 @@ pub enum Event<'a> {
     /// Something slow has begun, such as installing the driver or starting the app.
     Preparing(&'a str),
     /// The flows are selected.
+    #[non_exhaustive]
     RunPlanned {
         /// Which flows, and why.
         scope: &'a ScopeReport,
@@ -19,11 +20,13 @@ pub enum Event<'a> {
         results_dir: &'a str,
     },
     /// A flow has begun.
+    #[non_exhaustive]
     FlowStarted {
         /// The flow's id.
         id: &'a str,
     },
     /// A step has ended.
+    #[non_exhaustive]
     StepFinished {
         /// The flow's id.
         id: &'a str,
@@ -34,6 +37,21 @@ pub enum Event<'a> {
     FlowFinished(&'a FlowResult),
     /// The run is over, and its files are written.
     RunFinished(&'a RunResult),
+}
+
+#[doc(hidden)]
+impl<'a> Event<'a> {
+    pub fn run_planned(scope: &'a ScopeReport, results_dir: &'a str) -> Self {
+        Self::RunPlanned { scope, results_dir }
+    }
+
+    pub fn flow_started(id: &'a str) -> Self {
+        Self::FlowStarted { id }
+    }
+
+    pub fn step_finished(id: &'a str, step: &'a StepResult) -> Self {
+        Self::StepFinished { id, step }
+    }
 }
 
 /// Follows the events of a command. It is called from the run loop, so it should return quickly.

@@ -78,11 +78,13 @@ impl Expectation {
     }
 
     /// Whether an empty page would satisfy it, so that the page must have settled before it counts.
+    #[doc(hidden)]
     pub fn is_negative(&self) -> bool {
         matches!(self, Self::Absent | Self::Hidden | Self::Count(0))
     }
 
     /// Whether it could hold for a moment while a list is still filling.
+    #[doc(hidden)]
     pub fn needs_settled_page(&self) -> bool {
         self.is_negative() || matches!(self, Self::Count(_))
     }

@@ -48,10 +48,13 @@ pub struct ProbeSpec {
     /// The claims.
     pub checks: Vec<ProbeCheck>,
     /// With `transport: electron`: how to launch the app, where the project does not say.
+    #[doc(hidden)]
     pub electron: Option<ElectronLaunch>,
     /// The claims about an Electron app's main process.
+    #[doc(hidden)]
     pub main_checks: Vec<MainCheck>,
     /// Where the spec asks for a browser, by its `transport` or its `baseUrl`.
+    #[doc(hidden)]
     pub asks_for_browser: Option<Span>,
 }
 
@@ -70,6 +73,7 @@ pub struct ProbeCheck {
     /// Whether a mismatch leaves the confidence as it is.
     pub minor: bool,
     /// Where the selector was written.
+    #[doc(hidden)]
     pub span: Option<Span>,
 }
 
@@ -89,6 +93,7 @@ impl ProbeCheck {
 
 impl ProbeSpec {
     /// Reads a spec, with or without `<probe-spec>` tags and the prose around them.
+    #[doc(hidden)]
     pub fn parse(source: &Arc<Source>) -> Parsed<Self> {
         let root = untagged(source).and_then(|source| read_yaml(&source));
         let root = match root {
@@ -227,6 +232,7 @@ pub enum ProbeStatus {
 /// What a mismatch means for the analysis.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Impact {
     /// A page does not load, or an element is missing or should be.
     AnalysisInvalid,
@@ -238,6 +244,7 @@ pub enum Impact {
 
 /// How one check went.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct ProbeAssertion {
     /// The page, as written.
     pub page: String,
@@ -254,8 +261,28 @@ pub struct ProbeAssertion {
     pub holds: bool,
 }
 
+#[doc(hidden)]
+impl ProbeAssertion {
+    pub fn new(
+        page: String,
+        description: String,
+        selector: String,
+        expected: String,
+        actual: String,
+        holds: bool,
+    ) -> Self {
+        Self { page, description, selector, expected, actual, holds }
+    }
+
+    pub fn into_discrepancy(self, impact: Impact) -> Discrepancy {
+        let Self { page, description, selector, expected, actual, .. } = self;
+        Discrepancy { page, description, selector, expected, actual, impact }
+    }
+}
+
 /// A check that does not hold.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Discrepancy {
     /// The page, as written.
     pub page: String,

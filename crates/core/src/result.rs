@@ -117,6 +117,7 @@ pub struct StepResult {
 
 impl StepResult {
     /// The result of a step.
+    #[doc(hidden)]
     pub fn new(title: String, held: bool, duration_ms: u64, screenshot: Option<String>) -> Self {
         Self { title, held, duration_ms, screenshot, detail: StepDetail::default() }
     }
@@ -124,11 +125,19 @@ impl StepResult {
 
 /// An error or a warning from the page.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct BrowserError {
     /// `error` or `warn`.
     pub level: String,
     /// The message.
     pub text: String,
+}
+
+impl BrowserError {
+    #[doc(hidden)]
+    pub fn new(level: &str, text: String) -> Self {
+        Self { level: level.to_owned(), text }
+    }
 }
 
 /// The verdict on one flow, with its evidence.
@@ -181,6 +190,7 @@ pub struct FlowResult {
 
 impl FlowResult {
     /// A flow that is not run because it is deprecated. [`FlowResult::conclude`] gives it another verdict.
+    #[doc(hidden)]
     pub fn deprecated(id: &str, name: &str) -> Self {
         Self {
             id: id.to_owned(),
@@ -208,6 +218,7 @@ impl FlowResult {
     /// Sets the verdict. Even without a finding, it is a PASS only if every planned step has held, and every
     /// question for a judge is settled.
     #[must_use]
+    #[doc(hidden)]
     pub fn conclude(self, finding: Option<Finding>) -> Self {
         let complete =
             self.planned_steps > 0 && self.steps.iter().filter(|step| step.held).count() == self.planned_steps;
@@ -228,6 +239,7 @@ impl FlowResult {
     }
 
     /// What its read-backs have found to hold.
+    #[doc(hidden)]
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
         self.steps.iter().zip(1..).flat_map(|(result, step)| {
             let lines = result.detail.read_back.iter().filter(|line| line.held);
@@ -236,6 +248,7 @@ impl FlowResult {
     }
 
     /// Whether code has found nothing wrong, so that the verdict is up to the answers to its questions.
+    #[doc(hidden)]
     pub fn hangs_on_judge(&self) -> bool {
         !self.judgements.is_empty() && self.finding.as_ref().is_none_or(|finding| finding.rule.is_of_judge())
     }
@@ -268,6 +281,7 @@ pub struct Summary {
 
 impl Summary {
     /// Counts `tests`.
+    #[doc(hidden)]
     pub fn of(tests: &[FlowResult], duration_ms: u64) -> Self {
         let count = |status| tests.iter().filter(|test| test.status == status).count();
         Self {

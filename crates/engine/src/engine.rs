@@ -23,14 +23,6 @@ pub struct Viewing {
     pub filmstrip: bool,
 }
 
-impl Viewing {
-    /// Reads a pause for slow motion, as flows write times: `500ms`, `2s`, or a number of milliseconds.
-    pub fn pause(text: &str) -> Result<Duration, &'static str> {
-        let pause = uiproof_core::duration::parse(text).filter(|pause| pause.as_secs() < 60);
-        pause.ok_or("a time below a minute, such as 500ms or 2s")
-    }
-}
-
 /// Carries out commands. Dropping it, or the future of a command, ends all processes that it started.
 ///
 /// Clones share the browser. Give each its own reporter and token to follow and stop commands one by one.

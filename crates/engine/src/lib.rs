@@ -14,6 +14,8 @@
 //!
 //! A wrong page is a result, not an [`Error`]. The library never prints, exits or installs signal handlers: give the
 //! engine a [`Reporter`] to follow it, and a [`CancellationToken`] to stop it.
+//!
+//! The stable API is what these pages show. The other `uiproof-*` crates, and hidden items, may change in any release.
 
 mod clock;
 mod commands;
@@ -24,6 +26,8 @@ mod error;
 mod evidence;
 mod files;
 pub mod gate;
+#[doc(hidden)]
+pub mod internal;
 pub mod judging;
 mod login;
 mod misnamed;
@@ -34,6 +38,7 @@ mod project;
 pub mod report;
 mod results;
 mod rig;
+mod schema;
 mod secrets;
 mod site;
 pub mod ux;
@@ -52,6 +57,7 @@ pub use commands::watch::WatchEvent;
 pub use engine::{Engine, Viewing};
 pub use error::Error;
 pub use project::Project;
+pub use schema::{schema, schema_names};
 pub use tokio_util::sync::CancellationToken;
 pub use uiproof_core::capture::{CaptureResult, Classification};
 pub use uiproof_core::detail::{ConsoleLine, DataLine, Outline, RequestLine, StepDetail};
@@ -59,13 +65,23 @@ pub use uiproof_core::event::{Event, Reporter};
 pub use uiproof_core::expectation::Expectation;
 pub use uiproof_core::finding::Finding;
 pub use uiproof_core::flow::Viewport;
-pub use uiproof_core::input::{Diagnostic, Location};
-pub use uiproof_core::probe::{Confidence, Discrepancy, Impact, ProbeCheck, ProbeResult, ProbeSpec, ProbeStatus};
-pub use uiproof_core::result::{Exit, FlowResult, Proof, RunResult, Status, Summary};
+pub use uiproof_core::input::{Diagnostic, Location, Severity};
+pub use uiproof_core::probe::{
+    Confidence, ConfidenceChange, Discrepancy, Impact, Obstacle, ProbeAssertion, ProbeCheck, ProbeResult, ProbeSpec,
+    ProbeStatus,
+};
+pub use uiproof_core::result::{
+    BrowserError, Exit, FlowResult, Proof, Provenance, RunResult, ScopeReport, ServerOwner, Status, StepResult, Summary,
+};
 pub use uiproof_core::rule::Rule;
-pub use uiproof_core::schema::{SCHEMAS, schema};
-pub use uiproof_core::shard::Shard;
-pub use uiproof_core::survey::{Control, Survey};
+
+pub use uiproof_core::shard::{Shard, ShardReport};
+
 pub use uiproof_core::trace::TraceMode;
 pub use uiproof_notify::{Notice, Occasion};
 pub use uiproof_probe::{BrowserChoice, BrowserKind, Endpoint};
+
+/// What [`Engine::look`] finds on a page.
+pub mod survey {
+    pub use uiproof_core::survey::{Control, FoldedLink, Form, Input, Region, Role, Row, Survey};
+}

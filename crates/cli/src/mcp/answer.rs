@@ -6,8 +6,8 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
+use uiproof::internal::{Preview, word};
 use uiproof::judging::OpenQuestion;
-use uiproof::report::Preview;
 use uiproof::{Diagnostic, Error, Exit, FlowResult};
 
 const MAX_TEXT_BYTES: usize = 8000;
@@ -43,13 +43,7 @@ pub struct Answer {
 impl Answer {
     /// `status` is a word, or an enum that serializes as one.
     pub fn new(status: impl Serialize, exit: Exit, text: String) -> Self {
-        Self {
-            status: json!(status).as_str().unwrap_or_default().to_owned(),
-            exit,
-            text,
-            pictures: Vec::new(),
-            questions: Vec::new(),
-        }
+        Self { status: word(status), exit, text, pictures: Vec::new(), questions: Vec::new() }
     }
 
     /// For a command whose result has no word of its own.

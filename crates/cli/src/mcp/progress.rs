@@ -1,12 +1,13 @@
 //! Events as progress notifications.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use rmcp::{Peer, RoleServer};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
+use uiproof::internal::locked;
 use uiproof::{Diagnostic, Event, Reporter};
 
 /// Clients give up on a call that is silent for long, and a build or a first compile says nothing.
@@ -48,7 +49,7 @@ impl Progress {
 
     /// Ends the notifications, and gives the problems that were found in the project's files.
     pub fn finish(&self) -> Vec<Diagnostic> {
-        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = locked(&self.0);
         state.messages = None;
         std::mem::take(&mut state.problems)
     }
@@ -56,7 +57,7 @@ impl Progress {
 
 impl Reporter for Progress {
     fn report(&self, event: Event<'_>) {
-        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = locked(&self.0);
         let message = match event {
             Event::ProblemFound(problem) => return state.problems.push(problem.clone()),
             Event::Preparing(what) => what.to_owned(),
@@ -64,7 +65,7 @@ impl Reporter for Progress {
                 (state.done, state.total) = (0, scope.selected_total);
                 return;
             }
-            Event::FlowStarted { id } => format!("running {id}"),
+            Event::FlowStarted { id, .. } => format!("running {id}"),
             Event::FlowFinished(test) => {
                 state.done += 1;
                 let State { done, total, .. } = *state;

@@ -396,7 +396,7 @@ impl Tool for Review {
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let decisions = match self.answers.is_empty() {
             true => Vec::new(),
-            false => Decision::read_answers("answers", Ok(report::json(&self.answers).as_bytes()))?,
+            false => Decision::read_answers("answers", Ok(uiproof::internal::json(&self.answers).as_bytes()))?,
         };
         let review = call.project(None)?.review(&decisions)?;
         let mut text: String =

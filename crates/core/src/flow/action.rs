@@ -54,6 +54,7 @@ pub struct Viewport {
 
 impl Viewport {
     /// What [`Viewport::parse`] takes, for messages.
+    #[doc(hidden)]
     pub const WANTED: &str = "WIDTHxHEIGHT between 100 and 8000 pixels, as in 1280x720";
 
     /// Reads `1280x720`.

@@ -14,6 +14,7 @@ const MAX_LISTED: usize = 100;
 /// Whether a problem stops the file from being used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Severity {
     /// The file is used, but probably does not say what was meant.
     Warning,
@@ -48,6 +49,7 @@ impl Diagnostic {
 
     /// Points at a place.
     #[must_use]
+    #[doc(hidden)]
     pub fn at(self, span: &Span) -> Self {
         Self { location: Some(span.location()), ..self }
     }

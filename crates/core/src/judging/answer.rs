@@ -40,11 +40,19 @@ pub struct Question {
 
 /// A value that a judge is to read off the screen.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Wanted {
     /// Its key in [`Answer::readings`].
     pub id: String,
     /// How to find it.
     pub what: String,
+}
+
+impl Wanted {
+    #[doc(hidden)]
+    pub fn new(id: String, what: String) -> Self {
+        Self { id, what }
+    }
 }
 
 /// What a judge thinks of a screen.
@@ -133,6 +141,7 @@ impl Answer {
 
     /// Reads a file of answers for `review`: one answer or a list, each with the `id` of its question, or a mapping
     /// from ids to answers. A lone answer may lack its id.
+    #[doc(hidden)]
     pub fn parse_file(source: &Arc<Source>) -> Parsed<Vec<(Option<String>, Self)>> {
         let root = match read_json(source) {
             Ok(root) => root,
@@ -175,6 +184,7 @@ impl Answer {
 
     /// The same answer with every text passed through `reword`.
     #[must_use]
+    #[doc(hidden)]
     pub fn reworded(mut self, reword: impl Fn(&str) -> String) -> Self {
         self.readings.values_mut().chain([&mut self.saw]).for_each(|text| *text = reword(text));
         self

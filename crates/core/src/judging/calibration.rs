@@ -51,6 +51,7 @@ pub struct Plant {
 
 /// One screen, sound or broken, and what came of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Trial {
     /// The flow's id.
     pub flow: String,
@@ -68,6 +69,13 @@ pub struct Trial {
     pub verdict: Verdict,
     /// Why it is escalated.
     pub doubt: Option<Doubt>,
+}
+
+impl Trial {
+    #[doc(hidden)]
+    pub fn new(fault: Option<Fault>, is_blind: bool, answer: Option<Answer>, verdict: Verdict) -> Self {
+        Self { fault, is_blind, answer, verdict, ..Self::default() }
+    }
 }
 
 /// How often something happened.
@@ -93,6 +101,7 @@ impl fmt::Display for Rate {
 
 /// A judge's rates.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Figures {
     /// Broken screens that passed.
     pub false_pass: Rate,

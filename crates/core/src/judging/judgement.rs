@@ -52,6 +52,7 @@ impl fmt::Display for Verdict {
 /// What a question's PASS takes, and what hangs on it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Standard {
     /// In `judge`: the judge and a read-back together.
     #[default]
@@ -64,6 +65,7 @@ pub enum Standard {
 
 /// A claim about the data that has held.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Fact {
     /// The step that read it, from 1.
     pub step: usize,
@@ -71,6 +73,13 @@ pub struct Fact {
     pub claim: String,
     /// What the data has.
     pub seen: String,
+}
+
+impl Fact {
+    #[doc(hidden)]
+    pub fn new(step: usize, claim: String, seen: String) -> Self {
+        Self { step, claim, seen }
+    }
 }
 
 /// A value of the data that the screen must show.
@@ -126,12 +135,14 @@ impl Hearing {
     pub const REVIEWER: &str = "review";
 
     /// What `judge` said, before its control.
+    #[doc(hidden)]
     pub fn of(judge: &str, outcome: Result<Answer, String>) -> Self {
         let (failure, control) = (outcome.clone().err(), Control::NotAsked);
         Self { judge: judge.to_owned(), answer: outcome.ok(), failure, control, advisory: false, pictures: 0 }
     }
 
     /// What a person, or an agent with eyes, said in a review.
+    #[doc(hidden)]
     pub fn reviewed(answer: Answer) -> Self {
         Self { control: Control::Waived, ..Self::of(Self::REVIEWER, Ok(answer)) }
     }
@@ -193,6 +204,7 @@ impl fmt::Display for Doubt {
 
 /// The verdict on a question, with its reason.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Ruling {
     /// The verdict.
     pub verdict: Verdict,
@@ -202,6 +214,17 @@ pub struct Ruling {
     pub detail: Option<String>,
     /// The one question that an escalation puts to a person.
     pub ask: Option<String>,
+}
+
+#[doc(hidden)]
+impl Ruling {
+    pub fn decided(verdict: Verdict, detail: Option<String>) -> Self {
+        Self { verdict, detail, ..Self::default() }
+    }
+
+    pub fn escalated(doubt: Doubt, detail: Option<String>, ask: String) -> Self {
+        Self { verdict: Verdict::Escalate, doubt: Some(doubt), detail, ask: Some(ask) }
+    }
 }
 
 /// What asking has cost.
@@ -269,6 +292,7 @@ pub struct Judgement {
     /// The claims about the data that have held.
     pub facts: Vec<Fact>,
     /// The true values of what the judge is to read.
+    #[doc(hidden)]
     pub shown: Vec<ShownValue>,
     /// What is known of the screen that keeps a model's answer, or anyone's, from deciding.
     pub caveats: Vec<Doubt>,
@@ -288,6 +312,7 @@ impl Judgement {
     }
 
     /// Whether data was read back for it.
+    #[doc(hidden)]
     pub fn has_read_back(&self) -> bool {
         !self.facts.is_empty() || !self.shown.is_empty()
     }
@@ -299,6 +324,7 @@ impl Judgement {
     }
 
     /// Why it is no PASS.
+    #[doc(hidden)]
     pub fn objection(&self) -> Option<Finding> {
         let mut finding = match self.ruling.verdict {
             Verdict::Pass => return None,
@@ -313,6 +339,7 @@ impl Judgement {
     }
 
     /// Whether it keeps its flow from PASS. A warning does so only until someone has answered.
+    #[doc(hidden)]
     pub fn binds(&self) -> bool {
         self.ruling.verdict != Verdict::Pass && (self.standard != Standard::Warning || self.answer().is_none())
     }

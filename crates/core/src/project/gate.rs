@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{ProjectFile, port, text};
@@ -24,8 +25,9 @@ pub struct VerificationSettings {
 }
 
 /// What a step of `postChangeWorkflow` does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum StepKind {
     /// Runs a command to its end.
     Command,
@@ -36,7 +38,7 @@ pub enum StepKind {
 }
 
 /// One step of `postChangeWorkflow`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct WorkflowStep {
     /// Its `name`, `id` or command.

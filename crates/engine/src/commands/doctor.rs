@@ -23,6 +23,7 @@ const ANSWER: Duration = Duration::from_secs(30);
 /// How a check went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Health {
     /// It works.
     Ok,

@@ -1,5 +1,6 @@
 //! `validate`: every problem of a project's files at once, without a browser.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -9,6 +10,7 @@ use uiproof_core::input::{Diagnostic, Parsed, Severity};
 use uiproof_core::probe::ProbeSpec;
 use uiproof_core::result::Exit;
 use uiproof_core::template::Bindings;
+use uiproof_core::text::counted;
 
 use crate::model::Model;
 use crate::secrets::Secrets;
@@ -92,6 +94,16 @@ impl Validation {
     /// How the command ends. Warnings do not fail it.
     pub fn exit(&self) -> Exit {
         if self.problems.iter().any(Diagnostic::is_error) { Exit::BadInput } else { Exit::Proven }
+    }
+}
+
+impl fmt::Display for Validation {
+    /// Every problem, then the counts.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.problems.iter().try_for_each(|problem| writeln!(f, "{problem}"))?;
+        let errors = self.problems.iter().filter(|problem| problem.is_error()).count();
+        let warnings = counted(self.problems.len() - errors, "warning");
+        writeln!(f, "{} checked: {}, {warnings}", counted(self.checked, "file"), counted(errors, "error"))
     }
 }
 

@@ -97,6 +97,7 @@ impl Engine {
     /// that is as it was at the last verdict.
     ///
     /// `was_held` tells that the agent has come back from a hold, and not from a new request of the user's.
+    #[doc(hidden)]
     pub async fn stop_hook(&self, dir: impl AsRef<std::path::Path>, was_held: bool) -> Result<StopDecision, Error> {
         let project = Project::read(dir.as_ref())?;
         if !project.is_set_up() {

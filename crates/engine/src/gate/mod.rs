@@ -13,7 +13,7 @@
 mod artifacts;
 mod attempt;
 mod changes;
-mod hook;
+pub(crate) mod hook;
 mod look;
 mod plan;
 mod prove;
@@ -28,13 +28,14 @@ mod verify;
 pub(crate) use artifacts::GENERATED;
 pub use changes::Changes;
 pub(crate) use changes::page_addresses;
-pub use hook::StopDecision;
+
 pub use plan::Plan;
 pub use result::{
     Details, FileVerdict, FlowRuns, MissingTestId, StepOutcome, StepStatus, VerificationResult, VerificationStatus,
 };
 pub use state::Quarantined;
 pub(crate) use state::{QUARANTINE, QUARANTINED_SPECS, debt_path};
+pub use uiproof_core::project::{StepKind, WorkflowStep};
 pub use uiproof_strategy::flaky::Stability;
 pub use uiproof_strategy::plan::{Choice, PlannedStep, Strategy};
 pub use uiproof_strategy::reach::Link;

@@ -1,5 +1,6 @@
 //! The gate's verdict. Status and exit code both derive from the details.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use uiproof_core::result::{Exit, FlowResult};
 use uiproof_core::text::counted;
@@ -8,8 +9,9 @@ use uiproof_strategy::plan::Choice;
 use uiproof_strategy::reach::Link;
 
 /// Whether a task may be called done.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum VerificationStatus {
     /// Each changed UI file is proven.
     Verified,
@@ -33,7 +35,7 @@ impl VerificationStatus {
 }
 
 /// The outcome of `verify`. Paths are relative to the project.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct VerificationResult {
     /// The verdict.
@@ -45,7 +47,7 @@ pub struct VerificationResult {
 }
 
 /// What `verify` did and saw in its last attempt.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Details {
@@ -83,7 +85,7 @@ pub struct Details {
 }
 
 /// The verdict on one changed file.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FileVerdict {
     /// Its path.
@@ -91,6 +93,7 @@ pub struct FileVerdict {
     /// The app that it was verified in.
     pub app: String,
     /// How it is proven; `None` if it is unverified.
+    #[schemars(with = "Option<String>")]
     pub proof: Option<Link>,
     /// The flow that proves it.
     pub flow: Option<String>,
@@ -112,12 +115,13 @@ impl FileVerdict {
 }
 
 /// Every run of one flow.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FlowRuns {
     /// The flow's id.
     pub id: String,
     /// What its runs add up to.
+    #[schemars(with = "String")]
     pub stability: Stability,
     /// How a flaky one fails.
     pub pattern: Option<String>,
@@ -126,7 +130,7 @@ pub struct FlowRuns {
 }
 
 /// How a command ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum StepStatus {
@@ -139,7 +143,7 @@ pub enum StepStatus {
 }
 
 /// A workflow step, a build or a native test run.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StepOutcome {
     /// Its name.
@@ -151,7 +155,7 @@ pub struct StepOutcome {
 }
 
 /// A control without a `data-testid`.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct MissingTestId {
     /// The file.

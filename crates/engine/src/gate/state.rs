@@ -15,7 +15,7 @@ use super::result::{FlowRuns, VerificationResult, VerificationStatus};
 use crate::clock::now;
 use crate::evidence::Evidence;
 use crate::secrets::Secrets;
-use crate::{Engine, Error, Project, files};
+use crate::{Error, Project, files};
 
 /// The folder in the suite for flows that are set aside. Its name keeps them out of the suite.
 pub(crate) const QUARANTINE: &str = "_quarantine";
@@ -106,44 +106,44 @@ pub(super) fn record_in_chunk(project: &Project, path: &Path, result: &Verificat
     files::write_durably(path, chunk.to_json()).map_err(Error::infrastructure)
 }
 
-impl Engine {
+impl Project {
     /// Moves the flow `id` and its spec out of their suites, and records the debt.
-    pub fn quarantine(&self, project: &Project, id: &str, reason: &str) -> Result<Quarantined, Error> {
-        let manifests = project.manifests();
+    pub fn quarantine(&self, id: &str, reason: &str) -> Result<Quarantined, Error> {
+        let manifests = self.manifests();
         let listed = manifests.iter().any(|manifest| manifest.id == id);
         let names = ["yaml", "yml"].map(|suffix| format!("{id}.{suffix}"));
-        let Some(name) = names.iter().find(|name| listed && project.suite_dir.join(name).is_file()) else {
+        let Some(name) = names.iter().find(|name| listed && self.suite_dir.join(name).is_file()) else {
             let ids: Vec<_> = manifests.iter().take(12).map(|manifest| manifest.id.as_str()).collect();
             return Err(Diagnostic::error(format!("there is no flow `{id}`"))
                 .help(format!("the suite has {}", ids.join(", ")))
                 .into());
         };
-        let manifest = project.suite_dir.join(name);
+        let manifest = self.suite_dir.join(name);
         let mut others = manifests.iter().filter_map(|other| other.parsed.value.as_ref()).filter(|flow| flow.id != id);
-        if let Some(user) = others.find(|flow| flow.files.contains(&project.name_of(&manifest))) {
+        if let Some(user) = others.find(|flow| flow.files.contains(&self.name_of(&manifest))) {
             return Err(Diagnostic::error(format!("`{id}` cannot be moved: the flow {} includes it", user.id)).into());
         }
-        let spec = |dir: &str| artifacts::spec_path(&project.root.join(dir), id);
-        let mut moves = vec![(manifest, project.suite_dir.join(QUARANTINE).join(name))];
+        let spec = |dir: &str| artifacts::spec_path(&self.root.join(dir), id);
+        let mut moves = vec![(manifest, self.suite_dir.join(QUARANTINE).join(name))];
         moves.extend(
-            Some((spec(&project.file.verification()?.test_dir), spec(QUARANTINED_SPECS)))
+            Some((spec(&self.file.verification()?.test_dir), spec(QUARANTINED_SPECS)))
                 .filter(|(from, _)| from.is_file()),
         );
         if let Some((_, taken)) = moves.iter().find(|(_, to)| to.exists()) {
-            return Err(Diagnostic::error(format!("{} is there already", project.name_of(taken)))
+            return Err(Diagnostic::error(format!("{} is there already", self.name_of(taken)))
                 .help("move or delete it")
                 .into());
         }
-        let secrets = Secrets::of_suite(project, &manifests, &mut Bindings::default());
-        let moved: Vec<_> = moves.iter().map(|(_, to)| project.name_of(to)).collect();
+        let secrets = Secrets::of_suite(self, &manifests, &mut Bindings::default());
+        let moved: Vec<_> = moves.iter().map(|(_, to)| self.name_of(to)).collect();
         // The debt comes first: a flow that is gone without a record would be forgotten.
-        change_debt(project, |debt, now| debt.quarantine(id, &moved[0], &secrets.redact(reason), now))?;
+        change_debt(self, |debt, now| debt.quarantine(id, &moved[0], &secrets.redact(reason), now))?;
         for (from, to) in &moves {
             let renamed = to.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(from, to));
             renamed.map_err(|error| {
-                Error::Infrastructure(format!("{} could not be moved: {error}", project.name_of(from)))
+                Error::Infrastructure(format!("{} could not be moved: {error}", self.name_of(from)))
             })?;
         }
-        Ok(Quarantined { flow: id.to_owned(), moved, debt: project.name_of(&debt_path(project)) })
+        Ok(Quarantined { flow: id.to_owned(), moved, debt: self.name_of(&debt_path(self)) })
     }
 }

@@ -104,16 +104,11 @@ impl Engine {
                 .and_then(|png| files::write(&dir.join(&screenshot), png).map_err(Error::infrastructure))?;
             let failure = judgement.hearing.as_ref().and_then(|hearing| hearing.failure.as_ref());
             result.left_out.extend(failure.map(|why| format!("{screenshot} has no answer: {}", excerpt(why, 200))));
-            result.trials.push(Trial {
-                flow: flow.clone(),
-                stage: judgement.question.stage.clone(),
-                is_blind: plant.as_ref().is_some_and(|plant| plant.is_blind),
-                answer: judgement.answer().cloned(),
-                verdict: judgement.ruling.verdict,
-                doubt: judgement.ruling.doubt,
-                screenshot,
-                fault,
-            });
+            let is_blind = plant.as_ref().is_some_and(|plant| plant.is_blind);
+            let mut trial = Trial::new(fault, is_blind, judgement.answer().cloned(), judgement.ruling.verdict);
+            (trial.flow, trial.stage) = (flow.clone(), judgement.question.stage.clone());
+            (trial.doubt, trial.screenshot) = (judgement.ruling.doubt, screenshot);
+            result.trials.push(trial);
         }
         result.cost = specimens.iter().map(|(_, specimen)| specimen.judgement.cost).sum();
         ((result.alone, result.behind_uiproof), (result.grade, result.reason)) =

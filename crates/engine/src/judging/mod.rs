@@ -12,7 +12,7 @@ mod packet;
 mod report;
 mod review;
 mod seat;
-mod serve;
+pub(crate) mod serve;
 mod store;
 mod subject;
 pub(crate) mod text;
@@ -22,13 +22,13 @@ pub use calibrate::CalibrateOptions;
 pub use command::{JudgeOptions, JudgePlan, JudgeResult};
 pub use review::{ChangedBaseline, Decision, Finished, OpenQuestion, Review};
 pub use seat::{Judge, JudgeError};
-pub use serve::ReviewPage;
+
 pub use subject::Subject;
 pub use uiproof_core::judging::calibration::{Calibration, Fault, Figures, Grade, Rate, Trial};
 pub use uiproof_core::judging::stage::{PlannedStage, StageVerdict};
 pub use uiproof_core::judging::{
-    Answer, Certainty, Control, Cost, Doubt, Fact, Hearing, Judgement, Opinion, Question, Ruling, ShownValue, Standard,
-    Verdict, Wanted,
+    Answer, Certainty, Control, Cost, Doubt, Fact, Hearing, Judgement, Opinion, Question, Ruling, Standard, Verdict,
+    Wanted,
 };
 
 pub(crate) use bench::{Bench, decide};

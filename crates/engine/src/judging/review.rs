@@ -36,6 +36,7 @@ pub enum Decision {
 
 impl Decision {
     /// Reads a file of answers that messages call `name`.
+    #[doc(hidden)]
     pub fn read_answers(name: &str, input: std::io::Result<impl Read>) -> Result<Vec<Self>, Error> {
         let parsed = Answer::parse_file(&files::read_source(name, input)?);
         match parsed.value {

@@ -6,9 +6,9 @@ mod html;
 mod junit;
 mod markdown;
 mod model;
-mod preview;
+pub(crate) mod preview;
 mod publish;
-mod text;
+pub(crate) mod text;
 
 use serde_json::json;
 use uiproof_core::result::{Proof, RESULTS_VERSION, RunResult};
@@ -16,12 +16,12 @@ use uiproof_core::result::{Proof, RESULTS_VERSION, RunResult};
 pub(crate) use markdown::{link, markdown, plain};
 pub use model::Report;
 pub(crate) use model::{Item, List};
-pub use preview::Preview;
+
 pub(crate) use publish::{CAPTURE_PAGE, PAGE};
-pub(crate) use text::explained;
-pub use text::{capture, failure, probe, summary, time, validation};
-pub use uiproof_core::text::json;
-pub(crate) use uiproof_core::text::word;
+pub use text::{capture, failure, probe, summary};
+pub(crate) use text::{explained, time};
+
+pub(crate) use uiproof_core::text::{json, word};
 
 pub use crate::judging::text::calibration;
 

@@ -184,14 +184,6 @@ pub fn capture(result: &CaptureResult) -> String {
     )
 }
 
-/// Every problem, then the counts.
-pub fn validation(validation: &crate::Validation) -> String {
-    let errors = validation.problems.iter().filter(|problem| problem.is_error()).count();
-    let problems: String = validation.problems.iter().map(|problem| format!("{problem}\n")).collect();
-    let warnings = counted(validation.problems.len() - errors, "warning");
-    format!("{problems}{} checked: {}, {warnings}\n", counted(validation.checked, "file"), counted(errors, "error"))
-}
-
 #[cfg(test)]
 mod tests {
     #[test]

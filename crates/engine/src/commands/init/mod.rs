@@ -12,7 +12,7 @@ use uiproof_core::config::{self, Config};
 use uiproof_core::event::Event;
 use uiproof_core::input::{Diagnostic, MAX_INPUT_BYTES, Source};
 use uiproof_core::result::{Exit, FlowResult, ServerOwner, Status};
-use uiproof_core::schema::schema;
+
 use uiproof_core::template::Bindings;
 use uiproof_core::text::counted;
 use uiproof_strategy::framework::{self, DevServer};
@@ -20,7 +20,7 @@ use uiproof_strategy::starter::{self, SCHEMA_DIR};
 
 pub use self::agent::AgentFile;
 use crate::rig::{Rig, Setting};
-use crate::{Engine, Error, Project, files, report};
+use crate::{Engine, Error, Project, files, report, schema};
 
 /// How to set a project up.
 #[derive(Debug, Clone)]

@@ -103,7 +103,7 @@ impl Engine {
         result.scope = selection.report;
         setting.evidence.prepare().map_err(Error::infrastructure)?;
         setting.evidence.retire_results();
-        self.emit(Event::RunPlanned { scope: &result.scope, results_dir: &project.name_of(&setting.evidence.results) });
+        self.emit(Event::run_planned(&result.scope, &project.name_of(&setting.evidence.results)));
 
         let is_news = options.shard.is_none() && options.saved.is_none();
         let notices =
