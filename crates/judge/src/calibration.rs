@@ -108,12 +108,12 @@ fn figures(trials: &[Trial], verdict: impl Fn(&Trial) -> Verdict) -> Figures {
         let among = trials.iter().filter(|trial| is_broken.is_none_or(|broken| trial.fault.is_some() == broken));
         rate(among.clone().filter(|trial| verdict(trial) == wanted).count(), among.count())
     };
-    Figures {
-        false_pass: share(Some(true), Verdict::Pass),
-        false_fail: share(Some(false), Verdict::Fail),
-        true_pass: share(Some(false), Verdict::Pass),
-        undecided: share(None, Verdict::Escalate),
-    }
+    let mut figures = Figures::default();
+    figures.false_pass = share(Some(true), Verdict::Pass);
+    figures.false_fail = share(Some(false), Verdict::Fail);
+    figures.true_pass = share(Some(false), Verdict::Pass);
+    figures.undecided = share(None, Verdict::Escalate);
+    figures
 }
 
 fn own_word(trial: &Trial) -> Verdict {
@@ -208,10 +208,7 @@ mod tests {
     fn a_grade_needs_enough_screens_and_few_errors() {
         let trials = |count, fault, said: Option<Opinion>, verdict| {
             let answer = said.map(|said| Answer::new(said, Certainty::High, "x"));
-            vec![
-                Trial { fault, answer, verdict, is_blind: fault == Some(Fault::WrongNumber), ..Trial::default() };
-                count
-            ]
+            vec![Trial::new(fault, fault == Some(Fault::WrongNumber), answer, verdict); count]
         };
         let (hide, pass, fail) = (Some(Fault::Hide), Some(Opinion::Pass), Some(Opinion::Fail));
         let (sound, caught) = (trials(4, None, pass, Verdict::Pass), trials(9, hide, fail, Verdict::Fail));

@@ -2,7 +2,7 @@
 
 use uiproof_core::desktop::MainCheck;
 use uiproof_core::probe::{
-    Confidence, ConfidenceChange, Discrepancy, Impact, Obstacle, ProbeAssertion, ProbeCheck, ProbeResult, ProbeStatus,
+    Confidence, ConfidenceChange, Impact, Obstacle, ProbeAssertion, ProbeCheck, ProbeResult, ProbeStatus,
 };
 
 use crate::Outcome;
@@ -48,14 +48,8 @@ pub fn summarize(checks: &[(Claim, Outcome)], skipped: usize, original: Confiden
     let mut undecided = Vec::new();
     for (check, outcome) in checks {
         let Claim { page, description, subject: selector, expected, .. } = check.clone();
-        let assertion = ProbeAssertion {
-            page,
-            description,
-            selector,
-            expected,
-            actual: outcome.seen().to_owned(),
-            holds: outcome.holds(),
-        };
+        let assertion =
+            ProbeAssertion::new(page, description, selector, expected, outcome.seen().to_owned(), outcome.holds());
         result.assertions.push(assertion.clone());
         let impact = match outcome {
             Outcome::Held(_) => continue,
@@ -67,8 +61,7 @@ pub fn summarize(checks: &[(Claim, Outcome)], skipped: usize, original: Confiden
             Outcome::Missing(_) => Impact::AnalysisInvalid,
             Outcome::Wrong(_) => Impact::AnalysisIncomplete,
         };
-        let ProbeAssertion { page, description, selector, expected, actual, .. } = assertion;
-        result.discrepancies.push(Discrepancy { page, description, selector, expected, actual, impact });
+        result.discrepancies.push(assertion.into_discrepancy(impact));
     }
     let held = result.assertions.iter().filter(|assertion| assertion.holds).count();
     result.status = match (result.discrepancies.len(), undecided.first()) {

@@ -17,8 +17,7 @@ const WARNING: &str = "warning: ";
 pub fn rule(judgement: &Judgement) -> Ruling {
     let question = &judgement.question;
     let look = format!("Does the screen meet this: \"{}\"?", excerpt(&question.rubric, 300));
-    let escalate =
-        |doubt, detail, ask| Ruling { verdict: Verdict::Escalate, doubt: Some(doubt), detail, ask: Some(ask) };
+    let escalate = Ruling::escalated;
     let Some(hearing) = &judgement.hearing else { return escalate(Doubt::Unanswered, None, look) };
     let Some(answer) = &hearing.answer else { return escalate(Doubt::NoUsableAnswer, hearing.failure.clone(), look) };
     let saw = Some(format!("{answer}: {}", answer.saw));
@@ -35,7 +34,7 @@ pub fn rule(judgement: &Judgement) -> Ruling {
         return escalate(doubt, saw, look);
     }
     if answer.verdict == Opinion::Fail {
-        return Ruling { verdict: Verdict::Fail, detail: saw, ..Ruling::default() };
+        return Ruling::decided(Verdict::Fail, saw);
     }
     if let Some((doubt, detail, ask)) = judgement.shown.iter().find_map(|shown| misreading(judgement, answer, shown)) {
         return escalate(doubt, Some(detail), ask);
@@ -54,7 +53,7 @@ pub fn rule(judgement: &Judgement) -> Ruling {
             format!("Which data should the stage \"{}\" be checked against, in a `read_back` step?", question.stage);
         return escalate(Doubt::NoReadBack, saw, ask);
     }
-    Ruling { verdict: Verdict::Pass, detail: saw, ..Ruling::default() }
+    Ruling::decided(Verdict::Pass, saw)
 }
 
 fn misreading(judgement: &Judgement, answer: &Answer, shown: &ShownValue) -> Option<(Doubt, String, String)> {
@@ -168,7 +167,7 @@ mod tests {
     fn sound() -> Judgement {
         let mut judgement = Judgement::default();
         (judgement.question.rubric, judgement.question.stage) = ("The invoice shows its total".into(), "open".into());
-        judgement.question.read = vec![Wanted { id: "total".into(), what: "the total".into() }];
+        judgement.question.read = vec![Wanted::new("total".into(), "the total".into())];
         judgement.shown =
             vec![ShownValue { id: "total".into(), path: "$.total".into(), value: json!(1234.5), local_time: None }];
         let mut hearing = Hearing::of("model", Ok(answer(Opinion::Pass)));
@@ -215,7 +214,7 @@ mod tests {
         let lines = changes.iter().map(|change| {
             let mut judgement = sound();
             change(&mut judgement);
-            let Ruling { verdict, doubt, detail, ask } = rule(&judgement);
+            let Ruling { verdict, doubt, detail, ask, .. } = rule(&judgement);
             format!("{verdict} {doubt:?}\n  {}\n  {}\n", detail.unwrap_or_default(), ask.unwrap_or_default())
         });
         insta::assert_snapshot!(lines.collect::<String>());
@@ -306,7 +305,7 @@ mod tests {
                 hearing
             });
             let (has_facts, has_shown) = data.0;
-            judgement.facts.extend(has_facts.then(|| Fact { step: 1, claim: "$.n equals 2".into(), seen: "it is 2".into() }));
+            judgement.facts.extend(has_facts.then(|| Fact::new(1, "$.n equals 2".into(), "it is 2".into())));
             judgement.shown.retain(|_| has_shown);
             judgement.caveats = caveats.0;
             let conditions = [verdict.1, confidence.1, saw.1, reading.1 || !has_shown, control.1, advisory.1, caveats.1, heard.1, data.1];

@@ -7,6 +7,7 @@ use crate::pattern;
 /// A kind of action that cannot be taken back, or that reaches beyond the test.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Risk {
     /// It deletes, resets or archives.
     Delete,
@@ -22,6 +23,7 @@ pub enum Risk {
 
 impl Risk {
     /// Every risk.
+    #[doc(hidden)]
     pub const ALL: [Self; 5] = [Self::Delete, Self::Pay, Self::Send, Self::SignOut, Self::Administer];
 
     /// Its name on the command line.
@@ -36,6 +38,7 @@ impl Risk {
     }
 
     /// Its signs, as a regular expression for the output of [`words`]. JavaScript reads it too.
+    #[doc(hidden)]
     pub fn signs(self) -> &'static str {
         match self {
             Self::Delete => concat!(
@@ -64,6 +67,7 @@ impl Risk {
     }
 
     /// The first risk that `text` shows and that is not `allowed`. It may be a name, an address or markup.
+    #[doc(hidden)]
     pub fn of(text: &str, allowed: &[Risk]) -> Option<Self> {
         let text = words(text);
         Self::ALL.into_iter().filter(|risk| !allowed.contains(risk)).find(|risk| {

@@ -63,13 +63,14 @@ impl Serialize for Strategy {
 }
 
 /// The strategy for one app, or for the whole change.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Choice {
     /// The app's name.
     pub app: Option<String>,
     /// How it is verified.
+    #[schemars(with = "String")]
     pub strategy: Strategy,
     /// Why that way.
     pub reason: String,
@@ -98,11 +99,12 @@ pub struct Choice {
     pub apps: Vec<Choice>,
     /// The app's entry.
     #[serde(skip)]
+    #[doc(hidden)]
     pub entry: App,
 }
 
 /// A step of a custom workflow, with its condition evaluated.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct PlannedStep {
     /// The step as written.

@@ -34,7 +34,7 @@ use uiproof_core::result::Exit;
 use uiproof_core::rule::Rule;
 
 pub use result::{Bug, FlowVerdict, Question, QuestionKind, SetAside, UxResult};
-pub use uiproof_judge::consensus::{self, Consensus, Vote};
+pub use uiproof_judge::consensus::{Consensus, Vote, needs_another_round, pool};
 pub use uiproof_strategy::caution::Risk;
 
 use crate::model::Model;

@@ -102,7 +102,7 @@ pub(crate) fn drive<'a>(rig: Rig<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResul
 }
 
 async fn attempts(rig: Rig<'_>, flow: &Flow) -> FlowResult {
-    rig.engine.emit(Event::FlowStarted { id: &flow.id });
+    rig.engine.emit(Event::flow_started(&flow.id));
     rig.evidence.clear(&flow.id);
     // A calibration asks nobody, so what was open stays open.
     if rig.specimens.is_none() {
@@ -305,7 +305,7 @@ impl<'a> Walk<'a> {
             };
             let result = &mut self.result.steps[index];
             (result.held, result.duration_ms) = (outcome.is_ok(), started.elapsed().as_millis() as u64);
-            self.rig.engine.emit(Event::StepFinished { id: &flow.id, step: result });
+            self.rig.engine.emit(Event::step_finished(&flow.id, result));
             self.end_traced_step().await;
             outcome.map_err(|halt| halt.located(index + 1, &step.span))?;
         }

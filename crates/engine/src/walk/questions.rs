@@ -77,7 +77,7 @@ impl<'a> Walk<'a> {
             let instant = value.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
             let local_time = instant.map(|at| at.to_zoned(jiff::tz::TimeZone::system()).datetime().to_string());
             let (id, path) = (shown.id.clone(), redactor.redact(&self.selector(&shown.path)));
-            let wanted = Wanted { id: id.clone(), what: redactor.redact(&shown.what) };
+            let wanted = Wanted::new(id.clone(), redactor.redact(&shown.what));
             self.data.push((reader.unwrap_or(self.index), wanted, ShownValue { id, path, value, local_time }));
         }
         if read_back.shown.is_empty() || reader.is_some() {
@@ -234,10 +234,8 @@ impl<'a> Walk<'a> {
         // Values that are a question of their own count too, since the flow cannot pass without their reading.
         let is_own = |at: usize| matches!(self.flow.steps[at].action, Action::ReadBack(_));
         let asked = |step| self.result.judgements.iter().any(|judgement| judgement.step == step);
-        facts.extend(self.data.iter().filter(|(at, ..)| is_own(*at) && asked(at + 1)).map(|(at, _, value)| Fact {
-            step: at + 1,
-            claim: value.path.clone(),
-            seen: format!("it is read off the screen at step {}", at + 1),
+        facts.extend(self.data.iter().filter(|(at, ..)| is_own(*at) && asked(at + 1)).map(|(at, _, value)| {
+            Fact::new(at + 1, value.path.clone(), format!("it is read off the screen at step {}", at + 1))
         }));
         for judgement in &mut self.result.judgements {
             let is_own_reading =

@@ -76,7 +76,7 @@ impl Walk<'_> {
             result.browser_errors = entries
                 .iter()
                 .take(MAX_BROWSER_ERRORS)
-                .map(|(level, entry)| BrowserError { level: (*level).to_owned(), text: shown(&entry.text) })
+                .map(|(level, entry)| BrowserError::new(level, shown(&entry.text)))
                 .collect();
             if rig.sought.is_some() {
                 let is_source =
