@@ -101,6 +101,12 @@ pub(crate) fn lock(results_dir: &Path) -> Result<File, WriteError> {
     locked.map_err(|error| WriteError { path, error })
 }
 
+/// Questions and verdicts name their pictures by absolute paths in JSON, which holds only Unicode.
+pub(crate) fn require_unicode(path: &Path) -> Result<(), Diagnostic> {
+    let refusal = || Diagnostic::error(format!("the path {} is not valid Unicode", path.display()));
+    path.to_str().map(drop).ok_or_else(|| refusal().help("rename it, so that a judge or a reviewer can be told of it"))
+}
+
 /// `path` as seen from `dir`, with `/` between its parts. Both must be absolute.
 pub(crate) fn relative(path: &Path, dir: &Path) -> String {
     let (path, dir) = (tidy(path), tidy(dir));

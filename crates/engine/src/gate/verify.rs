@@ -53,10 +53,10 @@ impl Engine {
         let notices = Notices::open(self, project, &run_id);
         notices.verification_planned(&survey.secrets, &survey.diff.files);
         let is_of_working_tree = options.changes == Changes::WorkingTree && !project.has_fixed_base_url();
-        let fingerprint = is_of_working_tree.then(|| survey.diff.fingerprint(project));
+        let mut fingerprint = is_of_working_tree.then(|| survey.diff.fingerprint(project));
         let mut result = match &options.skip {
             Some(reason) => skip(&survey, reason),
-            None => Ok(Box::pin(self.attempts(survey, options)).await),
+            None => Ok(Box::pin(self.attempts(survey, options, &mut fingerprint)).await),
         };
         result.iter_mut().for_each(|result| super::report::publish(project, result));
         let result = result.and_then(|result| match &chunk {
@@ -70,7 +70,13 @@ impl Engine {
         result
     }
 
-    async fn attempts(&self, mut survey: Survey<'_>, options: &VerifyOptions) -> VerificationResult {
+    /// `fingerprint` follows each fix, since the verdict is on the files that the last attempt saw.
+    async fn attempts(
+        &self,
+        mut survey: Survey<'_>,
+        options: &VerifyOptions,
+        fingerprint: &mut Option<String>,
+    ) -> VerificationResult {
         let project = survey.project;
         let debt = state::read_debt(project);
         let mut repeats = Repeats {
@@ -108,6 +114,7 @@ impl Engine {
             let (exit, error) = match self.unless_cancelled(fixed).await {
                 Ok((Ok(()), fresh)) => {
                     survey = fresh;
+                    fingerprint.iter_mut().for_each(|it| *it = survey.diff.fingerprint(project));
                     continue;
                 }
                 Ok((Err(error), _)) => (Exit::Finding, format!("the fix command {error}")),

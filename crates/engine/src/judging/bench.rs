@@ -64,6 +64,7 @@ impl Setting<'_> {
 
 impl Bench {
     pub(super) fn open(setting: &Setting<'_>, stored: Answers) -> Result<Self, Diagnostic> {
+        crate::files::require_unicode(&setting.project.root)?;
         let seat = match &setting.engine.judge {
             Some(own) => Some(Seat::Own(Arc::clone(own))),
             None => Model::of(setting.project, &setting.secrets)?.map(|model| Seat::Configured(Box::new(model))),

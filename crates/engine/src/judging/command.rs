@@ -183,6 +183,7 @@ impl Engine {
         subject: &Subject,
         options: &JudgeOptions,
     ) -> Result<JudgeResult, Error> {
+        options.out.iter().chain([&project.root]).try_for_each(|path| files::require_unicode(path))?;
         let (started, case) = (Instant::now(), Case::of(project, subject)?);
         let (mut setting, site, plan, mut problems) = prepare(self, &case, subject)?;
         problems.extend(setting.bench().err());

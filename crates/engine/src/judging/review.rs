@@ -157,6 +157,7 @@ impl Project {
     ///
     /// If any decision names nothing that is there, none is applied.
     pub fn review(&self, decisions: &[Decision]) -> Result<Review, Error> {
+        files::require_unicode(&self.root)?;
         let desk = Desk::of(self);
         let packets = || {
             let advise = |why| Diagnostic::error(why).help("delete it, and run its flow again");

@@ -125,17 +125,11 @@ impl Engine {
     ) -> Result<DevServer, Error> {
         let mut server = DevServer::default();
         if options.url.is_some() || options.start.is_some() {
-            options.url.iter().try_for_each(|url| config::base_url(&url.replace("{port}", "1")).map(drop))?;
-            if options
-                .url
-                .as_ref()
-                .and_then(|url| url::Url::parse(url).ok())
-                .is_some_and(|url| url.password().is_some())
-            {
-                return Err(
-                    Diagnostic::error("--url has a password in it, which would be written to the config").into()
-                );
-            }
+            let without_password = |url: &url::Url| match url.password() {
+                Some(_) => Err(Diagnostic::error("--url has a password in it, which would be written to the config")),
+                None => Ok(String::new()),
+            };
+            options.url.iter().try_for_each(|url| config::with_any_port(url, without_password).map(drop))?;
             (server.base_url, server.start) = (options.url.clone(), options.start.clone().unwrap_or_default());
             return Ok(server);
         }
