@@ -132,7 +132,14 @@ impl Engine {
     }
 
     /// The outcome of `work`, unless the engine is cancelled first.
-    pub(crate) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        self.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Interrupted))
+    ///
+    /// `work` is boxed at once. Held inline, it would be copied into the future of every caller, and a debug build
+    /// would overflow the 2 MiB stack of a test.
+    pub(crate) fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> impl Future<Output = Result<T, Error>> {
+        let work = Box::pin(work);
+        async move { self.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Interrupted)) }
     }
 }

@@ -106,7 +106,7 @@ impl Engine {
     /// the judge one question.
     pub async fn doctor(&self, dir: impl AsRef<Path>) -> Result<Diagnosis, Error> {
         let project = Project::read(dir.as_ref())?;
-        let checks = self.unless_cancelled(Box::pin(self.check_all(&project))).await;
+        let checks = self.unless_cancelled(self.check_all(&project)).await;
         self.release().await?;
         Ok(Diagnosis { checks: checks? })
     }

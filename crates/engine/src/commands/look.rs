@@ -96,7 +96,7 @@ impl Engine {
         let login_error = login_problems.into_iter().find(Diagnostic::is_error);
         let running = setting.start_at(&site).await?;
         let rig = Rig { setting: &setting, app: &running.app };
-        let result = self.unless_cancelled(Box::pin(look(rig, &flow, &options.at, login_error))).await;
+        let result = self.unless_cancelled(look(rig, &flow, &options.at, login_error)).await;
         running.stop(self).await.and(result)
     }
 }
