@@ -13,6 +13,7 @@ mod gitea;
 mod input;
 mod judging;
 mod ladder;
+mod library;
 mod mail;
 mod mcp;
 mod notify;
