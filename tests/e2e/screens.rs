@@ -33,6 +33,18 @@ fn every_screenshot_is_inspected() {
 }
 
 #[test]
+fn the_end_is_pictured_again_only_if_the_page_has_changed() {
+    let later = |change: &str| form(&format!("setTimeout(()=>{change},1500)"), "");
+    let project = Twins::of(&["click, target: Save", "screenshot, filename: saved.png"])
+        .passes("still", form("fetch('/api/orders',{method:'POST'})", ""))
+        .passes("changed", later("document.body.style.color='teal'"))
+        .breaks("blank-screen", "blanked", later("document.body.replaceChildren()"))
+        .run();
+    let has_last = |id| project.has(&format!("visual-tests/_results/evidence/{id}/end.png"));
+    assert_eq!(["still", "changed"].map(has_last), [false, true]);
+}
+
+#[test]
 fn an_alert_that_a_step_expects_is_no_error() {
     let refusing = || form("e.textContent='Error: that name is taken'", "<div id=e role=alert></div>");
     Twins::of(&["click, target: Save", "assert, selector: '#e', expect: visible", SHOT])

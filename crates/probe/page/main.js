@@ -23,13 +23,7 @@ const CALLS = {
           isSmall: innerWidth < 640 && innerHeight < 480,
         },
   viewport: () => [innerWidth, innerHeight],
-  exceedsWindow: () =>
-    [document.documentElement, document.body].some(
-      (part) =>
-        part &&
-        (Math.max(part.scrollWidth, part.offsetWidth) > innerWidth ||
-          Math.max(part.scrollHeight, part.offsetHeight) > innerHeight),
-    ),
+  windowThatHoldsAll: () => ([document.documentElement, document.body].some(exceedsWindow) ? null : CALLS.viewport({})),
   findCandidates,
   findMarks,
   findOutlines,

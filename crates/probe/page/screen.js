@@ -120,6 +120,15 @@ function isBrokenImage(image) {
   );
 }
 
+/** @param {HTMLElement | null} part */
+function exceedsWindow(part) {
+  if (!part) return false;
+  return (
+    Math.max(part.scrollWidth, part.offsetWidth) > innerWidth ||
+    Math.max(part.scrollHeight, part.offsetHeight) > innerHeight
+  );
+}
+
 function inspectScreen() {
   if (!document.documentElement) return {};
   noteAlerts();
@@ -138,6 +147,7 @@ function inspectScreen() {
     brokenImages: [...new Set(broken.map((image) => image.currentSrc || image.src))].slice(0, 50),
     overlay: findOverlay(roots),
     hasLoginForm: hasLoginForm(roots),
+    revision: [performance.timeOrigin, domRevision, innerWidth, innerHeight],
   };
 }
 

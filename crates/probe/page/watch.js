@@ -20,6 +20,8 @@ const changeCounts = new WeakMap();
 /** @type {Set<WeakRef<ShadowRoot>>} */
 const watchedShadows = new Set();
 let lookPlanned = false;
+/** How often the DOM has changed. */
+let domRevision = 0;
 
 function watchDom() {
   const observer = new MutationObserver(noteChanges);
@@ -41,6 +43,7 @@ function watchDom() {
 
 /** @param {MutationRecord[]} records */
 function noteChanges(records) {
+  domRevision++;
   const caused = !currentCause().background;
   // What shows before the page's scripts have run may never have been meant to.
   if (!scriptsHaveRun) return void (lastActivity = native.now());

@@ -160,6 +160,10 @@ impl Connection {
         locked(&self.routes).browser.clone()
     }
 
+    pub fn is_chromium(&self) -> bool {
+        locked(&self.routes).browser.starts_with("chromium")
+    }
+
     /// Whether the driver is on another machine, and so cannot read our files.
     pub fn is_remote(&self) -> bool {
         self.scratch.get().is_none()

@@ -41,7 +41,7 @@ pub use mailbox::Mailbox;
 pub use process::{Survivors, await_dropped};
 pub use session::Outlined;
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};
-pub use session::{Recording, TraceArchive, holds_secret};
+pub use session::{Recording, Revision, TraceArchive, holds_secret};
 pub use shell::{Service, Shell, ShellError};
 pub use toolchain::{Toolchain, ToolchainError};
 

@@ -52,7 +52,8 @@ impl Walk<'_> {
     }
 
     async fn final_picture(&mut self) -> Result {
-        if self.pictures.1 == Some(self.clock()) {
+        if self.pictured.is_some() && self.session.screen_and_revision().await.ok().map(|(_, now)| now) == self.pictured
+        {
             return Ok(());
         }
         let limit = self.rig.project.config.step_timeout;

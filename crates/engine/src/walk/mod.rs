@@ -35,7 +35,7 @@ use uiproof_core::rule::Rule;
 use uiproof_core::template::{Bindings, Template};
 use uiproof_core::text::excerpt;
 use uiproof_judge::errors::{self, Terms};
-use uiproof_probe::{BrowserError, Recording, SavedLogin, Session};
+use uiproof_probe::{BrowserError, Recording, Revision, SavedLogin, Session};
 
 pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use checks::observe;
@@ -77,8 +77,10 @@ struct Walk<'a> {
     inbox: mail::Inbox,
     /// The latest positive check, if it was for a text, with the clock at which that text showed.
     last_text: Option<(usize, u64)>,
-    /// The pictures stored so far, and the activity's clock at the latest.
-    pictures: (Vec<PathBuf>, Option<u64>),
+    /// The pictures stored so far.
+    pictures: Vec<PathBuf>,
+    /// The page as the latest picture shows it, if no action has come since.
+    pictured: Option<Revision>,
 }
 
 /// Runs `flow` to its verdict, with the judge's word on its questions.
@@ -236,7 +238,8 @@ impl<'a> Walk<'a> {
             data: questions::Data::default(),
             inbox: mail::Inbox::default(),
             last_text: None,
-            pictures: Default::default(),
+            pictures: Vec::new(),
+            pictured: None,
             rig,
             flow,
             session,

@@ -7,7 +7,7 @@ use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_judge::pixels::{self, NotAPicture, Picture};
 use uiproof_judge::screen;
-use uiproof_probe::{BrowserError, Patience};
+use uiproof_probe::{BrowserError, Patience, Revision};
 
 use super::waiting::retry;
 use super::{Halt, Result, Wait, Walk};
@@ -21,6 +21,14 @@ pub(super) enum Asked {
     ByStep,
     /// The one at the end of every flow.
     Not,
+}
+
+/// A picture that breaks no rule.
+struct Inspected {
+    png: Vec<u8>,
+    /// On what decides nothing.
+    notes: Vec<String>,
+    revision: Revision,
 }
 
 /// The note on a picture that does not show the whole page.
@@ -53,11 +61,10 @@ impl Walk<'_> {
     /// A picture of a screen that breaks no rule. A blank or loading one gets time to finish.
     pub(super) async fn inspected(&mut self, asked: Asked, masks: &[String], mut wait: Wait) -> Result<Vec<u8>> {
         loop {
-            let clock = self.clock();
             let halt = match self.inspect(asked, masks).await {
-                Ok((png, notes)) => {
+                Ok(Inspected { png, notes, revision }) => {
                     self.result.notes.extend(notes);
-                    self.pictures.1 = Some(clock);
+                    self.pictured = Some(revision);
                     return Ok(png);
                 }
                 Err(Halt::Finding(finding)) if !screen::may_pass_with_time(finding.rule) => {
@@ -69,9 +76,9 @@ impl Walk<'_> {
         }
     }
 
-    /// One look and one picture, with notes on what decides nothing.
-    async fn inspect(&self, asked: Asked, masks: &[String]) -> Result<(Vec<u8>, Vec<String>)> {
-        let seen = self.session.screen().await?;
+    /// One look and one picture.
+    async fn inspect(&self, asked: Asked, masks: &[String]) -> Result<Inspected> {
+        let (seen, revision) = self.session.screen_and_revision().await?;
         let counts = |finding: &Finding| {
             !self.terms.lifts(finding.rule, self.index + 1)
                 && (asked == Asked::ByStep || screen::fails_unasked(finding.rule, &seen))
@@ -90,18 +97,13 @@ impl Walk<'_> {
         };
         let (fatal, notes): (Vec<_>, Vec<_>) =
             screen::review(&seen, pixels::is_uniform(&shot.png).map_err(unreadable)?).into_iter().partition(counts);
-        let cut = shot.cut.then(|| CUT.to_owned());
-        fatal
-            .into_iter()
-            .next()
-            .map_or(Ok((shot.png, notes.iter().map(Finding::reason).chain(cut).collect())), |finding| {
-                Err(finding.into())
-            })
+        let notes = notes.iter().map(Finding::reason).chain(shot.cut.then(|| CUT.to_owned())).collect();
+        fatal.into_iter().next().map_or(Ok(Inspected { png: shot.png, notes, revision }), |finding| Err(finding.into()))
     }
 
     /// Stores a picture as the latest of the flow, and of the step in hand.
     pub(super) fn store_picture(&mut self, mut path: PathBuf, png: &[u8]) -> Result {
-        if self.pictures.0.contains(&path) {
+        if self.pictures.contains(&path) {
             path.set_file_name(format!(
                 "{}-step-{}.png",
                 path.file_stem().unwrap_or_default().to_string_lossy(),
@@ -113,7 +115,7 @@ impl Walk<'_> {
         if let Some(step) = self.result.steps.get_mut(self.index).filter(|step| step.screenshot.is_none()) {
             step.screenshot.clone_from(&self.result.screenshot);
         }
-        self.pictures.0.push(path);
+        self.pictures.push(path);
         Ok(())
     }
 
@@ -145,7 +147,7 @@ impl Walk<'_> {
                 return self.store_picture(self.rig.evidence.dir(&self.flow.id).join(name), &png);
             }
             // A screen that has stopped changing will not come to match.
-            let (next, _) = retry!(self, wait, self.inspect(Asked::ByStep, &masks))?;
+            let next = retry!(self, wait, self.inspect(Asked::ByStep, &masks))?.png;
             if std::mem::replace(&mut png, next) == png || wait.left().is_zero() {
                 break Some(difference);
             }

@@ -182,7 +182,7 @@ impl<'a> Walk<'a> {
         }
         let png = cut_out(png, part.as_deref())?;
         // A part is not the picture that every flow ends with.
-        self.pictures.1.take_if(|_| part.is_some());
+        self.pictured.take_if(|_| part.is_some());
         let texts = self.session.page_texts().await?;
         let text = texts.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(" ");
         let caveats = [(is_cut, Doubt::PictureCut), (ruling::addresses_judge(&text), Doubt::PageAddressesJudge)];

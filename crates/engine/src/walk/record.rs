@@ -51,7 +51,7 @@ impl Walk<'_> {
             if let Some(Err(super::Halt::Finding(gap))) = cancel.run_until_cancelled(self.keep_evidence(rule)).await {
                 self.result.notes.push(gap.reason());
             }
-            let has_picture = self.pictures.0.last().is_some_and(|path| path.ends_with("failure.png"));
+            let has_picture = self.pictures.last().is_some_and(|path| path.ends_with("failure.png"));
             if let Some(finding) = finding.as_ref().filter(|_| has_picture) {
                 cancel.run_until_cancelled(self.illustrate(finding)).await;
             }

@@ -129,7 +129,7 @@ impl Walk<'_> {
     pub(super) async fn tab(&mut self, to: Option<&Template>, close: bool) -> Result {
         self.settle(if close { Patience::Verdict } else { Patience::Action }).await?;
         self.look_back().await?;
-        self.pictures.1 = None;
+        self.pictured = None;
         if close {
             if self.session.tabs().0.len() < 2 {
                 return Err(missing("there is no other tab to go on in", "one tab is open"));

@@ -32,6 +32,8 @@ pub(crate) struct Tab {
     pub page: String,
     pub main_frame: String,
     pub crashed: bool,
+    /// A DevTools session of our own, once one was needed.
+    pub devtools: Option<String>,
 }
 
 #[derive(Clone)]
@@ -102,7 +104,7 @@ impl Journal {
         match kind {
             "Page" => {
                 let main_frame = text(&fields["mainFrame"]["guid"]).to_owned();
-                self.tabs.push(Tab { page: id.to_owned(), main_frame, crashed: false });
+                self.tabs.push(Tab { page: id.to_owned(), main_frame, crashed: false, devtools: None });
             }
             "Frame" => {
                 let parent = fields["parentFrame"]["guid"].as_str().map(str::to_owned);

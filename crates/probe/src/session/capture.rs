@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use uiproof_core::redact::Redactor;
 
 use super::{Result, Session};
@@ -35,30 +35,72 @@ pub struct Download {
     artifact: String,
 }
 
+fn decoded(base64: &Json) -> Result<Vec<u8>> {
+    STANDARD.decode(text(base64)).map_err(|error| BrowserError::Refused(error.to_string()))
+}
+
+fn size_of_png(png: &[u8]) -> (u32, u32) {
+    let side = |at: usize| png.get(at..at + 4).and_then(|bytes| bytes.try_into().ok()).map_or(0, u32::from_be_bytes);
+    (side(16), side(20))
+}
+
 impl Session {
     /// Takes a picture, with known secrets and the matches of `masks` blacked out.
     pub async fn screenshot(&self, secrets: &Redactor, masks: &[String]) -> Result<Screenshot> {
-        // To measure a full page, Playwright first loads a large script into it. Most pages need none of that.
-        let is_larger = match self.ask_main("exceedsWindow", json!({})).await {
-            Err(BrowserError::Refused(_)) => true,
+        let window: Option<(u32, u32)> = match self.ask_main("windowThatHoldsAll", json!({})).await {
+            Err(BrowserError::Refused(_)) => None,
             answer => answer?,
         };
         let masked = self.mask(secrets, masks).await?;
-        let params = json!({
-            "type": "png", "fullPage": is_larger, "caret": if masks.is_empty() { "initial" } else { "hide" },
-            "clip": {"x": 0, "y": 0, "width": MAX_WIDTH, "height": MAX_HEIGHT},
-            "timeout": CAPTURE_LIMIT.as_millis() as u64,
-        });
-        let answer = self.connection.call_within(&self.tab()?.0, "screenshot", params, CAPTURE_LIMIT).await;
+        let png = self.capture(window, !masks.is_empty()).await;
         for frame in masked {
             // A frame that has gone has no mask to take off.
             self.ask::<()>(&frame, "unmaskScreen", json!({})).await.ok();
         }
-        let png =
-            STANDARD.decode(text(&answer?["binary"])).map_err(|error| BrowserError::Refused(error.to_string()))?;
-        let side =
-            |at: usize| png.get(at..at + 4).and_then(|bytes| bytes.try_into().ok()).map_or(0, u32::from_be_bytes);
-        Ok(Screenshot { cut: side(16) == MAX_WIDTH || side(20) == MAX_HEIGHT, png })
+        let png = png?;
+        let (width, height) = size_of_png(&png);
+        Ok(Screenshot { cut: width == MAX_WIDTH || height == MAX_HEIGHT, png })
+    }
+
+    /// `window` is the size of the window, if all of the page fits into it.
+    async fn capture(&self, window: Option<(u32, u32)>, hides_caret: bool) -> Result<Vec<u8>> {
+        let is_plain = !hides_caret && self.desktop.is_none() && self.connection.is_chromium();
+        if let Some(size) = window.filter(|(width, height)| is_plain && *width < MAX_WIDTH && *height < MAX_HEIGHT) {
+            match self.capture_window().await {
+                Ok(png) if size_of_png(&png) == size => return Ok(png),
+                // A real window has a size and a pixel density of its own.
+                Ok(_) | Err(BrowserError::Refused(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        // To measure a full page, Playwright first loads a large script into it.
+        let params = json!({
+            "type": "png", "fullPage": window.is_none(), "caret": if hides_caret { "hide" } else { "initial" },
+            "clip": {"x": 0, "y": 0, "width": MAX_WIDTH, "height": MAX_HEIGHT},
+            "timeout": CAPTURE_LIMIT.as_millis() as u64,
+        });
+        decoded(&self.connection.call_within(&self.tab()?.0, "screenshot", params, CAPTURE_LIMIT).await?["binary"])
+    }
+
+    /// Asks Chromium itself, which spares four calls into the page and most of the compression.
+    async fn capture_window(&self) -> Result<Vec<u8>> {
+        let (page, _) = self.tab()?;
+        let known = self.journal().tabs.iter().find(|tab| tab.page == page).and_then(|tab| tab.devtools.clone());
+        let devtools = match known {
+            Some(devtools) => devtools,
+            None => {
+                let opened =
+                    self.connection.call(&self.context, "newCDPSession", json!({"page": {"guid": page}})).await?;
+                let devtools = text(&opened["session"]["guid"]).to_owned();
+                if let Some(tab) = self.journal().tabs.iter_mut().find(|tab| tab.page == page) {
+                    tab.devtools = Some(devtools.clone());
+                }
+                devtools
+            }
+        };
+        // With a clip, this session would undo the emulation of Playwright's.
+        let command = json!({"method": "Page.captureScreenshot", "params": {"optimizeForSpeed": true}});
+        decoded(&self.connection.call(&devtools, "send", command).await?["result"]["data"])
     }
 
     /// Gives the frames that now have a mask. Each is told only of the secrets that it shows anyway.

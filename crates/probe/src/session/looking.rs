@@ -1,8 +1,10 @@
 //! Observations of the current tab, joined over its frames.
 
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
 use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, SoughtMark, TextSighting, Trace};
 
+use super::script::unreadable;
 use super::{Result, Session};
 use crate::journal::Frame;
 
@@ -26,6 +28,13 @@ pub enum TextScope<'a> {
     Element(&'a Candidate),
     /// In the matches of a selector.
     Selector(&'a str),
+}
+
+/// Equal for two looks at a tab between which its DOM has not changed, and it has asked for nothing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Revision {
+    requests: usize,
+    frames: Vec<Option<Json>>,
 }
 
 impl Session {
@@ -137,8 +146,16 @@ impl Session {
 
     /// What the screen rules look at. Of the inner frames, only the app's own count.
     pub async fn screen(&self) -> Result<Screen> {
-        let mut all = Screen::default();
-        for (frame, screen) in self.ask_all::<Screen>("inspectScreen", json!({})).await? {
+        Ok(self.screen_and_revision().await?.0)
+    }
+
+    /// The same, with what tells whether the tab has changed since another look.
+    pub async fn screen_and_revision(&self) -> Result<(Screen, Revision)> {
+        let requests = self.activity(|activity| activity.requests.len());
+        let (mut all, mut revision) = (Screen::default(), Revision { requests, frames: Vec::new() });
+        for (frame, answer) in self.ask_all::<Json>("inspectScreen", json!({})).await? {
+            let screen = answer.as_ref().map(Screen::deserialize).transpose().map_err(unreadable)?;
+            revision.frames.push(answer);
             let is_own = frame.url.starts_with("about:") || self.journal().is_own(&frame.url);
             match screen {
                 Some(screen) if frame.parent.is_none() => all = screen,
@@ -150,6 +167,6 @@ impl Session {
                 _ => {}
             }
         }
-        Ok(all)
+        Ok((all, revision))
     }
 }

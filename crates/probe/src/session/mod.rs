@@ -24,7 +24,7 @@ pub use capture::{Download, Screenshot, holds_secret};
 pub(crate) use desktop::Desktop;
 pub use input::{Aim, Intent};
 pub use login::SavedLogin;
-pub use looking::{Look, TextScope};
+pub use looking::{Look, Revision, TextScope};
 pub use outlines::Outlined;
 pub use settle::Patience;
 pub(crate) use trace::RawFiles;
@@ -73,7 +73,7 @@ impl Session {
             params["storageState"] = login.storage.clone();
         }
         // Firefox takes several times as long as Chromium to open a window, and longest for its first.
-        let expected = Duration::from_secs(if connection.browser_version().starts_with("chromium") { 0 } else { 48 });
+        let expected = Duration::from_secs(if connection.is_chromium() { 0 } else { 48 });
         let context = connection.call_within(browser, "newContext", params, expected).await?;
         let context = text(&context["context"]["guid"]).to_owned();
         let journal = connection.claim(&context).ok_or(BrowserError::Gone)?;

@@ -216,8 +216,11 @@ fn gone_if_refused(error: BrowserError) -> BrowserError {
 }
 
 fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
-    serde_json::from_str(answer)
-        .map_err(|error| BrowserError::Refused(format!("the page gave an answer that cannot be read: {error}")))
+    serde_json::from_str(answer).map_err(unreadable)
+}
+
+pub(super) fn unreadable(error: serde_json::Error) -> BrowserError {
+    BrowserError::Refused(format!("the page gave an answer that cannot be read: {error}"))
 }
 
 #[cfg(test)]
