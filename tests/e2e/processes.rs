@@ -8,13 +8,14 @@ use crate::support::{Outcome, Owned, Project, Server, eventually, form, free_por
 
 const HOME: &[&str] = &["assert_text, expected: Welcome"];
 
-/// Serves `Welcome from FOLDER`. `/wait` leaves a mark, and `/die` ends it.
+/// Serves `Welcome from FOLDER`. `/wait` leaves a mark, and `/die` ends it. With `STALL` set, pages wait for a script.
 const APP: &str = "const [port, host = '127.0.0.1'] = process.argv.slice(2);
 const server = require('http').createServer((request, answer) => {
   if (request.url == '/wait') require('fs').writeFileSync('opened', '');
   if (request.url == '/die') { console.error('out of teapots'); process.exit(1); }
   answer.setHeader('content-type', 'text/html');
-  answer.end('Welcome from ' + process.cwd());
+  const stall = process.env.STALL ? '<script src=/wait></script>' : '';
+  if (!stall || request.url != '/wait') answer.end('Welcome from ' + process.cwd() + stall);
 }).listen(port, host, () => console.log('at http://localhost:' + server.address().port + '/'));";
 
 fn starting(command: &str, config: &str) -> Project {
@@ -94,6 +95,46 @@ fn no_process_outlives_a_signal() {
                 (&project.results()["interrupted"], ["home", "slow"].map(|id| project.result(id)["status"].clone())),
                 (&true.into(), ["PASS".into(), "SKIPPED".into()])
             );
+        }
+        assert_clean(&project);
+    }
+}
+
+#[test]
+fn every_command_that_starts_something_ends_it() {
+    let persona = "ux --dev --persona clerk --objectives file-an-invoice --flow visual-tests/home.yaml";
+    let commands = [
+        ("probe / --check body visible", "TERM"),
+        ("look /", "TERM"),
+        ("capture --app ./serve --steps visual-tests/home.yaml", "TERM"),
+        ("verify --changed src/Home.tsx", "TERM"),
+        ("judge home", "TERM"),
+        ("calibrate", "TERM"),
+        ("run --watch", "TERM"),
+        ("init", "TERM"),
+        (persona, "TERM"),
+        (persona, "KILL"),
+    ];
+    for (command, name) in commands {
+        let project = starting("node app.cjs {port}", "judge: {provider: command, command: cat}")
+            .env("STALL", "1")
+            .file("src/Home.tsx", "export default 1")
+            .flow("home", "covers: [src]", &["open, url: /", "llm-check, criteria: A greeting"])
+            .committed();
+        if command == "init" {
+            std::fs::remove_file(project.path().join("visual-tests/home.yaml")).unwrap();
+        }
+        let args: Vec<_> =
+            command.split(' ').map(|arg| if arg == "./serve" { "node app.cjs {port}" } else { arg }).collect();
+        let mut child = project.command(&args).spawn().unwrap();
+        eventually(command, || project.has("opened") || child.try_wait().unwrap().is_some());
+        assert!(project.has("opened"), "{command}: {}", finish(child).output());
+        signal(child.id() as i32, name);
+        let outcome = finish(child);
+        if name == "KILL" {
+            eventually("the guardians clean up", || processes_in(project.path()).is_empty());
+        } else {
+            assert_eq!(outcome.code, Some(130), "{command}: {}", outcome.output());
         }
         assert_clean(&project);
     }

@@ -54,6 +54,16 @@ fn no_command_gives_a_secret_away() {
     run("verify", &["verify", "--fix-command", "cat > output/fixer; echo $SHOP_KEY >&2; false"], 1);
     run("skip", &["verify", "--skip", "--yes", "--reason", SECRET], 0);
     run("quarantine", &["quarantine", "stale", "--reason", SECRET], 0);
+    run("look", &["look", "/"], 0);
+    run("doctor", &["doctor"], 2);
+    run("calibrate", &["calibrate", "--faults", "1"], 4);
+    let persona = ["--persona", "a clerk", "--objectives", "save", "--dev", "--max-flows", "1", "--max-pages", "2"];
+    run("ux", &[&["ux", "--flow", "visual-tests/save.yaml"], &persona[..]].concat(), 1);
+    run("shard", &["run", "data", "--shard", "1/1"], 1);
+    project.copy_from(&project.path().join("visual-tests/_results"), "shard");
+    run("merge", &["merge", "shard"], 1);
+    run("report", &["report"], 0);
+    run("init", &["init"], 0);
     project.write("broken", "");
     run("start", &["run"], 2);
     assert!(project.read("output/start").contains("starting with ${SHOP_KEY}"));
