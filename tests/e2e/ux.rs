@@ -88,8 +88,7 @@ fn faults_next_to_the_task_are_handed_over_and_guesses_are_not() {
     let result = outcome.json();
 
     let failed = BTreeSet::from_iter(flows_by(&result, "fail"));
-    let expected =
-        ["\"Create tag\" behind \"New tag\" on /", "\"Export\" on /", "Change \"Compact rows\" on /#/settings"];
+    let expected = ["\"Save\" behind \"New tag\" on /", "\"Export\" on /", "Change \"Compact rows\" on /#/settings"];
     assert_eq!(failed, expected.map(String::from).into(), "{}", outcome.output());
     let passed = flows_by(&result, "pass");
     assert_eq!(passed.len() + failed.len(), result["flows"].as_array().unwrap().len(), "{result:#}");
@@ -250,4 +249,45 @@ fn unclear_input_is_asked_about_and_bad_input_is_refused() {
     ux(&["briefs/none"]).exits(3).says("no brief at briefs/none");
     project.uiproof(&["ux", "a planner adding a note"]).exits(3).says("--site URL or --dev");
     assert!(!project.has(".architect-team") && server.received("GET", "/").is_empty());
+}
+
+#[test]
+fn explorers_follow_mail_and_upload_and_a_missing_effect_is_a_gap() {
+    let mailpit = Mailpit::start(&[]);
+    let mailbox = mailpit.url.clone();
+    let form = |fields: &str| format!("<a href=/>Notes</a> <a href=/team>Team</a><form method=post>{fields}</form>");
+    let server = Server::start()
+        .page("/", &form("<label>Sketch <input type=file name=a></label><button>Attach</button>"))
+        .route("/team", move |request| {
+            if let Some(to) = request.body.strip_prefix("email=") {
+                let link = format!("<a href='http://{}/invitation/accept'>Accept</a>", request.header("host"));
+                let to = json!([{"Email": to.replace("%40", "@")}]);
+                let mail = json!({"From": {"Email": "app@example.test"}, "To": to, "HTML": link});
+                Mailpit::call(&mailbox, "send", Some(&mail));
+                return Reply::html("<h1>The invitation was sent</h1>");
+            }
+            let logo = "<form method=post action=/logo><label>Logo <input type=file name=l></label><button>Upload</button></form>";
+            Reply::html(&(form("<label>Email <input type=email name=email></label><button>Invite</button>") + logo))
+        })
+        .route("/invitation/accept", |_| Reply::html("Oops").status(500))
+        .route("/logo", |_| Reply::html("Oops").status(500));
+    let flow = "steps: [{action: upload, target: Sketch, file: sketch.txt}, {action: click, target: Attach}]\n\
+                expected_user_effects: [{kind: network_request, value: POST /sketches returned 2xx}]";
+    let project = Project::at(&server.url, &format!("mailpit_url: {}\nstep_timeout: 1s", mailpit.url))
+        .file("sketch.txt", "A teapot")
+        .file("attach.yaml", flow);
+    let args = [&TASK[..], &["--dev", "--flow", "attach.yaml", "--allow", "send", "--max-flows", "1"]].concat();
+    let result = project.uiproof(&args).exits(1).json();
+
+    let origin = |bug: &Json| {
+        let requirement = read(&project, bug["requirement_path"].as_str().unwrap());
+        format!("{} {}", requirement["origin"]["kind"].as_str().unwrap(), requirement["problem_summary"])
+    };
+    let bugs: Vec<_> = result["bugs"].as_array().unwrap().iter().map(origin).collect();
+    let is_told = |kind: &str, part: &str| bugs.iter().any(|bug| bug.starts_with(kind) && bug.contains(part));
+    assert!(is_told("flow-effect-gap", "/sketches") && is_told("ux-flow-failure", "/logo"), "{result:#}");
+    assert!(is_told("ux-flow-failure", "/invitation/accept") && bugs.len() == 3, "{result:#}");
+
+    let again = project.uiproof(&[&args[..], &["--proposal-first"]].concat()).exits(4).json();
+    assert!(again["site_map"].as_str().unwrap().starts_with("cached") && again["resumed"] == false, "{again:#}");
 }

@@ -142,6 +142,13 @@ function isLooseIn(box, button) {
   return encloses(box, button) && (!owner || encloses(owner, box));
 }
 
+/** The buttons at a dialog's foot often stand outside its one form. @param {Element} button @param {Element[]} groups */
+function formOfDialog(button, groups) {
+  const dialog = button.closest(REGIONS.dialog);
+  const inside = dialog && isLooseIn(dialog, button) ? groups.filter((group) => encloses(dialog, group)) : [];
+  return inside.length === 1 ? inside[0] : null;
+}
+
 /** @param {Element} group @param {Element[]} headings */
 function describeForm(group, headings) {
   const isBefore = (/** @type {Element} */ heading) =>
@@ -222,7 +229,8 @@ function surveyPage() {
   const controls = listed.map(({ element, role, purpose }, at) => {
     const isAround = (/** @type {Element} */ box) => isLooseIn(box, element) && box !== element;
     const boxes = role === "button" ? groups.filter(isAround) : [];
-    const group = ownGroups[at] || boxes.find((box) => !boxes.some((other) => other !== box && encloses(box, other)));
+    const nearest = boxes.find((box) => !boxes.some((other) => other !== box && encloses(box, other)));
+    const group = ownGroups[at] || nearest || (role === "button" && formOfDialog(element, groups));
     const [selector, row] = [selectorOf(element, roots), element.closest(ROWS)];
     const region = Object.entries(REGIONS).find(([, css]) => element.closest(css))?.[0] ?? "main";
     const current = '[aria-current], [aria-selected="true"], [aria-pressed="true"], .active, .selected';

@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 
 use serde_json::Value as Json;
 
-/// The `uiproof` binary that `cargo test` has built beside this test.
+/// The `uiproof` binary that `cargo test` has built beside this test, or the one that `UIPROOF` names.
 fn binary() -> &'static Path {
     static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
         let deps = std::env::current_exe().unwrap();
         let binary = deps.ancestors().nth(2).unwrap().join(format!("uiproof{}", std::env::consts::EXE_SUFFIX));
+        let binary = std::env::var_os("UIPROOF").map_or(binary, |named| Path::new(super::ROOT).join(named));
         assert!(binary.exists(), "{} is missing: run `cargo build` first", binary.display());
         binary
     });

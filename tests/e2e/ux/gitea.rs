@@ -1,5 +1,4 @@
-//! The figures of docs/ux.md. They take minutes, so they are measured on request:
-//! `cargo test --test e2e -- --ignored --nocapture --test-threads 1 ux::gitea`.
+//! The figures of docs/ux.md, which has the command. They take minutes, so they are measured on request.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -20,7 +19,7 @@ steps:
 /// What people make in Gitea. Each numbers its rows from 1.
 const TABLES: [&str; 8] = ["user", "repository", "issue", "comment", "label", "milestone", "project", "release"];
 
-/// Passes one request on to Gitea. A new project gets a 500, and a new milestone is acknowledged but dropped.
+/// Passes one request on to Gitea. A new label gets a 500, and a new milestone is acknowledged but dropped.
 fn relay(mut client: TcpStream, upstream: &str) -> Option<()> {
     let mut reader = BufReader::new(client.try_clone().ok()?);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -28,7 +27,7 @@ fn relay(mut client: TcpStream, upstream: &str) -> Option<()> {
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
     let fault = match head.first()?.rsplit_once(' ')?.0 {
-        "POST /ada/teapot/projects/new" => Some("500 Broken"),
+        "POST /ada/teapot/labels/new" => Some("500 Broken"),
         "POST /ada/teapot/milestones/new" => Some("303 Dropped\r\nLocation: /ada/teapot/milestones"),
         _ => None,
     };
@@ -73,6 +72,7 @@ fn measure(has_faults: bool) -> Json {
     let writing = flows.iter().filter(|flow| flow["writes"] == true).count();
     let lines = flows.iter().map(|flow| format!("{} {}\n", flow["consensus"], flow["name"])).collect::<String>();
     let figures = format!("{} flows, {writing} with a write, in {seconds} s", flows.len());
+    println!("{}", outcome.stderr);
     println!("{lines}{figures}\nbugs: {:#}", result["bugs"]);
     assert!(flows.len() >= 15 && writing >= 5, "{}", outcome.output());
     let database = rusqlite::Connection::open(project.path().join("gitea/gitea.db")).unwrap();
@@ -95,10 +95,10 @@ fn stock_gitea_has_no_bugs() {
 
 #[test]
 #[ignore = "takes minutes"]
-fn faults_behind_projects_and_milestones_are_reported() {
+fn faults_behind_labels_and_milestones_are_reported() {
     let result = measure(true);
     let bugs: Vec<_> =
         result["bugs"].as_array().unwrap().iter().map(|bug| bug["literal_vs_actual"].to_string()).collect();
     let is_told = |part: &str| bugs.iter().any(|bug| bug.contains(part));
-    assert!(bugs.len() == 2 && is_told("projects/new returned 500") && is_told("Create Milestone"), "{bugs:#?}");
+    assert!(bugs.len() == 2 && is_told("labels/new returned 500") && is_told("Create Milestone"), "{bugs:#?}");
 }

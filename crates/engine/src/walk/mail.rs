@@ -26,6 +26,8 @@ const PAUSE: Duration = Duration::from_millis(150);
 pub(super) struct Inbox {
     /// The messages from before the flow, and those that its steps have used. Ids need no two clocks to agree.
     stale: HashSet<String>,
+    /// How many messages its steps have found.
+    pub found: usize,
     /// The run's variables with what the mail has given, once it has.
     pub bindings: Option<Bindings>,
 }
@@ -101,6 +103,7 @@ impl Walk<'_> {
             let (old, new): (Vec<_>, Vec<_>) = listed.partition(|letter| self.inbox.stale.contains(&letter.id));
             if let Some(letter) = new.iter().find(fits) {
                 self.inbox.stale.insert(letter.id.clone());
+                self.inbox.found += 1;
                 return mailbox.read(&letter.id).await.map_err(unreadable);
             }
             if Instant::now() >= ends {

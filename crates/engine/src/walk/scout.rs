@@ -165,7 +165,7 @@ impl Walk<'_> {
         self.deadline = Instant::now() + Self::limit_of(self.rig, self.flow);
         self.terms.allow_by_step = self.flow.steps.iter().map(|step| step.allow.clone()).collect();
         self.result.steps.resize(self.flow.steps.len(), StepResult::new(String::new(), true, 0, None));
-        let (since, tabs) = (self.clock(), self.session.tabs().0.len());
+        let (since, tabs, letters) = (self.clock(), self.session.tabs().0.len(), self.inbox.found);
         let mut sight = Sight::default();
         let limit = self.deadline.saturating_duration_since(Instant::now());
         let steps = tokio::time::timeout(limit, self.take_from(first, fence, &mut sight.held_back)).await;
@@ -178,7 +178,7 @@ impl Walk<'_> {
                 Err(_) => outcome = outcome.and(Err(Halt::OutOfTime)),
             }
         }
-        sight.halt = self.explain(outcome).await;
+        (sight.halt, sight.got_mail) = (self.explain(outcome).await, self.inbox.found > letters);
         let is_new = |step: Option<usize>| step.is_some_and(|step| step > first);
         let errors = self.review().findings.into_iter().chain(sight.halt.clone());
         let errors = errors.filter(|finding| consensus::is_error(finding.rule) && is_new(finding.step));

@@ -51,7 +51,7 @@ impl Stage<'_> {
         for effort in [Effort::Least, Effort::Most] {
             let page = self.arrive(scout, way).await?.page;
             let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
-            let form = FormView { is_own: way.is_own, ..form };
+            let form = way.meets(form);
             let fill = |effort| form.filling(effort, 0, self.literal.upload());
             if fill(effort).steps.is_empty() || fill(effort).steps == tried {
                 continue;
@@ -78,12 +78,12 @@ impl Stage<'_> {
         form: FormView<'_>,
         effort: Effort,
     ) -> Result<Sent, String> {
-        let (is_alike, context) = (self.is_alike(&form), form.context());
+        let (is_alike, context, is_new) = (self.is_alike(&form), form.context(), form.is_new);
         let (mut steps, mut all, mut page, mut signature) =
             (way.steps(), Filling::default(), form.page.clone(), form.signature());
         for series in 0..WIZARD_PAGES {
             let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
-            let form = FormView { is_own: way.is_own, ..form };
+            let form = way.meets(form);
             form.objection(self.ground.allowed).map_or(Ok(()), Err)?;
             let (filling, sending) =
                 (form.filling(effort, series, self.literal.upload()), form.sending().ok_or("nothing sends it")?);
@@ -104,7 +104,8 @@ impl Stage<'_> {
                 continue;
             }
             let button = form.button().to_owned();
-            let is_kept = says::creates(&button) || says::saves(&button) && (way.is_own || says::creates(&context));
+            let is_kept =
+                says::creates(&button) || says::saves(&button) && (way.is_own || is_new || says::creates(&context));
             let is_listed = self.literal.item.as_ref().is_some_and(|item| !item.places.is_empty());
             let must_show =
                 !all.markers.is_empty() && (is_alike && is_listed || is_kept && !says::is_one_way(&context));
@@ -212,14 +213,15 @@ impl Stage<'_> {
         }
         let wait = Line::new("mail").with("to", address);
         let goal = "sends a mail to the address that was entered";
-        if scout.take(std::slice::from_ref(&wait)).await.halt.is_some() {
+        // One step waits and follows, since a second step would wait for a second mail.
+        let follow = wait.clone().with("follow", "all");
+        let followed = scout.take(std::slice::from_ref(&follow)).await;
+        if !followed.got_mail {
             // A site that resets passwords says "sent" for every address, so as not to tell which it knows.
             let missing =
                 || flow(goal, std::slice::from_ref(&wait)).suspecting("the promised mail never arrives".into());
             return (is_promised && says::invites(&sent.button)).then(missing);
         }
-        let follow = wait.clone().with("follow", "all");
-        let followed = scout.take(std::slice::from_ref(&follow)).await;
         let goal_with_link = "sends a mail whose link works";
         Some(match followed.fault().or(followed.dead_end()) {
             Some(fault) => flow(goal_with_link, &[follow]).suspecting(fault),

@@ -4,6 +4,7 @@
 //! is only a guess, so [`rehearse`] tries it through a [`Scout`], and what the site does decides what the flow will
 //! check. [`distill`] merges the [`Proposal`]s. Nothing here drives a browser: the caller brings the scout.
 
+mod angles;
 mod buttons;
 mod dictated;
 mod distill;
@@ -22,9 +23,10 @@ use uiproof_core::flow::{Line, Script};
 use uiproof_core::survey::{Control, SiteMap};
 use uiproof_judge::consensus::Standing;
 
+pub use angles::Explorer;
 pub use dictated::{Dictation, Order, outline};
 pub use distill::{Distilled, distill};
-pub use ideas::{Explorer, Idea, rehearse};
+pub use ideas::{Idea, rehearse};
 pub use literal::{Literal, login_steps, sign_in_prefix, study};
 pub use sight::{Exchange, Scout, Sight};
 pub use vocabulary::topics;

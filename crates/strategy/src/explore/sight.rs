@@ -69,6 +69,8 @@ pub struct Sight {
     pub flashes: Vec<String>,
     /// Whether they opened a tab or a native dialog, or began a download.
     pub left_page: bool,
+    /// Whether a `mail` step among them found its message.
+    pub got_mail: bool,
     /// The risky write or the confirmation that was held back.
     pub held_back: Option<String>,
 }

@@ -23,6 +23,8 @@ pub(super) struct FormView<'s> {
     pub submit: Option<&'s Control>,
     /// Whether it is about the flow's own item, so that what it holds may be replaced.
     pub is_own: bool,
+    /// Whether a button such as "New label" has brought it up, so that it makes something even if it says "Save".
+    pub is_new: bool,
 }
 
 /// How much of a form to fill in.
@@ -61,7 +63,7 @@ pub(super) fn forms_of(page: &Survey) -> impl Iterator<Item = FormView<'_>> {
         // Of equals the first, which is the one that Enter presses.
         let submit = buttons.iter().rev().copied().max_by_key(rank);
         let submit = submit.filter(|button| buttons.len() == 1 || rank(button) > (false, false, false));
-        (!fields.is_empty()).then_some(FormView { page, form, fields, submit, is_own: false })
+        (!fields.is_empty()).then_some(FormView { page, form, fields, submit, is_own: false, is_new: false })
     })
 }
 
@@ -106,6 +108,7 @@ impl<'s> FormView<'s> {
             self.fields.iter().any(|(control, input)| control.role == Role::Field && !input.value.is_empty());
         let is_in_settings = says::is_settings(&self.context());
         match self.submit {
+            _ if self.is_new => false,
             Some(submit) if says::creates(&submit.name) => false,
             Some(submit) if says::saves(&submit.name) => is_filled || is_in_settings || !has_text,
             _ => !has_text && (is_in_settings || self.submit.is_none()) || is_in_settings && is_filled,
