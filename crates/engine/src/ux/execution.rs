@@ -1,6 +1,8 @@
 //! U6 and U7: three executors run every flow, and run again those on which they disagree.
 
-use futures_util::future::try_join_all;
+use std::collections::BTreeMap;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use uiproof_core::result::FlowResult;
@@ -15,7 +17,7 @@ use uiproof_strategy::scope::runs_alone;
 use super::exploring::GRACE;
 use super::phases::Phase;
 use super::specs::{Authored, expectation};
-use super::{FlowVerdict, Question, QuestionKind, Run, Stop, UxResult};
+use super::{FlowVerdict, Question, QuestionKind, Run, Stop, UxResult, sessions_at_once};
 use crate::rig::Rig;
 use crate::walk::{self, Camp};
 use crate::{Error, files};
@@ -200,26 +202,24 @@ async fn round(
         .post(Notice::new(Occasion::WaitingOnAgents).agents(roster(&|_| format!("run {task}"))).details(&details));
     let (alone, together): (Vec<_>, Vec<_>) =
         places.iter().copied().partition(|at| number > 1 || runs_alone(&flows[*at].flow));
-    let executors = (1..=EXECUTORS).map(async |executor| {
-        let mut runs = Vec::new();
-        for at in &together {
-            runs.push(run_once(rig, run, &flows[*at], executor, number).await?);
-            if executor == 1 && runs.len() % 5 == 0 {
-                run.phases.say(&format!("   {} of {task} run", runs.len()));
+    let mut finished = 0;
+    for (group, at_once) in [(together, sessions_at_once()), (alone, 1)] {
+        let turns = group.iter().flat_map(|at| (1..=EXECUTORS).map(move |executor| (*at, executor)));
+        let turns = turns.map(async |(at, executor)| {
+            Ok::<_, Error>(((at, executor), run_once(rig, run, &flows[at], executor, number).await?))
+        });
+        let (mut running, mut runs) =
+            (stream::iter(turns.collect::<Vec<_>>()).buffer_unordered(at_once), BTreeMap::new());
+        while let Some((turn, execution)) = running.try_next().await? {
+            runs.insert(turn, execution);
+            finished += 1;
+            if finished % (5 * EXECUTORS) == 0 {
+                run.phases.say(&format!("   {} of {task} run", finished / EXECUTORS));
             }
         }
-        Ok::<_, Error>(runs)
-    });
-    let by_executor = try_join_all(executors.collect::<Vec<_>>()).await?;
-    for (turn, at) in together.iter().enumerate() {
-        records[*at].0.push(by_executor.iter().map(|runs| runs[turn].clone()).collect());
-    }
-    for at in alone {
-        let mut runs = Vec::new();
-        for executor in 1..=EXECUTORS {
-            runs.push(run_once(rig, run, &flows[at], executor, number).await?);
+        for at in &group {
+            records[*at].0.push((1..=EXECUTORS).filter_map(|executor| runs.remove(&(*at, executor))).collect());
         }
-        records[at].0.push(runs);
     }
     let tally = |executor: usize| {
         let count = |vote| places.iter().filter(|at| records[**at].0[number - 1][executor].verdict == vote).count();

@@ -20,7 +20,7 @@ use uiproof_strategy::explore::{self, Dictation, Distilled, Explorer, Ground, Id
 use super::access::{Written, accept_chatter};
 use super::phases::{Phase, Phases};
 use super::store::VERSION;
-use super::{Run, SetAside, Stop, author};
+use super::{Run, SetAside, Stop, author, sessions_at_once};
 use crate::Error;
 use crate::crawl::{Bounds, crawl};
 use crate::rig::{Entry, Rig};
@@ -32,7 +32,6 @@ const SPARE_IDEAS: usize = 7;
 const MAP_LIFE: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
 /// No idea is begun after this long.
 const EXPLORING: Duration = Duration::from_secs(600);
-const AT_ONCE: usize = 3;
 const MAX_CRASHES: usize = 2;
 /// After an interrupt, a rehearsal that has changed a setting gets this long to put it back.
 pub(super) const GRACE: Duration = Duration::from_secs(10);
@@ -216,7 +215,7 @@ impl Rehearsals<'_> {
             }
             let (alone, together): (Vec<_>, Vec<_>) =
                 due.into_iter().partition(|idea| idea.changes_settings() || self.literal.proposal.runs_alone);
-            for (ideas, at_once) in [(together, AT_ONCE), (alone, 1)] {
+            for (ideas, at_once) in [(together, sessions_at_once()), (alone, 1)] {
                 let turns: Vec<_> = ideas.into_iter().map(|idea| self.one(idea)).collect();
                 known
                     .extend(futures_util::stream::iter(turns).buffer_unordered(at_once).try_collect::<Vec<_>>().await?);

@@ -100,6 +100,11 @@ struct Run<'a> {
     model: Option<&'a Model>,
 }
 
+/// More than there are cores, since a flow spends much of its time waiting for its page. A dev server bounds it.
+fn sessions_at_once() -> usize {
+    std::thread::available_parallelism().map_or(3, |cores| (cores.get() + 2).min(6))
+}
+
 /// Why a run ends before its report.
 enum Stop {
     Ask(Question),

@@ -20,6 +20,8 @@ pub(super) struct Visit {
     /// The address that it asked for; empty before the first.
     pub asked: String,
     step: usize,
+    /// Whether a rehearsal has only looked at it, and has no use for what it may still do.
+    pub is_spent: bool,
 }
 
 impl Walk<'_> {
@@ -29,7 +31,7 @@ impl Walk<'_> {
             .map_err(|error| Finding::new(Rule::InvalidFlow, format!("`{written}` is not an address: {error}")))?
             .to_string();
         let is_first = self.visit.asked.is_empty();
-        if !is_first {
+        if !is_first && !self.visit.is_spent {
             // Leaving a page would cut short the writes and errors that it still owes.
             self.settle(Patience::Verdict).await?;
             self.refuse_login_page(self.index).await?;
@@ -38,7 +40,7 @@ impl Walk<'_> {
         }
         self.begin_action().await?;
         self.typing = Default::default();
-        self.visit = Visit { asked: url, step: self.index };
+        self.visit = Visit { asked: url, step: self.index, is_spent: false };
         if is_first && self.session.home().is_some() && matches!(written, "" | "/") {
             // A desktop app has opened its own first page, and may not expect to load it twice.
             self.visit.asked = self.session.url();

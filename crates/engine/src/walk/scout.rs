@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value as Json};
 use uiproof_core::finding::Finding;
-use uiproof_core::flow::{self, Flow, Line, NoIncludes, Script};
+use uiproof_core::flow::{self, Action, Flow, Line, NoIncludes, Script};
 use uiproof_core::input::Source;
 use uiproof_core::observation::{Request, Resource};
 use uiproof_core::result::{Status, StepResult};
@@ -165,6 +165,10 @@ impl Walk<'_> {
         self.deadline = Instant::now() + Self::limit_of(self.rig, self.flow);
         self.terms.allow_by_step = self.flow.steps.iter().map(|step| step.allow.clone()).collect();
         self.result.steps.resize(self.flow.steps.len(), StepResult::new(String::new(), true, 0, None));
+        // The errors of an earlier step are no news, so a sweep over many pages need not wait for each to finish.
+        let [earlier, next] = [first.wrapping_sub(1), first].map(|at| self.flow.steps.get(at).map(|step| &step.action));
+        self.visit.is_spent =
+            matches!((earlier, next), (Some(Action::Open { .. } | Action::Reload), Some(Action::Open { .. })));
         let (since, tabs, letters) = (self.clock(), self.session.tabs().0.len(), self.inbox.found);
         let mut sight = Sight::default();
         let limit = self.deadline.saturating_duration_since(Instant::now());
