@@ -121,9 +121,9 @@ impl Stage<'_> {
                 let proposal = flow(&format!("turns into \"{}\", and stays so", twin.name), steps).causing(Some(write));
                 Ok(Proposal { runs_alone: true, undo: [way.again(), back].concat(), ..proposal })
             }
-            // It may hold for one item at a time, as a timer does, and then the executors undo each other.
             Some(twin) => {
-                Ok(flow("has a lasting effect", vec![click, reload(), see(&twin.name)]).causing(Some(write)).guessed())
+                let proposal = flow("has a lasting effect", vec![click, reload(), see(&twin.name)]);
+                Ok(Proposal { runs_alone: says::is_exclusive(&label), ..proposal.causing(Some(write)).guessed() })
             }
             None if way.is_own => Ok(flow("is taken", vec![click]).causing(Some(write)).guessed()),
             None => Err("it can be used only once".to_owned()),

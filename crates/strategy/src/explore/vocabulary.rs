@@ -32,6 +32,8 @@ vocabulary! {
     /// A button that may do nothing that a page could show, or nothing in the present state.
     may_be_idle: "pause|mute|undo|redo|back|previous|prev|next|first|last|top|close"
         "|dismiss|cancel|all|home|upload|attach|browse|choose|select|drop|scroll|skip|today|focus|zoom|ok|got it";
+    /// A button whose effect may hold for one item at a time, so that runs side by side would undo each other.
+    is_exclusive: "start|timer|pin|default|primary|current|activate|feature";
     /// A button that needs a device or a permission which a browser under test lacks.
     needs_device: "copy|paste|clipboard|print|play|fullscreen|full screen|speak|listen|record|camera|scan|locate|install";
     /// A form whose data goes to staff, so that its sender never sees it again.
