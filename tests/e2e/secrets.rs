@@ -89,3 +89,12 @@ fn a_short_or_common_secret_spoils_no_file_and_no_verdict() {
     }
     project.uiproof(&["validate"]).exits(0);
 }
+
+#[test]
+fn a_password_from_a_dotenv_file_is_masked_where_nobody_signs_in() {
+    let project = Project::at("http://127.0.0.1:9", "").flow("home", "", &["open, url: /"]);
+    let project = project.file(".env", "TEST_PASSWORD=Zq7wk3x-Kx9pq2m");
+    let outcome = project.uiproof(&["quarantine", "home", "--reason", "it rejects Zq7wk3x-Kx9pq2m"]).exits(0);
+    assert_eq!(project.files_holding("Zq7wk3x"), [project.path().join(".env")], "{}", outcome.output());
+    assert!(!project.files_holding("it rejects ${TEST_PASSWORD}").is_empty());
+}

@@ -1,11 +1,29 @@
 //! The files that a run leaves. `run`, `merge` and `review` all write them.
 
-use uiproof_core::result::{FlowResult, RunResult};
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use uiproof_core::input::Diagnostic;
+use uiproof_core::result::{FlowResult, RESULTS_VERSION, RunResult};
 
 use crate::evidence::Evidence;
 use crate::{Project, files, report};
 
 pub(crate) const RESULTS_FILE: &str = "visual-results.json";
+
+/// The results in `folder`.
+pub(crate) fn read(project: &Project, folder: &Path) -> Result<RunResult, Diagnostic> {
+    let path = folder.join(RESULTS_FILE);
+    let refuse = |why: String| Diagnostic::error(format!("{} cannot be read: {why}", project.name_of(&path)));
+    let file = File::open(&path).map_err(|error| refuse(error.to_string()))?;
+    let result: RunResult = serde_json::from_reader(BufReader::new(file))
+        .map_err(|error| refuse(error.to_string()).help("was it copied whole, and written by this uiproof?"))?;
+    if result.schema_version != RESULTS_VERSION {
+        return Err(refuse(format!("its format is {}, not {RESULTS_VERSION}", result.schema_version)));
+    }
+    Ok(result)
+}
 
 /// Writes the regressions and the reports. One that fails does not cost the others, and blocks the run.
 ///

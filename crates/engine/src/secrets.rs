@@ -10,10 +10,8 @@ use uiproof_core::redact::{MIN_SECRET_CHARS, Redactor};
 use uiproof_core::template::Bindings;
 use uiproof_core::text::mentions;
 
-use crate::Error;
-
-use crate::Project;
 use crate::project::Manifest;
+use crate::{Error, Project};
 
 /// The label of what is typed into a password field.
 pub(crate) const PASSWORD: &str = "[password]";
@@ -29,6 +27,7 @@ impl Secrets {
     pub fn of_suite(project: &Project, manifests: &[Manifest], bindings: &mut Bindings) -> Self {
         let (secrets, login) = (Self::default(), project.login_flow().and_then(|login| login.value));
         secrets.learn_config(&project.config, bindings);
+        crate::login::learn_password(project, &secrets);
         for flow in manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()).chain(&login) {
             secrets.learn_flow(flow, bindings);
         }

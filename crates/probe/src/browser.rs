@@ -3,10 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use tokio::task::JoinHandle;
+use uiproof_core::lock::locked;
 
 use crate::connection::Connection;
 use crate::launch::{BrowserChoice, Obtained};
-use crate::locked;
 use crate::process::{Launch, Process, Survivors};
 use crate::session::{Session, SessionOptions};
 use crate::toolchain::Toolchain;

@@ -16,10 +16,10 @@ use serde_json::{Value as Json, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
+use uiproof_core::lock::locked;
 
 use crate::browser::BrowserError;
 use crate::journal::Journal;
-use crate::locked;
 use crate::session::RawFiles;
 
 /// A call that takes this much longer than it should has met a page that no longer answers.

@@ -44,8 +44,3 @@ pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot,
 pub use session::{Recording, Revision, TraceArchive, holds_secret};
 pub use shell::{Service, Shell, ShellError};
 pub use toolchain::{Toolchain, ToolchainError};
-
-/// A lock that outlives a panic elsewhere: what it guards stays usable for cleaning up.
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -13,8 +13,9 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
+use uiproof_core::lock::locked;
 
-use crate::{locked, platform};
+use crate::platform;
 
 /// How much of a process's latest output is kept.
 const TAIL_BYTES: usize = 32 * 1024;

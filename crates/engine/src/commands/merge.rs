@@ -1,18 +1,17 @@
 //! `merge`: the results of shards, as those of one run.
 
 use std::fs;
-use std::io::BufReader;
 use std::path::{Component, Path, PathBuf};
 
 use uiproof_core::event::Event;
 use uiproof_core::input::Diagnostic;
-use uiproof_core::result::{FlowResult, RESULTS_VERSION, RunResult};
+use uiproof_core::result::{FlowResult, RunResult};
 use uiproof_strategy::shard;
 
 use crate::evidence::Evidence;
 use crate::judging::Desk;
 use crate::notices::Notices;
-use crate::results::{RESULTS_FILE, save};
+use crate::results::{RESULTS_FILE, read, save};
 use crate::secrets::Secrets;
 use crate::{Engine, Error, Project, files};
 
@@ -61,18 +60,6 @@ fn results_in(project: &Project, folder: &Path) -> Result<Vec<PathBuf>, Diagnost
         return Err(problem.help(format!("name a copy of each shard's {usual}")));
     }
     Ok(found)
-}
-
-fn read(project: &Project, folder: &Path) -> Result<RunResult, Diagnostic> {
-    let path = folder.join(RESULTS_FILE);
-    let refuse = |why: String| Diagnostic::error(format!("{} cannot be read: {why}", project.name_of(&path)));
-    let file = fs::File::open(&path).map_err(|error| refuse(error.to_string()))?;
-    let result: RunResult = serde_json::from_reader(BufReader::new(file))
-        .map_err(|error| refuse(error.to_string()).help("was it copied whole, and written by this uiproof?"))?;
-    if result.schema_version != RESULTS_VERSION {
-        return Err(refuse(format!("its format is {}, not {RESULTS_VERSION}", result.schema_version)));
-    }
-    Ok(result)
 }
 
 /// Copies the files that `test` cites. No name in a shard's results can read or write outside the two folders.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::{Answer, Control, Doubt, Hearing, Judgement, Question, StoredAnswer, Verdict};
-use uiproof_core::result::{Exit, FlowResult, RunResult, Summary};
+use uiproof_core::result::{Exit, FlowResult, Summary};
 use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::ruling;
 
@@ -269,7 +269,7 @@ impl Project {
     /// Finishes flows of the latest `run`, and writes its reports anew.
     fn finish_run(&self, finish: &dyn Fn(&mut FlowResult) -> bool) -> Result<Vec<Finished>, Error> {
         let evidence = Evidence::of(self);
-        let Ok(mut run) = files::read_stored::<RunResult>(&evidence.results.join(results::RESULTS_FILE)) else {
+        let Ok(mut run) = results::read(self, &evidence.results) else {
             return Ok(Vec::new());
         };
         let (mut finished, mut changed) = (Vec::new(), Vec::new());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use uiproof_core::authentication::{configured_credentials, dotenv};
+use uiproof_core::authentication::{Authentication, configured_credentials, dotenv};
 use uiproof_core::template::{Bindings, Template};
 
 use crate::Project;
@@ -37,6 +37,14 @@ impl Variables {
         secrets.add(&value, &format!("${{{name}}}"));
         Some(value)
     }
+}
+
+/// Takes in the password that a login would use, for a command that does not sign in itself.
+pub(crate) fn learn_password(project: &Project, secrets: &Secrets) {
+    let described = Authentication::of(&project.file).and_then(|parsed| parsed.value).unwrap_or_default();
+    let variables = Variables::of(project);
+    variables.secret(described.password_variable.as_slice(), secrets);
+    variables.secret(&PASSWORD_VARIABLES, secrets);
 }
 
 /// The user's name and password, or what to do about the lack of each.

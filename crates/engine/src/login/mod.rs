@@ -20,6 +20,7 @@ use uiproof_core::rule::Rule;
 use uiproof_probe::SavedLogin;
 
 use crate::rig::{Rig, Setting};
+pub(crate) use credentials::learn_password;
 use credentials::{Credentials, Variables};
 
 type Outcome = Result<Arc<SavedLogin>, Box<Finding>>;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use uiproof_core::input::Diagnostic;
-use uiproof_core::result::{FlowResult, RunResult};
+use uiproof_core::result::FlowResult;
 
 use super::Report;
 use super::history::History;
@@ -79,9 +79,7 @@ impl Project {
             let problem = Diagnostic::error(format!("there is no {name} to make a report from"));
             return Err(problem.help("`uiproof run` writes one").into());
         }
-        let bytes = fs::read(&path).map_err(|error| Diagnostic::error(format!("{name} cannot be read: {error}")))?;
-        let result: RunResult = serde_json::from_slice(&bytes)
-            .map_err(|error| Diagnostic::error(format!("{name} is not the result of a run: {error}")))?;
+        let result = crate::results::read(self, &dir)?;
         let _lock = files::lock(&dir).map_err(Error::infrastructure)?;
         Report::of_run(&result).write(&dir, &History::read(&dir).unwrap_or_default())?;
         Ok(dir.join(PAGE))

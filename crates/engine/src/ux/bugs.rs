@@ -14,7 +14,7 @@ use uiproof_probe::Shell;
 use super::execution::Record;
 use super::phases::Phase;
 use super::specs::{Authored, expectation};
-use super::{Bug, Run, Stop, UxResult};
+use super::{Bug, BugOrigin, Run, Stop, UxResult};
 use crate::rig::Setting;
 
 const FIXER_LIMIT: Duration = Duration::from_secs(3600);
@@ -89,7 +89,7 @@ pub(super) fn file(run: &Run<'_>, flows: &[Authored], records: &[Record], result
         });
         let path = store.write_json(format!("bugs/bug-{}.json", result.bugs.len() + 1), &document)?;
         let is_gap = finding.is_some_and(|finding| finding.rule == Rule::EffectNotWitnessed);
-        let origin = if is_gap { "flow-effect-gap" } else { "ux-flow-failure" }.to_owned();
+        let origin = if is_gap { BugOrigin::FlowEffectGap } else { BugOrigin::UxFlowFailure };
         let id = format!("SR-ux-{bug_slug}-{}", store.stamp());
         let requirement = json!({
             "id": id,

@@ -17,7 +17,7 @@ use uiproof_strategy::scope::runs_alone;
 use super::exploring::GRACE;
 use super::phases::Phase;
 use super::specs::{Authored, expectation};
-use super::{FlowVerdict, Question, QuestionKind, Run, Stop, UxResult, sessions_at_once};
+use super::{FlowVerdict, Proposer, Question, QuestionKind, Run, Stop, UxResult, sessions_at_once};
 use crate::rig::Rig;
 use crate::walk::{self, Camp};
 use crate::{Error, files};
@@ -46,6 +46,13 @@ impl Record {
 
     pub fn runs(&self) -> impl Iterator<Item = &Execution> {
         self.0.iter().flatten()
+    }
+
+    /// The runs that passed or failed on evidence, or all if none did. The others would read as failures of the site.
+    fn counted(&self) -> impl Iterator<Item = &Execution> {
+        let counts = |run: &&Execution| matches!(run.verdict, Vote::Pass | Vote::Fail);
+        let has_votes = self.runs().any(|run| counts(&run));
+        self.runs().filter(move |run| counts(run) || !has_votes)
     }
 
     /// The first failure, or else the first run that did not pass, or else the first.
@@ -248,7 +255,7 @@ fn settle(run: &Run<'_>, flow: &Authored, record: &Record, result: &mut UxResult
     run.store.write_json(format!("consensus/{id}.json"), &document)?;
     let finding = record.telling().and_then(|run| run.result.finding.clone());
     if consensus == Consensus::Disputed
-        || consensus == Consensus::Inconclusive && flow.plan.source_explorers == ["literal"]
+        || consensus == Consensus::Inconclusive && flow.plan.source_explorers == [Proposer::Literal]
     {
         let why = finding.as_ref().map(|finding| finding.reason()).unwrap_or_default();
         let traces: Vec<_> =
@@ -276,7 +283,7 @@ fn settle(run: &Run<'_>, flow: &Authored, record: &Record, result: &mut UxResult
         finding: finding.filter(|_| consensus != Consensus::Pass),
         flow_path: flow.flow_path.clone(),
         playwright_spec_path: flow.spec_path.clone(),
-        runs: record.runs().map(|run| run.result.clone()).collect(),
+        runs: record.counted().map(|run| run.result.clone()).collect(),
     });
     Ok(())
 }
@@ -313,4 +320,26 @@ pub(super) async fn execute(
     let verdicts = result.flows.iter().map(|flow| format!("\n{}: {} ({})", flow.flow_id, flow.consensus, flow.name));
     run.phases.end(format!("{} of {all} passed.{}", result.count(&[Consensus::Pass]), verdicts.collect::<String>()));
     Ok(records)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_without_evidence_does_not_speak_for_a_flow_that_passed() {
+        let counted = |votes: &[Vote]| -> Vec<_> {
+            let result = FlowResult::deprecated("a", "a");
+            let run = |vote: &Vote| Execution {
+                verdict: *vote,
+                trace_path: None,
+                screenshots: vec![],
+                result: result.clone(),
+            };
+            Record(vec![votes.iter().map(run).collect()]).counted().map(|run| run.verdict).collect()
+        };
+        assert_eq!(counted(&[Vote::Inconclusive, Vote::Pass, Vote::EnvFailure]), [Vote::Pass]);
+        assert_eq!(counted(&[Vote::Pass, Vote::Fail]), [Vote::Pass, Vote::Fail]);
+        assert_eq!(counted(&[Vote::EnvFailure]), [Vote::EnvFailure]);
+    }
 }

@@ -33,9 +33,10 @@ use uiproof_core::finding::Finding;
 use uiproof_core::result::Exit;
 use uiproof_core::rule::Rule;
 
-pub use result::{Bug, FlowVerdict, Question, QuestionKind, SetAside, UxResult};
+pub use result::{Bug, BugOrigin, FlowVerdict, Question, QuestionKind, SetAside, UxResult, UxStatus};
 pub use uiproof_judge::consensus::{Consensus, Vote, needs_another_round, pool};
 pub use uiproof_strategy::caution::Risk;
+pub use uiproof_strategy::explore::Proposer;
 
 use crate::model::Model;
 use crate::rig::{Rig, Setting};

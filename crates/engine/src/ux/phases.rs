@@ -80,7 +80,7 @@ impl<'a> Phases<'a> {
 
     pub async fn close(self, result: &UxResult, manifest: Option<String>) {
         let statement = result.final_statement.as_ref();
-        let notice = Notice::new(Occasion::RunComplete).summary(&result.status).details(result);
+        let notice = Notice::new(Occasion::RunComplete).summary(crate::report::word(result.status)).details(result);
         let notice = notice.progress(statement.map_or("The run ended early", |_| "All U-phases complete — run closed"));
         let notice = manifest.into_iter().fold(notice, |notice, text| notice.document("Delivery manifest", text));
         self.notices.post(self.secrets, notice.commit(result.commit.as_deref().unwrap_or_default()));

@@ -7,12 +7,12 @@ use uiproof_core::result::Exit;
 use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::consensus::{Consensus, Vote};
 
-use super::{FlowVerdict, UxResult};
+use super::{FlowVerdict, Proposer, UxResult};
 use crate::report::{Item, List, Report};
 
 /// `1 literal, 4 by explorer 1`. A flow counts for each explorer that proposed it.
-pub(super) fn sources<'s>(credits: impl Iterator<Item = &'s Vec<Json>> + Clone) -> String {
-    let count = |number: u64| credits.clone().filter(|credits| credits.contains(&number.into())).count();
+pub(super) fn sources<'s>(credits: impl Iterator<Item = &'s Vec<Proposer>> + Clone) -> String {
+    let count = |number| credits.clone().filter(|credits| credits.contains(&Proposer::Explorer(number))).count();
     format!(
         "1 literal{}",
         (1..=3).map(|number| format!(", {} by explorer {number}", count(number))).collect::<String>()
@@ -162,7 +162,7 @@ pub(super) fn markdown(intake: &Json, result: &UxResult) -> String {
         section(&mut text, "Your answer is needed", questions(true));
     }
     let bugs = result.bugs.iter().map(|bug| {
-        let kind = if bug.flakiness { format!("{}, flaky", bug.origin) } else { bug.origin.clone() };
+        let kind = crate::report::word(bug.origin) + if bug.flakiness { ", flaky" } else { "" };
         format!(
             "**{}** ({kind}): {} Evidence: `{}`. Requirement: `{}`.",
             bug.flow_ids.join(", "),
@@ -174,7 +174,7 @@ pub(super) fn markdown(intake: &Json, result: &UxResult) -> String {
     section(&mut text, &format!("Bugs: {}", result.bugs.len()), bugs);
     text.push_str("\n## Verdicts\n\n| Flow | Name | Source | Writes | Consensus |\n|---|---|---|---|---|\n");
     for FlowVerdict { flow_id, name, source_explorers, writes, consensus, .. } in &result.flows {
-        let credits: Vec<_> = source_explorers.iter().map(|source| source.to_string().replace('"', "")).collect();
+        let credits: Vec<_> = source_explorers.iter().map(ToString::to_string).collect();
         let writes = if *writes { "yes" } else { "no" };
         writeln!(text, "| {flow_id} | {} | {} | {writes} | {consensus} |", plain(name), credits.join(", ")).ok();
     }

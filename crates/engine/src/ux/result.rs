@@ -1,10 +1,10 @@
 //! The outcome of a persona test.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
 use uiproof_core::finding::Finding;
 use uiproof_core::result::{Exit, FlowResult};
 use uiproof_judge::consensus::{Consensus, Vote};
+use uiproof_strategy::explore::Proposer;
 
 use super::intake::Intake;
 use super::store::VERSION;
@@ -15,8 +15,8 @@ use super::store::VERSION;
 pub struct UxResult {
     /// The version of this format.
     pub schema_version: u32,
-    /// `pass`, `bugs`, `undecided`, `blocked` or `interrupted`.
-    pub status: String,
+    /// How it ended.
+    pub status: UxStatus,
     /// Names the persona in paths.
     pub persona_slug: String,
     /// The site.
@@ -59,6 +59,24 @@ pub struct UxResult {
     pub blocked: Option<String>,
 }
 
+/// How a persona test ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum UxStatus {
+    /// The literal flow passes, and no flow found a bug.
+    Pass,
+    /// There are bugs.
+    Bugs,
+    /// A question needs an answer.
+    #[default]
+    Undecided,
+    /// The site, the login, the browser, the model or git failed.
+    Blocked,
+    /// It was cut short.
+    Interrupted,
+}
+
 /// What the executors found of one flow.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -67,8 +85,8 @@ pub struct FlowVerdict {
     pub flow_id: String,
     /// What people call it.
     pub name: String,
-    /// The explorers that proposed it, by number; or `"literal"`.
-    pub source_explorers: Vec<Json>,
+    /// Who proposed it.
+    pub source_explorers: Vec<Proposer>,
     /// Whether it changes data.
     pub writes: bool,
     /// What all its runs say.
@@ -81,7 +99,7 @@ pub struct FlowVerdict {
     pub flow_path: String,
     /// Its Playwright spec.
     pub playwright_spec_path: String,
-    /// Its runs. Their evidence is relative to `run_dir`.
+    /// The runs that its consensus rests on. Their evidence is relative to `run_dir`.
     #[serde(skip)]
     pub runs: Vec<FlowResult>,
 }
@@ -96,8 +114,8 @@ pub struct Bug {
     pub flow_ids: Vec<String>,
     /// What the persona expected, and what happened.
     pub literal_vs_actual: String,
-    /// `ux-flow-failure` or `flow-effect-gap`.
-    pub origin: String,
+    /// How it was found.
+    pub origin: BugOrigin,
     /// Whether it shows only in some runs.
     pub flakiness: bool,
     /// The bug file.
@@ -106,6 +124,17 @@ pub struct Bug {
     pub requirement_path: String,
     /// A picture of the failure.
     pub screenshot: Option<String>,
+}
+
+/// How a bug was found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum BugOrigin {
+    /// A flow failed.
+    UxFlowFailure,
+    /// Its steps held, but an effect that it declares did not happen.
+    FlowEffectGap,
 }
 
 /// What a question is about.
@@ -185,12 +214,12 @@ impl UxResult {
     /// With the status that its parts amount to.
     pub(super) fn summed_up(self) -> Self {
         let status = match self.exit() {
-            Exit::Proven => "pass",
-            Exit::Finding => "bugs",
-            Exit::Undecided => "undecided",
-            Exit::Interrupted => "interrupted",
-            Exit::BadInput | Exit::Infrastructure => "blocked",
+            Exit::Proven => UxStatus::Pass,
+            Exit::Finding => UxStatus::Bugs,
+            Exit::Undecided => UxStatus::Undecided,
+            Exit::Interrupted => UxStatus::Interrupted,
+            Exit::BadInput | Exit::Infrastructure => UxStatus::Blocked,
         };
-        Self { status: status.to_owned(), ..self }
+        Self { status, ..self }
     }
 }

@@ -18,7 +18,7 @@ use super::access::Written;
 use super::exploring::Plan;
 use super::phases::Phase;
 use super::store::VERSION;
-use super::{Question, QuestionKind, Run, Stop, UxResult};
+use super::{Proposer, Question, QuestionKind, Run, Stop, UxResult};
 use crate::Error;
 use crate::rig::{Rig, Setting};
 
@@ -113,7 +113,7 @@ fn author(rig: Rig<'_>, run: &Run<'_>, plan: &Distilled, written: Option<&Writte
     let mut flow = parsed.value.clone().ok_or_else(problems)?;
     let spec_file = store.dir.join(format!("playwright/{stem}.spec.ts"));
     let spec_path = store.write_clean(&spec_file, &spec(&rig, &flow, &spec_file))?;
-    if plan.source_explorers == ["literal"] {
+    if plan.source_explorers == [Proposer::Literal] {
         let path = store.dir.join("literal-flow.spec.ts");
         store.write_clean(&path, &spec(&rig, &flow, &path))?;
         // A failure points at the user's own line.

@@ -18,6 +18,7 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::Viewport;
+use uiproof_core::lock::locked;
 use uiproof_core::observation::Activity;
 
 pub use capture::{Download, Screenshot, holds_secret};
@@ -33,7 +34,6 @@ pub use trace::{Recording, TraceArchive};
 use crate::browser::BrowserError;
 use crate::connection::{Connection, text};
 use crate::journal::{DialogAnswer, Frame, Journal};
-use crate::locked;
 
 type Result<T, E = BrowserError> = std::result::Result<T, E>;
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use uiproof_core::input::Location;
+use uiproof_core::lock::locked;
 use uiproof_core::redact::Redactor;
 use uiproof_core::trace::{self, Failure, Member};
 use zip::write::SimpleFileOptions;
@@ -17,7 +18,6 @@ use zip::write::SimpleFileOptions;
 use super::{Result, Session};
 use crate::browser::BrowserError;
 use crate::connection::{Connection, text};
-use crate::locked;
 
 /// A larger body is left out, and so are those that come after the whole has grown this large.
 const MAX_BODY_BYTES: u64 = 8 << 20;

@@ -5,14 +5,35 @@ use uiproof_core::flow::Line;
 
 use super::Proposal;
 
+/// Where a flow comes from. In JSON it is `"literal"`, or the explorer's number.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Proposer {
+    /// It is the task itself.
+    Literal,
+    /// An explorer, by its number from 1.
+    #[serde(untagged)]
+    Explorer(usize),
+}
+
+impl std::fmt::Display for Proposer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Literal => f.write_str("literal"),
+            Self::Explorer(number) => number.fmt(f),
+        }
+    }
+}
+
 /// A flow of the run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Distilled {
     /// `flow-1` is the literal flow.
     pub flow_id: String,
-    /// The explorers that proposed it, by their numbers from 1; or `"literal"`.
-    pub source_explorers: Vec<serde_json::Value>,
+    /// Who proposed it.
+    pub source_explorers: Vec<Proposer>,
     /// The flow.
     #[serde(flatten)]
     pub proposal: Proposal,
@@ -37,23 +58,25 @@ pub fn distill(literal: &Proposal, expansions: &[Vec<Proposal>], limit: usize) -
     for (index, proposals) in expansions.iter().enumerate() {
         let mut own: Vec<_> = proposals.iter().collect();
         own.sort_by_key(|proposal| !proposal.writes);
-        proposed.extend(own.into_iter().enumerate().map(|(turn, proposal)| (turn, index + 1, proposal)));
+        proposed.extend(
+            own.into_iter().enumerate().map(|(turn, proposal)| (turn, Proposer::Explorer(index + 1), proposal)),
+        );
     }
     proposed.sort_by_key(|(turn, explorer, proposal)| (proposal.suspicion.is_none(), *turn, *explorer));
-    let mut flows = vec![(literal, vec![serde_json::json!("literal")])];
+    let mut flows = vec![(literal, vec![Proposer::Literal])];
     for (_, explorer, proposal) in proposed {
         match flows.iter().position(|(other, _)| is_same(other, proposal)) {
             Some(0) => {}
-            Some(at) if flows[at].1.contains(&explorer.into()) => {}
-            Some(at) => flows[at].1.push(explorer.into()),
-            None => flows.push((proposal, vec![explorer.into()])),
+            Some(at) if flows[at].1.contains(&explorer) => {}
+            Some(at) => flows[at].1.push(explorer),
+            None => flows.push((proposal, vec![explorer])),
         }
     }
     let suspects = flows.iter().skip(1).filter(|(proposal, _)| proposal.suspicion.is_some()).count();
     let over = flows.split_off(limit.max(suspects + 1).min(flows.len()));
     let over = over.into_iter().map(|(proposal, _)| proposal.name.clone()).collect();
-    let number = |(index, (proposal, mut source_explorers)): (usize, (&Proposal, Vec<serde_json::Value>))| {
-        source_explorers.sort_by_key(serde_json::Value::as_u64);
+    let number = |(index, (proposal, mut source_explorers)): (usize, (&Proposal, Vec<Proposer>))| {
+        source_explorers.sort();
         Distilled { flow_id: format!("flow-{}", index + 1), source_explorers, proposal: proposal.clone() }
     };
     (flows.into_iter().enumerate().map(number).collect(), over)

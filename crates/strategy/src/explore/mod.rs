@@ -25,7 +25,7 @@ use uiproof_judge::consensus::Standing;
 
 pub use angles::Explorer;
 pub use dictated::{Dictation, Order, outline};
-pub use distill::{Distilled, distill};
+pub use distill::{Distilled, Proposer, distill};
 pub use ideas::{Idea, rehearse};
 pub use literal::{Literal, login_steps, sign_in_prefix, study};
 pub use sight::{Exchange, Scout, Sight};

@@ -8,10 +8,10 @@ use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value as Json, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::Message;
+use uiproof_core::lock::locked;
 
 use crate::connection::text;
 use crate::journal::Journal;
-use crate::locked;
 
 type Call = (&'static str, Json, oneshot::Sender<Json>);
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
+use uiproof_core::lock::locked;
 use uiproof_core::text::mentions;
 
 pub(crate) use launch::Desktop;
@@ -19,7 +20,6 @@ use super::script::standalone;
 use super::{Result, Session};
 use crate::browser::{BrowserError, Driver};
 use crate::connection::text;
-use crate::locked;
 use crate::process::Launch;
 use crate::toolchain::Toolchain;
 
