@@ -93,7 +93,7 @@ fn a_report_opens_from_any_folder_and_shows_why_each_flow_failed() {
     let page = fs::read_to_string(page).unwrap();
     assert!(page.contains("3 of 4 flows failed") && !page.contains(MARKUP));
     project.write("visual-tests/_results/visual-results.json", "{");
-    project.uiproof(&["report", "--rebuild"]).exits(3).says("visual-results.json is not the result of a run");
+    project.uiproof(&["report", "--rebuild"]).exits(3).says("visual-results.json cannot be read");
 }
 
 #[test]
