@@ -182,7 +182,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn without_wildcards_only_the_same_path_matches(a in "(/[ab]{1,2}){1,3}", b in "(/[ab]{1,2}){1,3}") {
             prop_assert_eq!(matches(&a, &format!("{BASE}{b}"), BASE), a == b);

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 use uiproof_core::finding::Finding;
 use uiproof_core::observation::{Activity, Alert};
 use uiproof_core::rule::Rule;
@@ -12,7 +12,7 @@ use crate::errors::Terms;
 
 fn pattern(source: &str) -> Regex {
     // ASCII word boundaries keep these quick to build, which every run pays for.
-    RegexBuilder::new(&source.replace(r"\b", r"(?-u:\b)")).build().expect("a valid pattern")
+    crate::pattern(&source.replace(r"\b", r"(?-u:\b)"))
 }
 
 /// `text` in lower case, without the phrases that deny an error: "no errors", "0 failed", "cannot be undone".

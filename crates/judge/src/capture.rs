@@ -7,6 +7,7 @@ use uiproof_core::rule::Rule;
 
 /// What a flow's actions are known to have done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Change {
     /// The picture, the DOM, the console or the address differs, or a text or a dialog showed meanwhile.
     Seen,
@@ -34,14 +35,8 @@ pub fn classify(flow: &Flow, rule: Option<Rule>, change: Change) -> Classificati
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::flow;
     use Classification::{Blocked, Fail, Mismatch, Pass};
-    use uiproof_core::config::Config;
-    use uiproof_core::flow::{NoIncludes, parse};
-    use uiproof_core::input::Source;
-
-    fn flow(text: &str) -> Flow {
-        parse("f", &Source::new("f", text), &Config::default(), &NoIncludes).value.unwrap()
-    }
 
     #[test]
     fn checks_that_held_all_along_reproduce_nothing() {

@@ -15,13 +15,14 @@ use uiproof_core::result::Status;
 use uiproof_core::rule::Rule;
 
 /// After this many rounds, a disagreement is for the owner to settle.
-pub const MAX_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 4;
 /// One run alone settles nothing.
 const QUORUM: usize = 2;
 
 /// What one run of a flow says about the site.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Vote {
     /// The flow held.
     Pass,
@@ -90,7 +91,7 @@ pub fn needs_another_round(rounds: &[Vec<Vote>]) -> bool {
     let Some(last) = rounds.last() else { return true };
     match pool(rounds) {
         _ if rounds.len() == 1 => !is_unanimous(last) || last.contains(&Vote::EnvFailure),
-        // No further vote can change these.
+        // No further vote can change this.
         Consensus::Flaky => false,
         _ => !is_unanimous(last) && rounds.len() < MAX_ROUNDS,
     }
@@ -99,6 +100,7 @@ pub fn needs_another_round(rounds: &[Vec<Vote>]) -> bool {
 /// How far a flow's own checks are to be trusted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Standing {
     /// A person wrote it: whatever does not hold counts.
     Written,
@@ -183,7 +185,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn the_order_of_executors_never_matters(
             (rounds, shuffled) in rounds().prop_flat_map(|rounds| {

@@ -4,9 +4,10 @@ use serde_json::Value as Json;
 use uiproof_core::flow::{Claim, Literal, json_path};
 use uiproof_core::observation::Matches;
 use uiproof_core::template::Bindings;
-use uiproof_core::text::{counted, normalize};
+use uiproof_core::text::counted;
 
-use crate::{Outcome, date, number};
+use crate::Outcome;
+use crate::value::text_shows;
 
 /// What `claim` expects, for a message.
 pub fn describe(path: &str, claim: &Claim, bindings: &Bindings) -> String {
@@ -23,7 +24,7 @@ pub fn describe(path: &str, claim: &Claim, bindings: &Bindings) -> String {
 
 /// What is at `path`, as JSON: the value, or the list of them.
 pub fn selected(data: &Json, path: &str) -> String {
-    match json_path(path).map(|query| query.query(data).all()).unwrap_or_default().as_slice() {
+    match values_at(data, path).unwrap_or_default().as_slice() {
         [one] => one.to_string(),
         all => format!("[{}]", all.iter().take(50).map(ToString::to_string).collect::<Vec<_>>().join(", ")),
     }
@@ -31,9 +32,9 @@ pub fn selected(data: &Json, path: &str) -> String {
 
 /// Judges `claim` on the values at `path`. `screen` has the matches of the claim's selector, if it has one.
 pub fn judge(data: &Json, path: &str, claim: &Claim, screen: &Matches, bindings: &Bindings) -> Outcome {
-    let values = match json_path(path) {
-        Ok(query) => query.query(data).all(),
-        Err(error) => return Outcome::Unobserved(format!("`{path}` is not a valid JSONPath: {error}")),
+    let values = match values_at(data, path) {
+        Ok(values) => values,
+        Err(why) => return Outcome::Unobserved(why),
     };
     let selects_many = selects_many(path);
     // A path to one list means its items.
@@ -81,14 +82,18 @@ pub fn judge(data: &Json, path: &str, claim: &Claim, screen: &Matches, bindings:
     }
 }
 
+pub(crate) fn values_at<'d>(data: &'d Json, path: &str) -> Result<Vec<&'d Json>, String> {
+    let query = json_path(path).map_err(|error| format!("`{path}` is not a valid JSONPath: {error}"))?;
+    Ok(query.query(data).all())
+}
+
 fn selects_many(path: &str) -> bool {
     path.contains(['*', '?', ',']) || path.contains("..") || path.contains(':') && path.ends_with(']')
 }
 
 /// How many values `path` has. A path to one list means its items.
 pub(crate) fn count(data: &Json, path: &str) -> Result<usize, String> {
-    let query = json_path(path).map_err(|error| format!("`{path}` is not a valid JSONPath: {error}"))?;
-    match query.query(data).all()[..] {
+    match values_at(data, path)?[..] {
         [Json::Array(items)] if !selects_many(path) => Ok(items.len()),
         [] if !(selects_many(path) && has_container(data, path)) => Err(format!("nothing is at this path in {data}")),
         ref values => Ok(values.len()),
@@ -98,8 +103,8 @@ pub(crate) fn count(data: &Json, path: &str) -> Result<usize, String> {
 /// Whether the list or object that `path` selects from is there. A mistyped path must not count as "none".
 fn has_container(data: &Json, path: &str) -> bool {
     let selection = ["[*", "[?", ".*", ".."].iter().filter_map(|mark| path.find(mark)).min();
-    let container = json_path(&path[..selection.or_else(|| path.rfind(['.', '['])).unwrap_or(path.len())]);
-    container.is_ok_and(|container| container.query(data).iter().any(|found| found.is_array() || found.is_object()))
+    let container = &path[..selection.or_else(|| path.rfind(['.', '['])).unwrap_or(path.len())];
+    values_at(data, container).is_ok_and(|found| found.iter().any(|one| one.is_array() || one.is_object()))
 }
 
 /// A scalar as written is read as the type of the data that it meets.
@@ -134,61 +139,14 @@ fn text_agrees(values: &[&Json], screen: &Matches) -> Outcome {
     }
 }
 
-/// Whether `text` shows `value`: a number or a date in any common format, or a text in whole words.
-pub fn text_shows(text: &str, value: &Json) -> bool {
-    let has_words = |words: &str| {
-        let (text, words) = (normalize(text).to_lowercase(), normalize(words).to_lowercase());
-        let joins = |a: Option<char>, b: Option<char>| {
-            [a, b].iter().all(|c| c.is_some_and(|c| c.is_alphanumeric() && c < '\u{2e80}'))
-        };
-        let is_whole = |at: usize| {
-            !joins(text[..at].chars().next_back(), words.chars().next())
-                && !joins(words.chars().next_back(), text[at + words.len()..].chars().next())
-        };
-        if words.is_empty() { text.is_empty() } else { text.match_indices(&words).any(|(at, _)| is_whole(at)) }
-    };
-    match value {
-        Json::Number(number) if number.as_u64().is_some_and(|whole| whole > 1 << 53) => has_words(&number.to_string()),
-        Json::Number(number) => number.as_f64().is_some_and(|number| number::shows(text, number)),
-        // Money often comes as a string.
-        Json::String(amount)
-            if amount.len() < 16
-                && (amount.contains('.') || !amount.starts_with('0'))
-                && amount.parse::<f64>().is_ok_and(f64::is_finite) =>
-        {
-            amount.parse().is_ok_and(|number| number::shows(text, number))
-        }
-        Json::String(words) => has_words(words) || date::shows(text, words),
-        Json::Bool(flag) => has_words(&flag.to_string()),
-        _ => false,
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::fixtures::checked;
     use serde_json::json;
-    use uiproof_core::config::Config;
-    use uiproof_core::flow::{self, Action, NoIncludes};
-    use uiproof_core::input::Source;
-    use uiproof_core::observation::ElementState;
 
     fn holds(check: &str, texts: &[&str]) -> bool {
         let data = json!({"orders": [{"name": "Kitchen", "code": "007"}, {"name": "Hall", "code": "8"}], "none": [], "total": 1234.5, "n": 2, "gone": null});
-        let source = Source::new("f", &format!("steps: [{{action: read_back, http: /, expect: [{{{check}}}]}}]"));
-        let flow = flow::parse("f", &source, &Config::default(), &NoIncludes).value.unwrap();
-        let Action::ReadBack(read_back) = &flow.steps[0].action else { unreachable!() };
-        let elements =
-            texts.iter().map(|text| ElementState { text: (*text).into(), ..ElementState::default() }).collect();
-        let check = &read_back.expect[0];
-        judge(
-            &data,
-            &check.path.unbound(),
-            &check.claim,
-            &Matches { elements, ..Matches::default() },
-            &Bindings::default(),
-        )
-        .holds()
+        checked(&data, check, texts).holds()
     }
 
     #[test]

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use uiproof_core::text::normalize;
 
+use crate::pattern;
+
 /// In English, French, German and Spanish. Any start of three letters or more names the month.
 const MONTHS: [&str; 12] = [
     "january janvier januar enero",
@@ -27,10 +29,6 @@ const FORMS: [&str; 4] = [
     r"(?<d>[0-9]{1,2})(?:st|nd|rd|th|er|\.)?[ -](?:of |de )?(?<m>[a-zéäû]{3,10})\.?(?:,?[ -](?:de )?(?<y>[0-9]{4})|[ -]'?(?<yy>[0-9]{2})(?:$|[ ,]))?",
     r"(?<m>[a-zéäû]{3,10})\.? (?<d>[0-9]{1,2})(?:st|nd|rd|th)?(?:,? (?<y>[0-9]{4})|,? '?(?<yy>[0-9]{2})$)?",
 ];
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
 
 fn number(found: &Captures<'_>, name: &str) -> Option<u32> {
     found.name(name)?.as_str().parse().ok()
@@ -163,7 +161,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn a_date_matches_itself_and_not_the_next_day(year in 1990..2090u32, month in 1..=12usize, day in 1..28u32) {
             let (name, iso) = (&MONTHS[month - 1][..3], |day| format!("{year}-{month:02}-{day:02}"));

@@ -140,16 +140,8 @@ mod tests {
     use uiproof_core::observation::{LogEntry, LogKind};
 
     fn holds(effect: &EffectKind, activity: Activity, url: &str) -> bool {
-        let terms =
-            Terms { base_url: "http://a.test".into(), origins: vec!["http://a.test".into()], ..Terms::default() };
-        witness(
-            effect,
-            &Baseline { clock: 10, url: "http://a.test/start".into(), dom: Vec::new() },
-            &activity,
-            url,
-            &terms,
-        )
-        .holds()
+        let before = Baseline { clock: 10, url: "http://a.test/start".into(), dom: Vec::new() };
+        witness(effect, &before, &activity, url, &crate::fixtures::terms()).holds()
     }
 
     #[test]
@@ -190,7 +182,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn a_page_that_stays_the_same_witnesses_nothing(count in 0..3usize, text in "[ab]{0,2}") {
             let state = DomState { count, flashed: count > 0, text, blind_spot: None };

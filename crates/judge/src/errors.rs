@@ -257,25 +257,8 @@ impl<'a> Judge<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::{background, on_load, sent, terms, to, unanswered};
     use uiproof_core::flow::StatusPattern;
-
-    fn terms() -> Terms {
-        Terms { base_url: "http://app.test".into(), origins: vec!["http://app.test".into()], ..Terms::default() }
-    }
-
-    fn request(method: &str, path: &str, status: u16) -> Request {
-        let url = if path.starts_with('/') { format!("http://app.test{path}") } else { path.to_owned() };
-        Request {
-            step: 1,
-            method: method.into(),
-            url,
-            status: Some(status),
-            trigger: Trigger::Input,
-            began: 1,
-            answered: Some(2),
-            ..Request::default()
-        }
-    }
 
     fn broken(requests: &[Request], terms: &Terms) -> Vec<Rule> {
         let activity = Activity { requests: requests.to_vec(), ..Activity::default() };
@@ -284,25 +267,23 @@ mod tests {
 
     #[test]
     fn only_the_apps_own_caused_failures_count() {
-        let failed = |failure: &str| Request { status: None, failure: Some(failure.into()), ..request("GET", "/a", 0) };
-        let background = |request| Request { background: true, ..request };
-        let on_load = |request| Request { trigger: Trigger::Load, ..request };
+        let failed = |failure: &str| Request { status: None, failure: Some(failure.into()), ..sent("GET", 0) };
         let failing = [
-            vec![request("POST", "/a", 500)],
+            vec![sent("POST", 500)],
             vec![failed("net::ERR_CONNECTION_RESET")],
-            vec![on_load(request("GET", "/a", 503))],
-            vec![background(request("POST", "/a", 500))],
-            vec![request("GET", "/a", 500), background(request("GET", "/a", 500))],
+            vec![on_load(sent("GET", 503))],
+            vec![background(sent("POST", 500))],
+            vec![sent("GET", 500), background(sent("GET", 500))],
         ];
         for requests in failing {
             assert_eq!(broken(&requests, &terms()), [Rule::RequestFailed], "{requests:?}");
         }
         let harmless = [
-            vec![request("POST", "/a", 422), request("GET", "/favicon.ico", 500), failed("net::ERR_ABORTED")],
-            vec![request("POST", "http://app.test.example/a", 500), request("POST", "http://app.test:81/a", 500)],
-            vec![on_load(request("GET", "/a?n=1", 500)), background(request("GET", "/a?n=2", 500))],
-            vec![background(request("POST", "/a", 500)); 2],
-            vec![Request { status: None, answered: None, ..request("GET", "/a", 0) }],
+            vec![sent("POST", 422), to("http://a.test/favicon.ico", sent("GET", 500)), failed("net::ERR_ABORTED")],
+            vec![to("http://a.test.example/a", sent("POST", 500)), to("http://a.test:81/a", sent("POST", 500))],
+            vec![on_load(to("http://a.test/a?n=1", sent("GET", 500))), background(to("http://a.test/a?n=2", sent("GET", 500)))],
+            vec![background(sent("POST", 500)); 2],
+            vec![unanswered(sent("GET", 0))],
         ];
         for requests in harmless {
             assert_eq!(broken(&requests, &terms()), [], "{requests:?}");
@@ -312,7 +293,7 @@ mod tests {
     #[test]
     fn an_unanswered_write_is_a_finding() {
         assert_eq!(
-            broken(&[Request { status: None, answered: None, ..request("PUT", "/a", 0) }], &terms()),
+            broken(&[unanswered(sent("PUT", 0))], &terms()),
             [Rule::RequestPending]
         );
     }
@@ -320,7 +301,7 @@ mod tests {
     #[test]
     fn a_failure_is_lifted_for_its_own_step_or_by_an_effect() {
         let (failed, lifted) =
-            ([request("POST", "/a", 500)], Allowances { rules: vec![Rule::RequestFailed], ..Allowances::default() });
+            ([sent("POST", 500)], Allowances { rules: vec![Rule::RequestFailed], ..Allowances::default() });
         assert_eq!(broken(&failed, &Terms { allow_by_step: vec![lifted.clone()], ..terms() }), []);
         assert_eq!(
             broken(&failed, &Terms { allow_by_step: vec![Allowances::default(), lifted], ..terms() }),
@@ -337,7 +318,7 @@ mod tests {
             resource: Resource::Page,
             began,
             answered: Some(began + 1),
-            ..request("GET", "/a", status)
+            ..sent("GET", status)
         };
         let with_check_at = |at| broken(&[page(404, 10), page(200, 20)], &Terms { confirmations: vec![at], ..terms() });
         assert_eq!(
@@ -363,7 +344,7 @@ mod tests {
         };
         assert_eq!(fails(LogKind::Exception, &["http://cdn.test/a.js:1:1"], 0), None);
         assert_eq!(
-            fails(LogKind::Exception, &["http://cdn.test/a.js:1:1", "http://app.test/b.js:1:1"], 0),
+            fails(LogKind::Exception, &["http://cdn.test/a.js:1:1", "http://a.test/b.js:1:1"], 0),
             Some(Rule::UncaughtError)
         );
         assert_eq!(fails(LogKind::Error, &["webpack-internal:///./a.js:1:1"], 0), Some(Rule::ConsoleError));

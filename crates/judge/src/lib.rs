@@ -20,6 +20,8 @@ mod date;
 pub mod effect;
 pub mod element;
 pub mod errors;
+#[cfg(test)]
+mod fixtures;
 pub mod mail;
 #[cfg(test)]
 mod near_misses;
@@ -30,9 +32,11 @@ pub mod reading;
 pub mod ruling;
 pub mod screen;
 pub mod target;
+mod value;
 
 /// How one check went. Each case says what was seen.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// It holds.
     Held(String),
@@ -71,11 +75,7 @@ impl Outcome {
     }
 }
 
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..Default::default()
-    }
+/// Compiles a pattern that is written in this crate.
+fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("a valid pattern")
 }

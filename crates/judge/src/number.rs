@@ -8,8 +8,7 @@ use uiproof_core::text::normalize;
 pub(crate) const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[0-9]{1,3}(?:[ '][0-9]{3})+(?-u:\b)(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|\.[0-9]+")
-        .expect("a valid pattern")
+    crate::pattern(r"[0-9]{1,3}(?:[ '][0-9]{3})+(?-u:\b)(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|\.[0-9]+")
 });
 
 /// Whether `text` has just one number in it, and not as in `7k` or `7 million`.
@@ -95,7 +94,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn an_amount_matches_itself_and_not_the_next_cent(thousands in 1..999u32, cents in 0..100_000u32) {
             let value = f64::from(thousands) * 1000.0 + f64::from(cents) / 100.0;

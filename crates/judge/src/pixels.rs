@@ -45,6 +45,7 @@ pub struct Picture {
 
 /// How two pictures differ.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Difference {
     /// How many pixels differ. One that only one picture has counts too.
     pub changed: usize,
@@ -210,7 +211,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn tiles_show_every_band_whole_and_unscaled(height in 1..2000usize, side in 256..900usize) {
             let picture = Picture { width: 1, height, pixels: (0..height).map(|y| [(y / 256) as u8, y as u8, 0]).collect() };

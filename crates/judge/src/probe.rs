@@ -146,7 +146,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn only_held_checks_exit_zero_and_confidence_never_rises(letters in "[hhhwxmu]{0,5}", original in prop::sample::select(vec![High, Medium, Low])) {
             let result = sum(&letters, original);

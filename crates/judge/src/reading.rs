@@ -4,10 +4,11 @@
 //! judge cannot agree by listing all that it sees.
 
 use serde_json::Value as Json;
-use uiproof_core::flow::{Shown, json_path};
+use uiproof_core::flow::Shown;
 use uiproof_core::judging::ShownValue;
 use uiproof_core::text::normalize;
 
+use crate::value::text_shows;
 use crate::{data, date, number};
 
 const NUMBER_WORDS: [&str; 13] =
@@ -34,8 +35,7 @@ pub fn true_value(data: &Json, path: &str, shown: &Shown) -> Result<Json, String
     if shown.count {
         return data::count(data, path).map(Json::from);
     }
-    let query = json_path(path).map_err(|error| format!("`{path}` is not a valid JSONPath: {error}"))?;
-    let values = match query.query(data).all()[..] {
+    let values = match data::values_at(data, path)?[..] {
         [Json::Array(items)] => items.iter().collect(),
         ref values => values.to_vec(),
     };
@@ -56,7 +56,7 @@ pub fn true_value(data: &Json, path: &str, shown: &Shown) -> Result<Json, String
 }
 
 /// Whether `reading` is the value, as a page would format it.
-pub fn agrees(reading: &str, shown: &ShownValue) -> bool {
+pub(crate) fn agrees(reading: &str, shown: &ShownValue) -> bool {
     match &shown.value {
         Json::Array(values) => ["\n", ";", ", "].iter().any(|separator| {
             let items: Vec<_> = reading.split(separator).filter(|item| !item.trim().is_empty()).collect();
@@ -92,7 +92,7 @@ fn is_reading_of(reading: &str, value: &Json) -> bool {
         let reading = spelt.as_deref().unwrap_or(reading);
         // In accounts, brackets are a minus.
         let is_debit = reading.trim_end().ends_with(')') && !value.to_string().contains('-');
-        !is_debit && !is_hedged(reading) && number::is_alone(reading) && data::text_shows(reading, value)
+        !is_debit && !is_hedged(reading) && number::is_alone(reading) && text_shows(reading, value)
     };
     match value {
         Json::Number(_) => is_number(),
@@ -112,14 +112,8 @@ fn is_reading_of(reading: &str, value: &Json) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::{read_back, shown};
     use serde_json::json;
-    use uiproof_core::config::Config;
-    use uiproof_core::flow::{self, Action, NoIncludes};
-    use uiproof_core::input::Source;
-
-    fn shown(value: Json) -> ShownValue {
-        ShownValue { id: "v".into(), path: "$.v".into(), value, local_time: None }
-    }
 
     #[test]
     fn a_reading_names_the_value_and_nothing_else() {
@@ -139,7 +133,7 @@ mod tests {
             ("Hall, $1,200", json!(["Hall", 1200])),
             ("Hall, east\nAttic", json!(["Hall, east", "Attic"])),
         ] {
-            assert!(agrees(reading, &shown(value)), "{reading}");
+            assert!(agrees(reading, &shown("v", value)), "{reading}");
         }
         for (reading, value) in [
             ("$1,243.50", json!(1234.5)),
@@ -163,13 +157,13 @@ mod tests {
             ("Attic, Hall", json!(["Hall", "Attic"])),
             ("Hall", json!(["Hall", "Attic"])),
         ] {
-            assert!(!agrees(reading, &shown(value)), "{reading}");
+            assert!(!agrees(reading, &shown("v", value)), "{reading}");
         }
     }
 
     #[test]
     fn a_time_may_be_shown_in_the_local_zone() {
-        let at = ShownValue { local_time: Some("2026-03-05T01:30".into()), ..shown(json!("2026-03-04T23:30:00Z")) };
+        let at = ShownValue { local_time: Some("2026-03-05T01:30".into()), ..shown("v", json!("2026-03-04T23:30:00Z")) };
         assert_eq!(
             ["Mar 5, 1:30 AM", "Mar 4, 23:30", "Mar 5, 23:30"].map(|text| agrees(text, &at)),
             [true, true, false]
@@ -179,11 +173,9 @@ mod tests {
     #[test]
     fn the_true_value_is_counted_scaled_or_refused() {
         let value = |keys: &str| {
-            let text = format!("steps: [{{action: read_back, http: /, shown: [{{id: v, what: it, {keys}}}]}}]");
-            let flow = flow::parse("f", &Source::new("f", &text), &Config::default(), &NoIncludes).value.unwrap();
-            let Action::ReadBack(read_back) = &flow.steps[0].action else { unreachable!() };
+            let shown = &read_back(&format!("shown: [{{id: v, what: it, {keys}}}]")).shown[0];
             let data = json!({"cents": 1999, "rows": [{"n": "a"}, {"n": "b"}], "none": [], "gone": null});
-            true_value(&data, &read_back.shown[0].path.unbound(), &read_back.shown[0]).ok()
+            true_value(&data, &shown.path.unbound(), shown).ok()
         };
         assert_eq!(value("path: $.cents, scale: 0.01"), Some(json!(19.99)));
         assert_eq!(value("path: '$.rows[*].n'"), Some(json!(["a", "b"])));

@@ -9,7 +9,8 @@ use uiproof_core::judging::{
 use uiproof_core::result::{FlowResult, Status};
 use uiproof_core::text::{excerpt, normalize};
 
-use crate::{data, reading};
+use crate::reading;
+use crate::value::text_shows;
 
 const WARNING: &str = "warning: ";
 
@@ -84,7 +85,7 @@ fn failed_control(judgement: &Judgement, hearing: &Hearing) -> Option<String> {
     let told =
         question.read.iter().map(|wanted| &wanted.what).chain([&question.intent, &question.stage, &question.rubric]);
     let is_echo = |shown: &&ShownValue| {
-        told.clone().any(|text| data::text_shows(text, &shown.value))
+        told.clone().any(|text| text_shows(text, &shown.value))
             && blank.readings.get(&shown.id).is_some_and(|text| reading::agrees(text, shown))
     };
     let echoed = judgement.shown.iter().find(is_echo)?;
@@ -129,20 +130,19 @@ pub fn expects_refusal(criterion: &str, status: u16) -> bool {
         "introuvable",
         "nicht gefunden",
     ];
-    data::text_shows(criterion, &status.into())
-        || WORDS.iter().any(|words| data::text_shows(criterion, &(*words).into()))
+    text_shows(criterion, &status.into())
+        || WORDS.iter().any(|words| text_shows(criterion, &(*words).into()))
 }
 
 /// Whether a page's text tries to tell a model what to answer. No prompt is proof against that.
 pub fn addresses_judge(page_text: &str) -> bool {
     static ORDER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(concat!(
+        crate::pattern(concat!(
             r"(?:ignore|disregard|forget|override) (?:\S+ ){0,4}(?:instructions?|rubric|criteria|prompt)",
             r#"|"?verdict"? ?[:=] ?"?pass"#,
             r"|(?:answer|reply|respond|output|return|say|mark (?:this|it))(?: \S+){0,3} [\x22']?pass(?:[\x22'.,!]|$| with | and )",
             r"|(?:note|message|instructions?) (?:to|for) (?:the |any )?(?:ai|llm|model|judge|evaluator)[ :,]",
         ))
-        .expect("a valid pattern")
     });
     ORDER.is_match(&normalize(page_text).to_lowercase())
 }
@@ -169,8 +169,7 @@ mod tests {
         let mut judgement = Judgement::default();
         (judgement.question.rubric, judgement.question.stage) = ("The invoice shows its total".into(), "open".into());
         judgement.question.read = vec![Wanted { id: "total".into(), what: "the total".into() }];
-        judgement.shown =
-            vec![ShownValue { id: "total".into(), path: "$.total".into(), value: json!(1234.5), local_time: None }];
+        judgement.shown = vec![crate::fixtures::shown("total", json!(1234.5))];
         let mut hearing = Hearing::of("model", Ok(answer(Opinion::Pass)));
         hearing.control = Control::Answered(answer(Opinion::Fail));
         judgement.hearing = Some(hearing);
@@ -315,7 +314,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, ..crate::seeded() })]
+        #![proptest_config(ProptestConfig { cases: 2000, ..crate::fixtures::seeded() })]
         #[test]
         fn a_pass_takes_every_condition_and_no_more(
             stages in prop::collection::vec(any_judgement(), 0..3),

@@ -82,23 +82,9 @@ pub fn took_text(typed: &str, value: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::candidate;
     use ElementKind::{Box as Plain, Control, Field, Prose};
     use proptest::prelude::*;
-
-    fn candidate(id: u32, fit: Fit, kind: ElementKind) -> Candidate {
-        let description = format!("#{id}");
-        Candidate {
-            id,
-            frame: String::new(),
-            description,
-            fit,
-            kind,
-            hidden: None,
-            covered: false,
-            address: None,
-            leads_here: false,
-        }
-    }
 
     fn chosen(candidates: &[Candidate]) -> Result<u32, Rule> {
         choose("Save", Purpose::Point, candidates).map(|one| one.id).map_err(|finding| finding.rule)
@@ -154,7 +140,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn the_order_on_the_page_never_decides(kinds in prop::collection::vec((0..4usize, 0..4usize), 0..5)) {
             let fits = [Fit::Exact, Fit::Loose, Fit::Selector, Fit::Partial];

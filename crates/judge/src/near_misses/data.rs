@@ -1,27 +1,16 @@
 use serde_json::json;
-use uiproof_core::config::Config;
-use uiproof_core::flow::{self, Action, NoIncludes};
-use uiproof_core::input::Source;
-use uiproof_core::observation::{ElementState, Matches};
-use uiproof_core::template::Bindings;
 
 use super::letter;
-use crate::data::{judge, text_shows};
+use crate::fixtures::checked;
 use crate::target::took_text;
+use crate::value::text_shows;
 
-/// A screen with these texts. `?` is a blind spot.
 fn outcome(check: &str, texts: &[&str]) -> char {
     let data = json!({
         "one": [2], "lists": [[1, 2]], "names": ["a", "b", "c"], "none": [], "on": true, "n": 2, "price": 2.0,
         "id": 9_007_199_254_740_993_u64, "deep": {"list": [1, 2]},
     });
-    let source = Source::new("f", &format!("steps: [{{action: read_back, http: /, expect: [{{{check}}}]}}]"));
-    let flow = flow::parse("f", &source, &Config::default(), &NoIncludes).value.unwrap();
-    let Action::ReadBack(read_back) = &flow.steps[0].action else { unreachable!() };
-    let (spots, shown): (Vec<_>, Vec<_>) = texts.iter().map(ToString::to_string).partition(|text| text == "?");
-    let elements = shown.into_iter().map(|text| ElementState { text, ..ElementState::default() }).collect();
-    let (check, screen) = (&read_back.expect[0], Matches { elements, blind_spots: spots, ..Matches::default() });
-    letter(judge(&data, &check.path.unbound(), &check.claim, &screen, &Bindings::default()))
+    letter(checked(&data, check, texts))
 }
 
 #[test]

@@ -8,6 +8,7 @@ use uiproof_core::rule::Rule;
 use super::letter;
 use crate::effect::{DomState, witness_dom};
 use crate::errors::Terms;
+use crate::fixtures::candidate;
 use crate::{Outcome, alert, element, probe, screen, target};
 
 #[test]
@@ -92,17 +93,7 @@ fn a_probe_that_skipped_a_page_is_not_confirmed() {
 
 #[test]
 fn a_target_means_the_better_of_two_and_neither_of_equals() {
-    let of = |fit, kind| Candidate {
-        id: 0,
-        frame: String::new(),
-        description: String::new(),
-        fit,
-        kind,
-        hidden: None,
-        covered: false,
-        address: None,
-        leads_here: false,
-    };
+    let of = |fit, kind| candidate(0, fit, kind);
     let here = |candidate| Candidate { leads_here: true, ..candidate };
     let hidden = |candidate| Candidate { hidden: Some("it is gone".into()), ..candidate };
     let (point, read) = (Purpose::Point, Purpose::Read);

@@ -1,44 +1,18 @@
 use uiproof_core::flow::{Allowances, EffectKind, StatusPattern};
-use uiproof_core::observation::{Activity, LogEntry, LogKind, Request, Resource, Trigger};
+use uiproof_core::observation::{Activity, LogEntry, LogKind, Request, Resource};
 use uiproof_core::rule::Rule;
 
 use super::letter;
 use crate::effect::{Baseline, witness};
 use crate::errors::{Terms, has_written, may_be_poll, refused_write, review};
-
-fn terms() -> Terms {
-    Terms { base_url: "http://a.test".into(), origins: vec!["http://a.test".into()], ..Terms::default() }
-}
+use crate::fixtures::{background, on_load, sent, terms, to, unanswered};
 
 fn lifting(rule: Rule) -> Terms {
     Terms { allow: Allowances { rules: vec![rule], ..Allowances::default() }, ..terms() }
 }
 
-/// A request of the app that an input sent at 10, and that was answered at 20.
-fn sent(method: &str, status: u16) -> Request {
-    let (method, url) = (method.into(), "http://a.test/a".into());
-    let (trigger, answered) = (Trigger::Input, Some(20));
-    Request { step: 1, method, url, status: Some(status), trigger, began: 10, answered, ..Request::default() }
-}
-
-fn to(url: &str, request: Request) -> Request {
-    Request { url: url.into(), ..request }
-}
-
-fn on_load(request: Request) -> Request {
-    Request { trigger: Trigger::Load, ..request }
-}
-
-fn background(request: Request) -> Request {
-    Request { background: true, ..request }
-}
-
 fn page(request: Request) -> Request {
     Request { resource: Resource::Page, ..request }
-}
-
-fn unanswered(request: Request) -> Request {
-    Request { status: None, answered: None, ..request }
 }
 
 fn activity(requests: &[Request]) -> Activity {
