@@ -46,7 +46,7 @@ const LABELS: [&[&str]; 5] = [
 ];
 
 /// The first web address in `text`.
-pub fn address_in(text: &str) -> Option<String> {
+fn address_in(text: &str) -> Option<String> {
     let found = pattern!(r#"https?://[^\s<>"'`)\]|]+|(?:localhost|127\.0\.0\.1):[0-9]+[^\s<>"'`)\]|]*"#).find(text)?;
     Some(found.as_str().trim_end_matches(['.', ',', ';', '*']).to_owned())
 }

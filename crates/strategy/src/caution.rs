@@ -7,6 +7,7 @@ use crate::pattern;
 /// A kind of action that cannot be taken back, or that reaches beyond the test.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Risk {
     /// It deletes, resets or archives.
     Delete,
@@ -35,7 +36,7 @@ impl Risk {
         }
     }
 
-    /// Its signs, as a regular expression for the output of [`words`]. JavaScript reads it too.
+    /// Its signs, as a regular expression for lower-case words with spaces between them. JavaScript reads it too.
     pub fn signs(self) -> &'static str {
         match self {
             Self::Delete => concat!(
@@ -80,7 +81,7 @@ impl Risk {
 }
 
 /// `text` in lower case, with `camelCase`, `snake_case` and paths taken apart into words.
-pub fn words(text: &str) -> String {
+pub(crate) fn words(text: &str) -> String {
     let mut spaced = String::new();
     let mut follows_lower = false;
     for letter in text.chars() {

@@ -30,17 +30,16 @@ pub(crate) fn quoted(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::parsed;
     use proptest::prelude::*;
-    use uiproof_core::config::Config;
-    use uiproof_core::flow::{self, Action, NoIncludes};
-    use uiproof_core::input::Source;
+    use uiproof_core::flow::Action;
 
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
         fn any_text_stays_one_check(file in "[a\"\n:#]{1,8}", text in r#"a[a"'\\:,#$&*!\]é -]{0,12}z"#) {
             let written = manifest(&file, "/", &[Mark::Text(text.clone()), Mark::TestId("sum".into())], false);
-            let flow = flow::parse("a", &Source::new("a.yaml", &written), &Config::default(), &NoIncludes).value.unwrap();
+            let flow = parsed("a", &written);
             prop_assert_eq!(flow.steps.len(), 4);
             let is_it = matches!(&flow.steps[1].action, Action::AssertText { expected, .. } if expected.unbound() == text);
             prop_assert!(is_it);

@@ -69,19 +69,12 @@ pub fn pattern(runs: &[FlowResult]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::run;
     use proptest::prelude::*;
-    use uiproof_core::finding::Finding;
-    use uiproof_core::result::StepResult;
-
-    fn run(rule: Option<Rule>) -> FlowResult {
-        let mut run = FlowResult::deprecated("a", "a");
-        (run.planned_steps, run.steps) = (1, vec![StepResult::new("open".into(), true, 0, None)]);
-        run.conclude(rule.map(|rule| Finding::new(rule, "")))
-    }
 
     #[test]
     fn mixed_runs_are_flaky() {
-        let runs = [Some(Rule::Timeout), None, Some(Rule::Timeout)].map(run);
+        let runs = [Some(Rule::Timeout), None, Some(Rule::Timeout)].map(|rule| run("a", rule));
         assert_eq!(Stability::of(&runs), Stability::Flaky);
         assert_eq!(pattern(&runs), "1/3 passes (FAIL, PASS, FAIL): likely a timing issue");
         assert!(runs_again(&runs[..2], 1) && !runs_again(&runs, 1));
@@ -91,7 +84,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn no_retry_hides_a_failure(rules in prop::collection::vec(prop::option::of(prop::sample::select(Rule::ALL)), 0..4)) {
-            let runs: Vec<_> = rules.iter().copied().map(run).collect();
+            let runs: Vec<_> = rules.iter().copied().map(|rule| run("a", rule)).collect();
             prop_assert_eq!(Stability::of(&runs) == Stability::Passed, !rules.is_empty() && rules.iter().all(Option::is_none));
         }
     }

@@ -46,7 +46,7 @@ impl Sources {
     }
 
     /// Every file with its text.
-    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.texts.iter().map(|(file, text)| (file.as_str(), text.as_str()))
     }
 
@@ -181,13 +181,9 @@ fn aliases(file: &str, text: &str) -> Vec<(String, String, String)> {
 }
 
 #[cfg(test)]
-pub(crate) fn sources(files: &[(&str, &str)]) -> Sources {
-    Sources::new(files.iter().map(|(file, text)| ((*file).to_owned(), (*text).to_owned())).collect())
-}
-
-#[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::sources;
 
     #[test]
     fn every_form_of_import_is_followed() {

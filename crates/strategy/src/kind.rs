@@ -37,12 +37,17 @@ fn among(words: &str, word: &str) -> bool {
     words.split(' ').any(|one| one == word)
 }
 
+/// The folders that `file` is in, from the inside out.
+fn folders(file: &str) -> Vec<&str> {
+    file.split('/').rev().skip(1).collect()
+}
+
 impl Kind {
     /// The kind of `file`, given relative to its app.
     pub fn of(file: &str) -> Self {
         let file = file.to_lowercase();
         let (stem, suffix) = stem_and_suffix(&file);
-        let dirs: Vec<_> = file.split('/').rev().skip(1).collect();
+        let dirs = folders(&file);
         let (top, is_in) = (dirs.last().copied().unwrap_or_default(), |names| dirs.iter().any(|dir| among(names, dir)));
         let is_test = stem.rsplit_once('.').is_some_and(|(_, last)| among("test spec stories story cy d", last));
         let is_tool = top.starts_with('.') && top != ".." || stem.is_empty() || stem.starts_with('.');
@@ -69,7 +74,7 @@ impl Kind {
     }
 
     /// Whether a change to such a file needs proof.
-    pub fn is_ui(self) -> bool {
+    pub(crate) fn is_ui(self) -> bool {
         !matches!(self, Self::Offstage | Self::Other)
     }
 }
@@ -77,7 +82,7 @@ impl Kind {
 /// Whether `file`, relative to an Electron app, runs in the main process or as a preload script.
 pub fn is_main_process(file: &str) -> bool {
     let (stem, suffix) = stem_and_suffix(file);
-    let dirs: Vec<_> = file.split('/').rev().skip(1).collect();
+    let dirs = folders(file);
     let is_named = among("preload electron background", stem) || stem == "main" && dirs.is_empty();
     among("js ts mjs cjs mts", suffix)
         && !dirs.contains(&"renderer")

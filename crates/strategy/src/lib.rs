@@ -18,6 +18,8 @@ pub mod caution;
 pub mod crawl;
 pub mod draft;
 pub mod explore;
+#[cfg(test)]
+mod fixtures;
 pub mod flaky;
 pub mod framework;
 pub mod imports;
@@ -34,6 +36,7 @@ pub mod route;
 pub mod scope;
 pub mod shard;
 pub mod starter;
+mod style;
 
 /// A pattern that is written in this crate, compiled on first use.
 macro_rules! pattern {
@@ -46,10 +49,4 @@ macro_rules! pattern {
 pub(crate) use pattern;
 
 #[cfg(test)]
-pub(crate) fn seeded() -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
+use fixtures::seeded;

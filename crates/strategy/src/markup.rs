@@ -5,6 +5,7 @@
 use serde::Serialize;
 use uiproof_core::text::normalize;
 
+use crate::kind::Kind;
 use crate::path::stem_and_suffix;
 use crate::pattern;
 
@@ -77,7 +78,7 @@ impl<'a> Markup<'a> {
         let suffix = stem_and_suffix(file).1;
         let is_code = matches!(suffix, "tsx" | "jsx" | "ts" | "js" | "mjs" | "cjs" | "mts");
         let mut markup = Self { source, ..Self::default() };
-        if !is_code && crate::kind::Kind::of(&format!("view.{suffix}")) != crate::kind::Kind::View {
+        if !is_code && Kind::of(&format!("view.{suffix}")) != Kind::View {
             return markup;
         }
         let front_matter = source.strip_prefix("---").and_then(|rest| rest.find("\n---")).map(|end| end + 7);
@@ -151,7 +152,7 @@ impl<'a> Markup<'a> {
     }
 
     /// Whether the file has elements at all.
-    pub fn has_elements(&self) -> bool {
+    pub(crate) fn has_elements(&self) -> bool {
         !self.tags.is_empty()
     }
 
@@ -202,28 +203,6 @@ fn tag_end(text: &str) -> Option<usize> {
     None
 }
 
-/// The classes that the rules which differ between two style sheets are for. None if one of those is for no class.
-pub fn changed_classes(before: &str, after: &str) -> Vec<Mark> {
-    fn rules(sheet: &str) -> Vec<(&str, &str)> {
-        let rules = pattern!(r"([^{};]*)\{([^{}]*)").captures_iter(sheet);
-        rules.map(|found| found.extract()).map(|(_, [selector, body])| (selector.trim(), body.trim())).collect()
-    }
-    let [before, after] = [before, after].map(|sheet| pattern!(r"(?s)/\*.*?\*/").replace_all(sheet, ""));
-    let (before, mut classes) = (rules(&before), Vec::new());
-    let after = rules(&after);
-    let changed = after.iter().filter(|rule| !before.contains(rule) && !rule.0.starts_with("@media"));
-    for selector in changed.flat_map(|(selectors, _)| selectors.split(',')) {
-        let plain = selector.split(['(', '[']).next().unwrap_or_default();
-        let Some(class) = pattern!(r"\.([A-Za-z_][A-Za-z0-9_-]*)").captures_iter(plain).last() else {
-            return Vec::new();
-        };
-        classes.push(Mark::Class(class[1].to_owned()));
-    }
-    classes.sort();
-    classes.dedup();
-    classes
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -248,13 +227,6 @@ mod tests {
             {#if a}<h1>Hello {{ name }}</h1>{/if}<style>h1 { color: red }</style>\n<button>Send</button>";
         assert_eq!(marks("A.svelte", source), ["Hello", "Send"]);
         assert_eq!(Markup::of("A.svelte", source).without_test_id(), [(3, "button")]);
-    }
-
-    #[test]
-    fn a_changed_rule_names_its_class() {
-        let before = "body { margin: 0 } .a .b { top: 0 }";
-        assert_eq!(changed_classes(before, "body { margin: 0 } .a .b { top: 1px }"), [Mark::Class("b".into())]);
-        assert_eq!(changed_classes(before, "body { margin: 1px } .a .b { top: 1px }"), []);
     }
 
     proptest! {

@@ -3,46 +3,30 @@
 
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
-use uiproof_core::config::Config;
-use uiproof_core::finding::Finding;
-use uiproof_core::flow::{self, Flow, NoIncludes};
-use uiproof_core::input::Source;
-use uiproof_core::project::ProjectFile;
-use uiproof_core::result::{FlowResult, StepResult};
+use uiproof_core::flow::Flow;
 use uiproof_core::rule::Rule;
 
+use crate::fixtures::{parsed, plan, run, sources};
 use crate::flaky::{Stability, runs_again};
-use crate::imports::sources;
 use crate::kind::Kind;
 use crate::markup::Mark;
 use crate::pages::{Role, of_app};
-use crate::plan::{Change, Choice, choose};
+use crate::plan::Change;
 use crate::reach::{Link, Sight, Site, Subject};
 use crate::scope::{Entry, Scope, runs_alone, select};
 
 fn flow(keys: &str, steps: &str) -> Flow {
-    let source = Source::new("f.yaml", &format!("{keys}\nsteps: [{steps}]"));
-    flow::parse("f", &source, &Config::default(), &NoIncludes).value.unwrap()
+    parsed("f", &format!("{keys}\nsteps: [{steps}]"))
 }
 
 fn opening(path: &str) -> Flow {
     flow("", &format!("{{action: open, url: '{path}'}}"))
 }
 
-fn plan(project: &Json, changes: &[Change]) -> Vec<Choice> {
-    let project = ProjectFile::parse(&Source::new("project.json", &project.to_string())).unwrap();
-    choose(&project, &project.workflow().unwrap(), changes, |_| None)
-}
-
 #[test]
 fn a_flow_runs_until_it_has_its_passes() {
-    let run = |rule: Option<Rule>| {
-        let mut run = FlowResult::deprecated("a", "a");
-        (run.planned_steps, run.steps) = (1, vec![StepResult::new("open".into(), true, 0, None)]);
-        run.conclude(rule.map(|rule| Finding::new(rule, "")))
-    };
-    assert_eq!([2, 3, 4].map(|passes| runs_again(&vec![run(None); passes], 3)), [true, false, false]);
-    assert_eq!(Stability::of(&[run(Some(Rule::Timeout))]), Stability::Failed);
+    assert_eq!([2, 3, 4].map(|passes| runs_again(&vec![run("a", None); passes], 3)), [true, false, false]);
+    assert_eq!(Stability::of(&[run("a", Some(Rule::Timeout))]), Stability::Failed);
 }
 
 #[test]

@@ -310,14 +310,9 @@ fn evaluate(step: &WorkflowStep, changes: &[Change]) -> PlannedStep {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::plan;
     use proptest::prelude::*;
-    use serde_json::{Value as Json, json};
-    use uiproof_core::input::Source;
-
-    fn plan(project: &Json, changes: &[Change]) -> Vec<Choice> {
-        let project = ProjectFile::parse(&Source::new("project.json", &project.to_string())).unwrap();
-        choose(&project, &project.workflow().unwrap(), changes, |app| project.base_url(Some(app), |_| None))
-    }
+    use serde_json::json;
 
     #[test]
     fn the_table() {

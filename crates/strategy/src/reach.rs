@@ -11,10 +11,11 @@ use uiproof_core::text::{excerpt, normalize};
 
 use crate::imports::Sources;
 use crate::kind::Kind;
-use crate::markup::{Mark, Markup, changed_classes};
+use crate::markup::{Mark, Markup};
 use crate::pages::{Page, Role};
 use crate::path::stem_and_suffix;
 use crate::route;
+use crate::style::changed_classes;
 
 /// How many marks of one file, and how many views that use one script, are looked for.
 const MAX_LEADS: usize = 20;
@@ -235,11 +236,8 @@ fn asserts(flow: &Flow, mark: &Mark) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::imports::sources;
+    use crate::fixtures::{parsed, sources};
     use crate::pages::of_app;
-    use uiproof_core::config::Config;
-    use uiproof_core::flow::{self, NoIncludes};
-    use uiproof_core::input::Source;
 
     /// The proof for a change to `file`, from a flow that loads every module and sees `marks`.
     fn proof(file: &str, before: &str, marks: &[Mark]) -> Option<Link> {
@@ -252,8 +250,7 @@ mod tests {
             ("src/beacon.js", "send()"),
         ]);
         let pages = of_app(&sources, "", "");
-        let source = Source::new("a.yaml", "steps: [{action: open, url: /}]");
-        let flow = flow::parse("a", &source, &Config::default(), &NoIncludes).value.unwrap();
+        let flow = parsed("a", "steps: [{action: open, url: /}]");
         let loaded = sources.files().map(|(file, _)| file.to_owned()).collect();
         let is_attributed = marks.iter().any(|mark| matches!(mark, Mark::Origin(_)));
         let sight =

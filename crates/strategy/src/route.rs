@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use uiproof_core::flow::Flow;
 
 /// The path of the first page that `flow` opens, with a route in the fragment counted as part of it.
-pub fn entry_path(flow: &Flow) -> String {
+pub(crate) fn entry_path(flow: &Flow) -> String {
     path_of(&flow.opened().next().map(|url| url.unbound()).unwrap_or_default())
 }
 
@@ -31,7 +31,7 @@ pub fn decoded(path: &str) -> String {
 /// Whether `path` is `route` or lies below it, by whole segments. `:id` and `[id]` match any one segment.
 ///
 /// The route `/` means the front page alone: as a prefix it would match everything.
-pub fn covers(route: &str, path: &str) -> bool {
+pub(crate) fn covers(route: &str, path: &str) -> bool {
     let segments =
         |path: &str| -> Vec<String> { path.split('/').filter(|part| !part.is_empty()).map(decoded).collect() };
     let (route, path) = (segments(route.split('?').next().unwrap_or_default()), segments(path));

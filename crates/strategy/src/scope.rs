@@ -35,6 +35,7 @@ pub struct Entry<'a> {
 
 /// The flows to run.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Selection {
     /// Indexes into the suite, in the order of running.
     pub order: Vec<usize>,
@@ -153,10 +154,8 @@ fn is_about(entry: &Entry<'_>, words: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::parsed;
     use proptest::prelude::*;
-    use uiproof_core::config::Config;
-    use uiproof_core::flow::{NoIncludes, parse};
-    use uiproof_core::input::Source;
 
     const SUITE: [(&str, &str, &str); 5] = [
         ("cart", "/cart", "covers: [src/cart/**]\npriority: low"),
@@ -167,13 +166,7 @@ mod tests {
     ];
 
     fn selection(scope: Scope, regressions: &[&str]) -> (String, Selection) {
-        let flows = SUITE.map(|(id, url, keys)| {
-            let source = Source::new(
-                format!("visual-tests/{id}.yaml"),
-                &format!("{keys}\nsteps: [{{action: open, url: '{url}'}}]"),
-            );
-            parse(id, &source, &Config::default(), &NoIncludes).value.unwrap()
-        });
+        let flows = SUITE.map(|(id, url, keys)| parsed(id, &format!("{keys}\nsteps: [{{action: open, url: '{url}'}}]")));
         let suite = flows.each_ref().map(|flow| Entry { id: &flow.id, flow: Some(flow) });
         let selection = select(&suite, &scope, &strings(regressions));
         (selection.order.iter().map(|at| suite[*at].id).collect::<Vec<_>>().join(" "), selection)
@@ -219,7 +212,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(7), failure_persistence: None, cases: 64, ..Default::default() })]
+        #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
         #[test]
         fn an_unmapped_source_file_leaves_no_flow_out(name in "lib/[a-z]{1,6}\\.(ts|css|md)", also in prop::sample::select(vec!["src/Home.tsx", "README.md"])) {
             prop_assert_eq!(selection(Scope::Changed(vec![also.into(), name]), &[]).1.order.len(), SUITE.len());

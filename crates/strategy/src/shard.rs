@@ -139,19 +139,15 @@ pub fn join(shards: &[(String, RunResult)]) -> Result<Joined, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::run;
     use proptest::prelude::*;
-    use uiproof_core::result::{Exit, StepResult};
+    use uiproof_core::result::Exit;
     use uiproof_core::shard::ShardReport;
 
     fn shard(part: &str, all: &[&str], own: &[(&str, bool)]) -> (String, RunResult) {
-        let test = |(id, passes): &(&str, bool)| {
-            let mut test = FlowResult::deprecated(id, id);
-            (test.planned_steps, test.steps) = (1, vec![StepResult::new("open".into(), true, 0, None)]);
-            test.conclude((!passes).then(|| Finding::new(Rule::CheckFailed, "")))
-        };
         let mut result = RunResult::default();
         result.scope.shard = Some(ShardReport::new(part.parse().unwrap(), all.iter().map(|id| (*id).into()).collect()));
-        result.tests = own.iter().map(test).collect();
+        result.tests = own.iter().map(|(id, passes)| run(id, (!passes).then_some(Rule::CheckFailed))).collect();
         (format!("dir{}", &part[..1]), result)
     }
 

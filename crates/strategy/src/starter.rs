@@ -130,10 +130,8 @@ pub fn remarks(control: &Control, origin: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::parsed;
     use proptest::prelude::*;
-    use uiproof_core::config::Config;
-    use uiproof_core::flow::{self as flows, NoIncludes};
-    use uiproof_core::input::Source;
 
     #[test]
     fn ids_are_plain_and_never_hidden_from_the_suite() {
@@ -155,8 +153,7 @@ mod tests {
         fn any_name_stays_a_target_and_reads_no_variable(name in r#"([a1"'\\:,#$&*!\]é {}-]|\$\{HOME\}|\{data\.x\}|null){1,6}a"#) {
             let mut control = Control::default();
             (control.target, control.selector) = (name.clone(), format!("[title={}]", quoted(&name)));
-            let source = Source::new("a.yaml", &format!("steps: [{}]", step(&control)));
-            let flow = flows::parse("a", &source, &Config::default(), &NoIncludes).value.unwrap();
+            let flow = parsed("a", &format!("steps: [{}]", step(&control)));
             let target = &flow.steps[0].action.target().unwrap().name;
             let is_kept = name.contains('{') || target.unbound() == name;
             prop_assert!(target.is_constant() && is_kept);

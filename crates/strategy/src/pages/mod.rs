@@ -1,15 +1,15 @@
 //! The pages of an app, and the addresses at which they show.
 
-use percent_encoding::percent_decode_str;
+mod declared;
 
 use crate::imports::Sources;
-use crate::markup::Markup;
 use crate::path::{below, join, parent, stem_and_suffix};
 use crate::pattern;
+use crate::route::decoded;
 
 /// What a file is to its route.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub(crate) enum Role {
     /// The framework shows it at that route.
     Page,
     /// The framework shows it at that route and at all below.
@@ -27,13 +27,13 @@ pub struct Page {
     /// The route, in which `:` stands for one segment and `*` for any number.
     pub route: String,
     /// What the file is to it.
-    pub role: Role,
+    pub(crate) role: Role,
 }
 
 impl Page {
     /// Whether it shows at `path`.
-    pub fn shows_at(&self, path: &str) -> bool {
-        let path = percent_decode_str(path).decode_utf8_lossy();
+    pub(crate) fn shows_at(&self, path: &str) -> bool {
+        let path = decoded(path);
         let mut found = path.trim_end_matches("/index.html").split('/').filter(|part| !part.is_empty());
         for wanted in self.route.split('/').filter(|part| !part.is_empty()) {
             match (wanted, found.next()) {
@@ -71,7 +71,7 @@ pub fn of_app(sources: &Sources, root: &str, framework: &str) -> Vec<Page> {
         let by_name = by_name(name, text, routes_by_file);
         pages.extend(by_name.map(|(route, role)| Page { file: file.to_owned(), route, role }));
         if text.contains("<Route") || text.contains("Router(") || stem_and_suffix(file).0 == "routes" {
-            pages.extend(declared(sources, file, text));
+            pages.extend(declared::pages(sources, file, text));
         }
     }
     pages
@@ -137,54 +137,9 @@ fn by_name(name: &str, text: &str, routes_by_file: bool) -> Option<(String, Role
     }
 }
 
-/// The routes that `file` declares: as `<Route>` elements, as route objects, or with React Router's `route()`.
-fn declared(sources: &Sources, file: &str, text: &str) -> Vec<Page> {
-    let component = |code: &str| {
-        let shown =
-            pattern!(r#"(?-u)(?:element|[cC]omponent)\s*[=:]\s*[{(]?\s*<?([A-Z]\w*)|import\(["'](?u:([^"']+))"#);
-        let found = shown.captures(code)?;
-        let Some(name) = found.get(1) else { return sources.resolve(file, found.get(2)?.as_str()) };
-        let imports = pattern!(r#"(?:import|const) ([^;'"]*?)(?:from |import\()["']([^"']+)"#).captures_iter(text);
-        let names = |clause: &str| clause.split(|c: char| !c.is_alphanumeric()).any(|word| word == name.as_str());
-        let import = imports.into_iter().find(|import| names(&import[1]));
-        import.map_or(Some(file.to_owned()), |import| sources.resolve(file, &import[2]))
-    };
-    let path = |code: &str| pattern!(r#"path *[=:] *\{?["']([^"']*)"#).captures(code).map(|found| found[1].to_owned());
-    let mut found = Vec::new();
-    // `outward` is the code of a route, then that of the routes around it.
-    let mut add = |outward: Vec<&str>| {
-        let paths = outward.iter().rev().filter_map(|code| path(code));
-        let full = paths.fold(String::new(), |outer, own| if own.starts_with('/') { own } else { join(&outer, &own) });
-        found.extend(outward.first().and_then(|code| component(code)).map(|file| (file, full)));
-    };
-    let tags = Markup::of(file, text).tags;
-    for tag in tags.iter().filter(|tag| tag.name == "Route") {
-        let outward = std::iter::successors(Some(tag), |tag| tags.get(tag.parent?));
-        add(outward.filter(|tag| tag.name == "Route").map(|tag| tag.attributes).collect());
-    }
-    let mut open = Vec::new();
-    for (at, brace) in text.match_indices(['{', '}']) {
-        if brace == "}" {
-            open.pop();
-            continue;
-        }
-        let own = text[at + 1..].split(['{', '}']).next().unwrap_or_default();
-        open.push(own);
-        if own.contains("path:") || own.contains("index:") {
-            add(open.iter().rev().take(16).copied().collect());
-        }
-    }
-    for call in pattern!(r#"(?:route\( *["']([^"']*)["'], *|index\( *)["']([^"']+)"#).captures_iter(text) {
-        let path = call.get(1).map_or("", |path| path.as_str()).to_owned();
-        found.extend(sources.resolve(file, &format!("./{}", &call[2])).map(|file| (file, path)));
-    }
-    found.into_iter().map(|(file, path)| Page { file, route: route(path.split('/')), role: Role::Declared }).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::imports::sources;
 
     #[test]
     fn a_name_gives_a_route() {
@@ -210,18 +165,5 @@ mod tests {
         let page = |route: &str, role| Page { file: String::new(), route: route.into(), role };
         assert!(page("/orders/:", Role::Page).shows_at("/orders/7/") && page("/a", Role::Layout).shows_at("/a/b"));
         assert!(!page("/orders", Role::Page).shows_at("/orders/7") && !page("/a", Role::Layout).shows_at("/ab"));
-    }
-
-    #[test]
-    fn declared_routes_are_nested_and_lead_to_their_components() {
-        let imports = "import Shop from './Shop'\nconst Cart = lazy(() => import('./Cart'))\n";
-        for routes in [
-            r#"const r = <Route path="/shop" element={<Shop />}><Route path="cart" element={<Cart />} /></Route>"#,
-            "createBrowserRouter([{path: '/shop', element: <Shop />, children: [{path: 'cart', Component: Cart}]}])",
-        ] {
-            let sources = sources(&[("App.tsx", &format!("{imports}{routes}")), ("Shop.tsx", ""), ("Cart.tsx", "")]);
-            let found: Vec<_> = of_app(&sources, "", "").iter().map(|p| format!("{} {}", p.route, p.file)).collect();
-            assert_eq!(found, ["/shop Shop.tsx", "/shop/cart Cart.tsx"], "{routes}");
-        }
     }
 }
