@@ -212,6 +212,8 @@ fn only_the_names_of_a_framework_make_a_page_or_a_shell() {
         ("", "app/(g)/layout.tsx", "", Some(("/", Role::Declared))),
         ("", "app/[[id]]/page.tsx", "", Some(("/*", page))),
         ("", "src/routes/a/+layout.svelte", "", Some(("/a", layout))),
+        ("", "src/routes/(g)/+layout.svelte", "", Some(("/", Role::Declared))),
+        ("", "app/@modal/(.)photo/page.tsx", "", Some(("/", Role::Declared))),
         ("", "src/routes/a/Row.svelte", "", None),
         ("", "app/routes/a/route.tsx", "", Some(("/a", page))),
         ("", "app/routes/a/Row.tsx", "", None),
@@ -229,6 +231,30 @@ fn only_the_names_of_a_framework_make_a_page_or_a_shell() {
         let pages = of_app(&sources(&[(file, text)]), "", framework);
         assert_eq!(pages.first().map(|page| (page.route.as_str(), page.role)), wanted, "{file}");
         assert_eq!(pages.iter().any(|page| page.is_shell()), wanted == Some(("/", layout)), "{file}");
+    }
+}
+
+#[test]
+fn a_visit_proves_only_the_page_that_the_router_picks() {
+    for (folder, name, other, path, is_proven) in [
+        ("[slug]", "page", "about", "/news", true),
+        ("[slug]", "page", "about", "/about", false),
+        ("about", "page", "[slug]", "/about", true),
+        ("[...all]", "page", "[slug]", "/news", false),
+        ("[...all]", "page", "[slug]", "/news/7", true),
+        ("blog/[...all]", "page", "blog", "/blog", false),
+        ("[[lang]]", "page", "[[lang]]/about", "/en/about", false),
+        ("[[lang]]/about", "page", "[[lang]]", "/about", true),
+        ("[[lang]]/about", "page", "[[lang]]", "/en/about", true),
+        ("[[lang]]/about", "page", "[[lang]]", "/en", false),
+        ("[team]", "layout", "about", "/about", false),
+        ("[team]", "layout", "[team]/people", "/red/people", true),
+        ("", "layout", "about", "/about", true),
+    ] {
+        let file = crate::path::join("app", &format!("{folder}/{name}.tsx"));
+        let sources = sources(&[(&file, ""), (&format!("app/{other}/page.tsx"), "")]);
+        let subject = Site { sources: &sources, pages: &of_app(&sources, "", "") }.subject(&file, "", &[]);
+        assert_eq!(subject.proof(&opening("/"), &sight(&[path])).is_some(), is_proven, "{file} at {path}");
     }
 }
 

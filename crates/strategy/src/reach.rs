@@ -57,7 +57,8 @@ pub enum Link {
 #[derive(Debug, Clone)]
 enum Sign {
     Shown(Mark),
-    Visited(Page),
+    /// A page, and those that a router would show in its place.
+    Visited(Page, Vec<Page>),
     Loaded(String),
 }
 
@@ -109,7 +110,8 @@ impl Site<'_> {
         let marks = self.distinct(file, Markup::of(file, self.sources.text(file)).marks());
         let shown = marks.into_iter().chain([Mark::Origin(file.to_owned())]).map(Sign::Shown);
         let loaded = hosts.iter().filter(|host| host.ends_with(".html")).map(|host| Sign::Loaded((*host).to_owned()));
-        shown.chain(pages.cloned().map(Sign::Visited)).chain(loaded).collect()
+        let rivals = |page: &Page| self.pages.iter().filter(|other| page.yields_to(other)).cloned().collect();
+        shown.chain(pages.map(|page| Sign::Visited(page.clone(), rivals(page)))).chain(loaded).collect()
     }
 
     fn pages_of(&self, file: &str) -> Vec<Page> {
@@ -194,15 +196,17 @@ impl Subject {
         if is_traceable && !sight.marks.contains(&Mark::Origin(self.file.clone())) {
             return None;
         }
-        let was_on = |page: &Page| sight.visited.iter().any(|path| page.shows_at(path));
+        let was_on = |page: &Page, rivals: &[Page]| {
+            sight.visited.iter().any(|path| page.shows_at(path) && !rivals.iter().any(|rival| rival.shows_at(path)))
+        };
         // A text may also come from data, so it counts only where the file can have had a part in it.
-        let is_near = self.concerns(flow, sight) || self.pages.iter().any(was_on);
+        let is_near = self.concerns(flow, sight) || self.pages.iter().any(|page| was_on(page, &[]));
         signs.iter().find_map(|sign| match sign {
             Sign::Shown(mark @ Mark::Origin(_)) => sight.marks.contains(mark).then_some(Link::Rendered),
             Sign::Shown(mark) => {
                 (is_near && (sight.marks.contains(mark) || asserts(flow, mark))).then_some(Link::Rendered)
             }
-            Sign::Visited(page) => was_on(page).then_some(Link::Route),
+            Sign::Visited(page, rivals) => was_on(page, rivals).then_some(Link::Route),
             Sign::Loaded(file) => sight.loaded.contains(file).then_some(Link::Loaded),
         })
     }

@@ -31,19 +31,21 @@ pub struct Page {
 }
 
 impl Page {
-    /// Whether it shows at `path`.
+    /// Whether its route fits `path`. That of another page may fit better.
     pub(crate) fn shows_at(&self, path: &str) -> bool {
         let path = decoded(path);
-        let mut found = path.trim_end_matches("/index.html").split('/').filter(|part| !part.is_empty());
-        for wanted in self.route.split('/').filter(|part| !part.is_empty()) {
-            match (wanted, found.next()) {
-                ("*", _) => return true,
-                (_, Some(part))
-                    if wanted == ":" || wanted.trim_end_matches(".html") == part.trim_end_matches(".html") => {}
-                _ => return false,
-            }
-        }
-        self.role == Role::Layout || found.next().is_none()
+        fits(&segments(&self.route), &segments(path.trim_end_matches("/index.html")), self.role == Role::Layout)
+    }
+
+    /// Whether a router shows `other` in its place where both fit, as `/orders/new` for `/orders/:`.
+    pub(crate) fn yields_to(&self, other: &Self) -> bool {
+        // A route that ends is vaguer than one that goes on with a word, and more exact than one that goes on with `*`.
+        let vagueness = |route: &[&str]| -> Vec<usize> {
+            route.iter().map(|part| [":", "*"].iter().position(|wild| wild == part).map_or(0, |at| at + 1)).chain([1]).collect()
+        };
+        let (own, its) = (segments(&self.route), segments(&other.route));
+        let is_inside = self.role == Role::Layout && its.starts_with(&own);
+        other.role == Role::Page && !is_inside && vagueness(&its) < vagueness(&own)
     }
 
     /// The address that opens it, unless that needs a parameter.
@@ -54,6 +56,19 @@ impl Page {
     /// Whether it is around every page.
     pub fn is_shell(&self) -> bool {
         self.role == Role::Layout && self.route == "/"
+    }
+}
+
+fn segments(path: &str) -> Vec<&str> {
+    path.split('/').filter(|part| !part.is_empty()).map(|part| part.trim_end_matches(".html")).collect()
+}
+
+fn fits(route: &[&str], path: &[&str], may_go_on: bool) -> bool {
+    match (route, path) {
+        ([], _) => may_go_on || path.is_empty(),
+        (["*", rest @ ..], _) => (0..=path.len()).any(|taken| fits(rest, &path[taken..], may_go_on)),
+        ([wanted, rest @ ..], [part, beyond @ ..]) => (*wanted == ":" || wanted == part) && fits(rest, beyond, may_go_on),
+        (_, []) => false,
     }
 }
 
@@ -87,6 +102,19 @@ fn route<'a>(segments: impl Iterator<Item = &'a str>) -> String {
     format!("/{}", plain.collect::<Vec<_>>().join("/"))
 }
 
+/// A page or a layout whose folder is its route.
+fn in_folder(dir: &str, is_page: bool) -> (String, Role) {
+    let role = match is_page {
+        // `(.)photo` shows only over another page.
+        true if dir.contains("(.") => Role::Declared,
+        true => Role::Page,
+        // A group's layout is around some of the routes below it only.
+        false if dir.contains('(') => Role::Declared,
+        false => Role::Layout,
+    };
+    (route(dir.split('/')), role)
+}
+
 /// The route that the name of a file gives it, by the conventions of Next, Nuxt, SvelteKit, Astro and React Router.
 fn by_name(name: &str, text: &str, routes_by_file: bool) -> Option<(String, Role)> {
     let (stem, suffix) = stem_and_suffix(name);
@@ -94,18 +122,10 @@ fn by_name(name: &str, text: &str, routes_by_file: bool) -> Option<(String, Role
     let (dir, shell) = (parent(inner), Some(("/".to_owned(), Role::Layout)));
     let is_code = matches!(suffix, "tsx" | "jsx" | "ts" | "js");
     if let Some(dir) = below(dir, "routes").filter(|_| stem.starts_with("+page") || stem.starts_with("+layout")) {
-        return Some((route(dir.split('/')), if stem.starts_with("+page") { Role::Page } else { Role::Layout }));
+        return Some(in_folder(dir, stem.starts_with("+page")));
     }
     if let Some(dir) = below(dir, "app").filter(|_| is_code && matches!(stem, "page" | "layout" | "template")) {
-        // A group's layout is around some of the routes below it only.
-        let role = if stem == "page" {
-            Role::Page
-        } else if dir.contains('(') {
-            Role::Declared
-        } else {
-            Role::Layout
-        };
-        return Some((route(dir.split('/')), role));
+        return Some(in_folder(dir, stem == "page"));
     }
     if let Some(dir) = below(dir, "app/routes").filter(|dir| is_code && (dir.is_empty() || stem == "route")) {
         let flat = if dir.is_empty() { stem } else { dir };
