@@ -266,7 +266,10 @@ proptest! {
         file in "([ab]/){0,2}c",
     ) {
         let project = json!({"postChangeWorkflow": {"steps": [{"command": "true", "condition": condition}]}});
-        let folder = condition.strip_prefix("files-changed-in:").map(|written| written.trim().trim_end_matches('*'));
+        let folder = condition.strip_prefix("files-changed-in:").map(|written| {
+            let written = written.trim().trim_end_matches('/');
+            written.trim_end_matches('*').strip_suffix('/').unwrap_or(written)
+        });
         let parts = |path: &str| path.split('/').filter(|part| !matches!(*part, "" | ".")).map(str::to_owned).collect::<Vec<_>>();
         let is_untouched = folder.is_some_and(|folder| !folder.contains(['*', ',']) && !parts(&file).starts_with(&parts(folder)));
         prop_assert_eq!(plan(&project, &[Change::new(&file)])[0].steps[0].run, !is_untouched);

@@ -294,8 +294,10 @@ fn evaluate(step: &WorkflowStep, changes: &[Change]) -> PlannedStep {
     let condition = step.condition.as_deref().unwrap_or("always");
     let (run, reason) = match condition.strip_prefix("files-changed-in:") {
         Some(written) => {
-            let dir = join("", written.trim().trim_end_matches('*'));
-            match changes.iter().find(|change| below(&change.file, &dir).is_some()) {
+            // `web/**` is a folder, but `web*` also means `web-admin`.
+            let dir = join("", written.trim());
+            let dir = dir.trim_end_matches('*').strip_suffix('/').unwrap_or(&dir);
+            match changes.iter().find(|change| below(&change.file, dir).is_some()) {
                 Some(change) => (true, format!("{} has changed", change.file)),
                 None if dir.contains(['*', ',']) => (true, format!("`{written}` is not one folder, so the step runs")),
                 None => (false, format!("nothing has changed in {}", written.trim())),
@@ -360,10 +362,10 @@ mod tests {
 
     #[test]
     fn a_condition_matches_whole_components_and_an_unknown_one_runs() {
-        let conditions = ["files-changed-in:./apps/web/**", "files-changed-in:apps/we", "always", "full-moon"];
+        let conditions = ["files-changed-in:./apps/web/**", "files-changed-in:apps/we", "files-changed-in:apps/we*", "always", "full-moon"];
         let steps = conditions.map(|condition| json!({"command": "true", "condition": condition}));
         let chosen = plan(&json!({"postChangeWorkflow": {"steps": steps}}), &[Change::new("apps/web/a.go")]);
-        assert_eq!(chosen[0].steps.iter().map(|step| step.run).collect::<Vec<_>>(), [true, false, true, true]);
+        assert_eq!(chosen[0].steps.iter().map(|step| step.run).collect::<Vec<_>>(), [true, false, true, true, true]);
     }
 
     proptest! {
