@@ -68,7 +68,8 @@ pub(crate) fn agrees(reading: &str, shown: &ShownValue) -> bool {
 
 /// Without case, typography, and the quotes or the full stop that a judge may add.
 fn bare(text: &str) -> String {
-    normalize(text).to_lowercase().trim_matches(['"', '\'', '`', ' ', '.']).to_owned()
+    let is_wrapping = |c: char| matches!(c, '"' | '\'' | '`' | ' ');
+    normalize(text).to_lowercase().trim_start_matches(is_wrapping).trim_end_matches(|c| is_wrapping(c) || c == '.').to_owned()
 }
 
 fn is_hedged(reading: &str) -> bool {
@@ -146,6 +147,7 @@ mod tests {
             ("1.1", json!("1.10")),
             ("7 million", json!(7)),
             ("7", json!("007")),
+            (".5", json!("5")),
             ("Not paid", json!("paid")),
             ("Kitchen sink", json!("Kitchen")),
             ("Not shown: Kitchen", json!("Kitchen")),
