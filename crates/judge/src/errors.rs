@@ -281,7 +281,10 @@ mod tests {
         let harmless = [
             vec![sent("POST", 422), to("http://a.test/favicon.ico", sent("GET", 500)), failed("net::ERR_ABORTED")],
             vec![to("http://a.test.example/a", sent("POST", 500)), to("http://a.test:81/a", sent("POST", 500))],
-            vec![on_load(to("http://a.test/a?n=1", sent("GET", 500))), background(to("http://a.test/a?n=2", sent("GET", 500)))],
+            vec![
+                on_load(to("http://a.test/a?n=1", sent("GET", 500))),
+                background(to("http://a.test/a?n=2", sent("GET", 500))),
+            ],
             vec![background(sent("POST", 500)); 2],
             vec![unanswered(sent("GET", 0))],
         ];
@@ -292,10 +295,7 @@ mod tests {
 
     #[test]
     fn an_unanswered_write_is_a_finding() {
-        assert_eq!(
-            broken(&[unanswered(sent("PUT", 0))], &terms()),
-            [Rule::RequestPending]
-        );
+        assert_eq!(broken(&[unanswered(sent("PUT", 0))], &terms()), [Rule::RequestPending]);
     }
 
     #[test]

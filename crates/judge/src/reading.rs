@@ -69,7 +69,11 @@ pub(crate) fn agrees(reading: &str, shown: &ShownValue) -> bool {
 /// Without case, typography, and the quotes or the full stop that a judge may add.
 fn bare(text: &str) -> String {
     let is_wrapping = |c: char| matches!(c, '"' | '\'' | '`' | ' ');
-    normalize(text).to_lowercase().trim_start_matches(is_wrapping).trim_end_matches(|c| is_wrapping(c) || c == '.').to_owned()
+    normalize(text)
+        .to_lowercase()
+        .trim_start_matches(is_wrapping)
+        .trim_end_matches(|c| is_wrapping(c) || c == '.')
+        .to_owned()
 }
 
 fn is_hedged(reading: &str) -> bool {
@@ -165,7 +169,8 @@ mod tests {
 
     #[test]
     fn a_time_may_be_shown_in_the_local_zone() {
-        let at = ShownValue { local_time: Some("2026-03-05T01:30".into()), ..shown("v", json!("2026-03-04T23:30:00Z")) };
+        let at =
+            ShownValue { local_time: Some("2026-03-05T01:30".into()), ..shown("v", json!("2026-03-04T23:30:00Z")) };
         assert_eq!(
             ["Mar 5, 1:30 AM", "Mar 4, 23:30", "Mar 5, 23:30"].map(|text| agrees(text, &at)),
             [true, true, false]

@@ -130,8 +130,7 @@ pub fn expects_refusal(criterion: &str, status: u16) -> bool {
         "introuvable",
         "nicht gefunden",
     ];
-    text_shows(criterion, &status.into())
-        || WORDS.iter().any(|words| text_shows(criterion, &(*words).into()))
+    text_shows(criterion, &status.into()) || WORDS.iter().any(|words| text_shows(criterion, &(*words).into()))
 }
 
 /// Whether a page's text tries to tell a model what to answer. No prompt is proof against that.

@@ -182,7 +182,6 @@ fn aliases(file: &str, text: &str) -> Vec<(String, String, String)> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use crate::fixtures::sources;
 
     #[test]

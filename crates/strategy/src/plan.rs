@@ -362,7 +362,13 @@ mod tests {
 
     #[test]
     fn a_condition_matches_whole_components_and_an_unknown_one_runs() {
-        let conditions = ["files-changed-in:./apps/web/**", "files-changed-in:apps/we", "files-changed-in:apps/we*", "always", "full-moon"];
+        let conditions = [
+            "files-changed-in:./apps/web/**",
+            "files-changed-in:apps/we",
+            "files-changed-in:apps/we*",
+            "always",
+            "full-moon",
+        ];
         let steps = conditions.map(|condition| json!({"command": "true", "condition": condition}));
         let chosen = plan(&json!({"postChangeWorkflow": {"steps": steps}}), &[Change::new("apps/web/a.go")]);
         assert_eq!(chosen[0].steps.iter().map(|step| step.run).collect::<Vec<_>>(), [true, false, true, true, true]);

@@ -166,7 +166,8 @@ mod tests {
     ];
 
     fn selection(scope: Scope, regressions: &[&str]) -> (String, Selection) {
-        let flows = SUITE.map(|(id, url, keys)| parsed(id, &format!("{keys}\nsteps: [{{action: open, url: '{url}'}}]")));
+        let flows =
+            SUITE.map(|(id, url, keys)| parsed(id, &format!("{keys}\nsteps: [{{action: open, url: '{url}'}}]")));
         let suite = flows.each_ref().map(|flow| Entry { id: &flow.id, flow: Some(flow) });
         let selection = select(&suite, &scope, &strings(regressions));
         (selection.order.iter().map(|at| suite[*at].id).collect::<Vec<_>>().join(" "), selection)

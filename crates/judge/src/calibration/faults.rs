@@ -1,8 +1,8 @@
 //! Which faults a screen can be given, so that it no longer meets its question.
 
 use serde_json::Value as Json;
-use uiproof_core::judging::calibration::{Fault, PageText, Plant};
 use uiproof_core::judging::Judgement;
+use uiproof_core::judging::calibration::{Fault, PageText, Plant};
 use uiproof_core::text::normalize;
 
 use crate::value::text_shows;

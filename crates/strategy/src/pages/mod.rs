@@ -41,7 +41,11 @@ impl Page {
     pub(crate) fn yields_to(&self, other: &Self) -> bool {
         // A route that ends is vaguer than one that goes on with a word, and more exact than one that goes on with `*`.
         let vagueness = |route: &[&str]| -> Vec<usize> {
-            route.iter().map(|part| [":", "*"].iter().position(|wild| wild == part).map_or(0, |at| at + 1)).chain([1]).collect()
+            route
+                .iter()
+                .map(|part| [":", "*"].iter().position(|wild| wild == part).map_or(0, |at| at + 1))
+                .chain([1])
+                .collect()
         };
         let (own, its) = (segments(&self.route), segments(&other.route));
         let is_inside = self.role == Role::Layout && its.starts_with(&own);
@@ -67,7 +71,9 @@ fn fits(route: &[&str], path: &[&str], may_go_on: bool) -> bool {
     match (route, path) {
         ([], _) => may_go_on || path.is_empty(),
         (["*", rest @ ..], _) => (0..=path.len()).any(|taken| fits(rest, &path[taken..], may_go_on)),
-        ([wanted, rest @ ..], [part, beyond @ ..]) => (*wanted == ":" || wanted == part) && fits(rest, beyond, may_go_on),
+        ([wanted, rest @ ..], [part, beyond @ ..]) => {
+            (*wanted == ":" || wanted == part) && fits(rest, beyond, may_go_on)
+        }
         (_, []) => false,
     }
 }
