@@ -162,6 +162,7 @@ mod tests {
             (vec![[Pass, EnvFailure, EnvFailure], [EnvFailure; 3]], Consensus::EnvFailure, false),
             (vec![[Pass, Inconclusive, Pass]], Consensus::Disputed, true),
             (vec![[Pass, Inconclusive, Pass], [Pass; 3]], Consensus::Pass, false),
+            (vec![[Pass, Inconclusive, Pass]; 2], Consensus::Disputed, true),
             (vec![[Inconclusive; 3]], Consensus::Inconclusive, false),
         ] {
             let rounds: Vec<_> = rounds.into_iter().map(Vec::from).collect();
@@ -180,8 +181,12 @@ mod tests {
         assert_eq!(votes(of(Rule::TargetMissing)), [Fail, Inconclusive, Inconclusive]);
         assert_eq!(votes(of(Rule::CheckFailed).cause("POST /a returned 422")), [Fail, Inconclusive, Inconclusive]);
         assert_eq!(votes(of(Rule::CheckFailed).cause("POST /a returned 429")), [EnvFailure; 3]);
-        assert_eq!(votes(of(Rule::BrowserFailed)), [EnvFailure; 3]);
-        assert_eq!(votes(of(Rule::NeedsJudge)), [Inconclusive; 3]);
+        for rule in [Rule::BrowserFailed, Rule::Interrupted, Rule::NotRun] {
+            assert_eq!(votes(of(rule)), [EnvFailure; 3], "{rule:?}");
+        }
+        for rule in [Rule::NeedsJudge, Rule::InvalidFlow, Rule::LoginRedirect] {
+            assert_eq!(votes(of(rule)), [Inconclusive; 3], "{rule:?}");
+        }
     }
 
     proptest! {

@@ -119,7 +119,14 @@ mod tests {
             planted("The invoice shows its total", None),
             [r#"cut-off [(0, "Invoice"), (1, "Total $1,234.50")]"#]
         );
-        assert!(planted("It looks tidy", Some(json!("Ada"))).is_empty());
+        assert!(planted("It looks tidy", Some(json!("Ada"))).is_empty() && planted("Pay now", None).is_empty());
+    }
+
+    /// A judge is not marked down for passing a blind fault.
+    #[test]
+    fn a_wrong_number_is_not_blind_if_the_rubric_gives_the_right_one() {
+        assert_eq!(planted("It says 1234.50", Some(json!(1234.5)))[1], r#"wrong-number [(1, "Total $4,234.50")]"#);
+        assert_eq!(other_digits("7 of 1,200"), "1 of 4,200");
     }
 
     #[test]

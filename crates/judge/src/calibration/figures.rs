@@ -96,6 +96,10 @@ mod tests {
         assert_eq!(with(trials(9, Some(Fault::WrongNumber), pass, Verdict::Escalate)), Grade::Trusted);
         assert_eq!(with(trials(2, hide, pass, Verdict::Escalate)), Grade::Advisory);
         assert_eq!(with(trials(1, Some(Fault::WrongNumber), pass, Verdict::Pass)), Grade::Advisory);
+        let one_false_fail = [trials(1, None, fail, Verdict::Fail), trials(1, hide, fail, Verdict::Fail)].concat();
+        assert_eq!(with(one_false_fail), Grade::Trusted);
+        let (alone, ruled) = measure(&trials(1, None, fail, Verdict::Escalate));
+        assert_eq!((alone.false_fail.count, ruled.false_fail.count), (1, 0));
         assert_eq!(with(trials(2, None, fail, Verdict::Fail)), Grade::Advisory);
         assert_eq!(grade(&trials(10, hide, fail, Verdict::Fail)).0, Grade::Advisory);
     }

@@ -94,7 +94,11 @@ mod tests {
         for (text, code) in cases {
             assert_eq!(guess(&format!("{text}{footer}")).as_deref(), Ok(code), "{text}");
         }
-        assert_eq!(guess(&format!("Your code is undefined.{footer}")), Err(Rule::CheckFailed));
+        for text in
+            ["Your code is undefined.", "Seat ab12cd", "Ref A/123456", "Pay 123456.50", "At\n12345 Elm", "In\n2026"]
+        {
+            assert_eq!(guess(&format!("{text}{footer}")), Err(Rule::CheckFailed), "{text}");
+        }
         assert_eq!(guess("Code: 111111\nBackup code: 222222"), Err(Rule::Uncertain));
         let second = CodeRule::Pattern(pattern(r"Backup code: (\d+)"));
         assert_eq!(code(&letter("", "Code: 111111\nBackup code: 222222", ""), &second).unwrap(), "222222");

@@ -305,6 +305,41 @@ mod tests {
         let mail = letter("Confirm your address", &format!("Go to http://app.test/t/{TOKEN}.\nhttp://app.test/"), "");
         assert_eq!(followed(&mail, "verify").unwrap(), ["/t/T"]);
         assert_eq!(links(&mail)[0].secrets().collect::<Vec<_>>(), [TOKEN]);
+        let named = letter(&mail.subject, &format!("{} http://app.test/verify/{TOKEN}", mail.text), "");
+        assert_eq!(followed(&named, "verify").unwrap(), ["/verify/T"]);
+    }
+
+    #[test]
+    fn a_purpose_finds_no_link_that_undoes_it() {
+        let mail = letter("Hello", "", "<a href='http://app.test/invite/7/decline'>Do not accept</a>");
+        assert_eq!(followed(&mail, "accept"), Err(Rule::CheckFailed));
+        assert_eq!(followed(&mail, "do not").unwrap(), ["/invite/7/decline"]);
+    }
+
+    #[test]
+    fn an_address_that_comes_twice_goes_by_its_first_words() {
+        let url = "http://app.test/c/1";
+        for (first, second, wanted) in
+            [("", "Delete", "Delete"), (url, "Delete", "Delete"), ("Delete", "Open", "Delete"), (url, "", url)]
+        {
+            let html = format!("<a href='{url}'>{first}</a><a href='{url}'>{second}</a>");
+            assert_eq!(links(&letter("", "", &html)), [Link::new(url.into(), wanted.into())]);
+        }
+    }
+
+    #[test]
+    fn a_long_part_is_a_secret_unless_it_is_a_phrase() {
+        for (part, is_secret) in [
+            ("abcdefghijklmnop", true),
+            ("abcdefghijklmno", false),
+            ("choose-a-new-passphrase", false),
+            ("abcdefghijkl-mnop", true),
+            ("abcdefgh-ijklmno7", true),
+            ("abcdefgh_ijklmnoP", true),
+        ] {
+            let link = Link::new(format!("http://app.test/reset/{part}"), String::new());
+            assert_eq!(link.secrets().eq([part]), is_secret, "{part}");
+        }
     }
 
     proptest! {
