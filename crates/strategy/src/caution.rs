@@ -103,6 +103,7 @@ mod tests {
         for (text, risk) in [
             ("Delete all notes", Risk::Delete),
             ("/api/wipe", Risk::Delete),
+            ("/me/close-account", Risk::Delete),
             ("clearAll()", Risk::Delete),
             ("btn btn-danger", Risk::Delete),
             ("Konto löschen", Risk::Delete),

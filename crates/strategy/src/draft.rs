@@ -37,7 +37,7 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn any_text_stays_one_check(file in "[a\"\n:#]{1,8}", text in r#"a[a"'\\:,#$&*!\]é -]{0,12}z"#) {
+        fn any_text_stays_one_check(file in "[a\"\n:#\u{7f}\u{ffff}]{1,8}", text in r#"a[a"'\\:,#$&*!\]é -]{0,12}z"#) {
             let written = manifest(&file, "/", &[Mark::Text(text.clone()), Mark::TestId("sum".into())], false);
             let flow = parsed("a", &written);
             prop_assert_eq!(flow.steps.len(), 4);

@@ -196,6 +196,8 @@ mod tests {
             ("web/src/a.ts", "import { Button } from '@shop/ui'", "packages/ui/src/index.ts"),
             ("web/src/routes/+page.svelte", "import A from '$lib/A.svelte'", "web/src/lib/A.svelte"),
             ("web/pages/a.vue", "<template><base-button /></template>", "web/components/base/Button.vue"),
+            ("web/pages/a.vue", "import sum from '~/utils/sum'", "web/utils/sum.ts"),
+            ("web/src/a.scss", "@use '$lib/colours';", "web/src/lib/_colours.scss"),
             ("web/a.scss", "@use 'colours';", "web/_colours.scss"),
             ("web/a.css", "a { background: url(/logo.png) }", "web/public/logo.png"),
         ] {
@@ -213,5 +215,17 @@ mod tests {
     fn a_cycle_ends_and_a_comment_imports_nothing() {
         let sources = sources(&[("a.ts", "import './b'"), ("b.ts", "import './a'"), ("c.ts", "// import './a'")]);
         assert_eq!(sources.leading_to("a.ts", |_| false), ["a.ts", "b.ts"]);
+    }
+
+    #[test]
+    fn a_name_that_only_looks_like_a_file_imports_nothing() {
+        for (from, text, other) in [
+            ("a.html", "<script src=//cdn/a.js></script>", "cdn/a.js"),
+            ("a.html", "<img src=?page>", "index.js"),
+            ("pages/a.vue", "<template><base-card /></template>", "components/base/Button.vue"),
+            ("shop/a.vue", "<template><base-button /></template>", "admin/components/base/Button.vue"),
+        ] {
+            assert_eq!(sources(&[(from, text), (other, "")]).importers(other).next(), None, "{text}");
+        }
     }
 }

@@ -109,6 +109,8 @@ mod tests {
     #[test]
     fn the_renderer_is_not_the_main_process() {
         assert!(["main.js", "src/main/index.ts", "src/preload.ts"].map(is_main_process) == [true; 3]);
-        assert!(["src/main.tsx", "src/renderer/main.ts", "src/App.tsx"].map(is_main_process) == [false; 3]);
+        for file in ["src/main.tsx", "src/renderer/main.ts", "src/App.tsx", "src/main.ts", "sum.ts"] {
+            assert!(!is_main_process(file), "{file}");
+        }
     }
 }

@@ -2,7 +2,6 @@
 //!
 //! It is a scanner and no parser: what it cannot follow yields fewer marks, and so less proof, never more.
 
-use serde::Serialize;
 use uiproof_core::text::normalize;
 
 use crate::kind::Kind;
@@ -16,8 +15,7 @@ const CONTROLS: [&str; 6] = ["a", "button", "form", "input", "select", "textarea
 const MAX_TEXT_CHARS: usize = 80;
 
 /// Something on a screen that points back to a source file.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase", tag = "kind", content = "value")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Mark {
     /// A fixed text.
@@ -227,6 +225,26 @@ mod tests {
             {#if a}<h1>Hello {{ name }}</h1>{/if}<style>h1 { color: red }</style>\n<button>Send</button>";
         assert_eq!(marks("A.svelte", source), ["Hello", "Send"]);
         assert_eq!(Markup::of("A.svelte", source).without_test_id(), [(3, "button")]);
+    }
+
+    /// A mark too many may prove a file by another's text. One too few lets an added text go unseen.
+    #[test]
+    fn a_text_begins_and_ends_where_it_does_on_the_page() {
+        for (file, source, wanted) in [
+            ("a.py", "<p>One</p>", ""),
+            ("a.js", "x = <>One</>", "One"),
+            ("a.astro", "---\nlet a = '<b>abc'\n---\n<p>One</p>", "One"),
+            ("a.html", "<p><!-- a > <b>Old</b> -->One</p>", "One"),
+            ("a.html", "<p><% if a %>One<?php echo b ?>Two<!a b>Three</p>", "One|Two|Three"),
+            ("a.html", "<p>'One' and <b>two</b>three</p>", "'One' and|two|three"),
+            ("a.html", "<p><textarea />One</p><script>s = '<b>Code</b>'</script>", "One"),
+            ("a.html", "<p title='a > bcd'>One</p><p>x <y <title>Tab</title></p>", "One"),
+            ("a.tsx", "use<b>(zero); x = <b>One</b>", "One"),
+            ("a.tsx", "/* <b>Old</b> */ x = a / b; y = <p a={/'/}>One</p>", "One"),
+            ("a.tsx", "s = 'a'; x = <p>It's on</p>", "It's on"),
+        ] {
+            assert_eq!(marks(file, source).join("|"), wanted, "{source}");
+        }
     }
 
     proptest! {

@@ -40,6 +40,7 @@ mod tests {
     fn a_folder_matches_by_whole_components() {
         assert_eq!(below("apps/web/a.ts", "apps/web"), Some("a.ts"));
         assert_eq!([below("apps/web-api/a.ts", "apps/web"), below("../a.ts", "")], [None, None]);
+        assert_eq!(join("a", "../../../b"), "../../b");
     }
 
     proptest! {

@@ -374,6 +374,20 @@ mod tests {
         assert_eq!(chosen[0].steps.iter().map(|step| step.run).collect::<Vec<_>>(), [true, false, true, true, true]);
     }
 
+    #[test]
+    fn each_app_is_verified_at_its_own_address() {
+        let project = json!({"commands": {"dev": "serve"}, "apps": [
+            {"name": "web", "path": "web", "type": "web", "devPort": 81},
+            {"name": "phone", "path": "phone", "type": "mobile", "webContent": "remote", "remoteUrl": "http://b.test"},
+        ]});
+        let chosen = plan(&project, &["web/A.tsx", "phone/A.tsx"].map(Change::new));
+        let told: Vec<_> = chosen
+            .iter()
+            .map(|it| (it.entry.path.as_str(), it.base_url.as_deref(), it.dev_command.as_deref()))
+            .collect();
+        assert_eq!(told, [("web", Some("http://localhost:81"), Some("serve")), ("phone", Some("http://b.test"), None)]);
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]

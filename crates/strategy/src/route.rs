@@ -56,4 +56,9 @@ mod tests {
             assert!(!covers(route, path), "{route}");
         }
     }
+
+    #[test]
+    fn an_address_in_the_query_is_not_the_page() {
+        assert_eq!(["/login?next=http://a.test/cart", "http://a.test/cart"].map(path_of), ["/login", "/cart"]);
+    }
 }

@@ -141,6 +141,7 @@ mod tests {
     use super::*;
     use crate::fixtures::run;
     use proptest::prelude::*;
+    use uiproof_core::input::Diagnostic;
     use uiproof_core::result::Exit;
     use uiproof_core::shard::ShardReport;
 
@@ -164,6 +165,24 @@ mod tests {
         let mut builds = [one(), shard("2/2", &["a", "b"], &[("b", true)])];
         builds.iter_mut().for_each(|(name, shard)| shard.provenance.commit = Some(name.clone()));
         assert!(join(&builds).unwrap_err().contains("commit dir1, but"));
+    }
+
+    #[test]
+    fn what_one_shard_has_against_it_holds_for_the_run() {
+        let joined = |change: fn(&mut RunResult)| {
+            let mut shards = [("1/2", "a"), ("2/2", "b")].map(|(part, id)| shard(part, &["a", "b"], &[(id, true)]));
+            for (_, shard) in &mut shards {
+                (shard.provenance.freshness_proven, shard.provenance.server) = (true, ServerOwner::Started);
+            }
+            change(&mut shards[1].1);
+            join(&shards).unwrap().result
+        };
+        let sound = joined(|_| {});
+        assert!(sound.provenance.freshness_proven && sound.provenance.server == ServerOwner::Started);
+        assert!(!joined(|it| it.provenance.freshness_proven = false).provenance.freshness_proven);
+        assert_eq!(joined(|it| it.provenance.server = ServerOwner::Unknown).provenance.server, ServerOwner::Unknown);
+        assert_eq!(joined(|it| it.problems.push(Diagnostic::error("no such key"))).exit(), Exit::BadInput);
+        assert_eq!(joined(|it| it.tests[0].status = Status::Fail).exit(), Exit::Infrastructure);
     }
 
     proptest! {

@@ -67,4 +67,10 @@ mod tests {
             assert_eq!(found, ["/shop Shop.tsx", "/shop/cart Cart.tsx"], "{routes}");
         }
     }
+
+    #[test]
+    fn a_list_of_routes_counts_only_in_the_file_for_it() {
+        let found = |file| of_app(&sources(&[(file, "[route('cart', 'Cart.tsx')]"), ("Cart.tsx", "")]), "", "").len();
+        assert_eq!(["routes.ts", "links.ts"].map(found), [1, 0]);
+    }
 }

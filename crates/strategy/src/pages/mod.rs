@@ -191,5 +191,6 @@ mod tests {
         let page = |route: &str, role| Page { file: String::new(), route: route.into(), role };
         assert!(page("/orders/:", Role::Page).shows_at("/orders/7/") && page("/a", Role::Layout).shows_at("/a/b"));
         assert!(!page("/orders", Role::Page).shows_at("/orders/7") && !page("/a", Role::Layout).shows_at("/ab"));
+        assert_eq!((page("/a", Role::Page).address(), page("/a/:", Role::Page).address()), (Some("/a"), None));
     }
 }
