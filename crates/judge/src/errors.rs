@@ -352,4 +352,14 @@ mod tests {
         assert_eq!(fails(LogKind::Browser, &[], 0), None);
         assert_eq!(fails(LogKind::Warn, &[], 1), Some(Rule::Uncertain));
     }
+
+    /// [`crate::consensus::vote`] reads the status back from these words.
+    #[test]
+    fn a_request_is_described_by_its_status_unless_it_broke_off_after_a_good_one() {
+        let cut = |status| Request { failure: Some("ERR_FAILED".into()), ..sent("POST", status) };
+        assert_eq!(
+            [sent("POST", 200), cut(429), cut(200)].map(|request| terms().describe(&request)),
+            ["POST /a returned 200", "POST /a returned 429", "POST /a failed with ERR_FAILED"]
+        );
+    }
 }

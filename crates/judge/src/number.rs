@@ -74,6 +74,7 @@ mod tests {
             ("0.33", 1.0 / 3.0),
             ("1,00,000", 1e5),
             ("ID-7", 7.0),
+            ("0 items", 0.0),
         ] {
             assert!(shows(text, value), "{text}");
         }

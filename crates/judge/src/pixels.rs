@@ -208,6 +208,8 @@ mod tests {
         let shaded = |by: u8| Picture { pixels: vec![[255; 3], [255 - by; 3]], ..Picture::blank(2, 1) };
         assert_eq!([2, 3].map(|by| is_uniform(&shaded(by).encode().unwrap()).unwrap()), [true, false]);
         assert_eq!([16, 17].map(|by| shaded(by).compare(&Picture::blank(2, 1)).changed), [0, 1]);
+        // An answer is reused while these stay the same, so they have no tolerance.
+        assert_eq!(shaded(1).bytes(), [255, 255, 255, 254, 254, 254]);
     }
 
     proptest! {

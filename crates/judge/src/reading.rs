@@ -185,6 +185,7 @@ mod tests {
             true_value(&data, &shown.path.unbound(), shown).ok()
         };
         assert_eq!(value("path: $.cents, scale: 0.01"), Some(json!(19.99)));
+        assert_eq!(value("path: $..rows, count: true"), Some(json!(1)));
         assert_eq!(value("path: '$.rows[*].n'"), Some(json!(["a", "b"])));
         assert_eq!(
             [value("path: $.rows, count: true"), value("path: '$.none[*]', count: true")],

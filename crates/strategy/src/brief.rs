@@ -178,6 +178,11 @@ mod tests {
         assert!(is_vague("test the site and make sure everything works") && !is_vague("add a note"));
     }
 
+    #[test]
+    fn a_slug_keeps_the_words_that_tell_personas_apart() {
+        assert_eq!(["A billing clerk, new to the job", "?"].map(slug), ["billing-clerk-new-to-the-job", "persona"]);
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]

@@ -119,4 +119,11 @@ mod tests {
             assert_eq!(Risk::of(text, &[]), None, "{text}");
         }
     }
+
+    #[test]
+    fn a_risk_has_one_name_in_flags_and_in_files() {
+        for risk in Risk::ALL {
+            assert_eq!(serde_json::json!(risk), risk.name());
+        }
+    }
 }

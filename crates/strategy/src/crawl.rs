@@ -167,9 +167,11 @@ mod tests {
             ("/#/notes/3", "/notes/:id"),
             ("/index.php?page=help&x=1", "/index.php?page=help"),
             ("/list?page=2#top", "/list"),
+            ("/v2/settings", "/v2/settings"),
         ] {
             assert_eq!(route_of(&format!("{BASE}{url}")), route);
         }
+        assert_eq!(["http://a/b", "https://a:81?b"].map(origin_of), ["http://a", "https://a:81"]);
     }
 
     #[test]

@@ -147,4 +147,16 @@ mod tests {
         );
         assert_eq!(entries, grown);
     }
+
+    #[test]
+    fn a_new_element_gets_its_own_entry_and_another_use_of_it_is_a_contradiction() {
+        let mut entries = vec![json!({"element_id": "other"})];
+        grow(&mut entries, &flow("PUT /notes"), "a.yaml");
+        assert_eq!(
+            (&entries[0], &entries[1]["evidence"]),
+            (&json!({"element_id": "other"}), &json!(["a.yaml, step 3"]))
+        );
+        entries[1]["confirmed_action"] = "upload".into();
+        assert!(matches!(grow(&mut entries, &flow("PUT /notes"), "a.yaml")[1], Doubt::Contradiction(_)));
+    }
 }

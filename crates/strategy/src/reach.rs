@@ -292,4 +292,12 @@ mod tests {
         assert_eq!(proof("src/sum.js", "", &[Mark::Origin("src/App.jsx".into())]), None);
         assert_eq!(proof("src/sum.js", "", &[Mark::Origin("src/Dialog.jsx".into())]), Some(Link::Rendered));
     }
+
+    #[test]
+    fn an_added_text_is_not_lost_among_many_that_other_files_have() {
+        let shared: String = (0..3 * MAX_LEADS).map(|number| format!("<p>Row {number}</p>")).collect();
+        let sources = sources(&[("a.html", &format!("{shared}<p>Its own</p>")), ("b.html", &shared)]);
+        let subject = Site { sources: &sources, pages: &[] }.subject("a.html", "", &[]);
+        assert_eq!(subject.added, [Mark::Text("Its own".into())]);
+    }
 }

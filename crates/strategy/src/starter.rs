@@ -132,6 +132,7 @@ mod tests {
     use super::*;
     use crate::fixtures::parsed;
     use proptest::prelude::*;
+    use uiproof_core::flow::Action;
 
     #[test]
     fn ids_are_plain_and_never_hidden_from_the_suite() {
@@ -145,6 +146,13 @@ mod tests {
         survey.headings = ["3 orders", "${HOME}", "Orders", "Hidden"].map(String::from).to_vec();
         survey.text = "3 orders ${HOME} Orders".into();
         assert_eq!(landmarks(&survey), ["Orders", "3 orders"]);
+    }
+
+    #[test]
+    fn a_first_flow_checks_its_landmark() {
+        let flow = parsed("a", &flow("/a", Some("Orders"), true, 0));
+        assert!(flow.requires_auth);
+        assert!(matches!(&flow.steps[1].action, Action::AssertText { expected, .. } if expected.unbound() == "Orders"));
     }
 
     proptest! {
