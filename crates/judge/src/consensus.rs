@@ -15,13 +15,14 @@ use uiproof_core::result::Status;
 use uiproof_core::rule::Rule;
 
 /// After this many rounds, a disagreement is for the owner to settle.
-pub const MAX_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 4;
 /// One run alone settles nothing.
 const QUORUM: usize = 2;
 
 /// What one run of a flow says about the site.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Vote {
     /// The flow held.
     Pass,
@@ -90,7 +91,7 @@ pub fn needs_another_round(rounds: &[Vec<Vote>]) -> bool {
     let Some(last) = rounds.last() else { return true };
     match pool(rounds) {
         _ if rounds.len() == 1 => !is_unanimous(last) || last.contains(&Vote::EnvFailure),
-        // No further vote can change these.
+        // No further vote can change this.
         Consensus::Flaky => false,
         _ => !is_unanimous(last) && rounds.len() < MAX_ROUNDS,
     }
@@ -99,6 +100,7 @@ pub fn needs_another_round(rounds: &[Vec<Vote>]) -> bool {
 /// How far a flow's own checks are to be trusted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Standing {
     /// A person wrote it: whatever does not hold counts.
     Written,
@@ -160,6 +162,7 @@ mod tests {
             (vec![[Pass, EnvFailure, EnvFailure], [EnvFailure; 3]], Consensus::EnvFailure, false),
             (vec![[Pass, Inconclusive, Pass]], Consensus::Disputed, true),
             (vec![[Pass, Inconclusive, Pass], [Pass; 3]], Consensus::Pass, false),
+            (vec![[Pass, Inconclusive, Pass]; 2], Consensus::Disputed, true),
             (vec![[Inconclusive; 3]], Consensus::Inconclusive, false),
         ] {
             let rounds: Vec<_> = rounds.into_iter().map(Vec::from).collect();
@@ -178,12 +181,16 @@ mod tests {
         assert_eq!(votes(of(Rule::TargetMissing)), [Fail, Inconclusive, Inconclusive]);
         assert_eq!(votes(of(Rule::CheckFailed).cause("POST /a returned 422")), [Fail, Inconclusive, Inconclusive]);
         assert_eq!(votes(of(Rule::CheckFailed).cause("POST /a returned 429")), [EnvFailure; 3]);
-        assert_eq!(votes(of(Rule::BrowserFailed)), [EnvFailure; 3]);
-        assert_eq!(votes(of(Rule::NeedsJudge)), [Inconclusive; 3]);
+        for rule in [Rule::BrowserFailed, Rule::Interrupted, Rule::NotRun] {
+            assert_eq!(votes(of(rule)), [EnvFailure; 3], "{rule:?}");
+        }
+        for rule in [Rule::NeedsJudge, Rule::InvalidFlow, Rule::LoginRedirect] {
+            assert_eq!(votes(of(rule)), [Inconclusive; 3], "{rule:?}");
+        }
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn the_order_of_executors_never_matters(
             (rounds, shuffled) in rounds().prop_flat_map(|rounds| {

@@ -45,6 +45,7 @@ pub struct Picture {
 
 /// How two pictures differ.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Difference {
     /// How many pixels differ. One that only one picture has counts too.
     pub changed: usize,
@@ -207,10 +208,12 @@ mod tests {
         let shaded = |by: u8| Picture { pixels: vec![[255; 3], [255 - by; 3]], ..Picture::blank(2, 1) };
         assert_eq!([2, 3].map(|by| is_uniform(&shaded(by).encode().unwrap()).unwrap()), [true, false]);
         assert_eq!([16, 17].map(|by| shaded(by).compare(&Picture::blank(2, 1)).changed), [0, 1]);
+        // An answer is reused while these stay the same, so they have no tolerance.
+        assert_eq!(shaded(1).bytes(), [255, 255, 255, 254, 254, 254]);
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::fixtures::seeded())]
         #[test]
         fn tiles_show_every_band_whole_and_unscaled(height in 1..2000usize, side in 256..900usize) {
             let picture = Picture { width: 1, height, pixels: (0..height).map(|y| [(y / 256) as u8, y as u8, 0]).collect() };

@@ -46,7 +46,7 @@ const LABELS: [&[&str]; 5] = [
 ];
 
 /// The first web address in `text`.
-pub fn address_in(text: &str) -> Option<String> {
+fn address_in(text: &str) -> Option<String> {
     let found = pattern!(r#"https?://[^\s<>"'`)\]|]+|(?:localhost|127\.0\.0\.1):[0-9]+[^\s<>"'`)\]|]*"#).find(text)?;
     Some(found.as_str().trim_end_matches(['.', ',', ';', '*']).to_owned())
 }
@@ -176,6 +176,11 @@ mod tests {
     #[test]
     fn objectives_without_a_thing_are_vague() {
         assert!(is_vague("test the site and make sure everything works") && !is_vague("add a note"));
+    }
+
+    #[test]
+    fn a_slug_keeps_the_words_that_tell_personas_apart() {
+        assert_eq!(["A billing clerk, new to the job", "?"].map(slug), ["billing-clerk-new-to-the-job", "persona"]);
     }
 
     proptest! {

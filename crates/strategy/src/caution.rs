@@ -37,7 +37,7 @@ impl Risk {
         }
     }
 
-    /// Its signs, as a regular expression for the output of [`words`]. JavaScript reads it too.
+    /// Its signs, as a regular expression for lower-case words with spaces between them. JavaScript reads it too.
     #[doc(hidden)]
     pub fn signs(self) -> &'static str {
         match self {
@@ -84,7 +84,7 @@ impl Risk {
 }
 
 /// `text` in lower case, with `camelCase`, `snake_case` and paths taken apart into words.
-pub fn words(text: &str) -> String {
+pub(crate) fn words(text: &str) -> String {
     let mut spaced = String::new();
     let mut follows_lower = false;
     for letter in text.chars() {
@@ -106,6 +106,7 @@ mod tests {
         for (text, risk) in [
             ("Delete all notes", Risk::Delete),
             ("/api/wipe", Risk::Delete),
+            ("/me/close-account", Risk::Delete),
             ("clearAll()", Risk::Delete),
             ("btn btn-danger", Risk::Delete),
             ("Konto löschen", Risk::Delete),
@@ -119,6 +120,13 @@ mod tests {
         }
         for text in ["Add note", "dropdown clearfix", "Display name", "Sender", "Model", "Blog outline", "Banner"] {
             assert_eq!(Risk::of(text, &[]), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_risk_has_one_name_in_flags_and_in_files() {
+        for risk in Risk::ALL {
+            assert_eq!(serde_json::json!(risk), risk.name());
         }
     }
 }

@@ -2,9 +2,9 @@
 //!
 //! It is a scanner and no parser: what it cannot follow yields fewer marks, and so less proof, never more.
 
-use serde::Serialize;
 use uiproof_core::text::normalize;
 
+use crate::kind::Kind;
 use crate::path::stem_and_suffix;
 use crate::pattern;
 
@@ -15,8 +15,7 @@ const CONTROLS: [&str; 6] = ["a", "button", "form", "input", "select", "textarea
 const MAX_TEXT_CHARS: usize = 80;
 
 /// Something on a screen that points back to a source file.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase", tag = "kind", content = "value")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Mark {
     /// A fixed text.
@@ -77,7 +76,7 @@ impl<'a> Markup<'a> {
         let suffix = stem_and_suffix(file).1;
         let is_code = matches!(suffix, "tsx" | "jsx" | "ts" | "js" | "mjs" | "cjs" | "mts");
         let mut markup = Self { source, ..Self::default() };
-        if !is_code && crate::kind::Kind::of(&format!("view.{suffix}")) != crate::kind::Kind::View {
+        if !is_code && Kind::of(&format!("view.{suffix}")) != Kind::View {
             return markup;
         }
         let front_matter = source.strip_prefix("---").and_then(|rest| rest.find("\n---")).map(|end| end + 7);
@@ -151,7 +150,7 @@ impl<'a> Markup<'a> {
     }
 
     /// Whether the file has elements at all.
-    pub fn has_elements(&self) -> bool {
+    pub(crate) fn has_elements(&self) -> bool {
         !self.tags.is_empty()
     }
 
@@ -202,28 +201,6 @@ fn tag_end(text: &str) -> Option<usize> {
     None
 }
 
-/// The classes that the rules which differ between two style sheets are for. None if one of those is for no class.
-pub fn changed_classes(before: &str, after: &str) -> Vec<Mark> {
-    fn rules(sheet: &str) -> Vec<(&str, &str)> {
-        let rules = pattern!(r"([^{};]*)\{([^{}]*)").captures_iter(sheet);
-        rules.map(|found| found.extract()).map(|(_, [selector, body])| (selector.trim(), body.trim())).collect()
-    }
-    let [before, after] = [before, after].map(|sheet| pattern!(r"(?s)/\*.*?\*/").replace_all(sheet, ""));
-    let (before, mut classes) = (rules(&before), Vec::new());
-    let after = rules(&after);
-    let changed = after.iter().filter(|rule| !before.contains(rule) && !rule.0.starts_with("@media"));
-    for selector in changed.flat_map(|(selectors, _)| selectors.split(',')) {
-        let plain = selector.split(['(', '[']).next().unwrap_or_default();
-        let Some(class) = pattern!(r"\.([A-Za-z_][A-Za-z0-9_-]*)").captures_iter(plain).last() else {
-            return Vec::new();
-        };
-        classes.push(Mark::Class(class[1].to_owned()));
-    }
-    classes.sort();
-    classes.dedup();
-    classes
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -250,11 +227,24 @@ mod tests {
         assert_eq!(Markup::of("A.svelte", source).without_test_id(), [(3, "button")]);
     }
 
+    /// A mark too many may prove a file by another's text. One too few lets an added text go unseen.
     #[test]
-    fn a_changed_rule_names_its_class() {
-        let before = "body { margin: 0 } .a .b { top: 0 }";
-        assert_eq!(changed_classes(before, "body { margin: 0 } .a .b { top: 1px }"), [Mark::Class("b".into())]);
-        assert_eq!(changed_classes(before, "body { margin: 1px } .a .b { top: 1px }"), []);
+    fn a_text_begins_and_ends_where_it_does_on_the_page() {
+        for (file, source, wanted) in [
+            ("a.py", "<p>One</p>", ""),
+            ("a.js", "x = <>One</>", "One"),
+            ("a.astro", "---\nlet a = '<b>abc'\n---\n<p>One</p>", "One"),
+            ("a.html", "<p><!-- a > <b>Old</b> -->One</p>", "One"),
+            ("a.html", "<p><% if a %>One<?php echo b ?>Two<!a b>Three</p>", "One|Two|Three"),
+            ("a.html", "<p>'One' and <b>two</b>three</p>", "'One' and|two|three"),
+            ("a.html", "<p><textarea />One</p><script>s = '<b>Code</b>'</script>", "One"),
+            ("a.html", "<p title='a > bcd'>One</p><p>x <y <title>Tab</title></p>", "One"),
+            ("a.tsx", "use<b>(zero); x = <b>One</b>", "One"),
+            ("a.tsx", "/* <b>Old</b> */ x = a / b; y = <p a={/'/}>One</p>", "One"),
+            ("a.tsx", "s = 'a'; x = <p>It's on</p>", "It's on"),
+        ] {
+            assert_eq!(marks(file, source).join("|"), wanted, "{source}");
+        }
     }
 
     proptest! {

@@ -3,46 +3,30 @@
 
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
-use uiproof_core::config::Config;
-use uiproof_core::finding::Finding;
-use uiproof_core::flow::{self, Flow, NoIncludes};
-use uiproof_core::input::Source;
-use uiproof_core::project::ProjectFile;
-use uiproof_core::result::{FlowResult, StepResult};
+use uiproof_core::flow::Flow;
 use uiproof_core::rule::Rule;
 
+use crate::fixtures::{parsed, plan, run, sources};
 use crate::flaky::{Stability, runs_again};
-use crate::imports::sources;
 use crate::kind::Kind;
 use crate::markup::Mark;
 use crate::pages::{Role, of_app};
-use crate::plan::{Change, Choice, choose};
+use crate::plan::Change;
 use crate::reach::{Link, Sight, Site, Subject};
 use crate::scope::{Entry, Scope, runs_alone, select};
 
 fn flow(keys: &str, steps: &str) -> Flow {
-    let source = Source::new("f.yaml", &format!("{keys}\nsteps: [{steps}]"));
-    flow::parse("f", &source, &Config::default(), &NoIncludes).value.unwrap()
+    parsed("f", &format!("{keys}\nsteps: [{steps}]"))
 }
 
 fn opening(path: &str) -> Flow {
     flow("", &format!("{{action: open, url: '{path}'}}"))
 }
 
-fn plan(project: &Json, changes: &[Change]) -> Vec<Choice> {
-    let project = ProjectFile::parse(&Source::new("project.json", &project.to_string())).unwrap();
-    choose(&project, &project.workflow().unwrap(), changes, |_| None)
-}
-
 #[test]
 fn a_flow_runs_until_it_has_its_passes() {
-    let run = |rule: Option<Rule>| {
-        let mut run = FlowResult::deprecated("a", "a");
-        (run.planned_steps, run.steps) = (1, vec![StepResult::new("open".into(), true, 0, None)]);
-        run.conclude(rule.map(|rule| Finding::new(rule, "")))
-    };
-    assert_eq!([2, 3, 4].map(|passes| runs_again(&vec![run(None); passes], 3)), [true, false, false]);
-    assert_eq!(Stability::of(&[run(Some(Rule::Timeout))]), Stability::Failed);
+    assert_eq!([2, 3, 4].map(|passes| runs_again(&vec![run("a", None); passes], 3)), [true, false, false]);
+    assert_eq!(Stability::of(&[run("a", Some(Rule::Timeout))]), Stability::Failed);
 }
 
 #[test]
@@ -228,6 +212,8 @@ fn only_the_names_of_a_framework_make_a_page_or_a_shell() {
         ("", "app/(g)/layout.tsx", "", Some(("/", Role::Declared))),
         ("", "app/[[id]]/page.tsx", "", Some(("/*", page))),
         ("", "src/routes/a/+layout.svelte", "", Some(("/a", layout))),
+        ("", "src/routes/(g)/+layout.svelte", "", Some(("/", Role::Declared))),
+        ("", "app/@modal/(.)photo/page.tsx", "", Some(("/", Role::Declared))),
         ("", "src/routes/a/Row.svelte", "", None),
         ("", "app/routes/a/route.tsx", "", Some(("/a", page))),
         ("", "app/routes/a/Row.tsx", "", None),
@@ -248,6 +234,30 @@ fn only_the_names_of_a_framework_make_a_page_or_a_shell() {
     }
 }
 
+#[test]
+fn a_visit_proves_only_the_page_that_the_router_picks() {
+    for (folder, name, other, path, is_proven) in [
+        ("[slug]", "page", "about", "/news", true),
+        ("[slug]", "page", "about", "/about", false),
+        ("about", "page", "[slug]", "/about", true),
+        ("[...all]", "page", "[slug]", "/news", false),
+        ("[...all]", "page", "[slug]", "/news/7", true),
+        ("blog/[...all]", "page", "blog", "/blog", false),
+        ("[[lang]]", "page", "[[lang]]/about", "/en/about", false),
+        ("[[lang]]/about", "page", "[[lang]]", "/about", true),
+        ("[[lang]]/about", "page", "[[lang]]", "/en/about", true),
+        ("[[lang]]/about", "page", "[[lang]]", "/en", false),
+        ("[team]", "layout", "about", "/about", false),
+        ("[team]", "layout", "[team]/people", "/red/people", true),
+        ("", "layout", "about", "/about", true),
+    ] {
+        let file = crate::path::join("app", &format!("{folder}/{name}.tsx"));
+        let sources = sources(&[(&file, ""), (&format!("app/{other}/page.tsx"), "")]);
+        let subject = Site { sources: &sources, pages: &of_app(&sources, "", "") }.subject(&file, "", &[]);
+        assert_eq!(subject.proof(&opening("/"), &sight(&[path])).is_some(), is_proven, "{file} at {path}");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
@@ -256,7 +266,10 @@ proptest! {
         file in "([ab]/){0,2}c",
     ) {
         let project = json!({"postChangeWorkflow": {"steps": [{"command": "true", "condition": condition}]}});
-        let folder = condition.strip_prefix("files-changed-in:").map(|written| written.trim().trim_end_matches('*'));
+        let folder = condition.strip_prefix("files-changed-in:").map(|written| {
+            let written = written.trim().trim_end_matches('/');
+            written.trim_end_matches('*').strip_suffix('/').unwrap_or(written)
+        });
         let parts = |path: &str| path.split('/').filter(|part| !matches!(*part, "" | ".")).map(str::to_owned).collect::<Vec<_>>();
         let is_untouched = folder.is_some_and(|folder| !folder.contains(['*', ',']) && !parts(&file).starts_with(&parts(folder)));
         prop_assert_eq!(plan(&project, &[Change::new(&file)])[0].steps[0].run, !is_untouched);

@@ -296,8 +296,10 @@ fn evaluate(step: &WorkflowStep, changes: &[Change]) -> PlannedStep {
     let condition = step.condition.as_deref().unwrap_or("always");
     let (run, reason) = match condition.strip_prefix("files-changed-in:") {
         Some(written) => {
-            let dir = join("", written.trim().trim_end_matches('*'));
-            match changes.iter().find(|change| below(&change.file, &dir).is_some()) {
+            // `web/**` is a folder, but `web*` also means `web-admin`.
+            let dir = join("", written.trim());
+            let dir = dir.trim_end_matches('*').strip_suffix('/').unwrap_or(&dir);
+            match changes.iter().find(|change| below(&change.file, dir).is_some()) {
                 Some(change) => (true, format!("{} has changed", change.file)),
                 None if dir.contains(['*', ',']) => (true, format!("`{written}` is not one folder, so the step runs")),
                 None => (false, format!("nothing has changed in {}", written.trim())),
@@ -312,14 +314,9 @@ fn evaluate(step: &WorkflowStep, changes: &[Change]) -> PlannedStep {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::plan;
     use proptest::prelude::*;
-    use serde_json::{Value as Json, json};
-    use uiproof_core::input::Source;
-
-    fn plan(project: &Json, changes: &[Change]) -> Vec<Choice> {
-        let project = ProjectFile::parse(&Source::new("project.json", &project.to_string())).unwrap();
-        choose(&project, &project.workflow().unwrap(), changes, |app| project.base_url(Some(app), |_| None))
-    }
+    use serde_json::json;
 
     #[test]
     fn the_table() {
@@ -367,10 +364,30 @@ mod tests {
 
     #[test]
     fn a_condition_matches_whole_components_and_an_unknown_one_runs() {
-        let conditions = ["files-changed-in:./apps/web/**", "files-changed-in:apps/we", "always", "full-moon"];
+        let conditions = [
+            "files-changed-in:./apps/web/**",
+            "files-changed-in:apps/we",
+            "files-changed-in:apps/we*",
+            "always",
+            "full-moon",
+        ];
         let steps = conditions.map(|condition| json!({"command": "true", "condition": condition}));
         let chosen = plan(&json!({"postChangeWorkflow": {"steps": steps}}), &[Change::new("apps/web/a.go")]);
-        assert_eq!(chosen[0].steps.iter().map(|step| step.run).collect::<Vec<_>>(), [true, false, true, true]);
+        assert_eq!(chosen[0].steps.iter().map(|step| step.run).collect::<Vec<_>>(), [true, false, true, true, true]);
+    }
+
+    #[test]
+    fn each_app_is_verified_at_its_own_address() {
+        let project = json!({"commands": {"dev": "serve"}, "apps": [
+            {"name": "web", "path": "web", "type": "web", "devPort": 81},
+            {"name": "phone", "path": "phone", "type": "mobile", "webContent": "remote", "remoteUrl": "http://b.test"},
+        ]});
+        let chosen = plan(&project, &["web/A.tsx", "phone/A.tsx"].map(Change::new));
+        let told: Vec<_> = chosen
+            .iter()
+            .map(|it| (it.entry.path.as_str(), it.base_url.as_deref(), it.dev_command.as_deref()))
+            .collect();
+        assert_eq!(told, [("web", Some("http://localhost:81"), Some("serve")), ("phone", Some("http://b.test"), None)]);
     }
 
     proptest! {

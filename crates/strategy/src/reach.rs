@@ -11,10 +11,11 @@ use uiproof_core::text::{excerpt, normalize};
 
 use crate::imports::Sources;
 use crate::kind::Kind;
-use crate::markup::{Mark, Markup, changed_classes};
+use crate::markup::{Mark, Markup};
 use crate::pages::{Page, Role};
 use crate::path::stem_and_suffix;
 use crate::route;
+use crate::style::changed_classes;
 
 /// How many marks of one file, and how many views that use one script, are looked for.
 const MAX_LEADS: usize = 20;
@@ -56,7 +57,8 @@ pub enum Link {
 #[derive(Debug, Clone)]
 enum Sign {
     Shown(Mark),
-    Visited(Page),
+    /// A page, and those that a router would show in its place.
+    Visited(Page, Vec<Page>),
     Loaded(String),
 }
 
@@ -108,7 +110,8 @@ impl Site<'_> {
         let marks = self.distinct(file, Markup::of(file, self.sources.text(file)).marks());
         let shown = marks.into_iter().chain([Mark::Origin(file.to_owned())]).map(Sign::Shown);
         let loaded = hosts.iter().filter(|host| host.ends_with(".html")).map(|host| Sign::Loaded((*host).to_owned()));
-        shown.chain(pages.cloned().map(Sign::Visited)).chain(loaded).collect()
+        let rivals = |page: &Page| self.pages.iter().filter(|other| page.yields_to(other)).cloned().collect();
+        shown.chain(pages.map(|page| Sign::Visited(page.clone(), rivals(page)))).chain(loaded).collect()
     }
 
     fn pages_of(&self, file: &str) -> Vec<Page> {
@@ -193,15 +196,17 @@ impl Subject {
         if is_traceable && !sight.marks.contains(&Mark::Origin(self.file.clone())) {
             return None;
         }
-        let was_on = |page: &Page| sight.visited.iter().any(|path| page.shows_at(path));
+        let was_on = |page: &Page, rivals: &[Page]| {
+            sight.visited.iter().any(|path| page.shows_at(path) && !rivals.iter().any(|rival| rival.shows_at(path)))
+        };
         // A text may also come from data, so it counts only where the file can have had a part in it.
-        let is_near = self.concerns(flow, sight) || self.pages.iter().any(was_on);
+        let is_near = self.concerns(flow, sight) || self.pages.iter().any(|page| was_on(page, &[]));
         signs.iter().find_map(|sign| match sign {
             Sign::Shown(mark @ Mark::Origin(_)) => sight.marks.contains(mark).then_some(Link::Rendered),
             Sign::Shown(mark) => {
                 (is_near && (sight.marks.contains(mark) || asserts(flow, mark))).then_some(Link::Rendered)
             }
-            Sign::Visited(page) => was_on(page).then_some(Link::Route),
+            Sign::Visited(page, rivals) => was_on(page, rivals).then_some(Link::Route),
             Sign::Loaded(file) => sight.loaded.contains(file).then_some(Link::Loaded),
         })
     }
@@ -235,11 +240,8 @@ fn asserts(flow: &Flow, mark: &Mark) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::imports::sources;
+    use crate::fixtures::{parsed, sources};
     use crate::pages::of_app;
-    use uiproof_core::config::Config;
-    use uiproof_core::flow::{self, NoIncludes};
-    use uiproof_core::input::Source;
 
     /// The proof for a change to `file`, from a flow that loads every module and sees `marks`.
     fn proof(file: &str, before: &str, marks: &[Mark]) -> Option<Link> {
@@ -252,8 +254,7 @@ mod tests {
             ("src/beacon.js", "send()"),
         ]);
         let pages = of_app(&sources, "", "");
-        let source = Source::new("a.yaml", "steps: [{action: open, url: /}]");
-        let flow = flow::parse("a", &source, &Config::default(), &NoIncludes).value.unwrap();
+        let flow = parsed("a", "steps: [{action: open, url: /}]");
         let loaded = sources.files().map(|(file, _)| file.to_owned()).collect();
         let is_attributed = marks.iter().any(|mark| matches!(mark, Mark::Origin(_)));
         let sight =
@@ -290,5 +291,13 @@ mod tests {
     fn a_script_is_reached_through_the_view_that_uses_it() {
         assert_eq!(proof("src/sum.js", "", &[Mark::Origin("src/App.jsx".into())]), None);
         assert_eq!(proof("src/sum.js", "", &[Mark::Origin("src/Dialog.jsx".into())]), Some(Link::Rendered));
+    }
+
+    #[test]
+    fn an_added_text_is_not_lost_among_many_that_other_files_have() {
+        let shared: String = (0..3 * MAX_LEADS).map(|number| format!("<p>Row {number}</p>")).collect();
+        let sources = sources(&[("a.html", &format!("{shared}<p>Its own</p>")), ("b.html", &shared)]);
+        let subject = Site { sources: &sources, pages: &[] }.subject("a.html", "", &[]);
+        assert_eq!(subject.added, [Mark::Text("Its own".into())]);
     }
 }
