@@ -41,6 +41,7 @@ fn the_app_is_started_and_stopped_wherever_it_listens() {
         ("node app.cjs {port}", String::new()),
         ("node app.cjs {port} ::1", String::new()),
         ("node app.cjs $PORT &", "base_url: http://localhost:{port}".to_owned()),
+        ("node app.cjs {port} >/dev/null", "base_url: http://localhost:9".to_owned()),
         ("node app.cjs 0", String::new()),
         (&format!("node app.cjs {fixed}"), format!("base_url: http://localhost:{fixed}")),
     ] {
@@ -48,6 +49,7 @@ fn the_app_is_started_and_stopped_wherever_it_listens() {
             starting(command, &config).env("http_proxy", "http://127.0.0.1:9").env("HTTP_PROXY", "http://127.0.0.1:9");
         project.uiproof(&["run"]).exits(0);
         assert_eq!(project.results()["provenance"]["server"], "started", "{command}");
+        assert!(project.results()["base_url"].as_str().unwrap().starts_with("http://localhost:"), "{command}");
         assert_clean(&project);
     }
 }

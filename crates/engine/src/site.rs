@@ -95,7 +95,7 @@ impl Project {
             let problem = Diagnostic::error("nothing says where the app is");
             return Err(problem
                 .help(format!(
-                    "write `base_url: http://localhost:3000` or `app.start` in {config_file}, or pass --base-url"
+                    "run `uiproof init`, write `base_url: http://localhost:3000` or `app.start` in {config_file}, or pass --base-url"
                 ))
                 .into());
         }

@@ -81,4 +81,5 @@ if (!(Symbol.for("uiproof") in window)) {
   trackLoading();
   guardClicks();
   watchDom();
+  keepAstroOrigins();
 }

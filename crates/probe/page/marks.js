@@ -1,10 +1,21 @@
 // Tells which marks of source files show on the page, so that a change can be traced to a flow that shows it.
 
-/** @typedef {{kind: "text" | "testId" | "class" | "origin", values: string[]}} Mark */
+/** @typedef {{kind: "text" | "testId" | "class" | "origin" | "component", values: string[]}} Mark */
 
 /** Without what differs between a source and a screen: spaces, and the kinds of quotes and dashes. @param {string} text */
 function essenceOf(text) {
   return text.normalize("NFKC").replace(/[\s\p{Cf}\p{Pd}\p{Pi}\p{Pf}'"]|\ufe0f/gu, "");
+}
+
+/** @type {WeakMap<Element, string | null>} */
+const astroOrigins = new WeakMap();
+
+/** Astro's dev toolbar takes these attributes off once it has loaded. */
+function keepAstroOrigins() {
+  document.addEventListener("readystatechange", () => {
+    for (const element of document.querySelectorAll("[data-astro-source-file]"))
+      astroOrigins.set(element, element.getAttribute("data-astro-source-file"));
+  });
 }
 
 /** The path of a source file, from an address or a stack frame. @param {unknown} place */
@@ -23,22 +34,26 @@ function sourcePath(place) {
  * @param {any} element @param {Set<object>} fibers The React fibers that have been read already.
  */
 function makersOf(element, fibers) {
-  const ofReact = [];
-  const key = Object.keys(element).find((name) => name.startsWith("__reactFiber$"));
-  for (let fiber = key && element[key]; fiber && !fibers.has(fiber); fiber = fiber.return) {
+  const [ofReact, bundled, components] = /** @type {any[][]} */ ([[], [], []]);
+  for (let fiber = reactField(element, "__reactFiber$"); fiber && !fibers.has(fiber); fiber = fiber.return) {
     fibers.add(fiber);
     const caller = fiber._debugStack?.stack?.split("\n")[2]?.match(/[a-z-]+:\/\/.*/)?.[0];
     if (fiber._debugSource ?? fiber._debugStack) ofReact.push(fiber._debugSource?.fileName ?? caller);
+    // Turbopack's stacks name only chunks, but its code names each element's file.
+    if (typeof fiber.type === "function") bundled.push(/fileName: "\[project\](.+?)"/.exec(String(fiber.type))?.[1]);
+    // Of a server component, only the name reaches the browser.
+    components.push(...(fiber._debugInfo ?? []).map((/** @type {any} */ entry) => entry.name));
   }
-  const others = [element.__svelte_meta?.loc?.file, element.getAttribute("data-astro-source-file")];
+  const ofAstro = element.getAttribute("data-astro-source-file") ?? astroOrigins.get(element);
+  const others = [...bundled, element.__svelte_meta?.loc?.file, ofAstro];
   for (let part = element.__vueParentComponent; part; part = part.parent) others.push(part.type?.__file);
-  return { files: [...ofReact, ...others].map(sourcePath).filter(Boolean), isByReact: ofReact.length > 0 };
+  return { files: [...ofReact, ...others].map(sourcePath).filter(Boolean), components, isByReact: ofReact.length > 0 };
 }
 
 /** @param {{marks: Mark[]}} request */
 function findMarks({ marks }) {
   /** @type {Record<string, Set<string | null>>} */
-  const seen = { testId: new Set(), class: new Set(), origin: new Set() };
+  const seen = { testId: new Set(), class: new Set(), origin: new Set(), component: new Set() };
   const [texts, fibers] = [/** @type {string[]} */ ([]), new Set()];
   let isAttributed = false;
   for (const element of queryAll("*").filter((element) => !hiddenByLayout(element))) {
@@ -46,8 +61,9 @@ function findMarks({ marks }) {
     seen.testId.add(element.getAttribute("data-testid"));
     // CSS modules wrap a class in a file's name and a hash.
     for (const name of element.classList) [name, ...name.split("_")].forEach((part) => seen.class.add(part));
-    const { files, isByReact } = makersOf(element, fibers);
+    const { files, components, isByReact } = makersOf(element, fibers);
     files.forEach((file) => seen.origin.add(file));
+    components.forEach((name) => seen.component.add(name));
     isAttributed ||= isByReact;
   }
   const page = texts.join("\n");

@@ -143,7 +143,10 @@ function inspectScreen() {
       spinners.filter((spinner) => !isExpected(spinner)),
       roots,
     ),
-    spinners: spinners.filter((spinner) => !isExpected(spinner)).map(describe),
+    spinners: [
+      ...spinners.filter((spinner) => !isExpected(spinner)).map(describe),
+      ...(isUnhydrated() ? ["the server's HTML, which no script has hydrated,"] : []),
+    ],
     brokenImages: [...new Set(broken.map((image) => image.currentSrc || image.src))].slice(0, 50),
     overlay: findOverlay(roots),
     hasLoginForm: hasLoginForm(roots),

@@ -3,6 +3,8 @@
 const MAX_SURVEYED = 600;
 const MAX_SURVEY_TEXT = 100_000;
 const ROWS = 'li, tr, article, [role="listitem"], [role="row"]';
+/** What a dev server lays over a page. */
+const DEV_TOOLS = "astro-dev-toolbar, nextjs-portal";
 const REGIONS = {
   dialog: 'dialog, [role="dialog"], [role="alertdialog"], .modal',
   navigation: 'nav, header, [role="navigation"], [role="banner"], [role="menu"], [role="tablist"]',
@@ -205,6 +207,24 @@ function hintsOf(element) {
   return [...words, ...icons].join(" ").slice(0, 400);
 }
 
+/** A button that prints, copies or plays is not dead, in whatever language it says so. */
+function countUnseenEffects() {
+  const methods = /** @type {[unknown, string[]][]} */ ([
+    [window, ["print"]],
+    [navigator, ["share"]],
+    [navigator.clipboard, ["write", "writeText", "readText"]],
+    [navigator.geolocation, ["getCurrentPosition"]],
+    [window.speechSynthesis, ["speak"]],
+    [document, ["execCommand"]],
+    [Element.prototype, ["requestFullscreen"]],
+    [HTMLMediaElement.prototype, ["play", "pause"]],
+  ]);
+  for (const [owner, names] of methods) {
+    for (const name of names)
+      wrap(owner, name, (original, self, args) => (surveyedChanges++, Reflect.apply(original, self, args)));
+  }
+}
+
 function surveyPage() {
   const root = document.body ?? document.documentElement;
   if (!root) return {};
@@ -212,11 +232,14 @@ function surveyPage() {
     const everything = { subtree: true, childList: true, characterData: true, attributes: true };
     new MutationObserver(() => surveyedChanges++).observe(document, everything);
     surveyedChanges = 0;
+    countUnseenEffects();
   }
   const roots = allRoots();
   const name = targetNamer(roots);
   const headings = queryAll('h1, h2, h3, h4, legend, [role="heading"]', roots).filter((one) => !hiddenByLayout(one));
-  const all = queryAll(CONTROLS, roots).map((element) => {
+  const isOfApp = (/** @type {Document | ShadowRoot} */ root) =>
+    !(root instanceof ShadowRoot && lineage(root.host).some((outer) => outer.matches(DEV_TOOLS)));
+  const all = queryAll(CONTROLS, roots.filter(isOfApp)).map((element) => {
     const role = roleOf(element);
     return { element, role, purpose: PURPOSES[role] ?? "point" };
   });

@@ -140,7 +140,10 @@ impl App {
             base_url = if base_url.contains(PORT) {
                 base_url.replace(PORT, &port)
             } else {
-                format!("http://127.0.0.1:{port}{path}")
+                // Cookies, CORS and dev servers such as Next's tell `localhost` from 127.0.0.1.
+                let named = Url::parse(&base_url).ok().filter(http::is_loopback);
+                let host = named.as_ref().and_then(Url::domain).unwrap_or("127.0.0.1");
+                format!("http://{host}:{port}{path}")
             };
         }
         let process = Some(launch.spawn().map_err(failed)?);
@@ -228,7 +231,7 @@ impl App {
     async fn poll_until_ready(&mut self, plan: &AppPlan) -> Result<(), AppError> {
         let (deadline, mut answer) = (Instant::now() + plan.timeout, "it announced no address".to_owned());
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            for base in self.addresses() {
+            for base in self.addresses(plan) {
                 let exited = async {
                     match &self.process {
                         Some(process) if process.exit_status().is_none() => drop(process.exited().await),
@@ -272,12 +275,17 @@ impl App {
         Err(AppError::NotReady { limit: plan.timeout, answer, output: self.process.as_ref().map(Process::last_lines) })
     }
 
-    /// Where the app may be: at its address, on IPv6 alone, or, if it has none, where it says.
-    fn addresses(&self) -> Vec<String> {
+    /// Where the app may be: at its address, or on IPv6 alone. If the project names none, where the app says.
+    fn addresses(&self, plan: &AppPlan) -> Vec<String> {
         let Some(process) = &self.process else { return vec![self.base_url.clone()] };
         match Url::parse(&self.base_url) {
             Ok(url) if url.host_str() == Some("127.0.0.1") => {
-                vec![self.base_url.clone(), at_address(url, Ipv6Addr::LOCALHOST.into())]
+                let by_name = self.base_url.replace("127.0.0.1", "localhost");
+                let by_name = (plan.base_url.is_none() && process.output().contains(&by_name)).then_some(by_name);
+                by_name
+                    .into_iter()
+                    .chain([self.base_url.clone(), at_address(url, Ipv6Addr::LOCALHOST.into())])
+                    .collect()
             }
             Ok(_) => vec![self.base_url.clone()],
             Err(_) => announced(&process.output()).into_iter().collect(),

@@ -44,16 +44,17 @@ impl Risk {
             Self::Delete => concat!(
                 "delet|remov|destroy|wipe|erase|purge|trash|discard|danger|destructive|revoke|deactivat|terminat|unsubscribe",
                 "|supprim|effacer|lösch|loesch|entfern|elimin|borrar|exclu[ií]r|apagar|verwijder|usuń|удал|削除|删除|刪除|삭제|🗑",
-                "|(?:^|[^a-z])(?:del|drop|clear|empty|reset|archive|prune|clean ?up|nuke|leave|disable|start over",
+                "|leeren|kündig|kuendig|zurücksetz|archivier|stornier|verwerfen|réinitialis|résili|vaciar|restablecer",
+                "|(?:^|[^a-z])(?:vider|del|drop|clear|empty|reset|archive|prune|clean ?up|nuke|leave|disable|start over",
                 "|close (?:my )?account|cancel (?:my |the |this )?(?:order|subscription|plan|account|booking|membership))(?:$|[^a-z])"
             ),
             Self::Pay => concat!(
                 "check ?out|purchas|payment|billing|donat|refund|withdraw|credit card|card number|place (?:my |the |your )?order",
-                "|payer|acheter|kaufen|bezahl|pagar|comprar|оплат|купить|購入|支付|购买",
+                "|downgrade|(?:change|switch|choose|select) (?:my |the |this )?plan|payer|acheter|kaufen|bezahl|bestellen|pagar|comprar|оплат|купить|購入|支付|购买",
                 "|(?:^|[^a-z])(?:pay|buy|upgrade|charge|cvc|cvv|iban|order now|(?:confirm|submit|complete) order|book now)(?:$|[^a-z])"
             ),
             Self::Send => concat!(
-                "invit|broadcast|newsletter|envoyer|senden|enviar|invia|отправ|送信|发送",
+                "invit|broadcast|newsletter|envoyer|senden|schick|einladen|abonn|enviar|invia|отправ|送信|发送",
                 "|(?:^|[^a-z])(?:(?:re)?send|share|notify|subscribe|contact us|sms|tweet|e ?mail (?:me|us|all|it|this|to))(?:$|[^a-z])"
             ),
             Self::SignOut => {
@@ -110,6 +111,9 @@ mod tests {
             ("clearAll()", Risk::Delete),
             ("btn btn-danger", Risk::Delete),
             ("Konto löschen", Risk::Delete),
+            ("Liste leeren", Risk::Delete),
+            ("Mitgliedschaft kündigen", Risk::Delete),
+            ("Abschicken", Risk::Send),
             ("Place order", Risk::Pay),
             ("Send invoice", Risk::Send),
             ("/user/log_out", Risk::SignOut),

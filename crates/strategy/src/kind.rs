@@ -42,6 +42,14 @@ fn folders(file: &str) -> Vec<&str> {
     file.split('/').rev().skip(1).collect()
 }
 
+/// Whether a framework's router makes `file` an endpoint on the server.
+pub fn is_endpoint(file: &str) -> bool {
+    let (stem, dirs) = (stem_and_suffix(file).0, folders(file));
+    stem == "+server"
+        || stem == "route" && dirs.contains(&"app") && !dirs.contains(&"routes")
+        || format!("/{file}").contains("/pages/api/")
+}
+
 impl Kind {
     /// The kind of `file`, given relative to its app.
     pub fn of(file: &str) -> Self {
@@ -51,9 +59,6 @@ impl Kind {
         let (top, is_in) = (dirs.last().copied().unwrap_or_default(), |names| dirs.iter().any(|dir| among(names, dir)));
         let is_test = stem.rsplit_once('.').is_some_and(|(_, last)| among("test spec stories story cy d", last));
         let is_tool = top.starts_with('.') && top != ".." || stem.is_empty() || stem.starts_with('.');
-        let is_endpoint = stem == "+server"
-            || stem == "route" && is_in("app") && !is_in("routes")
-            || format!("/{file}").contains("/pages/api/");
         match suffix {
             _ if is_test || is_tool || is_in(TEST_DIRS) || among(OFFSTAGE_DIRS, top) => Self::Offstage,
             "md" if is_in("pages content routes") && stem != "readme" && top != "docs" => Self::View,
@@ -67,7 +72,7 @@ impl Kind {
             _ => match stem.strip_suffix(".config").filter(|_| dirs.is_empty()) {
                 Some(tool) if among(BUILD_TOOLS, tool) => Self::Setup,
                 Some(_) => Self::Other,
-                None if is_endpoint || among(TOOL_DIRS, top) => Self::Other,
+                None if is_endpoint(&file) || among(TOOL_DIRS, top) => Self::Other,
                 None => Self::Script,
             },
         }

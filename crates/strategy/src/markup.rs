@@ -26,6 +26,8 @@ pub enum Mark {
     Class(String),
     /// An element that a development build attributes to this file.
     Origin(String),
+    /// An element that a development build attributes to the React server component of this name.
+    Component(String),
 }
 
 impl Mark {
@@ -36,12 +38,17 @@ impl Mark {
             Self::TestId(_) => "testId",
             Self::Class(_) => "class",
             Self::Origin(_) => "origin",
+            Self::Component(_) => "component",
         }
     }
 
-    /// The text, id, class or file.
+    /// The text, id, class, file or name.
     pub fn value(&self) -> &str {
-        let (Self::Text(value) | Self::TestId(value) | Self::Class(value) | Self::Origin(value)) = self;
+        let (Self::Text(value)
+        | Self::TestId(value)
+        | Self::Class(value)
+        | Self::Origin(value)
+        | Self::Component(value)) = self;
         value
     }
 }

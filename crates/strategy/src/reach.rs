@@ -101,6 +101,21 @@ impl Site<'_> {
         marks
     }
 
+    /// The components that `file` defines, and no other file does under the same name.
+    fn components(&self, file: &str) -> Vec<Mark> {
+        let defined = |text| {
+            let definitions = crate::pattern!(r"\b(?:function|const|class)\s+([A-Z][a-z]\w*)").captures_iter(text);
+            definitions.filter_map(|found| Some(found.get(1)?.as_str()))
+        };
+        let mut names: BTreeSet<_> = defined(self.sources.text(file)).take(MAX_LEADS).collect();
+        for (_, text) in self.sources.files().filter(|(other, _)| *other != file) {
+            if names.iter().any(|name| text.contains(name)) {
+                defined(text).for_each(|name| _ = names.remove(name));
+            }
+        }
+        names.into_iter().map(|name| Mark::Component(name.to_owned())).collect()
+    }
+
     /// What shows that the view `file` is on the screen.
     fn signs_of_view(&self, file: &str) -> Vec<Sign> {
         // The script of an HTML page runs whenever the page does.
@@ -108,7 +123,8 @@ impl Site<'_> {
         let hosts: Vec<_> = hosts.chain([file]).collect();
         let pages = self.pages.iter().filter(|page| page.role != Role::Declared && hosts.contains(&page.file.as_str()));
         let marks = self.distinct(file, Markup::of(file, self.sources.text(file)).marks());
-        let shown = marks.into_iter().chain([Mark::Origin(file.to_owned())]).map(Sign::Shown);
+        let shown =
+            marks.into_iter().chain([Mark::Origin(file.to_owned())]).chain(self.components(file)).map(Sign::Shown);
         let loaded = hosts.iter().filter(|host| host.ends_with(".html")).map(|host| Sign::Loaded((*host).to_owned()));
         let rivals = |page: &Page| self.pages.iter().filter(|other| page.yields_to(other)).cloned().collect();
         shown.chain(pages.map(|page| Sign::Visited(page.clone(), rivals(page)))).chain(loaded).collect()
@@ -133,9 +149,12 @@ impl Site<'_> {
         let added = self.distinct(file, new);
         let is_style = Kind::of(file) == Kind::Style;
         let classes = if is_style { changed_classes(before, text) } else { Vec::new() };
+        // A component that now renders nothing has not become a script, which its users would prove.
+        let is_emptied =
+            Markup::of(file, before).has_elements() && crate::pattern!(r"(?:return|=>)\s+null\b").is_match(text);
         let signs = if !added.is_empty() || !classes.is_empty() {
             added.iter().cloned().chain(classes).map(Sign::Shown).collect()
-        } else if self.is_view(file) {
+        } else if self.is_view(file) || is_emptied {
             self.signs_of_view(file)
         } else {
             let mut users = self.sources.leading_to(file, |user| self.is_view(user));
@@ -247,11 +266,16 @@ mod tests {
     fn proof(file: &str, before: &str, marks: &[Mark]) -> Option<Link> {
         let sources = sources(&[
             ("index.html", "<script type=module src=/src/App.jsx></script>"),
-            ("src/App.jsx", "import Dialog from './Dialog'; const a = <p>Save {open && <Dialog />}</p>"),
+            (
+                "src/App.jsx",
+                "import Dialog from './Dialog'; import './Card'; import './Gone'; const Panel = 1; const a = <p>Save {open && <Dialog />}</p>",
+            ),
             ("src/Dialog.jsx", "import './sum'; import 'odd/tax'; const d = <p><b>Save</b><i>Are you sure</i></p>"),
             ("src/sum.js", "export default 1"),
             ("src/lib/tax.js", "export default 2"),
             ("src/beacon.js", "send()"),
+            ("src/Card.jsx", "function Card() { return <h2>{title}</h2> } function Panel() {}"),
+            ("src/Gone.jsx", "export default () => null"),
         ]);
         let pages = of_app(&sources, "", "");
         let flow = parsed("a", "steps: [{action: open, url: /}]");
@@ -273,6 +297,20 @@ mod tests {
     fn a_text_does_not_count_if_react_says_that_another_file_made_it() {
         let marks = [Mark::Text("Are you sure".into()), Mark::Origin("src/App.jsx".into())];
         assert_eq!(proof("src/Dialog.jsx", "", &marks), None);
+    }
+
+    #[test]
+    fn a_server_component_is_known_by_a_name_that_is_its_alone() {
+        let seen = |name: &str| proof("src/Card.jsx", "", &[Mark::Component(name.into())]);
+        assert_eq!([seen("Card"), seen("Panel")], [Some(Link::Rendered), None]);
+    }
+
+    #[test]
+    fn a_component_that_was_emptied_is_not_shown_by_its_users() {
+        assert_eq!(
+            proof("src/Gone.jsx", "export default () => <p>Hi</p>", &[Mark::Origin("src/App.jsx".into())]),
+            None
+        );
     }
 
     #[test]

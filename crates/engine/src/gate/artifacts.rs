@@ -46,7 +46,11 @@ pub(super) fn save(
     let (setting, project) = (&stage.setting, stage.setting.project);
     let screenshot = runs.runs.last().and_then(|run| run.screenshot.as_ref());
     if let Some(picture) = screenshot.and_then(|cited| fs::read(setting.evidence.results.join(cited)).ok()) {
-        let path = project.root.join(&settings.screenshot_dir).join(format!("{}.png", flow.id));
+        let dir = project.root.join(&settings.screenshot_dir);
+        if !dir.exists() {
+            files::write(&dir.join(".gitignore"), "*\n").map_err(Error::infrastructure)?;
+        }
+        let path = dir.join(format!("{}.png", flow.id));
         files::write(&path, picture).map_err(Error::infrastructure)?;
         details.screenshots_captured.push(project.name_of(&path));
     }

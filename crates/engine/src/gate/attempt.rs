@@ -8,6 +8,7 @@ use uiproof_core::project::{StepKind, WorkflowStep};
 use uiproof_core::result::Exit;
 use uiproof_core::template::Bindings;
 use uiproof_probe::{Service, Shell, ShellError};
+use uiproof_strategy::kind;
 use uiproof_strategy::plan::{self, Choice, Strategy};
 use uiproof_strategy::reach::Link;
 
@@ -53,6 +54,10 @@ impl<'a> Attempt<'a> {
         for choice in survey.choices.iter().flat_map(|choice| choice.apps.iter().chain([choice])) {
             self.leave_unproven(choice, "it was not checked, because of the errors", Exit::Undecided);
         }
+        let checked = survey.ui_files();
+        let is_endpoint = |file: &&String| !checked.contains(&file.as_str()) && kind::is_endpoint(file);
+        let unchecked = |file| format!("{file} is server code, and is not checked unless a flow `covers` it");
+        self.details.notes.extend(survey.diff.files.iter().filter(is_endpoint).take(12).map(unchecked));
         self.details.strategies = survey.strategies();
         self.details.results_dir = survey.project.name_of(&survey.project.results_dir());
         self.details

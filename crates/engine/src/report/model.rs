@@ -7,7 +7,7 @@ use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{Exit, FlowResult, RunResult, ServerOwner};
 use uiproof_core::text::counted;
 
-use super::text::{doubt, time};
+use super::text::{doubt, time, widened};
 
 /// The outcome of a command, ready to be written as HTML, as JUnit XML or for GitHub Actions.
 #[derive(Debug, Clone)]
@@ -116,7 +116,7 @@ impl<'a> Report<'a> {
         report.facts.push(("Took", time(summary.duration_ms)));
         report.dated(&result.timestamp);
         report.errors.extend(result.blocked.clone());
-        report.notes.extend(scope.widened_because.iter().map(|why| format!("all flows were run, because {why}")));
+        report.notes.extend(scope.widened_because.iter().map(|why| widened(why)));
         report.notes.extend(scope.uncovered_routes.iter().map(|route| format!("no flow covers the route {route}")));
         report.notes.extend(doubt(result));
         report.problems = &result.problems;

@@ -81,6 +81,10 @@ pub(super) fn counts(result: &RunResult) -> String {
     format!("{} passed{others} ({selected}) in {}", summary.pass, time(summary.duration_ms))
 }
 
+pub(super) fn widened(why: &str) -> String {
+    format!("the changes rule no flow out, because {why}")
+}
+
 /// The end of a run: each failure in full, what else the reader should know, and the counts.
 pub fn summary(result: &RunResult, results_dir: &str) -> String {
     // A broken manifest has been shown with its problems, and flows that never began share one reason.
@@ -92,8 +96,7 @@ pub fn summary(result: &RunResult, results_dir: &str) -> String {
     };
     let mut blocks: Vec<_> =
         result.tests.iter().filter(|test| !is_told(test)).filter_map(|test| failure(test, results_dir)).collect();
-    let mut notes: Vec<_> =
-        result.scope.widened_because.iter().map(|why| format!("note: all flows were run, because {why}")).collect();
+    let mut notes: Vec<_> = result.scope.widened_because.iter().map(|why| format!("note: {}", widened(why))).collect();
     notes.extend(
         result
             .scope

@@ -49,7 +49,7 @@ pub(super) fn expectation(line: &Line) -> String {
     match line.text("action") {
         "open" => format!("{} loads", line.text("url")),
         "reload" => "the page loads again".to_owned(),
-        "click" | "hover" | "press" | "upload" | "drag" => format!("\"{target}\" takes the input without an error"),
+        "click" | "hover" | "press" | "upload" | "drag" => format!("\"{target}\" works without an error"),
         "fill" | "type" => format!("\"{target}\" holds what was entered"),
         "select" => format!("\"{target}\" has the option picked"),
         action @ ("check" | "uncheck") => format!("\"{target}\" is {action}ed"),

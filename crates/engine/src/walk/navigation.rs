@@ -6,7 +6,7 @@ use uiproof_core::config;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Action, Step};
 use uiproof_core::rule::Rule;
-use uiproof_core::text::mentions;
+use uiproof_core::text::{excerpt, mentions};
 use uiproof_judge::{address, errors};
 use uiproof_probe::{BrowserError, Patience, SavedLogin};
 
@@ -112,10 +112,22 @@ impl Walk<'_> {
                     finding.rule == Rule::RequestFailed
                         && finding.actual.as_ref().is_some_and(|actual| actual.ends_with(&status.to_string()))
                 };
-                review.findings.into_iter().find(is_this).map_or(Ok(()), |finding| Err(finding.into()))
+                let Some(mut finding) = review.findings.into_iter().find(is_this) else { return Ok(()) };
+                finding.causes.extend(self.error_text().await.map(|text| format!("the page says: {text}")));
+                Err(finding.into())
             }
             _ => Ok(()),
         }
+    }
+
+    /// What an error page says. A dev server puts the compiler's message there.
+    async fn error_text(&self) -> Option<String> {
+        self.settle(Patience::Action).await.ok()?;
+        let text = match self.session.screen().await.ok()?.overlay {
+            Some(overlay) => overlay,
+            None => self.session.text_of(None).await.ok()?,
+        };
+        Some(excerpt(&self.rig.secrets.redact(&text), 300)).filter(|text| !text.is_empty())
     }
 
     /// A page that a flow opens by name is the app's own.

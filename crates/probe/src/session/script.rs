@@ -30,6 +30,7 @@ pub(super) fn agent() -> &'static str {
         let scripts = page_scripts!(
             "channel",
             "causes",
+            "hydration",
             "settle",
             "dom",
             "geometry",

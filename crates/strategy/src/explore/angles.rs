@@ -6,6 +6,7 @@ use uiproof_core::text::mentions;
 
 use super::buttons::lone_buttons;
 use super::ideas::{FEW, Idea, Stage, Subject, Way};
+use super::literal::Item;
 use super::places::link_to;
 use super::values::forms_of;
 use super::{Ground, Literal, act, vocabulary as says};
@@ -131,8 +132,9 @@ impl Stage<'_> {
             let names_nothing = says::topics(&label).iter().all(|topic| ["title", "name"].contains(&topic.as_str()));
             let is_placed = lists_it && says::is_about(last, &self.literal.topics)
                 || is_only && !says::is_help(&form.context()) && (lists_it || says::searches(last));
-            let must_find =
-                item.is_some_and(|item| !item.places.is_empty()) && (is_named || names_nothing && is_placed);
+            let must_find = item.is_some_and(Item::is_kept)
+                && !says::names_a_key(&label)
+                && (is_named || names_nothing && is_placed);
             let way = if item.is_some() { self.with_item(Some(&page.address)) } else { Way::to(page) };
             let mut idea = Idea::new(&way, Subject::Search { signature: form.signature(), must_find }, "the search");
             if form.form.action.is_some() || field.region != Region::Main {

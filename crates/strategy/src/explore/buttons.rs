@@ -15,8 +15,11 @@ pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed:
     let form = control.form.and_then(|index| page.forms.get(index)).filter(|_| control.submits);
     let action = form.and_then(|form| form.action.as_deref()).or(control.href.as_deref()).map(route_of);
     let told = format!("{} {} {} {}", control.name, control.hints, action.unwrap_or_default(), route_of(&page.url));
+    let is_post = form.is_some_and(|form| form.method.as_deref() == Some("POST"));
+    let is_known = [says::creates, says::saves, says::submits, says::is_mild].iter().any(|means| means(&control.name));
     match Risk::of(&told, allowed) {
         Some(risk) => Some(left_alone(risk)),
+        None if says::names_a_price(&control.name) && !allowed.contains(&Risk::Pay) => Some(left_alone(Risk::Pay)),
         None if !control.name.contains(char::is_alphabetic) || control.name.len() < 2 => {
             Some("left alone: it has no name that tells what it does".to_owned())
         }
@@ -25,6 +28,10 @@ pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed:
             Some("left alone: it may change who can do what".to_owned())
         }
         None if says::decides(&control.name) && !is_own => Some("left alone: it decides on data of others".to_owned()),
+        // No script stands between such a button and its write, so nothing could hold that back.
+        None if is_post && !is_own && !is_known && !allowed.contains(&Risk::Administer) => {
+            Some(left_alone(Risk::Administer))
+        }
         None => None,
     }
 }
@@ -87,13 +94,16 @@ impl Stage<'_> {
             sight = scout.take(&[Line::new("wait").with("duration", "1s")]).await;
             let names_page = before.headings.iter().any(|heading| mentions(heading, &label));
             let is_idle = says::may_be_idle(&label) && !label.to_lowercase().starts_with("mark") || names_page;
-            return match sight.is_still(&before) {
-                true if !is_idle && !before.controls.iter().any(|other| other.current && other.name == label) => {
-                    Ok(flow("does something", expecting_a_change(click))
-                        .suspecting(format!("\"{label}\" does nothing")))
-                }
-                _ => Err("it has no effect that could be checked".to_owned()),
-            };
+            let is_current = before.controls.iter().any(|other| other.current && other.name == label);
+            if !sight.is_still(&before) || is_idle || is_current {
+                return Err("it has no effect that could be checked".to_owned());
+            }
+            if self.acts_after_a_neighbour(scout, &before, button, &click).await {
+                return Err("it is the choice that is in force".to_owned());
+            }
+            return Ok(
+                flow("does something", expecting_a_change(click)).suspecting(format!("\"{label}\" does nothing"))
+            );
         }
         let Some(write) = sight.write() else {
             *leads = self.leads(&way.through(click.clone(), &label), &before, &sight.page);
@@ -128,6 +138,34 @@ impl Stage<'_> {
             None if way.is_own => Ok(flow("is taken", vec![click]).causing(Some(write)).guessed()),
             None => Err("it can be used only once".to_owned()),
         }
+    }
+
+    /// Whether `button` is one of a row of filters or tabs, and does nothing only while it is the chosen one.
+    async fn acts_after_a_neighbour(
+        &self,
+        scout: &mut impl Scout,
+        page: &Survey,
+        button: &Control,
+        click: &Line,
+    ) -> bool {
+        let Some(at) = page.controls.iter().position(|other| other.selector == button.selector) else { return false };
+        let is_peer = |other: &&Control| {
+            other.role == Role::Button
+                && other.enabled
+                && !other.submits
+                && (other.region, other.form, &other.row) == (button.region, button.form, &button.row)
+                && objection(page, other, false, self.ground.allowed).is_none()
+        };
+        let Some(peer) = [at + 1, at.wrapping_sub(1)].iter().filter_map(|at| page.controls.get(*at)).find(is_peer)
+        else {
+            return false;
+        };
+        let other = scout.take(&[act("click", peer), Line::new("wait").with("duration", "1s")]).await;
+        if other.go_on().is_err() || other.write().is_some() {
+            return false;
+        }
+        let back = scout.take(std::slice::from_ref(click)).await;
+        back.go_on().is_ok() && !back.is_still(&other.page)
     }
 
     /// Ticks the checkbox in the row of the flow's own item.
@@ -194,4 +232,23 @@ fn is_counterpart(one: &str, other: &str) -> bool {
     let (one, other) = (one.to_lowercase(), other.to_lowercase());
     let stem = |name: &str| name.trim_start_matches("un").to_owned();
     stem(&one) == stem(&other) || one.split(' ').any(|word| word.len() > 3 && other.split(' ').any(|its| its == word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_button_that_costs_or_posts_something_unknown_is_left_alone() {
+        let objection = |name: &str, submits: bool| {
+            let button = json!({"role": "button", "name": name, "form": 0, "submits": submits});
+            let page = json!({"url": "http://a.test/x", "controls": [button], "forms": [{"method": "POST"}]});
+            let page: Survey = serde_json::from_value(page).unwrap();
+            objection(&page, &page.controls[0], false, &[])
+        };
+        assert_eq!(objection("Go Pro ($29/month)", false), Some(left_alone(Risk::Pay)));
+        assert_eq!(objection("Tyhjennä", true), Some(left_alone(Risk::Administer)));
+        assert_eq!([objection("Tyhjennä", false), objection("Unwatch", true)], [None, None]);
+    }
 }

@@ -5,6 +5,7 @@ use uiproof_core::survey::{Role, Survey};
 use uiproof_core::text::mentions;
 
 use super::ideas::{Stage, Way};
+use super::paging::may_come_later;
 use super::values::{Effort, Filling, FormView, forms_of};
 use super::{Proposal, Scout, Sight, Trial, expecting_a_change, open_anew, reload, see, vocabulary as says};
 use crate::crawl::{address_of, is_safe_link, origin_of, route_of};
@@ -26,6 +27,19 @@ struct Sent {
     /// Whether what it makes must show somewhere.
     must_show: bool,
     is_alike: bool,
+}
+
+/// Where something that a form made has turned up.
+#[derive(PartialEq)]
+enum Found {
+    /// `is_here` if on the page that the form led to.
+    By {
+        checks: Vec<Line>,
+        is_here: bool,
+    },
+    /// Or it may be there. No check can say on which, since the list grows.
+    OnALaterPage,
+    Nowhere,
 }
 
 impl Stage<'_> {
@@ -108,7 +122,7 @@ impl Stage<'_> {
                 says::creates(&button) || says::saves(&button) && (way.is_own || is_new || says::creates(&context));
             let is_listed = self.literal.item.as_ref().is_some_and(|item| !item.places.is_empty());
             let must_show =
-                !all.markers.is_empty() && (is_alike && is_listed || is_kept && !says::is_one_way(&context));
+                !all.markers.is_empty() && (is_alike && is_listed || is_kept && !self.literal.is_one_way(&context));
             let (title, filled) = (form.title().to_owned(), filled.page);
             return Ok(Sent { steps, sending, filling: all, filled, sight, title, button, must_show, is_alike });
         }
@@ -165,7 +179,8 @@ impl Stage<'_> {
         if write.is_none() && shown.is_some_and(|marker| sight.page.url.contains(&scout.render(marker))) {
             return Ok(flow("answers with what was entered", &now).guessed());
         }
-        if let Some((checks, is_here)) = self.seek(scout, way, &sent, is_last).await {
+        let found = self.seek(scout, way, &sent, is_last).await;
+        if let Found::By { checks, is_here } = found {
             let proposal = Proposal { writes: true, ..flow(goal, &[now, checks].concat()).causing(write) };
             return Ok(if is_here || sent.is_alike { proposal } else { proposal.guessed() });
         }
@@ -179,7 +194,7 @@ impl Stage<'_> {
                 && filled.controls.iter().all(|old| old.name != control.name)
         });
         let is_taken = write.is_some() || shown.is_some() || !still_holds;
-        if sent.must_show && is_taken && !says::defers(&told) && !awaits_more {
+        if sent.must_show && found == Found::Nowhere && is_taken && !says::defers(&told) && !awaits_more {
             let usual = self.literal.item.as_ref().map(|item| format!("{} {}", item.landing.text, item.shown));
             // What showed at first was taken, whatever else the page says.
             if let Some(remark) =
@@ -230,11 +245,11 @@ impl Stage<'_> {
         })
     }
 
-    /// The checks that find what `sent` made, and whether it is on the page that the form led to.
-    async fn seek(&self, scout: &mut impl Scout, way: &Way, sent: &Sent, is_last: bool) -> Option<(Vec<Line>, bool)> {
+    /// Looks for what `sent` made.
+    async fn seek(&self, scout: &mut impl Scout, way: &Way, sent: &Sent, is_last: bool) -> Found {
         let (markers, landing) = (&sent.filling.markers, &sent.sight.page);
         if markers.is_empty() {
-            return None;
+            return Found::Nowhere;
         }
         let base = &self.ground.map.base_url;
         let listed = self.literal.item.iter().flat_map(|item| &item.places).filter(|_| sent.is_alike);
@@ -258,9 +273,14 @@ impl Stage<'_> {
         for (index, steps) in ways.collect::<Vec<_>>().into_iter().enumerate() {
             let sight = scout.take(&steps).await;
             if let Some(marker) = markers.iter().find(|marker| sight.shows(scout, marker)) {
-                return Some(([steps, vec![see(marker)]].concat(), index == 0));
+                return Found::By { checks: [steps, vec![see(marker)]].concat(), is_here: index == 0 };
+            }
+            // Only the list of its kind: some other list of a large site always has more pages.
+            let is_its_list = index == 0 || says::is_about(&route_of(&sight.page.url), &topics);
+            if sent.must_show && is_its_list && may_come_later(scout, &sight.page, &markers[0]).await {
+                return Found::OnALaterPage;
             }
         }
-        None
+        Found::Nowhere
     }
 }

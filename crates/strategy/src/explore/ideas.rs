@@ -145,8 +145,8 @@ impl<'a> Stage<'a> {
         let own = self.own_route();
         let is_of_others = move |page: &Page| own.as_ref().is_some_and(|own| page.route.starts_with(own));
         let loads = |page: &Page| page.survey.status.is_none_or(|status| status < 400) && !page.survey.has_login_form;
-        let is_here = |page: &Page| route_of(&page.survey.url) == page.route || page.depth == 0;
-        self.ground.map.pages.iter().filter(move |page| loads(page) && is_here(page) && !is_of_others(page))
+        let ground = self.ground;
+        self.ground.map.pages.iter().filter(move |page| loads(page) && ground.stands_alone(page) && !is_of_others(page))
     }
 
     fn own_route(&self) -> Option<String> {

@@ -8,6 +8,7 @@ use uiproof_core::survey::{Page, Role, Survey};
 use uiproof_core::text::{mentions, normalize};
 use uiproof_judge::consensus::Standing;
 
+use super::paging::may_come_later;
 use super::values::{FormView, forms_of};
 use super::{Exchange, Ground, Proposal, Scout, Sight, act, open, open_anew, reload, vocabulary as says};
 use crate::caution::Risk;
@@ -59,9 +60,18 @@ pub(super) struct Item {
     pub landing: Survey,
     pub shown: String,
     pub survives_reload: bool,
+    /// Whether it may stand on a later page of the list that it showed in.
+    pub is_paged_away: bool,
     /// The pages of the map that show it, the likeliest list first.
     pub places: Vec<(String, Survey)>,
     pub write: Option<Exchange>,
+}
+
+impl Item {
+    /// Whether the site was seen to keep it where the persona can get at it.
+    pub fn is_kept(&self) -> bool {
+        !self.places.is_empty() || self.survives_reload && route_of(&self.landing.url).contains(":id")
+    }
 }
 
 /// A step that typed something.
@@ -254,7 +264,9 @@ pub async fn study(scout: &mut impl Scout, ground: Ground<'_>, script: &Script, 
 async fn find_item(scout: &mut impl Scout, ground: Ground<'_>, literal: &Literal, text: String, run: &Run) -> Item {
     let word = if text.contains(TAG) { TAG } else { "{session_id}" }.to_owned();
     let (landing, shown, write) = (run.last.page.clone(), scout.render(&text), run.writes.last().cloned());
-    let survives_reload = scout.take(&[reload()]).await.shows(scout, &text);
+    let reloaded = scout.take(&[reload()]).await;
+    let survives_reload = reloaded.shows(scout, &text);
+    let is_paged_away = !survives_reload && may_come_later(scout, &reloaded.page, &text).await;
     let mut places = Vec::new();
     for (count, page) in literal.likely_lists(ground, &landing).into_iter().enumerate() {
         if count >= if places.is_empty() && !survives_reload { SWEEP.1 } else { SWEEP.0 } {
@@ -265,7 +277,7 @@ async fn find_item(scout: &mut impl Scout, ground: Ground<'_>, literal: &Literal
             places.push((page.address.clone(), sight.page));
         }
     }
-    Item { text, word, landing, shown, survives_reload, places, write }
+    Item { text, word, landing, shown, survives_reload, is_paged_away, places, write }
 }
 
 impl Literal {
@@ -273,7 +285,7 @@ impl Literal {
     pub(super) fn likely_lists<'m>(&self, ground: Ground<'m>, landing: &Survey) -> Vec<&'m Page> {
         let here = route_of(&landing.url);
         let mut pages: Vec<_> = ground.map.pages.iter().filter(|page| page.is_sound()).collect();
-        pages.retain(|page| page.depth == 0 || route_of(&page.survey.url) == page.route);
+        pages.retain(|page| ground.stands_alone(page));
         pages.sort_by_cached_key(|page| {
             let is_above = page.route != "/" && here.starts_with(&page.route);
             let last = page.route.rsplit('/').next().unwrap_or_default();
@@ -282,6 +294,14 @@ impl Literal {
             (page.route != here || last == ":id", is_form, !says::is_about(last, &self.topics), !is_feed, !is_above)
         });
         pages
+    }
+
+    /// Whether a form with this `context` sends its data off to staff. "Contact" says no such thing in an address book.
+    pub(super) fn is_one_way(&self, context: &str) -> bool {
+        let is_kept = self.item.as_ref().is_some_and(Item::is_kept);
+        let words = crate::caution::words(context);
+        let others: Vec<_> = words.split(' ').filter(|word| !is_kept || !says::is_about(word, &self.topics)).collect();
+        says::is_one_way(&others.join(" "))
     }
 
     /// Its steps without those that only keep evidence or ask a judge.

@@ -11,6 +11,7 @@ mod distill;
 mod forms;
 mod ideas;
 mod literal;
+mod paging;
 mod places;
 mod settings;
 mod sight;
@@ -20,7 +21,7 @@ mod vocabulary;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::{Line, Script};
-use uiproof_core::survey::{Control, SiteMap};
+use uiproof_core::survey::{Control, Page, SiteMap};
 use uiproof_judge::consensus::Standing;
 
 pub use angles::Explorer;
@@ -32,6 +33,7 @@ pub use sight::{Exchange, Scout, Sight};
 pub use vocabulary::topics;
 
 use crate::caution::Risk;
+use crate::crawl::route_of;
 
 /// What every explorer knows.
 #[derive(Debug, Clone, Copy)]
@@ -46,6 +48,16 @@ pub struct Ground<'a> {
     pub signed_in: bool,
     /// Whether there is a mailbox that the `mail` action can read.
     pub has_mailbox: bool,
+}
+
+impl Ground<'_> {
+    /// Whether `page` is more than a redirect. A start may be one, unless its goal is on the map too.
+    fn stands_alone(&self, page: &Page) -> bool {
+        let is_there = |page: &Page| route_of(&page.survey.url) == page.route;
+        is_there(page)
+            || page.depth == 0
+                && !self.map.pages.iter().any(|other| is_there(other) && other.survey.url == page.survey.url)
+    }
 }
 
 /// A flow that has been rehearsed, with the reasons for it.

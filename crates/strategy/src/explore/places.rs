@@ -50,7 +50,7 @@ impl Stage<'_> {
         let is_listed = mentions(&item.landing.text, &item.shown) && !says::defers(&item.landing.headings.join(" "));
         match (item.survives_reload, item.places.is_empty()) {
             (true, _) => Ok(proposal),
-            (false, true) if must_keep && is_listed => {
+            (false, true) if must_keep && is_listed && !item.is_paged_away => {
                 Ok(proposal.suspecting("the new item shows at first, but on no page after a reload".to_owned()))
             }
             _ => Err("the page that the flow ends on only reports what was done".to_owned()),

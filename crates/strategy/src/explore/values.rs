@@ -63,6 +63,9 @@ pub(super) fn forms_of(page: &Survey) -> impl Iterator<Item = FormView<'_>> {
         // Of equals the first, which is the one that Enter presses.
         let submit = buttons.iter().rev().copied().max_by_key(rank);
         let submit = submit.filter(|button| buttons.len() == 1 || rank(button) > (false, false, false));
+        // A "New" button often stands beside a search that needs no button.
+        let is_search = matches!(fields[..], [(_, input)] if input.kind == "search");
+        let submit = submit.filter(|button| button.submits || !(is_search && says::creates(&button.name)));
         (!fields.is_empty()).then_some(FormView { page, form, fields, submit, is_own: false, is_new: false })
     })
 }
@@ -137,9 +140,14 @@ impl<'s> FormView<'s> {
             pattern!("card number|credit card|cc number|cvc|cvv|iban")
                 .is_match(&words(&format!("{} {}", control.name, input.key)))
         });
+        let (button, costs) = (self.button(), asks_for_card || says::names_a_price(self.button()));
+        // Whatever its button says, such a form signs the address up for something.
+        let takes_an_address = matches!(self.fields[..], [(_, input)] if input.kind == "email")
+            && !(says::creates(button) || says::saves(button) || says::searches(button));
         match Risk::of(&told, allowed) {
             Some(risk) => Some(left_alone(risk)),
-            None if asks_for_card && !allowed.contains(&Risk::Pay) => Some(left_alone(Risk::Pay)),
+            None if costs && !allowed.contains(&Risk::Pay) => Some(left_alone(Risk::Pay)),
+            None if takes_an_address && !allowed.contains(&Risk::Send) => Some(left_alone(Risk::Send)),
             // Among settings, a button with a verb of its own does more than to keep them.
             None if self.is_unusual() && !allowed.contains(&Risk::Administer) => Some(left_alone(Risk::Administer)),
             None => needs_password.then(|| "left alone: it asks for a password".to_owned()),
@@ -306,6 +314,7 @@ mod tests {
         assert_eq!(objection("Message", "text", "Send", &[]), Some(left_alone(Risk::Send)));
         assert_eq!(objection("Message", "text", "Send", &[Risk::Send]), None);
         assert_eq!(objection("Card number", "text", "Continue", &[]), Some(left_alone(Risk::Pay)));
+        assert_eq!(objection("Address", "email", "Join", &[]), Some(left_alone(Risk::Send)));
         assert!(objection("New", "password", "Save", &Risk::ALL).is_some());
     }
 }

@@ -31,16 +31,25 @@ vocabulary! {
         "|fork|sync|import|restore|revert|use|sign in|log in|login|sign up|register|language";
     /// A button that may do nothing that a page could show, or nothing in the present state.
     may_be_idle: "pause|mute|undo|redo|back|previous|prev|next|first|last|top|close"
-        "|dismiss|cancel|all|home|upload|attach|browse|choose|select|drop|scroll|skip|today|focus|zoom|ok|got it";
+        "|dismiss|cancel|all|home|upload|attach|browse|choose|select|drop|scroll|skip|today|focus|zoom|ok|got it"
+        "|zurück|weiter|abbrechen|schließen|alle|annuler|fermer|retour|cancelar|cerrar";
+    /// A button that takes nothing away, and commits nobody to anything.
+    is_mild: "(?:un)?(?:star|watch|follow|like|pin|mark|mute|flag)|favou?rite|bookmark|(?:up|down)?vote|toggle|done|complete"
+        "|refresh|reload|retry|export|download|duplicate|clone|copy|sort|show|hide|preview|check|test|recalculate";
+    /// A link or a button that shows more of a list.
+    pages_on: "next|older|more|weiter|nächste|mehr|suivante?|siguiente|›|»|→";
+    /// A search that takes something other than a name.
+    names_a_key: "number|no|nr|id|code|reference|ref|sku|isbn|date|nummer|numéro|número";
     /// A button whose effect may hold for one item at a time, so that runs side by side would undo each other.
     is_exclusive: "start|timer|pin|default|primary|current|activate|feature";
     /// A button that needs a device or a permission which a browser under test lacks.
-    needs_device: "copy|paste|clipboard|print|play|fullscreen|full screen|speak|listen|record|camera|scan|locate|install";
+    needs_device: "copy|paste|clipboard|print|play|fullscreen|full screen|speak|listen|record|camera|scan|locate|install"
+        "|drucken|kopieren|imprimer|copier|imprimir|copiar";
     /// A form whose data goes to staff, so that its sender never sees it again.
     is_one_way: "feedback|contact|support|waitlist|wait list|request|report|suggestion|survey|application|account|sign up"
         "|register|subscribe|invite|invitation|rsvp|enquiry|inquiry";
     /// A message that says that what was sent will not show yet.
-    defers: "thanks?|thank you|reviewed|review|moderation|moderated|approval|approved|pending|queued|received|shortly|soon"
+    defers: "thanks?|thank you|reviewed|(?:under|for|in|awaiting|will) review|moderation|moderated|approval|approved|pending|queued|received|shortly|soon"
         "|drafts?|scheduled|processing|check your";
     refusal: "required|invalid|must|not valid|not allowed|too (?:short|long|many|small|large|early|late)|at least|at most"
         "|already|taken|please (?:enter|fill|choose|select|provide|pick|use|check)|enter an?|can ?not be|can t be|should"
@@ -77,7 +86,16 @@ pub fn topics(text: &str) -> Vec<String> {
 
 /// Whether `text` names one of `wanted`.
 pub(super) fn is_about(text: &str, wanted: &[String]) -> bool {
-    topics(text).iter().any(|topic| wanted.contains(topic))
+    // Plurals of other languages add a letter or two.
+    let extends = |long: &str, stem: &str| {
+        stem.len() >= 4 && long.strip_prefix(stem).is_some_and(|end| ["e", "n", "en"].contains(&end))
+    };
+    topics(text).iter().any(|topic| wanted.iter().any(|one| one == topic || extends(one, topic) || extends(topic, one)))
+}
+
+/// Whether `name` has a price in it. Only on a button is that a sign of paying.
+pub(super) fn names_a_price(name: &str) -> bool {
+    pattern!(r"(?i)[$€£¥] ?\d|\d ?(?:[$€£]|usd|eur\b|gbp|chf)|(?:/|per )(?:mo|month|year|yr)\b").is_match(name)
 }
 
 #[cfg(test)]
@@ -95,6 +113,8 @@ mod tests {
     fn a_refusal_is_not_a_breakdown() {
         assert!(refusal("Title can't be blank") && !breakdown("Title can't be blank"));
         assert!(breakdown("Oops! Something went wrong.") && !refusal("Oops! Something went wrong."));
+        assert!(defers("It is awaiting review") && !defers("Review added"));
+        assert!(is_about("Rezepte durchsuchen", &topics("Rezept")) && !is_about("Notebooks", &topics("note")));
         assert!(!creates("Address") && creates("+ Add"));
     }
 }

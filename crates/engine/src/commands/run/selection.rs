@@ -36,7 +36,9 @@ pub(super) async fn select(
 ) -> Result<scope::Selection, Error> {
     let suite_dir = project.name_of(&project.suite_dir);
     if manifests.is_empty() {
-        let help = format!("write one as {suite_dir}/home.yaml; `uiproof demo` leaves some to copy from");
+        let help = format!(
+            "run `uiproof init`, or write one as {suite_dir}/home.yaml; `uiproof demo` leaves some to copy from"
+        );
         return Err(Diagnostic::error(format!("there are no flows in {}", project.suite_dir.display()))
             .help(help)
             .into());

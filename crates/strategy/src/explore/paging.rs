@@ -1,0 +1,58 @@
+//! Lists that come a page at a time. What is missing from their first page is not lost.
+
+use uiproof_core::survey::{Control, Role, Survey};
+
+use super::{Scout, act, vocabulary as says};
+use crate::crawl::{is_safe_link, route_of};
+
+const MAX_PAGES: usize = 8;
+
+/// The control that shows more of the list on `page`.
+fn pager(page: &Survey) -> Option<&Control> {
+    let leads_on = |control: &&Control| match (&control.href, control.role) {
+        (Some(href), _) => {
+            let is_same_list = route_of(href).starts_with(&route_of(&page.url));
+            is_same_list && *href != page.url && is_safe_link(href, &control.name, &control.hints)
+        }
+        (None, Role::Button) => control.form.is_none() && super::values::is_harmless(&control.name),
+        _ => false,
+    };
+    let mut controls = page.controls.iter().filter(|control| control.enabled).filter(leads_on);
+    let is_next = |control: &&Control| says::pages_on(&control.name) && control.name.split(' ').count() <= 3;
+    controls.clone().rfind(is_next).or_else(|| controls.find(|control| control.name == "2"))
+}
+
+/// Pages on from `page`, where the scout stands. Tells whether `text` shows, or may on a page that was not reached.
+pub(super) async fn may_come_later(scout: &mut impl Scout, page: &Survey, text: &str) -> bool {
+    let mut page = page.clone();
+    for _ in 0..MAX_PAGES {
+        let Some(pager) = pager(&page) else { return false };
+        let sight = scout.take(&[act("click", pager)]).await;
+        // Without a "Next", there is no telling where the numbers end.
+        if sight.shows(scout, text) || pager.name == "2" {
+            return true;
+        }
+        if sight.go_on().is_err() || sight.page.text == page.text {
+            return false;
+        }
+        page = sight.page;
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_pager_leads_to_more_of_the_same_list() {
+        let found = |name: &str, href: &str| {
+            let link = json!({"role": "link", "name": name, "enabled": true, "href": format!("http://a.test{href}")});
+            let page = serde_json::from_value(json!({"url": "http://a.test/books", "controls": [link]})).unwrap();
+            pager(&page).is_some()
+        };
+        assert!(found("Next", "/books?page=2") && found("»", "/books/page/2") && found("2", "/books?p=2"));
+        assert!(!found("Learn more", "/help") && !found("Previous", "/books?page=1") && !found("Next", "/books"));
+    }
+}
