@@ -54,6 +54,16 @@ fn no_command_gives_a_secret_away() {
     run("verify", &["verify", "--fix-command", "cat > output/fixer; echo $SHOP_KEY >&2; false"], 1);
     run("skip", &["verify", "--skip", "--yes", "--reason", SECRET], 0);
     run("quarantine", &["quarantine", "stale", "--reason", SECRET], 0);
+    run("look", &["look", "/"], 0);
+    run("doctor", &["doctor"], 2);
+    run("calibrate", &["calibrate", "--faults", "1"], 4);
+    let persona = ["--persona", "a clerk", "--objectives", "save", "--dev", "--max-flows", "1", "--max-pages", "2"];
+    run("ux", &[&["ux", "--flow", "visual-tests/save.yaml"], &persona[..]].concat(), 1);
+    run("shard", &["run", "data", "--shard", "1/1"], 1);
+    project.copy_from(&project.path().join("visual-tests/_results"), "shard");
+    run("merge", &["merge", "shard"], 1);
+    run("report", &["report"], 0);
+    run("init", &["init"], 0);
     project.write("broken", "");
     run("start", &["run"], 2);
     assert!(project.read("output/start").contains("starting with ${SHOP_KEY}"));
@@ -78,4 +88,13 @@ fn a_short_or_common_secret_spoils_no_file_and_no_verdict() {
         serde_json::from_str::<serde_json::Value>(&project.read(&format!("visual-tests/_results/{name}"))).unwrap();
     }
     project.uiproof(&["validate"]).exits(0);
+}
+
+#[test]
+fn a_password_from_a_dotenv_file_is_masked_where_nobody_signs_in() {
+    let project = Project::at("http://127.0.0.1:9", "").flow("home", "", &["open, url: /"]);
+    let project = project.file(".env", "TEST_PASSWORD=Zq7wk3x-Kx9pq2m");
+    let outcome = project.uiproof(&["quarantine", "home", "--reason", "it rejects Zq7wk3x-Kx9pq2m"]).exits(0);
+    assert_eq!(project.files_holding("Zq7wk3x"), [project.path().join(".env")], "{}", outcome.output());
+    assert!(!project.files_holding("it rejects ${TEST_PASSWORD}").is_empty());
 }

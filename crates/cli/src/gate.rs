@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use uiproof::gate::{Changes, VerifyOptions};
-use uiproof::{Diagnostic, Engine, Error, Exit};
+use uiproof::{Diagnostic, Error, Exit};
 
 use crate::terminal::Terminal;
 use crate::{open, with_engine};
@@ -101,15 +101,14 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
             (options.fix_command, options.skip) = (args.fix_command.clone(), args.reason.clone());
             options.repeat_side_effects = args.repeat_side_effects;
             let browser = args.browser.choice()?;
-            let result = with_engine(terminal, async |engine| {
-                engine.clone().with_browser(browser).verify(&project, &options).await
-            })?;
+            let result =
+                with_engine(terminal, async |engine| engine.with_browser(browser).verify(&project, &options).await)?;
             terminal.annotate(&uiproof::report::Report::of_verification(&result));
             terminal.conclude(&result, || result.to_string());
             Ok(result.exit())
         }
         Command::Quarantine { flow, reason } => {
-            let quarantined = Engine::new().quarantine(&open(dir, None)?, flow, reason)?;
+            let quarantined = open(dir, None)?.quarantine(flow, reason)?;
             terminal.conclude(&quarantined, || quarantined.to_string());
             Ok(Exit::Proven)
         }

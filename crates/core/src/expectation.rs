@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::input::{fold, suggest};
+use crate::input::{alternatives, fold};
 
 const NAMES: [&str; 13] = [
     "visible",
@@ -73,21 +73,18 @@ impl Expectation {
                 Self::Count(count.and_then(|n| n.parse().ok()).ok_or("write a whole number, as in count:3")?)
             }
             ("textcontains" | "textequals" | "value", _) => return Err(format!("give the text, as in {name}:Saved")),
-            _ => {
-                return Err(match suggest(name, NAMES) {
-                    Some(meant) => format!("did you mean `{meant}`?"),
-                    None => format!("use one of: {}", NAMES.join(", ")),
-                });
-            }
+            _ => return Err(alternatives(name, NAMES)),
         })
     }
 
     /// Whether an empty page would satisfy it, so that the page must have settled before it counts.
+    #[doc(hidden)]
     pub fn is_negative(&self) -> bool {
         matches!(self, Self::Absent | Self::Hidden | Self::Count(0))
     }
 
     /// Whether it could hold for a moment while a list is still filling.
+    #[doc(hidden)]
     pub fn needs_settled_page(&self) -> bool {
         self.is_negative() || matches!(self, Self::Count(_))
     }

@@ -79,6 +79,7 @@ pub struct ShardReport {
 
 impl ShardReport {
     /// The report of `part` of `all_flows`.
+    #[doc(hidden)]
     pub fn new(part: Shard, all_flows: Vec<String>) -> Self {
         Self { part, all_flows }
     }
@@ -117,7 +118,7 @@ impl Durations {
 
     /// The file's text.
     pub fn to_json(&self) -> String {
-        format!("{:#}\n", serde_json::json!({"version": DURATIONS_VERSION, "milliseconds": self.0}))
+        crate::text::json(&serde_json::json!({"version": DURATIONS_VERSION, "milliseconds": self.0}))
     }
 }
 

@@ -23,14 +23,6 @@ pub struct Viewing {
     pub filmstrip: bool,
 }
 
-impl Viewing {
-    /// Reads a pause for slow motion, as flows write times: `500ms`, `2s`, or a number of milliseconds.
-    pub fn pause(text: &str) -> Result<Duration, &'static str> {
-        let pause = uiproof_core::duration::parse(text).filter(|pause| pause.as_secs() < 60);
-        pause.ok_or("a time below a minute, such as 500ms or 2s")
-    }
-}
-
 /// Carries out commands. Dropping it, or the future of a command, ends all processes that it started.
 ///
 /// Clones share the browser. Give each its own reporter and token to follow and stop commands one by one.
@@ -140,7 +132,14 @@ impl Engine {
     }
 
     /// The outcome of `work`, unless the engine is cancelled first.
-    pub(crate) async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        self.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Interrupted))
+    ///
+    /// `work` is boxed at once. Held inline, it would be copied into the future of every caller, and a debug build
+    /// would overflow the 2 MiB stack of a test.
+    pub(crate) fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> impl Future<Output = Result<T, Error>> {
+        let work = Box::pin(work);
+        async move { self.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Interrupted)) }
     }
 }

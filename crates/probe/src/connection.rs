@@ -16,10 +16,10 @@ use serde_json::{Value as Json, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
+use uiproof_core::lock::locked;
 
 use crate::browser::BrowserError;
 use crate::journal::Journal;
-use crate::locked;
 use crate::session::RawFiles;
 
 /// A call that takes this much longer than it should has met a page that no longer answers.
@@ -158,6 +158,10 @@ impl Connection {
     /// As in `chromium 140.0.1`.
     pub fn browser_version(&self) -> String {
         locked(&self.routes).browser.clone()
+    }
+
+    pub fn is_chromium(&self) -> bool {
+        locked(&self.routes).browser.starts_with("chromium")
     }
 
     /// Whether the driver is on another machine, and so cannot read our files.

@@ -41,11 +41,6 @@ pub use mailbox::Mailbox;
 pub use process::{Survivors, await_dropped};
 pub use session::Outlined;
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};
-pub use session::{Recording, TraceArchive, holds_secret};
+pub use session::{Recording, Revision, TraceArchive, holds_secret};
 pub use shell::{Service, Shell, ShellError};
 pub use toolchain::{Toolchain, ToolchainError};
-
-/// A lock that outlives a panic elsewhere: what it guards stays usable for cleaning up.
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

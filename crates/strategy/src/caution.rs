@@ -23,6 +23,7 @@ pub enum Risk {
 
 impl Risk {
     /// Every risk.
+    #[doc(hidden)]
     pub const ALL: [Self; 5] = [Self::Delete, Self::Pay, Self::Send, Self::SignOut, Self::Administer];
 
     /// Its name on the command line.
@@ -37,6 +38,7 @@ impl Risk {
     }
 
     /// Its signs, as a regular expression for lower-case words with spaces between them. JavaScript reads it too.
+    #[doc(hidden)]
     pub fn signs(self) -> &'static str {
         match self {
             Self::Delete => concat!(
@@ -65,6 +67,7 @@ impl Risk {
     }
 
     /// The first risk that `text` shows and that is not `allowed`. It may be a name, an address or markup.
+    #[doc(hidden)]
     pub fn of(text: &str, allowed: &[Risk]) -> Option<Self> {
         let text = words(text);
         Self::ALL.into_iter().filter(|risk| !allowed.contains(risk)).find(|risk| {

@@ -17,7 +17,7 @@ use uiproof::{
 };
 
 use super::answer::{Answer, Outline};
-use crate::args::Level;
+use crate::probe::Level;
 
 pub const TOOLS: &[Entry] = &[
     entry::<Look>(),
@@ -396,7 +396,7 @@ impl Tool for Review {
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let decisions = match self.answers.is_empty() {
             true => Vec::new(),
-            false => Decision::read_answers("answers", Ok(report::json(&self.answers).as_bytes()))?,
+            false => Decision::read_answers("answers", Ok(uiproof::internal::json(&self.answers).as_bytes()))?,
         };
         let review = call.project(None)?.review(&decisions)?;
         let mut text: String =

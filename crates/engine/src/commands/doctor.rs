@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use uiproof_core::desktop::Transport;
-use uiproof_core::event::Event;
+
 use uiproof_core::input::Diagnostic;
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::{Exit, ServerOwner};
@@ -23,6 +23,7 @@ const ANSWER: Duration = Duration::from_secs(30);
 /// How a check went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Health {
     /// It works.
     Ok,
@@ -105,7 +106,7 @@ impl Engine {
     /// the judge one question.
     pub async fn doctor(&self, dir: impl AsRef<Path>) -> Result<Diagnosis, Error> {
         let project = Project::read(dir.as_ref())?;
-        let checks = self.unless_cancelled(Box::pin(self.check_all(&project))).await;
+        let checks = self.unless_cancelled(self.check_all(&project)).await;
         self.release().await?;
         Ok(Diagnosis { checks: checks? })
     }
@@ -231,9 +232,8 @@ fn config(project: &Project) -> Result<Checkup, Error> {
 
 async fn app(setting: &Setting<'_>, toolchain: Option<Toolchain>) -> Checkup {
     let project = setting.project;
-    let progress = |what: &str| setting.engine.emit(Event::Preparing(&setting.secrets.redact(what)));
     let app = match (project.site(None, &setting.bindings), toolchain) {
-        (Ok(Site::Web(plan)), _) => App::bring_up(&plan, &progress).await.map_err(Error::infrastructure),
+        (Ok(Site::Web(plan)), _) => setting.bring_up(&plan).await,
         (Ok(Site::Electron(_)), None) => return Checkup::untried("app", "the driver"),
         (Ok(Site::Electron(launch)), Some(toolchain)) => {
             let fix = "install the app's dependencies and build it, or correct its entry in project.json";

@@ -97,6 +97,7 @@ impl Engine {
     /// that is as it was at the last verdict.
     ///
     /// `was_held` tells that the agent has come back from a hold, and not from a new request of the user's.
+    #[doc(hidden)]
     pub async fn stop_hook(&self, dir: impl AsRef<std::path::Path>, was_held: bool) -> Result<StopDecision, Error> {
         let project = Project::read(dir.as_ref())?;
         if !project.is_set_up() {
@@ -104,10 +105,7 @@ impl Engine {
         }
         let warn = |why: &str| StopDecision::StopWithWarning(format!("uiproof: the UI change is not verified; {why}"));
         let state = State::read(&project);
-        let diff = match project.file.verification() {
-            Ok(settings) => Diff::of(&project, &Changes::WorkingTree, &settings).await.ok(),
-            Err(_) => None,
-        };
+        let diff = Diff::of(&project, &Changes::WorkingTree).await.ok().filter(|_| project.file.verification().is_ok());
         let fingerprint = diff.map(|diff| diff.fingerprint(&project));
         if fingerprint.is_some() && state.settled == fingerprint {
             return Ok(state.warning.as_deref().map_or(StopDecision::Stop, warn));

@@ -12,6 +12,7 @@ use uiproof_core::finding::Finding;
 use uiproof_core::flow::Viewport;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::{Answer, Answers, Control, Cost, Hearing, Judgement, Question, StoredAnswer};
+use uiproof_core::lock::locked;
 use uiproof_core::result::FlowResult;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::abridged;
@@ -20,7 +21,7 @@ use uiproof_judge::ruling;
 
 use super::packet::{Desk, digest};
 use super::seat::{Seat, name_of};
-use crate::files::locked;
+
 use crate::model::Model;
 use crate::rig::Setting;
 use crate::secrets::Secrets;
@@ -63,6 +64,7 @@ impl Setting<'_> {
 
 impl Bench {
     pub(super) fn open(setting: &Setting<'_>, stored: Answers) -> Result<Self, Diagnostic> {
+        crate::files::require_unicode(&setting.project.root)?;
         let seat = match &setting.engine.judge {
             Some(own) => Some(Seat::Own(Arc::clone(own))),
             None => Model::of(setting.project, &setting.secrets)?.map(|model| Seat::Configured(Box::new(model))),

@@ -6,31 +6,24 @@ mod html;
 mod junit;
 mod markdown;
 mod model;
-mod preview;
+pub(crate) mod preview;
 mod publish;
-mod text;
+pub(crate) mod text;
 
-use serde::Serialize;
 use serde_json::json;
 use uiproof_core::result::{Proof, RESULTS_VERSION, RunResult};
 
 pub(crate) use markdown::{link, markdown, plain};
 pub use model::Report;
 pub(crate) use model::{Item, List};
-pub use preview::Preview;
+
 pub(crate) use publish::{CAPTURE_PAGE, PAGE};
-pub(crate) use text::explained;
-pub use text::{capture, failure, probe, summary, time, validation};
+pub use text::{capture, failure, probe, summary};
+pub(crate) use text::{explained, time};
 
-/// A document as uiproof writes it.
-pub fn json(document: &impl Serialize) -> String {
-    format!("{:#}\n", json!(document))
-}
+pub(crate) use uiproof_core::text::{json, word};
 
-/// The word that an enum is in JSON.
-pub(crate) fn word(value: impl Serialize) -> String {
-    json!(value).as_str().unwrap_or_default().to_owned()
-}
+pub use crate::judging::text::calibration;
 
 /// A path as a relative address, in which no character means anything to HTML or Markdown.
 fn url_path(path: &str) -> String {

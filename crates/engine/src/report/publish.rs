@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use uiproof_core::input::Diagnostic;
-use uiproof_core::result::{FlowResult, RunResult};
+use uiproof_core::result::FlowResult;
 
 use super::Report;
 use super::history::History;
@@ -73,15 +73,13 @@ impl Project {
     /// Builds the HTML report and the JUnit file anew from the `visual-results.json` in `dir`. Gives the page.
     pub fn rebuild_report(&self, dir: Option<&Path>) -> Result<PathBuf, Error> {
         let dir = dir.map_or_else(|| self.results_dir(), |dir| files::tidy(&self.root.join(dir)));
-        let path = dir.join(crate::commands::run::RESULTS_FILE);
+        let path = dir.join(crate::results::RESULTS_FILE);
         let name = self.name_of(&path);
         if !path.is_file() {
             let problem = Diagnostic::error(format!("there is no {name} to make a report from"));
             return Err(problem.help("`uiproof run` writes one").into());
         }
-        let bytes = fs::read(&path).map_err(|error| Diagnostic::error(format!("{name} cannot be read: {error}")))?;
-        let result: RunResult = serde_json::from_slice(&bytes)
-            .map_err(|error| Diagnostic::error(format!("{name} is not the result of a run: {error}")))?;
+        let result = crate::results::read(self, &dir)?;
         let _lock = files::lock(&dir).map_err(Error::infrastructure)?;
         Report::of_run(&result).write(&dir, &History::read(&dir).unwrap_or_default())?;
         Ok(dir.join(PAGE))

@@ -33,9 +33,10 @@ use uiproof_core::finding::Finding;
 use uiproof_core::result::Exit;
 use uiproof_core::rule::Rule;
 
-pub use result::{Bug, FlowVerdict, Question, QuestionKind, SetAside, UxResult};
-pub use uiproof_judge::consensus::{self, Consensus, Vote};
+pub use result::{Bug, BugOrigin, FlowVerdict, Question, QuestionKind, SetAside, UxResult, UxStatus};
+pub use uiproof_judge::consensus::{Consensus, Vote, needs_another_round, pool};
 pub use uiproof_strategy::caution::Risk;
+pub use uiproof_strategy::explore::Proposer;
 
 use crate::model::Model;
 use crate::rig::{Rig, Setting};
@@ -98,6 +99,11 @@ struct Run<'a> {
     store: &'a Store<'a>,
     phases: &'a Phases<'a>,
     model: Option<&'a Model>,
+}
+
+/// More than there are cores, since a flow spends much of its time waiting for its page. A dev server bounds it.
+fn sessions_at_once() -> usize {
+    std::thread::available_parallelism().map_or(3, |cores| (cores.get() + 2).min(6))
 }
 
 /// Why a run ends before its report.

@@ -35,7 +35,7 @@ use uiproof_core::rule::Rule;
 use uiproof_core::template::{Bindings, Template};
 use uiproof_core::text::excerpt;
 use uiproof_judge::errors::{self, Terms};
-use uiproof_probe::{BrowserError, Recording, SavedLogin, Session};
+use uiproof_probe::{BrowserError, Recording, Revision, SavedLogin, Session};
 
 pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use checks::observe;
@@ -77,8 +77,10 @@ struct Walk<'a> {
     inbox: mail::Inbox,
     /// The latest positive check, if it was for a text, with the clock at which that text showed.
     last_text: Option<(usize, u64)>,
-    /// The pictures stored so far, and the activity's clock at the latest.
-    pictures: (Vec<PathBuf>, Option<u64>),
+    /// The pictures stored so far.
+    pictures: Vec<PathBuf>,
+    /// The page as the latest picture shows it, if no action has come since.
+    pictured: Option<Revision>,
 }
 
 /// Runs `flow` to its verdict, with the judge's word on its questions.
@@ -102,7 +104,7 @@ pub(crate) fn drive<'a>(rig: Rig<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResul
 }
 
 async fn attempts(rig: Rig<'_>, flow: &Flow) -> FlowResult {
-    rig.engine.emit(Event::FlowStarted { id: &flow.id });
+    rig.engine.emit(Event::flow_started(&flow.id));
     rig.evidence.clear(&flow.id);
     // A calibration asks nobody, so what was open stays open.
     if rig.specimens.is_none() {
@@ -236,7 +238,8 @@ impl<'a> Walk<'a> {
             data: questions::Data::default(),
             inbox: mail::Inbox::default(),
             last_text: None,
-            pictures: Default::default(),
+            pictures: Vec::new(),
+            pictured: None,
             rig,
             flow,
             session,
@@ -305,7 +308,7 @@ impl<'a> Walk<'a> {
             };
             let result = &mut self.result.steps[index];
             (result.held, result.duration_ms) = (outcome.is_ok(), started.elapsed().as_millis() as u64);
-            self.rig.engine.emit(Event::StepFinished { id: &flow.id, step: result });
+            self.rig.engine.emit(Event::step_finished(&flow.id, result));
             self.end_traced_step().await;
             outcome.map_err(|halt| halt.located(index + 1, &step.span))?;
         }

@@ -18,13 +18,14 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::Viewport;
+use uiproof_core::lock::locked;
 use uiproof_core::observation::Activity;
 
 pub use capture::{Download, Screenshot, holds_secret};
 pub(crate) use desktop::Desktop;
 pub use input::{Aim, Intent};
 pub use login::SavedLogin;
-pub use looking::{Look, TextScope};
+pub use looking::{Look, Revision, TextScope};
 pub use outlines::Outlined;
 pub use settle::Patience;
 pub(crate) use trace::RawFiles;
@@ -33,7 +34,6 @@ pub use trace::{Recording, TraceArchive};
 use crate::browser::BrowserError;
 use crate::connection::{Connection, text};
 use crate::journal::{DialogAnswer, Frame, Journal};
-use crate::locked;
 
 type Result<T, E = BrowserError> = std::result::Result<T, E>;
 
@@ -73,7 +73,7 @@ impl Session {
             params["storageState"] = login.storage.clone();
         }
         // Firefox takes several times as long as Chromium to open a window, and longest for its first.
-        let expected = Duration::from_secs(if connection.browser_version().starts_with("chromium") { 0 } else { 48 });
+        let expected = Duration::from_secs(if connection.is_chromium() { 0 } else { 48 });
         let context = connection.call_within(browser, "newContext", params, expected).await?;
         let context = text(&context["context"]["guid"]).to_owned();
         let journal = connection.claim(&context).ok_or(BrowserError::Gone)?;
