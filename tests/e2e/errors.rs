@@ -211,3 +211,28 @@ fn effects_must_be_caused_by_the_flow() {
         .breaks("uncertain", "prose", saving(""))
         .run();
 }
+
+#[test]
+fn a_page_from_the_server_is_given_time_to_hydrate() {
+    // React works through messages, which no timer or request announces, and then marks its container.
+    let hydrating = |then: &str| {
+        let root = "{stateNode: {current: {memoizedState: {isDehydrated: false}}}}";
+        let script = format!(
+            "self.__next_f = []; const {{port1, port2}} = new MessageChannel(), end = performance.now() + 800;
+             port1.onmessage = () => {{
+               if (performance.now() < end) return port2.postMessage(0);
+               document.__reactContainer$a = {root}; {then} }};
+             port2.postMessage(0)"
+        );
+        format!("<button id=b>Save</button><p id=out>Order</p><script>{script}</script>")
+    };
+    Twins::of(&SAVE).passes("alive", hydrating("b.onclick = () => out.textContent = 'Order saved'")).run();
+    Twins::of(&["assert_text, expected: Order"]).breaks("uncaught-error", "late", hydrating("throw Error('no')")).run();
+}
+
+#[test]
+fn an_error_page_is_quoted() {
+    let server = Server::start().route("/a", |_| Reply::html("Cart.svelte:2:4 Expected whitespace").status(500));
+    let project = Project::at(&server.url, "").flow("a", "", &["open, url: /a"]);
+    project.uiproof(&["run"]).exits(1).says("the page says: Cart.svelte:2:4 Expected whitespace");
+}

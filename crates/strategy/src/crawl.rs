@@ -118,7 +118,7 @@ pub fn origin_of(url: &str) -> &str {
 
 /// Whether following a link only shows a page. Many small apps delete, toggle or sign out on a GET.
 pub fn is_safe_link(href: &str, name: &str, hints: &str) -> bool {
-    let place = decoded(&href[origin_of(href).len()..]);
+    let place = place_of(href);
     let is_file = pattern!(
         r"(?i)\.(zip|gz|tgz|tar|bundle|pdf|csv|xlsx?|docx?|png|jpe?g|gif|svg|webp|ico|mp[34]|rss|atom|xml|json|txt|ics|exe|dmg|patch|diff)$"
     );
@@ -129,6 +129,11 @@ pub fn is_safe_link(href: &str, name: &str, hints: &str) -> bool {
         && !acts.is_match(&words(&place))
         && !pattern!(r"(?i)download|confirm|(?-u:\b)(post|put|patch)(?-u:\b)").is_match(hints)
         && Risk::of(&format!("{place} {name} {hints}"), &[Risk::Send]).is_none()
+}
+
+/// All of an address that can tell what it does: its path and its query, decoded.
+pub(crate) fn place_of(url: &str) -> String {
+    decoded(&url[origin_of(url).len()..]).to_string()
 }
 
 /// The pattern of an address: `/orders/17?sort=up` is `/orders/:id`. A query counts only where it names the page.

@@ -58,7 +58,8 @@ impl Kind {
         let dirs = folders(&file);
         let (top, is_in) = (dirs.last().copied().unwrap_or_default(), |names| dirs.iter().any(|dir| among(names, dir)));
         let is_test = stem.rsplit_once('.').is_some_and(|(_, last)| among("test spec stories story cy d", last));
-        let is_tool = top.starts_with('.') && top != ".." || stem.is_empty() || stem.starts_with('.');
+        let is_tool =
+            top.starts_with('.') && !among(".. .vitepress .vuepress", top) || stem.is_empty() || stem.starts_with('.');
         match suffix {
             _ if is_test || is_tool || is_in(TEST_DIRS) || among(OFFSTAGE_DIRS, top) => Self::Offstage,
             "md" if is_in("pages content routes") && stem != "readme" && top != "docs" => Self::View,

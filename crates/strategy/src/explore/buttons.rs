@@ -8,12 +8,12 @@ use super::ideas::{Idea, Stage, Way};
 use super::values::{forms_of, is_harmless, left_alone};
 use super::{Proposal, Scout, Trial, act, expecting_a_change, open, reload, see, vocabulary as says};
 use crate::caution::Risk;
-use crate::crawl::route_of;
+use crate::crawl::{place_of, route_of};
 
 /// Why `control` on `page` must not be clicked.
 pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed: &[Risk]) -> Option<String> {
     let form = control.form.and_then(|index| page.forms.get(index)).filter(|_| control.submits);
-    let action = form.and_then(|form| form.action.as_deref()).or(control.href.as_deref()).map(route_of);
+    let action = form.and_then(|form| form.action.as_deref()).or(control.href.as_deref()).map(place_of);
     let told = format!("{} {} {} {}", control.name, control.hints, action.unwrap_or_default(), route_of(&page.url));
     let is_post = form.is_some_and(|form| form.method.as_deref() == Some("POST"));
     let is_known = [says::creates, says::saves, says::submits, says::is_mild].iter().any(|means| means(&control.name));
@@ -232,23 +232,4 @@ fn is_counterpart(one: &str, other: &str) -> bool {
     let (one, other) = (one.to_lowercase(), other.to_lowercase());
     let stem = |name: &str| name.trim_start_matches("un").to_owned();
     stem(&one) == stem(&other) || one.split(' ').any(|word| word.len() > 3 && other.split(' ').any(|its| its == word))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use serde_json::json;
-
-    #[test]
-    fn a_button_that_costs_or_posts_something_unknown_is_left_alone() {
-        let objection = |name: &str, submits: bool| {
-            let button = json!({"role": "button", "name": name, "form": 0, "submits": submits});
-            let page = json!({"url": "http://a.test/x", "controls": [button], "forms": [{"method": "POST"}]});
-            let page: Survey = serde_json::from_value(page).unwrap();
-            objection(&page, &page.controls[0], false, &[])
-        };
-        assert_eq!(objection("Go Pro ($29/month)", false), Some(left_alone(Risk::Pay)));
-        assert_eq!(objection("Tyhjennä", true), Some(left_alone(Risk::Administer)));
-        assert_eq!([objection("Tyhjennä", false), objection("Unwatch", true)], [None, None]);
-    }
 }

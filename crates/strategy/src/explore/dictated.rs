@@ -11,7 +11,7 @@ use super::ideas::Stage;
 use super::values::{forms_of, left_alone};
 use super::{Ground, Literal, Outcome, Proposal, Scout, Sight, act, open, reload, see};
 use crate::caution::Risk;
-use crate::crawl::{address_of, is_safe_link, origin_of, route_of};
+use crate::crawl::{address_of, is_safe_link, origin_of, place_of};
 
 const ACTIONS: [&str; 9] = ["open", "reload", "click", "fill", "select", "check", "uncheck", "press", "assert_text"];
 
@@ -78,7 +78,7 @@ impl Order {
             return Err(objection);
         }
         let place = control.href.as_ref().or(form.and_then(|form| form.action.as_ref()).filter(|_| sends));
-        let told = format!("{} {} {}", control.name, control.hints, place.map(|url| route_of(url)).unwrap_or_default());
+        let told = format!("{} {} {}", control.name, control.hints, place.map(|url| place_of(url)).unwrap_or_default());
         if let Some(risk) = Risk::of(&told, allowed).filter(|_| matches!(action, "click" | "press")) {
             return Err(left_alone(risk));
         }

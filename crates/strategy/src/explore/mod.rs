@@ -9,6 +9,8 @@ mod buttons;
 mod dictated;
 mod distill;
 mod forms;
+#[cfg(test)]
+mod guards;
 mod ideas;
 mod literal;
 mod paging;

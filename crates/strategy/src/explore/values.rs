@@ -5,7 +5,7 @@ use uiproof_core::survey::{Control, Form, Input, Role, Survey};
 
 use super::{act, vocabulary as says};
 use crate::caution::{Risk, words};
-use crate::crawl::{origin_of, route_of};
+use crate::crawl::{origin_of, place_of, route_of};
 use crate::pattern;
 
 /// The length of a marker once `{session_id}` is filled in.
@@ -132,7 +132,7 @@ impl<'s> FormView<'s> {
             return Some("left alone: it leads to another site".to_owned());
         }
         let hints = self.submit.map_or("", |submit| &submit.hints);
-        let told = format!("{} {hints} {}", self.context(), &action[origin_of(action).len()..]);
+        let told = format!("{} {hints} {}", self.context(), place_of(action));
         let needs_password = self.fields.iter().any(|(_, input)| {
             input.kind == "password" && (input.required || !self.is_setting() || self.fields.len() <= 3)
         });
