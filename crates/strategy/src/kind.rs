@@ -102,7 +102,10 @@ mod tests {
     #[test]
     fn files_are_told_apart() {
         for (kind, files) in [
-            (Kind::View, "index.html src/A.svelte src/pages/a.astro src/pages/post.md app/test/page.tsx"),
+            (
+                Kind::View,
+                "index.html src/A.svelte src/pages/a.astro src/pages/post.md app/test/page.tsx .vitepress/A.vue",
+            ),
             (Kind::Script, "src/total.ts main.js src/api/client.ts locales/en.json src/app/app.config.ts"),
             (Kind::Setup, "vite.config.ts tailwind.config.js"),
             (Kind::Offstage, "README.md src/A.test.tsx src/A.stories.tsx src/env.d.ts tests/page.html .github/a.js"),
