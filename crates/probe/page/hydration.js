@@ -1,8 +1,8 @@
 // Tells whether a page that came rendered from its server has yet to come alive. Until then its controls are dead and
 // its errors are still to come, though no timer or request says so.
 
-/** How long after its start a page is given. A dev build on a busy machine takes seconds. */
-const HYDRATION_MS = 12_000;
+/** A dev build on a busy machine takes seconds. They count from the page's arrival, since compiling it may take longer. */
+const hydrationDeadline = native.now() + 12_000;
 
 let isHydrated = false;
 

@@ -61,7 +61,7 @@ async function settle(patience) {
     // A picture that never arrives holds back the load event, but not for long.
     const loading = document.readyState !== "complete" && (!scriptsHaveRun || now < patience.requestMs);
     let busy = loading || now - leavingSince < LEAVING_MS;
-    if (now < HYDRATION_MS && awaitsHydration()) [busy, lastActivity] = [true, now];
+    if (now < hydrationDeadline && awaitsHydration()) [busy, lastActivity] = [true, now];
     for (const work of pendingWork) {
       busy ||= holdsUp(work, patience, now);
       if (now - work.since > 60_000) pendingWork.delete(work);

@@ -231,7 +231,7 @@ impl App {
     async fn poll_until_ready(&mut self, plan: &AppPlan) -> Result<(), AppError> {
         let (deadline, mut answer) = (Instant::now() + plan.timeout, "it announced no address".to_owned());
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            for base in self.addresses(plan) {
+            for base in self.addresses() {
                 let exited = async {
                     match &self.process {
                         Some(process) if process.exit_status().is_none() => drop(process.exited().await),
@@ -242,6 +242,7 @@ impl App {
                 match found {
                     Health::Ready => {
                         if let Some(process) = &self.process {
+                            let base = if plan.base_url.is_none() { as_announced(base, process).await } else { base };
                             let running = Self::running(&base, plan, Some(process.id)).await?;
                             (self.base_url, self.owner) = (running.base_url, running.owner);
                         }
@@ -275,17 +276,12 @@ impl App {
         Err(AppError::NotReady { limit: plan.timeout, answer, output: self.process.as_ref().map(Process::last_lines) })
     }
 
-    /// Where the app may be: at its address, or on IPv6 alone. If the project names none, where the app says.
-    fn addresses(&self, plan: &AppPlan) -> Vec<String> {
+    /// Where the app may be: at its address, on IPv6 alone, or, if it has none, where it says.
+    fn addresses(&self) -> Vec<String> {
         let Some(process) = &self.process else { return vec![self.base_url.clone()] };
         match Url::parse(&self.base_url) {
             Ok(url) if url.host_str() == Some("127.0.0.1") => {
-                let by_name = self.base_url.replace("127.0.0.1", "localhost");
-                let by_name = (plan.base_url.is_none() && process.output().contains(&by_name)).then_some(by_name);
-                by_name
-                    .into_iter()
-                    .chain([self.base_url.clone(), at_address(url, Ipv6Addr::LOCALHOST.into())])
-                    .collect()
+                vec![self.base_url.clone(), at_address(url, Ipv6Addr::LOCALHOST.into())]
             }
             Ok(_) => vec![self.base_url.clone()],
             Err(_) => announced(&process.output()).into_iter().collect(),
@@ -323,6 +319,19 @@ impl App {
             None => Ok(()),
         }
     }
+}
+
+/// `base` under the name `localhost`, if that is what the server calls itself.
+async fn as_announced(base: String, process: &Process) -> String {
+    let Some(port) = Url::parse(&base).ok().and_then(|url| url.port()) else { return base };
+    // Its first answer may overtake its announcement.
+    for _ in 0..5 {
+        if !process.output().contains(&format!(":{port}")) {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+    let by_name = base.replace("127.0.0.1", "localhost").replace("[::1]", "localhost");
+    if process.output().contains(&by_name) { by_name } else { base }
 }
 
 fn at_address(mut url: Url, address: IpAddr) -> String {
