@@ -156,12 +156,14 @@ fn specifiers(text: &str) -> impl Iterator<Item = &str> {
         | (?: \bsrc | <link\b (?u:[^>]*?) \bhref ) \s*=\s* ["']? (?u:([^"'\ \n>{]+))
         | \burl\( ["']? (?u:([^"')\n]+))"#
     );
-    let is_live = |start: usize| {
-        let line = text[..start].rsplit('\n').next().unwrap_or_default().trim_start();
-        !["//", "/*", "* ", "<!--"].iter().any(|comment| line.starts_with(comment))
-    };
     let found = reference.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
-    found.filter(move |found| is_live(found.start())).map(|found| found.as_str())
+    found.filter(|found| !is_commented_out(text, found.start())).map(|found| found.as_str())
+}
+
+/// Whether the line around the offset `at` begins as a comment does.
+pub(crate) fn is_commented_out(text: &str, at: usize) -> bool {
+    let line = text[..at].rsplit('\n').next().unwrap_or_default().trim_start();
+    ["//", "/*", "{/*", "* ", "<!--"].iter().any(|comment| line.starts_with(comment))
 }
 
 fn package(file: &str, text: &str) -> Option<(String, String, Option<String>)> {

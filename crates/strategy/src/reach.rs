@@ -12,7 +12,7 @@ use uiproof_core::text::{excerpt, normalize};
 use crate::imports::Sources;
 use crate::kind::Kind;
 use crate::markup::{Mark, Markup};
-use crate::pages::{Page, Role};
+use crate::pages::{LinkTo, Page, Role};
 use crate::path::stem_and_suffix;
 use crate::route;
 use crate::style::changed_classes;
@@ -71,6 +71,8 @@ pub struct Subject {
     pub pages: Vec<Page>,
     /// The texts and test ids that the change adds, as far as no other file has them.
     pub added: Vec<Mark>,
+    /// If it is a deleted page, the links that still lead to it.
+    pub links: Vec<LinkTo>,
     /// `None` if any passing flow of the app will do.
     signs: Option<Vec<Sign>>,
     is_jsx: bool,
@@ -137,7 +139,8 @@ impl Site<'_> {
 
     /// A file that has no place on a screen: it is deleted, or bears on the whole app.
     pub fn whole_app(&self, file: &str) -> Subject {
-        Subject { file: file.to_owned(), pages: self.pages_of(file), added: Vec::new(), signs: None, is_jsx: false }
+        let (added, links) = Default::default();
+        Subject { file: file.to_owned(), pages: self.pages_of(file), added, links, signs: None, is_jsx: false }
     }
 
     /// `file`, which held `before`. `moved` are the marks of deleted files, which are not new where they turn up.
@@ -168,7 +171,14 @@ impl Site<'_> {
             users.into_iter().take(MAX_LEADS).flat_map(|user| self.signs_of_view(user)).chain(loaded).collect()
         };
         let is_jsx = matches!(stem_and_suffix(file).1, "jsx" | "tsx") && Markup::of(file, text).has_elements();
-        Subject { file: file.to_owned(), pages: self.pages_of(file), added, signs: Some(signs), is_jsx }
+        Subject {
+            file: file.to_owned(),
+            pages: self.pages_of(file),
+            added,
+            links: Vec::new(),
+            signs: Some(signs),
+            is_jsx,
+        }
     }
 }
 
@@ -236,7 +246,7 @@ impl Subject {
             _ if self.is_app_wide() => "it bears on the whole app, and no flow of the app has passed".to_owned(),
             (_, None) if !was_loaded => "no flow reaches it, and no page is known to import it".to_owned(),
             (_, Some(page)) if !was_loaded && self.pages.iter().all(|page| page.address().is_none()) => {
-                format!("no flow shows it, and its route {} needs a parameter", page.route)
+                format!("no flow shows it, and its route {} needs a parameter", page.shown_route())
             }
             (Some(mark), _) => format!("no flow shows what was added to it, such as \"{}\"", excerpt(mark.value(), 60)),
             (None, _) if self.marks().any(|mark| matches!(mark, Mark::Class(_))) => {

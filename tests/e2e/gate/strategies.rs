@@ -93,6 +93,20 @@ fn a_file_based_route_links_a_flow_to_what_its_page_imports() {
 }
 
 #[test]
+fn a_deleted_page_that_is_still_linked_needs_a_redirect() {
+    let server = Server::start().page("/new", "<h1>Moved here</h1>").route("/moved", |_| Reply::redirect("/new"));
+    let server = server.route("/about", |_| Reply::html("<h1>Not found</h1>").status(404));
+    let project = Project::at(&server.url, "").flow("home", "", &["assert_text, expected: Welcome"]);
+    let project = project.file("app/Nav.tsx", "<><a href='/about'>About</a><a href='/moved'>Moved</a></>");
+    let pages = ["about", "moved", "unlinked"].map(|name| format!("app/{name}/page.tsx"));
+    let project = pages.iter().fold(project, |project, page| project.file(page, "export default 1")).committed();
+    pages.iter().for_each(|page| drop(project.git(&["rm", "-q", page])));
+    let result = verify(&project, &[], 1);
+    assert_eq!(each(&result["details"]["files"], "proof"), ["null", "app", "app"]);
+    assert!(result.to_string().contains("app/Nav.tsx still links to it, and /about is not found"), "{result}");
+}
+
+#[test]
 fn a_written_flow_signs_in_for_a_page_that_needs_it() {
     let form = "<input type=password><button onclick=\"document.cookie='in=1';location='/account'\">Enter</button>";
     let server = Server::start().page("/login", form).route("/account", |request| match request.header("cookie") {

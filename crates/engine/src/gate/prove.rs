@@ -1,6 +1,8 @@
 //! Finds a passing flow for each changed file of one app: first the flows that are known to concern it, then the
 //! rest of the suite, then one that is written for it.
 
+use std::collections::BTreeMap;
+
 use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{self, Flow};
@@ -8,11 +10,14 @@ use uiproof_core::input::Source;
 use uiproof_core::result::{Exit, FlowResult};
 use uiproof_core::rule::Rule;
 use uiproof_core::text::{counted, excerpt};
+use uiproof_strategy::crawl::is_safe_link;
 use uiproof_strategy::draft;
 use uiproof_strategy::flaky::{self, Stability};
 use uiproof_strategy::markup::Mark;
+use uiproof_strategy::pages::LinkTo;
 use uiproof_strategy::plan::Choice;
 use uiproof_strategy::reach::{Link, Sight, Subject};
+use uiproof_strategy::route::decoded;
 
 use super::artifacts;
 use super::attempt::Attempt;
@@ -68,6 +73,8 @@ struct Search<'a> {
     /// What every flow looks out for.
     marks: Vec<Mark>,
     trials: Vec<Trial>,
+    /// The deleted pages that a link still leads to, each with such a link.
+    dead_links: BTreeMap<&'a str, &'a LinkTo>,
 }
 
 impl Attempt<'_> {
@@ -88,13 +95,20 @@ impl Attempt<'_> {
             root: &root,
             marks: subjects.iter().flat_map(Subject::marks).collect(),
             trials: Vec::new(),
+            dead_links: BTreeMap::new(),
         };
         let searched = search.run(flows).await;
-        let Search { mut stage, trials, repeats, .. } = search;
+        let Search { mut stage, trials, repeats, dead_links, .. } = search;
 
         let details = &mut self.details;
         if searched.is_ok() {
-            details.files.extend(subjects.iter().map(|subject| verdict(subject, app, &trials)));
+            details.files.extend(subjects.iter().map(|subject| match dead_links.get(&*subject.file) {
+                Some(LinkTo { from, address }) => {
+                    let reason = format!("it is deleted, but {from} still links to it, and {address} is not found");
+                    FileVerdict::unproven(&subject.file, app, reason, Exit::Finding)
+                }
+                None => verdict(subject, app, &trials),
+            }));
         }
         details.notes.append(&mut stage.notes);
         let mut saved = Ok(());
@@ -180,6 +194,7 @@ impl<'a> Search<'a> {
             if self.is_open(subject) {
                 self.write_flow(subject).await?;
             }
+            self.follow_links(subject).await?;
         }
         self.repeat().await
     }
@@ -248,24 +263,48 @@ impl<'a> Search<'a> {
         let addresses = if subject.is_app_wide() { vec!["/"] } else { addresses };
         let id = artifacts::generated_id(&subject.file);
         for address in addresses.into_iter().take(MAX_ADDRESSES) {
-            for requires_auth in [false, true] {
-                self.tell(&format!("looking for {} on {address}", subject.file))?;
-                let visit = self.parse(&id, &draft::manifest(&subject.file, address, &[], requires_auth))?;
-                let Some(run) = self.run_looking(&[&visit]).await?.pop() else { break };
-                let sight = self.sight_of(&run);
-                match run.finding.as_ref().map(|finding| finding.rule) {
-                    Some(Rule::LoginRedirect) if !requires_auth => continue,
-                    // The address was a guess, so a page that is not there says nothing of the change.
-                    Some(Rule::ErrorPage) => break,
-                    None if subject.proof(&visit, &sight).is_none() => break,
-                    _ => {}
-                }
-                let manifest = draft::manifest(&subject.file, address, &subject.added, requires_auth);
-                artifacts::write_manifest(&self.stage.setting, &id, &manifest)?;
-                let flow = self.parse(&id, &manifest)?;
-                let runs = self.stage.run(&[&flow]).await?;
-                self.trials.push(Trial { flow, runs, sight, written_for: Some(subject.file.clone()) });
-                return Ok(());
+            let Some((visit, run)) = self.visit(&subject.file, address).await? else { continue };
+            let sight = self.sight_of(&run);
+            match run.finding.as_ref().map(|finding| finding.rule) {
+                // The address was a guess, so a page that is not there says nothing of the change.
+                Some(Rule::ErrorPage) => continue,
+                None if subject.proof(&visit, &sight).is_none() => continue,
+                _ => {}
+            }
+            let manifest = draft::manifest(&subject.file, address, &subject.added, visit.requires_auth);
+            artifacts::write_manifest(&self.stage.setting, &id, &manifest)?;
+            let flow = self.parse(&id, &manifest)?;
+            let runs = self.stage.run(&[&flow]).await?;
+            self.trials.push(Trial { flow, runs, sight, written_for: Some(subject.file.clone()) });
+            break;
+        }
+        Ok(())
+    }
+
+    /// Opens `address` for the sake of `file`, signed in if it asks for that.
+    async fn visit(&mut self, file: &str, address: &str) -> Result<Option<(Flow, FlowResult)>, Error> {
+        self.tell(&format!("looking for {file} on {address}"))?;
+        for requires_auth in [false, true] {
+            let flow =
+                self.parse(&artifacts::generated_id(file), &draft::manifest(file, address, &[], requires_auth))?;
+            let Some(run) = self.run_looking(&[&flow]).await?.pop() else { break };
+            if requires_auth || run.finding.as_ref().is_none_or(|finding| finding.rule != Rule::LoginRedirect) {
+                return Ok(Some((flow, run)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Asks the app whether the links to a deleted page lead anywhere, as they do behind a redirect.
+    async fn follow_links(&mut self, subject: &'a Subject) -> Result<(), Error> {
+        for link in subject.links.iter().filter(|link| is_safe_link(&format!("http://app{}", link.address), "", "")) {
+            let Some((_, run)) = self.visit(&subject.file, &link.address).await? else { continue };
+            let is_it =
+                |url: &str| decoded(url).trim_end_matches('/').ends_with(decoded(&link.address).trim_end_matches('/'));
+            let mut requests = run.steps.iter().flat_map(|step| &step.detail.requests);
+            if requests.any(|request| is_it(&request.url) && matches!(&*request.outcome, "404" | "410")) {
+                self.dead_links.insert(&subject.file, link);
+                break;
             }
         }
         Ok(())

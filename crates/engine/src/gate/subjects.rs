@@ -24,8 +24,8 @@ impl<'a> Attempt<'a> {
         let root = started_in.filter(|root| project.is_primary(app) && below(root, &app.path).is_some());
         let root = root.unwrap_or_else(|| app.path.clone());
         let sources = diff.sources(project).await;
-        let mut pages = pages::of_app(&sources, &root, &app.framework);
-        pages.retain(|page| !is_gone(&page.file));
+        let pages = pages::of_app(&sources, &root, &app.framework);
+        let (gone_pages, pages): (Vec<_>, Vec<_>) = pages.into_iter().partition(|page| is_gone(&page.file));
         let site = Site { sources: &sources, pages: &pages };
 
         let (mut texts, mut moved) = (Vec::new(), Vec::new());
@@ -51,7 +51,10 @@ impl<'a> Attempt<'a> {
                 || own.is_some_and(|own| Kind::of(own) == Kind::Setup)
                 || own.is_some_and(is_main_process) && choice.strategy.is_desktop()
                 || own.is_some() && choice.strategy == Strategy::VerifyWebUrl;
-            subjects.push(if is_app_wide { site.whole_app(file) } else { site.subject(file, &before, &moved) });
+            let mut subject = if is_app_wide { site.whole_app(file) } else { site.subject(file, &before, &moved) };
+            let deleted = gone_pages.iter().filter(|page| page.file == *file);
+            subject.links = deleted.flat_map(|page| pages::left_to(page, &pages, &sources)).collect();
+            subjects.push(subject);
             if survey.settings.strict && !self.details.missing_test_ids.iter().any(|known| known.file == *file) {
                 let missing =
                     |(line, name): (usize, &str)| MissingTestId { file: file.clone(), line, element: name.into() };

@@ -1,6 +1,9 @@
 //! The pages of an app, and the addresses at which they show.
 
 mod declared;
+mod links;
+
+pub use links::{LinkTo, left_to};
 
 use crate::imports::Sources;
 use crate::path::{below, join, parent, stem_and_suffix};
@@ -55,6 +58,11 @@ impl Page {
     /// The address that opens it, unless that needs a parameter.
     pub fn address(&self) -> Option<&str> {
         (!self.route.contains([':', '*', '{'])).then_some(&self.route)
+    }
+
+    /// Its route for a reader, as in `/orders/…/edit`.
+    pub(crate) fn shown_route(&self) -> String {
+        self.route.replace([':', '*'], "…")
     }
 
     /// Whether it is around every page.
