@@ -162,7 +162,7 @@ pub struct SoughtMark {
     pub values: Vec<String>,
 }
 
-/// What a flow has loaded and shown, for tracing a change to it.
+/// What a flow has loaded, shown and been refused, for the commands that build on its run.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Trace {
@@ -174,6 +174,9 @@ pub struct Trace {
     pub marks: BTreeSet<usize>,
     /// Whether React told which file made each element.
     pub is_attributed: bool,
+    /// The 4xx statuses with which the app turned down what the flow asked of it.
+    #[serde(skip)]
+    pub refusals: BTreeSet<u16>,
 }
 
 /// What set a request off.

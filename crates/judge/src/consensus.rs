@@ -7,6 +7,7 @@
 //! assert_eq!(pool(&rounds), Consensus::Flaky);
 //! ```
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -117,23 +118,19 @@ pub fn is_error(rule: Rule) -> bool {
     matches!(rule, RequestFailed | RequestPending | UncaughtError | ErrorOverlay | FrozenPage)
 }
 
-/// The vote of a run that ended with `finding`.
-pub fn vote(finding: Option<&Finding>, standing: Standing) -> Vote {
+/// The vote of a run that ended with `finding`, and met with these [refusals](crate::errors::refusals).
+pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: Standing) -> Vote {
     let Some(finding) = finding else { return Vote::Pass };
-    let answered = |statuses: &[&str]| {
-        let mut told = finding.actual.iter().chain(&finding.causes);
-        told.any(|text| statuses.iter().any(|status| text.contains(&format!(" returned {status}"))))
-    };
     let counts = match (finding.rule, standing) {
         (Rule::Interrupted | Rule::NotRun, _) => return Vote::EnvFailure,
         (Rule::InvalidFlow | Rule::LoginRedirect, _) => false,
         (rule, _) if rule.status() == Status::Error => return Vote::EnvFailure,
         (rule, _) if is_error(rule) => true,
         // Three executors at once may well be too many.
-        _ if answered(&["429"]) => return Vote::EnvFailure,
+        _ if refusals.contains(&429) => return Vote::EnvFailure,
         (rule, Standing::Written) => rule.status() != Status::Skipped,
         // A site that turns a made-up value down is doing its job.
-        _ if answered(&["400", "401", "403", "409", "422"]) => false,
+        _ if [400, 401, 403, 409, 422].iter().any(|status| refusals.contains(status)) => false,
         (Rule::CheckFailed | Rule::ErrorPage | Rule::ErrorAlert | Rule::BlankScreen, Standing::Grounded) => true,
         _ => false,
     };
@@ -172,15 +169,21 @@ mod tests {
 
     #[test]
     fn a_failed_guess_is_no_evidence() {
-        let votes = |finding: Finding| {
-            [Standing::Written, Standing::Grounded, Standing::Guessed].map(|standing| vote(Some(&finding), standing))
+        let refused = |finding: Finding, refusals: BTreeSet<u16>| {
+            let standings = [Standing::Written, Standing::Grounded, Standing::Guessed];
+            standings.map(|standing| vote(Some(&finding), &refusals, standing))
         };
+        let votes = |finding| refused(finding, BTreeSet::new());
         let of = |rule| Finding::new(rule, "");
         assert_eq!(votes(of(Rule::RequestFailed)), [Fail; 3]);
         assert_eq!(votes(of(Rule::CheckFailed)), [Fail, Fail, Inconclusive]);
         assert_eq!(votes(of(Rule::TargetMissing)), [Fail, Inconclusive, Inconclusive]);
-        assert_eq!(votes(of(Rule::CheckFailed).cause("POST /a returned 422")), [Fail, Inconclusive, Inconclusive]);
-        assert_eq!(votes(of(Rule::CheckFailed).cause("POST /a returned 429")), [EnvFailure; 3]);
+        assert_eq!(refused(of(Rule::CheckFailed), [422].into()), [Fail, Inconclusive, Inconclusive]);
+        assert_eq!(refused(of(Rule::CheckFailed), [429].into()), [EnvFailure; 3]);
+        assert_eq!(
+            votes(of(Rule::CheckFailed).actual("the page shows \"It returned 429\"")),
+            [Fail, Fail, Inconclusive]
+        );
         for rule in [Rule::BrowserFailed, Rule::Interrupted, Rule::NotRun] {
             assert_eq!(votes(of(rule)), [EnvFailure; 3], "{rule:?}");
         }

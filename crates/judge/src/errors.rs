@@ -1,5 +1,7 @@
 //! The rules on exceptions, console errors and requests.
 
+use std::collections::BTreeSet;
+
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Allowances, EffectKind};
 use uiproof_core::observation::{Activity, LogEntry, LogKind, Request, Resource, Trigger};
@@ -129,6 +131,20 @@ pub fn refused_write<'a>(activity: &'a Activity, terms: &Terms, since: u64) -> O
     let is_refused = |request: &&Request| matches!(request.status, Some(400..500)) && request.answered > Some(since);
     let is_meant = |request: &Request| judge.is_declared(request) || terms.lifts(Rule::WriteRefused, request.step);
     activity.requests.iter().filter(is_refused).find(|request| judge.is_input_write(request) && !is_meant(request))
+}
+
+/// The 4xx statuses with which the app turned down what the flow asked of it. A rate limit counts for any request.
+pub fn refusals(activity: &Activity, terms: &Terms) -> BTreeSet<u16> {
+    let judge = Judge::new(activity, terms);
+    let counts = |request: &&Request| match (request.status, request.resource) {
+        (Some(429), _) => true,
+        // Many a page asks who is signed in whenever it loads.
+        (Some(401), Resource::Data) if request.trigger == Trigger::Load => false,
+        (Some(400..500), Resource::Page | Resource::Frame | Resource::Data) => !judge.is_poll(request),
+        _ => false,
+    };
+    let own = activity.requests.iter().filter(|request| judge.is_own(&request.url));
+    own.filter(counts).filter_map(|request| request.status).collect()
 }
 
 /// Whether a request of the page's load has failed, which a later round may yet show to be a poll's first.
@@ -353,7 +369,24 @@ mod tests {
         assert_eq!(fails(LogKind::Warn, &[], 1), Some(Rule::Uncertain));
     }
 
-    /// [`crate::consensus::vote`] reads the status back from these words.
+    #[test]
+    fn only_the_apps_answer_to_what_was_asked_is_a_refusal() {
+        let refused =
+            |request| Vec::from_iter(refusals(&Activity { requests: vec![request], ..Activity::default() }, &terms()));
+        for request in [sent("POST", 401), sent("GET", 400), on_load(sent("GET", 403)), background(sent("GET", 429))] {
+            assert_eq!(refused(request.clone()), Vec::from_iter(request.status), "{request:?}");
+        }
+        for request in [
+            sent("POST", 500),
+            to("http://ads.test/a", sent("POST", 429)),
+            on_load(sent("GET", 401)),
+            background(sent("GET", 403)),
+            Request { resource: Resource::Code, ..sent("GET", 403) },
+        ] {
+            assert_eq!(refused(request.clone()), [0; 0], "{request:?}");
+        }
+    }
+
     #[test]
     fn a_request_is_described_by_its_status_unless_it_broke_off_after_a_good_one() {
         let cut = |status| Request { failure: Some("ERR_FAILED".into()), ..sent("POST", status) };

@@ -177,7 +177,7 @@ async fn run_once(
         *path = files::relative(if whole == recorded && has_trace { &trace } else { &whole }, &store.dir);
     }
     let pictures = result.screenshot.iter().chain(result.evidence.iter().filter(|path| path.ends_with(".png")));
-    let verdict = consensus::vote(result.finding.as_ref(), flow.plan.proposal.standing);
+    let verdict = consensus::vote(result.finding.as_ref(), &result.trace.refusals, flow.plan.proposal.standing);
     let execution = Execution {
         verdict,
         trace_path: has_trace.then(|| store.cite(&trace)),

@@ -63,7 +63,7 @@ impl Walk<'_> {
         self.detail_steps();
         self.result.duration_ms = self.result.steps.iter().map(|step| step.duration_ms).sum();
         self.corroborate();
-        let Self { session, mut result, rig, .. } = self;
+        let Self { session, mut result, rig, terms, .. } = self;
         session.activity(|activity| {
             let level = |kind| match kind {
                 LogKind::Exception | LogKind::Error => Some("error"),
@@ -78,6 +78,7 @@ impl Walk<'_> {
                 .take(MAX_BROWSER_ERRORS)
                 .map(|(level, entry)| BrowserError::new(level, shown(&entry.text)))
                 .collect();
+            result.trace.refusals = uiproof_judge::errors::refusals(activity, &terms);
             if rig.sought.is_some() {
                 let is_source =
                     |request: &&Request| matches!(request.resource, Resource::Page | Resource::Frame | Resource::Code);
