@@ -24,13 +24,14 @@ fn a_full_disk_is_an_obstacle_and_a_closed_pipe_changes_no_verdict() {
     let unheard: Outcome = project.command(&["--json", "validate"]).stdout(full).output().unwrap().into();
     unheard.exits(2).says("No space left");
 
-    for name in ["report.md", "screenshots/home.png"] {
+    for name in ["report.md", "report/index.html", "screenshots/home.png"] {
         project.write(&format!("{RESULTS}/{name}"), "");
         std::fs::remove_file(project.path().join(RESULTS).join(name)).unwrap();
         symlink("/dev/full", project.path().join(RESULTS).join(name)).unwrap();
     }
     let project = project.flow("home", "", &["screenshot, filename: home"]);
-    project.uiproof(&["run"]).exits(2).says("report.md could not be written: No space left");
+    let outcome = project.uiproof(&["run"]).exits(2).says("report.md could not be written: No space left");
+    assert!(!outcome.output().contains("report: "), "{}", outcome.output());
     assert_eq!(project.result("home")["finding"]["rule"], "evidence-failed");
     assert!(std::fs::metadata("/dev/full").unwrap().file_type().is_char_device());
 }

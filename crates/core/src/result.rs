@@ -373,6 +373,10 @@ pub struct RunResult {
     pub problems: Vec<Diagnostic>,
     /// One entry for each selected flow, in the order of the plan.
     pub tests: Vec<FlowResult>,
+    /// Whether its HTML report could not be written.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub lacks_report: bool,
 }
 
 impl RunResult {

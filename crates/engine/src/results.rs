@@ -55,6 +55,7 @@ pub(crate) fn save(
     result.blocked = result.blocked.take().or_else(|| failures.first().map(ToString::to_string));
     if let Err(error) = report::Report::of_run(result).publish_news(&evidence.results, is_news) {
         result.blocked.get_or_insert(error.to_string());
+        result.lacks_report = !evidence.results.join(report::PAGE).is_file();
     }
     let results_file = evidence.results.join(RESULTS_FILE);
     if let Err(error) = files::write(&results_file, report::json(result)) {

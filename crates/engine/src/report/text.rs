@@ -122,7 +122,8 @@ pub fn summary(result: &RunResult, results_dir: &str) -> String {
     } else if result.summary.skipped == result.summary.total && result.tests.iter().all(|test| test.finding.is_none()) {
         notes.push("error: every selected flow is deprecated, so nothing was proven".to_owned());
     }
-    notes.push(format!("{}\nresults: {results_dir}\nreport: {results_dir}/{}\n", counts(result), super::PAGE));
+    let report = if result.lacks_report { String::new() } else { format!("report: {results_dir}/{}\n", super::PAGE) };
+    notes.push(format!("{}\nresults: {results_dir}\n{report}", counts(result)));
     blocks.push(notes.join("\n"));
     blocks.join("\n")
 }
