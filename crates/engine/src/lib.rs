@@ -41,6 +41,7 @@ mod rig;
 mod schema;
 mod secrets;
 mod site;
+mod sources;
 pub mod ux;
 mod walk;
 

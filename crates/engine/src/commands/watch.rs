@@ -8,7 +8,6 @@ use std::time::{Duration, Instant, SystemTime};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use uiproof_core::result::RunResult;
-use uiproof_probe::Git;
 use uiproof_strategy::scope::{is_prose, verifies};
 
 use crate::{Engine, Error, Project, RunOptions};
@@ -17,8 +16,6 @@ use crate::{Engine, Error, Project, RunOptions};
 const CALM: Duration = Duration::from_millis(80);
 /// Some mounts send no events, and a new folder has no watch yet, so the files are also looked at this often.
 const POLL: Duration = Duration::from_secs(2);
-/// Outside git, these stand in for `.gitignore`.
-const BUILT: [&str; 7] = ["node_modules", "target", "dist", "build", "coverage", "__pycache__", "venv"];
 
 /// What happens while a project is watched.
 #[derive(Debug)]
@@ -115,7 +112,11 @@ impl<'a> Files<'a> {
     async fn changes(&mut self) -> Vec<String> {
         let (project, began) = (self.project, Instant::now());
         let is_ours = project.own_outputs();
-        let names = self.names().await.into_iter().filter(|name| !is_ours(name) && !is_prose(name) && !is_draft(name));
+        let names = project
+            .source_files()
+            .await
+            .into_iter()
+            .filter(|name| !is_ours(name) && !is_prose(name) && !is_draft(name));
         let stamp = |name: String| {
             let file = project.root.join(&name).metadata().ok()?;
             Some((name, (file.modified().ok(), file.len())))
@@ -131,23 +132,6 @@ impl<'a> Files<'a> {
         self.look_took = began.elapsed();
         let all: BTreeSet<_> = before.keys().chain(self.stamps.keys()).collect();
         all.into_iter().filter(|name| before.get(*name) != self.stamps.get(*name)).cloned().collect()
-    }
-
-    async fn names(&self) -> Vec<String> {
-        if let Some(listed) = Git(&self.project.root)
-            .files()
-            .await
-            .ok()
-            .filter(|listed| listed.iter().any(|name| !name.starts_with("../")))
-        {
-            return listed;
-        }
-        let is_source = |entry: &walkdir::DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            entry.depth() == 0 || !entry.file_type().is_dir() || !name.starts_with('.') && !BUILT.contains(&&*name)
-        };
-        let entries = walkdir::WalkDir::new(&self.project.root).into_iter().filter_entry(is_source).flatten();
-        entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| self.project.name_of(entry.path())).collect()
     }
 }
 

@@ -82,7 +82,7 @@ impl Diff {
 
     /// The files that a UI may be built from, the deleted ones among them.
     pub async fn sources(&self, project: &Project) -> Sources {
-        let listed = Git(&project.root).files().await.unwrap_or_else(|_| walk(project));
+        let listed = project.source_files().await;
         let mut texts = BTreeMap::new();
         for file in listed.into_iter().chain(self.files.iter().cloned()) {
             // The folder of its app is not known here, so only the name decides.
@@ -125,15 +125,4 @@ fn named_file(project: &Project, name: &str) -> Result<String, Diagnostic> {
 fn read(path: &Path) -> Option<String> {
     fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
-}
-
-/// The files of a project that is not in git.
-fn walk(project: &Project) -> Vec<String> {
-    let is_source = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0
-            || !name.starts_with('.') && !["node_modules", "dist", "target", "_results"].contains(&&*name)
-    };
-    let entries = walkdir::WalkDir::new(&project.root).into_iter().filter_entry(is_source).flatten();
-    entries.filter(|entry| entry.file_type().is_file()).map(|entry| project.name_of(entry.path())).collect()
 }
