@@ -1,6 +1,7 @@
 //! Sums a probe's checks up into a status, and says what is left of the confidence.
 
 use uiproof_core::desktop::MainCheck;
+use uiproof_core::expectation::Expectation;
 use uiproof_core::probe::{
     Confidence, ConfidenceChange, Impact, Obstacle, ProbeAssertion, ProbeCheck, ProbeResult, ProbeStatus,
 };
@@ -40,6 +41,19 @@ impl From<&MainCheck> for Claim {
             minor: false,
         }
     }
+}
+
+/// What stands for every check of a page that came with an error status. A 4xx page is what was meant only if a check
+/// of its text says so.
+pub fn load_failure<'a>(
+    status: Option<u16>,
+    mut checks: impl Iterator<Item = (&'a Expectation, &'a Outcome)>,
+) -> Option<Outcome> {
+    let is_meant = checks.any(|(expected, outcome)| {
+        outcome.holds() && matches!(expected, Expectation::TextContains(_) | Expectation::TextEquals(_))
+    });
+    let status = status.filter(|status| *status >= if is_meant { 500 } else { 400 })?;
+    Some(Outcome::Missing(format!("the page did not load: it returned {status}")))
 }
 
 /// The result for the checks that were made. `skipped` is how many were left out on request.
@@ -96,6 +110,22 @@ mod tests {
     use Confidence::{High, Low, Medium};
     use ProbeStatus::{Confirmed, Contradicted, PartiallyConfirmed};
     use proptest::prelude::*;
+
+    #[test]
+    fn an_error_page_stands_only_below_500_and_if_its_text_is_checked() {
+        let (held, wrong) = (Outcome::Held(String::new()), Outcome::Wrong(String::new()));
+        let (text, visible) = (Expectation::TextContains("Gone".into()), Expectation::Visible);
+        for (status, expected, outcome, fails) in [
+            (None, &visible, &held, false),
+            (Some(399), &visible, &held, false),
+            (Some(400), &visible, &held, true),
+            (Some(404), &text, &wrong, true),
+            (Some(404), &text, &held, false),
+            (Some(500), &text, &held, true),
+        ] {
+            assert_eq!(load_failure(status, [(expected, outcome)].into_iter()).is_some(), fails, "{status:?}");
+        }
+    }
 
     /// Each letter is a check: held, wrong, missing, minor or unobserved.
     fn sum(letters: &str, original: Confidence) -> ProbeResult {

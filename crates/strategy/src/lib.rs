@@ -18,6 +18,7 @@ pub mod caution;
 pub mod crawl;
 pub mod draft;
 pub mod explore;
+pub mod first_suite;
 #[cfg(test)]
 mod fixtures;
 pub mod flaky;

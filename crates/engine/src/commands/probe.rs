@@ -7,7 +7,6 @@ use uiproof_core::config;
 use uiproof_core::desktop::{MainCheck, Transport};
 use uiproof_core::duration::display;
 use uiproof_core::event::Event;
-use uiproof_core::expectation::Expectation;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::probe::{Confidence, Obstacle, ProbeCheck, ProbeResult, ProbeSpec};
 use uiproof_core::result::ServerOwner;
@@ -347,17 +346,11 @@ impl Prober<'_> {
         for check in checks {
             outcomes.push(observe(session, (&check.selector, None), &check.expect, &[], is_patient).await?);
         }
-        // A 4xx page is what was meant only if a check of its text says so.
-        let is_meant = checks.iter().zip(&outcomes).any(|(check, outcome)| {
-            outcome.holds() && matches!(check.expect, Expectation::TextContains(_) | Expectation::TextEquals(_))
-        });
-        match status {
-            Some(status @ 400..) if status >= 500 || !is_meant => Ok((
-                Some(vec![Outcome::Missing(format!("the page did not load: it returned {status}")); checks.len()]),
-                true,
-            )),
-            _ => Ok((Some(outcomes), false)),
-        }
+        let expected = checks.iter().map(|check| &check.expect);
+        Ok(match uiproof_judge::probe::load_failure(status, expected.zip(&outcomes)) {
+            Some(failure) => (Some(vec![failure; checks.len()]), true),
+            None => (Some(outcomes), false),
+        })
     }
 
     async fn keep_picture(&self, session: &Session, number: usize, page: &str) -> Result<String, String> {
