@@ -1,7 +1,7 @@
 //! `mcp`, through the official client SDK.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use serde_json::{Value as Json, json};
 
@@ -15,15 +15,14 @@ pub struct Client {
 
 impl Client {
     pub fn of(project: &Project) -> Self {
-        let mut node = Command::new("node");
-        node.arg(format!("{ROOT}/tests/e2e/mcp/client.js")).arg(project.command(&[]).get_program());
-        let mut node = node.current_dir(project.path()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut node = project.command_through(&["node", &format!("{ROOT}/tests/e2e/mcp/client.js")], &[]);
+        let mut node = node.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
         let mut lines = BufReader::new(node.stdout.take().unwrap()).lines();
         let greeting = serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap();
         Self { node: Owned(node), lines, greeting }
     }
 
-    fn order(&mut self, order: Json) -> Json {
+    pub fn order(&mut self, order: Json) -> Json {
         writeln!(self.node.0.stdin.as_ref().unwrap(), "{order}").unwrap();
         serde_json::from_str(&self.lines.next().unwrap().unwrap()).unwrap()
     }

@@ -1,5 +1,7 @@
 //! One secret, every command, and a search of all that they print and write.
 
+use serde_json::json;
+
 use crate::support::{Project, Server};
 
 const SECRET: &str = "Zq7wk3x &\"Kx9pq2m/é+Vw3rt8n";
@@ -35,19 +37,19 @@ fn no_command_gives_a_secret_away() {
         .flow("look", "", &["read_back, command: node -p 'JSON.stringify(process.env.SHOP_KEY)', timeout: 20s, expect: [{path: $, exists: true}]", "llm-check, criteria: 'It shows ${SHOP_KEY}'"])
         .committed()
         .file("src/Page.tsx", "export default 1");
-    let run = |name: &str, args: &[&str], code| {
-        let output = project.uiproof(args).exits(code).output();
+    let search = |name: &str, output: String| {
         project.write(&format!("output/{name}"), output);
         for sign in SIGNS {
             assert_eq!(project.files_holding(sign), [""; 0].map(std::path::PathBuf::from), "{sign} after {name}");
         }
     };
+    let run = |name: &str, args: &[&str], code| search(name, project.uiproof(args).exits(code).output());
     run("run", &["run", "--trace", "always", "--filmstrip", "--workers", "3"], 1);
     assert!(project.read("output/run").contains("${SHOP_KEY}"));
     run("probe", &["--json", "probe", "/", "--check", "#key", "text-equals:other"], 1);
     run("capture", &["capture", "--app", "node app.cjs {port}", "--steps", "visual-tests/save.yaml"], 1);
     run("judge", &["judge", "look"], 4);
-    let answer = serde_json::json!({"verdict": "FAIL", "confidence": "high", "saw": SECRET});
+    let answer = json!({"verdict": "FAIL", "confidence": "high", "saw": SECRET});
     let outside = Project::empty().file("answer.json", answer.to_string());
     run("review", &["review", "--answer", outside.path().join("answer.json").to_str().unwrap()], 1);
     run("plan", &["--json", "plan"], 0);
@@ -55,6 +57,16 @@ fn no_command_gives_a_secret_away() {
     run("skip", &["verify", "--skip", "--yes", "--reason", SECRET], 0);
     run("quarantine", &["quarantine", "stale", "--reason", SECRET], 0);
     run("look", &["look", "/"], 0);
+    let mut client = crate::mcp::Client::of(&project);
+    let spec = "assertions: [{page: /, checks: [{selector: '#key', expect: 'text-equals:other'}]}]";
+    for (tool, arguments) in
+        [("look", json!({})), ("probe", json!({"spec": spec})), ("run", json!({"filter": ["save"]}))]
+    {
+        let answer = client.order(json!({"name": tool, "arguments": arguments})).to_string();
+        assert!(answer.contains("SHOP_KEY"), "{answer}");
+        search("mcp", answer);
+    }
+    drop(client);
     run("doctor", &["doctor"], 2);
     run("calibrate", &["calibrate", "--faults", "1"], 4);
     let persona = ["--persona", "a clerk", "--objectives", "save", "--dev", "--max-flows", "1", "--max-pages", "2"];

@@ -76,7 +76,7 @@ fn no_failure_of_an_openai_server_is_a_pass_or_is_remembered() {
             Reply::json(json!({"choices": [{"finish_reason": reason, "message": message}]}))
         };
         if has("hangs") {
-            std::thread::sleep(std::time::Duration::from_secs(6));
+            std::thread::sleep(std::time::Duration::from_secs(12));
         }
         match () {
             () if has("refuses") => finished("stop", Some("I cannot help")),
@@ -87,10 +87,10 @@ fn no_failure_of_an_openai_server_is_a_pass_or_is_remembered() {
             () => finished("stop", None),
         }
     });
-    let judge = "provider: openai, model: m, api_key_env: JUDGE_KEY, retries: 0, timeout: 4s, concurrency: 5";
+    let judge = "provider: openai, model: m, api_key_env: JUDGE_KEY, retries: 0, timeout: 10s, concurrency: 5";
     let config = format!("judge: {{{judge}, base_url: '{}/v1'}}", server.url);
     let faults =
-        [("refuses", "I cannot help"), ("rambles", "cut off"), ("breaks", "answered 500"), ("hangs", "within 4s")];
+        [("refuses", "I cannot help"), ("rambles", "cut off"), ("breaks", "answered 500"), ("hangs", "within 10s")];
     let steps = faults.map(|(word, _)| format!("llm-check, criteria: {word}"));
     let steps: Vec<_> = ["open, url: /invoice"].into_iter().chain(steps.iter().map(String::as_str)).collect();
     let project = judged(&server, &config).env("JUDGE_KEY", KEY).flow("faults", "", &steps);

@@ -228,4 +228,57 @@ mod tests {
             assert!(vet(action, target, value).is_err(), "{action} {target} {value}");
         }
     }
+
+    #[test]
+    fn each_guard_on_an_order_holds_alone() {
+        let field = |name, form, kind| json!({"role": "field", "name": name, "target": name, "enabled": true, "form": form, "input": {"kind": kind}});
+        let button = |name, form, submits| json!({"role": "button", "name": name, "target": name, "enabled": true, "form": form, "submits": submits});
+        let page: Survey = serde_json::from_value(json!({
+            "url": "http://a.test/",
+            "forms": [{}, {}, {"action": "http://a.test/delete"}],
+            "controls": [
+                field("Title", 0, "text"),
+                button("Add", 0, true),
+                field("Word", 1, "password"),
+                button("Go", 1, true),
+                button("Hint", 1, false),
+                field("Which", 2, "text"),
+                button("Tidy", 2, false),
+                {"role": "link", "name": "Help", "target": "Help", "href": "http://a.test/help"},
+                {"role": "checkbox", "name": "Done", "target": "Done", "within": "li"},
+                {"role": "select", "name": "Size", "target": "Size"},
+            ],
+        }))
+        .unwrap();
+        let vet = |action: &str, target: &str, value: &str| {
+            Order { action: action.into(), target: target.into(), value: value.into() }.vet(&page, "http://a.test", &[])
+        };
+        for (action, target, value, key) in [
+            ("reload", "", "", "url"),
+            ("assert_text", "", "Saved", "expected"),
+            ("fill", "Title", "Milk", "value"),
+            ("select", "Size", "Large", "option"),
+            ("press", "Title", "Enter", "key"),
+            ("click", "Add", "", "value"),
+            ("click", "Hint", "", "value"),
+            ("click", "Which", "", "value"),
+            ("click", "Help", "", "value"),
+            ("uncheck", "Done in li", "", "value"),
+        ] {
+            let line = vet(action, target, value).unwrap_or_else(|why| panic!("{action} {target}: {why}"));
+            assert!(line.is(&[action]) && line.text(key) == value, "{line:?}");
+            assert!(target.starts_with(line.text("target")), "{line:?}");
+        }
+        for (action, target, value) in [
+            ("assert_text", "", " "),
+            ("fill", "Add", "Milk"),
+            ("press", "Title", "Delete"),
+            ("press", "Word", "Enter"),
+            ("click", "Go", ""),
+            ("click", "Tidy", ""),
+            ("press", "Which", "Enter"),
+        ] {
+            assert!(vet(action, target, value).is_err(), "{action} {target} {value}");
+        }
+    }
 }

@@ -203,3 +203,95 @@ impl Stage<'_> {
         (outcome, lost)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value as Json, json};
+
+    use super::*;
+
+    fn control(role: &str, name: &str, input: Json) -> Json {
+        json!({"role": role, "name": name, "target": name, "selector": name, "enabled": true, "form": 0, "input": input})
+    }
+
+    fn text(name: &str, value: &str) -> Json {
+        control("field", name, json!({"kind": "text", "value": value}))
+    }
+
+    fn switch(role: &str, name: &str, checked: bool, input: Json) -> Json {
+        let mut switch = control(role, name, input);
+        switch["checked"] = checked.into();
+        switch
+    }
+
+    fn page(controls: &[Json]) -> Survey {
+        serde_json::from_value(json!({"url": "http://a.test/ada/settings", "forms": [{}], "controls": controls}))
+            .unwrap()
+    }
+
+    /// The change of the first of `controls`.
+    fn first(controls: &[Json]) -> Option<Change> {
+        let page = page(controls);
+        let form = forms_of(&page).next().unwrap();
+        change(&form, form.fields[0].0, form.fields[0].1, 0)
+    }
+
+    #[test]
+    fn names_addresses_and_what_could_not_be_put_back_stay_as_they_are() {
+        let plain = || json!({"kind": "checkbox"});
+        for field in [text("Motto", "Onward"), text("Motto", ""), switch("checkbox", "Weekly mail", true, plain())] {
+            assert!(first(std::slice::from_ref(&field)).is_some(), "{field}");
+        }
+        for field in [
+            text("Motto", "ada"),
+            text("Email", "old"),
+            text("", "Onward"),
+            text("Delete after", "never"),
+            text("Motto", "{name}"),
+            text("Motto", &"a".repeat(2000)),
+            control("field", "Day", json!({"kind": "date", "value": "2020-01-01"})),
+            control("select", "Theme", json!({"kind": "select", "value": "", "options": ["Light", "Dark"]})),
+            switch("checkbox", "Make private", false, plain()),
+            switch("checkbox", "Agreed", true, json!({"kind": "checkbox", "required": true})),
+        ] {
+            assert!(first(std::slice::from_ref(&field)).is_none(), "{field}");
+        }
+    }
+
+    #[test]
+    fn a_form_that_configures_a_system_stays_as_it_is() {
+        let is_changed = |switches, fields| {
+            let switches = vec![switch("checkbox", "Wide", true, json!({"kind": "checkbox"})); switches];
+            first(&[switches, vec![text("Motto", ""); fields]].concat()).is_some()
+        };
+        assert!(is_changed(6, 6) && is_changed(2, 20));
+        assert!(!is_changed(7, 0) && !is_changed(3, 10));
+    }
+
+    #[test]
+    fn a_change_is_to_another_harmless_value_and_is_put_back() {
+        let values = |field: Json, key: &str| {
+            let change = first(&[field]).unwrap();
+            [change.set.text(key), change.restore.text(key), change.check.text("expect")].map(str::to_owned)
+        };
+        let number = |max: &str| control("field", "Rows", json!({"kind": "number", "value": "9", "max": max}));
+        assert_eq!(values(number("10"), "value"), ["10", "9", "value:10"]);
+        assert_eq!(values(number("9"), "value"), ["8", "9", "value:8"]);
+        let input = json!({"kind": "select", "value": "Keep", "options": ["Keep", "Delete", "Fold"]});
+        assert_eq!(values(control("select", "Old notes", input), "option"), ["Fold", "Keep", "text-equals:Fold"]);
+
+        let radio = |name, key, checked| switch("radio", name, checked, json!({"kind": "radio", "key": key}));
+        let radios = [radio("Dark", "look", false), radio("Wide", "size", true), radio("Light", "look", true)];
+        let change = first(&radios).unwrap();
+        assert_eq!([change.set.text("target"), change.restore.text("target")], ["Dark", "Light"]);
+        assert!(first(&radios[..2]).is_none(), "no choice could bring the empty group back");
+    }
+
+    #[test]
+    fn a_change_is_undone_only_if_its_own_field_has_the_old_value() {
+        let change = first(&[text("Motto", "Onward")]).unwrap();
+        let undone = |name, value| change.is_undone(&page(&[text(name, value)]));
+        let seen = [undone("Motto", "Onward"), undone("Motto", "Back"), undone("Title", "Onward")];
+        assert_eq!(seen, [Some(true), Some(false), None]);
+    }
+}
