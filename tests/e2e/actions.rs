@@ -27,6 +27,7 @@ fn a_target_is_what_a_person_would_call_the_control() {
         ("under-sticky-bar", format!("{far}<button onclick=\"@hit\">Save</button>{far}<div style='position:fixed;inset:auto 0 0;height:150px;background:#333a'></div>")),
         ("in-far-frame", format!("{far}<iframe style='margin-left:300px;border:20px solid' srcdoc=\"<div style=height:900px></div><button onclick=&quot;@hit&quot;>Save</button>\"></iframe>")),
         ("in-shadow", "<div><template shadowrootmode=open><button onclick=\"@hit\"><slot></slot></button></template>Save</div>".into()),
+        ("all-slot", "<div><template shadowrootmode=open><button style=all:unset onclick=\"@hit\"><slot></slot></button></template>Save</div>".into()),
         ("enabled-late", "<button id=b disabled onclick=\"@hit\">Save</button><script>setTimeout(()=>b.disabled=false,900)</script>".into()),
         ("sliding-in", "<style>@keyframes s{from{margin-left:900px}}</style><button style='animation:s 1s' onclick=\"@hit\">Save</button>".into()),
         ("handler-comes-late", "<button id=b>Save</button><script>import('/api/m?delay=600&type=text/javascript').then(()=>b.onclick=()=>@hit)</script>".into()),
@@ -67,6 +68,7 @@ fn a_filled_value_is_read_back() {
         .passes("replaces", with("<label>Name * <input id=n value=old></label><label>Name of firm <input></label>"))
         .passes("loose-label", with("<div><label>Name</label><textarea id=n></textarea></div>"))
         .passes("labelled-by", with("<b id=l>Name</b><div id=n contenteditable aria-labelledby=l>old</div>"))
+        .passes("custom-element", with("<label for=x>Name</label><x-field id=x><template shadowrootmode=open><input></template></x-field><script>const n=x.shadowRoot.firstChild</script>"))
         .passes("floating-label", with("<div style=position:relative><input id=n placeholder=Name><span style='position:absolute;inset:0'>Name</span></div>"))
         .passes("late-hydration", with("<input id=n placeholder=Name oninput='oninput=null;setTimeout(()=>value=\"\",100)'>"))
         .breaks("action-failed", "always-wiped", with("<input id=n placeholder=Name oninput='setTimeout(()=>value=\"\",100)'>"))

@@ -29,6 +29,7 @@ fn text_that_a_person_cannot_see_is_not_visible() {
         ("white", "color:#fff"),
         ("dark-on-dark", "color:#222;background:oklch(0.25 0 0)"),
         ("no-ink", "color:transparent"),
+        ("no-gradient", "color:transparent;background-clip:text"),
     ];
     let twins = styles
         .iter()
@@ -42,6 +43,7 @@ fn text_that_a_person_cannot_see_is_not_visible() {
             styled("position:relative")
                 + "<style>div::after{content:'';position:absolute;inset:0;background:#000}</style>",
         )
+        .breaks("check-failed", "open-but-clipped", "<style>::details-content{height:0;overflow:clip}</style><details open><summary>More</summary>Payment received</details><p style=height:99px>")
         .breaks("check-failed", "folded", "<h1>Bill</h1><details><summary>More</summary>Payment received</details>")
         .breaks(
             "check-failed",
@@ -72,6 +74,7 @@ fn text_that_a_person_can_see_is_visible() {
         .passes("white-on-gradient", styled("color:#fff;background:linear-gradient(#036,#063)"))
         .passes("white-on-sibling", "<div style='position:absolute;inset:0;background:#123'></div><p style='position:relative;color:#fff'>Payment received")
         .passes("gradient-text", styled("color:transparent;background:linear-gradient(red,blue);background-clip:text"))
+        .passes("open-details", "<style>::details-content{overflow:clip}</style><details open><summary>More</summary><p>Payment received</details>")
         .passes("dark-scheme", styled("") + "<style>:root{color-scheme:dark}</style>")
         .passes("pale", styled("color:#ccc"))
         .passes("no-clicks", styled("pointer-events:none"))

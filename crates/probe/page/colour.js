@@ -67,6 +67,12 @@ function backdrop(layers) {
   return colours.reduceRight((below, colour) => blend(colour, below), isDark ? [18, 18, 18, 1] : [255, 255, 255, 1]);
 }
 
+/** Whether a background shows through the letters. @param {CSSStyleDeclaration} style */
+function paintsText(style) {
+  const hasBackground = style.backgroundImage !== "none" || parseColour(style.backgroundColor)[3] > 0;
+  return style.backgroundClip.includes("text") && hasBackground;
+}
+
 /** Whether the text of `element` cannot be told from its background. @param {Element} element @param {Element[]} layers */
 function meltsIn(element, layers) {
   const style = getComputedStyle(element);
@@ -74,7 +80,7 @@ function meltsIn(element, layers) {
   const showsAnyway =
     style.textShadow !== "none" ||
     parseFloat(style.webkitTextStrokeWidth) > 0 ||
-    lineage(element).some((outer) => getComputedStyle(outer).backgroundClip === "text");
+    lineage(element).some((outer) => paintsText(getComputedStyle(outer)));
   if (showsAnyway) return false;
   const ink = parseColour(style.webkitTextFillColor || style.color);
   const behind = backdrop(layers);

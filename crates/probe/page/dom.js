@@ -76,12 +76,24 @@ function inScope(elements, within) {
   return elements.filter((element) => lineage(element).some((outer) => scopes.has(outer)));
 }
 
+/** Hit testing gives the host for its own text, which is drawn in a slot. @param {Element} host @param {number} x @param {number} y */
+function slotAt(host, x, y) {
+  const range = document.createRange();
+  const isHit = (/** @type {Text} */ text) => {
+    range.selectNodeContents(text);
+    return [...range.getClientRects()].some(
+      (box) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom,
+    );
+  };
+  return [...host.childNodes].filter((node) => node instanceof Text).find(isHit)?.assignedSlot;
+}
+
 /** The element at a point of the viewport. @param {number} x @param {number} y */
 function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
   while (element?.shadowRoot) {
     const inner = element.shadowRoot.elementFromPoint(x, y);
-    if (!inner || inner === element) break;
+    if (!inner || inner === element) return slotAt(element, x, y) ?? element;
     element = inner;
   }
   return element;

@@ -55,6 +55,12 @@ function labelsOf(element) {
     .flatMap((label) => label ?? []);
 }
 
+/** The labels of a custom element, which name the field inside it. @param {Element} host */
+function labelsOfHost(host) {
+  const labels = /** @type {Document | ShadowRoot} */ (host.getRootNode()).querySelectorAll("label");
+  return [...labels].filter((label) => label.control === host || (label.htmlFor !== "" && label.htmlFor === host.id));
+}
+
 /** Everything that a person might call the element. @param {Element} element */
 function namesOf(element) {
   const attributes = [
@@ -75,6 +81,7 @@ function namesOf(element) {
   }
   const host = /** @type {ShadowRoot} */ (element.getRootNode()).host;
   names.push(host?.getAttribute("label") ?? null, host?.getAttribute("aria-label") ?? null);
+  if (host && element.matches("input, select, textarea")) names.push(...labelsOfHost(host).map(contentName));
   return names.map((name) => normalize(name ?? "").trim()).filter(Boolean);
 }
 

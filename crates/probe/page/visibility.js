@@ -24,6 +24,16 @@ function isClippedAway(style) {
   return clipped || /^(inset\((50|100)%\)|circle\(0(px|%)?[ )])/.test(style.clipPath);
 }
 
+/** Whether `node` lies in a `<details>` whose content is styled away, even if it is open. @param {Node} node */
+function isFoldedAway(node) {
+  const parent = parentOf(node);
+  if (!(parent instanceof HTMLDetailsElement) || node.nodeName === "SUMMARY") return false;
+  const style = getComputedStyle(parent, "::details-content");
+  return (
+    (/hidden|clip/.test(style.overflowY) && parseFloat(style.height) < 4) || parseFloat(style.opacity) < MIN_OPACITY
+  );
+}
+
 /** @param {Element} element */
 function hiddenByStyle(element) {
   const chain = lineage(element);
@@ -31,7 +41,9 @@ function hiddenByStyle(element) {
   if (!box?.checkVisibility()) return "it is not rendered";
   if (getComputedStyle(element).visibility !== "visible") return "it has visibility: hidden";
   if (opacityOf(element) < MIN_OPACITY) return TRANSPARENT;
-  return chain.some((outer) => isClippedAway(getComputedStyle(outer))) ? "it is clipped away" : null;
+  return chain.some((outer) => isClippedAway(getComputedStyle(outer)) || isFoldedAway(outer))
+    ? "it is clipped away"
+    : null;
 }
 
 /** The boxes that an element paints in: its own, or else those of its content. @param {Element} element @returns {Box[]} */
@@ -131,6 +143,7 @@ function hiddenText(range) {
   if (!element) return "it is not rendered";
   const reason = hiddenByStyle(element);
   if (reason) return reason;
+  if (isFoldedAway(range.startContainer)) return "it is clipped away";
   const blur = (/** @type {Element} */ outer) => Number(/blur\(([\d.]+)/.exec(getComputedStyle(outer).filter)?.[1]);
   if (lineage(element).some((outer) => blur(outer) >= 4)) return "it is blurred";
   const lines = () => [...range.getClientRects()].filter((box) => area(box) > 0);

@@ -273,6 +273,8 @@ impl Walk<'_> {
                 self.click_on(&wanted, Button::Left, 1).await?;
                 self.settle(Patience::Action).await?;
             }
+            // The open list has shown every option, which is no sign that one was taken.
+            self.action_clock = self.clock();
             self.click_on(&option, Button::Left, 1).await?;
         }
         Ok(())

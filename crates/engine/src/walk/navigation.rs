@@ -76,6 +76,7 @@ impl Walk<'_> {
     pub(super) async fn begin_action(&mut self) -> Result {
         self.plan_dialogs().await?;
         self.session.enter_step(self.index + 1);
+        self.provisional.clear();
         (self.action_clock, self.pictured) = (self.clock(), None);
         Ok(())
     }

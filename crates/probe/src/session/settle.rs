@@ -89,6 +89,7 @@ impl Session {
             "quietMs": if patience == Patience::Absence { 150 } else { 20 },
             "loops": patience.is_thorough(),
             "paint": patience != Patience::Action,
+            "lazyImages": patience == Patience::Picture,
             "afterNetwork": after_network,
         });
         let frames = self.frames()?;
