@@ -112,13 +112,16 @@ mod tests {
             page("/orders/2", "/orders/2", 200),
             page("/account", "/login?next=/account", 200),
             page("/blog", "http://b.test/", 200),
+            page("/q?key=hunter22", "/q?key=hunter22", 200),
             page("/admin", "/admin", 403),
             page("/old", "/old", 404),
         ];
         let map = serde_json::from_value(json!({"base_url": "http://a.test", "pages": pages})).unwrap();
         let cart = parsed("help", "steps: [{action: open, url: /cart}]");
         let mut suite = FirstSuite::beside([&cart].into_iter(), ["Help"].into_iter());
-        suite.take(&map, false, &Redactor::default());
+        let mut redactor = Redactor::default();
+        redactor.add("hunter22", "${KEY}");
+        suite.take(&map, false, &redactor);
         let flows: Vec<_> = suite.subjects.iter().map(|subject| (&*subject.id, &*subject.address)).collect();
         assert_eq!(flows, [("help-2", "/help"), ("orders-id", "/orders/1"), ("login", "/login")]);
         assert_eq!(suite.notes, ["/old returned 404, and gets no flow"]);

@@ -324,6 +324,22 @@ mod tests {
     }
 
     #[test]
+    fn a_script_that_may_return_null_is_still_a_script() {
+        let sources =
+            sources(&[("src/App.jsx", "import './a'; <p>Shop</p>"), ("src/a.js", "export default () => null")]);
+        let subject = Site { sources: &sources, pages: &[] }.subject("src/a.js", "export default 1", &[]);
+        assert!(subject.marks().any(|mark| mark == Mark::Origin("src/App.jsx".into())));
+    }
+
+    #[test]
+    fn a_route_that_needs_a_parameter_is_named_for_a_reader() {
+        let file = "app/blog/[slug]/page.tsx";
+        let sources = sources(&[(file, "export default () => <Post />")]);
+        let subject = Site { sources: &sources, pages: &of_app(&sources, "", "") }.subject(file, "", &[]);
+        assert!(subject.gap(false).contains("its route /blog/… needs a parameter"), "{}", subject.gap(false));
+    }
+
+    #[test]
     fn added_text_must_show_even_if_the_component_does() {
         let rendered = [Mark::Origin("src/Dialog.jsx".into())];
         assert_eq!(proof("src/Dialog.jsx", "d = <i>Sure</i>", &rendered), None);
