@@ -235,6 +235,49 @@ fn a_flow_that_fails_once_is_flaky_and_subscribers_hear_of_it() {
 }
 
 #[test]
+fn a_list_that_fills_up_and_a_message_that_another_run_took_are_no_bugs() {
+    let (notes, message) = (Arc::new(Mutex::new(Vec::new())), Arc::new(Mutex::new("")));
+    let (listed, told) = (notes.clone(), message.clone());
+    let form = "<a href=/notes>Notes</a><form method=post><label>Title <input name=title></label><button>Add note</button></form>";
+    let server = Server::start()
+        .page("/login", "<button onclick=\"document.cookie='in=1';location='/'\">Enter</button>")
+        .route("/", move |request| {
+            if request.method == "GET" {
+                return Reply::html(form);
+            }
+            notes.lock().unwrap().push(request.body["title=".len()..].replace('+', " "));
+            *message.lock().unwrap() = "Note saved";
+            // The next page of the session gets the message, whoever asks for it.
+            std::thread::sleep(std::time::Duration::from_millis(400));
+            Reply::redirect("/done")
+        })
+        .route("/done", move |_| {
+            Reply::html(&format!("<h1>Thanks</h1><p>{}", std::mem::take(&mut *told.lock().unwrap())))
+        })
+        .route("/notes", move |request| {
+            let notes = listed.lock().unwrap();
+            let (first, rest) = notes.split_at(notes.len().min(3));
+            match request.query.contains_key("page") {
+                true => Reply::html(&format!("<h1>Notes</h1><li>{}", rest.join("<li>"))),
+                false if rest.is_empty() => Reply::html(&format!("<h1>Notes</h1><li>{}", first.join("<li>"))),
+                false => Reply::html(&format!("<h1>Notes</h1><li>{}<p><a href=?page=2>Next</a>", first.join("<li>"))),
+            }
+        });
+    let add = [
+        "open, url: /",
+        "fill, target: Title, value: Milk",
+        "click, target: Add note",
+        "assert_text, expected: Note saved",
+    ];
+    let project = Project::at(&server.url, "step_timeout: 1s")
+        .flow("_shared/login", "", &["open, url: /login", "click, target: Enter", "assert_text, expected: Title"])
+        .flow("add", "requires_auth: true", &add);
+    let args = [&TASK[..], &["--site", &server.url, "--flow", "visual-tests/add.yaml"]].concat();
+    let result = project.uiproof(&args).exits(0).json();
+    assert_eq!(flows_by(&result, "inconclusive"), ["The new item shows on /notes"], "{result:#}");
+}
+
+#[test]
 fn unclear_input_is_asked_about_and_bad_input_is_refused() {
     let server = Server::start();
     let project =

@@ -12,7 +12,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use uiproof_core::finding::Finding;
-use uiproof_core::result::Status;
+use uiproof_core::flow::{Action, Flow};
+use uiproof_core::result::{FlowResult, Status};
 use uiproof_core::rule::Rule;
 
 /// After this many rounds, a disagreement is for the owner to settle.
@@ -137,6 +138,20 @@ pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: Stand
     if counts { Vote::Fail } else { Vote::Inconclusive }
 }
 
+/// Whether `run` missed a fixed text after a write that was answered with a redirect.
+///
+/// A server keeps such a message in the session for the next page, which may be that of another run with the same login.
+pub fn misses_session_message(flow: &Flow, run: &FlowResult) -> bool {
+    let missed = run.finding.as_ref().filter(|finding| finding.rule == Rule::CheckFailed);
+    let Some(steps) = missed.and_then(|finding| flow.steps.get(..finding.step?)) else { return false };
+    let is_fixed = |action: &Action| matches!(action, Action::AssertText { expected, .. } if expected.is_constant());
+    let is_move = |action: &Action| action.is_input() || matches!(action, Action::Open { .. } | Action::Reload);
+    let sending = steps.iter().rposition(|step| is_move(&step.action)).and_then(|at| run.steps.get(at));
+    let mut requests = sending.into_iter().flat_map(|step| &step.detail.requests);
+    steps.last().is_some_and(|check| is_fixed(&check.action))
+        && requests.any(|request| request.method != "GET" && request.outcome.starts_with('3'))
+}
+
 #[cfg(test)]
 mod tests {
     use super::Vote::{EnvFailure, Fail, Inconclusive, Pass};
@@ -189,6 +204,28 @@ mod tests {
         }
         for rule in [Rule::NeedsJudge, Rule::InvalidFlow, Rule::LoginRedirect] {
             assert_eq!(votes(of(rule)), [Inconclusive; 3], "{rule:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_fixed_text_after_a_redirected_write_may_have_gone_to_another_run() {
+        let misses = |check: &str, method: &str, outcome: &str, rule| {
+            let flow = crate::fixtures::flow(&format!("steps: [{{action: click, target: Save}}, {check}]"));
+            let request = serde_json::json!({"method": method, "url": "/a", "outcome": outcome, "failed": false});
+            let click = serde_json::json!({"title": "", "held": true, "duration_ms": 0, "requests": [request]});
+            let mut run = FlowResult::deprecated("a", "a");
+            run.steps.push(serde_json::from_value(click).unwrap());
+            run.finding = Some(Finding::new(rule, "").in_step(flow.steps.len()));
+            misses_session_message(&flow, &run)
+        };
+        let message = "{action: assert_text, expected: Saved}";
+        assert!(misses(message, "POST", "303", Rule::CheckFailed));
+        assert!(
+            !misses(message, "POST", "200", Rule::CheckFailed) && !misses(message, "GET", "302", Rule::CheckFailed)
+        );
+        assert!(!misses(message, "POST", "303", Rule::RequestFailed));
+        for other in ["{action: assert_text, expected: 'A {session_id}'}", &format!("{{action: reload}}, {message}")] {
+            assert!(!misses(other, "POST", "303", Rule::CheckFailed), "{other}");
         }
     }
 

@@ -45,7 +45,7 @@ impl Risk {
                 "delet|remov|destroy|wipe|erase|purge|trash|discard|danger|destructive|revoke|deactivat|terminat|unsubscribe",
                 "|supprim|effacer|lösch|loesch|entfern|elimin|borrar|exclu[ií]r|apagar|verwijder|usuń|удал|削除|删除|刪除|삭제|🗑",
                 "|leeren|kündig|kuendig|zurücksetz|archivier|stornier|verwerfen|réinitialis|résili|vaciar|restablecer",
-                "|(?:^|[^a-z])(?:vider|del|drop|clear|empty|reset|archive|prune|clean ?up|nuke|leave|disable|start over",
+                "|(?:^|[^a-z])(?:vider|del|drop|clear|empty|reset|archive|prune|clean ?up|nuke|leave|disable|start over|write off",
                 "|close (?:my )?account|cancel (?:my |the |this )?(?:order|subscription|plan|account|booking|membership))(?:$|[^a-z])"
             ),
             Self::Pay => concat!(

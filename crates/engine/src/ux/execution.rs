@@ -9,9 +9,9 @@ use uiproof_core::result::FlowResult;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::counted;
 use uiproof_core::trace::TraceMode;
-use uiproof_judge::consensus::{self, Consensus, Vote};
+use uiproof_judge::consensus::{self, Consensus, Standing, Vote};
 use uiproof_notify::{Notice, Occasion};
-use uiproof_strategy::explore::Scout;
+use uiproof_strategy::explore::{self, Scout};
 use uiproof_strategy::scope::runs_alone;
 
 use super::exploring::GRACE;
@@ -31,6 +31,9 @@ pub(super) struct Execution {
     pub verdict: Vote,
     pub trace_path: Option<String>,
     pub screenshots: Vec<String>,
+    /// Whether it missed its item only because that is on a later page of the list.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub paged_away: bool,
     /// Its paths are relative to the run's folder.
     pub result: FlowResult,
 }
@@ -69,6 +72,9 @@ impl Record {
         // It worked once, and what it left behind may be all that stands in its way.
         if proposal.may_not_repeat && self.runs().all(is_soft) {
             return Consensus::Disputed;
+        }
+        if self.runs().any(|run| run.paged_away) && self.runs().all(|run| run.verdict != Vote::Fail) {
+            return Consensus::Inconclusive;
         }
         let rehearsal = proposal.failed_rehearsal.then(|| vec![Vote::Fail]);
         consensus::pool(&rehearsal.into_iter().chain(self.votes()).collect::<Vec<_>>())
@@ -130,6 +136,20 @@ async fn undo(rig: Rig<'_>, flow: &Authored) {
     }
 }
 
+/// Whether an explorer's flow has missed its item because the runs before it have filled the list's first page.
+async fn is_paged_away(rig: Rig<'_>, flow: &Authored, result: &FlowResult) -> bool {
+    let missed = result.finding.as_ref().filter(|finding| finding.rule == Rule::CheckFailed);
+    let proposal = &flow.plan.proposal;
+    let Some(step) = missed.and_then(|finding| finding.step).filter(|_| proposal.standing == Standing::Grounded) else {
+        return false;
+    };
+    let camp = Camp::new(rig, &[]);
+    let mut scout = camp.scout();
+    let found = rig.engine.cancel.run_until_cancelled(explore::is_paged_away(&mut scout, proposal, step)).await;
+    scout.close().await;
+    found == Some(true)
+}
+
 /// Has `executor` run `flow`, unless it did before the run was cut short. Both numbers count from 1.
 async fn run_once(
     rig: Rig<'_>,
@@ -177,9 +197,17 @@ async fn run_once(
         *path = files::relative(if whole == recorded && has_trace { &trace } else { &whole }, &store.dir);
     }
     let pictures = result.screenshot.iter().chain(result.evidence.iter().filter(|path| path.ends_with(".png")));
-    let verdict = consensus::vote(result.finding.as_ref(), &result.trace.refusals, flow.plan.proposal.standing);
+    let vote = consensus::vote(result.finding.as_ref(), &result.trace.refusals, flow.plan.proposal.standing);
+    let shares_session = round == 1 && !runs_alone(&flow.flow) && flow.flow.requires_auth;
+    let paged_away = vote == Vote::Fail && Box::pin(is_paged_away(rig, flow, &result)).await;
+    let verdict = match vote {
+        _ if paged_away => Vote::Inconclusive,
+        Vote::Fail if shares_session && consensus::misses_session_message(&flow.flow, &result) => Vote::EnvFailure,
+        vote => vote,
+    };
     let execution = Execution {
         verdict,
+        paged_away,
         trace_path: has_trace.then(|| store.cite(&trace)),
         screenshots: pictures.map(|path| store.cite(path)).collect(),
         result,
@@ -334,6 +362,7 @@ mod tests {
                 verdict: *vote,
                 trace_path: None,
                 screenshots: vec![],
+                paged_away: false,
                 result: result.clone(),
             };
             Record(vec![votes.iter().map(run).collect()]).counted().map(|run| run.verdict).collect()

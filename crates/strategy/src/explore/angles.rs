@@ -129,12 +129,11 @@ impl Stage<'_> {
             let lists_it = item.is_some_and(|item| item.places.iter().any(|(address, _)| *address == page.address));
             let is_named = says::is_about(&label, &self.literal.topics);
             let last = page.route.rsplit('/').next().unwrap_or_default();
-            let names_nothing = says::topics(&label).iter().all(|topic| ["title", "name"].contains(&topic.as_str()));
+            let (names_nothing, takes_only_keys) = says::search_terms(&label);
             let is_placed = lists_it && says::is_about(last, &self.literal.topics)
                 || is_only && !says::is_help(&form.context()) && (lists_it || says::searches(last));
-            let must_find = item.is_some_and(Item::is_kept)
-                && !says::names_a_key(&label)
-                && (is_named || names_nothing && is_placed);
+            let must_find =
+                item.is_some_and(Item::is_kept) && !takes_only_keys && (is_named || names_nothing && is_placed);
             let way = if item.is_some() { self.with_item(Some(&page.address)) } else { Way::to(page) };
             let mut idea = Idea::new(&way, Subject::Search { signature: form.signature(), must_find }, "the search");
             if form.form.action.is_some() || field.region != Region::Main {

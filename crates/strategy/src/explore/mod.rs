@@ -31,6 +31,7 @@ pub use dictated::{Dictation, Order, outline};
 pub use distill::{Distilled, Proposer, distill};
 pub use ideas::{Idea, rehearse};
 pub use literal::{Literal, login_steps, sign_in_prefix, study};
+pub use paging::is_paged_away;
 pub use sight::{Exchange, Scout, Sight};
 pub use vocabulary::topics;
 

@@ -2,7 +2,7 @@
 
 use uiproof_core::survey::{Control, Role, Survey};
 
-use super::{Scout, act, vocabulary as says};
+use super::{Proposal, Scout, act, vocabulary as says};
 use crate::crawl::{is_safe_link, route_of};
 
 const MAX_PAGES: usize = 8;
@@ -38,6 +38,19 @@ pub(super) async fn may_come_later(scout: &mut impl Scout, page: &Survey, text: 
         page = sight.page;
     }
     true
+}
+
+/// Whether the check of a flow's own item at `step`, from 1, fails because the list has grown since the rehearsal.
+pub async fn is_paged_away(scout: &mut impl Scout, proposal: &Proposal, step: usize) -> bool {
+    let Some((check, before)) = proposal.flow.steps.get(..step).and_then(<[_]>::split_last) else { return false };
+    let text = check.text("expected");
+    // A rehearsal that suspects a loss has paged through the list already.
+    if proposal.suspicion.is_some() || !check.is(&["assert_text"]) || !text.contains("{session_id}") {
+        return false;
+    }
+    scout.restart(&proposal.flow.keys, false).await;
+    let sight = scout.take(before).await;
+    sight.go_on().is_ok() && !sight.shows(scout, text) && may_come_later(scout, &sight.page, text).await
 }
 
 #[cfg(test)]

@@ -93,6 +93,13 @@ pub(super) fn is_about(text: &str, wanted: &[String]) -> bool {
     topics(text).iter().any(|topic| wanted.iter().any(|one| one == topic || extends(one, topic) || extends(topic, one)))
 }
 
+/// Whether the `label` of a search names no kind of thing, and whether it asks for numbers or codes alone.
+pub(super) fn search_terms(label: &str) -> (bool, bool) {
+    let is_name = |topic: &String| ["title", "name"].contains(&topic.as_str());
+    let topics = topics(label);
+    (topics.iter().all(|topic| is_name(topic) || names_a_key(topic)), names_a_key(label) && !topics.iter().any(is_name))
+}
+
 /// Whether `name` has a price in it. Only on a button is that a sign of paying.
 pub(super) fn names_a_price(name: &str) -> bool {
     pattern!(r"(?i)[$€£¥] ?\d|\d ?(?:[$€£]|usd|eur\b|gbp|chf)|(?:/|per )(?:mo|month|year|yr)\b").is_match(name)
@@ -101,6 +108,12 @@ pub(super) fn names_a_price(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_search_by_name_or_by_code_takes_names() {
+        let terms = ["Search by name or SKU", "Find by SKU", "Search people by name"].map(search_terms);
+        assert_eq!(terms, [(true, false), (true, true), (false, false)]);
+    }
 
     #[test]
     fn topics_are_the_things_that_a_text_names() {
