@@ -22,6 +22,7 @@ mod processes;
 mod report;
 mod scale;
 mod screens;
+mod second_look;
 mod secrets;
 mod sessions;
 mod setup;

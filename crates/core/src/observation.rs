@@ -97,6 +97,8 @@ pub struct ElementState {
     pub checked: Option<bool>,
     /// Whether it has the focus.
     pub focused: bool,
+    /// Whether it shows, and the last input has not changed it.
+    pub old: bool,
     /// Its visible text, where that was asked for.
     pub text: String,
     /// Its value, if it is a field and the text was asked for.
@@ -130,6 +132,8 @@ pub struct TextSighting {
     pub visible: usize,
     /// Whether it has been visible since the last action, if only briefly.
     pub flashed: bool,
+    /// Whether it showed there before the last input.
+    pub old: bool,
     /// Why it cannot be seen where the page does have it.
     pub obstacle: Option<String>,
     /// The places in scope where it could be without being seen.

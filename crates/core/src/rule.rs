@@ -67,6 +67,7 @@ rules! {
     RequestFailed "request-failed" BuiltIn "A 5xx or network failure of the page, or of a request that an action caused." => "check why that request failed",
     RequestPending "request-pending" BuiltIn "A write that an action sent was never answered." => "check why the server does not answer",
     WriteRefused "write-refused" BuiltIn "The page claimed success, and took it back when the write was refused." => "check why the server refused the write",
+    CheckUndone "check-undone" BuiltIn "A check held before the page had answered an action, and not after." => "check why the page took it back",
     ErrorPage "error-page" BuiltIn "A 4xx page on which no later check holds." => "check the address, or add a check of what this page should show",
     LoginRedirect "login-redirect" BuiltIn "A sign-in page in place of the page that was asked for." => "set `requires_auth: true`, or check for the sign-in page if it is meant",
     BlankScreen "blank-screen" BuiltIn "The screen shows nothing." => "check why the page renders nothing",

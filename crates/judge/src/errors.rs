@@ -133,6 +133,12 @@ pub fn refused_write<'a>(activity: &'a Activity, terms: &Terms, since: u64) -> O
     activity.requests.iter().filter(is_refused).find(|request| judge.is_input_write(request) && !is_meant(request))
 }
 
+/// The first write of the app that an input sent, and that was still open when the clock stood at `at`.
+pub fn write_answered_after<'a>(activity: &'a Activity, terms: &Terms, at: u64) -> Option<&'a Request> {
+    let judge = Judge::new(activity, terms);
+    activity.requests.iter().find(|request| request.answered > Some(at) && judge.is_input_write(request))
+}
+
 /// The 4xx statuses with which the app turned down what the flow asked of it. A rate limit counts for any request.
 pub fn refusals(activity: &Activity, terms: &Terms) -> BTreeSet<u16> {
     let judge = Judge::new(activity, terms);
@@ -367,6 +373,14 @@ mod tests {
         assert_eq!(fails(LogKind::Exception, &[], 0), Some(Rule::UncaughtError));
         assert_eq!(fails(LogKind::Browser, &[], 0), None);
         assert_eq!(fails(LogKind::Warn, &[], 1), Some(Rule::Uncertain));
+    }
+
+    #[test]
+    fn a_write_is_open_until_its_answer() {
+        let is_open = |request, at| {
+            write_answered_after(&Activity { requests: vec![request], ..Activity::default() }, &terms(), at).is_some()
+        };
+        assert!(is_open(sent("POST", 200), 19) && !is_open(sent("POST", 200), 20) && !is_open(sent("GET", 200), 19));
     }
 
     #[test]

@@ -69,6 +69,7 @@ function inspectMatches({ selector, within, text, exhaustive, typed }) {
         enabled: isEnabled(element),
         checked: isChecked(element),
         focused: element === focusedElement(),
+        old: !hidden && !exhaustive && seen <= 20 && predatesInput(element),
         text: !text
           ? ""
           : isLabelOnly
@@ -108,14 +109,17 @@ function findText({ text, id, within, typed, exhaustive }) {
   if (target?.some((element) => valueOf(element) !== null)) typed = [];
   /** @param {Parameters<typeof gatherText>[1]} options */
   const search = (options) => {
-    const found = { visible: 0, obstacle: /** @type {string | null} */ (null) };
+    const found = { visible: 0, old: false, obstacle: /** @type {string | null} */ (null) };
     for (const gathered of roots.map((root) => gatherText(root, options))) {
       if (!textPattern(text).test(gathered.text)) continue;
       seeingAllLayers(() => {
         for (const { reason, node } of occurrences(text, gathered)) {
           const element = node instanceof Element ? node : parentOf(node);
           if (!reason) found.visible++;
-          if (!reason && element && !exhaustive) return void askedFor.add(element);
+          if (!reason && element && !exhaustive) {
+            found.old = predatesInput(element);
+            return void askedFor.add(element);
+          }
           if (reason === TRANSPARENT && element && !exhaustive && !found.obstacle) coaxIntoView(element);
           found.obstacle ??= reason;
         }

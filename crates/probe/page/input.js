@@ -86,7 +86,7 @@ async function aim({ id, intent }) {
     point = samplePoints(inView(element.getBoundingClientRect(), element))[0] ?? point;
   if ("blocked" in point) return point;
   aimedClick = intent === "click" ? { element, missed: null } : null;
-  beginInput();
+  beginAction();
   return {
     ...point,
     checked: isChecked(element),
@@ -220,7 +220,7 @@ function pickOptions({ id, options }) {
 /** @param {{id?: number | null, to: "target" | "top" | "bottom" | {by: number}}} request */
 function scrollPage({ id, to }) {
   const element = typeof id === "number" ? offeredElement(id) : null;
-  beginInput();
+  beginAction();
   if (to === "target") return void (element && centre(() => element.getBoundingClientRect(), element));
   const page = document.scrollingElement ?? document.documentElement;
   const overflows = (/** @type {Element} */ box) =>

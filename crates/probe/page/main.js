@@ -3,7 +3,7 @@
 /** @type {Record<string, (request: any) => unknown>} */
 const CALLS = {
   settle: async (patience) => (await settle(patience), wipedFields()),
-  beginInput: () => (beginInput(), isPassword(focusedElement() ?? document.documentElement)),
+  beginInput: () => (beginAction(), isPassword(focusedElement() ?? document.documentElement)),
   insertText: (text) => document.execCommand("insertText", false, text),
   forgetFills: () => filledFields.clear(),
   checkedState: ({ id }) => [offeredElement(id)].map((element) => element && isChecked(element))[0],

@@ -19,6 +19,8 @@ const reportedAlerts = new WeakMap();
 const changeCounts = new WeakMap();
 /** @type {Set<WeakRef<ShadowRoot>>} */
 const watchedShadows = new Set();
+/** The nodes that have changed since the flow's last input; null before its first, or if they are many. @type {Set<Node> | null} */
+let touchedNodes = null;
 let lookPlanned = false;
 /** How often the DOM has changed. */
 let domRevision = 0;
@@ -44,6 +46,7 @@ function watchDom() {
 /** @param {MutationRecord[]} records */
 function noteChanges(records) {
   domRevision++;
+  noteTouched(records);
   const caused = !currentCause().background;
   // What shows before the page's scripts have run may never have been meant to.
   if (!scriptsHaveRun) return void (lastActivity = native.now());
@@ -60,6 +63,30 @@ function noteChanges(records) {
       if (element) noteChanged(element);
     }
   }
+}
+
+/** Marks the start of a step's input, which may send many events. */
+function beginAction() {
+  beginInput();
+  touchedNodes = new Set();
+}
+
+/** @param {MutationRecord[]} records */
+function noteTouched(records) {
+  for (const { addedNodes, target } of touchedNodes ? records : []) {
+    for (const node of addedNodes.length ? addedNodes : [target]) touchedNodes?.add(node);
+  }
+  if (touchedNodes && touchedNodes.size > 500) touchedNodes = null;
+}
+
+/** Whether the last input is known to have left `element` as it was. Messages go by themselves. @param {Element} element */
+function predatesInput(element) {
+  const fleeting = `${ALERTS}, ${POLITE_ALERTS}, ${SPINNERS}, [role="tooltip"], [class*="toast" i], [class*="flash" i]`;
+  if (!touchedNodes || lineage(element).some((outer) => outer.matches(fleeting))) return false;
+  return [...touchedNodes].every((node) => {
+    const touched = node instanceof Element ? node : parentOf(node);
+    return !touched || !(encloses(touched, element) || encloses(element, touched));
+  });
 }
 
 /** @param {Element} element */

@@ -13,10 +13,11 @@ use uiproof_core::text::{mentions, normalize};
 use uiproof_judge::{Outcome, address, element, errors};
 use uiproof_probe::{BrowserError, Look, Patience, Session, TextScope};
 
+use super::second_look::Doubt;
 use super::waiting::retry;
 use super::{Halt, Result, Walk};
 
-/// One look at whether `selector` meets `expectation`.
+/// One look at whether `selector` meets `expectation`, and at whether all that shows of it is older than the last input.
 ///
 /// An absence needs an anchor: it does not count on a page that is blank. While `is_patient`, it does not count on
 /// one that still shows a loading indicator either.
@@ -26,11 +27,13 @@ pub(crate) async fn observe(
     expectation: &Expectation,
     typed: &[String],
     is_patient: bool,
-) -> Result<Outcome, BrowserError> {
+) -> Result<(Outcome, bool), BrowserError> {
     let screen = if expectation.is_negative() { Some(session.screen().await?) } else { None };
     let look = Look { text: element::needs_text(expectation), exhaustive: expectation.needs_settled_page(), typed };
-    let outcome = element::judge(expectation, &session.matches(selector, within, look).await?);
-    Ok(match screen.filter(|_| outcome.holds()) {
+    let matches = session.matches(selector, within, look).await?;
+    let outcome = element::judge(expectation, &matches);
+    let is_old = matches.elements.iter().all(|element| element.old || !element.shows());
+    let outcome = match screen.filter(|_| outcome.holds()) {
         Some(screen) if !screen.has_content => {
             Outcome::Missing("the page shows nothing yet, so absence proves nothing".to_owned())
         }
@@ -38,7 +41,8 @@ pub(crate) async fn observe(
             Outcome::Unobserved(format!("the page is still loading: {}", screen.spinners[0]))
         }
         _ => outcome,
-    })
+    };
+    Ok((outcome, is_old))
 }
 
 /// The finding for a check that does not hold.
@@ -82,8 +86,9 @@ impl Walk<'_> {
             );
         }
         match retry!(self, wait, self.sight(&text, target, true)) {
-            Ok(shown_at) => {
+            Ok((shown_at, is_old)) => {
                 self.confirm();
+                self.held(&text, self.doubt_about(&text, shown_at, is_old));
                 self.last_text = Some((self.index, shown_at));
                 Ok(())
             }
@@ -101,8 +106,8 @@ impl Walk<'_> {
         }
     }
 
-    /// One look for a text. Gives the activity's clock at which it showed.
-    async fn sight(&self, text: &str, target: Option<&Target>, counts_flashes: bool) -> Result<u64> {
+    /// One look for a text. Gives the activity's clock at which it showed, and whether it is older than the last input.
+    pub(super) async fn sight(&self, text: &str, target: Option<&Target>, counts_flashes: bool) -> Result<(u64, bool)> {
         let flashed_at = || {
             let since_action =
                 |flash: &&uiproof_core::observation::Flash| flash.at > self.action_clock && mentions(&flash.text, text);
@@ -111,7 +116,7 @@ impl Walk<'_> {
                 .filter(|_| counts_flashes)
         };
         if let Some(at) = flashed_at().filter(|_| target.is_none()) {
-            return Ok(at);
+            return Ok((at, false));
         }
         let element = self.scope_element(target).await?;
         let before = self.clock();
@@ -119,7 +124,7 @@ impl Walk<'_> {
         let seen =
             self.session.find_text(text, element.as_ref().map_or(TextScope::Page, TextScope::Element), look).await?;
         if seen.visible > 0 || seen.flashed && counts_flashes {
-            return Ok(flashed_at().unwrap_or(before));
+            return Ok((flashed_at().unwrap_or(before), seen.old && !seen.flashed));
         }
         let finding = Finding::new(Rule::CheckFailed, "expected text is not visible");
         Err(match seen.obstacle {
@@ -201,11 +206,10 @@ impl Walk<'_> {
             .await;
             let expected = format!("{selector} {expectation} within {}", display(wait.limit));
             let is_last_try = wait.left().is_zero();
-            match seen
-                .map_err(Halt::from)
-                .and_then(|outcome| unless_held(outcome, Rule::CheckFailed, "the check does not hold", expected))
-            {
-                Ok(()) => break Ok(()),
+            match seen.map_err(Halt::from).and_then(|(outcome, is_old)| {
+                unless_held(outcome, Rule::CheckFailed, "the check does not hold", expected).map(|()| is_old)
+            }) {
+                Ok(is_old) => break Ok(is_old),
                 Err(halt) => match wait.again(&self.session, halt).await {
                     Err(Halt::Finding(finding)) if finding.rule == Rule::Uncertain && !is_last_try => {}
                     Err(halt) => break Err(halt),
@@ -213,10 +217,18 @@ impl Walk<'_> {
                 },
             }
         };
-        if outcome.is_ok() && !expectation.is_negative() {
+        let is_old = outcome?;
+        if !expectation.is_negative() {
             self.confirm();
         }
-        outcome
+        match expectation {
+            Expectation::Checked | Expectation::Unchecked => self.held(&selector, Some(Doubt::Switch)),
+            Expectation::Visible | Expectation::TextContains(_) | Expectation::TextEquals(_) => {
+                self.held(&selector, is_old.then_some(Doubt::Old));
+            }
+            _ => self.supersede(&selector),
+        }
+        Ok(())
     }
 
     /// A script may write, so it runs once even when its value is checked.

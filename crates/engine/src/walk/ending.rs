@@ -36,6 +36,7 @@ impl Walk<'_> {
             self.refuse_login_page(self.flow.steps.len()).await?;
             self.require_effects().await?;
             self.refuse_retraction().await?;
+            self.look_again().await?;
             self.final_picture().await?;
             self.trace_marks().await?;
         }
@@ -150,7 +151,7 @@ impl Walk<'_> {
             Rule::TargetMissing | Rule::Timeout | Rule::BlankScreen => {
                 other.rule != Rule::ErrorAlert && other.rule != Rule::ConsoleError
             }
-            Rule::NeedsJudge => other.rule != Rule::RequestPending,
+            Rule::NeedsJudge | Rule::CheckUndone => other.rule != Rule::RequestPending,
             _ => false,
         };
         if let Some(deeper) = findings.iter().find(outranks) {

@@ -13,6 +13,7 @@ mod questions;
 mod read_back;
 mod record;
 mod scout;
+mod second_look;
 mod story;
 mod trace;
 mod waiting;
@@ -77,6 +78,7 @@ struct Walk<'a> {
     inbox: mail::Inbox,
     /// The latest positive check, if it was for a text, with the clock at which that text showed.
     last_text: Option<(usize, u64)>,
+    provisional: Vec<second_look::Provisional>,
     /// The pictures stored so far.
     pictures: Vec<PathBuf>,
     /// The page as the latest picture shows it, if no action has come since.
@@ -238,6 +240,7 @@ impl<'a> Walk<'a> {
             data: questions::Data::default(),
             inbox: mail::Inbox::default(),
             last_text: None,
+            provisional: Vec::new(),
             pictures: Vec::new(),
             pictured: None,
             rig,
@@ -325,6 +328,10 @@ impl<'a> Walk<'a> {
         if step.action.is_input() {
             self.prepare_input().await?;
         }
+        if matches!(step.action, Action::Wait { .. } | Action::Mail(_) | Action::LlmWait(_) | Action::Dialog { .. }) {
+            // The flow lets time pass, in which the page may move on.
+            self.provisional.clear();
+        }
         match &step.action {
             Action::Open { url } => self.open(&self.text(url)).await,
             Action::Reload => self.reload().await,
@@ -363,6 +370,7 @@ impl<'a> Walk<'a> {
 
     /// Takes in what the settled page shows, before an action changes it.
     async fn look_back(&mut self) -> Result {
+        self.look_again().await?;
         self.sample_effects().await?;
         self.trace_marks().await
     }

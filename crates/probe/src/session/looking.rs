@@ -118,6 +118,7 @@ impl Session {
                 found = TextSighting { obstacle: Some(reason), ..TextSighting::default() };
             }
             (all.visible, all.flashed) = (all.visible + found.visible, all.flashed || found.flashed);
+            all.old |= found.old;
             all.obstacle = all.obstacle.or(found.obstacle);
             all.blind_spots.append(&mut found.blind_spots);
         }
