@@ -76,8 +76,10 @@ fn an_open_list_does_not_show_that_an_option_was_taken() {
              <ul role=listbox id=l hidden onclick='hidden=true;{then}'><li role=option>Norway<li role=option>Peru</ul>"
         )
     };
+    let slide = "<style>@keyframes s{from{translate:0 1500px}} ul{position:fixed;animation:s .45s linear}</style>";
     Twins::of(&["select, target: Country, option: Peru", "assert_text, expected: Peru"])
         .passes("taken", list("b.textContent=event.target.textContent"))
         .breaks("check-failed", "ignored", list(""))
+        .breaks("check-failed", "ignored-after-sliding-in", list("") + slide)
         .run();
 }

@@ -69,6 +69,8 @@ function noteChanges(records) {
 function beginAction() {
   beginInput();
   touchedNodes = new Set();
+  // A late look at these would put what an earlier action has shown down to this one.
+  changedElements.clear();
 }
 
 /** @param {MutationRecord[]} records */

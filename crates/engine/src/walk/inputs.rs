@@ -146,9 +146,9 @@ impl Walk<'_> {
         self.suggesting(wanted, outcome).await
     }
 
-    /// From here on, the flow is never repeated.
+    /// Just before an input. From here on the flow is never repeated, and only what shows from here on is an answer.
     fn commit(&mut self) {
-        self.may_have_written = true;
+        (self.may_have_written, self.action_clock) = (true, self.clock());
     }
 
     pub(super) async fn click(&mut self, target: &Target, button: Button, count: usize) -> Result {
@@ -273,8 +273,6 @@ impl Walk<'_> {
                 self.click_on(&wanted, Button::Left, 1).await?;
                 self.settle(Patience::Action).await?;
             }
-            // The open list has shown every option, which is no sign that one was taken.
-            self.action_clock = self.clock();
             self.click_on(&option, Button::Left, 1).await?;
         }
         Ok(())
