@@ -89,7 +89,7 @@ pub(super) enum Subject {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Idea {
     way: Way,
-    subject: Subject,
+    pub(super) subject: Subject,
     /// What it is about, in words.
     pub title: String,
     /// The same for two ideas that would be rehearsed to the same end, as a form in every page's header would.

@@ -15,6 +15,8 @@ mod ideas;
 mod literal;
 mod paging;
 mod places;
+#[cfg(test)]
+mod rehearsals;
 mod settings;
 mod sight;
 mod values;
