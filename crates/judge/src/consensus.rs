@@ -133,6 +133,8 @@ pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: Stand
         // A site that turns a made-up value down is doing its job.
         _ if [400, 401, 403, 409, 422].iter().any(|status| refusals.contains(status)) => false,
         (Rule::CheckFailed | Rule::ErrorPage | Rule::ErrorAlert | Rule::BlankScreen, Standing::Grounded) => true,
+        // No input and no guess explains a method that the server does not serve.
+        (Rule::EffectNotWitnessed, Standing::Grounded) => refusals.contains(&405),
         _ => false,
     };
     if counts { Vote::Fail } else { Vote::Inconclusive }
@@ -194,6 +196,8 @@ mod tests {
         assert_eq!(votes(of(Rule::CheckFailed)), [Fail, Fail, Inconclusive]);
         assert_eq!(votes(of(Rule::TargetMissing)), [Fail, Inconclusive, Inconclusive]);
         assert_eq!(refused(of(Rule::CheckFailed), [422].into()), [Fail, Inconclusive, Inconclusive]);
+        assert_eq!(votes(of(Rule::EffectNotWitnessed)), [Fail, Inconclusive, Inconclusive]);
+        assert_eq!(refused(of(Rule::EffectNotWitnessed), [405].into()), [Fail, Fail, Inconclusive]);
         assert_eq!(refused(of(Rule::CheckFailed), [429].into()), [EnvFailure; 3]);
         assert_eq!(
             votes(of(Rule::CheckFailed).actual("the page shows \"It returned 429\"")),

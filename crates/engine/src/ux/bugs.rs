@@ -30,7 +30,9 @@ fn what_happened(flow: &Authored, finding: Option<&Finding>) -> String {
         format!("{}{wanted}{cause}", excerpt(&finding.reason(), 240))
     };
     match (finding, &proposal.suspicion) {
-        (Some(finding), Some(suspicion)) if finding.rule == Rule::CheckFailed => suspicion.clone(),
+        (Some(finding), Some(suspicion)) if matches!(finding.rule, Rule::CheckFailed | Rule::EffectNotWitnessed) => {
+            suspicion.clone()
+        }
         (Some(finding), _) => told(finding),
         (None, suspicion) => format!("{}, in the rehearsal", suspicion.as_deref().unwrap_or_default()),
     }

@@ -111,10 +111,14 @@ impl Proposal {
     fn causing(mut self, write: Option<&Exchange>) -> Self {
         if let Some(write) = write {
             self.writes = true;
-            let effects = self.flow.keys.entry("expected_user_effects").or_insert_with(|| json!([]));
-            effects.as_array_mut().into_iter().for_each(|effects| effects.push(write.as_effect()));
+            self.require(write);
         }
         self
+    }
+
+    fn require(&mut self, request: &Exchange) {
+        let effects = self.flow.keys.entry("expected_user_effects").or_insert_with(|| json!([]));
+        effects.as_array_mut().into_iter().for_each(|effects| effects.push(request.as_effect()));
     }
 
     fn suspecting(self, suspicion: String) -> Self {
@@ -122,7 +126,11 @@ impl Proposal {
     }
 
     /// Notes the error that `sight` shows.
-    fn erring(self, sight: &Sight) -> Self {
+    fn erring(mut self, sight: &Sight) -> Self {
+        // A 405 to a script breaks no rule, so the flow must ask for a better answer.
+        if let Some(unserved) = sight.unserved().filter(|_| sight.errors.is_empty() && sight.page.status != Some(405)) {
+            self.require(&Exchange { status: 200, ..unserved.clone() });
+        }
         let (failed_rehearsal, writes) = (!sight.errors.is_empty(), sight.requests.iter().any(Exchange::is_write));
         Self { suspicion: sight.fault(), failed_rehearsal, writes: writes || self.writes, ..self }
     }

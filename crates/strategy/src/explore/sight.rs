@@ -87,12 +87,16 @@ impl Sight {
         self.requests.iter().filter(is_taken).find(|request| !says::is_telemetry(&request.url))
     }
 
+    /// The request whose method the app does not serve.
+    pub(super) fn unserved(&self) -> Option<&Exchange> {
+        self.requests.iter().find(|request| matches!(request.status, 405 | 501))
+    }
+
     /// What is wrong here, whatever was asked of the site.
     pub(super) fn fault(&self) -> Option<String> {
-        let unserved = self.requests.iter().find(|request| matches!(request.status, 405 | 501));
         let alert = self.alerts.iter().find(|alert| says::breakdown(alert) && !says::refusal(alert));
         let alert = alert.map(|alert| format!("an alert says \"{}\"", excerpt(alert, 120)));
-        self.errors.first().cloned().or(unserved.map(Exchange::describe)).or(alert)
+        self.errors.first().cloned().or(self.unserved().map(Exchange::describe)).or(alert)
     }
 
     /// The request that met with nothing at its address.

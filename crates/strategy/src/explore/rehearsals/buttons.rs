@@ -22,6 +22,9 @@ fn a_button_is_dead_only_if_nothing_explains_its_silence() {
     export(Suspect, "dead", site());
     export(Error, "throws", site().on("click", [page("Tools").throwing()]));
     export(Suspect, "not served", site().on("click", [page("Tools").after("POST", 405)]));
+    let mut error_page = at("/api", "Method not allowed").after("POST", 405);
+    error_page.page.status = Some(405);
+    export(Suspect, "leads to a 405", site().on("click", [error_page]));
     export(Suspect, "breaks down", site().on("click", [page("Oops").alerting("Something went wrong")]));
     export(Dropped, "refuses", site().on("click", [page("Oops").alerting("Could not save: a name is required")]));
     export(Suspect, "leads to a 404", site().on("click", [at("/gone", "Not found").not_found()]));
