@@ -278,17 +278,20 @@ fn a_list_that_fills_up_and_a_message_that_another_run_took_are_no_bugs() {
 }
 
 #[test]
-fn a_scripts_write_that_the_server_does_not_serve_is_a_bug() {
+fn a_button_whose_write_is_not_served_or_that_tells_of_a_breakdown_does_not_pass() {
     let button =
         |name| format!("<section><button onclick=\"fetch('/{name}',{{method:'POST'}})\">{name}</button></section>");
+    let sort =
+        "<section><button onclick=\"s.textContent='Sorting went wrong'\">Sort</button><p id=s role=status></section>";
     let server = Server::start()
-        .page("/", &format!("<h1>Notes</h1>{}{}", button("Recalculate"), button("Refresh")))
+        .page("/", &format!("<h1>Notes</h1>{}{}{sort}", button("Recalculate"), button("Refresh")))
         .route("/Recalculate", |_| Reply::json("{}").status(405))
         .route("/Refresh", |_| Reply::json("{}"));
     let project =
         Project::at(&server.url, "step_timeout: 1s").flow("see", "", &["open, url: /", "assert_text, expected: Notes"]);
     let result = project.uiproof(&[&TASK[..], &["--dev", "--flow", "visual-tests/see.yaml"]].concat()).exits(1).json();
     assert_eq!(flows_by(&result, "fail"), ["\"Recalculate\" on /"], "{result:#}");
+    assert_eq!(flows_by(&result, "inconclusive"), ["\"Sort\" on /"], "{result:#}");
     assert!(result["bugs"][0].to_string().contains("POST /Recalculate returned 405"), "{result:#}");
 }
 

@@ -41,7 +41,7 @@ fn is_error(alert: &Alert) -> bool {
     // A status line often counts or quotes errors, so it must open with one.
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^[^a-z0-9]*(?:[a-z]*error(?:[:!.]|$| [0-9])|failed\b|could ?n[o']t |unable to |something went wrong|an (?:unexpected )?error |[a-z]+ failed\b)",
+            r"^[^a-z0-9]*(?:[a-z]*error(?:[:!.]|$| [0-9])|failed\b|could ?n[o']t |unable to |(?:(?:oops|whoops|sorry|uh.oh)[^a-z0-9]+)?(?:something went wrong|an (?:unexpected )?error )|[a-z]+ failed\b)",
         )
     });
     let plain = affirmed(&alert.text);
@@ -106,6 +106,8 @@ mod tests {
     #[test]
     fn a_status_line_must_open_with_its_error() {
         assert!(fails(Alert { polite: true, ..alert("⚠ Could not save") }, &[]));
+        assert!(fails(Alert { polite: true, ..alert("Oops! Something went wrong.") }, &[]));
+        assert!(!fails(Alert { polite: true, ..alert("Sorry, couldn't find any books") }, &[]));
         assert!(!fails(Alert { polite: true, ..alert("Showing 3 results for error") }, &[]));
     }
 

@@ -77,7 +77,11 @@ impl Record {
             return Consensus::Inconclusive;
         }
         let rehearsal = proposal.failed_rehearsal.then(|| vec![Vote::Fail]);
-        consensus::pool(&rehearsal.into_iter().chain(self.votes()).collect::<Vec<_>>())
+        match consensus::pool(&rehearsal.into_iter().chain(self.votes()).collect::<Vec<_>>()) {
+            // `error-alert` asks more of a status line than a rehearsal does, so the runs may have seen it too.
+            Consensus::Pass if proposal.raised_an_alert() => Consensus::Inconclusive,
+            pooled => pooled,
+        }
     }
 }
 

@@ -139,6 +139,11 @@ impl Proposal {
         Self { standing: Standing::Guessed, ..self }
     }
 
+    /// Whether its rehearsal brought up an alert that tells of a breakdown.
+    pub fn raised_an_alert(&self) -> bool {
+        self.suspicion.as_ref().is_some_and(|suspicion| suspicion.starts_with("an alert"))
+    }
+
     /// The manifest that `uiproof run` takes.
     pub fn manifest(&self) -> Script {
         let mut script = Script { steps: self.flow.steps.clone(), ..Script::default() };
