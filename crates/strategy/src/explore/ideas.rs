@@ -88,7 +88,7 @@ pub(super) enum Subject {
 /// Something that may be worth a flow.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Idea {
-    way: Way,
+    pub(super) way: Way,
     pub(super) subject: Subject,
     /// What it is about, in words.
     pub title: String,

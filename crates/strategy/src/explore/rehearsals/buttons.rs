@@ -102,6 +102,8 @@ fn a_tick_that_was_saved_must_outlast_a_reload() {
     expect(Sound, "kept", list(true).after("PUT", 204), true);
     expect(Suspect, "lost", list(true).after("PUT", 204), false);
     expect(Dropped, "selects the row", list(true), false);
+    expect(Dropped, "only reads", list(true).after("GET", 200), false);
+    expect(Dropped, "is turned down", list(true).after("PUT", 403), false);
     expect(Error, "throws", list(true).throwing(), true);
     insta::assert_snapshot!(cases.told);
 }

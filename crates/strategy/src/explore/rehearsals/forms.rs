@@ -38,6 +38,8 @@ fn a_write_is_lost_only_if_no_page_shows_it() {
     let mut cases = Cases::on("/labels");
     let mut add = |expected, case, answer, then| cases.send(expected, case, "Add label", answer, then);
     add(Sound, "kept", taken(MARKER), |site| site.on("reload", [adding(MARKER)]));
+    add(Sound, "kept beside a hint", taken("ux7777a Names must differ"), |site| site.on("reload", [adding(MARKER)]));
+    add(Suspect, "only listed in the address", at("/labels/ux7777a", MARKER).after("POST", 303), |site| site);
     add(Suspect, "shown, and gone after a reload", taken(MARKER), |site| site);
     add(Suspect, "shown without a write", adding(MARKER), |site| site);
     add(Suspect, "never shown", taken("Labels"), |site| site);
@@ -80,6 +82,13 @@ fn a_refusal_or_a_delay_is_no_lost_write() {
     add(Guess, "awaits review", taken("Labels Awaiting review").alerting("Awaiting review"));
     add(Guess, "awaits a last word", taken("Labels").has(&[button("Confirm")]));
     add(Suspect, "brings up another button", taken("Labels").has(&[button("Help"), link("Continue", "/a")]));
+    let invalid = |value| control("field", "Hint", json!({"input": {"value": value, "invalid": true}}));
+    add(Dropped, "marks a value as invalid", taken("Labels").has(&[invalid("x")]));
+    add(Suspect, "is empty again, and so invalid", taken("Labels").has(&[invalid("")]));
+    let mut login = at("/login", "Sign in").after("POST", 303);
+    login.page.has_login_form = true;
+    add(Dropped, "needs a login", login);
+    add(Suspect, "misses a file beside its write", taken("Labels").after("GET", 404));
     add(Guess, "is a query", at("/labels?name=ux7777a", MARKER));
     add(Dropped, "changes only the page", holding("Labels 0"));
     cases.send(Guess, "goes to staff", "Add feedback", taken("Labels"), |site| site);

@@ -3,7 +3,9 @@
 //! Each case states its conclusion. The snapshots hold the flows, so that none can lose a check unnoticed.
 
 mod buttons;
+mod dictated;
 mod forms;
+mod ideas;
 mod places;
 mod settings;
 mod study;

@@ -25,3 +25,67 @@ fn the_literal_flow_keeps_data_of_its_own_unless_that_is_what_broke_it() {
     expect(Sound, "never holds", notes().on("assert_text", [missing("Notes")]));
     insta::assert_snapshot!(told);
 }
+
+fn script(steps: &Json) -> Script {
+    Script { steps: serde_json::from_value(steps.clone()).unwrap(), ..Script::default() }
+}
+
+#[test]
+fn every_later_mention_of_the_item_gets_its_tag_so_that_none_holds_on_old_data() {
+    let mut written = script(&json!([
+        {"action": "open", "url": "/new"},
+        {"action": "fill", "target": "Folder", "value": "Home"},
+        {"action": "fill", "target": "Title", "value": "ck"},
+        {"action": "click", "target": "Add snack"},
+        {"action": "click", "target": "ck"},
+        {"action": "click", "target": "li:has-text(\"ck\")"},
+        {"action": "assert_text", "expected": "Added ck"},
+    ]));
+    written.keys.insert("expected_user_effects".into(), json!([{"kind": "click", "value": "ck shows"}]));
+    written.keys.insert("viewport".into(), json!("mobile"));
+    let form =
+        |folder, title| at("/new", "").has(&[field("Folder", folder), field("Title", title), submit("Add snack")]);
+    let mut site = Replay::default().on("open /new", [form("", "")]).on("fill Folder", [form("Home", "")]);
+    site = site.on("fill Title", [form("Home", "ck"), form("Home", "ck-ux7777")]);
+    let literal = done(super::super::study(&mut site, ground(&map_of(&["/"])), &written, Standing::Written));
+    assert_eq!((literal.form.as_ref().unwrap().first_step, literal.keys().len()), (1, 1));
+    insta::assert_snapshot!(literal.proposal.flow.to_yaml());
+}
+
+#[test]
+fn only_free_text_that_is_stored_gets_a_tag() {
+    let is_tagged = |input: Json, value: &str, button: &str, writes: bool| {
+        let mut input = control("field", "Title", json!({"form": 0, "input": input}));
+        input.input.as_mut().unwrap().value = value.to_owned();
+        let page = at("/new", "").has(&[input, submit(button)]);
+        let sent = page.clone().after(if writes { "POST" } else { "GET" }, 200);
+        let mut site = Replay::default().on("fill", [page]).on("click", [sent]);
+        let steps =
+            json!([{"action": "fill", "target": "Title", "value": value}, {"action": "click", "target": button}]);
+        let literal = done(super::super::study(&mut site, ground(&map_of(&["/"])), &script(&steps), Standing::Written));
+        literal.proposal.flow != script(&steps)
+    };
+    let text = || json!({"kind": "text"});
+    for (button, writes) in [("Add", false), ("Save", false), ("Go", true)] {
+        assert!(is_tagged(text(), "Milk", button, writes), "{button}");
+    }
+    assert!(!is_tagged(text(), "Milk", "Go", false) && !is_tagged(text(), "Milk", "Search", true));
+    for value in ["12", "a@b.test", "Milk 7777", "${TITLE}"] {
+        assert!(!is_tagged(text(), value, "Add", true), "{value}");
+    }
+    for input in
+        [json!({"kind": "url"}), json!({"kind": "text", "pattern": "."}), json!({"kind": "text", "max_length": 15})]
+    {
+        assert!(!is_tagged(input.clone(), "Milk", "Add", true), "{input}");
+    }
+}
+
+#[test]
+fn a_literal_flow_that_takes_a_risk_is_not_repeated_by_explorers() {
+    let obstacle = |steps: Json| {
+        done(super::super::study(&mut notes(), ground(&map_of(&["/"])), &script(&steps), Standing::Written)).obstacle
+    };
+    let click = json!({"action": "click", "target": "Delete me"});
+    assert_eq!(obstacle(json!([click])).unwrap(), "repeating it needs --allow delete");
+    assert_eq!(obstacle(json!([{"action": "fill", "target": "Title", "value": "Delete me"}, click])), None);
+}
