@@ -154,13 +154,26 @@ fn entry(step: usize, typed: &str, before: &Survey, after: &Survey, previous: Op
     entry
 }
 
+/// `text` with `new` for each `old` that is not part of a longer word. Some scripts have no spaces, so only ASCII joins.
+fn replace_words(text: &str, old: &str, new: &str) -> String {
+    let joins = |c: char| c.is_ascii_alphanumeric();
+    let (mut replaced, mut done) = (String::new(), 0);
+    for (at, _) in text.match_indices(old) {
+        if !text[..at].ends_with(joins) && !text[at + old.len()..].starts_with(joins) {
+            replaced.extend([&text[done..at], new]);
+            done = at + old.len();
+        }
+    }
+    replaced + &text[done..]
+}
+
 /// Replaces `old` in what a later step or an effect says of it.
 fn replace_in(value: &mut Json, key: &str, old: &str, new: &str) {
     match value {
         // "Add note" is no mention of a note that is called "note".
         Json::String(text) if key == "target" && text != old && !text.contains("text") && !old.contains([' ', '{']) => {
         }
-        Json::String(text) if key != "action" && key != "kind" => *text = text.replace(old, new),
+        Json::String(text) if key != "action" && key != "kind" => *text = replace_words(text, old, new),
         Json::Array(items) => items.iter_mut().for_each(|item| replace_in(item, key, old, new)),
         Json::Object(fields) => fields.iter_mut().for_each(|(key, field)| replace_in(field, key, old, new)),
         _ => {}

@@ -40,6 +40,7 @@ fn every_later_mention_of_the_item_gets_its_tag_so_that_none_holds_on_old_data()
         {"action": "click", "target": "ck"},
         {"action": "click", "target": "li:has-text(\"ck\")"},
         {"action": "assert_text", "expected": "Added ck"},
+        {"action": "assert_text", "expected": "Go back to the ckeditor"},
     ]));
     written.keys.insert("expected_user_effects".into(), json!([{"kind": "click", "value": "ck shows"}]));
     written.keys.insert("viewport".into(), json!("mobile"));
