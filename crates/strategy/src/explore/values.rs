@@ -307,6 +307,48 @@ mod tests {
     }
 
     #[test]
+    fn a_value_suits_the_kind_or_the_name_of_its_field() {
+        let value = |name: &str, input: Json| {
+            let page = page(&[(name, input)], "Add");
+            value_for(&page.controls[0], page.controls[0].input.as_ref().unwrap(), "m").unwrap_or_default()
+        };
+        let kinds = ["date", "month", "week", "time", "datetime-local", "color", "password"];
+        let expected = ["2040-06-13", "2040-06", "2040-W24", "10:30", "2040-06-13T10:30", "#336699", ""];
+        assert_eq!(kinds.map(|kind| value("A", json!({"kind": kind}))), expected);
+        let names = ["Website", "Phone", "Zip", "Colour", "Due", "Price"];
+        let expected = ["https://example.test/m", "2025550142", "10115", "#336699", "2040-06-13", "21"];
+        assert_eq!(names.map(|name| value(name, json!({"kind": "text"}))), expected);
+        let times = [("11:00", "12:00"), ("08:00", "09:00"), ("08:00", "12:00")];
+        let time = |(min, max)| value("A", json!({"kind": "time", "min": min, "max": max}));
+        assert_eq!(times.map(time), ["11:00", "09:00", "10:30"]);
+    }
+
+    #[test]
+    fn a_choice_is_made_only_where_one_is_missing_and_wanted() {
+        let control = |role, name, input, checked| json!({"role": role, "target": name, "name": name, "enabled": true, "form": 0, "input": input, "checked": checked});
+        let list = |value| json!({"value": value, "options": ["Delete", "Red"]});
+        let controls = [
+            control("select", "Empty list", list(""), false),
+            control("select", "Set list", list("Red"), false),
+            control("radio", "Small", json!({"key": "size"}), false),
+            control("radio", "Large", json!({"key": "size"}), false),
+            control("radio", "Slow", json!({"key": "speed"}), false),
+            control("radio", "Fast", json!({"key": "speed"}), true),
+            control("checkbox", "Adult", json!({"required": true}), false),
+            control("checkbox", "Agree", json!({}), false),
+            control("checkbox", "News", json!({}), false),
+            control("file", "Photo", json!({}), false),
+        ];
+        let page: Survey = serde_json::from_value(json!({"controls": controls, "forms": [{}]})).unwrap();
+        let targets = |effort| -> Vec<_> {
+            let steps = forms_of(&page).next().unwrap().filling(effort, 0, Some(&json!("a.png"))).steps;
+            steps.iter().map(|step| step.text("target").to_owned()).collect()
+        };
+        assert_eq!(targets(Effort::Least), ["Adult"]);
+        assert_eq!(targets(Effort::Most), ["Empty list", "Small", "Adult", "Agree", "Photo"]);
+    }
+
+    #[test]
     fn risky_forms_are_left_alone_unless_allowed() {
         let objection = |field: &str, kind: &str, button: &str, allowed: &[Risk]| {
             forms_of(&page(&[(field, json!({"kind": kind}))], button)).next().unwrap().objection(allowed)

@@ -148,6 +148,17 @@ fn a_second_form_for_the_same_thing_must_fill_the_same_list() {
     expect(Suspect, "not listed", "Title", "Add note", "Notes");
     expect(Sound, "listed under other words", "Text", "New quick note", MARKER);
     expect(Guess, "makes another thing", "Title", "Add note label", MARKER);
+    cases.literal.topics.push("contact".to_owned());
+    cases.literal.form.as_mut().unwrap().button = "Submit".to_owned();
+    let mut unlisted = |expected, case, name, button| {
+        let form = at("/labels", "Labels").has(&[field(name, ""), submit(button)]);
+        let (subject, site) = sending(&form, form.clone().after("POST", 201));
+        cases.expect(expected, case, subject, site);
+    };
+    unlisted(Suspect, "has the same button and field", "Title", "Submit");
+    unlisted(Guess, "has only the same button", "Text", "Submit");
+    unlisted(Suspect, "is about the contacts that the site keeps", "Text", "Add contact label");
+    unlisted(Guess, "goes to staff all the same", "Text", "Add contact feedback");
     insta::assert_snapshot!(cases.told);
 }
 

@@ -232,6 +232,8 @@ impl Cases {
         let outcome = done(rehearse(&mut site, ground(&map), &self.literal, &idea));
         let told = outcome.proposal.as_ref().map(describe).or(outcome.dropped.clone()).unwrap();
         assert_eq!(conclusion(outcome.proposal.as_ref()), expected, "{case}: {told}");
+        // Flows that agree in these two are merged, and one of their faults would be lost.
+        assert!(outcome.proposal.iter().all(|flow| flow.entry_point == idea.key && !flow.outcome.is_empty()), "{case}");
         self.told += &format!("{case}: {told}\n");
         outcome
     }
