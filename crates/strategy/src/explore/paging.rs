@@ -67,5 +67,10 @@ mod tests {
         };
         assert!(found("Next", "/books?page=2") && found("»", "/books/page/2") && found("2", "/books?p=2"));
         assert!(!found("Learn more", "/help") && !found("Previous", "/books?page=1") && !found("Next", "/books"));
+        let is_pager = |name: &str, form: Option<usize>| {
+            let button = json!({"role": "button", "name": name, "enabled": true, "form": form});
+            pager(&serde_json::from_value(json!({"controls": [button]})).unwrap()).is_some()
+        };
+        assert!(is_pager("Load more", None) && !is_pager("Delete older", None) && !is_pager("Next", Some(0)));
     }
 }

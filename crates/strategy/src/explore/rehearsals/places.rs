@@ -59,6 +59,14 @@ fn the_link_of_an_item_must_lead_to_it() {
     insta::assert_snapshot!(cases.told);
 }
 
+#[test]
+fn the_link_of_an_item_is_none_that_removes_it() {
+    let is_followed =
+        |name: &str, path| super::super::places::link_to(&at("/", "").has(&[link(name, path)]).page, ITEM).is_some();
+    assert!(is_followed(ITEM, "/notes/7") && !is_followed("Eggs", "/notes/7"));
+    assert!(!is_followed(ITEM, "/notes/7/delete") && !is_followed(&format!("Delete {ITEM}"), "/notes/7"));
+}
+
 fn search_page(path: &str, label: &str) -> Sight {
     at(path, "Notes").has(&[field(label, ""), submit("Search")])
 }
