@@ -117,7 +117,7 @@ fn nothing_is_held_against_a_form_until_every_field_is_filled() {
     expect(Dropped, "dead, then refused", [still, adding("Labels").after("POST", 422)]);
     expect(Dropped, "a 404, then refused", [adding("Labels").after("POST", 404), adding("Labels").after("POST", 422)]);
     expect(Error, "throws at first", [taken("Labels").throwing(), taken("Labels")]);
-    expect(Dropped, "held back", [Sight { held_back: Some("DELETE /".into()), ..adding("") }, taken("Labels")]);
+    expect(Dropped, "held back", [adding("").holding_back(), taken("Labels")]);
     insta::assert_snapshot!(cases.told);
 }
 
@@ -139,9 +139,12 @@ fn a_wizard_is_followed_to_its_end() {
 fn a_second_form_for_the_same_thing_must_fill_the_same_list() {
     let mut cases = Cases::on("/labels");
     cases.literal = study_of(notes());
-    let mut expect = |expected, case, name, button, list| {
+    let taking = |name, button| {
         let form = at("/labels", "Labels").has(&[field(name, ""), submit(button)]);
-        let (subject, site) = sending(&form, form.clone().after("POST", 201));
+        sending(&form, form.clone().after("POST", 201))
+    };
+    let mut expect = |expected, case, name, button, list| {
+        let (subject, site) = taking(name, button);
         cases.expect(expected, case, subject, site.on("open /notes", [at("/notes", list)]));
     };
     expect(Sound, "listed", "Title", "Add note", MARKER);
@@ -151,8 +154,7 @@ fn a_second_form_for_the_same_thing_must_fill_the_same_list() {
     cases.literal.topics.push("contact".to_owned());
     cases.literal.form.as_mut().unwrap().button = "Submit".to_owned();
     let mut unlisted = |expected, case, name, button| {
-        let form = at("/labels", "Labels").has(&[field(name, ""), submit(button)]);
-        let (subject, site) = sending(&form, form.clone().after("POST", 201));
+        let (subject, site) = taking(name, button);
         cases.expect(expected, case, subject, site);
     };
     unlisted(Suspect, "has the same button and field", "Title", "Submit");

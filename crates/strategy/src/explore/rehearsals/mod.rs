@@ -105,6 +105,10 @@ impl Sight {
         Self { halt: Some(Finding::new(rule, "it did not hold").expected(expected)), ..self }
     }
 
+    fn holding_back(self) -> Self {
+        Self { held_back: Some("DELETE /".to_owned()), ..self }
+    }
+
     fn not_found(mut self) -> Self {
         self.page.status = Some(404);
         self.after("GET", 404)
@@ -163,11 +167,16 @@ fn notes() -> Replay {
         .on("open /notes", [list("Milk Milk-ux7777")])
 }
 
-fn study_of(mut site: Replay) -> Literal {
+/// The study of `script` on `site`, whose map has the pages at `paths`.
+fn studied(script: &Script, mut site: Replay, paths: &[&str]) -> Literal {
+    done(super::study(&mut site, ground(&map_of(paths)), script, Standing::Written))
+}
+
+fn study_of(site: Replay) -> Literal {
     let click = Line::new("click").with("target", "Add note");
     let steps = vec![open("/new"), Line::new("fill").with("target", "Title").with("value", "Milk"), click];
     let script = Script { steps: [steps, vec![super::see("Milk")]].concat(), ..Script::default() };
-    done(super::study(&mut site, ground(&map_of(&["/", "/notes"])), &script, Standing::Written))
+    studied(&script, site, &["/", "/notes"])
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

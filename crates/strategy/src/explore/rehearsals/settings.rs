@@ -31,7 +31,7 @@ fn a_setting_is_lost_only_if_it_was_taken_and_is_back_at_its_old_value() {
     cases.change(Dropped, "turned down", answering(old().after("POST", 422)), [old()]);
     cases.change(Dropped, "gets an unknown answer", answering(saved("Motto Nope")), [old()]);
     cases.change(Dropped, "waits", answering(saved("Motto Saved for review")), [old()]);
-    cases.change(Dropped, "held back", answering(Sight { held_back: Some("DELETE /".into()), ..old() }), [old()]);
+    cases.change(Dropped, "held back", answering(old().holding_back()), [old()]);
     let tidied = answering(saved("Motto")).on("assert", [old().halted(Rule::CheckFailed, NEW)]);
     cases.change(Dropped, "tidied", tidied, [old(), page("Motto", "UX7777A")]);
     cases.change(Sound, "shown beside an empty field", answering(saved("Motto")), [page("Motto", ""), page(NEW, "")]);
@@ -72,6 +72,6 @@ fn a_change_that_was_lost_among_others_is_tried_alone() {
     cases.change(Sound, "kept alone", site(), [old(), half(), old(), page("Onward", true)]);
     let then_taken = |first| site().on("click", [first, old().after("POST", 200)]);
     cases.change(Suspect, "refused together", then_taken(old().after("POST", 422)), [old()]);
-    cases.change(Dropped, "held back", then_taken(Sight { held_back: Some("DELETE /".into()), ..old() }), [old()]);
+    cases.change(Dropped, "held back", then_taken(old().holding_back()), [old()]);
     insta::assert_snapshot!(cases.told);
 }

@@ -48,7 +48,7 @@ fn every_later_mention_of_the_item_gets_its_tag_so_that_none_holds_on_old_data()
         |folder, title| at("/new", "").has(&[field("Folder", folder), field("Title", title), submit("Add snack")]);
     let mut site = Replay::default().on("open /new", [form("", "")]).on("fill Folder", [form("Home", "")]);
     site = site.on("fill Title", [form("Home", "ck"), form("Home", "ck-ux7777")]);
-    let literal = done(super::super::study(&mut site, ground(&map_of(&["/"])), &written, Standing::Written));
+    let literal = studied(&written, site, &["/"]);
     assert_eq!((literal.form.as_ref().unwrap().first_step, literal.keys().len()), (1, 1));
     insta::assert_snapshot!(literal.proposal.flow.to_yaml());
 }
@@ -60,10 +60,10 @@ fn only_free_text_that_is_stored_gets_a_tag() {
         input.input.as_mut().unwrap().value = value.to_owned();
         let page = at("/new", "").has(&[input, submit(button)]);
         let sent = page.clone().after(if writes { "POST" } else { "GET" }, 200);
-        let mut site = Replay::default().on("fill", [page]).on("click", [sent]);
+        let site = Replay::default().on("fill", [page]).on("click", [sent]);
         let steps =
             json!([{"action": "fill", "target": "Title", "value": value}, {"action": "click", "target": button}]);
-        let literal = done(super::super::study(&mut site, ground(&map_of(&["/"])), &script(&steps), Standing::Written));
+        let literal = studied(&script(&steps), site, &["/"]);
         literal.proposal.flow != script(&steps)
     };
     let text = || json!({"kind": "text"});
@@ -83,9 +83,7 @@ fn only_free_text_that_is_stored_gets_a_tag() {
 
 #[test]
 fn a_literal_flow_that_takes_a_risk_is_not_repeated_by_explorers() {
-    let obstacle = |steps: Json| {
-        done(super::super::study(&mut notes(), ground(&map_of(&["/"])), &script(&steps), Standing::Written)).obstacle
-    };
+    let obstacle = |steps: Json| studied(&script(&steps), notes(), &["/"]).obstacle;
     let click = json!({"action": "click", "target": "Delete me"});
     assert_eq!(obstacle(json!([click])).unwrap(), "repeating it needs --allow delete");
     assert_eq!(obstacle(json!([{"action": "fill", "target": "Title", "value": "Delete me"}, click])), None);
