@@ -3,6 +3,7 @@
 mod actions;
 mod capture;
 mod commands;
+mod crashes;
 mod docs;
 mod electron;
 mod errors;

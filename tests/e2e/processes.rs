@@ -1,10 +1,10 @@
-//! The app's start and stop, crashes, signals, and whose server is tested.
+//! The app's start and stop, signals, and whose server is tested.
 
 #![cfg(target_os = "linux")]
 
 use std::process::{Child, Command, Stdio};
 
-use crate::support::{Outcome, Owned, Project, Server, eventually, form, free_port, processes_in, signal};
+use crate::support::{Outcome, Owned, Project, eventually, free_port, processes_in, signal};
 
 const HOME: &[&str] = &["assert_text, expected: Welcome"];
 
@@ -160,68 +160,6 @@ fn an_interrupt_during_the_start_leaves_nothing() {
     signal(child.id() as i32, "INT");
     finish(child).exits(130);
     assert_clean(&project);
-}
-
-#[test]
-fn after_a_crash_a_flow_starts_over_unless_it_may_have_written() {
-    for (victim, writes) in [
-        ("--remote-debugging-pipe", false),
-        ("run-driver", false),
-        ("--type=renderer", false),
-        ("--remote-debugging-pipe", true),
-    ] {
-        let server = Server::start().page(
-            "/order",
-            &form("fetch('/api/orders',{method:'POST'})", "<script>setInterval(()=>fetch('/api/alive'),50)</script>"),
-        );
-        let steps = [
-            "open, url: /order",
-            if writes { "click, target: Save" } else { "hover, target: Save" },
-            "assert_text, expected: Second try, timeout: 60s",
-        ];
-        let project = Project::at(&server.url, "").flow("order", "priority: high", &steps).flow("next", "", HOME);
-        let child = project.command(&["run", "--workers", "1"]).spawn().unwrap();
-        eventually("the flow is under way", || {
-            !server.received("GET", "/api/alive").is_empty()
-                && server.received("POST", "/api/orders").len() == usize::from(writes)
-        });
-        server.set_page("/order", &form("", "Second try"));
-        let is_victim = |command: &str| {
-            command.contains(victim)
-                && !command.contains(" guardian ")
-                && (victim.contains("type") || !command.contains("--type="))
-        };
-        // Renderers keep no working directory of ours, so they are found below the browser.
-        let victims: Vec<_> =
-            descendants(child.id() as i32).into_iter().filter(|(_, command)| is_victim(command)).collect();
-        assert!(!victims.is_empty(), "no {victim}");
-        victims
-            .iter()
-            .for_each(|(pid, _)| drop(Command::new("sh").args(["-c", &format!("kill -KILL {pid}")]).output()));
-        finish(child).exits(if writes { 2 } else { 0 });
-        let order = project.result("order");
-        assert_eq!(order["earlier_attempts"].as_array().unwrap().len(), usize::from(!writes), "{victim}: {order}");
-        assert_eq!(
-            (server.received("POST", "/api/orders").len(), &project.result("next")["status"]),
-            (usize::from(writes), &"PASS".into())
-        );
-        assert_eq!(processes_in(project.path()), []);
-    }
-}
-
-fn descendants(root: i32) -> Vec<(i32, String)> {
-    let listing = Command::new("ps").args(["-A", "-ww", "-o", "pid=,ppid=,args="]).output().unwrap().stdout;
-    let listing = String::from_utf8_lossy(&listing);
-    let rows: Vec<(i32, i32, &str)> = listing
-        .lines()
-        .filter_map(|line| {
-            let mut words = line.split_whitespace();
-            Some((words.next()?.parse().ok()?, words.next()?.parse().ok()?, line))
-        })
-        .collect();
-    let parent = |pid: &i32| rows.iter().find(|row| row.0 == *pid).map(|row| row.1);
-    let is_below = |pid: i32| std::iter::successors(parent(&pid), parent).any(|above| above == root);
-    rows.iter().filter(|row| is_below(row.0)).map(|row| (row.0, row.2.to_owned())).collect()
 }
 
 #[test]

@@ -123,6 +123,8 @@ pub struct Browser {
 struct Spare {
     options: SessionOptions,
     session: JoinHandle<Result<Session, BrowserError>>,
+    /// How many tabs had crashed when it was asked for.
+    crashed_tabs: usize,
 }
 
 /// One for the flows that are signed in, and one for the others.
@@ -166,6 +168,9 @@ impl Browser {
         if options.login.is_none() {
             *locked(&self.usual) = Some(options.clone());
         }
+        // What has ended one tab, such as a lack of memory, may be about to end those that were open beside it.
+        let crashed_tabs = self.connection.crashed_tabs();
+        locked(&self.spares).extract_if(.., |spare| spare.crashed_tabs < crashed_tabs).for_each(Spare::discard);
         let spare = locked(&self.spares).extract_if(.., |spare| spare.options == *options).next();
         if let Some(spare) = spare {
             match spare.session.await {
@@ -192,7 +197,7 @@ impl Browser {
         }
         let (connection, browser, its) = (Arc::clone(&self.connection), self.object.clone(), options.clone());
         let session = tokio::spawn(async move { Session::open_in(&connection, &browser, &its).await });
-        spares.push(Spare { options: options.clone(), session });
+        spares.push(Spare { options: options.clone(), session, crashed_tabs: self.connection.crashed_tabs() });
     }
 
     /// Between two commands: forgets the last one's login, and gets a session ready for the next.

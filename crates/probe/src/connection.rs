@@ -89,6 +89,7 @@ struct Routes {
     unclaimed: HashMap<String, Arc<Mutex<Journal>>>,
     /// The journal for each object in a context.
     by_object: HashMap<String, Weak<Mutex<Journal>>>,
+    crashed_tabs: usize,
 }
 
 impl Connection {
@@ -164,6 +165,11 @@ impl Connection {
         locked(&self.routes).browser.starts_with("chromium")
     }
 
+    /// How many tabs have crashed so far, in all sessions.
+    pub fn crashed_tabs(&self) -> usize {
+        locked(&self.routes).crashed_tabs
+    }
+
     /// Whether the driver is on another machine, and so cannot read our files.
     pub fn is_remote(&self) -> bool {
         self.scratch.get().is_none()
@@ -230,6 +236,7 @@ impl Connection {
             ("__dispose__", _) => drop(routes.by_object.remove(object)),
             ("close", _) if object.starts_with("browser@") => self.dead.cancel(),
             _ => {
+                routes.crashed_tabs += usize::from(method == "crash");
                 let Some(journal) = routes.by_object.get(object).and_then(Weak::upgrade) else { return };
                 if method == "__create__" {
                     routes.by_object.insert(created.to_owned(), Arc::downgrade(&journal));

@@ -36,6 +36,7 @@ pub(crate) fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Op
     finding.expected.iter().for_each(|expected| row("expected", expected));
     finding.actual.iter().for_each(|actual| row("actual", actual));
     finding.causes.iter().for_each(|cause| row("note", cause));
+    test.earlier_attempts.iter().for_each(|earlier| row("note", &format!("started over after: {}", earlier.reason())));
     let place = |path: &str| tidy(&Path::new(results_dir).join(path)).display().to_string();
     test.screenshot.iter().for_each(|picture| row("evidence", &place(picture)));
     if let Some((dir, _)) = test.evidence.first().and_then(|file| file.rsplit_once('/')) {

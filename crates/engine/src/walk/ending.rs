@@ -14,8 +14,6 @@ use super::pictures::Asked;
 use super::waiting::SLOW_ANSWER;
 use super::{Halt, Result, Wait, Walk};
 
-/// How long a page that still runs scripts takes to say so, even on a busy machine.
-const PING: Duration = Duration::from_secs(3);
 /// How long a request that failed on load gets to be repeated by a timer, and so to prove itself a poll.
 const POLL_ROUND: Duration = Duration::from_millis(2200);
 const MAX_CAUSES: usize = 4;
@@ -178,7 +176,7 @@ impl Walk<'_> {
         let failed =
             |error: BrowserError| Finding::new(Rule::BrowserFailed, "the browser failed").actual(error.to_string());
         let is_waiting = self.session.is_navigating();
-        match (error, if is_waiting { Ok(true) } else { self.session.is_responsive(PING).await }) {
+        match (error, if is_waiting { Ok(true) } else { self.session.is_responsive().await }) {
             (_, Err(BrowserError::Gone)) => Finding::new(Rule::ActionFailed, "the page closed its own tab"),
             (_, Err(error))
             | (Some(error @ (BrowserError::Crashed(_) | BrowserError::Launch(_) | BrowserError::Refused(_))), _) => {

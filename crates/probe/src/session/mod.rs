@@ -157,16 +157,36 @@ impl Session {
 
     /// Goes to `url`, and waits until its scripts have run. A network error is [`BrowserError::Refused`].
     pub async fn open(&self, url: &str, limit: Duration) -> Result<()> {
-        let params = json!({"url": url, "waitUntil": "domcontentloaded", "timeout": limit.as_millis().max(1) as u64});
+        self.load(&self.tab()?.1, "goto", json!({"url": url}), limit).await
+    }
+
+    /// Loads the current address anew. A form that led there is not sent again.
+    pub async fn reload(&self, limit: Duration) -> Result<()> {
+        let url = self.url();
+        // Going to an address with a fragment would keep the document.
+        match url.contains('#') {
+            true => self.load(&self.tab()?.0, "reload", json!({}), limit).await,
+            false => self.open(&url, limit).await,
+        }
+    }
+
+    async fn load(&self, object: &str, method: &str, mut params: Json, limit: Duration) -> Result<()> {
+        (params["waitUntil"], params["timeout"]) = (json!("domcontentloaded"), json!(limit.as_millis().max(1) as u64));
+        let reason = match self.connection.call_within(object, method, params, limit).await {
+            Err(BrowserError::Refused(reason)) => reason,
+            other => return other.map(drop),
+        };
         // These are answers too, and what they mean is for the rules to say.
         let answered = ["ERR_HTTP_RESPONSE_CODE_FAILURE", "interrupted by another navigation", "Download is starting"];
-        match self.connection.call_within(&self.tab()?.1, "goto", params, limit).await {
-            Err(BrowserError::Refused(reason)) if answered.iter().any(|sign| reason.contains(sign)) => Ok(()),
-            Err(BrowserError::Refused(reason)) => Err(BrowserError::Refused(
-                reason.split([' ', '\n']).find(|word| word.starts_with("net::")).unwrap_or(&reason).to_owned(),
-            )),
-            other => other.map(drop),
+        if answered.iter().any(|sign| reason.contains(sign)) {
+            return Ok(());
         }
+        // A tab that dies aborts its load, and the browser tells of the abort before it tells of the death.
+        if reason.contains("ERR_ABORTED") {
+            self.is_responsive().await?;
+        }
+        let code = reason.split([' ', '\n', ';']).find(|word| word.starts_with("net::"));
+        Err(BrowserError::Refused(code.unwrap_or(&reason).to_owned()))
     }
 
     /// Resizes the current tab.
@@ -197,10 +217,12 @@ impl Session {
         self.call_page("close", json!({})).await.map(drop)
     }
 
-    /// Whether the current tab runs a script within `limit`. An error means that the browser itself is at fault.
-    pub async fn is_responsive(&self, limit: Duration) -> Result<bool> {
+    /// Whether the current tab still runs a script. An error means that the browser itself is at fault.
+    pub async fn is_responsive(&self) -> Result<bool> {
+        /// How long a page that still runs scripts takes to say so, even on a busy machine.
+        const PING: Duration = Duration::from_secs(3);
         let (_, frame) = self.tab()?;
-        if tokio::time::timeout(limit, self.evaluate_in(&frame, "() => ''", "", Duration::ZERO)).await.is_ok() {
+        if tokio::time::timeout(PING, self.evaluate_in(&frame, "() => ''", "", Duration::ZERO)).await.is_ok() {
             return self.tab().map(|_| true);
         }
         match self.connection.call(&self.context, "cookies", json!({"urls": []})).await {

@@ -29,15 +29,4 @@ impl Session {
     pub async fn fence_requests(&self, pattern: &str) -> Result<Vec<String>> {
         self.ask_main("fenceRequests", json!({"pattern": pattern})).await
     }
-
-    /// Loads the current address anew. A form that led there is not sent again.
-    pub async fn reload(&self, limit: std::time::Duration) -> Result<()> {
-        let url = self.url();
-        if !url.contains('#') {
-            return self.open(&url, limit).await;
-        }
-        // Going to an address with a fragment would keep the document.
-        let params = json!({"waitUntil": "domcontentloaded", "timeout": limit.as_millis().max(1) as u64});
-        self.connection.call_within(&self.tab()?.0, "reload", params, limit).await.map(drop)
-    }
 }
