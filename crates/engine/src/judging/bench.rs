@@ -16,19 +16,17 @@ use uiproof_core::lock::locked;
 use uiproof_core::result::FlowResult;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::abridged;
-use uiproof_judge::pixels::Picture;
 use uiproof_judge::ruling;
 
 use super::packet::{Desk, digest};
 use super::seat::{Seat, name_of};
+use super::tiles;
 
 use crate::model::Model;
 use crate::rig::Setting;
 use crate::secrets::Secrets;
 use crate::walk;
 
-/// With more pictures in one request, Anthropic's API takes only smaller ones, and no model attends to them all.
-const MAX_PICTURES: usize = 20;
 const MAX_ANSWER_CHARS: usize = 2000;
 
 type Outcome = Result<Answer, String>;
@@ -94,7 +92,10 @@ impl Bench {
             judgement.cost.reused += 1;
         } else if let Some((name, seat)) = &self.judge {
             let (mut pictures, question) = (0, judgement.question.clone());
-            let tiles = || self.tiles(&judgement.pixels, seat.tile()).inspect(|tiles| pictures = tiles.len());
+            let tiles = async {
+                let tiles = tiles::of_screen(&self.desk, &judgement.pixels, seat.tile()).await;
+                tiles.inspect(|tiles| pictures = tiles.len())
+            };
             let asking = Asking { id: judgement.id.clone(), place: place(flow, judgement), question: &question };
             let mut hearing = Hearing::of(name, self.ask(asking, tiles, secrets, &mut judgement.cost).await);
             hearing.advisory = self.stored.standing(name).is_some_and(|standing| standing.advisory);
@@ -104,8 +105,8 @@ impl Bench {
                 let id = digest(&["control", &json!([question.rubric, question.read]).to_string()]);
                 let asking =
                     Asking { id, place: format!("control of {}", place(flow, judgement)), question: &question };
-                let blank = || self.keep([Picture::blank(self.blank.width as usize, self.blank.height as usize)]);
-                let outcome = self.ask(asking, blank, secrets, &mut judgement.cost).await;
+                let outcome =
+                    self.ask(asking, tiles::blank(&self.desk, self.blank), secrets, &mut judgement.cost).await;
                 hearing.control = outcome.map_or_else(Control::Unanswered, Control::Answered);
                 judgement.hearing = Some(hearing);
             }
@@ -116,7 +117,7 @@ impl Bench {
     async fn ask(
         &self,
         Asking { id, place, question }: Asking<'_>,
-        pictures: impl FnOnce() -> Result<Vec<PathBuf>, String>,
+        pictures: impl Future<Output = Result<Vec<PathBuf>, String>>,
         secrets: &Secrets,
         cost: &mut Cost,
     ) -> Outcome {
@@ -130,7 +131,7 @@ impl Bench {
         let outcome = call.get_or_init(async || {
             let _turn = self.turns.acquire().await;
             let mut question = question.clone();
-            question.screenshots = pictures()?;
+            question.screenshots = pictures.await?;
             let answer = seat.ask(&question, cost).await.map_err(|why| shown(&why))?;
             // Line breaks part the items of a list.
             let answer = answer.reworded(|text| secrets.redact(text).chars().take(MAX_ANSWER_CHARS).collect());
@@ -138,30 +139,6 @@ impl Bench {
             Ok(answer)
         });
         outcome.await.clone()
-    }
-
-    /// The screen as files that the judge takes without shrinking them.
-    fn tiles(&self, pixels: &str, tile: Option<Viewport>) -> Result<Vec<PathBuf>, String> {
-        let whole = self.desk.picture(pixels);
-        let Some(Viewport { width, height }) = tile else { return Ok(vec![whole]) };
-        let png = std::fs::read(&whole).map_err(|error| format!("{} cannot be read: {error}", whole.display()))?;
-        let picture = Picture::decode(&png).map_err(|error| error.to_string())?;
-        let tiles: Vec<_> = picture.tiles(width as usize, height as usize).take(MAX_PICTURES + 1).collect();
-        match tiles.len() {
-            1 => Ok(vec![whole]),
-            ..=MAX_PICTURES => self.keep(tiles),
-            _ => Err(format!(
-                "it was not asked: the page would take more than {MAX_PICTURES} pictures of {width}x{height}"
-            )),
-        }
-    }
-
-    fn keep(&self, pictures: impl IntoIterator<Item = Picture>) -> Result<Vec<PathBuf>, String> {
-        let keep = |picture: Picture| {
-            let png = picture.encode().map_err(|error| error.to_string())?;
-            Ok(self.desk.picture(&self.desk.keep(&picture, &png).map_err(|error| error.to_string())?))
-        };
-        pictures.into_iter().map(keep).collect()
     }
 }
 

@@ -16,6 +16,7 @@ pub(crate) mod serve;
 mod store;
 mod subject;
 pub(crate) mod text;
+mod tiles;
 mod trial;
 
 pub use calibrate::CalibrateOptions;

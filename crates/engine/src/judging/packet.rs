@@ -68,6 +68,7 @@ impl Packet {
 }
 
 /// The folder.
+#[derive(Clone)]
 pub(crate) struct Desk(PathBuf);
 
 impl Desk {
