@@ -83,6 +83,41 @@ pub fn pool(rounds: &[Vec<Vote>]) -> Consensus {
     }
 }
 
+/// What is known of a flow beside its votes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Caveat {
+    /// Its rehearsal met with an error of the site, which counts as a failed run.
+    FailedRehearsal,
+    /// Its rehearsal brought up an alert that tells of a breakdown.
+    AlertInRehearsal,
+    /// It has held once, and what that left behind [may be](may_be_leftover) all that stands in the way of each run.
+    UsedUp,
+    /// A run missed its item only because that is on a later page of the list.
+    PagedAway,
+}
+
+/// Whether the data of an earlier run may be what broke `rule`.
+pub fn may_be_leftover(rule: Rule) -> bool {
+    matches!(rule, Rule::CheckFailed | Rule::TargetMissing | Rule::TargetAmbiguous | Rule::ActionFailed)
+}
+
+/// Pools the votes of all rounds in the light of `caveats`, none of which makes a pass.
+pub fn pool_with(rounds: &[Vec<Vote>], caveats: &[Caveat]) -> Consensus {
+    if caveats.contains(&Caveat::UsedUp) {
+        return Consensus::Disputed;
+    }
+    if caveats.contains(&Caveat::PagedAway) && !rounds.concat().contains(&Vote::Fail) {
+        return Consensus::Inconclusive;
+    }
+    let rehearsal = caveats.contains(&Caveat::FailedRehearsal).then(|| vec![Vote::Fail]);
+    match pool(&[rehearsal.as_slice(), rounds].concat()) {
+        // `error-alert` asks more of a status line than a rehearsal does, so the runs may have seen it too.
+        Consensus::Pass if caveats.contains(&Caveat::AlertInRehearsal) => Consensus::Inconclusive,
+        pooled => pooled,
+    }
+}
+
 /// Whether all of a round agree.
 pub fn is_unanimous(round: &[Vote]) -> bool {
     round.iter().all(|vote| Some(vote) == round.first())
@@ -185,6 +220,22 @@ mod tests {
     }
 
     #[test]
+    fn caveats_weigh_with_the_votes() {
+        for (round, caveat, consensus) in [
+            ([Pass; 3], Caveat::FailedRehearsal, Consensus::Flaky),
+            ([Fail, EnvFailure, EnvFailure], Caveat::FailedRehearsal, Consensus::Fail),
+            ([Pass; 3], Caveat::AlertInRehearsal, Consensus::Inconclusive),
+            ([Fail; 3], Caveat::AlertInRehearsal, Consensus::Fail),
+            ([Fail; 3], Caveat::UsedUp, Consensus::Disputed),
+            ([Pass, Pass, Inconclusive], Caveat::PagedAway, Consensus::Inconclusive),
+            ([Pass, Fail, Inconclusive], Caveat::PagedAway, Consensus::Flaky),
+        ] {
+            assert_eq!(pool_with(&[round.into()], &[caveat]), consensus, "{round:?} with {caveat:?}");
+        }
+        assert!(may_be_leftover(Rule::TargetAmbiguous) && !may_be_leftover(Rule::RequestFailed));
+    }
+
+    #[test]
     fn a_failed_guess_is_no_evidence() {
         let refused = |finding: Finding, refusals: BTreeSet<u16>| {
             let standings = [Standing::Written, Standing::Grounded, Standing::Guessed];
@@ -252,6 +303,18 @@ mod tests {
             rounds[at][by] = Fail;
             rounds.push(vec![Pass; 3]);
             prop_assert_eq!(pool(&rounds), Consensus::Flaky);
+        }
+
+        #[test]
+        fn only_a_flow_without_caveats_passes(
+            rounds in rounds(),
+            caveats in prop::sample::subsequence(
+                vec![Caveat::FailedRehearsal, Caveat::AlertInRehearsal, Caveat::UsedUp, Caveat::PagedAway],
+                1..=4,
+            ),
+        ) {
+            prop_assert_eq!(pool_with(&rounds, &[]), pool(&rounds));
+            prop_assert_ne!(pool_with(&rounds, &caveats), Consensus::Pass);
         }
 
         #[test]

@@ -9,7 +9,7 @@ use uiproof_core::result::FlowResult;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::counted;
 use uiproof_core::trace::TraceMode;
-use uiproof_judge::consensus::{self, Consensus, Standing, Vote};
+use uiproof_judge::consensus::{self, Caveat, Consensus, Standing, Vote};
 use uiproof_notify::{Notice, Occasion};
 use uiproof_strategy::explore::{self, Scout};
 use uiproof_strategy::scope::runs_alone;
@@ -65,23 +65,15 @@ impl Record {
 
     fn consensus(&self, flow: &Authored) -> Consensus {
         let proposal = &flow.plan.proposal;
-        let is_soft = |run: &Execution| {
-            let rule = run.result.finding.as_ref().map(|finding| finding.rule);
-            matches!(rule, Some(Rule::CheckFailed | Rule::TargetMissing | Rule::TargetAmbiguous | Rule::ActionFailed))
-        };
-        // It worked once, and what it left behind may be all that stands in its way.
-        if proposal.may_not_repeat && self.runs().all(is_soft) {
-            return Consensus::Disputed;
-        }
-        if self.runs().any(|run| run.paged_away) && self.runs().all(|run| run.verdict != Vote::Fail) {
-            return Consensus::Inconclusive;
-        }
-        let rehearsal = proposal.failed_rehearsal.then(|| vec![Vote::Fail]);
-        match consensus::pool(&rehearsal.into_iter().chain(self.votes()).collect::<Vec<_>>()) {
-            // `error-alert` asks more of a status line than a rehearsal does, so the runs may have seen it too.
-            Consensus::Pass if proposal.raised_an_alert() => Consensus::Inconclusive,
-            pooled => pooled,
-        }
+        let meets_leftover =
+            |run: &Execution| run.result.finding.as_ref().is_some_and(|found| consensus::may_be_leftover(found.rule));
+        let caveats = [
+            proposal.failed_rehearsal.then_some(Caveat::FailedRehearsal),
+            proposal.raised_an_alert.then_some(Caveat::AlertInRehearsal),
+            (proposal.may_not_repeat && self.runs().all(meets_leftover)).then_some(Caveat::UsedUp),
+            self.runs().any(|run| run.paged_away).then_some(Caveat::PagedAway),
+        ];
+        consensus::pool_with(&self.votes(), &caveats.into_iter().flatten().collect::<Vec<_>>())
     }
 }
 

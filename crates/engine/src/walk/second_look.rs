@@ -10,7 +10,7 @@ use uiproof_judge::{Outcome, alert, errors};
 
 use super::checks::observe;
 use super::waiting::retry;
-use super::{Halt, Result, Wait, Walk};
+use super::{Halt, Result, Walk};
 
 /// Why a check that has held is not proof yet.
 pub(super) enum Doubt {
@@ -62,7 +62,7 @@ impl Walk<'_> {
     pub(super) async fn look_again(&mut self) -> Result {
         for check in std::mem::take(&mut self.provisional) {
             let Some(why) = self.reason_to_look(&check) else { continue };
-            let mut wait = Wait::new(self.rig.project.config.step_timeout, self.deadline);
+            let mut wait = self.usual_wait();
             match retry!(self, wait, self.still_holds(&check)) {
                 Err(Halt::Finding(now)) => {
                     let finding = Finding::new(Rule::CheckUndone, "the check held only until the page had settled");

@@ -137,11 +137,13 @@ impl Walk<'_> {
     pub(super) fn wait(&self) -> Wait {
         match self.step().timeout {
             Some(own) => Wait::new(own, self.deadline.min(Instant::now() + own)),
-            None => {
-                let limit = self.rig.project.config.step_timeout;
-                Wait::new(limit, self.deadline.min(Instant::now() + limit + SLOW_ANSWER))
-            }
+            None => self.usual_wait(),
         }
+    }
+
+    pub(super) fn usual_wait(&self) -> Wait {
+        let limit = self.rig.project.config.step_timeout;
+        Wait::new(limit, self.deadline.min(Instant::now() + limit + SLOW_ANSWER))
     }
 
     /// Lets the page settle, leaving the flow at least half of the time that it has left.

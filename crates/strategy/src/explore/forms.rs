@@ -238,8 +238,9 @@ impl Stage<'_> {
             return (is_promised && says::invites(&sent.button)).then(missing);
         }
         let goal_with_link = "sends a mail whose link works";
-        Some(match followed.fault().or(followed.dead_end()) {
-            Some(fault) => flow(goal_with_link, &[follow]).suspecting(fault),
+        Some(match followed.dead_end() {
+            _ if followed.fault().is_some() => flow(goal_with_link, &[follow]).suspecting_fault_in(&followed),
+            Some(dead_end) => flow(goal_with_link, &[follow]).suspecting(dead_end),
             None if followed.halt.is_none() => flow(goal_with_link, &[follow]),
             None => flow(goal, &[wait]),
         })

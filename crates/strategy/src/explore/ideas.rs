@@ -226,7 +226,7 @@ impl<'a> Stage<'a> {
     pub fn finish(&self, mut proposal: Proposal, is_own: bool) -> Proposal {
         let mut keys = self.keys(is_own);
         // A red banner may have stood there all along. One that the flow brought up is its suspicion.
-        if !proposal.raised_an_alert() {
+        if !proposal.raised_an_alert {
             keys["allow"].as_array_mut().into_iter().for_each(|lifted| lifted.push(json!("error-alert")));
         }
         keys.append(&mut proposal.flow.keys);

@@ -97,6 +97,8 @@ pub struct Proposal {
     pub suspicion: Option<String>,
     /// Whether that was an error of the site, which counts as a failed run.
     pub failed_rehearsal: bool,
+    /// Whether that was an alert that tells of a breakdown, and nothing worse.
+    pub raised_an_alert: bool,
     /// Whether it has held once, with data that is the same in every run.
     pub may_not_repeat: bool,
 }
@@ -122,7 +124,12 @@ impl Proposal {
     }
 
     fn suspecting(self, suspicion: String) -> Self {
-        Self { suspicion: Some(suspicion), ..self }
+        Self { suspicion: Some(suspicion), raised_an_alert: false, ..self }
+    }
+
+    fn suspecting_fault_in(self, sight: &Sight) -> Self {
+        let suspicion = sight.fault();
+        Self { raised_an_alert: suspicion.is_some() && sight.error().is_none(), suspicion, ..self }
     }
 
     /// Notes the error that `sight` shows.
@@ -132,16 +139,11 @@ impl Proposal {
             self.require(&Exchange { status: 200, ..unserved.clone() });
         }
         let (failed_rehearsal, writes) = (!sight.errors.is_empty(), sight.requests.iter().any(Exchange::is_write));
-        Self { suspicion: sight.fault(), failed_rehearsal, writes: writes || self.writes, ..self }
+        Self { failed_rehearsal, writes: writes || self.writes, ..self.suspecting_fault_in(sight) }
     }
 
     fn guessed(self) -> Self {
         Self { standing: Standing::Guessed, ..self }
-    }
-
-    /// Whether its rehearsal brought up an alert that tells of a breakdown.
-    pub fn raised_an_alert(&self) -> bool {
-        self.suspicion.as_ref().is_some_and(|suspicion| suspicion.starts_with("an alert"))
     }
 
     /// The manifest that `uiproof run` takes.

@@ -96,7 +96,12 @@ impl Sight {
     pub(super) fn fault(&self) -> Option<String> {
         let alert = self.alerts.iter().find(|alert| says::breakdown(alert) && !says::refusal(alert));
         let alert = alert.map(|alert| format!("an alert says \"{}\"", excerpt(alert, 120)));
-        self.errors.first().cloned().or(self.unserved().map(Exchange::describe)).or(alert)
+        self.error().or(alert)
+    }
+
+    /// The fault that does not rest on the page's own words.
+    pub(super) fn error(&self) -> Option<String> {
+        self.errors.first().cloned().or(self.unserved().map(Exchange::describe))
     }
 
     /// The request that met with nothing at its address.
