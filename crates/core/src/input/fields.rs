@@ -168,7 +168,7 @@ impl<'a> Fields<'a> {
             return self.problems.refuse(
                 &self.node(name)?.span,
                 message,
-                "a bare number is milliseconds; write 30s for seconds",
+                "the least is 200ms, and a bare number is milliseconds; write 30s for seconds",
             );
         }
         Some(limit)
