@@ -119,6 +119,51 @@ fn checkboxes_and_lists() {
 }
 
 #[test]
+fn a_combobox_is_read_back_as_far_as_it_can_be() {
+    let list = |control: &str, then: &str| {
+        let control = control.replace('@', "role=combobox aria-label=Country id=c onclick='l.hidden=false'");
+        format!(
+            "<h1>Shipping</h1><div>{control}</div><p id=out></p><ul role=listbox id=l hidden onclick=\"hidden=true;{then}\">\
+             <li role=option>Norway<li role=option>Peru<li role=option>Chile</ul>"
+        )
+    };
+    let (button, field) = ("<button @>Norway</button>", "<input @ readonly value=Norway>");
+    let beside = "<span id=v>Select...</span><span><input @></span>";
+    let roleless = |then: &str| {
+        format!(
+            "<h1>Shipping</h1><input role=combobox aria-label=Country id=c readonly onclick='l.hidden=false'>\
+             <div class=ant-select-dropdown id=l hidden onclick=\"hidden=true;{then}\">\
+             <div role=listbox style='height:0;overflow:hidden'><div role=option>Peru</div></div>\
+             <div><div class=ant-select-item-option>Peru</div><div class=ant-select-item-option>Chile</div></div></div>"
+        )
+    };
+    Twins::of(&["select, target: Country, option: Peru", "assert_text, expected: Shipping"])
+        .passes("read-only-field", list(field, "c.value='Peru'"))
+        .passes("shortened", list(button, "c.textContent='PE'"))
+        .passes("late", list(button, "setTimeout(()=>c.textContent='Peru',200)"))
+        .passes("beside-its-field", list(beside, "v.textContent='Peru'"))
+        .passes("asks-first", list(button, "out.textContent='Are you sure?'"))
+        .passes("only-sends", list(button, "fetch('/api/country',{method:'POST'})"))
+        .passes("fixed-label", list("<button @>Region</button>", ""))
+        .passes("options-without-role", roleless("c.value='Peru'"))
+        .breaks("action-failed", "stays", list(field, ""))
+        .breaks("action-failed", "stays-at-its-prompt", list(beside, ""))
+        .breaks("action-failed", "stays-empty", roleless(""))
+        .breaks("action-failed", "off-by-one", list(button, "c.textContent='Chile'"))
+        .run();
+    Twins::of(&["press, target: Day, key: ArrowDown", "assert_text, expected: Calendar"])
+        .passes("key-in-read-only-field", "<input aria-label=Day readonly onkeydown=\"this.after('Calendar')\">")
+        .run();
+}
+
+#[test]
+fn an_item_is_clicked_and_not_the_list_that_takes_its_clicks() {
+    let list =
+        "<ul onclick=\"out.textContent='Picked '+event.target.textContent\"><li>Norway<li>Peru<li>Chile</ul><p id=out>";
+    Twins::of(&["click, target: Norway", "assert_text, expected: Picked Norway"]).passes("first-of-three", list).run();
+}
+
+#[test]
 fn pointer_and_keyboard() {
     let page = "<style>#tip{display:none}#help:hover+#tip{display:block}</style><span id=help>Help</span><p id=tip>A hint</p>
         <input placeholder=Search onkeydown=\"out.textContent+=event.ctrlKey?'^'+event.key:event.key.length==1?event.key:''\"><p id=out>Keys:</p>

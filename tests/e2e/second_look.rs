@@ -72,7 +72,7 @@ fn what_shows_ahead_of_the_server_must_stay() {
 fn an_open_list_does_not_show_that_an_option_was_taken() {
     let list = |then: &str| {
         format!(
-            "<button role=combobox aria-label=Country id=b onclick='l.hidden=false'>Choose</button>\
+            "<button role=combobox aria-label=Country id=b onclick='l.hidden=false'>Where to</button>\
              <ul role=listbox id=l hidden onclick='hidden=true;{then}'><li role=option>Norway<li role=option>Peru</ul>"
         )
     };

@@ -81,6 +81,30 @@ pub struct Candidate {
     pub leads_here: bool,
 }
 
+/// A combobox that is no `<select>`.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Chooser {
+    /// Its choice, or its prompt.
+    pub shown: String,
+    /// Whether it is an empty field, or has neither a text nor a picture.
+    pub is_empty: bool,
+    /// The address and the text of its page, without the options of lists.
+    pub page: String,
+}
+
+/// An option of a [`Chooser`].
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListOption {
+    /// Its text.
+    pub label: String,
+    /// Whether the page marks it as chosen.
+    pub is_selected: bool,
+    /// The texts of the other options.
+    pub others: Vec<String>,
+}
+
 /// The state of an element that a selector matches.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]

@@ -14,6 +14,7 @@ pub mod address;
 pub mod alert;
 pub mod calibration;
 pub mod capture;
+pub mod choice;
 pub mod consensus;
 pub mod data;
 mod date;

@@ -73,15 +73,15 @@ function reachField(element) {
 
 /**
  * Scrolls to a candidate and gives the point for the mouse.
- * @param {{id: number, intent: "click" | "hover" | "drop" | "enter"}} request
+ * @param {{id: number, intent: "click" | "hover" | "drop" | "enter" | "operate"}} request
  */
 async function aim({ id, intent }) {
   const element = offeredElement(id);
   if (!element) return { blocked: "it has left the page" };
   for (const start = native.now(); isMoving(element) && native.now() - start < 1500;) await sleep(16);
-  if (/click|enter/.test(intent) && !isEnabled(element)) return { blocked: "it is disabled" };
+  if (/click|enter|operate/.test(intent) && !isEnabled(element)) return { blocked: "it is disabled" };
   if (intent === "enter" && isTextField(element) && element.readOnly) return { blocked: "it is read-only" };
-  let point = intent === "enter" ? reachField(element) : reach(element, true);
+  let point = /enter|operate/.test(intent) ? reachField(element) : reach(element, true);
   if ("blocked" in point && intent === "drop")
     point = samplePoints(inView(element.getBoundingClientRect(), element))[0] ?? point;
   if ("blocked" in point) return point;

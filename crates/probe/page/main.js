@@ -33,6 +33,8 @@ const CALLS = {
   focusField,
   filledValue,
   pickOptions,
+  readChooser,
+  readOption,
   scrollPage,
   inspectMatches,
   findText,

@@ -4,6 +4,8 @@ const CONTROLS = `a[href], button, input:not([type="hidden"]), select, textarea,
   [contenteditable="true"], [contenteditable="plaintext-only"], [onclick], [draggable="true"], [role="button"],
   [role="link"], [role="checkbox"], [role="radio"], [role="switch"], [role="tab"], [role^="menuitem"], [role="option"],
   [role="treeitem"], [role="combobox"], [role="listbox"], [role="textbox"], [role="searchbox"], [role="slider"]`;
+/** Controls that may take the clicks of many items, so that a text in them is a target of its own. */
+const HOLDERS = '[role="listbox"], [role="combobox"], [onclick]:not(a[href], button, summary, [role])';
 const TEST_IDS = ["data-testid", "data-test-id", "data-test", "data-cy", "data-qa"];
 const FITS = ["exact", "loose", "test-id", "selector", "attribute", "partial", "tag"];
 /** Generated manifests cut long targets at 80 characters, in the middle of a word. */
@@ -196,8 +198,7 @@ function textMatches(fit, target) {
     const element = lineage(parentOf(runs[first].node)).find((outer) => encloses(outer, parentOf(runs[last].node)));
     const isName = lineage(element ?? null).some(
       (outer) =>
-        (outer.matches(CONTROLS) && !outer.matches('[role="listbox"], [role="combobox"]')) ||
-        (outer instanceof HTMLLabelElement && outer.control),
+        (outer.matches(CONTROLS) && !outer.matches(HOLDERS)) || (outer instanceof HTMLLabelElement && outer.control),
     );
     const fitness = element && !isName && fit(tidy(gatherText(element, { fields: false }).text));
     if (fitness) found.set(element, fitness);

@@ -7,7 +7,7 @@ use uiproof_core::flow::{Action, Button, ScrollTo, Target};
 use uiproof_core::observation::{Candidate, Purpose};
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
-use uiproof_judge::target;
+use uiproof_judge::{choice, target};
 use uiproof_probe::{Aim, BrowserError, Intent, Patience};
 
 use super::waiting::retry;
@@ -217,8 +217,8 @@ impl Walk<'_> {
     /// Gives the focus to the target, if there is one. Tells whether keys will go into a password field.
     async fn focus(&self, target: Option<&Target>, purpose: Purpose) -> Result<bool> {
         let Some(target) = target else { return Ok(self.session.begin_input().await?) };
-        let (element, aim) =
-            self.ready(&self.wanted(target, purpose), Intent::Enter, "type into", &mut self.wait()).await?;
+        let intent = if purpose == Purpose::Fill { Intent::Enter } else { Intent::Operate };
+        let (element, aim) = self.ready(&self.wanted(target, purpose), intent, "type into", &mut self.wait()).await?;
         if self.session.focus(&element).await? {
             Ok(aim.secret)
         } else {
@@ -251,36 +251,52 @@ impl Walk<'_> {
     pub(super) async fn select(&mut self, target: &Target, options: &[Template]) -> Result {
         let options: Vec<_> = options.iter().map(|option| self.text(option)).collect();
         let (wanted, mut wait) = (self.wanted(target, Purpose::Select), self.wait());
-        loop {
-            let (element, aim) = self.ready(&wanted, Intent::Enter, "select from", &mut wait).await?;
+        let list = loop {
+            let (element, aim) = self.ready(&wanted, Intent::Operate, "select from", &mut wait).await?;
             self.commit();
             if !aim.native_list {
-                break;
+                break element;
             }
             // Options often arrive after their list.
             match self.session.pick_options(&element, &options).await? {
                 Some(obstacle) => wait.again(&self.session, blocked("select from", &element, obstacle)).await?,
                 None => return Ok(()),
             }
-        }
+        };
         for name in options {
-            let option = Wanted {
-                name,
-                within: Some(r#"[role="option"], [role^="menuitem"], [role="listbox"], .menu"#.to_owned()),
-                purpose: Purpose::Point,
-            };
-            if self.find(&option).await.is_err() {
-                self.click_on(&wanted, Button::Left, 1).await?;
-                self.settle(Patience::Action).await?;
-            }
-            self.click_on(&option, Button::Left, 1).await?;
+            self.click_option(&wanted, &list, name).await?;
         }
         Ok(())
     }
 
+    /// Picks from a list that is no `<select>`, as a person does.
+    async fn click_option(&mut self, wanted: &Wanted, list: &Candidate, name: String) -> Result {
+        /// The classes are for Semantic UI and Ant Design, whose options may have no role.
+        const LISTS: &str = r#"[role="option"], [role^="menuitem"], [role="listbox"], .menu, .ant-select-dropdown"#;
+        let option = Wanted { name, within: Some(LISTS.to_owned()), purpose: Purpose::Point };
+        let before = self.session.chooser(list).await?;
+        if self.find(&option).await.is_err() {
+            self.click_on(wanted, Button::Left, 1).await?;
+            self.settle(Patience::Action).await?;
+        }
+        let offered = self.session.list_option(&self.found(&option).await?).await?;
+        let reactions = |walk: &Self| walk.session.activity(|seen| seen.requests.len() + seen.dialogs.len());
+        let earlier = reactions(self);
+        self.click_on(&option, Button::Left, 1).await?;
+        let Some((before, offered)) = before.zip(offered) else { return Ok(()) };
+        let took = async || {
+            let after = self.session.chooser(list).await?;
+            let refusal =
+                after.and_then(|after| choice::refusal(&before, &offered, &after, reactions(self) != earlier));
+            refusal.map_or(Ok(()), |obstacle| Err(blocked("select from", list, obstacle)))
+        };
+        let mut wait = self.wait();
+        retry!(self, wait, took())
+    }
+
     pub(super) async fn check(&mut self, target: &Target, checked: bool) -> Result {
         let (wanted, mut wait) = (self.wanted(target, Purpose::Check), self.wait());
-        let (element, aim) = self.ready(&wanted, Intent::Enter, "set", &mut wait).await?;
+        let (element, aim) = self.ready(&wanted, Intent::Operate, "set", &mut wait).await?;
         if aim.checked == Some(checked) {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use uiproof_core::flow::{Button, ScrollTo};
-use uiproof_core::observation::Candidate;
+use uiproof_core::observation::{Candidate, Chooser, ListOption};
 
 use super::script::{Point, Reach, invocation};
 use super::{Result, Session};
@@ -16,6 +16,7 @@ use crate::connection::text;
 /// What the pointer is aimed for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Intent {
     /// A click, which must arrive at the element.
     Click,
@@ -23,8 +24,10 @@ pub enum Intent {
     Hover,
     /// Dropping, while the thing that is dragged may lie over the element.
     Drop,
-    /// Entering text or a choice.
+    /// Entering text.
     Enter,
+    /// A choice or a key, which a read-only field takes too.
+    Operate,
 }
 
 /// An element that is in view, enabled and not covered.
@@ -206,6 +209,16 @@ impl Session {
     /// Picks options of a `<select>`. Tells what stood in the way, if anything did.
     pub async fn pick_options(&self, element: &Candidate, options: &[String]) -> Result<Option<String>> {
         or_left(self.ask(&element.frame, "pickOptions", json!({"id": element.id, "options": options})).await)
+    }
+
+    /// What a combobox shows: `None` if it is none, or has left the page.
+    pub async fn chooser(&self, element: &Candidate) -> Result<Option<Chooser>> {
+        or_left(self.ask(&element.frame, "readChooser", json!({"id": element.id})).await)
+    }
+
+    /// The option of a combobox that `element` is, or is part of.
+    pub async fn list_option(&self, element: &Candidate) -> Result<Option<ListOption>> {
+        or_left(self.ask(&element.frame, "readOption", json!({"id": element.id})).await)
     }
 
     /// Whether an element is checked: `None` if it has left the page.

@@ -40,6 +40,7 @@ pub(super) fn agent() -> &'static str {
             "watch",
             "targets",
             "input",
+            "choices",
             "checks",
             "screen",
             "outlines",

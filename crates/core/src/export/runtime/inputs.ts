@@ -81,7 +81,7 @@ export async function select(ui: Ui, target: Target, options: string[]) {
     return;
   }
   for (const name of options) {
-    const option = { name, within: '[role="listbox"], [role="menu"], .menu' };
+    const option = { name, within: '[role="listbox"], [role="menu"], .menu, .ant-select-dropdown' };
     await locate(ui, option, "point").catch(() => list.click({ timeout: ui.timeout }));
     await click(ui, option);
   }
