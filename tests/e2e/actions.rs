@@ -129,6 +129,7 @@ fn a_combobox_is_read_back_as_far_as_it_can_be() {
     };
     let (button, field) = ("<button @>Norway</button>", "<input @ readonly value=Norway>");
     let beside = "<span id=v>Select...</span><span><input @></span>";
+    let labelled = |part: &str| format!("<label id=n>Country</label><input @ aria-labelledby=n>{part}");
     let roleless = |then: &str| {
         format!(
             "<h1>Shipping</h1><input role=combobox aria-label=Country id=c readonly onclick='l.hidden=false'>\
@@ -145,6 +146,24 @@ fn a_combobox_is_read_back_as_far_as_it_can_be() {
         .passes("asks-first", list(button, "out.textContent='Are you sure?'"))
         .passes("only-sends", list(button, "fetch('/api/country',{method:'POST'})"))
         .passes("fixed-label", list("<button @>Region</button>", ""))
+        .passes(
+            "opens-for-a-key",
+            list(
+                "<input role=combobox aria-label=Country id=c aria-expanded=false onkeydown='l.hidden=false'>",
+                "c.value='Peru'",
+            ),
+        )
+        .passes(
+            "with-an-opener",
+            list(&labelled("<button aria-haspopup=listbox aria-labelledby=n>v</button>"), "c.value='Peru'"),
+        )
+        .passes(
+            "with-a-hidden-copy",
+            list(
+                &labelled("<select aria-hidden=true aria-labelledby=n style=display:none></select>"),
+                "c.value='Peru'",
+            ),
+        )
         .passes("options-without-role", roleless("c.value='Peru'"))
         .breaks("action-failed", "stays", list(field, ""))
         .breaks("action-failed", "stays-at-its-prompt", list(beside, ""))
@@ -161,6 +180,12 @@ fn an_item_is_clicked_and_not_the_list_that_takes_its_clicks() {
     let list =
         "<ul onclick=\"out.textContent='Picked '+event.target.textContent\"><li>Norway<li>Peru<li>Chile</ul><p id=out>";
     Twins::of(&["click, target: Norway", "assert_text, expected: Picked Norway"]).passes("first-of-three", list).run();
+}
+
+#[test]
+fn a_piece_of_a_label_is_no_second_control() {
+    let segment = "<label style=cursor:pointer><input type=radio hidden onchange=\"out.textContent='Picked'\"><div title=Large>Large</div></label><p id=out>";
+    Twins::of(&["click, target: Large", "assert_text, expected: Picked"]).passes("segment", segment).run();
 }
 
 #[test]

@@ -89,6 +89,8 @@ pub struct Chooser {
     pub shown: String,
     /// Whether it is an empty field, or has neither a text nor a picture.
     pub is_empty: bool,
+    /// Whether it says that its list is closed.
+    pub is_closed: bool,
     /// The address and the text of its page, without the options of lists.
     pub page: String,
 }

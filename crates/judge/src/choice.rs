@@ -35,7 +35,7 @@ mod tests {
     use super::*;
 
     fn showing(text: &str) -> Chooser {
-        Chooser { shown: text.to_owned(), is_empty: text.is_empty(), page: format!("Shipping {text}") }
+        Chooser { shown: text.to_owned(), is_empty: text.is_empty(), is_closed: true, page: format!("Shipping {text}") }
     }
 
     fn option(label: &str) -> ListOption {

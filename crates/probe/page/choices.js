@@ -30,7 +30,8 @@ function readChooser({ id }) {
   if (!control?.matches('[role="combobox"], [aria-haspopup="listbox"]')) return null;
   const shown = shownChoice(control);
   const isEmpty = isTextField(control) ? !control.value : !shown && !control.querySelector("img, svg");
-  return { shown, isEmpty, page: `${location.href} ${textBesideOptions(document.documentElement)}` };
+  const isClosed = control.matches('[aria-expanded="false"]');
+  return { shown, isEmpty, isClosed, page: `${location.href} ${textBesideOptions(document.documentElement)}` };
 }
 
 /** `null` for what is no option of a list. @param {{id: number}} request */

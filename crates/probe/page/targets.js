@@ -207,6 +207,17 @@ function textMatches(fit, target) {
   return found;
 }
 
+/**
+ * Whether `part` only belongs to the control `main`: as a piece of its label, its hidden copy, or the button that opens it.
+ * @param {Element} part @param {Element} main @param {Purpose} purpose
+ */
+function isPartOf(part, main, purpose) {
+  if (!part.matches(CONTROLS)) return purpose === "point" && part.closest("label")?.control === main;
+  const standing = (/** @type {Element} */ one) =>
+    one.matches('[aria-hidden="true"]') ? 0 : purpose === "select" && one.matches('select, [role="combobox"]') ? 2 : 1;
+  return standing(part) < standing(main) && labelsOf(part).some((label) => labelsOf(main).includes(label));
+}
+
 /** @param {{target: string, within?: string | null, purpose: Purpose}} query */
 function findCandidates({ target, within, purpose }) {
   target = target.trim();
@@ -254,7 +265,9 @@ function findCandidates({ target, within, purpose }) {
         encloses(outer, inner) &&
         (kindOf(inner) === "control" || kindOf(outer) !== "control"),
     );
-  const distinct = visible.filter((element) => !wraps(element));
+  const isPart = (/** @type {Element} */ part) =>
+    visible.some((main) => rank(main) <= rank(part) && isPartOf(part, main, purpose));
+  const distinct = visible.filter((element) => !wraps(element) && !isPart(element));
   const unseen = ranked.filter((element) => hidden.get(element)).slice(0, 3);
   if (!distinct.length && hidden.get(unseen[0]) === TRANSPARENT) coaxIntoView(unseen[0]);
   if (offered.size > 500) offered.clear();
