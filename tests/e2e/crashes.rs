@@ -6,7 +6,7 @@ use std::process::{Child, Command};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crate::support::{Outcome, Project, Reply, Server, eventually, form, processes_in};
+use crate::support::{Project, Reply, Server, eventually, finish, form, processes_in, signal_if_there};
 
 const BROWSER: &str = "--remote-debugging-pipe";
 const DRIVER: &str = "run-driver";
@@ -26,7 +26,9 @@ impl Stalled {
         let victims = descendants(run.id() as i32).into_iter().filter(|(_, command)| is_victim(command));
         let pids: Vec<_> = victims.map(|(pid, _)| pid).collect();
         assert!(!pids.is_empty(), "no {victim}");
-        pids.iter().for_each(|pid| signal_if_there(*pid, "STOP"));
+        for pid in &pids {
+            signal_if_there(*pid, "STOP");
+        }
         Self(pids)
     }
 
@@ -36,10 +38,6 @@ impl Stalled {
             signal_if_there(pid, "KILL");
         }
     }
-}
-
-fn signal_if_there(pid: i32, name: &str) {
-    Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).output().unwrap();
 }
 
 fn descendants(root: i32) -> Vec<(i32, String)> {
@@ -55,10 +53,6 @@ fn descendants(root: i32) -> Vec<(i32, String)> {
     let parent = |pid: &i32| rows.iter().find(|row| row.0 == *pid).map(|row| row.1);
     let is_below = |pid: i32| std::iter::successors(parent(&pid), parent).any(|above| above == root);
     rows.iter().filter(|row| is_below(row.0)).map(|row| (row.0, row.2.to_owned())).collect()
-}
-
-fn finish(run: Child) -> Outcome {
-    run.wait_with_output().unwrap().into()
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileTypeExt, symlink};
 
 use uiproof::{Event, Reporter, Rule};
 
-use crate::support::{Outcome, Owned, Project, Server, eventually, processes_in, signal};
+use crate::support::{Outcome, Owned, Project, Server, eventually, finish, processes_in, signal};
 
 const RESULTS: &str = "visual-tests/_results";
 
@@ -75,7 +75,7 @@ fn commands_that_run_at_once_lose_none_of_each_others_records() {
     });
     drop(lock);
     for (child, code) in commands {
-        Outcome::from(child.wait_with_output().unwrap()).exits(code);
+        finish(child).exits(code);
     }
     let (regressions, debt) = (project.read("visual-tests/_regressions.yaml"), project.read("test-debt.json"));
     assert!(

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use crate::support::{Outcome, Project, Reply, Server, free_port};
+use crate::support::{Project, Reply, Server, finish, free_port};
 
 const CHECKOUT: &str = "<h1>Checkout</h1><button id=pay>Pay now</button><button id=undo disabled>Undo</button><p id=hint hidden>Hint</p>
     <script>fetch('/api/x?delay=300').then(()=>document.body.append(Object.assign(document.createElement('p'),{id:'late',textContent:'Late'})))</script>";
@@ -39,7 +39,7 @@ fn true_claims_are_confirmed_from_stdin_and_leave_no_file() {
     let mut child =
         project.command(&["--json", "probe", "-", "--confidence", "medium"]).stdin(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(spec(&server.url, &[("/checkout", &checks)]).as_bytes()).unwrap();
-    let result = Outcome::from(child.wait_with_output().unwrap()).exits(0).json();
+    let result = finish(child).exits(0).json();
     assert_eq!((&result["status"], &result["confidence"]["resulting"]), (&"confirmed".into(), &"MEDIUM".into()));
     assert!(!project.has("visual-tests"));
 }

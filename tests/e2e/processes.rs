@@ -2,9 +2,9 @@
 
 #![cfg(target_os = "linux")]
 
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
-use crate::support::{Outcome, Owned, Project, eventually, free_port, processes_in, signal};
+use crate::support::{Owned, Project, eventually, finish, free_port, processes_in, signal};
 
 const HOME: &[&str] = &["assert_text, expected: Welcome"];
 
@@ -28,10 +28,6 @@ fn starting(command: &str, config: &str) -> Project {
 fn assert_clean(project: &Project) {
     assert_eq!(processes_in(project.path()), []);
     assert_eq!(std::fs::read_dir(project.path().join("tmp")).unwrap().count(), 1, "temporary files are left");
-}
-
-fn finish(child: Child) -> Outcome {
-    child.wait_with_output().unwrap().into()
 }
 
 #[test]

@@ -7,12 +7,12 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{Outcome, Project, ROOT, Reply, Server, free_port, page, processes_in};
+use crate::support::{Project, ROOT, Reply, Server, finish, free_port, page, processes_in};
 
 fn stop_hook(project: &Project, was_held: bool) -> Json {
     let mut hook = project.command(&["stop-hook"]).stdin(Stdio::piped()).spawn().unwrap();
     write!(hook.stdin.take().unwrap(), "{}", json!({"stop_hook_active": was_held})).unwrap();
-    Outcome::from(hook.wait_with_output().unwrap()).exits(0).json()
+    finish(hook).exits(0).json()
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value as Json, json};
 
 use crate::export::Specs;
-use crate::support::{Mailpit, Outcome, Project, Reply, Request, Server, eventually, signal};
+use crate::support::{Mailpit, Project, Reply, Request, Server, eventually, finish, signal};
 
 const PASSWORD: &str = "open-sesame-417";
 const RUN: &str = ".architect-team/ux-tests/planner";
@@ -180,7 +180,7 @@ fn a_model_writes_the_flow_which_an_interrupted_run_goes_on_with() {
     eventually("a flow has run", || project.has(&format!("{RUN}/executions/executor-1/flow-1.json")));
     *is_waiting.lock().unwrap() = true;
     signal(running.id() as i32, "INT");
-    assert_eq!(Outcome::from(running.wait_with_output().unwrap()).exits(130).json()["status"], "interrupted");
+    assert_eq!(finish(running).exits(130).json()["status"], "interrupted");
     *is_waiting.lock().unwrap() = false;
 
     let (first, before) = (project.read(&format!("{RUN}/executions/executor-1/flow-1.json")), writes());

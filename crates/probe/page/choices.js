@@ -16,11 +16,7 @@ function textBesideOptions(root) {
 /** Many comboboxes keep their field empty, and show the choice in a box around it. @param {Element} control */
 function shownChoice(control) {
   const around = lineage(control).slice(1, isTextField(control) ? 4 : 1);
-  const own = around.filter(
-    (box) =>
-      !box.querySelector("h1, h2, h3, p, label") &&
-      box.querySelectorAll('input:not([type="hidden"]), select, textarea').length === 1,
-  );
+  const own = around.filter((box) => !box.querySelector("h1, h2, h3, p, label") && holdsOneField(box));
   return [control, ...own].map(textBesideOptions).find(Boolean) ?? "";
 }
 

@@ -133,6 +133,11 @@ function isTextField(element) {
   return element instanceof HTMLTextAreaElement || (element instanceof HTMLInputElement && !notText.test(element.type));
 }
 
+/** @param {Element} box */
+function holdsOneField(box) {
+  return box.querySelectorAll('input:not([type="hidden"]), select, textarea').length === 1;
+}
+
 /** @param {Element} element */
 function isPassword(element) {
   if (!(element instanceof HTMLInputElement)) return false;

@@ -46,7 +46,7 @@ function labelsOf(element) {
   if (labels.length || !element.matches("input, select, textarea")) return labels;
   // A label that is not tied to its field still names it for a person.
   const parent = element.parentElement;
-  const isAlone = parent?.querySelectorAll('input:not([type="hidden"]), select, textarea').length === 1;
+  const isAlone = parent && holdsOneField(parent);
   const near = [
     element.previousElementSibling,
     ...(isAlone ? [element.nextElementSibling, parent.previousElementSibling] : []),

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value as Json, json};
 
 use super::{covered, each, verify};
-use crate::support::{Outcome, Project, Reply, Server, eventually, form, processes_in, signal};
+use crate::support::{Project, Reply, Server, eventually, finish, form, processes_in, signal};
 
 fn read(project: &Project, name: &str) -> Json {
     serde_json::from_str(&project.read(name)).unwrap()
@@ -114,7 +114,7 @@ fn an_interrupt_ends_the_commands_and_is_no_pass() {
         project.command(&["--json", "verify", "--changed", "main.go", "--chunk", "chunk.json"]).spawn().unwrap();
     eventually("the step begins", || project.has("begun"));
     signal(running.id() as i32, "INT");
-    let result = Outcome::from(running.wait_with_output().unwrap()).exits(130).json();
+    let result = finish(running).exits(130).json();
     assert_eq!(result["details"]["interrupted"], true);
     assert_eq!(read(&project, "chunk.json")["verification"]["status"], "unverified");
     assert_eq!(processes_in(project.path()), []);

@@ -7,7 +7,7 @@ mod server;
 mod twins;
 
 pub use mailpit::Mailpit;
-pub use processes::{Owned, eventually, processes_in, signal};
+pub use processes::{Owned, eventually, finish, processes_in, signal, signal_if_there};
 pub use project::{Outcome, Project};
 pub use server::{Reply, Request, Server, free_port, page};
 pub use twins::{Twins, form};

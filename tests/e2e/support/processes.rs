@@ -1,5 +1,8 @@
 use std::path::Path;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
+
+use super::Outcome;
 
 /// Waits for `condition`. The limit only keeps a broken test from hanging.
 #[track_caller]
@@ -25,11 +28,20 @@ pub fn processes_in(project: &Path) -> Vec<(i32, String)> {
 }
 
 pub fn signal(pid: i32, name: &str) {
-    assert!(std::process::Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status().unwrap().success());
+    assert!(signal_if_there(pid, name), "no process {pid} to send {name} to");
+}
+
+/// Tells whether the process was there.
+pub fn signal_if_there(pid: i32, name: &str) -> bool {
+    Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).output().unwrap().status.success()
+}
+
+pub fn finish(child: Child) -> Outcome {
+    child.wait_with_output().unwrap().into()
 }
 
 /// A process that a test has started, and that ends with it.
-pub struct Owned(pub std::process::Child);
+pub struct Owned(pub Child);
 
 impl Drop for Owned {
     fn drop(&mut self) {

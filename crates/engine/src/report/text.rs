@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use uiproof_core::capture::CaptureResult;
 use uiproof_core::duration::display;
+use uiproof_core::finding::Finding;
 use uiproof_core::judging::Cost;
 use uiproof_core::probe::ProbeResult;
 use uiproof_core::quoting::shell_word;
@@ -36,7 +37,7 @@ pub(crate) fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Op
     finding.expected.iter().for_each(|expected| row("expected", expected));
     finding.actual.iter().for_each(|actual| row("actual", actual));
     finding.causes.iter().for_each(|cause| row("note", cause));
-    test.earlier_attempts.iter().for_each(|earlier| row("note", &format!("started over after: {}", earlier.reason())));
+    test.earlier_attempts.iter().for_each(|earlier| row("note", &started_over(earlier)));
     let place = |path: &str| tidy(&Path::new(results_dir).join(path)).display().to_string();
     test.screenshot.iter().for_each(|picture| row("evidence", &place(picture)));
     if let Some((dir, _)) = test.evidence.first().and_then(|file| file.rsplit_once('/')) {
@@ -51,6 +52,11 @@ pub(crate) fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Op
         row("if meant", &format!("add `allow: [{}]` to the step or the flow", finding.rule));
     }
     Some(text)
+}
+
+/// Tells of an attempt that was given up.
+pub(crate) fn started_over(earlier: &Finding) -> String {
+    format!("started over after: {}", earlier.reason())
 }
 
 /// What the user should know of the server under test, if it is not known to be this checkout's.

@@ -278,9 +278,11 @@ impl Walk<'_> {
         if self.find(&option).await.is_err() {
             self.click_on(wanted, Button::Left, 1).await?;
             self.settle(Patience::Action).await?;
-            let is_closed = self.session.chooser(list).await?.is_some_and(|now| now.is_closed);
             // Some open only for a key.
-            if is_closed && self.find(&option).await.is_err() && self.session.focus(list).await? {
+            if self.find(&option).await.is_err()
+                && self.session.chooser(list).await?.is_some_and(|now| now.is_closed)
+                && self.session.focus(list).await?
+            {
                 self.session.press("ArrowDown").await?;
             }
         }

@@ -128,7 +128,7 @@ async fn attempts(rig: Rig<'_>, flow: &Flow) -> FlowResult {
             _ => break result,
         }
     };
-    result.notes.extend(earlier.iter().map(|finding| format!("started over after: {}", finding.reason())));
+    result.notes.extend(earlier.iter().map(crate::report::text::started_over));
     (result.earlier_attempts, result.duration_ms) = (earlier, started.elapsed().as_millis() as u64);
     result
 }
