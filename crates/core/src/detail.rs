@@ -81,6 +81,9 @@ pub struct StepDetail {
     /// The claims of a read-back.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub read_back: Vec<DataLine>,
+    /// Whether it took a screenshot that has no baseline to be compared with.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_baseline: bool,
     /// How many requests and console lines are over the limit. Errors are the last to go.
     #[serde(skip_serializing_if = "is_zero")]
     pub omitted: usize,
@@ -121,11 +124,16 @@ impl StepDetail {
             // Redacted whole, since a secret may have a `?` in it or be a part of the origin.
             let url = redactor.redact(&request.url);
             let url = url.split(['?', '#']).next().unwrap_or_default();
-            let outcome = request.failure.clone().or(request.status.map(|status| status.to_string()));
+            let outcome = match (request.status, &request.failure) {
+                // The answer began well, and broke off.
+                (Some(status @ ..400), Some(failure)) => format!("{status}, then {failure}"),
+                (Some(status), _) => status.to_string(),
+                (None, failure) => failure.clone().unwrap_or_else(|| "pending".to_owned()),
+            };
             RequestLine {
                 method: shown(&request.method),
                 url: excerpt(url.strip_prefix(origin).filter(|path| path.starts_with('/')).unwrap_or(url), MAX_CHARS),
-                outcome: outcome.unwrap_or_else(|| "pending".to_owned()),
+                outcome,
                 failed: has_failed(request),
             }
         };
@@ -152,6 +160,19 @@ impl StepDetail {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_request_shows_its_status_if_it_has_one() {
+        let requests = [Some(500), Some(200), None].map(|status| Request {
+            status,
+            failure: Some("net::ERR_ABORTED".into()),
+            ..Request::default()
+        });
+        let mut detail = StepDetail::default();
+        detail.complete(0, &Activity { requests: requests.into(), ..Activity::default() }, "", &Redactor::default());
+        let outcomes: Vec<_> = detail.requests.iter().map(|line| line.outcome.as_str()).collect();
+        assert_eq!(outcomes, ["500", "200, then net::ERR_ABORTED", "net::ERR_ABORTED"]);
+    }
 
     #[test]
     fn a_step_keeps_its_failures_first_and_no_query() {

@@ -37,7 +37,8 @@ impl Terms {
     }
 
     fn of_step(&self, step: usize) -> Option<&Allowances> {
-        self.allow_by_step.get(step.checked_sub(1)?)
+        // Step 0 is what happens before the first step, and has its allowances.
+        self.allow_by_step.get(step.saturating_sub(1))
     }
 
     fn accepts_error(&self, text: &str, step: usize) -> bool {

@@ -15,6 +15,9 @@ use crate::result::{Exit, Proof};
 use crate::rule::Rule;
 use crate::text::{abridged, counted};
 
+/// How the words of a [`Doubt`] name whoever has answered.
+const JUDGE: &str = "the judge";
+
 /// What comes of a question, or of a whole flow. Of several, the greatest counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -311,6 +314,24 @@ impl Judgement {
         self.hearing.as_ref()?.answer.as_ref()
     }
 
+    /// Whether the answer is a reviewer's.
+    #[doc(hidden)]
+    pub fn is_reviewed(&self) -> bool {
+        self.hearing.as_ref().is_some_and(|hearing| hearing.control == Control::Waived)
+    }
+
+    /// Who has answered, as messages call them.
+    #[doc(hidden)]
+    pub fn answerer(&self) -> &'static str {
+        if self.is_reviewed() { "the reviewer" } else { JUDGE }
+    }
+
+    /// Why it is escalated, in words that name who has answered.
+    #[doc(hidden)]
+    pub fn doubt(&self) -> Option<String> {
+        self.ruling.doubt.map(|doubt| doubt.to_string().replace(JUDGE, self.answerer()))
+    }
+
     /// Whether data was read back for it.
     #[doc(hidden)]
     pub fn has_read_back(&self) -> bool {
@@ -328,9 +349,9 @@ impl Judgement {
     pub fn objection(&self) -> Option<Finding> {
         let mut finding = match self.ruling.verdict {
             Verdict::Pass => return None,
-            Verdict::Fail => Finding::new(Rule::JudgeObjects, "the judge finds the screen wrong"),
+            Verdict::Fail => Finding::new(Rule::JudgeObjects, format!("{} finds the screen wrong", self.answerer())),
             Verdict::Escalate => {
-                Finding::new(Rule::NeedsJudge, self.ruling.doubt.unwrap_or(Doubt::Unanswered).to_string())
+                Finding::new(Rule::NeedsJudge, self.doubt().unwrap_or_else(|| Doubt::Unanswered.to_string()))
             }
         };
         (finding.actual, finding.location) =

@@ -95,7 +95,9 @@ pub fn stage_verdict(stage: &PlannedStage, flow: &FlowResult, locate: impl Fn(&s
             (Verdict::Escalate, "the judge was not invoked, since the flow did not get through".to_owned(), None)
         }
         (None, Some(judgement)) => {
-            let reason = judgement.objection().map_or("the judge and the data agree".to_owned(), |it| it.reason());
+            let reason = judgement
+                .objection()
+                .map_or_else(|| format!("{} and the data agree", judgement.answerer()), |it| it.reason());
             (judgement.ruling.verdict, reason, judgement.ruling.ask.clone())
         }
         (None, None) if has_held => (Verdict::Pass, "it has no rubric, and its steps hold".to_owned(), None),

@@ -31,6 +31,13 @@ pub(crate) struct Captured {
     pub result: FlowResult,
 }
 
+/// `finding` as one about the loading of the page, for which no step is to blame.
+fn of_the_load(mut finding: Finding) -> Finding {
+    (finding.step, finding.location) = (None, None);
+    finding.message.push_str(", before the first step");
+    finding
+}
+
 /// Opens `url`, and walks `flow` there between two snapshots.
 pub(crate) async fn capture(rig: Rig<'_>, flow: &Flow, entry: Entry, url: &str) -> Captured {
     let cancel = &rig.engine.cancel;
@@ -47,15 +54,17 @@ pub(crate) async fn capture(rig: Rig<'_>, flow: &Flow, entry: Entry, url: &str) 
     let (mut before, mut after, mut flashed) = (None, None, false);
     let verdict = async {
         let opened = async {
+            walk.is_before_steps = true;
             walk.open(url).await?;
+            walk.is_before_steps = false;
             walk.snapshot().await
         };
         match opened.await {
             Ok(snapshot) => before = Some(snapshot),
-            Err(halt) => return walk.explain(Err(halt)).await,
+            Err(halt) => return walk.explain(Err(halt)).await.map(of_the_load),
         }
         let began = walk.clock();
-        let finding = walk.reach_verdict().await;
+        let finding = walk.reach_verdict().await.map(|it| if it.step == Some(0) { of_the_load(it) } else { it });
         flashed = walk.session.activity(|activity| activity.flashes.iter().any(|flash| flash.at > began));
         if finding
             .as_ref()
@@ -72,7 +81,7 @@ pub(crate) async fn capture(rig: Rig<'_>, flow: &Flow, entry: Entry, url: &str) 
         finding.or_else(|| {
             after
                 .is_none()
-                .then(|| Finding::new(Rule::EvidenceFailed, "the state after the steps could not be captured"))
+                .then(|| Finding::new(Rule::ScreenshotFailed, "the state after the steps could not be captured"))
         })
     };
     let finding = cancel.run_until_cancelled(verdict).await.unwrap_or_else(|| Some(interrupted()));

@@ -67,7 +67,7 @@ impl Walk<'_> {
                 Ok(())
             }
             // No step asked for this picture, so its lack changes no verdict.
-            Err(Halt::Finding(finding)) if finding.rule == Rule::EvidenceFailed => {
+            Err(Halt::Finding(finding)) if finding.rule == Rule::ScreenshotFailed => {
                 self.result.notes.push(format!("there is no final picture: {}", finding.reason()));
                 Ok(())
             }
@@ -79,7 +79,7 @@ impl Walk<'_> {
         self.session.activity(|activity| errors::review(activity, &self.terms))
     }
 
-    fn error_alert(&self) -> Option<Finding> {
+    pub(super) fn error_alert(&self) -> Option<Finding> {
         let mut expected: Vec<_> = self
             .terms
             .effects
@@ -163,6 +163,7 @@ impl Walk<'_> {
         let refusals =
             notes.into_iter().filter(|(_, note)| !note.ends_with("(favicon)") && finding.rule != Rule::NeedsJudge);
         let after_step = |(step, text): (usize, String)| match self.result.steps.get(step.saturating_sub(1)) {
+            _ if step == 0 => format!("{text} before the first step"),
             Some(result) => format!("{text} after step {step} ({})", result.title),
             None => text,
         };

@@ -40,7 +40,6 @@ impl Walk<'_> {
         let wiped =
             self.settle(if self.effects.needs_baseline() { Patience::Absence } else { Patience::Action }).await?;
         self.mend_wiped_fields(&wiped).await?;
-        self.keep_frame(self.index).await;
         self.look_back().await?;
         self.take_baseline().await?;
         self.begin_action().await?;

@@ -4,6 +4,7 @@ mod before_after;
 mod checks;
 mod effects;
 mod ending;
+mod failure_screen;
 mod inputs;
 mod look;
 mod mail;
@@ -83,6 +84,9 @@ struct Walk<'a> {
     pictures: Vec<PathBuf>,
     /// The page as the latest picture shows it, if no action has come since.
     pictured: Option<Revision>,
+    failure_screens: Vec<failure_screen::FailureScreen>,
+    /// Whether a page is being opened that no step asks for. What it sets off belongs to step 0.
+    is_before_steps: bool,
 }
 
 /// Runs `flow` to its verdict, with the judge's word on its questions.
@@ -243,6 +247,8 @@ impl<'a> Walk<'a> {
             provisional: Vec::new(),
             pictures: Vec::new(),
             pictured: None,
+            failure_screens: Vec::new(),
+            is_before_steps: false,
             rig,
             flow,
             session,
@@ -370,6 +376,8 @@ impl<'a> Walk<'a> {
 
     /// Takes in what the settled page shows, before an action changes it.
     async fn look_back(&mut self) -> Result {
+        self.keep_failure_screen().await;
+        self.keep_frame(self.index).await;
         self.look_again().await?;
         self.sample_effects().await?;
         self.trace_marks().await

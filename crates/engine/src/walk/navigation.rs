@@ -75,7 +75,7 @@ impl Walk<'_> {
     /// Marks the start of an action: what happens from here on is its doing.
     pub(super) async fn begin_action(&mut self) -> Result {
         self.plan_dialogs().await?;
-        self.session.enter_step(self.index + 1);
+        self.session.enter_step(if self.is_before_steps { 0 } else { self.index + 1 });
         self.provisional.clear();
         (self.action_clock, self.pictured) = (self.clock(), None);
         Ok(())

@@ -40,7 +40,17 @@ pub(super) fn steady() -> [String; 1] {
 }
 
 pub(super) fn unreadable(error: NotAPicture) -> Halt {
-    Finding::new(Rule::EvidenceFailed, "screenshot missing/empty").actual(error.to_string()).into()
+    Finding::new(Rule::ScreenshotFailed, "screenshot missing/empty").actual(error.to_string()).into()
+}
+
+/// What it means that the browser has answered a request for a screenshot with `error`.
+fn not_taken(error: BrowserError) -> Halt {
+    let finding = Finding::new(Rule::ScreenshotFailed, "the browser gave no screenshot");
+    match error {
+        BrowserError::Unresponsive => finding.actual("it timed out").into(),
+        BrowserError::Refused(_) => finding.actual(error.to_string()).into(),
+        error => error.into(),
+    }
 }
 
 impl Walk<'_> {
@@ -86,15 +96,7 @@ impl Walk<'_> {
         if let Some(finding) = screen::review(&seen, false).into_iter().find(counts) {
             return Err(finding.into());
         }
-        let shot = match self.session.screenshot(&self.rig.secrets.redactor(), masks).await {
-            Ok(shot) => shot,
-            Err(error @ (BrowserError::Unresponsive | BrowserError::Refused(_))) => {
-                return Err(Finding::new(Rule::EvidenceFailed, "screenshot missing/empty")
-                    .actual(error.to_string())
-                    .into());
-            }
-            Err(error) => return Err(error.into()),
-        };
+        let shot = self.session.screenshot(&self.rig.secrets.redactor(), masks).await.map_err(not_taken)?;
         let (fatal, notes): (Vec<_>, Vec<_>) =
             screen::review(&seen, pixels::is_uniform(&shot.png).map_err(unreadable)?).into_iter().partition(counts);
         let notes = notes.iter().map(Finding::reason).chain(shot.cut.then(|| CUT.to_owned())).collect();
@@ -196,5 +198,19 @@ impl Walk<'_> {
             Ok(Err(error)) => Err(refuse(error.to_string()).into()),
             Err(error) => Err(refuse(error.to_string()).into()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_screenshot_that_times_out_does_not_blame_the_disk() {
+        for error in [BrowserError::Unresponsive, BrowserError::Refused("Timeout 10000ms exceeded".into())] {
+            let Halt::Finding(finding) = not_taken(error) else { panic!("no finding") };
+            assert!(finding.rule == Rule::ScreenshotFailed && !finding.rule.advice().contains("disk"));
+        }
+        assert!(matches!(not_taken(BrowserError::Gone), Halt::Browser(BrowserError::Gone)));
     }
 }

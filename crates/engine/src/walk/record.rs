@@ -1,7 +1,5 @@
 //! Writes a walk up as a result, with the evidence of a failure.
 
-use std::time::Duration;
-
 use serde_json::{Value as Json, json};
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::Flow;
@@ -15,8 +13,6 @@ use uiproof_judge::address;
 use super::{Result, Walk};
 use crate::rig::Setting;
 
-/// A capture of a failed page gets this long. The verdict stands without it.
-const CAPTURE: Duration = Duration::from_secs(8);
 const MAX_BROWSER_ERRORS: usize = 50;
 
 /// The result of `flow` before anything is known of it.
@@ -45,15 +41,13 @@ pub(super) fn redact_json(value: &mut Json, redactor: &Redactor) {
 
 impl Walk<'_> {
     pub(super) async fn record(mut self, finding: Option<Finding>) -> FlowResult {
-        let rule = finding.as_ref().map(|finding| finding.rule);
-        if let Some(rule) = rule.filter(|rule| rule.status() != Status::Skipped || *rule == Rule::Uncertain) {
+        let has_evidence =
+            |finding: &&Finding| finding.rule.status() != Status::Skipped || finding.rule == Rule::Uncertain;
+        if let Some(finding) = finding.as_ref().filter(has_evidence) {
             let cancel = self.rig.engine.cancel.clone();
-            if let Some(Err(super::Halt::Finding(gap))) = cancel.run_until_cancelled(self.keep_evidence(rule)).await {
+            if let Some(Err(super::Halt::Finding(gap))) = cancel.run_until_cancelled(self.keep_evidence(finding)).await
+            {
                 self.result.notes.push(gap.reason());
-            }
-            let has_picture = self.pictures.last().is_some_and(|path| path.ends_with("failure.png"));
-            if let Some(finding) = finding.as_ref().filter(|_| has_picture) {
-                cancel.run_until_cancelled(self.illustrate(finding)).await;
             }
         }
         self.rig.engine.cancel.clone().run_until_cancelled(self.keep_trace(finding.as_ref())).await;
@@ -120,22 +114,15 @@ impl Walk<'_> {
     }
 
     /// The logs, and the screen and the DOM if the page can still give them.
-    async fn keep_evidence(&mut self, rule: Rule) -> Result {
-        let redactor = self.rig.secrets.redactor();
+    async fn keep_evidence(&mut self, finding: &Finding) -> Result {
         self.store_file("console.json", self.console_log())?;
         self.store_file("network.json", self.log_file("requests", |activity| json!(activity.requests)))?;
-        if matches!(rule, Rule::FrozenPage | Rule::BrowserFailed | Rule::AppExited) || self.session.is_navigating() {
+        if matches!(finding.rule, Rule::FrozenPage | Rule::BrowserFailed | Rule::AppExited)
+            || self.session.is_navigating()
+        {
             self.result.notes.push("the page could give no screenshot and no DOM".to_owned());
             return Ok(());
         }
-        match tokio::time::timeout(CAPTURE, self.session.screenshot(&redactor, &[])).await {
-            Ok(Ok(shot)) => self.store_picture(self.rig.evidence.dir(&self.flow.id).join("failure.png"), &shot.png)?,
-            _ => self.result.notes.push("the screenshot of the failure could not be taken".to_owned()),
-        }
-        match tokio::time::timeout(CAPTURE, self.session.dom()).await {
-            Ok(Ok(dom)) => self.store_file("dom.html", redactor.redact(&dom))?,
-            _ => self.result.notes.push("the DOM of the failure could not be read".to_owned()),
-        }
-        Ok(())
+        Box::pin(self.store_failure_screen(finding)).await
     }
 }

@@ -70,7 +70,7 @@ impl Walk<'_> {
         }
     }
 
-    async fn outlines(&self, finding: &Finding) -> Option<Vec<Outline>> {
+    pub(super) async fn outlines(&self, finding: &Finding) -> Option<Vec<Outline>> {
         let session = &self.session;
         let of_text = async |text: &str| {
             let found = meant(session.candidates(text, None, Purpose::Read).await.ok()?);

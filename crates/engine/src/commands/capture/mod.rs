@@ -10,9 +10,11 @@ use uiproof_core::capture::{CaptureResult, Classification};
 use uiproof_core::config::{self, AppStart};
 use uiproof_core::desktop::{ElectronLaunch, Transport};
 use uiproof_core::event::Event;
+use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Flow, Viewport};
 use uiproof_core::input::Diagnostic;
 use uiproof_core::result::RESULTS_VERSION;
+use uiproof_core::rule::Rule;
 use uiproof_judge::address;
 use uiproof_judge::capture::{Change, classify};
 use uiproof_judge::pixels::Picture;
@@ -228,16 +230,17 @@ async fn execute(
         }
     };
     let stopped = running.stop(setting.engine).await;
-    write_up(&setting.evidence.results, flow, captured, result).map_err(Error::infrastructure).and(stopped)
+    write_up(setting, flow, captured, result).map_err(Error::infrastructure).and(stopped)
 }
 
 fn write_up(
-    dir: &Path,
+    setting: &Setting<'_>,
     flow: &Flow,
     captured: Captured,
     result: &mut CaptureResult,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    let Captured { before, after, flashed, result: walked } = captured;
+    let Captured { before, after, flashed, result: mut walked } = captured;
+    let dir = &setting.evidence.results;
     let state = |snapshot: &Option<Snapshot>| {
         snapshot
             .as_ref()
@@ -278,6 +281,12 @@ fn write_up(
         (_, Some(reason)) => reason.clone(),
         (_, None) => "every step and check holds".to_owned(),
     };
+    let last_input = flow.steps.iter().rposition(|step| step.action.is_input());
+    if let (Classification::Mismatch, None, Some(at)) = (result.classification, rule, last_input) {
+        let finding = Finding::new(Rule::NothingChanged, "the steps changed nothing on the page");
+        let finding = finding.in_step(at + 1).at(&flow.steps[at].span);
+        walked = walked.conclude(Some(finding.published(&setting.secrets.redactor())));
+    }
     result.flow = Some(walked);
     Ok(())
 }
