@@ -58,6 +58,15 @@ fn flows_run_in_a_fresh_instance_past_the_splash_screen() {
 }
 
 #[test]
+fn the_errors_of_devtools_are_not_the_apps() {
+    notes("")
+        .env("NOTES_DEVTOOLS", "1")
+        .flow("note", "", &["wait, duration: 500ms", SAVE[0], SAVE[1]])
+        .uiproof(&["run"])
+        .exits(0);
+}
+
+#[test]
 fn errors_of_either_process_and_an_exit_fail_the_flow() {
     for (fault, steps, said) in [
         ("throw", SAVE, "in the main process: TypeError"),
@@ -110,7 +119,8 @@ fn a_launch_that_fails_names_its_cause() {
 fn an_installed_app_is_probed_in_its_window_and_its_main_process() {
     let spec = "transport: electron\nwindow: index.html\nassertions:\n- page: /settings\n  checks: [{selector: h1, expect: 'text-equals:Settings'}, {selector: '#who', expect: 'text-contains:ada'}]\n\
         electronChecks:\n- evaluate: \"electronApp.evaluate(({ ipcMain }) => ipcMain.listenerCount('notes:save'))\"\n  expect: greater-than:0\n\
-        - evaluate: \"({ ipcMain }) => ipcMain.listenerCount('notes:print')\"\n  expect: greater-than:0\n";
+        - evaluate: \"({ ipcMain }) => ipcMain.listenerCount('notes:print')\"\n  expect: greater-than:0\n\
+        - evaluate: '() => process.argv.length'\n  expect: equals:1\n";
     let project =
         notes(r#""launchTarget": "installed-app", "executablePath": {"linux": "node_modules/electron/dist/electron"}"#);
     let installed = project.path().join("app").display().to_string();
@@ -118,7 +128,7 @@ fn an_installed_app_is_probed_in_its_window_and_its_main_process() {
     let result = project.uiproof(&["--json", "probe", "spec.yaml"]).exits(1).json();
     assert_eq!(
         result["assertions"].as_array().unwrap().iter().map(|check| check["match"] == true).collect::<Vec<_>>(),
-        [true, true, true, false]
+        [true, true, true, false, true]
     );
     assert_eq!(
         (&result["discrepancies"][0]["page"], &result["discrepancies"][0]["actual"]),

@@ -6,6 +6,7 @@ const path = require("node:path");
 const fault = process.env.NOTES_FAULT;
 if (fault === "start") throw new Error("the settings file is missing");
 if (fault === "own-data") app.setPath("userData", path.join(__dirname, "real-data"));
+if (!process.env.NOTES_INSTALLED && process.argv.length > 2) throw new Error(`unknown option ${process.argv[1]}`);
 
 ipcMain.on("notes:save", () => {});
 // Like a tray app, it stays when its windows close and when it is asked to quit.
@@ -34,10 +35,11 @@ app.whenReady().then(() => {
     };
     const splash = await open("start.html", { width: 400, height: 300 });
     await new Promise((resolve) => setTimeout(resolve, 1000));
-    await Promise.all([
+    const [main] = await Promise.all([
       open("index.html", { width: 1000, height: 700 }, { port: String(server.address().port), fault: fault ?? "" }),
       fault === "two-windows" && open("help.html", { width: 900, height: 700 }),
     ]);
+    if (process.env.NOTES_DEVTOOLS) await main.webContents.openDevTools();
     splash.close();
   });
 });

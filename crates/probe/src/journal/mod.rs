@@ -1,6 +1,7 @@
 //! Turns the driver's events for one context into its tabs, its frames and its [`Activity`].
 
 mod console;
+mod devtools;
 mod network;
 
 use std::collections::{HashMap, VecDeque};
@@ -64,10 +65,14 @@ pub(crate) struct Journal {
     new_dialogs: HashMap<String, Json>,
     network: network::Network,
     console: console::Budget,
+    devtools: devtools::DevTools,
 }
 
 impl Journal {
     pub fn apply(&mut self, object: &str, method: &str, params: &Json) -> Option<Reply> {
+        if self.is_from_devtools(object, params) {
+            return None;
+        }
         self.activity.clock += 1;
         let guid = |name: &str| text(&params[name]["guid"]).to_owned();
         match method {

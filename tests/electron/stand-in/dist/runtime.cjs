@@ -6,19 +6,33 @@ const Module = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 
-const args = process.argv.slice(2);
+// Electron leaves all of its command line in `process.argv`.
+process.argv.splice(1, 1);
+const args = process.argv.slice(1);
+const preloads = args.filter((_, at) => args[at - 1] === "-r");
 const switches = args.filter((arg) => arg.startsWith("--"));
 const profile = switches.find((arg) => arg.startsWith("--user-data-dir=")).split("=")[1];
 const paths = { userData: profile };
 
-async function devtools(call) {
+async function devtools(call, method = "GET") {
   const [port] = fs.readFileSync(path.join(profile, "DevToolsActivePort"), "utf8").split("\n");
-  return (await fetch(`http://127.0.0.1:${port}/json/${call}`)).text();
+  return (await fetch(`http://127.0.0.1:${port}/json/${call}`, { method })).text();
+}
+
+// In Electron, DevTools is a page like any other, and logs errors about what Electron lacks.
+async function openDevTools() {
+  const { ws: WebSocket } = require("playwright-core/lib/utilsBundle");
+  const tools = JSON.parse(await devtools("new?devtools://devtools/bundled/devtools_app.html", "PUT"));
+  const socket = new WebSocket(tools.webSocketDebuggerUrl);
+  const expression = `console.error("Request Autofill.enable failed.")`;
+  const complain = () => socket.send(JSON.stringify({ id: 1, method: "Runtime.evaluate", params: { expression } }));
+  socket.on("open", () => setInterval(complain, 100));
 }
 
 class BrowserWindow {
   constructor({ width, height }) {
     this.size = `--window-size=${width},${height}`;
+    this.webContents = { openDevTools };
   }
 
   async loadFile(file, { query }) {
@@ -52,7 +66,8 @@ const load = Module._load;
 Module._load = (name, ...rest) => (name === "electron" ? electron : load(name, ...rest));
 
 try {
-  require(path.resolve(args.find((arg) => !arg.startsWith("--")) ?? process.env.NOTES_INSTALLED));
+  if (!process.env.NOTES_INSTALLED) preloads.forEach((module) => require(module));
+  require(path.resolve(process.env.NOTES_INSTALLED ?? args.find((arg) => !arg.startsWith("-") && !preloads.includes(arg))));
 } catch (error) {
   console.error("App threw an error during load\n", error);
   setInterval(() => {}, 1000);

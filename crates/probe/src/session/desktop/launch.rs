@@ -8,11 +8,13 @@ use uiproof_core::desktop::ElectronLaunch;
 
 use crate::platform;
 use crate::process::{Launch, Process};
+use crate::session::script::standalone;
 
 /// An Electron app that is ready to be launched, any number of times.
 pub(crate) struct Desktop {
     program: PathBuf,
     args: Vec<String>,
+    is_dev_build: bool,
     pub(super) dir: PathBuf,
     pub(super) window: Option<String>,
     pub auth_helper: Option<PathBuf>,
@@ -27,6 +29,8 @@ pub(super) struct Instance {
     pub scratch: PathBuf,
     pub inspector_url: String,
     pub devtools_url: String,
+    /// A script that takes our flags out of `process.argv`, unless that was done before the app's code ran.
+    pub hide_flags: Option<String>,
 }
 
 impl Desktop {
@@ -60,19 +64,26 @@ impl Desktop {
         let dir = if args.iter().any(from_root) { project.to_owned() } else { dir };
         let display = if platform::lacks_display() { Some(virtual_display().await?) } else { None };
         let auth_helper = launch.auth_helper.as_ref().map(|module| project.join(module));
-        Ok(Self { program, args, dir, window: launch.window.clone(), auth_helper, timeout, display })
+        Ok(Self { program, args, is_dev_build, dir, window: launch.window.clone(), auth_helper, timeout, display })
     }
 
     /// Starts an instance with a user-data folder of its own, so that the user's copy and its lock are left alone.
     pub(super) async fn spawn(&self) -> Result<Instance, String> {
         let scratch = tempfile::Builder::new().prefix("uiproof-").tempdir().map_err(|error| error.to_string())?;
-        let mut user_data = OsString::from("--user-data-dir=");
-        user_data.push(scratch.path().join("user-data"));
-        let mut argv =
-            vec![self.program.clone().into(), "--inspect=0".into(), "--remote-debugging-port=0".into(), user_data];
+        let [user_data, preload] =
+            ["user-data", "hide-flags.cjs"].map(|name| scratch.path().join(name).display().to_string());
+        let mut flags =
+            vec!["--inspect=0".into(), "--remote-debugging-port=0".into(), format!("--user-data-dir={user_data}")];
         // Chromium's sandbox cannot start as root or in most containers.
-        argv.extend(cfg!(target_os = "linux").then(|| "--no-sandbox".into()));
-        argv.extend(self.args.iter().map(Into::into));
+        flags.extend(cfg!(target_os = "linux").then(|| "--no-sandbox".into()));
+        // A packaged app loads no module that its command line names.
+        flags.extend(self.is_dev_build.then(|| ["-r".into(), preload.clone()]).into_iter().flatten());
+        let function = standalone(include_str!("../../../page/standalone/hide-flags.js"));
+        let script = format!("{function}(require('process').argv, {})", serde_json::json!(flags));
+        std::fs::write(&preload, &script).map_err(|error| format!("{preload} could not be written: {error}"))?;
+        let hide_flags = (!self.is_dev_build).then_some(script);
+        let mut argv = vec![OsString::from(&self.program)];
+        argv.extend(flags.iter().chain(&self.args).map(Into::into));
         let mut env = ["XDG_CONFIG_HOME", "TMPDIR"].map(|name| (name, scratch.path().into())).to_vec();
         env.extend(self.display.as_ref().map(|(_, name)| ("DISPLAY", name.into())));
         let launch = Launch {
@@ -103,7 +114,8 @@ impl Desktop {
                 && devtools_since.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(2);
             let why = match (&inspector, &devtools, process.exit_status()) {
                 (Some(inspector), Some(devtools), _) => {
-                    return Ok(Instance { inspector_url: inspector.clone(), devtools_url: devtools.clone(), process, scratch });
+                    let (inspector_url, devtools_url) = (inspector.clone(), devtools.clone());
+                    return Ok(Instance { process, scratch, inspector_url, devtools_url, hide_flags });
                 }
                 (.., Some(status)) => exited(status),
                 _ if lacks_inspector => "its main process cannot be inspected. A packaged app needs the fuse EnableNodeCliInspectArguments left on".to_owned(),

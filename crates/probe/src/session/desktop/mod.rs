@@ -77,6 +77,9 @@ impl Session {
         let context = text(&attached["defaultContext"]["guid"]).to_owned();
         let journal = connection.claim(&context).ok_or_else(|| with_output("it has no browser context".to_owned()))?;
         let inspector = Inspector::connect(&instance.inspector_url, Arc::clone(&journal)).await.map_err(with_output)?;
+        if let Some(script) = &instance.hide_flags {
+            inspector.evaluate(script, desktop.timeout).await.map_err(with_output)?;
+        }
         let watch = format!("{}(require)", standalone(include_str!("../../../page/standalone/watch-main.js")));
         let user_data = inspector.evaluate(&watch, desktop.timeout).await.map_err(with_output)?;
         if !is_inside(Path::new(text(&user_data)), &instance.scratch) {
@@ -168,9 +171,7 @@ impl Session {
         let mut windows = Vec::new();
         for (page, frame) in tabs {
             let url = self.journal().frame(&frame).map(|frame| frame.url.clone()).unwrap_or_default();
-            if !url.is_empty()
-                && !["devtools:", "chrome-extension:", "chrome:", "about:"].iter().any(|scheme| url.starts_with(scheme))
-            {
+            if !url.is_empty() && !["chrome:", "about:"].iter().any(|scheme| url.starts_with(scheme)) {
                 // One that closes or is still loading is looked at again.
                 let window = self.ask::<Option<Window>>(&frame, "describeWindow", json!({})).await.ok().flatten();
                 windows.extend(window.map(|window| Window { page, ..window }));
