@@ -37,6 +37,7 @@ pub mod result;
 pub mod rule;
 pub mod schema;
 pub mod shard;
+pub mod sign_out;
 pub mod survey;
 pub mod template;
 pub mod text;

@@ -134,9 +134,12 @@ pub struct Control {
     /// What it takes and holds, if it is part of a form's data.
     #[serde(skip_serializing_if = "is_default")]
     pub input: Option<Input>,
-    /// Its classes, icons and other markup that tell what it is for.
+    /// The attributes that tell what it is for, one on a line.
     #[serde(skip_serializing_if = "is_default")]
     pub hints: String,
+    /// Its class names, and those of its icons.
+    #[serde(skip_serializing_if = "is_default")]
+    pub classes: String,
 }
 
 /// A row of a list or a table.
@@ -210,6 +213,8 @@ pub struct FoldedLink {
     pub href: String,
     /// As [`Control::hints`].
     pub hints: String,
+    /// As [`Control::classes`].
+    pub classes: String,
 }
 
 impl Survey {
@@ -245,6 +250,7 @@ impl Survey {
         texts.extend(&mut self.headings);
         for control in &mut self.controls {
             texts.extend([&mut control.name, &mut control.target, &mut control.selector, &mut control.hints]);
+            texts.push(&mut control.classes);
             texts.extend(control.within.iter_mut().chain(&mut control.href));
             texts.extend(control.row.as_mut().map(|row| &mut row.text));
             if let Some(input) = &mut control.input {
@@ -252,7 +258,11 @@ impl Survey {
             }
         }
         texts.extend(self.forms.iter_mut().flat_map(|form| std::iter::once(&mut form.name).chain(&mut form.action)));
-        texts.extend(self.folded_links.iter_mut().flat_map(|link| [&mut link.name, &mut link.href, &mut link.hints]));
+        texts.extend(
+            self.folded_links
+                .iter_mut()
+                .flat_map(|link| [&mut link.name, &mut link.href, &mut link.hints, &mut link.classes]),
+        );
         texts.into_iter().for_each(|text| redactor.clean(text));
         self
     }

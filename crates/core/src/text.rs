@@ -31,6 +31,20 @@ pub fn mentions(text: &str, part: &str) -> bool {
     normalize(text).to_lowercase().contains(&normalize(part).to_lowercase())
 }
 
+/// `text` in lower case, with `camelCase`, `snake_case` and paths taken apart into words.
+pub fn words(text: &str) -> String {
+    let mut spaced = String::new();
+    let mut follows_lower = false;
+    for letter in text.chars() {
+        if letter.is_uppercase() && follows_lower {
+            spaced.push(' ');
+        }
+        follows_lower = letter.is_lowercase();
+        spaced.extend(if letter.is_ascii_punctuation() || letter == '…' { ' ' } else { letter }.to_lowercase());
+    }
+    spaced.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// At most `max` characters of `text`, on one line. Redact before calling this: a cut secret is not recognized.
 pub fn excerpt(text: &str, max: usize) -> String {
     let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));

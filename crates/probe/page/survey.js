@@ -198,13 +198,14 @@ function describeInput(element) {
 
 /** What the markup says of a control's purpose, beside its name. @param {Element} element */
 function hintsOf(element) {
-  const telling = /^(class|id|name|value|formaction|onclick|download|hx-|data-(url|method|action|modal|confirm|turbo))/;
+  const telling = /^(id|name|value|formaction|onclick|download|hx-|data-(url|method|action|modal|confirm|turbo))/;
   const own = [...element.attributes].filter(({ name }) => telling.test(name) && !isTextField(element));
   const words = own.map(({ name, value }) =>
     /^(download|hx-|data-.*confirm)/.test(name) ? `${name} ${value}` : value,
   );
-  const icons = [...element.querySelectorAll("svg, i")].slice(0, 2).map((icon) => icon.getAttribute("class"));
-  return [...words, ...icons].join(" ").slice(0, 400);
+  const icons = [...element.querySelectorAll("svg, i")].slice(0, 2);
+  const classes = [...(isTextField(element) ? [] : [element]), ...icons].flatMap((part) => [...part.classList]);
+  return { hints: words.join("\n").slice(0, 400), classes: classes.slice(0, 80).join(" ") };
 }
 
 /** A button that prints, copies or plays is not dead, in whatever language it says so. */
@@ -271,7 +272,7 @@ function surveyPage() {
       form: group ? groups.indexOf(group) : null,
       row: row && region === "main" ? { tag: row.localName, text: shortText(row) } : null,
       input: role in PURPOSES ? describeInput(element) : null,
-      hints: hintsOf(element),
+      ...hintsOf(element),
     };
   });
   const isShown = new Set(shown.map(({ element }) => element));
@@ -288,7 +289,7 @@ function surveyPage() {
         .trim()
         .slice(0, 200),
       href: addressOf(element),
-      hints: hintsOf(element),
+      ...hintsOf(element),
     })),
     omitted: all.length > 5000 ? all.length - listed.length : shown.length - listed.length,
     has_login_form: hasLoginForm(roots),

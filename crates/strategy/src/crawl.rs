@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uiproof_core::config;
 use uiproof_core::survey::{Region, Survey};
+use uiproof_core::text::words;
 
-use crate::caution::{Risk, words};
+use crate::caution::{Risk, telling_classes};
 use crate::pattern;
 use crate::route::{decoded, path_of};
 
@@ -76,12 +77,15 @@ impl Frontier {
         let is_topical = visit.depth > 0 && self.topics.iter().any(|topic| last.contains(topic));
         let shown = survey.controls.iter().filter_map(|link| {
             let cost = if link.region == Region::Footer { 30 } else { 0 };
-            Some((link.href.as_ref()?, &link.name, &link.hints, cost))
+            Some((link.href.as_ref()?, &link.name, &link.hints, &link.classes, cost))
         });
-        let folded = survey.folded_links.iter().map(|link| (&link.href, &link.name, &link.hints, 3));
-        for (href, name, hints, cost) in shown.chain(folded) {
+        let folded = survey.folded_links.iter().map(|link| (&link.href, &link.name, &link.hints, &link.classes, 3));
+        for (href, name, hints, classes, cost) in shown.chain(folded) {
             let route = route_of(href);
-            if origin_of(href) != self.origin || self.routes.contains(&route) || !is_safe_link(href, name, hints) {
+            if origin_of(href) != self.origin
+                || self.routes.contains(&route)
+                || !is_safe_to_follow(href, name, hints, classes)
+            {
                 continue;
             }
             let siblings = self.siblings.entry(route.rsplit_once('/').unwrap_or_default().0.to_owned()).or_default();
@@ -116,8 +120,13 @@ pub fn origin_of(url: &str) -> &str {
     &url[..url[host..].find(['/', '?', '#']).map_or(url.len(), |at| host + at)]
 }
 
-/// Whether following a link only shows a page. Many small apps delete, toggle or sign out on a GET.
+/// Whether following a link without classes only shows a page.
 pub fn is_safe_link(href: &str, name: &str, hints: &str) -> bool {
+    is_safe_to_follow(href, name, hints, "")
+}
+
+/// Whether following a link only shows a page. Many small apps delete, toggle or sign out on a GET.
+pub(crate) fn is_safe_to_follow(href: &str, name: &str, hints: &str, classes: &str) -> bool {
     let place = place_of(href);
     let is_file = pattern!(
         r"(?i)\.(zip|gz|tgz|tar|bundle|pdf|csv|xlsx?|docx?|png|jpe?g|gif|svg|webp|ico|mp[34]|rss|atom|xml|json|txt|ics|exe|dmg|patch|diff)$"
@@ -128,7 +137,8 @@ pub fn is_safe_link(href: &str, name: &str, hints: &str) -> bool {
     !is_file.is_match(&path_of(href))
         && !acts.is_match(&words(&place))
         && !pattern!(r"(?i)download|confirm|(?-u:\b)(post|put|patch)(?-u:\b)").is_match(hints)
-        && Risk::of(&format!("{place} {name} {hints}"), &[Risk::Send]).is_none()
+        && !telling_classes(classes).any(|name| name.contains("download") || name.contains("confirm"))
+        && Risk::of_control(&[&place, name, hints], classes, &[Risk::Send]).is_none()
 }
 
 /// All of an address that can tell what it does: its path and its query, decoded.
@@ -177,6 +187,12 @@ mod tests {
             assert_eq!(route_of(&format!("{BASE}{url}")), route);
         }
         assert_eq!(["http://a/b", "https://a:81?b"].map(origin_of), ["http://a", "https://a:81"]);
+    }
+
+    #[test]
+    fn a_link_is_followed_whatever_classes_style_it() {
+        let is_safe = |classes| is_safe_to_follow("http://shop.test/news", "News", "", classes);
+        assert_eq!(["block px-4", "post-title", "js-confirm", "text-danger"].map(is_safe), [true, true, false, false]);
     }
 
     #[test]

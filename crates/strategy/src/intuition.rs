@@ -3,8 +3,8 @@
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::{Line, Script};
 
-use crate::caution::words;
 use crate::crawl::route_of;
+use uiproof_core::text::words;
 
 /// A control that a flow uses.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -259,7 +259,6 @@ impl Action {
     /// Whether it ends the session, which would sign out the flows that share it.
     pub fn signs_out(&self) -> bool {
         let (Self::Click { .. } | Self::Open { .. }, Some(subject)) = (self, self.subject()) else { return false };
-        let words = crate::input::fold(&subject.unbound());
-        ["signout", "logout", "logoff", "déconne", "deconne", "abmelden"].iter().any(|word| words.contains(word))
+        crate::sign_out::is_named_in(&subject.unbound())
     }
 }

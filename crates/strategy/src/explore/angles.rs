@@ -10,7 +10,7 @@ use super::literal::Item;
 use super::places::link_to;
 use super::values::forms_of;
 use super::{Ground, Literal, act, vocabulary as says};
-use crate::crawl::{is_safe_link, route_of};
+use crate::crawl::{is_safe_to_follow, route_of};
 
 /// An angle from which to look for more flows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,7 +77,8 @@ impl Stage<'_> {
         for (way, page) in self.pages().map(|page| (Way::to(page), &page.survey)).chain(own_page) {
             let leads_there = |link: &&Control| {
                 link.href.as_ref().is_some_and(|href| {
-                    route_of(href) == route_of(&form.url) && is_safe_link(href, &link.name, &link.hints)
+                    route_of(href) == route_of(&form.url)
+                        && is_safe_to_follow(href, &link.name, &link.hints, &link.classes)
                 })
             };
             for link in page.controls.iter().filter(leads_there).filter(|_| route_of(&page.url) != route_of(&form.url))
@@ -163,7 +164,10 @@ impl Stage<'_> {
         let known: Vec<_> =
             self.pages().flat_map(|page| &page.survey.controls).filter(|control| control.row.is_none()).collect();
         let is_everywhere = |control: &Control| {
-            !in_row(control) && known.iter().any(|other| other.name == control.name && other.hints == control.hints)
+            !in_row(control)
+                && known.iter().any(|other| {
+                    other.name == control.name && other.hints == control.hints && other.classes == control.classes
+                })
         };
         let mut ideas: Vec<_> =
             forms_of(page).filter(|_| is_own_page).filter_map(|form| self.form_idea(way, &form)).collect();

@@ -14,10 +14,10 @@ use crate::crawl::{place_of, route_of};
 pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed: &[Risk]) -> Option<String> {
     let form = control.form.and_then(|index| page.forms.get(index)).filter(|_| control.submits);
     let action = form.and_then(|form| form.action.as_deref()).or(control.href.as_deref()).map(place_of);
-    let told = format!("{} {} {} {}", control.name, control.hints, action.unwrap_or_default(), route_of(&page.url));
+    let told = [&*control.name, &control.hints, &action.unwrap_or_default(), &route_of(&page.url)];
     let is_post = form.is_some_and(|form| form.method.as_deref() == Some("POST"));
     let is_known = [says::creates, says::saves, says::submits, says::is_mild].iter().any(|means| means(&control.name));
-    match Risk::of(&told, allowed) {
+    match Risk::of_control(&told, &control.classes, allowed) {
         Some(risk) => Some(left_alone(risk)),
         None if says::names_a_price(&control.name) && !allowed.contains(&Risk::Pay) => Some(left_alone(Risk::Pay)),
         None if !control.name.contains(char::is_alphabetic) || control.name.len() < 2 => {

@@ -78,8 +78,10 @@ impl Order {
             return Err(objection);
         }
         let place = control.href.as_ref().or(form.and_then(|form| form.action.as_ref()).filter(|_| sends));
-        let told = format!("{} {} {}", control.name, control.hints, place.map(|url| place_of(url)).unwrap_or_default());
-        if let Some(risk) = Risk::of(&told, allowed).filter(|_| matches!(action, "click" | "press")) {
+        let told = [&*control.name, &control.hints, &place.map(|url| place_of(url)).unwrap_or_default()];
+        if let Some(risk) =
+            Risk::of_control(&told, &control.classes, allowed).filter(|_| matches!(action, "click" | "press"))
+        {
             return Err(left_alone(risk));
         }
         let line = act(action, control);

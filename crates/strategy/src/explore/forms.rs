@@ -8,7 +8,7 @@ use super::ideas::{Stage, Way};
 use super::paging::may_come_later;
 use super::values::{Effort, Filling, FormView, forms_of};
 use super::{Proposal, Scout, Sight, Trial, expecting_a_change, open_anew, reload, see, vocabulary as says};
-use crate::crawl::{address_of, is_safe_link, origin_of, route_of};
+use crate::crawl::{address_of, is_safe_to_follow, origin_of, route_of};
 
 /// On how many pages a thing is sought before it is called lost, and on how many if nothing says that it must show.
 const SWEEP: (usize, usize) = (45, 3);
@@ -262,7 +262,8 @@ impl Stage<'_> {
         let links = landing.controls.iter().filter_map(|link| {
             let href = link.href.as_ref().filter(|href| origin_of(href) == origin_of(base))?;
             let is_unmapped = pages.iter().all(|page| page.survey.url != *href) && !route_of(href).contains(":id");
-            (is_unmapped && is_safe_link(href, &link.name, &link.hints)).then(|| address_of(href, base))
+            (is_unmapped && is_safe_to_follow(href, &link.name, &link.hints, &link.classes))
+                .then(|| address_of(href, base))
         });
         addresses.splice(addresses.len().min(SWEEP.1)..addresses.len().min(SWEEP.1), links.take(8).collect::<Vec<_>>());
         addresses.truncate(if sent.must_show && is_last { SWEEP.0 } else { SWEEP.1 });

@@ -312,7 +312,7 @@ impl Literal {
     /// Whether a form with this `context` sends its data off to staff. "Contact" says no such thing in an address book.
     pub(super) fn is_one_way(&self, context: &str) -> bool {
         let is_kept = self.item.as_ref().is_some_and(Item::is_kept);
-        let words = crate::caution::words(context);
+        let words = uiproof_core::text::words(context);
         let others: Vec<_> = words.split(' ').filter(|word| !is_kept || !says::is_about(word, &self.topics)).collect();
         says::is_one_way(&others.join(" "))
     }

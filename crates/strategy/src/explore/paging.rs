@@ -3,7 +3,7 @@
 use uiproof_core::survey::{Control, Role, Survey};
 
 use super::{Proposal, Scout, act, vocabulary as says};
-use crate::crawl::{is_safe_link, route_of};
+use crate::crawl::{is_safe_to_follow, route_of};
 
 const MAX_PAGES: usize = 8;
 
@@ -12,7 +12,9 @@ fn pager(page: &Survey) -> Option<&Control> {
     let leads_on = |control: &&Control| match (&control.href, control.role) {
         (Some(href), _) => {
             let is_same_list = route_of(href).starts_with(&route_of(&page.url));
-            is_same_list && *href != page.url && is_safe_link(href, &control.name, &control.hints)
+            is_same_list
+                && *href != page.url
+                && is_safe_to_follow(href, &control.name, &control.hints, &control.classes)
         }
         (None, Role::Button) => control.form.is_none() && super::values::is_harmless(&control.name),
         _ => false,

@@ -20,7 +20,10 @@ pub(super) fn link_to<'s>(page: &'s Survey, shown: &str) -> Option<&'s Control> 
     page.controls.iter().filter(is_inside).find(|link| {
         mentions(&link.name, shown)
             && super::values::is_harmless(&link.name.replace(shown, ""))
-            && link.href.as_ref().is_some_and(|href| crate::crawl::is_safe_link(href, "", &link.hints))
+            && link
+                .href
+                .as_ref()
+                .is_some_and(|href| crate::crawl::is_safe_to_follow(href, "", &link.hints, &link.classes))
     })
 }
 

@@ -2,9 +2,10 @@
 
 use uiproof_core::flow::Line;
 use uiproof_core::survey::{Control, Form, Input, Role, Survey};
+use uiproof_core::text::words;
 
 use super::{act, vocabulary as says};
-use crate::caution::{Risk, words};
+use crate::caution::Risk;
 use crate::crawl::{origin_of, place_of, route_of};
 use crate::pattern;
 
@@ -56,7 +57,7 @@ pub(super) fn forms_of(page: &Survey) -> impl Iterator<Item = FormView<'_>> {
         let rank = |button: &&Control| {
             let name = &button.name;
             let is_verb = says::creates(name) || says::saves(name) || says::submits(name) || says::goes_on(name);
-            (button.submits, is_verb || says::searches(name), button.hints.contains("primary"))
+            (button.submits, is_verb || says::searches(name), button.classes.contains("primary"))
         };
         let buttons = page.controls_of(index).filter(|control| control.role == Role::Button);
         let buttons: Vec<_> = buttons.filter(|button| !says::backs_out(&button.name)).collect();
@@ -93,7 +94,7 @@ impl<'s> FormView<'s> {
     pub fn context(&self) -> String {
         // The heading on an item's own page is only that item's title.
         let name = if self.is_own { "" } else { &self.form.name };
-        format!("{name} {} {}", self.button(), route_of(&self.page.url))
+        format!("{name}\n{}\n{}", self.button(), route_of(&self.page.url))
     }
 
     pub fn search_field(&self) -> Option<&'s Control> {
@@ -131,8 +132,8 @@ impl<'s> FormView<'s> {
         if origin_of(action) != origin_of(&self.page.url) {
             return Some("left alone: it leads to another site".to_owned());
         }
-        let hints = self.submit.map_or("", |submit| &submit.hints);
-        let told = format!("{} {hints} {}", self.context(), place_of(action));
+        let (hints, classes) = self.submit.map_or(("", ""), |submit| (&submit.hints, &submit.classes));
+        let told = [&*self.context(), hints, &place_of(action)];
         let needs_password = self.fields.iter().any(|(_, input)| {
             input.kind == "password" && (input.required || !self.is_setting() || self.fields.len() <= 3)
         });
@@ -144,7 +145,7 @@ impl<'s> FormView<'s> {
         // Whatever its button says, such a form signs the address up for something.
         let takes_an_address = matches!(self.fields[..], [(_, input)] if input.kind == "email")
             && !(says::creates(button) || says::saves(button) || says::searches(button));
-        match Risk::of(&told, allowed) {
+        match Risk::of_control(&told, classes, allowed) {
             Some(risk) => Some(left_alone(risk)),
             None if costs && !allowed.contains(&Risk::Pay) => Some(left_alone(Risk::Pay)),
             None if takes_an_address && !allowed.contains(&Risk::Send) => Some(left_alone(Risk::Send)),

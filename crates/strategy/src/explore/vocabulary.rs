@@ -1,6 +1,7 @@
 //! What the words on a page mean to an explorer. They are English, with the commonest of a few other languages.
 
-use crate::caution::words;
+use uiproof_core::text::words;
+
 use crate::pattern;
 
 macro_rules! vocabulary {
