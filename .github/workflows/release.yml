@@ -21,9 +21,8 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # The oldest glibc on offer, so that the binaries run on the most systems.
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { os: macos-15, target: aarch64-apple-darwin }
           - { os: macos-15-intel, target: x86_64-apple-darwin }
           - { os: windows-2022, target: x86_64-pc-windows-msvc }
@@ -38,10 +37,19 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - name: Install Rust
+        run: rustup toolchain install stable --profile minimal --target "$TARGET"
       - name: Build
+        if: runner.os != 'Linux'
+        run: cargo +stable build --locked --release --package uiproof-cli --target "$TARGET"
+      # Against glibc 2.35, whatever the runner has, so that the binary runs on Ubuntu 22.04 and Debian 12.
+      - name: Build in a container
+        if: runner.os == 'Linux'
         run: |
-          rustup toolchain install stable --profile minimal --target "$TARGET"
-          cargo +stable build --locked --release --package uiproof-cli --target "$TARGET"
+          docker run --rm --user "$(id -u):$(id -g)" --workdir /source \
+            --volume "$PWD:/source" --volume "$(rustc +stable --print sysroot):/rust:ro" \
+            --env CARGO_HOME=/tmp/cargo --env PATH=/rust/bin:/usr/bin:/bin buildpack-deps:jammy \
+            cargo build --locked --release --package uiproof-cli --target "$TARGET"
       - name: Check that the tag names this version
         run: test "$("target/$TARGET/release/uiproof" --version)" = "uiproof ${GITHUB_REF_NAME#v}"
       - name: Run the demo outside the checkout
