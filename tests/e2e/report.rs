@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::support::{Outcome, Owned, Project, Reply, Server, signal};
+use crate::support::{Outcome, Owned, Project, Reply, Server, form, signal};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
@@ -94,6 +94,64 @@ fn a_report_opens_from_any_folder_and_shows_why_each_flow_failed() {
     assert!(page.contains("3 of 4 flows failed") && !page.contains(MARKUP));
     project.write("visual-tests/_results/visual-results.json", "{");
     project.uiproof(&["report", "--rebuild"]).exits(3).says("visual-results.json cannot be read");
+}
+
+#[test]
+fn the_report_leads_its_reader_to_each_failure() {
+    let prices =
+        |price: &str| format!("<h1>Prices</h1>{}", format!("<p style='margin:2000px 0'>Kettle {price}").repeat(2));
+    let server = Server::start()
+        .page("/", &shop("black"))
+        .page("/help", "<h1>Help</h1>")
+        .page("/prices", &prices("$10"))
+        .route("/api/save", |_| Reply::json("{}").status(500));
+    let (shot, ask) = ("assert_screenshot, filename: page.png", "llm-check, criteria: The page is tidy");
+    let project = Project::at(&server.url, "viewport: 640x400")
+        .flow("save", "", &["open, url: /", "click, target: Save", "open, url: /help", "assert_text, expected: Help"])
+        .flow("prices", "", &["open, url: /prices", shot])
+        .flow("gone", "", &["open, url: /help", "click, target: Print, timeout: 500ms"])
+        .flow("asks", "", &["open, url: /help", ask, ask, shot, "assert_screenshot, filename: other.png"])
+        .flow("waits", "", &["open, url: /help", "wait, duration: 500ms", "assert_text, expected: Help"]);
+    project.uiproof(&["run", "prices", "--update-baselines"]).exits(0);
+    server.set_page("/prices", &prices("$99"));
+    let (checkout, folder) = (project.path().parent().unwrap(), project.path().file_name().unwrap().display());
+    Outcome::from(project.command(&["run"]).env("CI_PROJECT_DIR", checkout).output().unwrap()).exits(1);
+    let failure = "visual-tests/_results/evidence/save/failure.png";
+    assert!(project.read("visual-tests/_results/junit.xml").contains(&format!("[[ATTACHMENT|{folder}/{failure}]]")));
+    project.browse("report/reading.js");
+
+    // Only the page with the button is this tall.
+    for flags in [&["run", "save"][..], &["run", "save", "--filmstrip"]] {
+        project.uiproof(flags).exits(1).says(failure);
+        let png = fs::read(project.path().join(failure)).unwrap();
+        assert!(u32::from_be_bytes(png[20..24].try_into().unwrap()) > 1500);
+        assert!(project.read("visual-tests/_results/evidence/save/dom.html").contains("Save</button>"));
+    }
+}
+
+#[test]
+fn a_capture_blames_the_load_and_does_not_pass_a_mismatch() {
+    let server = Server::start()
+        .page("/data", &form("out.textContent='Saved'", "<script>fetch('/api/cart?status=500')</script>"))
+        .route("/page", |_| Reply::html(&form("", "")).status(500))
+        .page("/dead", &form("", ""));
+    let project = Project::empty().file("steps.yaml", "steps: [{action: click, target: Save}]");
+    let capture = |path: &str| {
+        let url = format!("{}{path}", server.url);
+        let flow = &project
+            .uiproof(&["capture", "--url", &url, "--steps", "steps.yaml", "--out", "out", "--json"])
+            .json()["flow"];
+        (flow["finding"].clone(), project.read("out/report.html"))
+    };
+    for path in ["/data", "/page"] {
+        let (finding, report) = capture(path);
+        assert!(finding["message"].as_str().unwrap().ends_with("before the first step"), "{finding}");
+        assert!(finding["step"].is_null() && finding["location"].is_null(), "{finding}");
+        assert!(!report.contains("class=\"blamed\"") && !report.contains("class=\"errors\""));
+    }
+    let (finding, report) = capture("/dead");
+    assert_eq!((&finding["rule"], &finding["step"]), (&json!("nothing-changed"), &json!(1)));
+    assert!(report.contains("class=\"flow fail\""));
 }
 
 #[test]

@@ -62,14 +62,17 @@ pub struct Review {
     /// Make this changed screenshot the baseline
     #[arg(long, value_name = "ID")]
     accept: Vec<String>,
-    /// Keep the baseline of this changed screenshot
+    /// Mark this changed screenshot as wrong, and keep its baseline
     #[arg(long, value_name = "ID")]
     reject: Vec<String>,
+    /// Take the decision on this changed screenshot back
+    #[arg(long, value_name = "ID")]
+    undo: Vec<String>,
     /// Also list what is decided, so that it can be overruled
     #[arg(long)]
     all: bool,
     /// Decide on a page in your browser, by keyboard
-    #[arg(long, conflicts_with_all = ["answer", "accept", "reject", "all"])]
+    #[arg(long, conflicts_with_all = ["answer", "accept", "reject", "undo"])]
     serve: bool,
     /// The page's port [default: a free one]
     #[arg(long, requires = "serve")]
@@ -138,10 +141,11 @@ fn review(args: &Review, dir: &Path, terminal: &Terminal) -> Result<Exit, Error>
     }
     decisions.extend(args.accept.iter().cloned().map(Decision::Accept));
     decisions.extend(args.reject.iter().cloned().map(Decision::Reject));
+    decisions.extend(args.undo.iter().cloned().map(Decision::Undo));
     let review = if args.serve {
         let page = ReviewPage::open(&project, args.port.unwrap_or(0))?;
         with_engine(terminal, async |engine| {
-            terminal.warn(&format!("Open {} and press Q there when you are done.", page.url()));
+            terminal.warn(&format!("Open {} and choose Quit there when you are done.", page.url()));
             page.serve(engine.cancellation())
         })?
     } else {

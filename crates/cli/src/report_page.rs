@@ -17,7 +17,7 @@ pub struct Args {
     /// Open it in your browser
     #[arg(long)]
     open: bool,
-    /// Build it and junit.xml anew from visual-results.json
+    /// Build it and junit.xml anew, from the results of the latest run or verify
     #[arg(long)]
     rebuild: bool,
 }

@@ -1,17 +1,30 @@
 // The review page. Every text comes from a flow or a page, so it is only ever set as text.
+//
+// No letter writes anything: a key chooses, and Enter confirms. So words that are typed outside a field do no harm.
 
-/** @typedef {{id: string, flow: string, why: string, stage: string, rubric: string, read: {id: string, what: string}[]}} Question */
-/** @typedef {{id: string, flow: string, baseline: string, difference: string | null}} Baseline */
-/** @typedef {{questions: Question[], baselines: Baseline[], finished: {flow: string, verdict: string, reason: string}[]}} Review */
+import { clearScreen, showNextChange, showScreen } from "./screen.js";
+import { exchange } from "./server.js";
 
-/** @type {(Question | Baseline)[]} */
+/** @import {Baseline, Question, Review} from "./server.js" */
+/** @typedef {(Question | Baseline) & {isOpen: boolean}} Item */
+/** @typedef {{verdict: string, saw: string, readings: Record<string, string>}} Draft */
+
+/** In the order in which this tab first saw them, so that a decision moves none. @type {Item[]} */
 let items = [];
 let place = 0;
 let verdict = "";
 let isBusy = false;
+/** The button that Enter will press. @type {HTMLElement | undefined} */
+let armed;
+/** The letters that have just chosen a verdict, and may yet turn out to start a word. */
+let letters = "";
+/** Whether words are being typed at a screenshot, which has no field for them. */
+let isTyping = false;
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const form = /** @type {HTMLFormElement} */ (byId("question"));
+const note = /** @type {HTMLInputElement} */ (byId("saw"));
+const readingFields = () => [...byId("readings").querySelectorAll("input")];
 
 /** @param {string} tag @param {Record<string, string>} properties @returns {HTMLElement} */
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -23,124 +36,302 @@ function press(attribute, value) {
   }
 }
 
-/** @param {string} view */
-function showPicture(view) {
-  press("data-view", view);
-  byId("screen").replaceChildren(make("img", { src: `${items[place].id}/${view}`, alt: `The ${view}` }));
-}
-
-/** @param {Question} question */
-function showQuestion({ flow, stage, why, rubric, read }) {
-  byId("title").textContent = `${flow}: ${stage}`;
-  byId("why").textContent = `You are asked because ${why}.`;
-  byId("rubric").replaceChildren(...rubric.split("\n").map((line) => make("li", { textContent: line })));
-  const field = (/** @type {Question["read"][0]} */ { id, what }) => {
-    const label = make("label", { textContent: `Type ${what}, as it is shown` });
-    const input = make("input", { autocomplete: "off" });
-    input.dataset.reading = id;
-    label.append(input);
-    return label;
-  };
-  byId("readings").replaceChildren(...read.map(field));
-  showPicture("screen");
-}
-
-/** @param {Baseline} changed */
-function showBaseline({ flow, baseline, difference }) {
-  byId("title").textContent = `${flow}: ${baseline.split(/[\\/]/).pop()}`;
-  byId("why").textContent = difference ? "The screen differs from its baseline." : "The screen has no baseline yet.";
-  byId("views").hidden = !difference;
-  showPicture(difference ? "difference" : "candidate");
-}
-
-function show() {
-  const item = items[place];
+function blur() {
   if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-  form.reset();
-  press("data-verdict", (verdict = ""));
-  form.hidden = !item || !("rubric" in item);
-  byId("baseline").hidden = !item || "rubric" in item;
-  byId("progress").textContent = item ? `${place + 1} of ${items.length} open` : "";
-  if (item) return "rubric" in item ? showQuestion(item) : showBaseline(item);
-  byId("title").textContent = "Nothing is open";
-  byId("why").textContent = "Press Q to quit.";
-  byId("screen").replaceChildren();
 }
 
-/** Sends a decision, or just asks what is open. Gives whether that went well. @param {unknown} [decision] */
-async function exchange(decision) {
-  if (isBusy) return false;
-  isBusy = true;
-  try {
-    const response = await fetch("state", decision ? { method: "POST", body: JSON.stringify(decision) } : {});
-    if (!response.ok) throw new Error((await response.json()).error);
-    const review = /** @type {Review} */ (await response.json());
-    const lines = review.finished.map((it) => make("li", { textContent: `${it.verdict} ${it.flow}: ${it.reason}` }));
-    byId("finished").replaceChildren(...lines.reverse());
-    byId("problem").textContent = "";
-    items = [...review.questions, ...review.baselines];
-    place = Math.max(0, Math.min(place, items.length - 1));
-    show();
-    return true;
-  } catch (error) {
-    byId("problem").textContent = `That was not saved: ${error instanceof Error ? error.message : error}`;
-    return false;
-  } finally {
-    isBusy = false;
-  }
+/** Ends what the last keys have begun. @param {string} [hint] */
+function resetKeys(hint = "") {
+  armed?.classList.remove("armed");
+  [armed, letters, isTyping] = [undefined, "", false];
+  byId("hint").textContent = hint;
 }
 
-/** @param {number} by */
-function move(by) {
-  place = items.length ? (place + by + items.length) % items.length : 0;
-  show();
+/** What is typed and not saved yet, by the id of its question. @type {Map<string, Draft>} */
+const drafts = new Map();
+try {
+  for (const [id, draft] of JSON.parse(sessionStorage.getItem("drafts") ?? "[]")) drafts.set(id, draft);
+  addEventListener("pagehide", () => sessionStorage.setItem("drafts", JSON.stringify([...drafts])));
+} catch {
+  // Without storage, they last until the page is loaded again.
+}
+
+/** @returns {Draft} */
+function keepDraft() {
+  const readings = Object.fromEntries(readingFields().map((input) => [input.dataset.reading, input.value]));
+  const draft = { verdict, saw: note.value, readings };
+  drafts.set(items[place].id, draft);
+  return draft;
 }
 
 /** @param {string} chosen */
 function choose(chosen) {
   press("data-verdict", (verdict = chosen));
   // Only a PASS rests on its readings.
-  for (const input of byId("readings").querySelectorAll("input")) input.required = chosen === "PASS";
-  /** @type {HTMLElement} */ (form.querySelector("input:required")).focus();
+  for (const input of readingFields()) input.required = chosen === "PASS";
+}
+
+/** The first field that the answer still needs. */
+const emptyField = () => [...form.querySelectorAll("input")].find((input) => input.required && !input.value.trim());
+
+/** @param {string} view */
+async function showPicture(view) {
+  const item = items[place];
+  press("data-view", view);
+  if (await showScreen(item.id, view, "regions" in item ? item.regions : [])) return;
+  const why = await exchange().then(
+    () => "Its flow may have run again, so reload this page.",
+    (error) => error.message,
+  );
+  byId("problem").textContent = `The picture could not be loaded. ${why}`;
+}
+
+/** @param {Question & Item} question */
+function showQuestion({ id, why, rubric, read, isOpen }) {
+  const draft = drafts.get(id);
+  byId("why").textContent = isOpen ? `You are asked because ${why}.` : `${why}. A new answer replaces that.`;
+  byId("rubric").replaceChildren(...rubric.split("\n").map((line) => make("li", { textContent: line })));
+  const field = (/** @type {Question["read"][0]} */ { id, what }) => {
+    const label = make("label", { textContent: `Type ${what}, as it is shown` });
+    const input = make("input", { autocomplete: "off", value: draft?.readings[id] ?? "" });
+    input.dataset.reading = id;
+    label.append(input);
+    return label;
+  };
+  byId("readings").replaceChildren(...read.map(field));
+  note.value = draft?.saw ?? "";
+  choose(draft?.verdict ?? "");
+  showPicture("screen");
+}
+
+/** @param {Baseline} changed */
+function showBaseline({ difference, regions, decision }) {
+  const open = difference ? "The screen differs from its baseline." : "The screen has no baseline yet.";
+  const decided = {
+    accepted: "Accepted. This screen is the baseline now.",
+    rejected: "Rejected. The flow fails on it.",
+  };
+  byId("why").textContent = decision ? decided[decision] : open;
+  byId("views").hidden = !difference;
+  byId("change").hidden = regions.length < 2;
+  const results = { accept: "accepted", reject: "rejected", undo: null };
+  for (const [id, result] of Object.entries(results)) byId(id).toggleAttribute("disabled", decision === result);
+  showPicture(difference ? "difference" : "candidate");
+}
+
+/** @param {Item} item */
+const subjectOf = (item) => ("rubric" in item ? item.stage : item.baseline.split(/[\\/]/).pop());
+
+/** @param {Item} item */
+function stateOf(item) {
+  if (item.isOpen) return "open";
+  if ("decision" in item) return String(item.decision);
+  return { PASS: "passed", FAIL: "failed" }[item.ruling] ?? "answered";
+}
+
+/** @param {Item} item @param {number} at */
+function listEntry(item, at) {
+  const button = make("button", { ariaCurrent: String(at === place) });
+  const state = make("b", { textContent: stateOf(item) });
+  state.dataset.state = stateOf(item);
+  button.append(state, `${item.name}: ${subjectOf(item)}`);
+  button.addEventListener("click", () => moveTo(at));
+  const entry = make("li", {});
+  entry.append(button);
+  return entry;
+}
+
+function show() {
+  const item = items[place];
+  const open = items.filter((it) => it.isOpen).length;
+  blur();
+  resetKeys();
+  form.hidden = !item || !("rubric" in item);
+  byId("baseline").hidden = !item || "rubric" in item;
+  byId("progress").textContent = open ? `${open} of ${items.length} open` : "Nothing is open";
+  byId("items").replaceChildren(...items.map(listEntry));
+  byId("title").textContent = item?.name ?? "There is nothing to review";
+  byId("place").textContent = item ? `${item.flow}: ${subjectOf(item)}` : "";
+  byId("why").textContent = "";
+  byId("why").dataset.state = item ? stateOf(item) : "";
+  if (!item) clearScreen();
+  else if ("rubric" in item) showQuestion(item);
+  else showBaseline(item);
+}
+
+/** @param {number} at */
+function moveTo(at) {
+  place = items.length ? (at + items.length) % items.length : 0;
+  byId("problem").textContent = "";
+  show();
+}
+
+/** @param {Review} review */
+function take(review) {
+  const [known, current] = [items.map((it) => it.id), items[place]?.id];
+  const rank = (/** @type {Item} */ { id }) => (known.includes(id) ? known.indexOf(id) : known.length);
+  items = [
+    ...[...review.questions, ...review.baselines].map((it) => ({ ...it, isOpen: true })),
+    ...[...review.decided, ...review.decided_baselines].map((it) => ({ ...it, isOpen: false })),
+  ].sort((a, b) => rank(a) - rank(b));
+  place = Math.max(
+    0,
+    items.findIndex((it) => it.id === current),
+  );
+  const lines = review.finished.map((it) => make("li", { textContent: `${it.verdict} ${it.flow}: ${it.reason}` }));
+  byId("finished").replaceChildren(...lines.reverse());
+}
+
+/**
+ * Sends a decision on the item in view.
+ * @param {{action: string, id: string} & Record<string, unknown>} decision
+ * @param {boolean} goesOn Whether the next open item follows.
+ */
+async function decide(decision, goesOn) {
+  if (isBusy) return;
+  isBusy = true;
+  try {
+    take(await exchange(decision));
+    drafts.delete(decision.id);
+    const later = [...items.slice(place + 1), ...items.slice(0, place)].find((it) => it.isOpen);
+    moveTo(goesOn && later && items[place]?.id === decision.id ? items.indexOf(later) : place);
+  } catch (error) {
+    // Another tab or a run may have changed things, and the next try must start from that.
+    const review = await exchange().catch(() => {});
+    if (review) {
+      take(review);
+      show();
+    }
+    byId("problem").textContent = `That was not saved. ${error instanceof Error ? error.message : error}`;
+  } finally {
+    isBusy = false;
+  }
+}
+
+/** @param {string} action @param {boolean} byKey */
+function decideBaseline(action, byKey) {
+  const { id, decision } = /** @type {Baseline} */ (items[place]);
+  // After a click the item stays, so that a second click cannot hit one that nobody has seen.
+  decide({ action, id, decision }, byKey && action !== "undo");
 }
 
 async function quit() {
-  if (!(await exchange("quit"))) return;
-  document.body.replaceChildren(make("figure", { textContent: "The review has ended. You can close this tab." }));
+  try {
+    await exchange({ action: "quit" });
+    document.removeEventListener("keydown", onKey);
+    document.body.replaceChildren(make("figure", { textContent: "The review has ended. You can close this tab." }));
+  } catch (error) {
+    byId("problem").textContent = error instanceof Error ? error.message : String(error);
+  }
 }
 
-/** @type {Record<string, () => unknown>} */
+/** @type {Record<string, (byKey: boolean) => unknown>} */
 const ACTIONS = {
-  j: () => move(1),
-  k: () => move(-1),
+  j: () => moveTo(place + 1),
+  k: () => moveTo(place - 1),
+  n: showNextChange,
   q: quit,
-  a: () => exchange({ accept: items[place].id }),
-  r: () => exchange({ reject: items[place].id }),
+  a: (byKey) => decideBaseline("accept", byKey),
+  r: (byKey) => decideBaseline("reject", byKey),
+  z: (byKey) => decideBaseline("undo", byKey),
 };
 
-for (const button of document.querySelectorAll("button")) {
+const buttons = [...document.querySelectorAll("button")];
+for (const button of buttons) {
   const { key = "", verdict: chosen, view } = button.dataset;
-  button.addEventListener("click", () => (chosen ? choose(chosen) : view ? showPicture(view) : ACTIONS[key]?.()));
+  button.addEventListener("click", (event) => {
+    resetKeys();
+    if (view) showPicture(view);
+    else if (!chosen) ACTIONS[key]?.(event.detail === 0);
+    else {
+      choose(chosen);
+      keepDraft();
+      (emptyField() ?? note).focus();
+    }
+    // Or a space or an Enter among typed words would press it again.
+    if (event.detail > 0) button.blur();
+  });
 }
 
-document.addEventListener("keydown", (event) => {
-  if (event.target instanceof HTMLInputElement) return void (event.key === "Escape" && event.target.blur());
-  // A key that is held down must not accept one picture after another.
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  const buttons = [...document.querySelectorAll("button")];
-  const button = buttons.find((it) => it.dataset.key === event.key.toLowerCase() && !it.closest("[hidden]"));
-  if (!button) return;
-  event.preventDefault();
-  button.click();
-});
+/** A character that is no shortcut goes into a field. @param {string} key */
+function startTyping(key) {
+  if (form.hidden) {
+    resetKeys("A screenshot takes no note. Press Escape to use the keys again.");
+    isTyping = true;
+    return;
+  }
+  // "price is wrong" starts with the key for Pass, and "quite good" with the one for Quit.
+  if (letters && /^\p{Ll}$/u.test(key)) {
+    note.value += letters;
+    choose("");
+  }
+  const field = (verdict && emptyField()) || note;
+  field.value += key;
+  field.focus();
+  keepDraft();
+  resetKeys();
+}
 
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (key === "Escape") {
+    blur();
+    return resetKeys();
+  }
+  if (target instanceof HTMLInputElement) return;
+  // A key that is held down must not decide one item after another.
+  if (event.repeat && (key === "Enter" || key.length === 1)) return event.preventDefault();
+  if (key === "Enter" && (armed || letters || !(target instanceof HTMLButtonElement))) {
+    event.preventDefault();
+    const confirmed = armed;
+    resetKeys();
+    if (confirmed) confirmed.click();
+    else if (!form.hidden) form.requestSubmit();
+    return;
+  }
+  if (key === "Tab" && (armed || letters)) return resetKeys();
+  if ([...key].length !== 1 || (key === " " && !armed && !letters && !isTyping)) return;
+  event.preventDefault();
+  const button = buttons.find((it) => it.dataset.key === key.toLowerCase() && !it.closest("[hidden]"));
+  if (!button || isTyping) return startTyping(key);
+  const word = letters + key;
+  blur();
+  resetKeys();
+  if (button.dataset.verdict) {
+    choose(button.dataset.verdict);
+    keepDraft();
+    byId("hint").textContent = "Press Enter to go on.";
+    letters = word;
+  } else if (button.hasAttribute("data-confirm") && !button.disabled) {
+    [armed, letters] = [button, word];
+    button.classList.add("armed");
+    byId("hint").textContent = `Press Enter to ${button.lastChild?.textContent?.trim().toLowerCase()}.`;
+  } else button.click();
+}
+
+document.addEventListener("keydown", onKey);
+document.addEventListener("pointerdown", () => resetKeys());
+form.addEventListener("input", keepDraft);
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (!verdict) return void (byId("problem").textContent = "Choose Pass, Fail or Unsure first.");
-  const fields = [...byId("readings").querySelectorAll("input")];
-  const readings = Object.fromEntries(fields.map((input) => [input.dataset.reading, input.value]));
-  const saw = /** @type {HTMLInputElement} */ (byId("saw")).value;
-  exchange({ answer: { id: items[place].id, answer: { verdict, confidence: "high", saw, readings } } });
+  const missing = emptyField();
+  if (!verdict) {
+    blur();
+    return resetKeys("Choose Pass, Fail or Unsure, and then press Enter.");
+  }
+  if (missing) {
+    missing.focus();
+    return resetKeys("Fill in the field, and then press Enter.");
+  }
+  const { id, revision } = /** @type {Question} */ (items[place]);
+  decide({ action: "answer", id, revision, answer: { ...keepDraft(), confidence: "high" } }, true);
 });
 
-await exchange();
+try {
+  take(await exchange());
+  show();
+} catch (error) {
+  byId("problem").textContent = error instanceof Error ? error.message : String(error);
+}

@@ -29,6 +29,7 @@ pub mod gate;
 #[doc(hidden)]
 pub mod internal;
 pub mod judging;
+mod leftovers;
 mod login;
 mod misnamed;
 mod model;

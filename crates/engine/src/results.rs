@@ -8,7 +8,8 @@ use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{FlowResult, RESULTS_VERSION, RunResult};
 
 use crate::evidence::Evidence;
-use crate::{Project, files, report};
+use crate::report::{self, Report};
+use crate::{Error, Project, files};
 
 pub(crate) const RESULTS_FILE: &str = "visual-results.json";
 
@@ -34,6 +35,27 @@ pub(crate) fn save(
     result: &mut RunResult,
     is_news: &dyn Fn(&FlowResult) -> bool,
 ) {
+    write(project, evidence, result, is_news, |report| report.publish_news(&evidence.results, is_news));
+    project.remove_leftovers_of_run(result);
+}
+
+/// Like [`save`], for an earlier run that a review has changed. The HTML report may be a later command's, and stays.
+pub(crate) fn save_amended(
+    project: &Project,
+    evidence: &Evidence,
+    result: &mut RunResult,
+    is_news: &dyn Fn(&FlowResult) -> bool,
+) {
+    write(project, evidence, result, is_news, |report| report.record_history(&evidence.results, is_news));
+}
+
+fn write(
+    project: &Project,
+    evidence: &Evidence,
+    result: &mut RunResult,
+    is_news: &dyn Fn(&FlowResult) -> bool,
+    publish: impl FnOnce(Report<'_>) -> Result<(), Error>,
+) {
     let lock = files::lock(&evidence.results);
     // Read again under the lock, so that what another run has recorded meanwhile is kept.
     let mut regressions = project.regressions().ok();
@@ -53,7 +75,7 @@ pub(crate) fn save(
     failures.extend(files::write(&evidence.report, markdown).err());
     failures.extend(files::write(&evidence.results.join("findings.json"), report::findings(result)).err());
     result.blocked = result.blocked.take().or_else(|| failures.first().map(ToString::to_string));
-    if let Err(error) = report::Report::of_run(result).publish_news(&evidence.results, is_news) {
+    if let Err(error) = publish(Report::of_run(result)) {
         result.blocked.get_or_insert(error.to_string());
         result.lacks_report = !evidence.results.join(report::PAGE).is_file();
     }

@@ -9,21 +9,26 @@ let wanted = "";
 
 /** Presses one button of its group. @param {HTMLElement} button */
 function press(button) {
-  for (const other of all("button", button.parentElement ?? button)) other.ariaPressed = String(other === button);
+  for (const other of all("button", button.parentElement ?? button))
+    if (other.ariaPressed) other.ariaPressed = String(other === button);
 }
+
+/** Whether `text` has `word`. A number must be whole, so that 500 is not found in 1500. @param {string} text @param {string} word */
+const has = (text, word) =>
+  /^\d+$/.test(word) ? new RegExp(`(?<!\\d)${word}(?!\\d|ms)`).test(text) : text.includes(word);
 
 function filter() {
   const words = search instanceof HTMLInputElement ? search.value.toLowerCase().split(/\s+/).filter(Boolean) : [];
   for (const flow of flows) {
-    const text = words.length ? (flow.textContent ?? "").toLowerCase() : "";
-    flow.hidden = (wanted !== "" && !flow.classList.contains(wanted)) || !words.every((word) => text.includes(word));
+    const text = words.length ? (flow.dataset.searched ?? "").toLowerCase() : "";
+    flow.hidden = (wanted !== "" && !flow.classList.contains(wanted)) || !words.every((word) => has(text, word));
   }
   const count = flows.filter((flow) => !flow.hidden).length;
   for (const line of all("#matches"))
     line.textContent = count < flows.length ? `${count} of ${flows.length} flows` : "";
 }
 
-/** Brings the selected step and the first outline into view, without moving the page. @param {Element} root */
+/** Brings the selected step and the current outline into view, without moving the page. @param {Element} root */
 function reveal(root) {
   const middle = (/** @type {Element} */ element) => {
     const { x, y, width, height } = element.getBoundingClientRect();
@@ -33,9 +38,12 @@ function reveal(root) {
     const strip = tab.closest(".strip");
     if (strip) strip.scrollLeft += middle(tab).x - middle(strip).x;
   }
-  for (const outline of all("figure:not([hidden]) rect:first-child", root)) {
+  for (const outline of all("rect.current:not([hidden] *)", root)) {
     const viewport = outline.closest(".viewport");
-    if (viewport) viewport.scrollTop += middle(outline).y - middle(viewport).y;
+    if (!viewport) continue;
+    // Of an outline that is taller than the view, the top shows.
+    const surplus = Math.max(0, outline.getBoundingClientRect().height - viewport.clientHeight / 2);
+    viewport.scrollTop += middle(outline).y - surplus / 2 - middle(viewport).y;
   }
 }
 
@@ -52,6 +60,17 @@ function selectStep(tab) {
   reveal(run);
 }
 
+/** @param {HTMLElement} button */
+function showNextChange(button) {
+  const comparison = button.closest(".comparison") ?? button;
+  const regions = all("rect", comparison);
+  const next = (Number(button.dataset.change) + 1) % regions.length;
+  regions.forEach((region, at) => region.classList.toggle("current", at === next));
+  button.dataset.change = String(next);
+  for (const count of all("b", button)) count.textContent = `${next + 1} of ${regions.length}`;
+  reveal(comparison);
+}
+
 /** @param {boolean} isDark */
 function setTheme(isDark) {
   document.documentElement.style.colorScheme = isDark ? "dark" : "light";
@@ -63,12 +82,14 @@ function openLinkedFlow() {
   if (!(flow instanceof HTMLDetailsElement)) return;
   [flow.open, flow.hidden] = [true, false];
   flow.scrollIntoView();
+  reveal(flow);
 }
 
 document.addEventListener("click", ({ target }) => {
   const button = target instanceof Element ? target.closest("button") : null;
   if (!button) return;
   if (button.id === "theme") return setTheme(button.ariaPressed !== "true");
+  if (button.dataset.change) return showNextChange(button);
   if (button.role === "tab") return selectStep(button);
   press(button);
   if (button.dataset.mode) return button.closest(".comparison")?.setAttribute("data-mode", button.dataset.mode);
@@ -107,12 +128,75 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-document.addEventListener("toggle", ({ target }) => target instanceof Element && reveal(target), true);
+/** Tells this report from one that a later run has put in its place. */
+const edition = all(".facts")
+  .map((facts) => facts.textContent)
+  .join();
+const storageKey = `uiproof:${location.pathname}`;
+const scrollers = all(".viewport, .strip");
+
+function currentView() {
+  return {
+    edition,
+    wanted,
+    words: search instanceof HTMLInputElement ? search.value : "",
+    isDark: document.documentElement.style.colorScheme === "dark",
+    open: all("details").map((details) => details.hasAttribute("open")),
+    chosen: all('[role="tab"], button[data-mode]').map((it) => (it.ariaSelected ?? it.ariaPressed) === "true"),
+    scrolled: scrollers.map((it) => [it.scrollLeft, it.scrollTop]),
+    top: scrollY,
+  };
+}
+
+/** Puts the page back as it was left, after Back or a reload. Gives whether it has. */
+function restoreView() {
+  const [entry] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  /** @type {ReturnType<typeof currentView> | null} */
+  let view;
+  try {
+    view = entry?.type === "navigate" ? null : JSON.parse(sessionStorage.getItem(storageKey) ?? "null");
+  } catch {
+    // A sandboxed page has no storage.
+    return false;
+  }
+  if (!view) return false;
+  const { open, chosen, scrolled } = view;
+  setTheme(view.isDark);
+  // A filter must not hide what a later run has found.
+  if (view.edition !== edition) return false;
+  if (search instanceof HTMLInputElement) search.value = view.words;
+  all("[data-filter]")
+    .find((button) => button.dataset.filter === view.wanted)
+    ?.click();
+  all("details").forEach((details, at) => details.toggleAttribute("open", open[at]));
+  all('[role="tab"], button[data-mode]').forEach((button, at) => {
+    if (chosen[at] && (button.ariaSelected ?? button.ariaPressed) !== "true") button.click();
+  });
+  scrollers.forEach((it, at) => it.scrollTo(scrolled[at][0], scrolled[at][1]));
+  scrollTo(0, view.top);
+  return true;
+}
+
+addEventListener("pagehide", () => {
+  try {
+    sessionStorage.setItem(storageKey, JSON.stringify(currentView()));
+  } catch {
+    // Without storage, the page starts afresh.
+  }
+});
+
+// On the reader's click and not on `toggle`, which would undo the restored places.
+document.addEventListener("click", ({ target }) => {
+  const details = target instanceof Element ? target.closest("summary")?.parentElement : null;
+  if (details) requestAnimationFrame(() => reveal(details));
+});
 addEventListener("hashchange", openLinkedFlow);
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 darkness.addEventListener("change", () => setTheme(darkness.matches));
 setTheme(darkness.matches);
-openLinkedFlow();
-all(".flow[open]").forEach(reveal);
+if (!restoreView()) {
+  openLinkedFlow();
+  reveal(document.body);
+}
 
 export {};

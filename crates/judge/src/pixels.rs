@@ -7,6 +7,11 @@ use uiproof_core::detail::Outline;
 /// Channels that differ by no more than this are the same: anti-aliasing varies a little between runs.
 const TOLERANCE: u8 = 16;
 const MARGIN: i64 = 8;
+/// The colour of a pixel that differs. No faded pixel has it.
+const MARK: [u8; 3] = [230, 0, 40];
+/// Changes with fewer rows than these between them are one region.
+const REGION_GAP: u32 = 32;
+const MAX_REGIONS: usize = 50;
 const TILE_OVERLAP: usize = 64;
 const MAX_DECODED_BYTES: usize = 256 << 20;
 
@@ -143,6 +148,27 @@ impl Picture {
         self.pixels.get(y * self.width + x).copied().filter(|_| x < self.width)
     }
 
+    /// Of a [`Difference::picture`]: the regions that differ, from the top. Together they hold every such pixel.
+    pub fn marked_regions(&self) -> Vec<Outline> {
+        let mut regions: Vec<Outline> = Vec::new();
+        for (row, y) in self.pixels.chunks(self.width.max(1)).zip(0..) {
+            let is_marked = |pixel: &[u8; 3]| *pixel == MARK;
+            let Some((first, last)) = row.iter().position(is_marked).zip(row.iter().rposition(is_marked)) else {
+                continue;
+            };
+            let (left, right, is_full) = (first as i32, last as i32 + 1, regions.len() == MAX_REGIONS);
+            match regions.last_mut().filter(|above| is_full || (y - above.y) as u32 <= above.height + REGION_GAP) {
+                Some(above) => {
+                    let (left, right) = (left.min(above.x), right.max(above.x + above.width as i32));
+                    let (width, height) = ((right - left) as u32, (y + 1 - above.y) as u32);
+                    *above = Outline { x: left, y: above.y, width, height };
+                }
+                None => regions.push(Outline { x: left, y, width: (right - left) as u32, height: 1 }),
+            }
+        }
+        regions
+    }
+
     /// How this picture differs from `baseline`.
     pub fn compare(&self, baseline: &Self) -> Difference {
         let (width, height) = (self.width.max(baseline.width), self.height.max(baseline.height));
@@ -153,7 +179,7 @@ impl Picture {
             }
             _ => {
                 changed += 1;
-                [230, 0, 40]
+                MARK
             }
         };
         let pixels: Vec<_> = (0..width * height).map(|index| mark(index % width, index / width)).collect();
@@ -235,5 +261,19 @@ mod tests {
             prop_assert!(!is_uniform(&png).unwrap());
             prop_assert_eq!(Picture::decode(&png).unwrap().compare(&Picture::blank(8, 6)).changed, 1);
         }
+    }
+
+    #[test]
+    fn near_changes_are_one_region_and_no_change_is_left_out() {
+        let regions = |points: &[(usize, usize)]| {
+            let mut changed = Picture::blank(20, 4000);
+            points.iter().for_each(|(x, y)| changed.pixels[y * 20 + x] = [0; 3]);
+            let regions = changed.compare(&Picture::blank(20, 4000)).picture.marked_regions();
+            regions.iter().map(|it| (it.x, it.y, it.width, it.height)).collect::<Vec<_>>()
+        };
+        assert_eq!(regions(&[]), []);
+        assert_eq!(regions(&[(5, 10), (2, 20), (19, 3999)]), [(2, 10, 4, 11), (19, 3999, 1, 1)]);
+        let many = regions(&(0..60).map(|row| (0, row * 50)).collect::<Vec<_>>());
+        assert_eq!((many.len(), many[MAX_REGIONS - 1]), (MAX_REGIONS, (0, 2450, 1, 501)));
     }
 }

@@ -1,5 +1,6 @@
 //! Scratch projects, small servers, and the binary under test.
 
+mod browser;
 mod mailpit;
 mod processes;
 mod project;

@@ -326,6 +326,12 @@ impl Judgement {
         if self.is_reviewed() { "the reviewer" } else { JUDGE }
     }
 
+    /// Who has answered, with a judge by its name.
+    #[doc(hidden)]
+    pub fn answered_by(&self) -> &str {
+        self.hearing.as_ref().filter(|_| !self.is_reviewed()).map_or("a reviewer", |hearing| &hearing.judge)
+    }
+
     /// Why it is escalated, in words that name who has answered.
     #[doc(hidden)]
     pub fn doubt(&self) -> Option<String> {

@@ -99,6 +99,11 @@ impl Answers {
         self.answers.push(new);
     }
 
+    /// Forgets what `judge` said to the question `id`.
+    pub fn remove(&mut self, judge: &str, id: &str) {
+        self.answers.retain(|stored| stored.id != id || stored.judge != judge);
+    }
+
     /// How `judge` did in its calibration.
     pub fn standing(&self, judge: &str) -> Option<&Standing> {
         self.calibrations.get(judge)

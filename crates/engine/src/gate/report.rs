@@ -43,6 +43,7 @@ pub(super) fn publish(project: &Project, result: &mut VerificationResult) {
     if result.details.files.is_empty() && result.details.errors.is_empty() {
         return;
     }
+    project.remove_leftovers(&result.details.flows.iter().map(|flow| flow.id.as_str()).collect());
     let evidence = crate::evidence::Evidence::of(project);
     let lock = evidence.prepare().and_then(|()| files::lock(&evidence.results)).map_err(crate::Error::infrastructure);
     match lock.and_then(|_held| Report::of_verification(result).publish(&evidence.results)) {

@@ -181,7 +181,7 @@ async fn decide_one(setting: &Setting<'_>, bench: &Bench, mut flow: FlowResult) 
     let hearings = join_all(unheard.map(|judgement| bench.hear(&flow.id, judgement, &setting.secrets)));
     let is_whole = setting.engine.cancel.run_until_cancelled(hearings).await.is_some();
     let flow = ruling::conclude(flow);
-    let halt = match bench.desk.change(&flow.id, |packet| packet.questions.clone_from(&flow.judgements)) {
+    let halt = match bench.desk.change(&flow.id, |packet| packet.take_questions(&flow)) {
         Err(error) => {
             Some(Finding::new(Rule::EvidenceFailed, "evidence could not be stored").actual(error.to_string()))
         }

@@ -1,5 +1,7 @@
 //! `judge`: one flow, driven once, to a verdict with its document.
 
+use std::collections::HashSet;
+use std::fs;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -15,7 +17,7 @@ use uiproof_core::rule::Rule;
 use uiproof_core::text::excerpt;
 use uiproof_judge::ruling;
 
-use super::packet::slug;
+use super::packet::{Desk, slug};
 use super::subject::{Case, Subject, seed};
 use super::{decide, document};
 use crate::rig::{Rig, Setting};
@@ -123,6 +125,29 @@ impl JudgeResult {
             (result.document, result.dir) = (dir.join("verdict.md"), dir);
         }
         Some(result)
+    }
+}
+
+impl Project {
+    /// Removes the questions and the verdicts of flows that have no file, unless they are `in_use`.
+    pub(crate) fn remove_gone_judgements(&self, in_use: &HashSet<&str>) {
+        let desk = Desk::of(self);
+        for packet in desk.packets().into_iter().flatten() {
+            if !in_use.contains(packet.flow.as_str()) && !self.has_flow(&packet.flow, packet.locations()) {
+                desk.clear(&packet.flow);
+            }
+        }
+        desk.sweep();
+        for dir in fs::read_dir(self.results_dir().join("judge")).into_iter().flatten().flatten().map(|it| it.path()) {
+            let Ok(JudgeResult { flow, .. }) = files::read_stored(&dir.join(RESULT_FILE)) else { continue };
+            let of_questions = flow.judgements.iter().filter_map(|it| it.location.as_ref());
+            let cited = of_questions.chain(flow.finding.iter().filter_map(|it| it.location.as_ref()));
+            // A judgement that is under way cites no line yet.
+            let is_finished = !flow.steps.is_empty();
+            if is_finished && !in_use.contains(flow.id.as_str()) && !self.has_flow(&flow.id, cited) {
+                fs::remove_dir_all(dir).ok();
+            }
+        }
     }
 }
 

@@ -112,7 +112,7 @@ fn hearing(judgement: &Judgement, cite: &dyn Fn(&Path) -> String) -> Vec<String>
     ];
     lines.extend(hearing.failure.iter().map(|why| format!("No answer: {}", plain(why))));
     if let Some(answer) = &hearing.answer {
-        lines.push(format!("Answer: {answer}, by {}", plain(&hearing.judge)));
+        lines.push(format!("Answer: {answer}, by {}", plain(judgement.answered_by())));
         lines.push(format!("Saw: {}", plain(&answer.saw)));
         lines.extend(judgement.question.read.iter().map(|wanted| {
             let reading = answer.readings.get(&wanted.id).map_or("nothing".to_owned(), |it| verbatim(it));

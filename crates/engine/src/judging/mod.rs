@@ -4,6 +4,8 @@
 //! a person or an agent answer, and [`Engine::calibrate`](crate::Engine::calibrate) measures a judge. Implement
 //! [`Judge`] to plug in one of your own.
 
+mod amend;
+mod baselines;
 mod bench;
 mod calibrate;
 mod command;
@@ -21,6 +23,7 @@ mod trial;
 
 pub use calibrate::CalibrateOptions;
 pub use command::{JudgeOptions, JudgePlan, JudgeResult};
+pub use packet::BaselineDecision;
 pub use review::{ChangedBaseline, Decision, Finished, OpenQuestion, Review};
 pub use seat::{Judge, JudgeError};
 
@@ -32,6 +35,7 @@ pub use uiproof_core::judging::{
     Wanted,
 };
 
+pub(crate) use baselines::rejected;
 pub(crate) use bench::{Bench, decide};
 pub(crate) use calibrate::{Specimen, Specimens};
 pub(crate) use packet::{BaselineChange, Desk, identify};

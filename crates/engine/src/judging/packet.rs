@@ -10,7 +10,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use uiproof_core::detail::Outline;
+use uiproof_core::finding::Finding;
+use uiproof_core::input::Location;
 use uiproof_core::judging::Judgement;
+use uiproof_core::result::FlowResult;
 use uiproof_core::text::file_name;
 use uiproof_judge::pixels::Picture;
 
@@ -43,26 +47,71 @@ pub(super) fn slug(flow: &str) -> String {
     if name == flow.to_lowercase() { name } else { format!("{name}-{}", &digest(&[flow])[..6]) }
 }
 
+/// What a reviewer has made of a changed screenshot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum BaselineDecision {
+    /// It is the baseline now.
+    Accepted,
+    /// It is wrong.
+    Rejected,
+}
+
 /// A screenshot that differs from its baseline, or has none. Its pictures are named by their pixels.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct BaselineChange {
     /// The baseline's file name.
     pub name: String,
     pub candidate: String,
     pub difference: Option<String>,
+    /// Where it differs.
+    #[serde(default)]
+    pub regions: Vec<Outline>,
+    /// What its step has found, before any decision.
+    pub finding: Option<Finding>,
+    pub decision: Option<BaselineDecision>,
+    /// The baseline that it has replaced by being accepted.
+    pub replaced: Option<String>,
+}
+
+impl BaselineChange {
+    /// What decisions and stored rejections name it by.
+    pub fn id(&self, flow: &str) -> String {
+        digest(&[flow, &self.name, &self.candidate])
+    }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Packet {
     version: u32,
     pub flow: String,
+    /// The flow's name.
+    #[serde(default)]
+    pub name: String,
+    /// Whether every step has held, so that the verdict hangs on `questions` alone.
+    #[serde(default)]
+    pub is_complete: bool,
     pub questions: Vec<Judgement>,
     pub baselines: Vec<BaselineChange>,
 }
 
 impl Packet {
+    pub fn take_questions(&mut self, flow: &FlowResult) {
+        self.name.clone_from(&flow.name);
+        self.questions.clone_from(&flow.judgements);
+        self.is_complete = flow.steps.iter().filter(|step| step.held).count() == flow.planned_steps;
+    }
+
+    /// The lines of the flow that it cites.
+    pub fn locations(&self) -> impl Iterator<Item = &Location> {
+        let of_baselines = self.baselines.iter().filter_map(|it| it.finding.as_ref()?.location.as_ref());
+        self.questions.iter().filter_map(|it| it.location.as_ref()).chain(of_baselines)
+    }
+
     fn pictures(&self) -> impl Iterator<Item = &String> {
-        let of_baselines = self.baselines.iter().flat_map(|it| it.difference.iter().chain([&it.candidate]));
+        let of_baselines =
+            self.baselines.iter().flat_map(|it| it.difference.iter().chain(&it.replaced).chain([&it.candidate]));
         self.questions.iter().map(|question| &question.pixels).chain(of_baselines)
     }
 }
@@ -110,8 +159,9 @@ impl Desk {
         files::write(&self.path(flow), report::json(&packet))
     }
 
-    pub fn add_baseline(&self, flow: &str, change: BaselineChange) -> Result<(), WriteError> {
-        self.change(flow, |packet| {
+    pub fn add_baseline(&self, flow: &FlowResult, change: BaselineChange) -> Result<(), WriteError> {
+        self.change(&flow.id, |packet| {
+            packet.name.clone_from(&flow.name);
             packet.baselines.retain(|earlier| earlier.name != change.name);
             packet.baselines.push(change);
         })
@@ -122,6 +172,10 @@ impl Desk {
         let mut packet = Packet { version: VERSION, flow: flow.to_owned(), ..read(&path).unwrap_or_default() };
         change(&mut packet);
         files::write(&path, report::json(&packet))
+    }
+
+    pub(super) fn packet(&self, flow: &str) -> Option<Packet> {
+        read(&self.path(flow)).ok()
     }
 
     /// Every packet by its flow's id, or why it cannot be read.

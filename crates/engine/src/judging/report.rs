@@ -15,6 +15,7 @@ impl<'a> Report<'a> {
         report.facts.push(("App", result.plan.app.clone()));
         report.facts.push(("Judge", result.plan.judge.clone().unwrap_or_else(|| "a reviewer".to_owned())));
         report.facts.extend((result.cost != Cost::default()).then(|| ("Cost", result.cost.to_string())));
+        report.run_id = Some(&result.timestamp);
         report.dated(&result.timestamp);
         report.notes.extend(result.question.clone());
         let stages = result

@@ -1,23 +1,20 @@
 //! `review`: a person, or an agent with eyes, answers what is open, and the verdicts are finished without the app.
 
 use std::cell::LazyCell;
-
 use std::io::Read;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use uiproof_core::detail::Outline;
 use uiproof_core::input::Diagnostic;
-use uiproof_core::judging::{Answer, Control, Doubt, Hearing, Judgement, Question, StoredAnswer, Verdict};
-use uiproof_core::result::{Exit, FlowResult, Summary};
+use uiproof_core::judging::{Answer, Doubt, Judgement, Question, Verdict};
+use uiproof_core::result::Exit;
 use uiproof_core::text::{counted, excerpt};
-use uiproof_judge::ruling;
 
-use super::JudgeResult;
-use super::bench::place;
-use super::packet::{BaselineChange, Desk, Packet, digest};
+use super::packet::{BaselineDecision, Desk, Packet, digest};
 use crate::evidence::Evidence;
 use crate::secrets::Secrets;
-use crate::{Error, Project, files, results};
+use crate::{Error, Project, files, report};
 
 /// The shortest start of an id that is taken for it.
 const SHORTEST_ID: usize = 6;
@@ -32,6 +29,8 @@ pub enum Decision {
     Accept(String),
     /// The changed screenshot with this id is wrong, and its baseline stays.
     Reject(String),
+    /// The changed screenshot with this id is open again. If it was accepted, the baseline before comes back.
+    Undo(String),
 }
 
 impl Decision {
@@ -55,8 +54,14 @@ pub struct OpenQuestion {
     pub id: String,
     /// The flow's id.
     pub flow: String,
-    /// Why it is put to a reviewer.
+    /// The flow's name.
+    pub name: String,
+    /// Why it is put to a reviewer, or else who has decided it.
     pub why: String,
+    /// What has come of it so far.
+    pub ruling: Verdict,
+    /// Changes with each new answer to it.
+    pub revision: String,
     /// What to look at, and for what.
     #[serde(flatten)]
     pub question: Question,
@@ -70,12 +75,20 @@ pub struct ChangedBaseline {
     pub id: String,
     /// The flow's id.
     pub flow: String,
+    /// The flow's name.
+    pub name: String,
     /// The baseline's file, which a new screenshot does not have yet.
     pub baseline: PathBuf,
     /// The screen as it is now.
     pub candidate: PathBuf,
     /// The pixels that differ.
     pub difference: Option<PathBuf>,
+    /// Where they are.
+    pub regions: Vec<Outline>,
+    /// What a reviewer has made of it.
+    pub decision: Option<BaselineDecision>,
+    /// A copy of the baseline that it has replaced by being accepted.
+    pub replaced: Option<PathBuf>,
 }
 
 /// What a decision has led to.
@@ -90,6 +103,9 @@ pub struct Finished {
     pub reason: String,
     /// The report or document that was written anew.
     pub document: Option<PathBuf>,
+    /// The id of the changed screenshot that it is about, if any.
+    #[serde(skip)]
+    pub(super) screenshot: Option<String>,
 }
 
 /// What is open, and what was just finished.
@@ -102,6 +118,8 @@ pub struct Review {
     pub decided: Vec<OpenQuestion>,
     /// The screenshots that wait to be accepted or rejected.
     pub baselines: Vec<ChangedBaseline>,
+    /// The screenshots of the latest runs that are accepted or rejected. Another decision replaces that.
+    pub decided_baselines: Vec<ChangedBaseline>,
     /// The verdicts that the decisions have changed.
     pub finished: Vec<Finished>,
 }
@@ -114,12 +132,19 @@ impl Review {
         verdicts.max().map_or(Exit::Proven, Verdict::exit)
     }
 
+    pub(super) fn all_questions(&self) -> impl Iterator<Item = &OpenQuestion> {
+        self.questions.iter().chain(&self.decided)
+    }
+
+    pub(super) fn all_baselines(&self) -> impl Iterator<Item = &ChangedBaseline> {
+        self.baselines.iter().chain(&self.decided_baselines)
+    }
+
     /// Adds what a later decision has finished, in place of what was known of the same flow.
     pub(super) fn follow(&mut self, later: Self) {
         let mut finished = std::mem::take(&mut self.finished);
         let is_superseded = |old: &Finished| {
-            old.document.is_some()
-                && later.finished.iter().any(|new| (&new.flow, &new.document) == (&old.flow, &old.document))
+            later.finished.iter().any(|new| (&new.flow, &new.screenshot) == (&old.flow, &old.screenshot))
         };
         finished.retain(|old| !is_superseded(old));
         finished.extend(later.finished);
@@ -129,27 +154,34 @@ impl Review {
 
 /// Whether a look at the screen could still settle it.
 pub(super) fn is_open(judgement: &Judgement) -> bool {
-    let is_reviewed = judgement.hearing.as_ref().is_some_and(|hearing| hearing.control == Control::Waived);
     match judgement.ruling.doubt {
         None | Some(Doubt::NoReadBack) => false,
-        Some(Doubt::NotYet) if is_reviewed => false,
+        Some(Doubt::NotYet) if judgement.is_reviewed() => false,
         Some(_) => judgement.binds(),
     }
 }
 
-fn baseline_id(flow: &str, change: &BaselineChange) -> String {
-    digest(&[flow, &change.name, &change.candidate])
+/// What is known of a question's answer, without its readings.
+fn standing(judgement: &Judgement) -> String {
+    let answered = |answer: &Answer| format!("{} said {answer}: {}", judgement.answerer(), answer.saw);
+    let decided = judgement.answer().filter(|_| !is_open(judgement)).map(answered);
+    decided.or_else(|| judgement.doubt()).unwrap_or_default()
 }
 
-/// The one of `ids` that starts with `given`.
-fn complete<'i>(given: &str, ids: impl Iterator<Item = &'i String>, what: &str) -> Result<String, Error> {
-    let mut found: Vec<_> = ids.filter(|id| given.len() >= SHORTEST_ID && id.starts_with(given)).collect();
-    found.dedup();
-    let [id] = found[..] else {
+/// The one of `items` whose id starts with `given`.
+fn complete<'i, T>(
+    given: &str,
+    items: impl Iterator<Item = &'i T>,
+    id: fn(&T) -> &str,
+    what: &str,
+) -> Result<&'i T, Error> {
+    let mut found: Vec<_> = items.filter(|it| given.len() >= SHORTEST_ID && id(it).starts_with(given)).collect();
+    found.dedup_by(|a, b| id(a) == id(b));
+    let [item] = found[..] else {
         let problem = Diagnostic::error(format!("`{}` is not the id of {what}", excerpt(given, 40)));
         return Err(problem.help("the flow may have run again since; `uiproof review` lists what is open now").into());
     };
-    Ok(id.clone())
+    Ok(item)
 }
 
 impl Project {
@@ -157,6 +189,15 @@ impl Project {
     ///
     /// If any decision names nothing that is there, none is applied.
     pub fn review(&self, decisions: &[Decision]) -> Result<Review, Error> {
+        self.review_if(decisions, |_| Ok(()))
+    }
+
+    /// Like [`Project::review`], unless `allows` objects to how things stand. No other reviewer can come between.
+    pub(super) fn review_if(
+        &self,
+        decisions: &[Decision],
+        allows: impl FnOnce(&Review) -> Result<(), Diagnostic>,
+    ) -> Result<Review, Error> {
         files::require_unicode(&self.root)?;
         let desk = Desk::of(self);
         let packets = || {
@@ -168,149 +209,80 @@ impl Project {
         let _turn = turn.transpose().map_err(Error::infrastructure)?;
         let before = packets()?;
         let open = self.listing(&before);
+        allows(&open)?;
         let (mut answers, mut verdicts) = (Vec::new(), Vec::new());
         let secrets = LazyCell::new(|| Secrets::of_suite(self, &self.manifests(), &mut Default::default()));
+        let changed = |id: &str| complete(id, open.all_baselines(), |it| &it.id, "a changed screenshot");
         for decision in decisions {
             match decision {
                 Decision::Answer(id, answer) => {
-                    let id = question_id(id.as_deref(), &open)?;
-                    let question = open.questions.iter().chain(&open.decided).find(|it| it.id == id);
-                    question.map_or(Ok(()), |it| it.require_known_readings(answer))?;
-                    answers.push((id, answer.clone().reworded(|text| secrets.redact(text))));
+                    let question = question(id.as_deref(), &open)?;
+                    question.require_known_readings(answer)?;
+                    answers.push((question.id.clone(), answer.clone().reworded(|text| secrets.redact(text))));
                 }
-                Decision::Accept(id) | Decision::Reject(id) => {
-                    let id = complete(id, open.baselines.iter().map(|it| &it.id), "a changed screenshot")?;
-                    let changed = open.baselines.iter().filter(|it| it.id == id);
-                    verdicts.extend(changed.map(|it| (it, matches!(decision, Decision::Accept(_)))));
-                }
+                Decision::Accept(id) => verdicts.push((changed(id)?, Some(BaselineDecision::Accepted))),
+                Decision::Reject(id) => verdicts.push((changed(id)?, Some(BaselineDecision::Rejected))),
+                Decision::Undo(id) => verdicts.push((changed(id)?, None)),
             }
         }
-        let mut finished = if answers.is_empty() { Vec::new() } else { self.take_answers(&before, &answers)? };
-        for (changed, is_accepted) in verdicts {
-            finished.push(self.settle_baseline(changed, is_accepted)?);
+        if decisions.is_empty() {
+            return Ok(open);
         }
-        Ok(if decisions.is_empty() { open } else { Review { finished, ..self.listing(&packets()?) } })
+        let mut finished = if answers.is_empty() { Vec::new() } else { self.take_answers(&before, &answers)? };
+        for (changed, decision) in verdicts {
+            finished.retain(|earlier| earlier.screenshot.as_ref() != Some(&changed.id));
+            finished.push(self.decide_baseline(changed, decision)?);
+        }
+        self.refresh_report()?;
+        Ok(Review { finished, ..self.listing(&packets()?) })
     }
 
     fn listing(&self, packets: &[Packet]) -> Review {
         let (desk, evidence, mut review) = (Desk::of(self), Evidence::of(self), Review::default());
-        for Packet { flow, questions, baselines, .. } in packets {
-            for judgement in questions {
+        for packet in packets.iter().filter(|packet| self.has_flow(&packet.flow, packet.locations())) {
+            let (flow, name) = (&packet.flow, if packet.name.is_empty() { &packet.flow } else { &packet.name });
+            for judgement in &packet.questions {
                 let mut question = judgement.question.clone();
                 question.screenshots = vec![desk.picture(&judgement.pixels)];
-                let answered = || Some(format!("{}: {}", judgement.hearing.as_ref()?.judge, judgement.answer()?));
-                let why = judgement.ruling.doubt.map(|doubt| doubt.to_string()).or_else(answered).unwrap_or_default();
                 let list = if is_open(judgement) { &mut review.questions } else { &mut review.decided };
                 if list.iter().all(|other| other.id != judgement.id) {
-                    list.push(OpenQuestion { id: judgement.id.clone(), flow: flow.clone(), why, question });
+                    list.push(OpenQuestion {
+                        id: judgement.id.clone(),
+                        flow: flow.clone(),
+                        name: name.clone(),
+                        why: standing(judgement),
+                        ruling: judgement.ruling.verdict,
+                        revision: digest(&[report::json(&judgement.answer())]),
+                        question,
+                    });
                 }
             }
-            let changed = baselines.iter().map(|change| ChangedBaseline {
-                id: baseline_id(flow, change),
-                flow: flow.clone(),
-                baseline: files::tidy(&evidence.baseline(flow, &change.name)),
-                candidate: desk.picture(&change.candidate),
-                difference: change.difference.as_ref().map(|pixels| desk.picture(pixels)),
-            });
-            // A packet may have come from another machine, and must not lead out of the suite.
-            review.baselines.extend(changed.filter(|it| it.baseline.starts_with(&self.suite_dir)));
+            for change in &packet.baselines {
+                let changed = ChangedBaseline {
+                    id: change.id(flow),
+                    flow: flow.clone(),
+                    name: name.clone(),
+                    baseline: files::tidy(&evidence.baseline(flow, &change.name)),
+                    candidate: desk.picture(&change.candidate),
+                    difference: change.difference.as_ref().map(|pixels| desk.picture(pixels)),
+                    regions: change.regions.clone(),
+                    decision: change.decision,
+                    replaced: change.replaced.as_ref().map(|pixels| desk.picture(pixels)),
+                };
+                let list =
+                    if change.decision.is_none() { &mut review.baselines } else { &mut review.decided_baselines };
+                // A packet may have come from another machine, and must not lead out of the suite.
+                list.extend(Some(changed).filter(|it| it.baseline.starts_with(&self.suite_dir)));
+            }
         }
         review
     }
-
-    fn take_answers(&self, packets: &[Packet], answers: &[(String, Answer)]) -> Result<Vec<Finished>, Error> {
-        let answer_to = |judgement: &Judgement| answers.iter().rfind(|(id, _)| *id == judgement.id).map(|it| &it.1);
-        let hear = |judgements: &mut [Judgement]| {
-            let heard = judgements.iter_mut().filter_map(|judgement| {
-                judgement.hearing = Some(Hearing::reviewed(answer_to(judgement)?.clone()));
-                judgement.ruling = ruling::rule(judgement);
-                Some(())
-            });
-            heard.count() > 0
-        };
-        let finish = |flow: &mut FlowResult| {
-            let is_heard = flow.hangs_on_judge() && hear(&mut flow.judgements);
-            if is_heard {
-                *flow = ruling::conclude(flow.clone());
-            }
-            is_heard
-        };
-        let asked = || packets.iter().flat_map(|packet| packet.questions.iter().map(move |it| (&packet.flow, it)));
-        self.change_answers(|stored| {
-            for (flow, judgement, answer) in asked().filter_map(|(flow, it)| Some((flow, it, answer_to(it)?))) {
-                stored.put(StoredAnswer::new(Hearing::REVIEWER, &judgement.id, place(flow, judgement), answer.clone()));
-            }
-        })?;
-
-        let mut finished = self.finish_run(&finish)?;
-        for packet in packets.iter().filter(|packet| packet.questions.iter().any(|it| answer_to(it).is_some())) {
-            let change = |packet: &mut Packet| _ = hear(&mut packet.questions);
-            Desk::of(self).change(&packet.flow, change).map_err(Error::infrastructure)?;
-            if let Some(mut result) = JudgeResult::stored(self, &packet.flow)
-                && finish(&mut result.flow)
-            {
-                result.conclude();
-                result.save()?;
-                finished.push(Finished::of(&result.flow, result.verdict, result.document.clone()));
-            }
-            if finished.iter().all(|it| it.flow != packet.flow) {
-                let reason = "the answer is stored; repeat the command that asked for it".to_owned();
-                finished.push(Finished {
-                    flow: packet.flow.clone(),
-                    verdict: Verdict::Escalate,
-                    reason,
-                    document: None,
-                });
-            }
-        }
-        Ok(finished)
-    }
-
-    /// Finishes flows of the latest `run`, and writes its reports anew.
-    fn finish_run(&self, finish: &dyn Fn(&mut FlowResult) -> bool) -> Result<Vec<Finished>, Error> {
-        let evidence = Evidence::of(self);
-        let Ok(mut run) = results::read(self, &evidence.results) else {
-            return Ok(Vec::new());
-        };
-        let (mut finished, mut changed) = (Vec::new(), Vec::new());
-        for test in &mut run.tests {
-            let before = test.status;
-            if finish(test) {
-                let verdict = if test.exit() == Exit::Proven { Verdict::Pass } else { ruling::verdict(test) };
-                finished.push(Finished::of(test, verdict, evidence.report.clone()));
-                changed.extend((test.status != before).then(|| test.id.clone()));
-            }
-        }
-        if !finished.is_empty() {
-            let was_blocked = run.blocked.is_some();
-            run.summary = Summary::of(&run.tests, run.summary.duration_ms);
-            results::save(self, &evidence, &mut run, &|test| changed.contains(&test.id));
-            run.blocked.filter(|_| !was_blocked).map_or(Ok(()), |why| Err(Error::Infrastructure(why)))?;
-        }
-        Ok(finished)
-    }
-
-    fn settle_baseline(&self, changed: &ChangedBaseline, is_accepted: bool) -> Result<Finished, Error> {
-        let (flow, name) = (changed.flow.clone(), self.name_of(&changed.baseline));
-        if is_accepted {
-            let unreadable = |error| Error::Infrastructure(format!("{}: {error}", changed.candidate.display()));
-            let png = std::fs::read(&changed.candidate).map_err(unreadable)?;
-            files::write_durably(&changed.baseline, png).map_err(Error::infrastructure)?;
-        }
-        let forget = |packet: &mut Packet| packet.baselines.retain(|it| baseline_id(&flow, it) != changed.id);
-        Desk::of(self).change(&flow, forget).map_err(Error::infrastructure)?;
-        let (verdict, reason) = match is_accepted {
-            true => (Verdict::Escalate, format!("{name} is accepted; run the flow again to prove it")),
-            false => (Verdict::Fail, format!("the change of {name} is rejected")),
-        };
-        Ok(Finished { flow, verdict, reason, document: None })
-    }
 }
 
-fn question_id(given: Option<&str>, review: &Review) -> Result<String, Error> {
+fn question<'r>(given: Option<&str>, review: &'r Review) -> Result<&'r OpenQuestion, Error> {
     match (given, &review.questions[..]) {
-        (Some(id), _) => complete(id, review.questions.iter().chain(&review.decided).map(|it| &it.id), "a question"),
-        (None, [only]) => Ok(only.id.clone()),
+        (Some(id), _) => complete(id, review.all_questions(), |it| &it.id, "a question"),
+        (None, [only]) => Ok(only),
         (None, open) => {
             let problem =
                 Diagnostic::error(format!("an answer has no `id`, with {} open", counted(open.len(), "question")));
@@ -330,17 +302,5 @@ impl OpenQuestion {
         } else {
             format!("it has: {}", wanted.join(", "))
         }))
-    }
-}
-
-impl Finished {
-    fn of(flow: &FlowResult, verdict: Verdict, document: PathBuf) -> Self {
-        let reason = match &flow.finding {
-            Some(finding) if !finding.rule.is_of_judge() => "the flow stopped at its wait; run it again".to_owned(),
-            // Without its detail, which would tell the data to someone who may yet have to read it.
-            Some(finding) => finding.message.clone(),
-            None => flow.proof.map(|proof| proof.to_string()).unwrap_or_default(),
-        };
-        Self { flow: flow.id.clone(), verdict, reason, document: Some(document) }
     }
 }

@@ -11,25 +11,77 @@ use tokio_util::sync::CancellationToken;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::Answer;
 
-use super::{Decision, Review};
+use super::{BaselineDecision, Decision, Review};
+use crate::report::word;
 use crate::{Error, Project};
 
 const MAX_BODY_BYTES: u64 = 1 << 20;
 const POLICY: &str = "default-src 'self'; frame-ancestors 'none'; form-action 'none'";
-const FILES: [(&str, &str, &str); 3] = [
+const FILES: [(&str, &str, &str); 5] = [
     ("", "text/html", include_str!("../../review/index.html")),
     ("review.css", "text/css", include_str!("../../review/review.css")),
     ("review.js", "text/javascript", include_str!("../../review/review.js")),
+    ("server.js", "text/javascript", include_str!("../../review/server.js")),
+    ("screen.js", "text/javascript", include_str!("../../review/screen.js")),
 ];
 
-/// What the page posts.
+/// What the page posts. A decision says what the page showed of its item, since that tab may be an old one.
 #[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(tag = "action", rename_all = "lowercase")]
 enum Posted {
-    Answer { id: String, answer: Answer },
-    Accept(String),
-    Reject(String),
+    Answer { id: String, revision: String, answer: Answer },
+    Accept(Screenshot),
+    Reject(Screenshot),
+    Undo(Screenshot),
     Quit,
+}
+
+#[derive(Deserialize)]
+struct Screenshot {
+    id: String,
+    decision: Option<BaselineDecision>,
+}
+
+impl Posted {
+    fn decision(&self) -> Option<Decision> {
+        match self {
+            Self::Answer { id, answer, .. } => Some(Decision::Answer(Some(id.clone()), answer.clone())),
+            Self::Accept(shown) => Some(Decision::Accept(shown.id.clone())),
+            Self::Reject(shown) => Some(Decision::Reject(shown.id.clone())),
+            Self::Undo(shown) => Some(Decision::Undo(shown.id.clone())),
+            Self::Quit => None,
+        }
+    }
+
+    /// Refuses a decision that would replace one which its reviewer has not seen.
+    fn require_current(&self, review: &Review) -> Result<(), Diagnostic> {
+        let conflict = match self {
+            Self::Answer { id, revision, .. } => {
+                let answered = review.all_questions().find(|it| it.id == *id && it.revision != *revision);
+                answered.map(|it| format!("Already answered elsewhere: {}", it.why))
+            }
+            Self::Accept(shown) | Self::Reject(shown) | Self::Undo(shown) => {
+                let decided = review.all_baselines().find(|it| it.id == shown.id && it.decision != shown.decision);
+                decided.map(|it| {
+                    format!("Already decided elsewhere: it is {}", it.decision.map_or("open again".into(), word))
+                })
+            }
+            Self::Quit => None,
+        };
+        conflict
+            .map_or(Ok(()), |conflict| Err(Diagnostic::error(conflict).help("decide again if you mean to change that")))
+    }
+}
+
+/// `error` in sentences, without the layout for a terminal.
+fn sentences(error: &Error) -> String {
+    let Error::Input(problems) = error else { return error.to_string() };
+    let sentence = |it: &Diagnostic| {
+        let place = it.location.as_ref().map(|at| format!("{at}: ")).unwrap_or_default();
+        let help = it.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
+        format!("{place}{}{help}", it.message)
+    };
+    problems.iter().map(sentence).collect::<Vec<_>>().join(". ")
 }
 
 /// A page on the loopback interface, worked by keyboard, that takes a reviewer's decisions.
@@ -71,7 +123,7 @@ impl ReviewPage {
             let Some(mut request) = request else { continue };
             let (status, kind, body) = self
                 .answer(&mut request, &mut is_over)
-                .unwrap_or_else(|error| document(422, json!({"error": error.to_string()})));
+                .unwrap_or_else(|error| document(422, json!({"error": sentences(&error)})));
             let headers = [
                 ("Content-Type", kind),
                 ("Content-Security-Policy", POLICY),
@@ -93,33 +145,27 @@ impl ReviewPage {
         if let Some((_, kind, text)) = FILES.iter().find(|(name, ..)| *name == path) {
             return Ok((200, kind, text.as_bytes().to_vec()));
         }
-        let decision = match (request.method(), path.as_str()) {
-            (Method::Get, "state") => None,
+        let review = match (request.method(), path.as_str()) {
+            (Method::Get, "state") => self.project.review(&[])?,
             (Method::Post, "state") => {
-                let posted = serde_json::from_reader(request.as_reader().take(MAX_BODY_BYTES));
-                match posted.map_err(|error| Diagnostic::error(format!("this is no decision: {error}")))? {
-                    Posted::Answer { id, answer } => Some(Decision::Answer(Some(id), answer)),
-                    Posted::Accept(id) => Some(Decision::Accept(id)),
-                    Posted::Reject(id) => Some(Decision::Reject(id)),
-                    Posted::Quit => {
-                        *is_over = true;
-                        None
-                    }
-                }
+                let posted: Posted = serde_json::from_reader(request.as_reader().take(MAX_BODY_BYTES))
+                    .map_err(|error| Diagnostic::error(format!("this is no decision: {error}")))?;
+                *is_over = matches!(posted, Posted::Quit);
+                self.project.review_if(posted.decision().as_slice(), |review| posted.require_current(review))?
             }
             _ => return Ok(self.picture(&path).map_or(missing, |png| (200, "image/png", png))),
         };
-        self.review.follow(self.project.review(decision.as_slice())?);
+        self.review.follow(review);
         Ok(document(200, json!(self.review)))
     }
 
     /// The picture at `ID/KIND`. Only those that the review lists are served.
     fn picture(&self, path: &str) -> Option<Vec<u8>> {
         let (id, kind) = path.split_once('/')?;
-        let changed = || self.review.baselines.iter().find(|it| it.id == id);
+        let changed = || self.review.all_baselines().find(|it| it.id == id);
         let file = match kind {
-            "screen" => self.review.questions.iter().find(|it| it.id == id)?.question.screenshots.first()?,
-            "baseline" => &changed()?.baseline,
+            "screen" => self.review.all_questions().find(|it| it.id == id)?.question.screenshots.first()?,
+            "baseline" => changed().map(|it| it.replaced.as_ref().unwrap_or(&it.baseline))?,
             "candidate" => &changed()?.candidate,
             "difference" => changed()?.difference.as_ref()?,
             _ => return None,

@@ -104,6 +104,15 @@ impl Project {
         adapter.flow_names().map(str::to_owned).chain(stems(&self.adapters_dir().join(name))).collect()
     }
 
+    /// Whether `id` names a flow through an adapter. One that cannot be read may have any flow.
+    pub(crate) fn adapter_has_flow(&self, id: &str) -> bool {
+        let of_adapter = |(own, _): &(&str, &str)| yaml_file(&self.adapters_dir().join(own)).is_some();
+        id.split_once('/').filter(of_adapter).is_some_and(|(own, name)| {
+            let is_listed = |adapter| self.library(own, &adapter).iter().any(|flow| flow == name);
+            self.has_flow_file(name) || self.adapter(own).value.is_none_or(is_listed)
+        })
+    }
+
     /// The flow `name` of the adapter's library, of the suite, or in a file.
     fn find_flow(&self, name: &str, adapter: Option<(&str, &Adapter)>) -> Parsed<Flow> {
         let in_library = adapter.and_then(|(own, adapter)| {

@@ -8,7 +8,7 @@ use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::calibration::ENOUGH_BROKEN;
 
 use super::document::judge_of;
-use super::{ChangedBaseline, Finished, JudgePlan, JudgeResult, OpenQuestion, Review};
+use super::{BaselineDecision, ChangedBaseline, Finished, JudgePlan, JudgeResult, OpenQuestion, Review};
 use crate::report;
 
 impl fmt::Display for JudgeResult {
@@ -74,7 +74,7 @@ impl fmt::Display for JudgePlan {
 
 impl fmt::Display for OpenQuestion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, flow, why, question } = self;
+        let Self { id, flow, why, question, .. } = self;
         writeln!(f, "{id}  {}, {}: {}", excerpt(flow, 200), excerpt(&question.stage, 200), excerpt(why, 200))?;
         question.screenshots.iter().try_for_each(|path| writeln!(f, "    screen: {}", path.display()))?;
         question.rubric.lines().try_for_each(|criterion| writeln!(f, "    rubric: {}", excerpt(criterion, 2000)))?;
@@ -86,17 +86,23 @@ impl fmt::Display for OpenQuestion {
 }
 
 impl fmt::Display for Review {
-    /// With `{:#}`, the decided questions too.
+    /// With `{:#}`, what is decided too.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Finished { flow, verdict, reason, document } in &self.finished {
+        for Finished { flow, verdict, reason, document, .. } in &self.finished {
             writeln!(f, "{verdict} {}: {reason}", excerpt(flow, 200))?;
             document.iter().try_for_each(|path| writeln!(f, "  document: {}", path.display()))?;
         }
         let shows_decided = f.alternate();
         let questions: Vec<_> = self.questions.iter().chain(self.decided.iter().filter(|_| shows_decided)).collect();
         questions.iter().try_for_each(|question| writeln!(f, "{question}"))?;
-        for ChangedBaseline { id, flow, baseline, candidate, difference } in &self.baselines {
-            let state = if difference.is_some() { "differs from its baseline" } else { "has no baseline" };
+        let baselines: Vec<_> = self.all_baselines().filter(|it| shows_decided || it.decision.is_none()).collect();
+        for ChangedBaseline { id, flow, baseline, candidate, difference, decision, .. } in &baselines {
+            let state = match (decision, difference) {
+                (Some(BaselineDecision::Accepted), _) => "is accepted",
+                (Some(BaselineDecision::Rejected), _) => "is rejected",
+                (None, Some(_)) => "differs from its baseline",
+                (None, None) => "has no baseline",
+            };
             writeln!(f, "{id}  {}: a screenshot {state}\n    screen: {}", excerpt(flow, 200), candidate.display())?;
             difference.iter().try_for_each(|path| writeln!(f, "      diff: {}", path.display()))?;
             writeln!(f, "  baseline: {}\n", baseline.display())?;
@@ -109,8 +115,8 @@ impl fmt::Display for Review {
             }]);
             writeln!(f, "Look at each screen, and answer with `uiproof review --answer FILE`:\n  {form}")?;
         }
-        if !self.baselines.is_empty() {
-            writeln!(f, "Decide on a screenshot with `uiproof review --accept ID` or `--reject ID`.")?;
+        if !baselines.is_empty() {
+            writeln!(f, "Decide on a screenshot with `uiproof review --accept ID`, `--reject ID` or `--undo ID`.")?;
         }
         match (self.questions.len(), self.baselines.len()) {
             (0, 0) => writeln!(f, "Nothing is open."),

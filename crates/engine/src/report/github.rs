@@ -2,7 +2,7 @@
 
 use uiproof_core::input::Location;
 use uiproof_core::result::{Exit, FlowResult};
-use uiproof_core::text::counted;
+use uiproof_core::text::{counted, excerpt};
 
 use super::Report;
 use super::markdown::plain;
@@ -10,6 +10,38 @@ use super::text::time;
 
 /// A summary may have 1 MiB, and nobody reads more rows than these.
 const MAX_ROWS: usize = 100;
+/// GitHub shows this many errors of a step, and as many warnings. It drops the rest without a word.
+const MAX_ANNOTATIONS: usize = 10;
+
+struct Annotation {
+    level: &'static str,
+    /// Its properties for the file and the line, each with a comma after it.
+    place: String,
+    title: String,
+    text: String,
+}
+
+/// The workflow commands. If a level has too many annotations, its last one lists those that are left.
+fn commands(command: &str, annotations: &[Annotation]) -> String {
+    let line = |level: &str, place: &str, title: &str, text: &str| {
+        format!("::{level} {place}title={}::{}\n", property(title), message(text))
+    };
+    let mut lines = String::new();
+    for level in ["error", "warning"] {
+        let all: Vec<_> = annotations.iter().filter(|it| it.level == level).collect();
+        let (shown, left) = all.split_at(if all.len() > MAX_ANNOTATIONS { MAX_ANNOTATIONS - 1 } else { all.len() });
+        lines.extend(shown.iter().map(|it| line(level, &it.place, &it.title, &it.text)));
+        if !left.is_empty() {
+            let row = |it: &&Annotation| {
+                excerpt(&format!("{}: {}", it.title, it.text.lines().next().unwrap_or_default()), 120)
+            };
+            let rows: Vec<_> = left.iter().take(MAX_ROWS).map(row).collect();
+            let title = format!("{command}: {} more {level}s", left.len());
+            lines += &line(level, "", &title, &format!("The report has them in full.\n{}", rows.join("\n")));
+        }
+    }
+    lines
+}
 
 fn message(text: &str) -> String {
     text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
@@ -35,7 +67,7 @@ fn table(head: &str, rows: &[String]) -> String {
 }
 
 impl Report<'_> {
-    /// A workflow command for each finding, which GitHub shows at its line.
+    /// A workflow command for each finding, which GitHub shows at its line. Those over its limit share one.
     ///
     /// `project` leads from the repository's root to the project. It is empty, or ends with `/`.
     pub fn github_annotations(&self, project: &str) -> String {
@@ -44,9 +76,9 @@ impl Report<'_> {
             let at = |at: &Location| format!("{}line={},col={},", file(&at.file), at.line, at.column);
             location.as_ref().map(at).unwrap_or_default()
         };
-        let mut lines = String::new();
-        let mut annotate = |level: &str, place: String, title: &str, text: &str| {
-            lines += &format!("::{level} {place}title={}::{}\n", property(title), message(text));
+        let mut annotations = Vec::new();
+        let mut annotate = |level: &'static str, place: String, title: &str, text: &str| {
+            annotations.push(Annotation { level, place, title: title.to_owned(), text: text.to_owned() });
         };
         let command = format!("uiproof {}", self.command);
         self.errors.iter().for_each(|error| annotate("error", String::new(), &command, error));
@@ -74,7 +106,7 @@ impl Report<'_> {
             let place = if item.is_file { file(&item.subject) } else { String::new() };
             annotate("error", place, &format!("{} {}", item.word, item.subject), &item.why);
         }
-        lines
+        commands(&command, &annotations)
     }
 
     /// Markdown for the job's summary.
@@ -125,6 +157,19 @@ impl Report<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_failure_is_lost_to_the_limit_of_ten() {
+        let mut result = crate::report::tests::sample();
+        let failed = result.tests[1].clone();
+        for (count, last) in [(10, "title=FAIL flow-9::"), (14, "title=uiproof run%3A 5 more errors::")] {
+            result.tests = vec![failed.clone(); count];
+            result.tests.iter_mut().enumerate().for_each(|(at, test)| test.id = format!("flow-{at}"));
+            let text = Report::of_run(&result).github_annotations("");
+            assert!(text.lines().count() == 10 && text.lines().last().unwrap().contains(last), "{text}");
+            assert!(result.tests.iter().all(|test| text.contains(&format!("FAIL {}:", test.id))), "{text}");
+        }
+    }
 
     #[test]
     fn annotations_and_summary_keep_text_as_text() {

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 use uiproof_core::result::{FlowResult, Status};
+use uiproof_core::rule::Rule;
 
 use crate::files::{self, WriteError};
 
@@ -17,9 +18,12 @@ const KEPT: usize = 20;
 pub(super) struct Verdict {
     pub status: Status,
     pub at: String,
-    /// Only if the working tree was the same.
+    /// Only if the working tree was the same, and the verdict is no reviewer's objection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     commit: Option<String>,
+    /// The run that it is from, if a review may yet change it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    run_id: Option<String>,
     #[serde(flatten)]
     unknown: Map<String, Json>,
 }
@@ -50,12 +54,25 @@ impl History {
         files::write(&results.join(FILE), format!("{}\n", serde_json::json!(self)))
     }
 
-    /// Adds a run, unless it says nothing about the app.
-    pub fn record(&mut self, run: &FlowResult, at: &str, commit: Option<&str>) {
+    /// Adds a run, unless it says nothing about the app. It replaces what was known of the same `run_id`.
+    pub fn record(&mut self, run: &FlowResult, run_id: Option<&str>, at: &str, commit: Option<&str>) {
+        if let Some(verdicts) = self.flows.get_mut(&run.id).filter(|_| run_id.is_some()) {
+            verdicts.retain(|verdict| verdict.run_id.as_deref() != run_id);
+        }
+        // A reviewer who changes their mind does not make a flow flaky.
+        let is_reviewers = run.finding.as_ref().is_some_and(|finding| match finding.rule {
+            Rule::JudgeObjects => run.judgements.iter().any(|it| it.is_reviewed() && it.binds()),
+            rule => rule == Rule::ScreenshotRejected,
+        });
         if matches!(run.status, Status::Pass | Status::Fail | Status::Stale) {
             let verdicts = self.flows.entry(run.id.clone()).or_default();
-            let (at, commit) = (at.to_owned(), commit.map(str::to_owned));
-            verdicts.push(Verdict { status: run.status, at, commit, unknown: Map::new() });
+            verdicts.push(Verdict {
+                status: run.status,
+                at: at.to_owned(),
+                commit: commit.filter(|_| !is_reviewers).map(str::to_owned),
+                run_id: run_id.map(str::to_owned),
+                unknown: Map::new(),
+            });
             verdicts.drain(..verdicts.len().saturating_sub(KEPT));
         }
     }
@@ -82,7 +99,7 @@ mod tests {
         let (mut history, mut run) = (History::default(), FlowResult::deprecated("a", "a"));
         let mut flaky_after = |status, commit| {
             run.status = status;
-            history.record(&run, "", commit);
+            history.record(&run, None, "", commit);
             history.is_flaky("a")
         };
         let verdicts =
@@ -90,6 +107,16 @@ mod tests {
         assert!(!verdicts.into_iter().any(|(status, commit)| flaky_after(status, commit)));
         assert!(!flaky_after(Status::Error, Some("2")) && flaky_after(Status::Stale, Some("2")));
         assert_eq!((0..KEPT).map(|_| flaky_after(Status::Pass, Some("3"))).filter(|flaky| !flaky).count(), 2);
+    }
+
+    #[test]
+    fn a_corrected_verdict_replaces_the_one_of_its_run() {
+        let (mut history, mut run) = (History::default(), FlowResult::deprecated("a", "a"));
+        for (status, run_id) in [(Status::Pass, "1"), (Status::Fail, "2"), (Status::Pass, "2")] {
+            run.status = status;
+            history.record(&run, Some(run_id), "", Some("commit"));
+        }
+        assert!(history.of("a").len() == 2 && !history.is_flaky("a"));
     }
 
     #[test]

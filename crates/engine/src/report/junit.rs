@@ -1,5 +1,7 @@
 //! `junit.xml`.
 
+use std::collections::HashMap;
+use std::path::Path;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestRerun, TestSuite};
@@ -7,7 +9,7 @@ use uiproof_core::result::{Exit, FlowResult};
 
 use super::Report;
 use super::text::explained;
-use crate::Error;
+use crate::{Error, files};
 
 /// JUnit's readers take a skip for harmless, so all that is not proven is a failure or an error.
 fn kind(exit: Exit) -> NonSuccessKind {
@@ -22,7 +24,8 @@ fn legal(text: &str) -> String {
 fn case(class: &str, name: &str, exit: Exit, why: &str) -> TestCase {
     let mut status =
         if exit == Exit::Proven { TestCaseStatus::success() } else { TestCaseStatus::non_success(kind(exit)) };
-    status.set_message(why);
+    // GitLab shows the content of a failure, and not its message.
+    status.set_message(why).set_description(why);
     let mut case = TestCase::new(name, status);
     case.set_classname(class);
     case
@@ -30,13 +33,28 @@ fn case(class: &str, name: &str, exit: Exit, why: &str) -> TestCase {
 
 impl Report<'_> {
     /// The JUnit XML. It has a failure or an error whenever the command's exit is not 0.
+    ///
+    /// Its paths are relative to the results folder.
     pub fn junit(&self) -> Result<String, Error> {
+        self.junit_from("")
+    }
+
+    /// The same with paths that start with `results`, which leads to the results folder.
+    pub(super) fn junit_from(&self, results: &str) -> Result<String, Error> {
         let mut flows = TestSuite::new("flows");
-        flows.add_test_cases(self.flows.iter().filter_map(|runs| self.flow_case(runs)));
+        flows.add_test_cases(self.flows.iter().filter_map(|runs| self.flow_case(runs, results)));
         let mut suites = vec![flows];
         for list in &self.lists {
             let mut suite = TestSuite::new(list.title);
-            suite.add_test_cases(list.items.iter().map(|item| case(list.title, &item.subject, item.exit, &item.why)));
+            let mut counts = HashMap::new();
+            for item in &list.items {
+                // GitLab keeps only one of the cases that share a name.
+                let name = match counts.entry(&item.subject).and_modify(|count| *count += 1).or_insert(1) {
+                    1 => item.subject.clone(),
+                    count => format!("{} ({count})", item.subject),
+                };
+                suite.add_test_case(case(list.title, &name, item.exit, &item.why));
+            }
             suites.push(suite);
         }
         let is_told = suites.iter().any(|suite| suite.failures + suite.errors > 0) && self.errors.is_empty();
@@ -44,7 +62,8 @@ impl Report<'_> {
         if self.exit != Exit::Proven && !is_told {
             let (mut suite, mut whole) = (TestSuite::new("command"), case("command", &name, self.exit, &self.headline));
             let problems = self.problems.iter().map(ToString::to_string);
-            whole.status.set_description(self.errors.iter().cloned().chain(problems).collect::<Vec<_>>().join("\n"));
+            let lines: Vec<_> = [&self.headline].into_iter().chain(&self.errors).cloned().chain(problems).collect();
+            whole.status.set_description(lines.join("\n"));
             suite.add_test_case(whole);
             suites.push(suite);
         }
@@ -53,7 +72,7 @@ impl Report<'_> {
         Ok(legal(&report.to_string().map_err(Error::infrastructure)?))
     }
 
-    fn flow_case(&self, runs: &[FlowResult]) -> Option<TestCase> {
+    fn flow_case(&self, runs: &[FlowResult], results: &str) -> Option<TestCase> {
         let run = super::model::telling(runs)?;
         let mut case = case(&run.id, &run.name, run.exit(), run.failure_reason.as_deref().unwrap_or_default());
         case.set_time(Duration::from_millis(runs.iter().map(|run| run.duration_ms).fold(0, u64::saturating_add)));
@@ -65,7 +84,7 @@ impl Report<'_> {
             return Some(case);
         };
         let again = self.again(run).unwrap_or_else(|| format!("{} again", self.command));
-        case.status.set_type(finding.rule.name()).set_description(explained(run, "", &again)?);
+        case.status.set_type(finding.rule.name()).set_description(explained(run, results, &again)?);
         for other in runs.iter().filter(|other| other.finding.is_some() && !std::ptr::eq(*other, run)) {
             let mut rerun = TestRerun::new(kind(other.exit()));
             rerun.set_message(other.failure_reason.as_deref().unwrap_or_default());
@@ -73,7 +92,8 @@ impl Report<'_> {
         }
         if let Some(picture) = &run.screenshot {
             // The form in which Jenkins and GitLab look for a test's files.
-            case.set_system_out(format!("[[ATTACHMENT|{picture}]]"));
+            let path = files::tidy(&Path::new(results).join(picture)).display().to_string().replace('\\', "/");
+            case.set_system_out(format!("[[ATTACHMENT|{path}]]"));
         }
         Some(case)
     }
@@ -83,10 +103,29 @@ impl Report<'_> {
 mod tests {
     use super::*;
     use crate::report::tests::sample;
+    use crate::report::{Item, List};
 
     #[test]
     fn a_run() {
         insta::assert_snapshot!(Report::of_run(&sample()).junit().unwrap());
+    }
+
+    #[test]
+    fn gitlab_finds_each_case_with_its_text_and_its_screenshot() {
+        let mut result = sample();
+        result.tests[1].screenshot = Some("../../shots/a.png".into());
+        let mut report = Report::of_run(&result);
+        let items = ["web", "desktop"].map(|app| Item::new(Exit::Undecided, "unverified", "a.tsx", app));
+        report.lists.push(List { title: "Changed files", items: items.into() });
+        let xml = report.junit_from("web/visual-tests/_results").unwrap();
+        for part in [
+            "[[ATTACHMENT|web/shots/a.png]]",
+            "[[ATTACHMENT|web/visual-tests/_results/evidence/about/end.png]]",
+            r#"name="a.tsx (2)""#,
+            ">desktop</error>",
+        ] {
+            assert!(xml.contains(part), "{part} is not in {xml}");
+        }
     }
 
     #[test]
@@ -96,6 +135,6 @@ mod tests {
         assert!(Report::of_run(&result).junit().unwrap().contains(r#"failures="0" errors="0""#));
         result.blocked = Some("the app \u{0}did not stop\u{ffff}".into());
         let xml = Report::of_run(&result).junit().unwrap();
-        assert!(xml.contains(r#"errors="1""#) && xml.contains(">the app did not stop<"), "{xml}");
+        assert!(xml.contains(r#"errors="1""#) && xml.contains("\nthe app did not stop<"), "{xml}");
     }
 }

@@ -9,6 +9,7 @@ mod model;
 pub(crate) mod preview;
 mod publish;
 pub(crate) mod text;
+mod verification;
 
 use serde_json::json;
 use uiproof_core::result::{Proof, RESULTS_VERSION, RunResult};
@@ -20,6 +21,7 @@ pub(crate) use model::{Item, List};
 pub(crate) use publish::{CAPTURE_PAGE, PAGE};
 pub use text::{capture, failure, probe, summary};
 pub(crate) use text::{explained, time};
+pub(crate) use verification::StoredVerification;
 
 pub(crate) use uiproof_core::text::{json, word};
 

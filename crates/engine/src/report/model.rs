@@ -2,6 +2,7 @@
 
 use std::slice;
 
+use serde::{Deserialize, Serialize};
 use uiproof_core::capture::CaptureResult;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{Exit, FlowResult, RunResult, ServerOwner};
@@ -13,17 +14,19 @@ use super::text::{doubt, time, widened};
 #[derive(Debug, Clone)]
 pub struct Report<'a> {
     /// The command's name.
-    pub(crate) command: &'static str,
+    pub(crate) command: &'a str,
+    /// Names the run, if a reviewer may change its verdicts and publish them again.
+    pub(crate) run_id: Option<&'a str>,
     pub(crate) exit: Exit,
     /// The verdict, in a line.
     pub(crate) headline: String,
     /// Short facts under it, each with its label.
-    pub(crate) facts: Vec<(&'static str, String)>,
+    pub(crate) facts: Vec<(&'a str, String)>,
     /// What stands in the way, other than flows and items.
     pub(crate) errors: Vec<String>,
     pub(crate) notes: Vec<String>,
     pub(crate) problems: &'a [Diagnostic],
-    pub(crate) lists: Vec<List>,
+    pub(crate) lists: Vec<List<'a>>,
     /// The runs of each flow. None is empty.
     pub(crate) flows: Vec<&'a [FlowResult]>,
     /// The pictures from before and after, and of their difference.
@@ -34,13 +37,25 @@ pub struct Report<'a> {
 
 /// Verdicts on something other than flows, such as changed files.
 #[derive(Debug, Clone)]
-pub(crate) struct List {
-    pub title: &'static str,
+pub(crate) struct List<'a> {
+    pub title: &'a str,
     pub items: Vec<Item>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Exit", rename_all = "kebab-case")]
+pub(super) enum StoredExit {
+    Proven,
+    Undecided,
+    Finding,
+    BadInput,
+    Infrastructure,
+    Interrupted,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Item {
+    #[serde(with = "StoredExit")]
     pub exit: Exit,
     /// The verdict in a word.
     pub word: String,
@@ -66,13 +81,14 @@ pub(super) fn telling(runs: &[FlowResult]) -> Option<&FlowResult> {
 impl<'a> Report<'a> {
     /// A report of flows alone. The paths in them are relative to the folder that it is published in.
     pub(crate) fn new(
-        command: &'static str,
+        command: &'a str,
         exit: Exit,
         headline: impl Into<String>,
         flows: impl IntoIterator<Item = &'a [FlowResult]>,
     ) -> Self {
         Self {
             command,
+            run_id: None,
             exit,
             headline: headline.into(),
             facts: Vec::new(),
@@ -91,10 +107,15 @@ impl<'a> Report<'a> {
         let (summary, provenance) = (&result.summary, &result.provenance);
         let with = |exit| result.tests.iter().filter(|test| test.exit() == exit).count();
         let of_all = |count: usize| format!("{count} of {}", counted(summary.total, "flow"));
+        let verb = |count: usize| if count == 1 { "is" } else { "are" };
         let headline = match result.exit() {
             Exit::Proven if summary.pass == summary.total => format!("{} passed", counted(summary.pass, "flow")),
             Exit::Proven => format!("{} passed, and the rest are deprecated", counted(summary.pass, "flow")),
-            Exit::Finding => format!("{} failed", of_all(with(Exit::Finding))),
+            Exit::Finding => match (summary.fail, summary.stale) {
+                (failed, 0) => format!("{} failed", of_all(failed)),
+                (0, stale) => format!("{} {} stale", of_all(stale), verb(stale)),
+                (failed, stale) => format!("{} failed, and {stale} {} stale", of_all(failed), verb(stale)),
+            },
             Exit::Undecided => format!("{} undecided", of_all(with(Exit::Undecided))),
             Exit::BadInput if result.problems.iter().any(Diagnostic::is_error) => "The suite has errors".to_owned(),
             Exit::BadInput if summary.error == 0 => "Nothing was proven".to_owned(),
@@ -120,6 +141,7 @@ impl<'a> Report<'a> {
         report.notes.extend(scope.uncovered_routes.iter().map(|route| format!("no flow covers the route {route}")));
         report.notes.extend(doubt(result));
         report.problems = &result.problems;
+        report.run_id = Some(&result.run_id);
         report.clean_commit = provenance.commit.as_deref().filter(|_| provenance.dirty == Some(false));
         report
     }

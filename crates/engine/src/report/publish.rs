@@ -1,20 +1,30 @@
 //! Writes a report's files into a results folder.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use uiproof_core::input::Diagnostic;
 use uiproof_core::result::FlowResult;
 
-use super::Report;
 use super::history::History;
 use super::html::{self, Shelf};
+use super::{Report, StoredVerification};
 use crate::{Error, Project, files};
 
 /// The page of the latest report, in a results folder.
 pub(crate) const PAGE: &str = "report/index.html";
 /// The page in a capture's folder.
 pub(crate) const CAPTURE_PAGE: &str = "report.html";
+
+/// `results` as a CI service names it: from the root of the checkout, or else by its whole path.
+fn from_checkout(results: &Path) -> String {
+    let results = results.canonicalize().unwrap_or_else(|_| results.to_owned());
+    let of_gitlab = std::env::var_os("CI_PROJECT_DIR").and_then(|dir| Path::new(&dir).canonicalize().ok());
+    let of_git = || results.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned);
+    let root = of_gitlab.filter(|root| results.starts_with(root)).or_else(of_git);
+    root.map_or_else(|| results.display().to_string(), |root| files::relative(&results, &root))
+}
 
 impl Report<'_> {
     /// Adds the flows to the history in `results`, and writes the HTML report and the JUnit file there.
@@ -26,29 +36,36 @@ impl Report<'_> {
 
     /// Like [`Report::publish`], where the history has all flows already but those that `is_news` tells.
     pub(crate) fn publish_news(mut self, results: &Path, is_news: &dyn Fn(&FlowResult) -> bool) -> Result<(), Error> {
-        let mut history = History::read(results).map_err(|why| self.notes.push(why)).ok();
+        let stored = if self.command == StoredVerification::COMMAND {
+            StoredVerification::of(&self).write(results).map_err(Error::infrastructure)
+        } else {
+            fs::remove_file(StoredVerification::path(results)).ok();
+            Ok(())
+        };
+        let recorded = self.record_history(results, is_news);
+        let history = History::read(results).map_err(|why| self.notes.push(why)).unwrap_or_default();
+        self.write(results, &history).and(recorded).and(stored)
+    }
+
+    /// Adds the flows that `is_news` tells to the history in `results`, unless that cannot be read.
+    pub(crate) fn record_history(&self, results: &Path, is_news: &dyn Fn(&FlowResult) -> bool) -> Result<(), Error> {
+        let Ok(mut history) = History::read(results) else { return Ok(()) };
         let now = jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M UTC").to_string();
-        let recorded = history.as_mut().map_or(Ok(()), |history| {
-            self.flows
-                .iter()
-                .copied()
-                .flatten()
-                .filter(|run| is_news(run))
-                .for_each(|run| history.record(run, &now, self.clean_commit));
-            history.write(results)
-        });
-        self.write(results, &history.unwrap_or_default()).and(recorded.map_err(Error::infrastructure))
+        for run in self.flows.iter().copied().flatten().filter(|run| is_news(run)) {
+            history.record(run, self.run_id, &now, self.clean_commit);
+        }
+        history.write(results).map_err(Error::infrastructure)
     }
 
     fn write(&self, results: &Path, history: &History) -> Result<(), Error> {
         let (page, shelf) = (results.join(PAGE), Shelf::in_report_folder(results));
-        let written = [(page, html::render(self, history, &shelf)), (results.join("junit.xml"), self.junit())].map(
-            |(path, text)| {
+        let junit = self.junit_from(&from_checkout(results));
+        let written =
+            [(page, html::render(self, history, &shelf)), (results.join("junit.xml"), junit)].map(|(path, text)| {
                 let written = text.and_then(|text| files::write(&path, text).map_err(Error::infrastructure));
                 // An earlier command's report must not be taken for this one's.
                 written.inspect_err(|_| drop(fs::remove_file(&path)))
-            },
-        );
+            });
         shelf.clear_earlier();
         written.into_iter().collect()
     }
@@ -63,25 +80,36 @@ impl Report<'_> {
 impl Project {
     /// The page of the HTML report in `dir`, by default the results folder.
     ///
-    /// If there is none, it is built from the `visual-results.json` there.
+    /// If there is none, it is built from the results there.
     pub fn report(&self, dir: Option<&Path>) -> Result<PathBuf, Error> {
         let folder = dir.map_or_else(|| self.results_dir(), |dir| files::tidy(&self.root.join(dir)));
         let found = [PAGE, CAPTURE_PAGE].map(|page| folder.join(page)).into_iter().find(|page| page.is_file());
         found.map_or_else(|| self.rebuild_report(dir), Ok)
     }
 
-    /// Builds the HTML report and the JUnit file anew from the `visual-results.json` in `dir`. Gives the page.
+    /// Builds the HTML report and the JUnit file of the latest `run` or `verify` in `dir` anew. Gives the page.
     pub fn rebuild_report(&self, dir: Option<&Path>) -> Result<PathBuf, Error> {
         let dir = dir.map_or_else(|| self.results_dir(), |dir| files::tidy(&self.root.join(dir)));
         let path = dir.join(crate::results::RESULTS_FILE);
-        let name = self.name_of(&path);
-        if !path.is_file() {
-            let problem = Diagnostic::error(format!("there is no {name} to make a report from"));
+        if !path.is_file() && !StoredVerification::path(&dir).is_file() {
+            let problem = Diagnostic::error(format!("there is no {} to make a report from", self.name_of(&path)));
             return Err(problem.help("`uiproof run` writes one").into());
         }
-        let result = crate::results::read(self, &dir)?;
         let _lock = files::lock(&dir).map_err(Error::infrastructure)?;
-        Report::of_run(&result).write(&dir, &History::read(&dir).unwrap_or_default())?;
+        let (verification, run) = (StoredVerification::read(&dir)?, OnceCell::new());
+        let mut report = match &verification {
+            Some(verification) => verification.report(),
+            None => {
+                Report::of_run(run.get_or_init(|| crate::results::read(self, &dir)).as_ref().map_err(Clone::clone)?)
+            }
+        };
+        if dir == self.results_dir() {
+            let has_flow = |id: &str| report.flows.iter().copied().flatten().any(|run| run.id == id);
+            let others = self.reviewed_flows().into_iter().filter(|(id, _)| !has_flow(id));
+            let note = |(id, verdict)| format!("{id} is not in this report, and its review has ended in {verdict}");
+            report.notes.extend(others.map(note).collect::<Vec<_>>());
+        }
+        report.write(&dir, &History::read(&dir).unwrap_or_default())?;
         Ok(dir.join(PAGE))
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use uiproof_core::finding::Finding;
+use uiproof_core::judging::Hearing;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_judge::pixels::{self, NotAPicture, Picture};
@@ -13,7 +14,7 @@ use super::waiting::retry;
 use super::{Halt, Result, Wait, Walk};
 use crate::evidence::{baseline_name, screenshot_name};
 use crate::files;
-use crate::judging::{BaselineChange, Desk};
+use crate::judging::{self, BaselineChange, BaselineDecision, Desk};
 
 /// Who wants a picture.
 #[derive(Clone, Copy, PartialEq)]
@@ -164,27 +165,55 @@ impl Walk<'_> {
             Some(difference) => {
                 let marked = difference.picture.encode().map_err(unreadable)?;
                 self.store_file(&name.replace(".png", ".diff.png"), &marked)?;
-                self.offer_baseline(&name, &png, Some(&marked))?;
+                self.result.outlines = difference.picture.marked_regions();
                 let actual = format!("{} pixels differ ({:.2}%)", difference.changed, difference.share * 100.0);
-                return Err(Finding::new(Rule::ScreenshotChanged, "the screen differs from its baseline")
+                let finding = Finding::new(Rule::ScreenshotChanged, "the screen differs from its baseline")
                     .expected(shown_path)
-                    .actual(actual)
-                    .into());
+                    .actual(actual);
+                self.offer_baseline(&name, &png, Some(&marked), &finding)?;
+                return Err(finding.into());
             }
             None => {
-                self.offer_baseline(&name, &png, None)?;
                 let finding = Finding::new(Rule::NeedsBaseline, "this screenshot has no baseline").expected(shown_path);
-                self.undecided.get_or_insert(finding.in_step(self.index + 1).at(filename.span()));
+                let finding = finding.in_step(self.index + 1).at(filename.span());
+                if let Some(step) = self.result.steps.get_mut(self.index) {
+                    step.detail.lacks_baseline = true;
+                }
+                if self.offer_baseline(&name, &png, None, &finding)? == Some(BaselineDecision::Rejected) {
+                    return Err(judging::rejected(finding).into());
+                }
+                self.undecided.get_or_insert(finding);
             }
         }
         Ok(())
     }
 
-    /// Lays a screenshot out for `review`, to be accepted as its baseline or rejected.
-    fn offer_baseline(&self, name: &str, png: &[u8], difference: Option<&[u8]>) -> Result {
-        let difference = difference.map(|png| self.keep_for_review(png)).transpose()?;
-        let change = BaselineChange { name: name.to_owned(), candidate: self.keep_for_review(png)?, difference };
-        Ok(Desk::of(self.rig.project).add_baseline(&self.flow.id, change)?)
+    /// Lays a screenshot out for `review`, to be accepted as its baseline or rejected. Gives what was decided on the
+    /// same pixels before.
+    fn offer_baseline(
+        &self,
+        name: &str,
+        png: &[u8],
+        difference: Option<&[u8]>,
+        finding: &Finding,
+    ) -> Result<Option<BaselineDecision>> {
+        let mut change = BaselineChange {
+            name: name.to_owned(),
+            candidate: self.keep_for_review(png)?,
+            difference: difference.map(|png| self.keep_for_review(png)).transpose()?,
+            regions: self.result.outlines.clone(),
+            finding: Some(finding.clone().at(&self.step().span).published(&self.rig.secrets.redactor())),
+            ..BaselineChange::default()
+        };
+        let stored = self.rig.project.answers().map_err(|problem| {
+            let mut finding = Finding::new(Rule::InvalidFlow, problem.message);
+            finding.location = problem.location;
+            finding
+        })?;
+        let decision = stored.get(Hearing::REVIEWER, &change.id(&self.flow.id)).map(|_| BaselineDecision::Rejected);
+        change.decision = decision;
+        Desk::of(self.rig.project).add_baseline(&self.result, change)?;
+        Ok(decision)
     }
 
     fn read_baseline(&self, path: &Path) -> Result<Option<Picture>> {

@@ -3,6 +3,8 @@
 mod run;
 mod shelf;
 
+use std::collections::HashSet;
+
 use askama::Template;
 use base64::Engine as _;
 use sha2::{Digest, Sha256};
@@ -57,6 +59,15 @@ impl Tone {
         }
     }
 
+    /// The mark on a step.
+    fn sign(self) -> &'static str {
+        match self {
+            Self::Pass => "✓",
+            Self::Undecided | Self::Skipped => "?",
+            Self::Fail | Self::Stale | Self::Error => "✕",
+        }
+    }
+
     fn filter_label(self) -> &'static str {
         match self {
             Self::Fail => "Failed",
@@ -80,6 +91,26 @@ struct FlowView<'a> {
 }
 
 impl FlowView<'_> {
+    /// What a search looks through: what the flow and the app have said, without stock phrases and timings.
+    fn searched(&self) -> String {
+        let mut texts = vec![self.run.name.as_str(), &self.run.id];
+        for run in self.runs.iter().map(|view| view.run) {
+            if let Some(finding) = &run.finding {
+                texts.extend([finding.rule.name(), &finding.message]);
+                texts.extend(finding.actual.iter().chain(&finding.causes).map(String::as_str));
+            }
+            for step in &run.steps {
+                texts.push(&step.title);
+                texts.extend(step.detail.requests.iter().flat_map(|it| [it.method.as_str(), &it.url, &it.outcome]));
+                texts.extend(step.detail.console.iter().filter(|it| it.level != "log").map(|it| it.text.as_str()));
+            }
+            texts.extend(run.judgements.iter().map(|it| it.question.rubric.as_str()));
+        }
+        let mut seen = HashSet::new();
+        texts.retain(|text| seen.insert(*text));
+        texts.join(" ")
+    }
+
     fn passes(&self) -> usize {
         self.history.iter().filter(|verdict| verdict.status == Status::Pass).count()
     }
@@ -146,6 +177,14 @@ pub(super) fn render(report: &Report<'_>, history: &History, shelf: &Shelf) -> R
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_headline_counts_as_the_filters_do() {
+        let result = crate::report::tests::sample();
+        let page = render(&Report::of_run(&result), &History::default(), &Shelf::beside("none".as_ref())).unwrap();
+        let counts = ["<h1>2 of 6 flows failed, and 1 is stale</h1>", "Failed <b>2</b>", "Stale <b>1</b>"];
+        assert_eq!(counts.map(|count| page.contains(count)), [true; 3]);
+    }
 
     #[test]
     fn failures_come_first_and_text_stays_text() {

@@ -19,11 +19,25 @@ pub(super) struct Comparison {
     before: Picture,
     after: Picture,
     diff: Picture,
+    /// Where they differ.
+    regions: Vec<Outline>,
 }
 
 impl Comparison {
     pub fn of(labels: [&'static str; 2], [before, after, diff]: [&str; 3], shelf: &Shelf) -> Option<Self> {
-        Some(Self { labels, before: shelf.picture(before)?, after: shelf.picture(after)?, diff: shelf.picture(diff)? })
+        Some(Self {
+            labels,
+            before: shelf.picture(before)?,
+            after: shelf.picture(after)?,
+            diff: shelf.picture(diff)?,
+            regions: shelf.pixels(diff).map(|marked| marked.marked_regions()).unwrap_or_default(),
+        })
+    }
+
+    /// Where the slider starts, in percent: just left of the first change, so that its handle is beside it.
+    fn split(&self) -> i64 {
+        let beside = |first: &Outline| (i64::from(first.x) * 100 / i64::from(self.diff.width) - 4).clamp(3, 97);
+        self.regions.first().map_or(50, beside)
     }
 
     /// The width of `picture` in percent. The difference is as large as the larger of the two.
@@ -46,6 +60,7 @@ struct StepView<'a> {
     subject: &'a str,
     /// Whether the finding is about it.
     is_blamed: bool,
+    tone: Tone,
     thumbnail: Option<Picture>,
     judgements: Vec<&'a Judgement>,
     /// Its own screen, or else the next that was kept.
@@ -88,6 +103,17 @@ fn tone_of(verdict: &Verdict) -> Tone {
     Tone::of_exit(verdict.exit())
 }
 
+/// How a step that the finding is not about has ended. One that waits for a decision has not passed.
+fn tone_of_step(step: &StepResult, judgements: &[&Judgement]) -> Tone {
+    let of_questions = judgements.iter().filter(|it| it.binds()).map(|it| it.ruling.verdict).max();
+    match of_questions {
+        _ if !step.held => Tone::Fail,
+        Some(verdict) => tone_of(&verdict),
+        None if step.detail.lacks_baseline => Tone::Undecided,
+        None => Tone::Pass,
+    }
+}
+
 /// A judgement as labelled lines. The data that a reader must find on the screen shows only once it has been read.
 fn hearing(judgement: &Judgement) -> Vec<(&'static str, String)> {
     let mut lines: Vec<_> = judgement.question.rubric.lines().map(|line| ("Rubric", line.to_owned())).collect();
@@ -95,7 +121,7 @@ fn hearing(judgement: &Judgement) -> Vec<(&'static str, String)> {
         lines.extend(hearing.failure.iter().map(|why| ("No answer", format!("{}: {why}", hearing.judge))));
         if let Some(answer) = &hearing.answer {
             let (verdict, confidence) = (word(answer.verdict), word(answer.confidence));
-            lines.push(("Answer", format!("{verdict} with {confidence} confidence, by {}", hearing.judge)));
+            lines.push(("Answer", format!("{verdict} with {confidence} confidence, by {}", judgement.answered_by())));
             lines.push(("Saw", answer.saw.clone()));
             lines.extend(judgement.shown.iter().map(|shown| {
                 let read = answer.readings.get(&shown.id).map_or("nothing".to_owned(), |text| format!("\"{text}\""));
@@ -106,7 +132,7 @@ fn hearing(judgement: &Judgement) -> Vec<(&'static str, String)> {
             lines.push(("Control", format!("{} on a blank frame", word(answer.verdict))));
         }
     }
-    lines.extend(judgement.ruling.doubt.map(|doubt| ("Doubt", doubt.to_string())));
+    lines.extend(judgement.doubt().map(|doubt| ("Doubt", doubt)));
     lines
 }
 
@@ -122,31 +148,40 @@ impl<'a> RunView<'a> {
         let (count, finding) = (run.steps.len(), run.finding.as_ref());
         let blamed = finding.and_then(|finding| finding.step).filter(|step| (1..=count).contains(step));
         let (mut screens, mut steps) = (Vec::new(), Vec::new());
-        let failure = run.screenshot.as_ref().filter(|path| path.ends_with("failure.png"));
+        let is_failure = run.screenshot.as_ref().is_some_and(|path| path.ends_with("failure.png"));
+        // The step after which the flow's own screenshot was taken.
+        let taken_at = run.steps.iter().rposition(|step| step.screenshot == run.screenshot).map_or(count, |at| at + 1);
         if let Some(picture) = run.screenshot.as_ref().and_then(|path| shelf.picture(path)) {
-            let caption = match (failure, run.outlines.is_empty()) {
-                (Some(_), true) => "The screen when the flow failed",
-                (Some(_), false) => "The screen when the flow failed, with the element in question outlined",
-                (None, _) => "The last screen",
+            let mut caption = match (is_failure, blamed) {
+                (true, Some(step)) if step == taken_at => format!("The screen when step {step} failed"),
+                (true, None) => "The screen when the flow failed".to_owned(),
+                (_, Some(step)) if step < taken_at => format!("The last screen, after step {taken_at}"),
+                _ => "The last screen".to_owned(),
             };
+            if !run.outlines.is_empty() {
+                caption += ", with the element in question outlined";
+            }
             let comparison = baseline_comparison(run, shelf);
-            screens.push(Screen { picture, caption: caption.to_owned(), outlines: &run.outlines, comparison });
+            screens.push(Screen { picture, caption, outlines: &run.outlines, comparison });
         }
-        let last = (!screens.is_empty()).then_some(0);
-        let mut next = last;
+        let main = (!screens.is_empty()).then_some(0);
+        let mut next = main.filter(|_| taken_at == count);
         for (at, step) in run.steps.iter().enumerate().rev() {
             let (number, thumbnail) = (at + 1, step.screenshot.as_ref().and_then(|path| shelf.picture(path)));
-            if let Some(picture) = thumbnail.clone().filter(|_| step.screenshot != run.screenshot) {
+            if step.screenshot.is_some() && step.screenshot == run.screenshot {
+                next = main;
+            } else if let Some(picture) = thumbnail.clone() {
                 next = Some(screens.len());
                 let caption = format!("The screen after step {number}");
                 screens.push(Screen { picture, caption, outlines: &[], comparison: None });
             }
             let (action, subject) = step.title.split_once(' ').unwrap_or((&step.title, ""));
             let is_blamed = blamed == Some(number);
-            let shows_failure = failure.is_some() && number == blamed.unwrap_or(count);
-            let screen = if shows_failure { last.or(next) } else { next };
-            let judgements = run.judgements.iter().filter(|judgement| judgement.step == number).collect();
-            steps.push(StepView { step, number, action, subject, is_blamed, thumbnail, judgements, screen });
+            let shows_failure = is_failure && number == blamed.unwrap_or(count);
+            let screen = if shows_failure { main.or(next) } else { next.or(main) };
+            let judgements: Vec<_> = run.judgements.iter().filter(|judgement| judgement.step == number).collect();
+            let tone = if is_blamed { Tone::of_run(run) } else { tone_of_step(step, &judgements) };
+            steps.push(StepView { step, number, action, subject, is_blamed, tone, thumbnail, judgements, screen });
         }
         steps.reverse();
         let judged = run.judgements.last().map(|last| last.step).filter(|step| finding.is_none() && *step <= count);
@@ -189,10 +224,16 @@ impl<'a> RunView<'a> {
         } else {
             format!("{} held, and no built-in rule was broken.", held.join(" and "))
         };
+        let passed = || self.run.judgements.iter().filter(|it| it.proof().is_some());
+        let who = match (passed().any(Judgement::is_reviewed), passed().all(Judgement::is_reviewed)) {
+            (true, true) => "A reviewer",
+            (true, false) => "A judge and a reviewer",
+            (false, _) => "A judge",
+        };
         let how = match proof {
-            Proof::Corroborated => "A judge passed the screen, and what it read there agrees with the data.",
-            Proof::Judged => "A judge passed the screen, with no data to hold it to.",
-            _ => "Code alone decided.",
+            Proof::Corroborated => format!("{who} passed the screen, and the data agrees."),
+            Proof::Judged => format!("{who} passed the screen, with no data to hold it to."),
+            _ => "Code alone decided.".to_owned(),
         };
         Some((word(proof), format!("{how} {by_code}")))
     }

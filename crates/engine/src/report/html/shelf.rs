@@ -7,6 +7,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use uiproof_core::text::file_name;
+use uiproof_judge::pixels;
 
 use crate::report::url_path;
 
@@ -51,6 +52,10 @@ impl Shelf {
     pub(super) fn picture(&self, cited: &str) -> Option<Picture> {
         let (width, height) = size_of(&self.results.join(cited))?;
         Some(Picture { href: self.file(cited)?, width, height })
+    }
+
+    pub(super) fn pixels(&self, cited: &str) -> Option<pixels::Picture> {
+        pixels::Picture::decode(&fs::read(self.results.join(cited)).ok()?).ok()
     }
 
     pub(super) fn file(&self, cited: &str) -> Option<String> {
