@@ -2,9 +2,12 @@
 
 #![cfg(target_os = "linux")]
 
+mod base;
+mod hook;
 mod plan;
 mod react;
 mod records;
+mod specs;
 mod strategies;
 
 use serde_json::Value as Json;

@@ -100,7 +100,7 @@ async fn a_verdict_after_a_fix_does_not_let_the_unfixed_change_through() {
     assert_eq!(engine.verify(&open(&files), &options).await.unwrap().status, VerificationStatus::Verified);
 
     files.write("ios/A.swift", "broken");
-    assert!(matches!(engine.stop_hook(files.path(), false).await.unwrap(), StopDecision::Hold(_)));
+    assert!(matches!(engine.stop_hook(files.path(), None, false).await.unwrap(), StopDecision::Hold(_)));
 }
 
 #[tokio::test]

@@ -191,4 +191,7 @@ fn a_build_stamp_must_name_the_commit() {
     server.set_page("/version", &project.git(&["rev-parse", "HEAD"]));
     project.uiproof(&["run"]).exits(0);
     assert_eq!(project.results()["provenance"]["freshness_proven"], true);
+    project.write("src/New.jsx", "// not in that commit");
+    project.uiproof(&["run"]).exits(0);
+    assert_eq!(project.results()["provenance"]["freshness_proven"], false);
 }

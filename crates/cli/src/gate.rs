@@ -1,11 +1,11 @@
-//! `plan`, `verify` and `quarantine`.
+//! `plan`, `verify`, `export` and `quarantine`.
 
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use uiproof::gate::{Changes, VerifyOptions};
-use uiproof::{Diagnostic, Error, Exit};
+use uiproof::{Diagnostic, Error, Exit, ExportOptions};
 
 use crate::terminal::Terminal;
 use crate::{open, with_engine};
@@ -20,6 +20,15 @@ pub enum Command {
         after_help = "Examples:\n  uiproof verify\n  uiproof verify --diff HEAD --chunk chunk.json\n  uiproof verify --skip --reason 'needs a card reader' --yes"
     )]
     Verify(Verify),
+    /// Write flows as Playwright specs
+    #[command(after_help = "Examples:\n  uiproof export\n  uiproof export checkout --out e2e")]
+    Export {
+        /// A flow's id, folder or tag, or words of its name; by default every flow
+        filter: Vec<String>,
+        /// The folder for the specs; by default the config's `test_dir`, or tests/ui-verify
+        #[arg(long, value_name = "DIR")]
+        out: Option<String>,
+    },
     /// Set a flaky flow aside, and record the debt
     #[command(after_help = "Example:\n  uiproof quarantine checkout --reason 'races with the payment stub'")]
     Quarantine {
@@ -54,7 +63,7 @@ pub struct Verify {
     /// Run this between up to three attempts; it gets the failure as JSON on stdin
     #[arg(long, value_name = "CMD", conflicts_with = "skip", value_parser = NonEmptyStringValueParser::new())]
     fix_command: Option<String>,
-    /// Let flows marked `side_effects` run more than once
+    /// Run a flow again even if it has sent a write, or is marked `side_effects`
     #[arg(long)]
     repeat_side_effects: bool,
     /// Verify nothing, and record the changed files in test-debt.json
@@ -104,6 +113,13 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
             let result =
                 with_engine(terminal, async |engine| engine.with_browser(browser).verify(&project, &options).await)?;
             terminal.annotate(&uiproof::report::Report::of_verification(&result));
+            terminal.conclude(&result, || result.to_string());
+            Ok(result.exit())
+        }
+        Command::Export { filter, out } => {
+            let (project, mut options) = (open(dir, None)?, ExportOptions::default());
+            (options.filter, options.out) = (filter.clone(), out.clone());
+            let result = with_engine(terminal, async |engine| engine.export(&project, &options).await)?;
             terminal.conclude(&result, || result.to_string());
             Ok(result.exit())
         }

@@ -129,10 +129,13 @@ fn stop_hook(dir: &Path) -> Result<Exit, Error> {
     if !std::io::stdin().is_terminal() {
         std::io::stdin().take(1 << 24).read_to_string(&mut input).ok();
     }
+    let event = serde_json::from_str::<Json>(&input).unwrap_or_default();
+    // Only this follows the agent into a worktree: the hook's own folder stays the first one.
+    let cwd = event["cwd"].as_str().map(Path::new);
     // An agent that does not say is taken to have been held, so that the holds come to an end.
-    let was_held = serde_json::from_str::<Json>(&input).unwrap_or_default()["stop_hook_active"] != false;
+    let was_held = event["stop_hook_active"] != false;
     let terminal = Terminal::new(true);
-    let answer = match with_engine(&terminal, async |engine| engine.stop_hook(dir, was_held).await) {
+    let answer = match with_engine(&terminal, async |engine| engine.stop_hook(dir, cwd, was_held).await) {
         Ok(StopDecision::Stop) => json!({}),
         Ok(StopDecision::Hold(reason)) => json!({"decision": "block", "reason": crate::mcp::shortened(&reason)}),
         Ok(StopDecision::StopWithWarning(warning)) => json!({"systemMessage": warning}),

@@ -29,6 +29,8 @@ pub(crate) const KEYS: Shape = &[
     Key::text("mailpit_url", "The address of the Mailpit that catches the app's mail, for `mail` steps.").checks(),
     Key::text("screenshots_dir", "Where screenshots go, relative to the project."),
     Key::text("report_path", "Where the Markdown report goes, relative to the project."),
+    Key::text("default_branch", "The branch that `verify` compares with, where git does not tell."),
+    Key::text("test_dir", "The folder that `verify` exports Playwright specs to. Without it, none is written."),
     Key::new("origins", Kind::Texts, "Other origins that belong to the app, such as its API or its CDN.").checks(),
     Key::new("timeout", Kind::Duration, "The limit for a flow that names none. 60s by default."),
     Key::new("step_timeout", Kind::Duration, "How long a step waits for what it needs. 5s by default."),
@@ -79,6 +81,10 @@ pub struct Config {
     pub screenshots_dir: Option<String>,
     /// Where the Markdown report goes, relative to the project.
     pub report_path: Option<String>,
+    /// The branch that changes are compared with.
+    pub default_branch: Option<String>,
+    /// The folder that `verify` exports specs to, relative to the project.
+    pub test_dir: Option<String>,
     /// Other origins that belong to the app.
     pub origins: Vec<String>,
     /// The limit for a flow that names none.
@@ -109,6 +115,8 @@ impl Default for Config {
             secrets: Vec::new(),
             screenshots_dir: None,
             report_path: None,
+            default_branch: None,
+            test_dir: None,
             origins: Vec::new(),
             flow_timeout: Duration::from_secs(60),
             step_timeout: Duration::from_secs(5),
@@ -163,6 +171,8 @@ impl Config {
             build_stamp: app_text("build_stamp"),
             screenshots_dir: fields.text("screenshots_dir"),
             report_path: fields.text("report_path"),
+            default_branch: fields.text("default_branch"),
+            test_dir: fields.parsed("test_dir", "a folder inside the project", crate::project::folder_inside),
             origins: fields.text_nodes("origins").into_iter().filter_map(origin).collect(),
             flow_timeout: fields.timeout("timeout").unwrap_or(default.flow_timeout),
             step_timeout: fields.timeout("step_timeout").unwrap_or(default.step_timeout),

@@ -207,6 +207,9 @@ pub struct Trace {
     /// The 4xx statuses with which the app turned down what the flow asked of it.
     #[serde(skip)]
     pub refusals: BTreeSet<u16>,
+    /// The first of its writes that a server has accepted, or may have, as a message names it.
+    #[serde(skip)]
+    pub accepted_write: Option<String>,
 }
 
 /// What set a request off.

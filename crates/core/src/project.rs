@@ -154,6 +154,13 @@ impl ProjectFile {
     }
 }
 
+/// `written` with `/` between its parts, if it names a folder that cannot lie outside the project.
+pub fn folder_inside(written: &str) -> Option<String> {
+    let path = written.trim().replace('\\', "/");
+    let is_inside = !path.starts_with('/') && !path.contains(':') && path.split('/').all(|part| part != "..");
+    (is_inside && !path.is_empty()).then_some(path)
+}
+
 fn read_app(name: Option<&str>, node: &Node) -> Result<App, Diagnostic> {
     let path = text(node, "path").unwrap_or_default().replace('\\', "/");
     let path: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();

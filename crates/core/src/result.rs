@@ -340,7 +340,7 @@ pub struct Provenance {
     pub commit: Option<String>,
     /// Whether the working tree differs from that commit.
     pub dirty: Option<bool>,
-    /// Whether the server's build stamp names that commit. Without a stamp, freshness is unproven.
+    /// Whether the server's build stamp names that commit, and the app's files have not changed since.
     pub freshness_proven: bool,
     /// The browser's name and version.
     #[serde(default, skip_serializing_if = "Option::is_none")]

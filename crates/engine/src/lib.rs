@@ -17,6 +17,7 @@
 //!
 //! The stable API is what these pages show. The other `uiproof-*` crates, and hidden items, may change in any release.
 
+mod base;
 mod clock;
 mod commands;
 mod crawl;
@@ -43,12 +44,14 @@ mod schema;
 mod secrets;
 mod site;
 mod sources;
+mod specs;
 pub mod ux;
 mod walk;
 
 pub use commands::capture::{CaptureOptions, CaptureTarget};
 pub use commands::demo::Demo;
 pub use commands::doctor::{Checkup, Diagnosis, Health};
+pub use commands::export::{ExportOptions, ExportResult};
 pub use commands::init::{AgentFile, InitOptions, InitResult};
 pub use commands::look::{LookAt, LookOptions, LookResult};
 pub use commands::notify::{NotifyOptions, NotifyResult};

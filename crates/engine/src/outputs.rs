@@ -5,6 +5,7 @@ use uiproof_strategy::path::{below, join, stem_and_suffix};
 use crate::Project;
 use crate::evidence::Evidence;
 use crate::gate::{GENERATED, QUARANTINE, QUARANTINED_SPECS, debt_path};
+use crate::specs::{is_helpers_name, is_spec_name};
 
 impl Project {
     /// Tells those files by their names. A folder that the user has chosen may hold sources too, so suffixes count.
@@ -19,15 +20,21 @@ impl Project {
             self.suite_dir.join(QUARANTINE),
             debt_path(self),
         ];
-        let mut places: Vec<_> = whole.iter().map(|path| (self.name_of(path), "")).collect();
-        places.extend([(self.name_of(&evidence.screenshots), ".png"), (QUARANTINED_SPECS.to_owned(), ".spec.ts")]);
+        let whole = whole.map(|path| self.name_of(&path));
+        let (mut pictures, mut specs) = (vec![self.name_of(&evidence.screenshots)], vec![QUARANTINED_SPECS.to_owned()]);
         // With settings that it cannot read, the gate writes nothing.
-        if let Ok(gate) = self.file.verification() {
-            places.extend([(join("", &gate.screenshot_dir), ".png"), (join("", &gate.test_dir), ".spec.ts")]);
+        if let Ok(gate) = self.verification() {
+            pictures.extend(gate.screenshot_dir.map(|dir| join("", &dir)));
+            specs.push(join("", &gate.test_dir));
         }
         move |file| {
+            let is_in = |places: &[String]| places.iter().any(|place| below(file, place).is_some());
             stem_and_suffix(file) == ("chunk", "json")
-                || places.iter().any(|(place, suffix)| below(file, place).is_some() && file.ends_with(suffix))
+                || is_in(&whole)
+                || is_in(&pictures) && file.ends_with(".png")
+                || is_in(&specs) && is_spec_name(file)
+                // `export --out` may have put them anywhere, and they would be taken for a script of the app.
+                || is_helpers_name(file)
         }
     }
 }

@@ -19,8 +19,9 @@ use uiproof_core::template::Bindings;
 use uiproof_core::trace::TraceMode;
 use uiproof_judge::address;
 use uiproof_judge::errors::Terms;
-use uiproof_probe::{App, AppPlan, Browser, BrowserError, Git, SavedLogin, Session, SessionOptions};
-use uiproof_strategy::scope::runs_alone;
+use uiproof_probe::{App, AppPlan, Base, Browser, BrowserError, Git, SavedLogin, Session, SessionOptions};
+use uiproof_strategy::path::below;
+use uiproof_strategy::scope::{is_prose, runs_alone};
 
 use crate::evidence::Evidence;
 use crate::judging::{Bench, Specimens};
@@ -188,7 +189,11 @@ impl Running {
                     "does not name the commit {short}, so the server runs another build. Rebuild or restart it"
                 )));
             }
-            provenance.freshness_proven = true;
+            // The stamp names a commit, and says nothing of what has changed since.
+            let head = Base { reference: "HEAD".to_owned(), commit: commit.clone() };
+            let suite = project.name_of(&project.suite_dir);
+            let is_built_in = |file: &String| below(file, &suite).is_none() && !is_prose(file);
+            provenance.freshness_proven = !project.changed_files(Some(&head)).await?.iter().any(is_built_in);
         }
         Ok(provenance)
     }

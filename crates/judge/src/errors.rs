@@ -171,6 +171,24 @@ pub fn has_written(activity: &Activity) -> bool {
         || activity.requests.iter().any(|request| request.is_write() && request.trigger == Trigger::Input)
 }
 
+/// The first write that a server has accepted, or may have. To run the flow again would send it twice.
+///
+/// Only a 4xx, or a connection that was never made, shows that nothing was written. What an input sends to another
+/// party counts, since that may be the app's database or its payment provider.
+pub fn accepted_write(activity: &Activity, terms: &Terms) -> Option<String> {
+    let judge = Judge::new(activity, terms);
+    let may_be_accepted = |request: &&Request| {
+        let unsent = ["ERR_CONNECTION_REFUSED", "ERR_NAME_NOT_RESOLVED", "ERR_BLOCKED_BY_CLIENT"];
+        let is_unsent = request.failure.as_ref().is_some_and(|why| unsent.iter().any(|kind| why.contains(kind)));
+        let is_of_flow = request.trigger == Trigger::Input || judge.is_own(&request.url) && !judge.is_poll(request);
+        request.is_write() && is_of_flow && !is_unsent && !matches!(request.status, Some(400..500))
+    };
+    let named =
+        |request: &Request| format!("{} {}", request.method, address::short(request.endpoint(), &terms.base_url));
+    let unrecorded = || (activity.dropped > 0).then(|| "more requests than are recorded".to_owned());
+    activity.requests.iter().find(may_be_accepted).map(named).or_else(unrecorded)
+}
+
 enum Verdict {
     Fine,
     Note(&'static str),
@@ -286,6 +304,21 @@ mod tests {
     fn broken(requests: &[Request], terms: &Terms) -> Vec<Rule> {
         let activity = Activity { requests: requests.to_vec(), ..Activity::default() };
         review(&activity, terms).findings.iter().map(|finding| finding.rule).collect()
+    }
+
+    #[test]
+    fn a_write_counts_unless_it_was_refused_or_never_sent() {
+        let wrote = |request: Request| {
+            accepted_write(&Activity { requests: vec![request], ..Activity::default() }, &terms()).is_some()
+        };
+        let failed = |failure: &str| Request { status: None, failure: Some(failure.into()), ..sent("POST", 0) };
+        let elsewhere = || Request { url: "https://db.example.test/rows".into(), ..sent("POST", 201) };
+        let accepted =
+            [sent("PUT", 200), sent("POST", 500), failed("net::ERR_ABORTED"), on_load(sent("POST", 200)), elsewhere()];
+        assert_eq!(accepted.map(wrote), [true; 5]);
+        let harmless =
+            [sent("GET", 200), sent("POST", 422), failed("net::ERR_CONNECTION_REFUSED"), on_load(elsewhere())];
+        assert_eq!(harmless.map(wrote), [false; 4]);
     }
 
     #[test]

@@ -1,10 +1,12 @@
 //! What git knows of a project, and whose checkout a server runs from.
 
+mod base;
 mod committing;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+pub use self::base::{Base, BaseError};
 use crate::platform::{self, Listener};
 
 /// A git command failed.
@@ -39,42 +41,26 @@ impl Git<'_> {
         Some((commit.ok()?, !changes.ok()?.is_empty()))
     }
 
-    /// The files that differ between the working tree and its merge base with `reference`, untracked ones too.
-    /// Paths are relative to the folder; a renamed file counts under both names.
-    pub async fn changed_since(self, reference: &str) -> Result<Vec<String>, GitError> {
-        self.changed_from(&self.merge_base(reference).await?).await
-    }
-
-    /// The last commit that HEAD shares with `reference`.
-    pub async fn merge_base(self, reference: &str) -> Result<String, GitError> {
-        self.run(&["rev-parse", "--git-dir"]).await?;
-        let commit = self.commit(reference).await;
-        let commit = commit.ok_or_else(|| GitError(format!("git knows no commit `{reference}`")))?;
-        let base = self.run(&["merge-base", &commit, "HEAD"]).await;
-        base.map_err(|_| GitError(format!("`{reference}` and HEAD share no history here; is the clone shallow?")))
-    }
-
-    async fn commit(self, reference: &str) -> Option<String> {
-        self.run(&["rev-parse", "--verify", "--end-of-options", &format!("{reference}^{{commit}}")]).await.ok()
-    }
-
-    /// The branch that work is merged into: `configured`, the remote's default, or a usual name; failing those,
-    /// `HEAD`. The remote's copy comes first, so that commits which are not pushed yet count as changes.
-    /// `None` in a repository without a commit.
-    pub async fn default_branch(self, configured: Option<&str>) -> Result<Option<String>, GitError> {
-        let listed = self.run(&["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin"]).await?;
-        if self.commit("HEAD").await.is_none() {
-            return Ok(None);
+    /// The same folder in the worktree that `place` lies in, if that is a worktree of this repository.
+    pub async fn in_worktree_of(self, place: &Path) -> Option<PathBuf> {
+        let ask = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel", "--show-prefix"];
+        let (ours, theirs) = tokio::try_join!(self.run(&ask), Git(place).run(&ask)).ok()?;
+        let (mut ours, mut theirs) = (ours.lines(), theirs.lines());
+        let store = |line: Option<&str>| Path::new(line?).canonicalize().ok();
+        if store(ours.next())? != store(theirs.next())? {
+            return None;
         }
-        let exists = |prefix: &str, name: &str| listed.lines().any(|line| line.strip_prefix(prefix) == Some(name));
-        let found = configured.into_iter().chain(["HEAD", "main", "master", "trunk"]).find_map(|name| {
-            let remote = exists("refs/remotes/origin/", name).then(|| format!("origin/{name}"));
-            remote.or_else(|| exists("refs/heads/", name).then(|| name.to_owned()))
-        });
-        Ok(Some(found.unwrap_or_else(|| "HEAD".to_owned())))
+        Some(Path::new(theirs.next()?).join(ours.nth(1).unwrap_or_default()))
+    }
+
+    /// Whether the repository is checked out in more than one place.
+    pub async fn has_other_worktrees(self) -> bool {
+        let listed = self.run(&["worktree", "list", "--porcelain"]).await.unwrap_or_default();
+        listed.lines().filter(|line| line.starts_with("worktree ")).count() > 1
     }
 
     /// The files that differ between the working tree and `commit`, untracked ones too.
+    /// Paths are relative to the folder; a renamed file counts under both names.
     pub async fn changed_from(self, commit: &str) -> Result<Vec<String>, GitError> {
         self.paths(&[
             &["diff", "--name-only", "--no-renames", "--no-relative", "-z", commit, "--"],

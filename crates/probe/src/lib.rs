@@ -32,7 +32,7 @@ mod toolchain;
 
 pub use app::{App, AppError, AppPlan};
 pub use browser::{Browser, BrowserError};
-pub use checkout::{Git, GitError};
+pub use checkout::{Base, BaseError, Git, GitError};
 pub use data::{DataError, read_command, read_http, read_sqlite};
 pub use http::{HttpAnswer, is_loopback, post_json};
 pub use journal::DialogAnswer;

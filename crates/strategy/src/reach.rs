@@ -211,7 +211,9 @@ impl Subject {
         self.is_app_wide()
             || flow.covers.is_match(&self.file)
             || sight.loaded.contains(&self.file)
+            || sight.marks.contains(&Mark::Origin(self.file.clone()))
             || self.opened_by(flow).next().is_some()
+            || self.pages.iter().any(|page| sight.visited.iter().any(|path| page.shows_at(path)))
     }
 
     /// How `flow`, which has passed, proves the file.
@@ -229,7 +231,7 @@ impl Subject {
             sight.visited.iter().any(|path| page.shows_at(path) && !rivals.iter().any(|rival| rival.shows_at(path)))
         };
         // A text may also come from data, so it counts only where the file can have had a part in it.
-        let is_near = self.concerns(flow, sight) || self.pages.iter().any(|page| was_on(page, &[]));
+        let is_near = self.concerns(flow, sight);
         signs.iter().find_map(|sign| match sign {
             Sign::Shown(mark @ Mark::Origin(_)) => sight.marks.contains(mark).then_some(Link::Rendered),
             Sign::Shown(mark) => {

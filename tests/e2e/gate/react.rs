@@ -65,7 +65,7 @@ fn sound_edits_are_verified_by_what_a_flow_shows() {
     assert_eq!(result["status"], "verified");
     assert_eq!(each(&details["files"], "proof"), ["rendered", "app", "rendered", "rendered", "rendered"]);
     assert_eq!(each(&details["flows"], "id"), ["browse"]);
-    assert!(project.read(details["testsGenerated"][0].as_str().unwrap()).contains("@verification-test"));
+    assert_eq!(project.git(&["ls-files", "--others", "--exclude-standard"]), "");
     assert!(project.has(details["screenshotsCaptured"][0].as_str().unwrap()));
     let changed = project.uiproof(&["--json", "plan"]).json()["changed"].as_array().unwrap().len();
     assert_eq!(changed, 5, "what verify writes is no change");

@@ -44,6 +44,38 @@ fn a_flow_with_side_effects_runs_once_unless_asked() {
 }
 
 #[test]
+fn a_flow_whose_write_may_have_been_accepted_is_not_run_again() {
+    let steps = ["open, url: /", "click, target: Save", "assert_text, expected: Thanks"];
+    let writes = |status: u16, flags: &[&str], code| {
+        let script = format!("fetch('/api/orders?status={status}',{{method:'POST'}})");
+        let server = Server::start().page("/", &form(&script, ""));
+        let project = Project::at(&server.url, "step_timeout: 700ms").flow("order", "covers: [A.jsx]", &steps);
+        let result = verify(&project.committed().file("A.jsx", ""), flags, code);
+        (server.received("POST", "/api/orders").len(), result.to_string().contains("it has sent POST /api/orders"))
+    };
+    assert_eq!(writes(200, &[], 1), (1, true));
+    assert_eq!(writes(500, &["--fix-command", "true"], 4), (1, true));
+    assert_eq!(writes(422, &[], 1), (3, false));
+    assert_eq!(writes(200, &["--repeat-side-effects"], 1), (3, false));
+}
+
+#[test]
+fn a_flow_that_passes_on_a_file_hides_none_that_clicks_its_way_there_and_fails() {
+    // No source is sent, and the page changes without a load: only the failing screen ties the flow to the file.
+    let link = "<button onclick=\"history.pushState(0, '', '/cart')\">Cart</button>";
+    let server = Server::start().page("/", link).page("/cart", "<h1>Your cart</h1>");
+    let project = Project::at(&server.url, "step_timeout: 700ms")
+        .flow("cart", "", &["open, url: /cart"])
+        .flow("checkout", "", &["open, url: /", "click, target: Cart", "assert_text, expected: Pay now"])
+        .flow("unrelated", "", &["open, url: /", "assert_text, expected: Absent"])
+        .committed()
+        .file("app/cart/page.tsx", "export default () => <h1>Your cart</h1>");
+    let details = verify(&project, &[], 1)["details"].take();
+    assert_eq!(each(&details["files"], "reason"), ["the flow checkout fails"]);
+    assert_eq!(each(&details["flows"], "id"), ["cart", "checkout"]);
+}
+
+#[test]
 fn a_fix_gets_the_failure_and_has_to_hold_three_times() {
     let server = Server::start().page("/", "<h1>Welcome</h1>").page("/old", "<h1>Hello</h1>");
     let project = covered(&server, "").file("chunk.json", r#"{"id": 7}"#);
@@ -89,11 +121,12 @@ fn a_skip_needs_confirming_and_leaves_a_debt() {
 #[test]
 fn a_flow_in_quarantine_proves_nothing() {
     let server = Server::start().page("/", "<h1>Welcome</h1>");
-    let project = covered(&server, "");
+    let project = covered(&server, "").file("project.json", "{}");
     verify(&project, &[], 0);
     project.uiproof(&["quarantine", "hom"]).exits(3).says("the suite has home");
     project.uiproof(&["quarantine", "home", "--reason", "slow API"]).exits(0);
     assert!(project.has("tests/quarantine/home.spec.ts") && !project.has("tests/ui-verify/home.spec.ts"));
+    assert!(project.has("tests/quarantine/uiproof-helpers.ts"));
     assert_eq!(each(&read(&project, "test-debt.json")["quarantined"], "path"), ["visual-tests/_quarantine/home.yaml"]);
     assert_eq!(verify(&project, &[], 1)["reason"], "no proof for Home.jsx");
 }
@@ -102,6 +135,7 @@ fn a_flow_in_quarantine_proves_nothing() {
 fn a_spec_of_someone_else_is_kept_and_a_broken_manifest_blocks() {
     let server = Server::start().page("/", "<h1>Welcome</h1>");
     let project = covered(&server, "").file("tests/ui-verify/home.spec.ts", "// mine").flow("other", "", &["clik"]);
+    project.write("project.json", "{}");
     assert_eq!(verify(&project, &[], 3)["status"], "unverified");
     assert_eq!(project.read("tests/ui-verify/home.spec.ts"), "// mine");
 }

@@ -39,12 +39,20 @@ pub(super) fn object<'k>(fields: impl IntoIterator<Item = (&'k str, Option<Strin
 pub(super) struct Expressions {
     pub withheld: Withheld,
     pub modules: BTreeSet<Module>,
+    /// The names of the helpers that the statements call.
+    pub helpers: BTreeSet<&'static str>,
     pub env: BTreeSet<String>,
 }
 
 impl Expressions {
     pub fn new(withheld: Withheld) -> Self {
-        Self { withheld, modules: [Module::Ui].into(), env: BTreeSet::new() }
+        Self { withheld, modules: [Module::Ui].into(), helpers: ["Ui"].into(), env: BTreeSet::new() }
+    }
+
+    /// Notes that the spec calls the helper `name` of `module`.
+    pub fn require(&mut self, module: Module, name: &'static str) {
+        self.modules.insert(module);
+        self.helpers.insert(name);
     }
 
     /// A string literal that only people read, with labels in place of its secrets.
@@ -53,6 +61,7 @@ impl Expressions {
     }
 
     fn variable(&mut self, name: &str) -> String {
+        self.require(Module::Text, "env");
         self.env.insert(name.to_owned());
         format!("env({})", string(name))
     }
@@ -150,7 +159,7 @@ impl Expressions {
                 }
             }
         }
-        self.modules.insert(Module::Quoting);
+        self.require(Module::Quoting, "withValues");
         format!("withValues(\"{name}\", {}, {})", list(turns), list(places))
     }
 

@@ -38,6 +38,9 @@ pub const BASE_URL_VARIABLE: &str = "UIPROOF_BASE_URL";
 /// The variable that names a storage-state file, for a spec that needs a login and has no login flow.
 pub const STORAGE_STATE_VARIABLE: &str = "UIPROOF_STORAGE_STATE";
 
+/// In every file that is exported. A file without it is someone's own.
+pub const SIGNATURE: &str = "written by uiproof";
+
 /// What a test gets beyond its flow's limit, for starting the browser and for the rules at the end.
 const MARGIN: Duration = Duration::from_secs(15);
 
@@ -79,6 +82,8 @@ pub struct SpecOptions {
     pub secrets: Redactor,
     /// Whether each action is preceded by assertions that its control is visible and enabled.
     pub witnesses: bool,
+    /// How the spec imports the file of [`shared_helpers`], such as `./helpers`. Without it, the spec holds its own.
+    pub helpers: Option<String>,
 }
 
 /// A `.spec.ts` file.
@@ -137,10 +142,21 @@ pub fn playwright_spec(flow: &Flow, options: &SpecOptions) -> Spec {
             .push(format!("test.fixme(true, {});", body.write.label(&format!("not checked: {}", reasons.join("; ")))));
     }
 
-    let (imports, helpers) = runtime::joined(&body.write.modules);
+    let (imports, helpers) = match &options.helpers {
+        Some(path) => {
+            let names = body.write.helpers.iter().copied().collect::<Vec<_>>().join(", ");
+            let own = format!("import {{ {names} }} from {};", string(path));
+            (format!("import {{ test }} from \"@playwright/test\";\n{own}\n"), String::new())
+        }
+        None => {
+            let (imports, code) = runtime::joined(&body.write.modules);
+            (imports, format!("\n{HELPERS}\n{code}"))
+        }
+    };
     let group = body.write.label(&format!("{} verification", options.component.as_ref().unwrap_or(&flow.name)));
     let statements: String = body.lines.iter().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
     let text = [
+        preamble(),
         header::header(flow, options, &body),
         imports,
         format!("\ntest.describe({group}, () => {{\n  test.use({{ {uses} }});\n\n"),
@@ -148,13 +164,25 @@ pub fn playwright_spec(flow: &Flow, options: &SpecOptions) -> Spec {
             "  test({}, async ({{ page, baseURL }}) => {{\n{statements}  }});\n}});\n",
             body.write.label(&flow.name)
         ),
-        format!("\n{HELPERS}\n{helpers}"),
+        helpers,
     ];
     Spec { text: text.concat(), unexported: body.unexported, env: body.write.env.into_iter().collect() }
 }
 
-const HELPERS: &str =
-    "// ═══ HELPERS: written by uiproof. Change the flow and export it again, rather than this file. ═══";
+/// The file that specs with [`SpecOptions::helpers`] import. It is the same for every project.
+pub fn shared_helpers() -> String {
+    let (imports, code) = runtime::shared();
+    [preamble(), imports, code].concat()
+}
+
+const HELPERS: &str = "// ═══ HELPERS ═══";
+
+/// A project's compiler and linter have settings of their own, and may not know Playwright's types.
+fn preamble() -> String {
+    format!(
+        "/* eslint-disable */\n// @ts-nocheck\n// This file is {SIGNATURE}. Change the flow and export it again, rather than this file.\n"
+    )
+}
 
 /// A flow that names no limit gets the default, on top of the time that its steps ask for.
 fn limit_of(flow: &Flow, config: &Config) -> Duration {

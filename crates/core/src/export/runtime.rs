@@ -1,5 +1,5 @@
-//! The TypeScript that a spec's steps call. Its files are modules, so that a type checker can read them; a spec gets
-//! those that it needs, joined into one scope.
+//! The TypeScript that a spec's steps call. Its files are modules, so that a type checker can read them; they are
+//! joined into one scope, in a file that specs share or below a spec that stands alone.
 
 use std::collections::BTreeSet;
 
@@ -38,6 +38,23 @@ const FILES: [(Module, &str, &str); 14] = [
     (Module::Text, "text", include_str!("runtime/text.ts")),
     (Module::Page, "page", include_str!("runtime/page.ts")),
 ];
+
+/// The imports from packages, and the code of every module with its exports.
+pub(super) fn shared() -> (String, String) {
+    let (imports, code) = joined(&FILES.iter().map(|(module, ..)| *module).collect());
+    (imports, format!("{code}\nexport {{ {} }};\n", exported().collect::<Vec<_>>().join(", ")))
+}
+
+/// The values that the modules export.
+fn exported() -> impl Iterator<Item = &'static str> {
+    let declarations =
+        FILES.iter().flat_map(|(_, _, text)| text.lines()).filter_map(|line| line.strip_prefix("export "));
+    declarations.filter_map(|line| {
+        let rest =
+            ["async function ", "function ", "const ", "class "].iter().find_map(|kind| line.strip_prefix(kind))?;
+        rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
+    })
+}
 
 /// The imports from packages, and the code, of `wanted` and of all that they import. An import takes one line.
 pub(super) fn joined(wanted: &BTreeSet<Module>) -> (String, String) {

@@ -146,8 +146,8 @@ impl Body {
         excerpt(&self.write.withheld.redact(&action.title()), 160).replace('"', "'")
     }
 
-    fn helper(&mut self, module: Module, name: &str, arguments: impl IntoIterator<Item = String>) -> String {
-        self.write.modules.insert(module);
+    fn helper(&mut self, module: Module, name: &'static str, arguments: impl IntoIterator<Item = String>) -> String {
+        self.write.require(module, name);
         format!("{name}(ui, {})", arguments.into_iter().collect::<Vec<_>>().join(", "))
     }
 
@@ -304,7 +304,7 @@ impl Body {
         }
         if !declared.is_empty() {
             let has_inputs = flow.steps.iter().any(|step| step.action.is_input());
-            self.write.modules.insert(Module::Effects);
+            self.write.require(Module::Effects, "expectEffects");
             self.lines.push(format!("expectEffects(ui, {{ hasInputs: {has_inputs} }}, ["));
             self.lines.extend(declared.into_iter().chain(["]);".to_owned()]));
         }

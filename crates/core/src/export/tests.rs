@@ -13,10 +13,6 @@ fn export(yaml: &str, options: &SpecOptions) -> Spec {
     playwright_spec(&parse("orders/save", yaml, &options.config), options)
 }
 
-fn own_part(spec: &Spec) -> &str {
-    spec.text.split(HELPERS).next().unwrap()
-}
-
 #[test]
 fn a_spec_reads_like_its_flow() {
     let config = Source::new("c", "credentials: {username: ada, password: hunter2-of-ada}\nallow: [broken-image]");
@@ -30,6 +26,7 @@ fn a_spec_reads_like_its_flow() {
         location: Some("src/OrderForm.tsx".into()),
         generated_at: Some("2026-03-03T10:30:00Z".into()),
         project_root: Some("../..".into()),
+        helpers: Some("./helpers".into()),
         login: Some(parse("_shared/login", login, &config)),
         config,
         ..SpecOptions::default()
@@ -49,7 +46,7 @@ expected_user_effects:
   - {kind: network_request, value: "POST {base_url}/api/orders returned 2xx"}
   - {kind: dom_state_change, text: "Order {session_id}", selector: table}
 "#;
-    insta::assert_snapshot!(own_part(&export(flow, &options)));
+    insta::assert_snapshot!(export(flow, &options).text);
 }
 
 #[test]
@@ -100,7 +97,7 @@ proptest! {
         let (odd, plain) = (spec(&text), spec("x"));
         let lines = |spec: &Spec| spec.text.split(['\n', '\r', '\u{2028}']).count();
         prop_assert_eq!(lines(&odd), lines(&plain));
-        prop_assert!(odd.text.split_once("*/").unwrap().1.starts_with("\nimport "));
+        prop_assert!(odd.text.splitn(3, "*/").nth(2).unwrap().starts_with("\nimport "));
         let call = odd.text.split_once("click(ui, ").unwrap().1.split_once("));\n").unwrap().0;
         prop_assert_eq!(serde_json::from_str::<String>(call).unwrap(), text);
     }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{ProjectFile, port, text};
+use super::{ProjectFile, folder_inside, port, text};
+use crate::config::Config;
 use crate::input::{Diagnostic, Node};
 
 /// `agents.verification`.
@@ -14,10 +15,12 @@ use crate::input::{Diagnostic, Node};
 pub struct VerificationSettings {
     /// Whether `selectorStrategy` is `strict`, as it is by default in a project that has the file.
     pub strict: bool,
+    /// Whether `verify` exports specs: the project has a `project.json`, or its config has `test_dir`.
+    pub exports: bool,
     /// Where specs are exported to.
     pub test_dir: String,
-    /// Where screenshots are copied to.
-    pub screenshot_dir: String,
+    /// Where screenshots are copied to, in a project that has a `project.json`.
+    pub screenshot_dir: Option<String>,
     /// How many passes in a row a flow needs after a fix.
     pub required_passes: usize,
     /// How long one run of the fix command may take.
@@ -58,22 +61,21 @@ pub struct WorkflowStep {
 }
 
 impl ProjectFile {
-    /// `agents.verification`, with its defaults.
-    pub fn verification(&self) -> Result<VerificationSettings, Diagnostic> {
+    /// `agents.verification`, with its defaults and what `config` overrides.
+    pub fn verification(&self, config: &Config) -> Result<VerificationSettings, Diagnostic> {
         let get = |key: &str| self.node.as_ref()?.get("agents.verification")?.get(key);
         let number = |key: &str, default: usize, most: usize| match get(key) {
             None => Ok(default),
             Some(node) => (node.text().and_then(|text| text.parse().ok()).filter(|n| (1..=most).contains(n)))
                 .ok_or_else(|| Diagnostic::error(format!("`{key}` must be from 1 to {most}")).at(&node.span)),
         };
-        let folder = |key: &str, default: &str| {
-            let Some(node) = get(key) else { return Ok(default.to_owned()) };
-            let is_inside = |path: &String| {
-                !path.starts_with('/') && !path.contains(':') && path.split('/').all(|part| part != "..")
-            };
-            (node.filled().map(|path| path.trim().replace('\\', "/")).filter(is_inside))
-                .ok_or_else(|| Diagnostic::error(format!("`{key}` must be a folder inside the project")).at(&node.span))
+        let folder = |key: &str| {
+            let refusal =
+                |node: &Node| Diagnostic::error(format!("`{key}` must be a folder inside the project")).at(&node.span);
+            get(key).map(|node| node.text().and_then(folder_inside).ok_or_else(|| refusal(node))).transpose()
         };
+        let test_dir = config.test_dir.clone().or(folder("testDir")?);
+        let screenshot_dir = folder("screenshotDir")?.unwrap_or_else(|| "ai-tmp/verification/screenshots".to_owned());
         let strict = match get("selectorStrategy") {
             None => self.node.is_some(),
             Some(node) => match node.text().map(str::to_lowercase).as_deref() {
@@ -84,8 +86,9 @@ impl ProjectFile {
         };
         Ok(VerificationSettings {
             strict,
-            test_dir: folder("testDir", "tests/ui-verify")?,
-            screenshot_dir: folder("screenshotDir", "ai-tmp/verification/screenshots")?,
+            exports: self.node.is_some() || test_dir.is_some(),
+            test_dir: test_dir.unwrap_or_else(|| "tests/ui-verify".to_owned()),
+            screenshot_dir: self.node.is_some().then_some(screenshot_dir),
             required_passes: number("requiredPasses", 3, 10)?,
             fix_timeout: Duration::from_secs(60 * number("fixAttemptTimeoutMinutes", 5, 30)? as u64),
         })
@@ -149,10 +152,23 @@ mod tests {
     }
 
     #[test]
+    fn specs_are_exported_only_where_a_file_asks_for_them() {
+        let config = |text: &str| Config::parse(&Source::new("_config.yaml", text)).value;
+        let folder = |file: &ProjectFile, text: &str| {
+            let settings = file.verification(&config(text).unwrap()).unwrap();
+            settings.exports.then_some(settings.test_dir)
+        };
+        assert_eq!(folder(&ProjectFile::default(), ""), None);
+        assert_eq!(folder(&ProjectFile::default(), "testDir: e2e").unwrap(), "e2e");
+        assert_eq!(folder(&parse("{}"), "").unwrap(), "tests/ui-verify");
+        assert!(config("test_dir: ../elsewhere").is_none());
+    }
+
+    #[test]
     fn faults_point_at_their_line() {
         let file = parse("{\"postChangeWorkflow\": {\"steps\": [{\n\"type\": \"comand\"}]}}");
         assert_eq!(file.workflow().unwrap_err().location.unwrap().line, 2);
         let file = parse("{\"agents\": {\"verification\": {\n\n\"testDir\": \"../elsewhere\"}}}");
-        assert_eq!(file.verification().unwrap_err().location.unwrap().line, 3);
+        assert_eq!(file.verification(&Config::default()).unwrap_err().location.unwrap().line, 3);
     }
 }

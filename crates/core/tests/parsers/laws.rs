@@ -68,7 +68,7 @@ fn read_flow(source: &Arc<Source>) -> bool {
 fn read_project(source: &Arc<Source>) -> bool {
     drop(audit::impacted_routes(source));
     let Ok(file) = ProjectFile::parse(source).map_err(|problem| problem.to_string()) else { return false };
-    drop((file.verification(), file.workflow(), Authentication::of(&file).map(parsed)));
+    drop((file.verification(&Config::default()), file.workflow(), Authentication::of(&file).map(parsed)));
     true
 }
 

@@ -11,7 +11,7 @@ use uiproof_core::input::Diagnostic;
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::{Exit, ServerOwner};
 use uiproof_core::text::{abridged, counted};
-use uiproof_probe::{App, BrowserKind, Git, SessionOptions, Shell, Toolchain, ToolchainError};
+use uiproof_probe::{App, BrowserKind, SessionOptions, Shell, Toolchain, ToolchainError};
 
 use crate::rig::Setting;
 use crate::site::Site;
@@ -200,14 +200,10 @@ async fn display(project: &Project, toolchain: &Toolchain) -> Checkup {
 }
 
 async fn git(project: &Project) -> Checkup {
-    match Git(&project.root).default_branch(project.file.default_branch.as_deref()).await {
-        Ok(Some(branch)) => Checkup::ok("git", format!("changes are compared with {branch}")),
+    match project.base(None).await {
+        Ok(Some(base)) => Checkup::ok("git", format!("changes are compared with {}", base.reference)),
         Ok(None) => Checkup::ok("git", "there is no commit yet, so every file is a change"),
-        Err(_) => Checkup::limited(
-            "git",
-            "git cannot tell what has changed here",
-            "run `git init`, or give `verify` its files with --changed",
-        ),
+        Err(problem) => Checkup::limited("git", &problem.message, &problem.help.unwrap_or_default()),
     }
 }
 

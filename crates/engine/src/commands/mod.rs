@@ -3,6 +3,7 @@
 pub(crate) mod capture;
 pub(crate) mod demo;
 pub(crate) mod doctor;
+pub(crate) mod export;
 pub(crate) mod init;
 pub(crate) mod look;
 pub(crate) mod merge;

@@ -1,23 +1,20 @@
 //! What the gate leaves for people: written flows, exported specs and screenshots.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use uiproof_core::export::{SelectorStrategy, SpecOptions, playwright_spec};
 use uiproof_core::flow::Flow;
 use uiproof_core::project::VerificationSettings;
 use uiproof_core::text::file_name;
-use uiproof_strategy::path::stem_and_suffix;
 
 use super::result::{Details, FlowRuns};
 use super::stage::Stage;
 use crate::rig::Setting;
+use crate::specs::{Export, SpecContext, SpecFolder};
 use crate::{Error, Project, files};
 
 /// The folder in the suite for flows that are written from a diff. Its name keeps them out of the suite.
 pub(crate) const GENERATED: &str = "_generated";
-/// In every spec that is exported. A file without it is someone's own.
-const SIGNATURE: &str = "written by uiproof";
 
 pub(super) fn generated_id(file: &str) -> String {
     format!("{GENERATED}/{}", file_name(&file.replace('.', "-")))
@@ -31,61 +28,58 @@ pub(super) fn write_manifest(setting: &Setting<'_>, id: &str, manifest: &str) ->
     files::write(&manifest_path(setting.project, id), setting.secrets.redact(manifest)).map_err(Error::infrastructure)
 }
 
-pub(super) fn spec_path(dir: &Path, id: &str) -> PathBuf {
-    files::tidy(&dir.join(format!("{id}.spec.ts")))
-}
-
-/// Exports a flow that was used for `file`, and copies its last screenshot.
-pub(super) fn save(
-    stage: &Stage<'_>,
+/// Cites the last screenshot of `runs`. Where the project names a folder for that, it is copied there.
+pub(super) fn keep_screenshot(
+    setting: &Setting<'_>,
     settings: &VerificationSettings,
-    (flow, runs): (&Flow, &FlowRuns),
-    file: &str,
+    runs: &FlowRuns,
     details: &mut Details,
 ) -> Result<(), Error> {
-    let (setting, project) = (&stage.setting, stage.setting.project);
-    let screenshot = runs.runs.last().and_then(|run| run.screenshot.as_ref());
-    if let Some(picture) = screenshot.and_then(|cited| fs::read(setting.evidence.results.join(cited)).ok()) {
-        let dir = project.root.join(&settings.screenshot_dir);
+    let Some(cited) = runs.runs.last().and_then(|run| run.screenshot.as_ref()) else { return Ok(()) };
+    let (project, mut path) = (setting.project, setting.evidence.results.join(cited));
+    if let Some(dir) = settings.screenshot_dir.as_ref().map(|dir| project.root.join(dir)) {
+        let Ok(picture) = fs::read(&path) else { return Ok(()) };
         if !dir.exists() {
             files::write(&dir.join(".gitignore"), "*\n").map_err(Error::infrastructure)?;
         }
-        let path = dir.join(format!("{}.png", flow.id));
+        path = dir.join(format!("{}.png", runs.id));
         files::write(&path, picture).map_err(Error::infrastructure)?;
-        details.screenshots_captured.push(project.name_of(&path));
     }
+    details.screenshots_captured.push(project.name_of(&path));
+    Ok(())
+}
 
+/// Exports the flow that proves `file`, if the project asks for specs.
+pub(super) fn export(
+    stage: &Stage<'_>,
+    settings: &VerificationSettings,
+    flow: &Flow,
+    file: &str,
+    details: &mut Details,
+) -> Result<(), Error> {
+    let project = stage.setting.project;
+    let folder = SpecFolder::new(project, &settings.test_dir);
+    if !settings.exports {
+        details.notes.extend(folder.find_outdated(&flow.id).map(|spec| {
+            let (spec, dir) = (project.name_of(&spec), &settings.test_dir);
+            format!("{spec} is no longer kept up to date; delete it, or write `test_dir: {dir}` in the config")
+        }));
+        return Ok(());
+    }
     if stage.is_desktop() {
         details.notes.push(format!("{} is not exported: a spec would open a browser, not the desktop app", flow.id));
         return Ok(());
     }
-    let path = spec_path(&project.root.join(&settings.test_dir), &flow.id);
-    let (name, old) = (project.name_of(&path), fs::read(&path).ok());
-    let old = old.as_deref().map(String::from_utf8_lossy);
-    if old.as_ref().is_some_and(|old| !old.contains(SIGNATURE)) {
-        details.notes.push(format!("{} is not exported, because {name} was not written by uiproof", flow.id));
-        return Ok(());
+    let secrets = stage.setting.secrets.redactor();
+    let context = SpecContext { settings, secrets: &secrets, base_url: stage.fixed_url.as_deref(), proves: Some(file) };
+    match folder.write(flow, &context)? {
+        Export::Written { name, unexported } => {
+            details.notes.extend(unexported.iter().map(|part| format!("{name} does not check {part}")));
+            details.tests_generated.push(name);
+        }
+        Export::Taken(name) => {
+            details.notes.push(format!("{} is not exported, because {name} was not written by uiproof", flow.id))
+        }
     }
-    let depth = name.matches('/').count();
-    let mut options = SpecOptions::default();
-    options.selectors = if settings.strict { SelectorStrategy::Strict } else { SelectorStrategy::Flexible };
-    options.base_url = stage.fixed_url.clone();
-    options.component = Some(stem_and_suffix(file).0.to_owned());
-    options.location = Some(file.to_owned());
-    options.generated_at = Some(crate::clock::now());
-    options.screenshot_dir = Some(settings.screenshot_dir.clone());
-    options.project_root = Some(if depth == 0 { ".".to_owned() } else { vec![".."; depth].join("/") });
-    options.suite_dir = Some(project.name_of(&project.suite_dir));
-    options.login = project.login_flow().and_then(|login| login.value);
-    options.config = project.config.clone();
-    options.secrets = (*setting.secrets.redactor()).clone();
-    let spec = playwright_spec(flow, &options);
-    // A new date alone would make every run a change in git.
-    let undated = |text: &str| text.lines().filter(|line| !line.contains("@generated-at")).collect::<String>();
-    if old.is_none_or(|old| undated(&old) != undated(&spec.text)) {
-        files::write(&path, &spec.text).map_err(Error::infrastructure)?;
-    }
-    details.notes.extend(spec.unexported.iter().map(|part| format!("{name} does not check {part}")));
-    details.tests_generated.push(name);
     Ok(())
 }

@@ -13,8 +13,8 @@ use uiproof_strategy::plan::{self, Choice, Strategy};
 use uiproof_strategy::reach::Link;
 
 use super::plan::Survey;
+use super::repeats::Repeats;
 use super::result::{Details, FileVerdict, StepOutcome, StepStatus};
-use super::stage::Repeats;
 use crate::{Engine, Error};
 
 /// The limit for a build, a test run or a workflow's command.

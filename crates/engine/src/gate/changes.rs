@@ -6,7 +6,7 @@ use std::path::Path;
 
 use uiproof_core::input::Diagnostic;
 
-use uiproof_probe::{Git, GitError};
+use uiproof_probe::Git;
 use uiproof_strategy::imports::Sources;
 use uiproof_strategy::kind::Kind;
 use uiproof_strategy::path::{join, stem_and_suffix};
@@ -40,38 +40,23 @@ pub(super) struct Diff {
 
 impl Diff {
     pub async fn of(project: &Project, changes: &Changes) -> Result<Self, Error> {
-        let git = Git(&project.root);
-        let base = async {
-            let reference = match changes {
-                Changes::Since(reference) => Some(reference.clone()),
-                _ => git.default_branch(project.file.default_branch.as_deref()).await?,
-            };
-            let Some(reference) = reference else { return Ok((None, None)) };
-            Ok::<_, GitError>((Some(git.merge_base(&reference).await?), Some(reference)))
-        };
-        let refuse = |error: GitError| {
-            Diagnostic::error(format!("git cannot tell what has changed: {error}"))
-                .help("name a commit with --diff, or the files with --changed")
-        };
-        let (mut files, (commit, reference)) = match (changes, base.await) {
-            // Named files need no repository: without one, all that they hold is new.
-            (Changes::Files(named), base) => (
-                named.iter().map(|name| named_file(project, name)).collect::<Result<_, _>>()?,
-                base.unwrap_or_default(),
-            ),
-            (_, base) => {
-                let base = base.map_err(refuse)?;
-                let files = match &base.0 {
-                    Some(commit) => git.changed_from(commit).await,
-                    None => git.files().await,
-                };
-                (files.map_err(refuse)?, base)
+        let (mut files, base) = match changes {
+            Changes::Files(named) => {
+                let files: Vec<_> = named.iter().map(|name| named_file(project, name)).collect::<Result<_, _>>()?;
+                // Named files need no base: without one, all that they hold is new.
+                (files, project.base(None).await.unwrap_or_default())
+            }
+            Changes::WorkingTree | Changes::Since(_) => {
+                let reference = if let Changes::Since(reference) = changes { Some(reference.as_str()) } else { None };
+                let base = project.base(reference).await?;
+                (project.changed_files(base.as_ref()).await?, base)
             }
         };
         let is_ours = project.own_outputs();
         files.retain(|file| !is_ours(file));
         files.sort();
         files.dedup();
+        let (reference, commit) = base.map(|base| (base.reference, base.commit)).unzip();
         Ok(Self { files, reference, commit })
     }
 

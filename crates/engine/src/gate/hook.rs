@@ -1,12 +1,13 @@
 //! The stop hook: holds a coding agent back while its UI change is unverified.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uiproof_core::input::MAX_INPUT_BYTES;
 use uiproof_core::result::Exit;
+use uiproof_probe::Git;
 
 use super::changes::{Changes, Diff};
 use super::{VerificationResult, VerificationStatus, VerifyOptions};
@@ -37,7 +38,16 @@ struct State {
     settled: Option<String>,
     /// Why that change is not verified, if it is not.
     warning: Option<String>,
+    /// The last verdict, if it was against the change and took a write, which a hold must not send again.
+    failure: Option<Failure>,
     holds: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Failure {
+    fingerprint: String,
+    reason: String,
+    text: String,
 }
 
 impl State {
@@ -79,6 +89,12 @@ impl Diff {
 
 /// Notes a verdict on the working tree, so that the hook need not reach it again.
 pub(super) fn remember(project: &Project, fingerprint: String, result: &VerificationResult) {
+    let is_kept = result.status == VerificationStatus::Unverified && result.details.has_written;
+    let failure = is_kept.then(|| Failure {
+        fingerprint: fingerprint.clone(),
+        reason: result.reason.clone(),
+        text: result.to_string(),
+    });
     let (settled, warning) = match result.status {
         VerificationStatus::NotRequired => return,
         VerificationStatus::Verified => (Some(fingerprint), None),
@@ -89,37 +105,51 @@ pub(super) fn remember(project: &Project, fingerprint: String, result: &Verifica
     };
     let holds = if settled.is_some() { 0 } else { State::read(project).holds };
     // Without it, the hook verifies again.
-    State { settled, warning, holds, ..State::default() }.write(project).ok();
+    State { settled, warning, failure, holds, ..State::default() }.write(project).ok();
 }
 
 impl Engine {
     /// Decides whether an agent that has worked on the project in `dir` may stop. It verifies the working tree, unless
     /// that is as it was at the last verdict.
     ///
-    /// `was_held` tells that the agent has come back from a hold, and not from a new request of the user's.
+    /// `cwd` is where the agent is now, which may be another worktree. `was_held` tells that it has come back from a
+    /// hold, and not from a new request of the user's.
     #[doc(hidden)]
-    pub async fn stop_hook(&self, dir: impl AsRef<std::path::Path>, was_held: bool) -> Result<StopDecision, Error> {
-        let project = Project::read(dir.as_ref())?;
-        if !project.is_set_up() {
-            return Ok(StopDecision::Stop);
-        }
+    pub async fn stop_hook(&self, dir: &Path, cwd: Option<&Path>, was_held: bool) -> Result<StopDecision, Error> {
         let warn = |why: &str| StopDecision::StopWithWarning(format!("uiproof: the UI change is not verified; {why}"));
+        let first = Project::read(dir)?;
+        let moved = match cwd {
+            Some(cwd) => Git(&first.root).in_worktree_of(cwd).await,
+            None => None,
+        };
+        let project = match moved.map(|dir| (Project::read(&dir).ok().filter(Project::is_set_up), dir)) {
+            Some((Some(project), _)) => project,
+            _ if !first.is_set_up() => return Ok(StopDecision::Stop),
+            Some((None, dir)) => {
+                let suite = first.name_of(&first.suite_dir);
+                return Ok(warn(&format!("the worktree {} has no config, so commit {suite}/", dir.display())));
+            }
+            None => first,
+        };
         let state = State::read(&project);
-        let diff = Diff::of(&project, &Changes::WorkingTree).await.ok().filter(|_| project.file.verification().is_ok());
+        let diff = Diff::of(&project, &Changes::WorkingTree).await.ok().filter(|_| project.verification().is_ok());
         let fingerprint = diff.map(|diff| diff.fingerprint(&project));
         if fingerprint.is_some() && state.settled == fingerprint {
             return Ok(state.warning.as_deref().map_or(StopDecision::Stop, warn));
         }
         let verified = async { Box::pin(self.verify(&Project::open(&project.root)?, &VerifyOptions::default())).await };
-        let (reason, text) = match verified.await {
-            Ok(result) if result.exit() == Exit::Proven => return Ok(StopDecision::Stop),
-            _ if self.cancel.is_cancelled() => return Err(Error::Interrupted),
-            Ok(result) => (result.reason.clone(), result.to_string()),
-            Err(error) => (error.to_string().lines().next().unwrap_or_default().to_owned(), format!("{error}\n")),
+        let (reason, text) = match state.failure.filter(|failure| Some(&failure.fingerprint) == fingerprint.as_ref()) {
+            Some(failure) => (failure.reason, failure.text),
+            None => match verified.await {
+                Ok(result) if result.exit() == Exit::Proven => return Ok(StopDecision::Stop),
+                _ if self.cancel.is_cancelled() => return Err(Error::Interrupted),
+                Ok(result) => (result.reason.clone(), result.to_string()),
+                Err(error) => (error.to_string().lines().next().unwrap_or_default().to_owned(), format!("{error}\n")),
+            },
         };
         let holds = if was_held { state.holds + 1 } else { 1 };
         let next = match holds {
-            ..=MAX_HOLDS => State { holds, ..State::default() },
+            ..=MAX_HOLDS => State { holds, failure: State::read(&project).failure, ..State::default() },
             _ => State { settled: fingerprint, warning: Some(reason.clone()), ..State::default() },
         };
         // Holds that cannot be counted would never end.

@@ -17,6 +17,7 @@ pub(crate) mod hook;
 mod look;
 mod plan;
 mod prove;
+mod repeats;
 mod report;
 mod result;
 mod stage;

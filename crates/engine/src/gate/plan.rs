@@ -1,6 +1,7 @@
 //! `plan`: how a change would be verified. It runs git, and nothing else.
 
 use serde::Serialize;
+use uiproof_core::input::Diagnostic;
 use uiproof_core::project::{App, VerificationSettings};
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::Exit;
@@ -45,7 +46,7 @@ pub(super) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub async fn of(project: &'a Project, changes: &Changes) -> Result<Self, Error> {
-        let (settings, workflow) = (project.file.verification()?, project.file.workflow()?);
+        let (settings, workflow) = (project.verification()?, project.file.workflow()?);
         let (diff, manifests) = (Diff::of(project, changes).await?, project.manifests());
         let flows = || manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref());
         let mut bindings = Bindings::default();
@@ -87,6 +88,12 @@ impl<'a> Survey<'a> {
         files.sort_unstable();
         files.dedup();
         files
+    }
+}
+
+impl Project {
+    pub(crate) fn verification(&self) -> Result<VerificationSettings, Diagnostic> {
+        self.file.verification(&self.config)
     }
 }
 

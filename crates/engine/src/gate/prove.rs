@@ -1,7 +1,9 @@
-//! Finds a passing flow for each changed file of one app: first the flows that are known to concern it, then the
-//! rest of the suite, then one that is written for it.
+//! Finds a passing flow for each changed file of one app: among the suite's flows, or one that is written for it.
+//!
+//! Only a run tells where a flow's clicks lead, so all flows run, and one that passes hides none that fails.
 
 use std::collections::BTreeMap;
+use std::slice;
 
 use uiproof_core::event::Event;
 use uiproof_core::finding::Finding;
@@ -22,8 +24,9 @@ use uiproof_strategy::route::decoded;
 use super::artifacts;
 use super::attempt::Attempt;
 use super::look::Names;
+use super::repeats::{Repeats, Spent};
 use super::result::{FileVerdict, FlowRuns};
-use super::stage::{Repeats, Stage};
+use super::stage::Stage;
 use crate::{Error, walk};
 
 /// On how many of a file's pages a flow for it is tried.
@@ -57,6 +60,10 @@ impl Trial {
         subject.proof(&self.flow, &self.sight).filter(|_| self.stability() == Stability::Passed)
     }
 
+    fn counts_for(&self, subject: &Subject) -> bool {
+        self.concerns(subject) || self.proof(subject).is_some()
+    }
+
     /// Whether it stands against `subject`, whatever other flows say. One that waits for a judge does not.
     fn refutes(&self, subject: &Subject) -> bool {
         let is_withheld = |run: &FlowResult| run.finding.as_ref().is_some_and(|finding| finding.rule == Rule::NotRun);
@@ -66,6 +73,7 @@ impl Trial {
 
 struct Search<'a> {
     stage: Stage<'a>,
+    app: &'a str,
     repeats: &'a mut Repeats,
     subjects: &'a [Subject],
     /// The folder that the app is served from.
@@ -90,6 +98,7 @@ impl Attempt<'_> {
             .plan_names(survey.manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
         let mut search = Search {
             stage,
+            app,
             repeats: self.repeats,
             subjects: &subjects,
             root: &root,
@@ -114,27 +123,34 @@ impl Attempt<'_> {
         let mut saved = Ok(());
         for trial in &trials {
             let (id, stability) = (&trial.flow.id, trial.stability());
-            let proven = subjects.iter().find(|subject| trial.proof(subject).is_some());
-            let Some(subject) = proven.or_else(|| subjects.iter().find(|subject| trial.concerns(subject))) else {
+            let obstacle = repeats.obstacle(&trial.flow, &trial.runs);
+            if let Some(reason) = obstacle.clone() {
+                details.has_written = true;
+                repeats.spent.entry((app.clone(), id.clone())).or_insert(Spent { reason, sight: trial.sight.clone() });
+            }
+            if !subjects.iter().any(|subject| trial.counts_for(subject)) {
                 let failure = trial.runs.iter().find_map(|run| run.failure_reason.as_ref());
                 details
                     .notes
                     .extend(failure.map(|why| format!("{id} does not pass, but reaches no changed file: {why}")));
                 continue;
-            };
+            }
             let failed = trial.runs.iter().find(|run| run.exit() > Exit::Undecided);
             if let Some(finding) = failed.and_then(|run| run.finding.as_ref()) {
                 let causes: String = finding.causes.iter().map(|cause| format!("\n{cause}")).collect();
                 details.block(trial.exit(), format!("{id}: {}{causes}", finding.reason()));
             }
-            if stability == Stability::Failed && !repeats.allows(&trial.flow) {
-                details
-                    .notes
-                    .push(format!("{id} has side effects, so it was not run again to see whether it is flaky"));
+            if let Some(why) = obstacle.filter(|_| repeats.is_unsettled(&trial.flow, &trial.runs)) {
+                let note = format!("{id} was not run again to see whether it is flaky, since {why}");
+                details.notes.push(format!("{note}; --repeat-side-effects allows that"));
             }
             let pattern = (stability == Stability::Flaky).then(|| flaky::pattern(&trial.runs));
             let runs = FlowRuns { id: id.clone(), stability, pattern, runs: trial.runs.clone() };
-            saved = saved.and(artifacts::save(&stage, &survey.settings, (&trial.flow, &runs), &subject.file, details));
+            saved = saved.and(artifacts::keep_screenshot(&stage.setting, &survey.settings, &runs, details));
+            let proven = details.files.iter().find(|file| file.app == *app && file.flow.as_ref() == Some(id));
+            if let Some(file) = proven.map(|verdict| verdict.file.clone()) {
+                saved = saved.and(artifacts::export(&stage, &survey.settings, &trial.flow, &file, details));
+            }
             details.flows.push(runs);
         }
         for subject in &subjects {
@@ -176,19 +192,16 @@ fn verdict(subject: &Subject, app: &str, trials: &[Trial]) -> FileVerdict {
 impl<'a> Search<'a> {
     async fn run(&mut self, flows: Vec<&Flow>) -> Result<(), Error> {
         let subjects = self.subjects;
+        let is_known = |flow: &&Flow| {
+            let opens = |subject: &Subject| subject.opened_by(flow).any(|page| !page.is_shell());
+            subjects.iter().any(|subject| flow.covers.is_match(&subject.file) || opens(subject))
+        };
+        // The known ones come first, so that they are named as the proof.
+        let (mut known, rest): (Vec<_>, Vec<_>) = flows.into_iter().partition(is_known);
         // A flow that writes real data is run only where it is known to be about the change.
-        let (known, mut rest): (Vec<_>, Vec<_>) = flows.into_iter().partition(|flow| {
-            subjects.iter().any(|subject| {
-                flow.covers.is_match(&subject.file)
-                    || subject.opened_by(flow).any(|page| !page.is_shell())
-                    || !flow.side_effects && (subject.is_app_wide() || self.repeats.suspects.contains(&flow.id))
-            })
-        });
-        rest.retain(|flow| !flow.side_effects);
-        for flows in [known, rest] {
-            if self.open().next().is_some() {
-                self.try_flows(&flows).await?;
-            }
+        known.extend(rest.into_iter().filter(|flow| !flow.side_effects));
+        if !subjects.is_empty() {
+            self.try_flows(&known).await?;
         }
         for subject in subjects {
             if self.is_open(subject) {
@@ -201,11 +214,6 @@ impl<'a> Search<'a> {
 
     fn is_open(&self, subject: &Subject) -> bool {
         !self.trials.iter().any(|trial| trial.refutes(subject) || trial.proof(subject).is_some())
-    }
-
-    /// The files that have no verdict yet.
-    fn open(&self) -> impl Iterator<Item = &'a Subject> {
-        self.subjects.iter().filter(|subject| self.is_open(subject))
     }
 
     fn tell(&self, what: &str) -> Result<(), Error> {
@@ -233,17 +241,20 @@ impl<'a> Search<'a> {
     }
 
     async fn try_flows(&mut self, flows: &[&Flow]) -> Result<(), Error> {
-        let (spent, fresh): (Vec<&Flow>, Vec<_>) =
-            flows.iter().partition(|flow| !self.repeats.allows(flow) && !self.repeats.spent.insert(flow.id.clone()));
-        let mut runs = Vec::new();
+        let spent = |flow: &Flow| self.repeats.spent.get(&(self.app.to_owned(), flow.id.clone())).cloned();
+        let withheld: Vec<_> = flows.iter().filter_map(|flow| Some((*flow, spent(flow)?))).collect();
+        let fresh: Vec<_> = flows.iter().copied().filter(|flow| spent(flow).is_none()).collect();
         if !fresh.is_empty() {
             self.tell(&format!("running {}", counted(fresh.len(), "flow")))?;
-            runs = self.run_looking(&fresh).await?;
+            for (flow, run) in fresh.iter().zip(self.run_looking(&fresh).await?) {
+                let sight = self.sight_of(&run);
+                self.trials.push(Trial { flow: (*flow).clone(), runs: vec![run], sight, written_for: None });
+            }
         }
-        let once_only = Finding::new(Rule::NotRun, "it has side effects and has run once; add --repeat-side-effects");
-        runs.extend(spent.iter().map(|flow| walk::not_started(&self.stage.setting, flow, once_only.clone())));
-        for (flow, run) in fresh.into_iter().chain(spent).zip(runs) {
-            let sight = self.sight_of(&run);
+        // What such a flow saw in its one run still tells which files it stands against.
+        for (flow, Spent { reason, sight }) in withheld {
+            let finding = Finding::new(Rule::NotRun, format!("{reason}, and has run once; add --repeat-side-effects"));
+            let run = walk::not_started(&self.stage.setting, flow, finding);
             self.trials.push(Trial { flow: flow.clone(), runs: vec![run], sight, written_for: None });
         }
         Ok(())
@@ -271,10 +282,13 @@ impl<'a> Search<'a> {
                 None if subject.proof(&visit, &sight).is_none() => continue,
                 _ => {}
             }
-            let manifest = draft::manifest(&subject.file, address, &subject.added, visit.requires_auth);
+            // A page that fails after its load has written is not opened again.
+            let is_last = run.finding.is_some() && self.repeats.obstacle(&visit, slice::from_ref(&run)).is_some();
+            let checks = if is_last { &[] } else { &subject.added[..] };
+            let manifest = draft::manifest(&subject.file, address, checks, visit.requires_auth);
             artifacts::write_manifest(&self.stage.setting, &id, &manifest)?;
             let flow = self.parse(&id, &manifest)?;
-            let runs = self.stage.run(&[&flow]).await?;
+            let runs = if is_last { vec![run] } else { self.stage.run(&[&flow]).await? };
             self.trials.push(Trial { flow, runs, sight, written_for: Some(subject.file.clone()) });
             break;
         }
@@ -314,9 +328,10 @@ impl<'a> Search<'a> {
     async fn repeat(&mut self) -> Result<(), Error> {
         loop {
             let is_due = |trial: &Trial| {
-                self.repeats.wants_more(&trial.flow, &trial.runs)
+                self.repeats.is_unsettled(&trial.flow, &trial.runs)
+                    && self.repeats.obstacle(&trial.flow, &trial.runs).is_none()
                     && trial.exit() <= Exit::Finding
-                    && self.subjects.iter().any(|subject| trial.concerns(subject) || trial.proof(subject).is_some())
+                    && self.subjects.iter().any(|subject| trial.counts_for(subject))
             };
             let due: Vec<_> = (0..self.trials.len()).filter(|at| is_due(&self.trials[*at])).collect();
             if due.is_empty() {

@@ -79,6 +79,9 @@ pub struct Details {
     pub report: Option<String>,
     /// Whether it was cut short, so that all this is partial.
     pub interrupted: bool,
+    /// Whether a flow has run that must not be repeated unasked.
+    #[serde(skip)]
+    pub(super) has_written: bool,
     /// The gravest exit that `errors` ask for.
     #[serde(skip)]
     gravest: Option<Exit>,

@@ -1,6 +1,5 @@
 //! One app, brought up when the first flow needs it, and the runs of flows on it.
 
-use std::collections::BTreeSet;
 use std::fs;
 
 use uiproof_core::event::Event;
@@ -10,34 +9,11 @@ use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{FlowResult, ServerOwner};
 use uiproof_core::rule::Rule;
 use uiproof_probe::{App, AppPlan};
-use uiproof_strategy::flaky::runs_again;
 use uiproof_strategy::plan::{Choice, Strategy};
 
 use crate::rig::{Rig, Running, Setting};
 use crate::site::Site;
 use crate::{Engine, Error, Project, walk};
-
-/// When a flow is run again. It lasts for all attempts.
-pub(super) struct Repeats {
-    /// The flows that have failed before a fix, or are known to be flaky.
-    pub suspects: BTreeSet<String>,
-    /// How many passes in a row a suspect needs.
-    pub passes: usize,
-    /// Whether the user has asked that flows with side effects are repeated too.
-    pub of_side_effects: bool,
-    /// The flows with side effects that have had their one run.
-    pub spent: BTreeSet<String>,
-}
-
-impl Repeats {
-    pub fn allows(&self, flow: &Flow) -> bool {
-        !flow.side_effects || self.of_side_effects
-    }
-
-    pub fn wants_more(&self, flow: &Flow, runs: &[FlowResult]) -> bool {
-        self.allows(flow) && runs_again(runs, if self.suspects.contains(&flow.id) { self.passes } else { 1 })
-    }
-}
 
 pub(super) struct Stage<'a> {
     pub setting: Setting<'a>,

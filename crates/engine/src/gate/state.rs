@@ -10,11 +10,11 @@ use uiproof_core::ledger::{Chunk, TestDebt};
 use uiproof_core::template::Bindings;
 use uiproof_strategy::flaky::Stability;
 
-use super::artifacts;
 use super::result::{FlowRuns, VerificationResult, VerificationStatus};
 use crate::clock::now;
 use crate::evidence::Evidence;
 use crate::secrets::Secrets;
+use crate::specs::SpecFolder;
 use crate::{Error, Project, files};
 
 /// The folder in the suite for flows that are set aside. Its name keeps them out of the suite.
@@ -123,12 +123,10 @@ impl Project {
         if let Some(user) = others.find(|flow| flow.files.contains(&self.name_of(&manifest))) {
             return Err(Diagnostic::error(format!("`{id}` cannot be moved: the flow {} includes it", user.id)).into());
         }
-        let spec = |dir: &str| artifacts::spec_path(&self.root.join(dir), id);
+        let specs = SpecFolder::new(self, &self.verification()?.test_dir);
+        let (spec, set_aside) = (specs.find(id), SpecFolder::new(self, QUARANTINED_SPECS));
         let mut moves = vec![(manifest, self.suite_dir.join(QUARANTINE).join(name))];
-        moves.extend(
-            Some((spec(&self.file.verification()?.test_dir), spec(QUARANTINED_SPECS)))
-                .filter(|(from, _)| from.is_file()),
-        );
+        moves.extend(spec.iter().map(|spec| (spec.clone(), set_aside.place_for(spec, &specs))));
         if let Some((_, taken)) = moves.iter().find(|(_, to)| to.exists()) {
             return Err(Diagnostic::error(format!("{} is there already", self.name_of(taken)))
                 .help("move or delete it")
@@ -143,6 +141,9 @@ impl Project {
             renamed.map_err(|error| {
                 Error::Infrastructure(format!("{} could not be moved: {error}", self.name_of(from)))
             })?;
+        }
+        if spec.is_some() {
+            set_aside.write_helpers()?;
         }
         Ok(Quarantined { flow: id.to_owned(), moved, debt: self.name_of(&debt_path(self)) })
     }

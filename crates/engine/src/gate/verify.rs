@@ -1,6 +1,6 @@
 //! `verify`: attempts with fixes between them, or a skip; then the records.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use uiproof_core::event::Event;
@@ -12,8 +12,8 @@ use uiproof_strategy::flaky::Stability;
 use super::attempt::Attempt;
 use super::changes::Changes;
 use super::plan::Survey;
+use super::repeats::Repeats;
 use super::result::{Details, VerificationResult, VerificationStatus};
-use super::stage::Repeats;
 use super::state;
 use crate::notices::Notices;
 use crate::{Engine, Error, Project, report};
@@ -32,7 +32,7 @@ pub struct VerifyOptions {
     pub fix_command: Option<String>,
     /// The reason for which the user has confirmed that nothing is to be verified.
     pub skip: Option<String>,
-    /// Whether a flow marked `side_effects` may be run more than once.
+    /// Whether a flow that has sent a write, or is marked `side_effects`, may be run again.
     pub repeat_side_effects: bool,
 }
 
@@ -83,7 +83,7 @@ impl Engine {
             suspects: debt.iter().flat_map(|debt| debt.flaky()).collect(),
             passes: survey.settings.required_passes,
             of_side_effects: options.repeat_side_effects,
-            spent: BTreeSet::new(),
+            spent: BTreeMap::new(),
         };
         let mut count = 0;
         loop {

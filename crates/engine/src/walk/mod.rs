@@ -122,7 +122,8 @@ async fn attempts(rig: Rig<'_>, flow: &Flow) -> FlowResult {
     let mut result = loop {
         let (result, repeatable, login) = attempt(rig, flow, expired.as_ref()).await;
         let lost = result.finding.as_ref().filter(|finding| {
-            finding.rule == Rule::BrowserFailed || finding.rule == Rule::LoginRedirect && login.is_some()
+            finding.rule == Rule::BrowserFailed && result.trace.accepted_write.is_none()
+                || finding.rule == Rule::LoginRedirect && login.is_some()
         });
         match lost {
             Some(finding) if repeatable && earlier.is_empty() => {

@@ -1,5 +1,7 @@
 //! Writes a walk up as a result, with the evidence of a failure.
 
+use std::time::Duration;
+
 use serde_json::{Value as Json, json};
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::Flow;
@@ -73,6 +75,7 @@ impl Walk<'_> {
                 .map(|(level, entry)| BrowserError::new(level, shown(&entry.text)))
                 .collect();
             result.trace.refusals = uiproof_judge::errors::refusals(activity, &terms);
+            result.trace.accepted_write = uiproof_judge::errors::accepted_write(activity, &terms).map(|it| shown(&it));
             if rig.sought.is_some() {
                 let is_source =
                     |request: &&Request| matches!(request.resource, Resource::Page | Resource::Frame | Resource::Code);
@@ -123,6 +126,8 @@ impl Walk<'_> {
             self.result.notes.push("the page could give no screenshot and no DOM".to_owned());
             return Ok(());
         }
+        // The screen that a flow fails on tells which files it has to do with.
+        tokio::time::timeout(Duration::from_secs(2), self.trace_marks()).await.ok();
         Box::pin(self.store_failure_screen(finding)).await
     }
 }

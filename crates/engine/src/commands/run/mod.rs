@@ -17,7 +17,8 @@ use uiproof_probe::AppPlan;
 
 use self::board::Board;
 pub use self::selection::Selection;
-use self::selection::{keep_covering, keep_share, select, start_order};
+pub(super) use self::selection::select;
+use self::selection::{keep_covering, keep_share, start_order};
 use crate::notices::Notices;
 use crate::project::Manifest;
 use crate::results::save;

@@ -3,7 +3,6 @@
 use uiproof_core::audit;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::shard::{Durations, Shard, ShardReport};
-use uiproof_probe::Git;
 use uiproof_strategy::scope::{self, Scope};
 
 use crate::project::{Manifest, entries};
@@ -28,7 +27,7 @@ pub enum Selection {
     FromAudit,
 }
 
-pub(super) async fn select(
+pub(in crate::commands) async fn select(
     project: &Project,
     manifests: &[Manifest],
     selection: &Selection,
@@ -48,13 +47,8 @@ pub(super) async fn select(
         Selection::Filter(words) => Scope::Filter(words.clone()),
         Selection::Regressions => regressions.clone().map(|_| Scope::Regressions)?,
         Selection::Diff(reference) => {
-            let mut files = Git(&project.root)
-                .changed_since(reference)
-                .await
-                .map_err(|error| Diagnostic::error(format!("--diff {reference}: {error}")))?;
-            let is_ours = project.own_outputs();
-            files.retain(|file| !is_ours(file));
-            Scope::Changed(files)
+            let base = project.base(Some(reference)).await?;
+            Scope::Changed(project.changed_files(base.as_ref()).await?)
         }
         Selection::FromAudit => {
             let places = [project.results_dir(), project.root.clone(), project.root.join(".code-audit-results")]
