@@ -32,9 +32,12 @@ impl Client {
     pub fn call(&mut self, name: &str, arguments: Json, status: &str) -> (Json, String, usize) {
         let result = self.order(json!({"name": name, "arguments": arguments}));
         let text = result["content"][0]["text"].as_str().unwrap_or_default().to_owned();
-        assert_eq!(result["structuredContent"]["status"], status, "{text}{}", result["thrown"]);
+        let shown = result["shown"].as_array().unwrap_or_else(|| panic!("{}", result["thrown"]));
+        let outline: Json = serde_json::from_str(shown.last().unwrap()["text"].as_str().unwrap()).unwrap();
+        assert_eq!(outline["status"], status, "{text}");
+        assert!(outline["summary"] == text || shown[0]["text"] == text);
         let is_png = |block: &&Json| block["data"].as_str().is_some_and(|data| data.starts_with("iVBORw0KGgo"));
-        let images = result["content"].as_array().unwrap().iter().filter(is_png).count();
+        let images = shown.iter().filter(is_png).count();
         (result, text, images)
     }
 }
@@ -80,7 +83,7 @@ fn an_agent_works_through_the_tools_on_one_browser() {
 
     let (run, text, images) = client.call("run", json!({}), "fail");
     assert!(text.contains("visual-tests/refund.yaml:3") && text.contains("1 passed, 1 failed"), "{text}");
-    assert_eq!((images, &run["isError"], &run["structuredContent"]["exit_code"]), (1, &json!(false), &json!(1)));
+    assert_eq!((images, &run["isError"]), (1, &json!(false)));
     assert!(run["progress"].as_array().unwrap().contains(&json!("running refund")), "{}", run["progress"]);
     let capture = json!({"url": server.url, "steps": "visual-tests/pay.yaml", "out": "evidence"});
     assert_eq!(client.call("capture", capture, "pass").2, 2);
@@ -113,6 +116,29 @@ fn an_agent_works_through_the_tools_on_one_browser() {
     drop(client.node.0.stdin.take());
     assert!(client.node.0.wait().unwrap().success());
     eventually("the browser closes with the client", || processes_in(project.path()).is_empty());
+}
+
+#[test]
+fn a_tool_works_in_the_worktree_that_it_is_given() {
+    let (project, tree) = (Project::at("http://127.0.0.1:1", "").file("src/A.tsx", "").committed(), Project::empty());
+    project.git(&["worktree", "add", "-q", "--detach", tree.path().to_str().unwrap()]);
+    tree.write("src/A.tsx", "// new");
+    let mut client = Client::of(&project);
+    assert!(client.call("plan", json!({}), "not-required").1.contains("give it as `dir`"));
+    client.call("plan", json!({"dir": tree.path()}), "browser");
+    client.call("plan", json!({"dir": tree.path().join("src")}), "browser");
+    assert!(client.call("plan", json!({"dir": "nowhere"}), "error").1.contains("is not a folder"));
+}
+
+#[test]
+fn a_variable_that_the_client_withholds_is_named_with_the_setting_that_passes_it() {
+    let project = Project::at("'${SHOP_URL}'", "").flow("home", "", &["open, url: /"]);
+    let project = project.env("SHOP_URL", "http://127.0.0.1:1").env("ENV_VARS", "[]");
+    let text = Client::of(&project).call("run", json!({}), "error").1;
+    let setting = text.split_once("`env_vars = ").unwrap().1.split('`').next().unwrap();
+    let project = project.env("ENV_VARS", setting);
+    let mut client = Client::of(&project);
+    assert!(!client.call("run", json!({"filter": ["none"]}), "error").1.contains("env_vars"));
 }
 
 #[test]

@@ -165,3 +165,24 @@ fn watching_runs_the_flows_that_cover_a_saved_file() {
     assert_eq!(watcher.0.wait().unwrap().code(), Some(130));
     assert_eq!(processes_in(project.path()), []);
 }
+
+#[test]
+fn watching_misses_no_save_that_comes_during_a_run() {
+    let (project, logs) = (Project::empty(), Project::empty());
+    let (root, visits) = (project.path().to_owned(), std::sync::atomic::AtomicUsize::new(0));
+    // The page is saved during each of the first three runs, and the app's data changes during all.
+    let site = Server::start().route("/home", move |_| {
+        let visit = visits.fetch_add(1, std::sync::atomic::Ordering::SeqCst);
+        for file in ["db.json"].into_iter().chain((visit < 3).then_some("index.html")) {
+            std::fs::write(root.join(file), visit.to_string()).unwrap();
+        }
+        crate::support::Reply::html("<h1>Shop</h1>")
+    });
+    let project = project.file("visual-tests/_config.yaml", format!("base_url: {}", site.url));
+    let project = project.flow("home", "", &["open, url: /home"]).file("db.json", "").committed();
+    let log = File::create(logs.path().join("log")).unwrap();
+    let mut command = project.command(&["run", "--watch"]);
+    let _watcher = Owned(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
+    eventually("it waits", || logs.read("log").contains("watching for"));
+    assert_eq!(site.received("GET", "/home").len(), 4, "{}", logs.read("log"));
+}

@@ -19,7 +19,7 @@ pub fn execute(
         WatchEvent::Ran(Ok(result)) => crate::run::conclude(project, result, terminal),
         WatchEvent::Ran(Err(error)) => _ = terminal.fail(error),
         WatchEvent::Ignored(files) => terminal.warn(&format!(
-            "note: not run again for {}, which changed during the run. If the app writes there, add it to .gitignore",
+            "note: not run again for {}, which changes during each run. If the app writes there, add it to .gitignore",
             some(files)
         )),
         WatchEvent::Idle => terminal.warn("watching for changes; Ctrl-C ends it"),

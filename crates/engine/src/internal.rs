@@ -4,6 +4,7 @@ pub use uiproof_core::duration::parse as parse_duration;
 pub use uiproof_core::lock::locked;
 pub use uiproof_core::text::{json, word};
 
+pub use crate::agent::{has_other_worktrees, project_dir, unset_variables};
 pub use crate::gate::hook::StopDecision;
 pub use crate::judging::serve::ReviewPage;
 pub use crate::report::preview::Preview;

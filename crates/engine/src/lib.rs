@@ -17,6 +17,7 @@
 //!
 //! The stable API is what these pages show. The other `uiproof-*` crates, and hidden items, may change in any release.
 
+mod agent;
 mod base;
 mod clock;
 mod commands;

@@ -32,7 +32,8 @@ pub fn run(id: &str, rule: Option<Rule>) -> FlowResult {
 
 pub fn plan(project: &Json, changes: &[Change]) -> Vec<Choice> {
     let project = ProjectFile::parse(&Source::new("project.json", &project.to_string())).unwrap();
-    choose(&project, &project.workflow().unwrap(), changes, |app| project.base_url(Some(app), |_| None))
+    let base_url = |app: &_| project.base_url(Some(app), |_| None);
+    choose(&project, &project.workflow().unwrap(), changes, base_url, |_| Default::default())
 }
 
 pub fn sources(files: &[(&str, &str)]) -> Sources {

@@ -154,10 +154,41 @@ fn specifiers(text: &str) -> impl Iterator<Item = &str> {
         r#"(?x-u)
         (?: \bfrom | \bimport | \brequire | @use | @forward | \bnew\ URL ) \s* \(? \s* ["'] (?u:([^"'\n]+)) ["']
         | (?: \bsrc | <link\b (?u:[^>]*?) \bhref ) \s*=\s* ["']? (?u:([^"'\ \n>{]+))
+        | \b (?:templateUrl|styleUrls?) \s*:\s* \[? \s* ["'] (?u:([^"'\n]+))
         | \burl\( ["']? (?u:([^"')\n]+))"#
     );
     let found = reference.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
-    found.filter(|found| !is_commented_out(text, found.start())).map(|found| found.as_str())
+    let of_types: BTreeSet<_> = type_imports(text).collect();
+    let is_used = move |at: usize| !is_commented_out(text, at) && !of_types.contains(&at);
+    found.filter(move |found| is_used(found.start())).map(|found| found.as_str())
+}
+
+/// The offsets of the specifiers of imports that bring only types, and so none of a module's code.
+fn type_imports(text: &str) -> impl Iterator<Item = usize> {
+    let import = pattern!(
+        r#"(?x)
+        (?: \b(?:import|export) \s+ type (?: \s* \{[^{}]*\} | \s* \* (?:\s* as \s+ [\w$]+)? | \s+ [\w$]+ \s ) \s* from \s*
+          | \b(?:import|export) \s* \{ (?: \s* type \s+ [\w$]+ (?:\s+ as \s+ [\w$]+)? \s* ,? )+ \s* \} \s* from \s*
+          | \btypeof \s+ import \s* \( \s*
+        ) ["'] ([^"'\n]+)
+        | \bimport \( ["'] ([^"'\n]+) ["'] \) \. [A-Z]"#
+    );
+    import.captures_iter(text).filter_map(|found| Some(found.iter().skip(1).flatten().next()?.start()))
+}
+
+/// Whether the TypeScript `text` declares types and nothing else, so that none of it reaches a page.
+pub fn has_only_types(text: &str) -> bool {
+    let code = pattern!(r"(?s)/\*.*?\*/|//[^\n]*").replace_all(text, "");
+    let declaration =
+        pattern!(r"^(?:(?:export )?(?:declare )?(?:type|interface) |import type |export \{\}|[\s})\]>|&]|$)");
+    let value = pattern!(r"\b(?:const|let|var|function|class|enum)\s+[\w$\[{]");
+    !code.trim().is_empty() && code.lines().all(|line| declaration.is_match(line)) && !value.is_match(&code)
+}
+
+/// The template file that an Angular component names.
+pub(crate) fn template_of(sources: &Sources, file: &str) -> Option<String> {
+    let named = pattern!(r#"\btemplateUrl\s*:\s*["']([^"'\n]+)"#).captures(sources.text(file))?;
+    sources.resolve(file, &format!("./{}", &named[1]))
 }
 
 /// Whether the line around the offset `at` begins as a comment does.
@@ -200,6 +231,10 @@ mod tests {
             ("web/pages/a.vue", "<template><base-button /></template>", "web/components/base/Button.vue"),
             ("web/pages/a.vue", "import sum from '~/utils/sum'", "web/utils/sum.ts"),
             ("web/src/a.scss", "@use '$lib/colours';", "web/src/lib/_colours.scss"),
+            ("web/src/a.ts", "import { type A, b } from './b'", "web/src/b.ts"),
+            ("web/src/a.ts", "import type from './b'", "web/src/b.ts"),
+            ("web/src/a.ts", "import type { A } from './b'; import { b } from './b'", "web/src/b.ts"),
+            ("web/src/a.ts", "@Component({ templateUrl: './a.html' })", "web/src/a.html"),
             ("web/a.scss", "@use 'colours';", "web/_colours.scss"),
             ("web/a.css", "a { background: url(/logo.png) }", "web/public/logo.png"),
         ] {
@@ -217,6 +252,29 @@ mod tests {
     fn a_cycle_ends_and_a_comment_imports_nothing() {
         let sources = sources(&[("a.ts", "import './b'"), ("b.ts", "import './a'"), ("c.ts", "// import './a'")]);
         assert_eq!(sources.leading_to("a.ts", |_| false), ["a.ts", "b.ts"]);
+    }
+
+    #[test]
+    fn an_import_of_types_uses_no_code() {
+        for text in [
+            "import type { A,\n B } from './b'",
+            "import type A from './b'",
+            "import type * as b from './b'",
+            "export type { A } from './b'",
+            "import { type A, type B as C } from './b'",
+            "let a: import('./b').A, b: typeof import('./b')",
+        ] {
+            assert_eq!(sources(&[("a.ts", text), ("b.ts", "")]).importers("b.ts").next(), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_file_of_types_is_told_from_one_with_code() {
+        let types = "import type { B } from './b';\n/** const x */\nexport interface A {\n  run: () => B;\n}\ntype C =\n  | 1;\n";
+        assert!(super::has_only_types(types));
+        for code in ["export const a = 1", "start()", "import './b'", "export enum E { A }", "type D = 1; let a"] {
+            assert!(!super::has_only_types(&format!("{types}{code}")), "{code}");
+        }
     }
 
     #[test]

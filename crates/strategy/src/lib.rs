@@ -17,6 +17,7 @@ pub mod brief;
 pub mod caution;
 pub mod crawl;
 pub mod draft;
+pub mod electron;
 pub mod explore;
 pub mod first_suite;
 #[cfg(test)]
@@ -34,6 +35,7 @@ pub mod path;
 pub mod plan;
 pub mod reach;
 pub mod route;
+pub mod saves;
 pub mod scope;
 pub mod shard;
 pub mod starter;

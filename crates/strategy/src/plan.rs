@@ -5,6 +5,7 @@ use uiproof_core::config::AppStart;
 use uiproof_core::project::{App, ProjectFile, WorkflowStep};
 use uiproof_core::text::counted;
 
+use crate::electron::MainScript;
 use crate::kind::{Kind, is_main_process};
 use crate::path::{below, join};
 
@@ -101,6 +102,10 @@ pub struct Choice {
     #[serde(skip)]
     #[doc(hidden)]
     pub entry: App,
+    /// Where its main script comes from, if it is an Electron app with remote content.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub main_script: MainScript,
 }
 
 /// A step of a custom workflow, with its condition evaluated.
@@ -222,6 +227,7 @@ impl Choice {
             steps: Vec::new(),
             apps: Vec::new(),
             entry: App::default(),
+            main_script: MainScript::default(),
             strategy,
             reason,
             files,
@@ -237,18 +243,34 @@ pub fn build(project: &ProjectFile, app: &App) -> Option<AppStart> {
 
 /// One choice for every app whose UI `changes` touch; or one for the `workflow`; or one `not-required`.
 ///
-/// `base_url` gives the address of a web app.
+/// `base_url` gives the address of a web app, and `main_script` what an Electron app with remote content runs.
 pub fn choose(
     project: &ProjectFile,
     workflow: &[WorkflowStep],
     changes: &[Change],
     base_url: impl Fn(&App) -> Option<String>,
+    main_script: impl Fn(&App) -> MainScript,
 ) -> Vec<Choice> {
     let apps = apps(project);
     let for_app = |app: &App| {
         let concerned = changes.iter().filter(|change| concerns(&apps, app, change));
         let files: Vec<_> = concerned.map(|change| change.file.clone()).collect();
+        let main_script = main_script(app);
+        // Any script may be a part of the main process, but without a build command only a sure one is an error.
+        let needs_compiling = |file: &String| {
+            let own = below(file, &app.path).unwrap_or(file);
+            is_main_process(own) || Kind::of(own) == Kind::Script && build(project, app).is_some()
+        };
+        let is_built = match main_script {
+            MainScript::Source => false,
+            MainScript::Compiled => files.iter().any(needs_compiling),
+            MainScript::BundledWithPages => true,
+        };
         let (strategy, reason) = match row(app) {
+            (Strategy::EnsureElectronRunning, _) if is_built => (
+                Strategy::RebuildThenLaunchApp,
+                "Electron runs the output of a build, so a change shows only after one",
+            ),
             (Strategy::Error, _) if !workflow.is_empty() && app.kind != "mobile" => {
                 (Strategy::EnsureElectronRunning, "the workflow prepares the app")
             }
@@ -272,7 +294,7 @@ pub fn choose(
             Strategy::VerifyWebUrl => app.remote_url.clone(),
             _ => None,
         };
-        Choice { app: Some(app.name.clone()), entry: app.clone(), ..choice }
+        Choice { app: Some(app.name.clone()), entry: app.clone(), main_script, ..choice }
     };
     let choices: Vec<_> =
         apps.iter().filter(|app| has_ui(app)).map(for_app).filter(|choice| !choice.files.is_empty()).collect();
@@ -347,6 +369,15 @@ mod tests {
         let project = json!({"commands": {"build": "make"}, "apps": [{"type": "desktop", "webContent": "remote"}]});
         let asks = |file| plan(&project, &[Change::new(file)]).pop().map(|c| (c.relaunch, c.rebuild, c.build_command));
         assert_eq!([asks("src/App.tsx"), asks("preload.js")], [Some((false, false, None)), Some((true, false, None))]);
+    }
+
+    #[test]
+    fn a_remote_app_is_built_where_electron_would_run_an_old_build() {
+        let project = r#"{"commands": {"build": "make"}, "apps": [{"type": "desktop", "webContent": "remote"}]}"#;
+        let project = ProjectFile::parse(&uiproof_core::input::Source::new("project.json", project)).unwrap();
+        let is_built = |main, file| choose(&project, &[], &[Change::new(file)], |_| None, |_| main)[0].rebuild;
+        assert!(is_built(MainScript::BundledWithPages, "src/App.tsx") && is_built(MainScript::Compiled, "src/main.ts"));
+        assert!(!is_built(MainScript::Compiled, "src/App.tsx"));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use serde::Serialize;
 use uiproof_core::flow::{Action, Flow};
 use uiproof_core::text::{excerpt, normalize};
 
-use crate::imports::Sources;
+use crate::imports::{Sources, template_of};
 use crate::kind::Kind;
 use crate::markup::{Mark, Markup};
 use crate::pages::{LinkTo, Page, Role};
@@ -89,7 +89,9 @@ pub struct Site<'a> {
 
 impl Site<'_> {
     fn is_view(&self, file: &str) -> bool {
-        Markup::of(file, self.sources.text(file)).has_elements() || self.pages.iter().any(|page| page.file == file)
+        Markup::of(file, self.sources.text(file)).has_elements()
+            || self.pages.iter().any(|page| page.file == file)
+            || template_of(self.sources, file).is_some()
     }
 
     /// Those of `marks` that only `file` can have put on a screen.
@@ -124,7 +126,8 @@ impl Site<'_> {
         let hosts = self.sources.importers(file).chain([file]).filter(|host| host.ends_with(".html"));
         let hosts: Vec<_> = hosts.chain([file]).collect();
         let pages = self.pages.iter().filter(|page| page.role != Role::Declared && hosts.contains(&page.file.as_str()));
-        let marks = self.distinct(file, Markup::of(file, self.sources.text(file)).marks());
+        let template = template_of(self.sources, file).unwrap_or_else(|| file.to_owned());
+        let marks = self.distinct(&template, Markup::of(&template, self.sources.text(&template)).marks());
         let shown =
             marks.into_iter().chain([Mark::Origin(file.to_owned())]).chain(self.components(file)).map(Sign::Shown);
         let loaded = hosts.iter().filter(|host| host.ends_with(".html")).map(|host| Sign::Loaded((*host).to_owned()));
@@ -357,6 +360,22 @@ mod tests {
     fn a_script_is_reached_through_the_view_that_uses_it() {
         assert_eq!(proof("src/sum.js", "", &[Mark::Origin("src/App.jsx".into())]), None);
         assert_eq!(proof("src/sum.js", "", &[Mark::Origin("src/Dialog.jsx".into())]), Some(Link::Rendered));
+    }
+
+    #[test]
+    fn an_angular_component_is_shown_by_its_template_and_not_by_any_visit() {
+        let sources = sources(&[
+            ("src/main.ts", "import './app/cart'"),
+            ("src/app/cart.ts", "@Component({ templateUrl: './cart.html' }) export class Cart {}"),
+            ("src/app/cart.html", "<h1>Your cart</h1>"),
+        ]);
+        let subject = Site { sources: &sources, pages: &of_app(&sources, "", "") }.subject("src/app/cart.ts", "", &[]);
+        let proof = |marks: &[Mark]| {
+            let (visited, marks) = (["/".to_owned()].into(), marks.iter().cloned().collect());
+            subject
+                .proof(&parsed("a", "steps: [{action: open, url: /}]"), &Sight { visited, marks, ..Sight::default() })
+        };
+        assert_eq!([proof(&[]), proof(&[Mark::Text("Your cart".into())])], [None, Some(Link::Rendered)]);
     }
 
     #[test]

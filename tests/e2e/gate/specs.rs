@@ -54,5 +54,5 @@ fn exported_specs_run_in_playwright_and_trouble_no_other_tool() {
     project.write("e2e/home.spec.ts", "// mine");
     project.uiproof(&["export", "home", "--out", "e2e"]).exits(3).says("e2e/home.spec.ts was not written by uiproof");
     project.uiproof(&["export", "--out", "../elsewhere"]).exits(3).says("inside the project");
-    project.uiproof(&["export", "hom"]).exits(3).says("no flow matches");
+    project.uiproof(&["export", "basket"]).exits(3).says("no flow matches");
 }

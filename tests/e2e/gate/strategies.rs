@@ -177,3 +177,28 @@ fn a_remote_desktop_app_is_relaunched_and_never_built() {
     assert!(project.has("served") && !project.has("app/built"));
     verify(&project.env("NOTES_FAULT", "throw"), &[], 1);
 }
+
+#[test]
+fn a_remote_desktop_app_that_runs_a_build_is_built_first() {
+    // As with electron-vite and Forge: `main` is in the output, and loads the pages beside it when nobody names a server.
+    let build = "rm -rf out && mkdir out && cp *.cjs *.html out";
+    let project = notes("remote", build)
+        .file(".gitignore", "node_modules\nout")
+        .file(
+            "app/package.json",
+            r#"{"name": "notes", "main": "out/main.cjs", "devDependencies": {"electron-vite": "5"}}"#,
+        )
+        .flow("note", "covers: [app/index.html]", &["click, target: Save", "assert_text, expected: Note saved"]);
+    project.copy_from(&Path::new(ROOT).join("tests/electron/app"), "app/out");
+    let mut settings = serde_json::from_str::<Json>(&project.read("project.json")).unwrap();
+    settings["apps"]["notes"]["remoteUrl"] = json!(format!("http://127.0.0.1:{}", free_port()));
+    let project = project.file("project.json", settings.to_string()).committed();
+    project.write(
+        "app/index.html",
+        project.read("app/index.html") + "<script>addEventListener('click', () => boom())</script>",
+    );
+    assert!(verify(&project, &[], 1)["details"]["errors"][0].as_str().unwrap().contains("boom"));
+    settings["apps"]["notes"]["commands"].take();
+    project.write("project.json", settings.to_string());
+    assert!(verify(&project, &[], 3)["details"]["errors"][0].as_str().unwrap().contains("`commands.build`"));
+}

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use rmcp::model::{CallToolResult, ContentBlock};
-use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 use uiproof::internal::{Preview, word};
@@ -13,16 +12,6 @@ use uiproof::{Diagnostic, Error, Exit, FlowResult};
 const MAX_TEXT_BYTES: usize = 8000;
 const MAX_PROBLEMS: usize = 5;
 const MAX_PICTURES: usize = 3;
-
-#[derive(Serialize, JsonSchema)]
-pub struct Outline {
-    /// The verdict in a word.
-    status: String,
-    /// 0 proven, 1 a finding in the app, 2 infrastructure, 3 bad input, 4 undecided, 130 interrupted.
-    exit_code: u8,
-    /// The result as text.
-    summary: String,
-}
 
 struct Picture {
     caption: String,
@@ -56,6 +45,15 @@ impl Answer {
             Exit::Interrupted => "interrupted",
         };
         Self::new(status, exit, text)
+    }
+
+    /// A finding in the app is the tool doing its job.
+    pub fn is_error(&self) -> bool {
+        self.exit > Exit::Finding
+    }
+
+    pub fn note(&mut self, note: &str) {
+        self.text = format!("{}\nnote: {note}\n", self.text.trim_end());
     }
 
     pub fn picture(mut self, caption: impl Into<String>, path: PathBuf) -> Self {
@@ -103,6 +101,7 @@ impl Answer {
     }
 
     pub fn into_result(self, problems: &[Diagnostic]) -> CallToolResult {
+        let is_error = self.is_error();
         let mut problems: Vec<_> = problems.iter().collect();
         problems.sort_by_key(|problem| !problem.is_error());
         let mut text: String = problems.iter().take(MAX_PROBLEMS).map(|problem| format!("{problem}\n")).collect();
@@ -119,10 +118,18 @@ impl Answer {
             }
         }
         content.extend(self.questions);
-        // A finding in the app is the tool doing its job.
-        let mut result =
-            if self.exit > Exit::Finding { CallToolResult::error(content) } else { CallToolResult::success(content) };
-        result.structured_content = Some(json!(Outline { status: self.status, exit_code: self.exit.code(), summary }));
+        // Given structured content, Claude Code and Codex show their model nothing else. So it comes only with a result
+        // that it holds in full.
+        let mut outline = json!({"status": self.status, "exit_code": self.exit.code()});
+        let structured = if content.len() == 1 {
+            outline["summary"] = summary.into();
+            Some(outline)
+        } else {
+            content.push(ContentBlock::text(outline.to_string()));
+            None
+        };
+        let mut result = if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
+        result.structured_content = structured;
         result
     }
 }

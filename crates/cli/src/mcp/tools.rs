@@ -8,15 +8,16 @@ use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use uiproof::gate::{Changes, VerifyOptions};
+use uiproof::internal::{has_other_worktrees, project_dir, unset_variables};
 use uiproof::judging::{Decision, JudgeOptions, Subject, Verdict};
 use uiproof::{
     CaptureOptions, CaptureTarget, Diagnostic, Engine, Error, Exit, LookAt, LookOptions, ProbeOptions, Project,
     RunOptions, Selection, Viewport, report,
 };
 
-use super::answer::{Answer, Outline};
+use super::answer::Answer;
 use crate::probe::Level;
 
 pub const TOOLS: &[Entry] = &[
@@ -84,16 +85,39 @@ fn schema<T: JsonSchema + 'static>() -> JsonObject {
 fn describe<T: Tool>() -> rmcp::model::Tool {
     let mut input = schema::<T>();
     let description = input.remove("description").and_then(|text| text.as_str().map(str::to_owned));
+    if let Some(properties) = input.get_mut("properties").and_then(Json::as_object_mut) {
+        let about = "The folder that you work in. Give it in a git worktree, since this server stays where it began.";
+        properties.insert("dir".to_owned(), json!({"description": about, "type": "string"}));
+    }
     rmcp::model::Tool::new(T::NAME, description.unwrap_or_default(), input)
-        .with_raw_output_schema(schema::<Outline>().into())
         .with_annotations(ToolAnnotations::new().read_only(T::IS_READ_ONLY))
 }
 
-fn start<T: Tool>(call: Call, arguments: JsonObject) -> Work {
+fn start<T: Tool>(mut call: Call, mut arguments: JsonObject) -> Work {
     Box::pin(async move {
-        let tool: T = serde_json::from_value(Json::Object(arguments))
-            .map_err(|error| Diagnostic::error(format!("the arguments of `{}` are wrong: {error}", T::NAME)))?;
-        tool.call(call).await
+        let refuse = |error| Diagnostic::error(format!("the arguments of `{}` are wrong: {error}", T::NAME));
+        let place: Option<PathBuf> =
+            serde_json::from_value(arguments.remove("dir").unwrap_or_default()).map_err(refuse)?;
+        let tool: T = serde_json::from_value(Json::Object(arguments)).map_err(refuse)?;
+        let may_be_elsewhere = place.is_none() && has_other_worktrees(&call.dir).await;
+        if let Some(place) = place {
+            call.dir = project_dir(&call.dir, &place).await;
+        }
+        let dir = call.dir.canonicalize().unwrap_or_else(|_| call.dir.clone());
+        let mut answer = tool.call(call).await.unwrap_or_else(Answer::from);
+        if may_be_elsewhere {
+            answer.note(&format!("this is about {}; if you work in another worktree, give it as `dir`", dir.display()));
+        }
+        let unset = if answer.is_error() { unset_variables(&dir) } else { Vec::new() };
+        if !unset.is_empty() {
+            answer.note(&format!(
+                "the MCP client has not passed {} to this server, and an `export` in a shell does not reach it. In \
+                 Codex, add `env_vars = {}` to [mcp_servers.uiproof] in config.toml, and restart",
+                unset.join(", "),
+                json!(unset)
+            ));
+        }
+        Ok(answer)
     })
 }
 

@@ -1,13 +1,16 @@
 //! `run --watch`: a run after each save, on a browser that stays open.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
+use uiproof_core::input::MAX_INPUT_BYTES;
 use uiproof_core::result::RunResult;
+use uiproof_strategy::saves::{Saves, Written};
 use uiproof_strategy::scope::{is_prose, verifies};
 
 use crate::{Engine, Error, Project, RunOptions};
@@ -44,19 +47,18 @@ impl Engine {
         let warm = self.clone().with_warm_browser();
         let (mut files, mut options) = (Files::watch(project).await, options.clone());
         options.saved = Some(Vec::new());
-        let mut is_echo = false;
+        let mut saves = Saves::default();
         while !self.cancel.is_cancelled() {
             let run = async { Box::pin(warm.run(&project.reopened()?, &options)).await };
             tell(WatchEvent::Ran(&run.await));
-            // A save during the run gets its turn. What the app writes would go round for ever, so it gets one.
-            let mut changed = files.changes().await;
-            if is_echo && !changed.is_empty() && !is_any_covered(project, &changed) {
-                tell(WatchEvent::Ignored(&std::mem::take(&mut changed)));
+            let (mut changed, output) = saves.during_run(files.written_during_run().await);
+            if !output.is_empty() {
+                tell(WatchEvent::Ignored(&output));
             }
-            is_echo = !changed.is_empty();
             if changed.is_empty() && !self.cancel.is_cancelled() {
                 tell(WatchEvent::Idle);
                 changed = self.cancel.run_until_cancelled(files.next_changes()).await.unwrap_or_default();
+                saves.between_runs(&changed);
             }
             if !self.cancel.is_cancelled() {
                 tell(WatchEvent::Changed(&changed));
@@ -67,15 +69,12 @@ impl Engine {
     }
 }
 
-fn is_any_covered(project: &Project, files: &[String]) -> bool {
-    let mut flows = project.manifests().into_iter().filter_map(|manifest| manifest.parsed.value);
-    flows.any(|flow| files.iter().any(|file| verifies(&flow, file)))
-}
-
 /// The project's files as they last were. Events only say when to look again, so a lost one loses no change.
 struct Files<'a> {
     project: &'a Project,
     stamps: BTreeMap<String, (Option<SystemTime>, u64)>,
+    /// The hash of each file that has changed during the last run.
+    contents: BTreeMap<String, u64>,
     watcher: Option<RecommendedWatcher>,
     watched: BTreeSet<PathBuf>,
     stirred: Arc<Notify>,
@@ -91,8 +90,8 @@ impl<'a> Files<'a> {
                 bell.notify_one();
             }
         });
-        let (stamps, watched, look_took) = Default::default();
-        let mut files = Self { project, stamps, watcher: watcher.ok(), watched, stirred, look_took };
+        let (stamps, contents, watched, look_took) = Default::default();
+        let mut files = Self { project, stamps, contents, watcher: watcher.ok(), watched, stirred, look_took };
         files.changes().await;
         files
     }
@@ -103,9 +102,35 @@ impl<'a> Files<'a> {
             tokio::time::sleep(CALM).await;
             let changed = self.changes().await;
             if !changed.is_empty() {
+                self.contents.retain(|file, _| !changed.contains(file));
                 return changed;
             }
         }
+    }
+
+    /// The changes since the last look, without files that were only written again, as by a code generator.
+    async fn written_during_run(&mut self) -> Vec<Written> {
+        let before: BTreeSet<_> = self.stamps.keys().cloned().collect();
+        let mut changed = self.changes().await;
+        let contents = changed.iter().filter_map(|file| Some((file.clone(), self.hash_of(file)?))).collect();
+        let earlier = std::mem::replace(&mut self.contents, contents);
+        changed.retain(|file| earlier.get(file).is_none_or(|hash| self.contents.get(file) != Some(hash)));
+        let manifests = if changed.is_empty() { Vec::new() } else { self.project.manifests() };
+        let flows = || manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref());
+        let written = |file: String| Written {
+            is_added_or_removed: !before.contains(&file) || !self.stamps.contains_key(&file),
+            is_covered: flows().any(|flow| verifies(flow, &file)),
+            file,
+        };
+        changed.into_iter().map(written).collect()
+    }
+
+    fn hash_of(&self, file: &str) -> Option<u64> {
+        let path = self.project.root.join(file);
+        path.metadata().ok().filter(|about| about.is_file() && about.len() <= MAX_INPUT_BYTES as u64)?;
+        let mut hasher = DefaultHasher::new();
+        std::fs::read(path).ok()?.hash(&mut hasher);
+        Some(hasher.finish())
     }
 
     /// The files that were written, added or removed since the last look.

@@ -6,6 +6,8 @@ use uiproof_core::project::{App, VerificationSettings};
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::Exit;
 use uiproof_core::template::Bindings;
+use uiproof_strategy::electron::MainScript;
+use uiproof_strategy::path::join;
 use uiproof_strategy::plan::{self, Change, Choice, Strategy};
 
 use super::changes::{Changes, Diff};
@@ -63,7 +65,16 @@ impl<'a> Survey<'a> {
         };
         let changes: Vec<_> = diff.files.iter().map(change).collect();
         let base_url = |app: &App| project.plan_of(app, &bindings).ok()?.base_url;
-        let choices = plan::choose(&project.file, &workflow, &changes, base_url);
+        let is_remote_shell = |app: &App| app.is_electron() && app.web_content.as_deref() == Some("remote");
+        let listed = if apps.iter().any(is_remote_shell) { project.source_files().await } else { Vec::new() };
+        let main_script = |app: &App| {
+            let package = project.source(&project.root.join(&app.path).join("package.json"));
+            let Some(package) = package.ok().filter(|_| is_remote_shell(app)) else { return MainScript::Source };
+            // People write a script's path from the project's root as often as from the app's folder.
+            let is_source = |file: &str| [&*app.path, ""].iter().any(|dir| listed.contains(&join(dir, file)));
+            MainScript::of(package.text(), &project.electron_launch(app).dev_args, is_source)
+        };
+        let choices = plan::choose(&project.file, &workflow, &changes, base_url, main_script);
         Ok(Self { project, settings, diff, manifests, choices, secrets })
     }
 

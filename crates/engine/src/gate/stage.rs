@@ -9,6 +9,7 @@ use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{FlowResult, ServerOwner};
 use uiproof_core::rule::Rule;
 use uiproof_probe::{App, AppPlan};
+use uiproof_strategy::electron::MainScript;
 use uiproof_strategy::plan::{Choice, Strategy};
 
 use crate::rig::{Rig, Running, Setting};
@@ -56,6 +57,11 @@ impl<'a> Stage<'a> {
         if let Some(url) = url::Url::parse(url).ok().filter(uiproof_probe::is_loopback) {
             let web = project.file.apps.iter().find(|app| app.is_web() && app.port.is_some() && app.port == url.port());
             let own = web.and_then(|web| project.file.start(Some(web)));
+            // Such an app's dev command opens a window of its own, and its build has the pages.
+            let has_own_pages = self.choice.main_script == MainScript::BundledWithPages;
+            if has_own_pages && web.is_none() && project.config.start.is_none() {
+                return Ok(None);
+            }
             // The shell loads this very address, so the server cannot move to a free port.
             plan.start = own.or(plan.start).or_else(|| project.file.start(Some(shell))).map(|mut start| {
                 start.command = start.command.replace("{port}", &url.port_or_known_default().unwrap_or(80).to_string());

@@ -3,6 +3,7 @@
 use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::result::Exit;
+use uiproof_strategy::imports::has_only_types;
 use uiproof_strategy::kind::{Kind, is_main_process};
 use uiproof_strategy::markup::Markup;
 use uiproof_strategy::pages;
@@ -47,7 +48,12 @@ impl<'a> Attempt<'a> {
                 continue;
             }
             let own = below(file, &app.path);
+            // No screen can show a type, so a file that has only those needs an app that still works.
+            let is_of_types = file.ends_with(".ts")
+                && (before.is_empty() || has_only_types(&before))
+                && has_only_types(sources.text(file));
             let is_app_wide = is_gone(file)
+                || is_of_types
                 || own.is_some_and(|own| Kind::of(own) == Kind::Setup)
                 || own.is_some_and(is_main_process) && choice.strategy.is_desktop()
                 || own.is_some() && choice.strategy == Strategy::VerifyWebUrl;

@@ -3,11 +3,66 @@
 use super::{Page, Role, route};
 use crate::imports::Sources;
 use crate::markup::Markup;
-use crate::path::join;
+use crate::path::{join, stem_and_suffix};
 use crate::pattern;
 
-/// The routes that `file` declares: as `<Route>` elements, as route objects, or with React Router's `route()`.
-pub(super) fn pages(sources: &Sources, file: &str, text: &str) -> Vec<Page> {
+/// How many routes around a route, and files around a file of routes, are followed.
+const MAX_DEPTH: usize = 16;
+
+/// Whether `file` may give routes to a router.
+pub(super) fn has_routes(file: &str, text: &str) -> bool {
+    let stem = stem_and_suffix(file).0;
+    stem == "routes"
+        || stem.ends_with(".routes")
+        || ["<Route", "Router(", "createRoute(", "RouterModule.for"].iter().any(|sign| text.contains(sign))
+}
+
+/// The routes that the `routers` declare. Those of a file that another loads as its children lie below that route.
+pub(super) fn pages(sources: &Sources, routers: &[&str]) -> Vec<Page> {
+    let declared: Vec<_> = routers.iter().map(|file| (*file, routes_in(sources, file))).collect();
+    let mount_of = |file: &str| {
+        // An Angular module is loaded in place of the routing module that it imports.
+        let is_it = |shown: &str| {
+            shown == file || shown.ends_with(".module.ts") && sources.importers(file).any(|it| it == shown)
+        };
+        let mut parents =
+            declared.iter().filter(|(parent, _)| *parent != file && sources.text(parent).contains("loadChildren"));
+        parents.find_map(|(parent, routes)| Some((*parent, routes.iter().find(|(shown, _)| is_it(shown))?.1.as_str())))
+    };
+    let mut pages = Vec::new();
+    for (router, routes) in &declared {
+        let mounts = std::iter::successors(mount_of(router), |(parent, _)| mount_of(parent)).take(MAX_DEPTH);
+        let prefix = mounts.fold(String::new(), |inner, (_, outer)| join(outer, &inner));
+        pages.extend(routes.iter().map(|(file, path)| Page {
+            file: file.clone(),
+            route: route(prefix.split('/').chain(path.split('/'))),
+            role: Role::Declared,
+        }));
+    }
+    pages
+}
+
+/// The code of each pair of braces without that of the pairs inside it, and the index of the pair around it.
+fn objects(text: &str) -> Vec<(String, Option<usize>)> {
+    let (mut objects, mut open) = (Vec::<(String, Option<usize>)>::new(), None);
+    for char in text.chars() {
+        match (char, open) {
+            ('{', outer) => {
+                objects.push((String::new(), outer));
+                open = Some(objects.len() - 1);
+            }
+            ('}', Some(at)) => open = objects[at].1,
+            (_, Some(at)) => objects[at].0.push(char),
+            (_, None) => {}
+        }
+    }
+    objects
+}
+
+/// The component file and the path of each route in `file`: a `<Route>` element, a route object, or a call of React
+/// Router's `route()`.
+fn routes_in(sources: &Sources, file: &str) -> Vec<(String, String)> {
+    let text = sources.text(file);
     let component = |code: &str| {
         let shown =
             pattern!(r#"(?-u)(?:element|[cC]omponent)\s*[=:]\s*[{(]?\s*<?([A-Z]\w*)|import\(["'](?u:([^"']+))"#);
@@ -31,23 +86,16 @@ pub(super) fn pages(sources: &Sources, file: &str, text: &str) -> Vec<Page> {
         let outward = std::iter::successors(Some(tag), |tag| tags.get(tag.parent?));
         add(outward.filter(|tag| tag.name == "Route").map(|tag| tag.attributes).collect());
     }
-    let mut open = Vec::new();
-    for (at, brace) in text.match_indices(['{', '}']) {
-        if brace == "}" {
-            open.pop();
-            continue;
-        }
-        let own = text[at + 1..].split(['{', '}']).next().unwrap_or_default();
-        open.push(own);
-        if own.contains("path:") || own.contains("index:") {
-            add(open.iter().rev().take(16).copied().collect());
-        }
+    let objects = objects(text);
+    for object in objects.iter().filter(|(code, _)| code.contains("path:") || code.contains("index:")) {
+        let outward = std::iter::successors(Some(object), |(_, outer)| objects.get((*outer)?));
+        add(outward.take(MAX_DEPTH).map(|(code, _)| code.as_str()).collect());
     }
     for call in pattern!(r#"(?:route\( *["']([^"']*)["'], *|index\( *)["']([^"']+)"#).captures_iter(text) {
         let path = call.get(1).map_or("", |path| path.as_str()).to_owned();
         found.extend(sources.resolve(file, &format!("./{}", &call[2])).map(|file| (file, path)));
     }
-    found.into_iter().map(|(file, path)| Page { file, route: route(path.split('/')), role: Role::Declared }).collect()
+    found
 }
 
 #[cfg(test)]

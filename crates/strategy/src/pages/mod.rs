@@ -5,7 +5,9 @@ mod links;
 
 pub use links::{LinkTo, left_to};
 
-use crate::imports::Sources;
+use std::collections::BTreeSet;
+
+use crate::imports::{Sources, template_of};
 use crate::path::{below, join, parent, stem_and_suffix};
 use crate::pattern;
 use crate::route::decoded;
@@ -95,15 +97,35 @@ pub fn of_app(sources: &Sources, root: &str, framework: &str) -> Vec<Page> {
         |tool: &str| framework.starts_with(tool) || has_config(tool) || manifest.contains(&format!("\"{tool}\""));
     // In other apps `pages/` is just a folder.
     let routes_by_file = ["next", "nuxt", "astro"].into_iter().any(uses);
-    let mut pages = Vec::new();
+    let templates: BTreeSet<_> = own().filter_map(|(file, ..)| template_of(sources, file)).collect();
+    let (mut pages, mut routers) = (Vec::new(), Vec::new());
     for (file, name, text) in own() {
-        let by_name = by_name(name, text, routes_by_file);
-        pages.extend(by_name.map(|(route, role)| Page { file: file.to_owned(), route, role }));
-        if text.contains("<Route") || text.contains("Router(") || stem_and_suffix(file).0 == "routes" {
-            pages.extend(declared::pages(sources, file, text));
-        }
+        // A component's template is not served at an address. Only the root component's is around every page.
+        let is_served =
+            |(route, role): &(String, Role)| !templates.contains(file) || route == "/" && *role == Role::Layout;
+        let own = by_file_route(text).or_else(|| by_name(name, text, routes_by_file).filter(is_served));
+        pages.extend(own.map(|(route, role)| Page { file: file.to_owned(), route, role }));
+        routers.extend(declared::has_routes(file, text).then_some(file));
     }
+    pages.extend(declared::pages(sources, &routers));
     pages
+}
+
+/// The route that a file of TanStack Router states for itself.
+fn by_file_route(text: &str) -> Option<(String, Role)> {
+    if pattern!(r"\bconst Route = createRootRoute").is_match(text) {
+        return Some(("/".to_owned(), Role::Layout));
+    }
+    let stated = pattern!(r#"\bcreate(?:Lazy)?FileRoute\(\s*["']([^"']*)"#).captures(text)?;
+    let is_pathless = |part: &str| part.starts_with(['_', '(']);
+    let role = match stated[1].rsplit('/').next() {
+        Some(last) if is_pathless(last) => Role::Declared,
+        // It has children, but one that is named `posts_` lies below its address and not inside it.
+        _ if text.contains("<Outlet") => Role::Declared,
+        _ => Role::Page,
+    };
+    let parts = stated[1].split('/').filter(|part| !is_pathless(part)).map(|part| part.trim_end_matches('_'));
+    Some((route(parts), role))
 }
 
 fn route<'a>(segments: impl Iterator<Item = &'a str>) -> String {
@@ -119,6 +141,8 @@ fn route<'a>(segments: impl Iterator<Item = &'a str>) -> String {
 /// A page or a layout whose folder is its route.
 fn in_folder(dir: &str, is_page: bool) -> (String, Role) {
     let role = match is_page {
+        // A `@slot` shows only where the layout around it chooses to put it.
+        _ if dir.split('/').any(|part| part.starts_with('@')) => Role::Declared,
         // `(.)photo` shows only over another page.
         true if dir.contains("(.") => Role::Declared,
         true => Role::Page,
@@ -192,6 +216,47 @@ mod tests {
             assert_eq!(by_name(file, "", true).map(|(route, _)| route).as_deref(), wanted, "{file}");
         }
         assert_eq!(by_name("src/pages/About.tsx", "", false), None);
+    }
+
+    fn listed(files: &[(&str, &str)]) -> Vec<String> {
+        let pages = of_app(&crate::fixtures::sources(files), "", "");
+        pages.iter().map(|page| format!("{} {:?} {}", page.route, page.role, page.file)).collect()
+    }
+
+    #[test]
+    fn a_slot_is_a_lead_and_no_proof() {
+        assert_eq!(listed(&[("app/team/@admin/page.tsx", "")]), ["/team Declared app/team/@admin/page.tsx"]);
+    }
+
+    #[test]
+    fn angular_has_its_routes_read_and_no_template_for_a_page() {
+        let routes = "import { Cart } from './cart';
+            export const routes: Routes = [
+              { path: 'cart', data: { title: 'Cart' }, component: Cart },
+              { path: 'admin', loadChildren: () => import('./admin.routes').then((m) => m.routes) }]";
+        let pages = listed(&[
+            ("src/app/app.routes.ts", routes),
+            ("src/app/admin.routes.ts", "[{ path: 'users/:id', loadComponent: () => import('./user') }]"),
+            ("src/app/cart.ts", "@Component({ templateUrl: 'cart.html' })"),
+            ("src/app/cart.html", "<h1>Cart</h1>"),
+            ("src/app/user.ts", ""),
+        ]);
+        let wanted = [
+            "/admin/users/: Declared src/app/user.ts",
+            "/cart Declared src/app/cart.ts",
+            "/admin Declared src/app/admin.routes.ts",
+        ];
+        assert_eq!(pages, wanted);
+    }
+
+    #[test]
+    fn a_tanstack_file_states_its_route() {
+        let of = |text: &str| listed(&[("src/routes/a.tsx", text)]).remove(0).replace(" src/routes/a.tsx", "");
+        assert_eq!(of("createFileRoute('/_auth/(shop)/posts_/$id/edit')({})"), "/posts/:/edit Page");
+        assert_eq!(of("createLazyFileRoute('/posts/')({})"), "/posts Page");
+        assert_eq!(of("createFileRoute('/_auth')({})"), "/ Declared");
+        assert_eq!(of("export const Route = createRootRoute({})"), "/ Layout");
+        assert_eq!(of("createRoute({ path: '/about', component: About })"), "/about Declared");
     }
 
     #[test]
