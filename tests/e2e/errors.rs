@@ -75,6 +75,72 @@ fn what_an_action_causes_fails_the_flow_however_late() {
 }
 
 #[test]
+fn the_timers_and_reads_that_an_action_leaves_are_seen_out() {
+    let failing = post("status=500");
+    // As lodash does, it sets its timer again until the clock agrees.
+    let debounce =
+        format!("const end=Date.now()+8000,go=()=>Date.now()<end?setTimeout(go,end-Date.now()):{failing};go()");
+    let countdown = format!("let n=8;const t=setInterval(()=>{{if(!--n){{clearInterval(t);{failing}}}}},1000)");
+    let watchdog = "let t;const arm=()=>{clearTimeout(t);t=setTimeout(()=>null.x,5000)};arm();setInterval(arm,3000)";
+    Twins::of(&SAVE)
+        .passes("toast", saving("setTimeout(()=>out.remove(),5000)"))
+        .passes("redirect", saving("setTimeout(()=>location='/',5000)"))
+        .passes("watchdog", saving(watchdog))
+        .passes("slow-poll", saving("setInterval(()=>fetch('/api/poll?status=500'),4000)"))
+        .breaks("request-failed", "debounce", saving(&debounce))
+        .breaks("request-failed", "countdown", saving(&countdown))
+        .breaks("request-failed", "slow-read", saving("fetch('/api/rows?status=500&delay=6000')"))
+        .breaks("uncaught-error", "throws", saving("setTimeout(()=>setTimeout(()=>null.x,3000),3000)"))
+        .breaks("error-alert", "alerts", saving("setTimeout(()=>out.textContent='Error: lost',4000)"))
+        .run();
+}
+
+#[test]
+fn the_apps_own_files_backends_streams_and_workers_must_work() {
+    let worker = |code: &str| format!("/api/w?type=text/javascript&body={code}");
+    let shared = |code: &str| saving(&format!("new SharedWorker('{}');await fetch('/api/x?delay=600')", worker(code)));
+    let service = |code: &str| {
+        let registered =
+            format!("await navigator.serviceWorker.register('{}')", worker(&format!("onmessage=e=>{code}")));
+        saving(&format!("const r={registered};(r.installing??r.active).postMessage(1);await fetch('/api/x?delay=600')"))
+    };
+    let socket = |path: &str| format!("new WebSocket('ws://'+location.host+'{path}')");
+    let signed = "fetch('@other/api/rows?status=500',{headers:{Authorization:'Basic a'}})";
+    let failed = "request-failed";
+    Twins::of(&SAVE)
+        .passes("open-stream", saving("new EventSource('/events')"))
+        .passes("open-socket", saving(&socket("/socket")))
+        .passes("socket-given-up", saving(&format!("{}.close()", socket("/hang"))))
+        .passes("socket-of-the-load", beside(&socket("/none")))
+        .passes("shared-worker", shared("0"))
+        .passes("service-worker", service("0"))
+        .breaks(failed, "api-port", saving("fetch('@beside/api/orders?status=500',{method:'POST'})"))
+        .breaks(failed, "backend", saving(signed))
+        .breaks(failed, "script", saving("") + "<script src=/none.js></script>")
+        .breaks(failed, "style", saving("") + "<link rel=stylesheet href=/none.css>")
+        .breaks(failed, "page-for-style", saving("") + "<link rel=stylesheet href='/api/a.css?type=text/html'>")
+        .breaks(failed, "stream-refused", saving("new EventSource('/api/s?status=403')"))
+        .breaks(failed, "socket-refused", saving(&socket("/none")))
+        .breaks("uncaught-error", "shared-worker-throws", shared("null.x"))
+        .breaks("console-error", "shared-worker-logs", shared("console.error(1)"))
+        .breaks("uncaught-error", "service-worker-throws", service("null.x"))
+        .breaks("console-error", "service-worker-logs", service("console.error(1)"))
+        .run();
+}
+
+#[test]
+fn a_first_compile_is_waited_for_behind_a_link_and_a_write() {
+    let compiled = "/api/next?delay=21000&type=text/html&body=Order+saved";
+    let server = Server::start()
+        .page("/link", &format!("<a href='{compiled}'>Save</a>"))
+        .page("/write", &saving(&post("delay=21000")));
+    let project = Project::at(&server.url, "step_timeout: 1s")
+        .flow("link", "", &["open, url: /link", SAVE[0], SAVE[1]])
+        .flow("write", "", &["open, url: /write", SAVE[0], SAVE[1]]);
+    project.uiproof(&["run", "--workers", "2"]).exits(0);
+}
+
+#[test]
 fn background_work_and_third_parties_are_notes() {
     let project = Twins::of(&SAVE)
         .passes("interval-poll", beside("setInterval(()=>fetch('/api/poll?status=500'),80)"))
@@ -83,7 +149,8 @@ fn background_work_and_third_parties_are_notes() {
         .passes("xhr-poll", beside("const go=()=>{const x=new XMLHttpRequest;x.open('GET','/api/p?status=500');x.onload=()=>setTimeout(go,100);x.send()};go()"))
         .passes("poll-from-the-start", beside("const poll=()=>fetch('/api/poll?status=500');poll();setInterval(poll,1900)"))
         .passes("own-globals", beside("const URL='/api/x',Text=1,Request=2;fetch(URL)"))
-        .passes("long-poll", beside("fetch('/hang')"))
+        .passes("long-poll", beside("fetch('/hang?transport=polling')"))
+        .passes("unnamed-long-poll", beside("fetch('/hang')"))
         .passes("streams", beside("new EventSource('/events');fetch('/events').then(r=>r.body.getReader().read())"))
         .passes("clock", beside("const c=document.body.appendChild(new Text);(function t(){c.data=performance.now();requestAnimationFrame(t)})()"))
         .passes("long-timer", saving("setTimeout(()=>null.x,60000)"))

@@ -164,3 +164,19 @@ fn a_state_check_needs_a_match_and_a_valid_selector() {
         .breaks("invalid-flow", "broken-selector", other)
         .run();
 }
+
+#[test]
+fn text_that_a_mask_hides_is_not_visible() {
+    let masked =
+        |mask: &str| format!("<h1>Trip</h1><div style='{mask}'><p style='height:60px'>Today</p><p>Gate 12</p></div>");
+    Twins::of(&["assert_text, expected: Gate 12"])
+        .passes("faded", masked("mask-image:linear-gradient(to right,#000 80%,transparent)"))
+        .passes("upper-half", masked("mask-image:linear-gradient(transparent 50%,#000 50%)"))
+        .breaks("check-failed", "all", masked("-webkit-mask-image:radial-gradient(transparent,transparent)"))
+        .breaks(
+            "check-failed",
+            "lower-half",
+            masked("mask-image:linear-gradient(#000 calc(50% - 9px),transparent 50%)"),
+        )
+        .run();
+}

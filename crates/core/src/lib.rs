@@ -28,6 +28,8 @@ pub mod ledger;
 pub mod lock;
 pub mod notification;
 pub mod observation;
+pub mod origins;
+pub mod phrase;
 pub mod probe;
 pub mod project;
 pub mod quoting;

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::origins;
+use crate::phrase::Matching;
+
 /// What a step wants to do with its target. It decides which elements can be meant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -73,12 +76,38 @@ pub struct Candidate {
     pub kind: ElementKind,
     /// Why it does not show, if it does not.
     pub hidden: Option<String>,
+    /// Whether the reason is its place or its size, so that no scrolling brings it into view.
+    pub out_of_reach: bool,
     /// Whether something else would take a click on it. Worked out only among several.
     pub covered: bool,
     /// Where it leads, if it is a link.
     pub address: Option<String>,
     /// Whether it is a link to the page that is already open.
     pub leads_here: bool,
+}
+
+/// A field that takes text, and what stands around it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Field {
+    /// Names it within its frame.
+    pub id: u32,
+    /// Names its frame.
+    pub frame: String,
+    /// For messages: `field "Name"`.
+    pub description: String,
+    /// Its text.
+    pub value: String,
+    /// The text in the box that it belongs to, such as its label and its chips.
+    pub nearby: String,
+    /// Its value and those of the fields that follow it closely, as the boxes of a code do.
+    pub row: Vec<String>,
+    /// Its `maxlength`.
+    pub max_length: Option<usize>,
+    /// Whether it is the hidden field of a code editor, whose text is `nearby`.
+    pub is_editor: bool,
+    /// Whether it has held another value since it was last read.
+    pub has_changed: bool,
 }
 
 /// A combobox that is no `<select>`.
@@ -127,6 +156,8 @@ pub struct ElementState {
     pub old: bool,
     /// Its visible text, where that was asked for.
     pub text: String,
+    /// The same text as it is read: a line for each box, and a space where words are drawn apart.
+    pub lines: String,
     /// Its value, if it is a field and the text was asked for.
     pub value: Option<String>,
 }
@@ -238,7 +269,7 @@ pub enum Resource {
     Code,
     /// An image or a font.
     Picture,
-    /// An event stream, audio or video.
+    /// An event stream, a socket or a message on it, audio or video.
     Stream,
     /// Anything else.
     Other,
@@ -261,6 +292,12 @@ pub struct Request {
     pub failure: Option<String>,
     /// Whether it came from a timer that repeats or is long, or from a stream's message.
     pub background: bool,
+    /// Whether the answer says no in its body, whatever its status.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_refused_in_body: bool,
+    /// Whether the page has looked at the answer. Known only for the writes of inputs.
+    #[serde(skip)]
+    pub is_answer_read: bool,
     /// What set it off.
     #[serde(skip)]
     pub trigger: Trigger,
@@ -324,6 +361,8 @@ pub struct Alert {
     pub text: String,
     /// Whether its class or attributes mark it as an error.
     pub marked: bool,
+    /// Whether they mark it as a success.
+    pub success: bool,
     /// Whether it is only a status line or a toast, which often has harmless things to say about errors.
     pub polite: bool,
     /// Whether a check has asked about this very element.
@@ -333,18 +372,46 @@ pub struct Alert {
 }
 
 /// Text that became visible, and may have gone again.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
 pub struct Flash {
     /// The text.
     pub text: String,
+    /// The same as it is read: a line for each box, and a space where words are drawn apart.
+    pub lines: String,
+    /// Whether its colour or its markup is that of an error.
+    pub marked: bool,
     /// The [`Activity::clock`] when it showed.
+    pub at: u64,
+    /// The step during or after which it showed, from 1.
+    pub step: usize,
+}
+
+impl Flash {
+    /// Whether it says `phrase`.
+    pub fn says(&self, phrase: &str, matching: Matching) -> bool {
+        matching.finds(&self.lines, phrase) || matching.finds(&self.text, phrase)
+    }
+}
+
+/// Text that showed ahead of the answer to a write, and that the answer took away.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub struct Withdrawal {
+    /// The text, as in [`Flash::lines`].
+    pub lines: String,
+    /// What its element has in its place.
+    pub left: String,
+    /// The method and the address of the request that was answered.
+    pub request: String,
+    /// The [`Activity::clock`] when it went.
     pub at: u64,
 }
 
-/// A native `alert`, `confirm` or `prompt`.
+/// A native `alert`, `confirm` or `prompt`, or the browser's question about leaving a page.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Dialog {
-    /// `alert`, `confirm` or `prompt`.
+    /// `alert`, `confirm`, `prompt` or [`Dialog::LEAVE_PROMPT`].
     pub kind: String,
     /// Its text.
     pub message: String,
@@ -352,6 +419,16 @@ pub struct Dialog {
     pub planned: bool,
     /// The step during or after which it opened, from 1.
     pub step: usize,
+}
+
+impl Dialog {
+    /// The kind of the browser's question about leaving a page.
+    pub const LEAVE_PROMPT: &str = "beforeunload";
+
+    /// Whether it is that question.
+    pub fn is_leave_prompt(&self) -> bool {
+        self.kind == Self::LEAVE_PROMPT
+    }
 }
 
 /// All that a flow's tabs and frames have done so far.
@@ -367,6 +444,10 @@ pub struct Activity {
     pub alerts: Vec<Alert>,
     /// The latest texts that appeared.
     pub flashes: Vec<Flash>,
+    /// The texts that answers took away.
+    pub withdrawals: Vec<Withdrawal>,
+    /// The origins that the page has shown to be the app's: its dev server, and those that it sends credentials to.
+    pub backends: Vec<String>,
     /// The native dialogs.
     pub dialogs: Vec<Dialog>,
     /// How many lines, and requests that went well, were dropped to keep within the limits.
@@ -376,6 +457,12 @@ pub struct Activity {
 }
 
 impl Activity {
+    /// Whether `url` belongs to an app that is known to be at `app_origins`.
+    pub fn is_own(&self, app_origins: &[String], url: &str) -> bool {
+        let as_http = url.strip_prefix("ws").map(|rest| format!("http{rest}"));
+        origins::is_same_site(app_origins, url) || origins::is_within(&self.backends, as_http.as_deref().unwrap_or(url))
+    }
+
     /// The status of the latest page that a tab asked for after the clock stood at `since`, once it has one.
     pub fn page_status(&self, since: u64) -> Option<u16> {
         self.requests.iter().rfind(|request| request.resource == Resource::Page && request.began > since)?.status

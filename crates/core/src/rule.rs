@@ -54,7 +54,7 @@ macro_rules! rules {
 
 rules! {
     CheckFailed "check-failed" Declared "A check of the flow does not hold." => "mend the app, or the check if the app is right",
-    ActionFailed "action-failed" Declared "A control is covered, disabled or did not take its input." => "make the control usable at this point",
+    ActionFailed "action-failed" Declared "A control is covered, disabled or did not take its input." => "fix the control, or the step if the control is meant to be so",
     DataMismatch "data-mismatch" Declared "A read-back disagrees with the flow or the screen." => "compare the data with the screen",
     ScreenshotChanged "screenshot-changed" Declared "The screen differs from its baseline." => "look at the diff image; if the change is meant, accept it with `uiproof review` or --update-baselines",
     ScreenshotRejected "screenshot-rejected" Declared "A reviewer has rejected a screenshot that has no baseline." => "mend the app, or change the decision with `uiproof review --all`",

@@ -9,33 +9,7 @@ use uiproof_core::rule::Rule;
 use uiproof_core::text::{mentions, normalize};
 
 use crate::errors::Terms;
-
-fn pattern(source: &str) -> Regex {
-    // ASCII word boundaries keep these quick to build, which every run pays for.
-    crate::pattern(&source.replace(r"\b", r"(?-u:\b)"))
-}
-
-/// `text` in lower case, without the phrases that deny an error: "no errors", "0 failed", "cannot be undone".
-fn affirmed(text: &str) -> String {
-    static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b(?:no|0|zero|without|aucune?|pas d'|pas de message d'|keine?) ?(?:[a-z]+ )?(?:errors?|failures?|failed|erreurs?|fehler)\b|\b(?:errors?|failures?|failed): ?0\b|can(?:no|')t be (?:undone|reversed|changed|recovered)|error[- ]free",
-        )
-    });
-    DENIAL.replace_all(&normalize(text).to_lowercase(), "").into_owned()
-}
-
-/// Whether `text` reports that something went wrong.
-pub fn reports_error(text: &str) -> bool {
-    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"\b(?:[a-z]*error|errors|failed|failure|exception|went wrong|could ?n[o']t|unable to|invalid|incorrect|wrong|denied",
-            r"|forbidden|unauthori[sz]ed|not (?:found|saved|allowed|sent)|timed out|unavailable|oops",
-            r"|erreur|impossible de|fehler|fehlgeschlagen|errore|erro|no se pudo)\b|échec|échoué|エラー|错误|失败|ошибка"
-        ))
-    });
-    WORDS.is_match(&affirmed(text))
-}
+use crate::wording::{affirmed, pattern, reports_error};
 
 fn is_error(alert: &Alert) -> bool {
     // A status line often counts or quotes errors, so it must open with one.
@@ -46,7 +20,8 @@ fn is_error(alert: &Alert) -> bool {
     });
     let plain = affirmed(&alert.text);
     let is_marked = alert.marked && plain.len() == normalize(&alert.text).to_lowercase().len();
-    is_marked || if alert.polite { OPENING.is_match(&plain) } else { reports_error(&alert.text) }
+    let is_mild = alert.polite || alert.success;
+    is_marked || reports_error(&alert.text) && (!is_mild || OPENING.is_match(&plain))
 }
 
 /// Whether a step that checks for `expected` means this alert. A word that merely occurs in it does not.
@@ -99,6 +74,8 @@ mod tests {
         {
             assert!(!fails(alert(text), &[]), "{text}");
         }
+        assert!(!fails(Alert { success: true, ..alert("Your error budget is 2%") }, &[]));
+        assert!(fails(Alert { success: true, ..alert("Error: no budget") }, &[]));
         assert!(fails(Alert { marked: true, ..alert("That name is taken") }, &[]));
         assert!(!fails(Alert { marked: true, ..alert("This cannot be undone") }, &[]));
     }

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 use uiproof_core::flow::{Claim, Literal, json_path};
 use uiproof_core::observation::Matches;
+use uiproof_core::phrase::Matching;
 use uiproof_core::template::Bindings;
 use uiproof_core::text::counted;
 
@@ -31,7 +32,14 @@ pub fn selected(data: &Json, path: &str) -> String {
 }
 
 /// Judges `claim` on the values at `path`. `screen` has the matches of the claim's selector, if it has one.
-pub fn judge(data: &Json, path: &str, claim: &Claim, screen: &Matches, bindings: &Bindings) -> Outcome {
+pub fn judge(
+    data: &Json,
+    path: &str,
+    claim: &Claim,
+    screen: &Matches,
+    bindings: &Bindings,
+    matching: Matching,
+) -> Outcome {
     let values = match values_at(data, path) {
         Ok(values) => values,
         Err(why) => return Outcome::Unobserved(why),
@@ -61,8 +69,8 @@ pub fn judge(data: &Json, path: &str, claim: &Claim, screen: &Matches, bindings:
         }
         Claim::Contains(part) => {
             let part = part.render(bindings);
-            let within_text = matches!(values[..], [Json::String(text)] if !selects_many && text.contains(&part));
-            Outcome::of(within_text || items.iter().any(|item| equals(item, &part)), seen())
+            let has_it = |item: &&Json| item.as_str().is_some_and(|text| matching.finds_in_case(text, &part));
+            Outcome::of(items.iter().any(|item| equals(item, &part) || has_it(item)), seen())
         }
         Claim::Count(count) => Outcome::of(items.len() == *count, format!("it has {}", items.len())),
         Claim::Exists(exists) => Outcome::of(values.iter().any(|value| !value.is_null()) == *exists, seen()),
@@ -133,7 +141,15 @@ fn text_agrees(values: &[&Json], screen: &Matches) -> Outcome {
         _ if values.len() == texts.len() => values.iter().copied().zip(texts.iter().copied()).collect(),
         _ => return Outcome::Wrong(format!("the data has {}, and the screen shows {}", values.len(), texts.len())),
     };
-    match pairs.iter().find(|(value, text)| !text_shows(text, value)) {
+    let is_negated = |value: &str, text: &str| {
+        let lines = screen.elements.iter().filter(|element| element.text == text).map(|element| element.lines.as_str());
+        Matching::Substring.finds(text, value) && !lines.chain([text]).any(|text| Matching::Words.finds(text, value))
+    };
+    let shows = |text: &str, value: &Json| {
+        let words = value.as_str().filter(|words| words.starts_with(char::is_alphabetic));
+        text_shows(text, value) && !words.is_some_and(|words| is_negated(words, text))
+    };
+    match pairs.iter().find(|(value, text)| !shows(text, value)) {
         Some((value, text)) => Outcome::Wrong(format!("the data has {value}, and the screen shows \"{text}\"")),
         None => Outcome::Held(format!("the screen shows {}", counted(pairs.len(), "value"))),
     }
@@ -145,7 +161,7 @@ mod tests {
     use serde_json::json;
 
     fn holds(check: &str, texts: &[&str]) -> bool {
-        let data = json!({"orders": [{"name": "Kitchen", "code": "007"}, {"name": "Hall", "code": "8"}], "none": [], "total": 1234.5, "n": 2, "gone": null});
+        let data = json!({"orders": [{"name": "Kitchen", "code": "007"}, {"name": "Hall", "code": "8"}], "none": [], "notes": ["unpaid", "green tea"], "total": 1234.5, "n": 2, "gone": null});
         checked(&data, check, texts).holds()
     }
 
@@ -161,7 +177,8 @@ mod tests {
             "path: $.gone, equals: null",
             "path: '$.orders[*].name', equals: [Kitchen, Hall]",
             "path: '$.orders[*].name', contains: Hall",
-            "path: '$.orders[0].name', contains: itch",
+            "path: '$.orders[0].name', contains: Kitchen",
+            "path: $.notes, contains: green",
         ] {
             assert!(holds(check, &[]), "{check}");
         }
@@ -173,6 +190,8 @@ mod tests {
             "path: '$.none[*]', equals: Hall",
             "path: '$.orders[*].name', equals: Hall",
             "path: '$.orders[*].name', contains: Hal",
+            "path: '$.orders[0].name', contains: itch",
+            "path: '$.notes[*]', contains: paid",
             "path: '$.orders[0].code', equals: 7",
             "path: $.missing, equals: null",
         ] {
@@ -187,6 +206,7 @@ mod tests {
         assert!(
             !holds(names, &["Hall", "Kitchen"])
                 && !holds(names, &["Kitchen", "Hallway"])
+                && !holds(names, &["Kitchen", "Not Hall"])
                 && !holds(names, &["Kitchen"])
                 && !holds(names, &[])
         );

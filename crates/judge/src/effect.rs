@@ -2,7 +2,8 @@
 
 use uiproof_core::flow::{DomChange, EffectKind};
 use uiproof_core::observation::{Activity, Request, Trigger};
-use uiproof_core::text::{mentions, normalize};
+use uiproof_core::phrase::Matching;
+use uiproof_core::text::normalize;
 
 use crate::errors::Terms;
 use crate::{Outcome, address};
@@ -99,11 +100,13 @@ pub fn witness(effect: &EffectKind, before: &Baseline, activity: &Activity, url:
             Outcome::Wrong(format!("the address was {url} before the first action too"))
         }
         EffectKind::Url(_) => Outcome::Held(url.to_owned()),
-        EffectKind::Console(text) => match activity.log.iter().rev().find(|entry| mentions(&entry.text, text)) {
-            Some(entry) if entry.at > before.clock => Outcome::Held(entry.text.clone()),
-            Some(_) => unless_dropped("it was logged only before the first action".to_owned()),
-            None => unless_dropped("it was not logged".to_owned()),
-        },
+        EffectKind::Console(text) => {
+            match activity.log.iter().rev().find(|entry| Matching::Words.finds(&entry.text, text)) {
+                Some(entry) if entry.at > before.clock => Outcome::Held(entry.text.clone()),
+                Some(_) => unless_dropped("it was logged only before the first action".to_owned()),
+                None => unless_dropped("it was not logged".to_owned()),
+            }
+        }
         EffectKind::Dom { .. } => Outcome::Unobserved("the page was not looked at".to_owned()),
     }
 }

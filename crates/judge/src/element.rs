@@ -2,12 +2,13 @@
 
 use uiproof_core::expectation::Expectation;
 use uiproof_core::observation::{ElementState, Matches};
+use uiproof_core::phrase::Matching;
 use uiproof_core::text::normalize;
 
 use crate::Outcome;
 
 /// Judges `expectation` on what the selector matches.
-pub fn judge(expectation: &Expectation, matches: &Matches) -> Outcome {
+pub fn judge(expectation: &Expectation, matches: &Matches, matching: Matching) -> Outcome {
     if matches.scope_missing {
         return Outcome::Missing("nothing on the page matches `within`".to_owned());
     }
@@ -54,7 +55,13 @@ pub fn judge(expectation: &Expectation, matches: &Matches) -> Outcome {
         }
         (_, Some(first), _) if visible.is_empty() => Outcome::Missing(unseen(first)),
         (Expectation::TextContains(part), ..) => {
-            any_reads(visible.iter().map(|one| one.text.as_str()), |text| text.contains(&normalize(part)))
+            // The lines tell where a clause ends, and the text where an icon or a margin parts a word.
+            let says =
+                |one: &&&ElementState| [&one.text, &one.lines].iter().any(|text| matching.finds_in_case(text, part));
+            match visible.iter().find(says) {
+                Some(one) => Outcome::Held(format!("\"{}\"", one.text)),
+                None => any_reads(visible.iter().map(|one| one.text.as_str()), |_| false),
+            }
         }
         (Expectation::TextEquals(whole), ..) => {
             any_reads(visible.iter().map(|one| one.text.as_str()), |text| text == normalize(whole))
@@ -108,7 +115,7 @@ mod tests {
     ];
 
     fn holding(matches: &Matches) -> String {
-        let holds = |name: &&str| judge(&Expectation::parse(name).unwrap(), matches).holds();
+        let holds = |name: &&str| judge(&Expectation::parse(name).unwrap(), matches, Matching::Words).holds();
         ALL.into_iter().filter(holds).collect::<Vec<_>>().join(" ")
     }
 
@@ -134,7 +141,7 @@ mod tests {
     #[test]
     fn absence_is_not_claimed_over_a_blind_spot_or_a_missing_scope() {
         let blind = Matches { blind_spots: vec!["a frame has not loaded".into()], ..Matches::default() };
-        assert!(matches!(judge(&Expectation::Absent, &blind), Outcome::Unobserved(_)));
+        assert!(matches!(judge(&Expectation::Absent, &blind, Matching::Words), Outcome::Unobserved(_)));
         assert_eq!(holding(&Matches { scope_missing: true, ..Matches::default() }), "");
     }
 }

@@ -7,6 +7,7 @@ use uiproof_core::flow::{Allowances, EffectKind};
 use uiproof_core::observation::{Activity, LogEntry, LogKind, Request, Resource, Trigger};
 use uiproof_core::rule::Rule;
 
+use crate::refusal::Sighting;
 use crate::{address, effect};
 
 const MAX_NOTES: usize = 12;
@@ -26,6 +27,8 @@ pub struct Terms {
     pub effects: Vec<EffectKind>,
     /// The [`Activity::clock`] at which each positive check of a page's content held.
     pub confirmations: Vec<u64>,
+    /// What those checks have found that was new.
+    pub sightings: Vec<Sighting>,
     /// Stretches of that clock in which nothing counts, such as a visit with a session that had expired.
     pub excused: Vec<std::ops::Range<u64>>,
 }
@@ -48,6 +51,8 @@ impl Terms {
     /// `POST /api/orders returned 500`.
     pub fn describe(&self, request: &Request) -> String {
         let outcome = match (request.status, &request.failure) {
+            (Some(status), _) if request.is_refused_in_body => format!("returned {status} with an error in its body"),
+            (None, _) if request.is_refused_in_body => "was answered with an error".to_owned(),
             (Some(status), failure) if status >= 400 || failure.is_none() => format!("returned {status}"),
             (_, Some(failure)) => format!("failed with {failure}"),
             _ => "has no answer".to_owned(),
@@ -87,6 +92,7 @@ pub fn review(activity: &Activity, terms: &Terms) -> Review {
                 let (list, message) = match (rule, request.resource) {
                     (Rule::RequestPending, _) => (&mut of_requests, "a write was never answered"),
                     (_, Resource::Page) => (&mut of_pages, "the page did not load"),
+                    (_, Resource::Code) => (&mut of_requests, "a script or a style sheet did not load"),
                     _ => (&mut of_requests, "a request failed"),
                 };
                 list.push(Finding::new(rule, message).actual(terms.describe(request)).in_step(request.step));
@@ -126,12 +132,42 @@ pub fn review(activity: &Activity, terms: &Terms) -> Review {
     review
 }
 
-/// The first write of the app that an input sent, and that was refused with a 4xx after the clock stood at `since`.
-pub fn refused_write<'a>(activity: &'a Activity, terms: &Terms, since: u64) -> Option<&'a Request> {
+/// The writes that inputs have sent to the app, by request or over a socket.
+pub fn input_writes<'a>(activity: &'a Activity, terms: &Terms) -> Vec<&'a Request> {
     let judge = Judge::new(activity, terms);
-    let is_refused = |request: &&Request| matches!(request.status, Some(400..500)) && request.answered > Some(since);
-    let is_meant = |request: &Request| judge.is_declared(request) || terms.lifts(Rule::WriteRefused, request.step);
-    activity.requests.iter().filter(is_refused).find(|request| judge.is_input_write(request) && !is_meant(request))
+    activity.requests.iter().filter(|request| judge.is_input_write(request) && !is_telemetry(request)).collect()
+}
+
+/// Those of them that the app has refused, unless the flow means that or the page has sent them again with success.
+pub fn refused_writes<'a>(activity: &'a Activity, terms: &Terms) -> Vec<&'a Request> {
+    let (judge, writes) = (Judge::new(activity, terms), input_writes(activity, terms));
+    let is_refused = |write: &Request| matches!(write.status, Some(400..500)) || write.is_refused_in_body;
+    // After a new token, or as the creation of what could not be updated.
+    let makes_good = |write: &Request, later: &Request| {
+        let [first, second] = [write, later].map(Request::endpoint);
+        let is_parent = |outer: &str, inner: &str| inner.rsplit_once('/').is_some_and(|(parent, _)| parent == outer);
+        let is_accepted = later.status.is_some_and(|status| status < 400) && !later.is_refused_in_body;
+        is_accepted
+            && later.step == write.step
+            && Some(later.began) > write.answered
+            && (first == second || is_parent(first, second) || is_parent(second, first))
+    };
+    let is_meant = |write: &Request| {
+        judge.is_declared(write) && !write.is_refused_in_body || terms.lifts(Rule::WriteRefused, write.step)
+    };
+    let counts = |write: &&Request| !is_meant(write) && !writes.iter().any(|later| makes_good(write, later));
+    writes.iter().copied().filter(|write| is_refused(write)).filter(counts).collect()
+}
+
+/// Whether a request only tells of the user's doings. A host's own analytics are often missing on a dev server.
+fn is_telemetry(request: &Request) -> bool {
+    const SEGMENTS: [&str; 9] =
+        ["analytics", "telemetry", "beacon", "collect", "ingest", "vitals", "_vercel", "cdn-cgi", "monitoring"];
+    let path: Vec<_> = request.endpoint().split('/').skip(3).collect();
+    // `/analytics/reports` is a feature, and `/analytics` a sink.
+    path.iter()
+        .enumerate()
+        .any(|(at, segment)| SEGMENTS.contains(segment) && (at + 1 == path.len() || segment.contains(['_', '-'])))
 }
 
 /// The first write of the app that an input sent, and that was still open when the clock stood at `at`.
@@ -189,6 +225,13 @@ pub fn accepted_write(activity: &Activity, terms: &Terms) -> Option<String> {
     activity.requests.iter().find(may_be_accepted).map(named).or_else(unrecorded)
 }
 
+/// Whether an input has opened a stream or a socket that never began. One that breaks off later is reconnected.
+fn is_refused_stream(request: &Request) -> bool {
+    // Socket.IO goes on polling if it cannot upgrade.
+    let is_upgrade = request.url.contains("transport=websocket&sid=");
+    request.trigger == Trigger::Input && request.status.is_none_or(|status| status >= 400) && !is_upgrade
+}
+
 enum Verdict {
     Fine,
     Note(&'static str),
@@ -198,25 +241,15 @@ enum Verdict {
 struct Judge<'a> {
     activity: &'a Activity,
     terms: &'a Terms,
-    origins: Vec<String>,
 }
 
 impl<'a> Judge<'a> {
     fn new(activity: &'a Activity, terms: &'a Terms) -> Self {
-        // A backend's pages often take their scripts from a dev server on another port.
-        let dev_servers = activity.requests.iter().filter(|request| request.endpoint().ends_with("/@vite/client"));
-        let origins = terms
-            .origins
-            .iter()
-            .cloned()
-            .chain(dev_servers.filter_map(|request| address::origin(&request.url)))
-            .collect();
-        Self { activity, terms, origins }
+        Self { activity, terms }
     }
 
     fn is_own(&self, url: &str) -> bool {
-        let url = url.trim_start_matches("blob:");
-        self.origins.iter().any(|origin| url.strip_prefix(origin).is_some_and(|rest| rest.starts_with('/')))
+        self.activity.is_own(&self.terms.origins, url)
     }
 
     /// An error is another party's only if every script on its stack is. One without a stack is the app's.
@@ -229,7 +262,7 @@ impl<'a> Judge<'a> {
     }
 
     fn is_input_write(&self, request: &Request) -> bool {
-        let is_data = matches!(request.resource, Resource::Data | Resource::Page | Resource::Frame);
+        let is_data = matches!(request.resource, Resource::Data | Resource::Page | Resource::Frame | Resource::Stream);
         is_data
             && request.is_write()
             && request.trigger == Trigger::Input
@@ -260,8 +293,9 @@ impl<'a> Judge<'a> {
         let is_refused = matches!(request.status, Some(400..500));
         let is_broken = !is_refused && (failure.is_some() || request.status >= Some(500));
         if request.answered.is_none() {
-            let is_awaited =
-                self.is_input_write(request) || request.resource == Resource::Page && self.is_own(&request.url);
+            // Many a message on a socket is not meant to be answered.
+            let is_awaited = self.is_input_write(request) && request.resource != Resource::Stream
+                || request.resource == Resource::Page && self.is_own(&request.url);
             return if is_awaited { Verdict::Broken(Rule::RequestPending) } else { Verdict::Fine };
         }
         if !is_refused && !is_broken || self.is_declared(request) {
@@ -275,9 +309,11 @@ impl<'a> Judge<'a> {
             .is_some_and(|name| name.starts_with("favicon") || name.starts_with("apple-touch-icon"))
         {
             Verdict::Note("favicon")
-        } else if request.resource == Resource::Stream || self.is_poll(request) {
+        } else if self.is_poll(request) || request.resource == Resource::Stream && !is_refused_stream(request) {
             Verdict::Note("background")
-        } else if is_broken {
+        } else if is_refused && is_telemetry(request) {
+            Verdict::Note("analytics")
+        } else if is_broken || matches!(request.resource, Resource::Code | Resource::Stream) {
             Verdict::Broken(Rule::RequestFailed)
         } else if request.resource == Resource::Page && !self.is_confirmed(request) {
             Verdict::Broken(Rule::ErrorPage)
@@ -336,7 +372,7 @@ mod tests {
         }
         let harmless = [
             vec![sent("POST", 422), to("http://a.test/favicon.ico", sent("GET", 500)), failed("net::ERR_ABORTED")],
-            vec![to("http://a.test.example/a", sent("POST", 500)), to("http://a.test:81/a", sent("POST", 500))],
+            vec![to("http://a.test.example/a", sent("POST", 500))],
             vec![
                 on_load(to("http://a.test/a?n=1", sent("GET", 500))),
                 background(to("http://a.test/a?n=2", sent("GET", 500))),

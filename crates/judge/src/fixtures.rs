@@ -7,6 +7,7 @@ use uiproof_core::flow::{self, Action, Flow, NoIncludes, ReadBack};
 use uiproof_core::input::Source;
 use uiproof_core::judging::ShownValue;
 use uiproof_core::observation::{Candidate, ElementKind, ElementState, Fit, Letter, Matches, Request, Trigger};
+use uiproof_core::phrase::Matching;
 use uiproof_core::template::Bindings;
 
 use crate::errors::Terms;
@@ -33,7 +34,7 @@ pub fn checked(data: &Json, check: &str, texts: &[&str]) -> Outcome {
     let (blind_spots, shown): (Vec<_>, Vec<_>) = texts.iter().map(ToString::to_string).partition(|text| text == "?");
     let elements = shown.into_iter().map(|text| ElementState { text, ..ElementState::default() }).collect();
     let screen = Matches { elements, blind_spots, ..Matches::default() };
-    data::judge(data, &check.path.unbound(), &check.claim, &screen, &Bindings::default())
+    data::judge(data, &check.path.unbound(), &check.claim, &screen, &Bindings::default(), Matching::Words)
 }
 
 pub fn shown(id: &str, value: Json) -> ShownValue {
@@ -42,7 +43,18 @@ pub fn shown(id: &str, value: Json) -> ShownValue {
 
 pub fn candidate(id: u32, fit: Fit, kind: ElementKind) -> Candidate {
     let (frame, description) = (String::new(), format!("#{id}"));
-    Candidate { id, frame, description, fit, kind, hidden: None, covered: false, address: None, leads_here: false }
+    Candidate {
+        id,
+        frame,
+        description,
+        fit,
+        kind,
+        hidden: None,
+        out_of_reach: false,
+        covered: false,
+        address: None,
+        leads_here: false,
+    }
 }
 
 /// Those of an app at `http://a.test`.

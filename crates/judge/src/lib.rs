@@ -1,13 +1,13 @@
 //! Turns observations into verdicts. It reads no clock, file or network, so every rule is tested without a browser.
 //!
 //! ```
-//! use uiproof_core::{expectation::Expectation, observation::Matches};
+//! use uiproof_core::{expectation::Expectation, observation::Matches, phrase::Matching};
 //! use uiproof_judge::{Outcome, element};
 //!
 //! // A mistyped selector matches nothing: that is "absent", but it is not "hidden".
 //! let nothing = Matches::default();
-//! assert!(matches!(element::judge(&Expectation::Absent, &nothing), Outcome::Held(_)));
-//! assert!(matches!(element::judge(&Expectation::Hidden, &nothing), Outcome::Missing(_)));
+//! assert!(matches!(element::judge(&Expectation::Absent, &nothing, Matching::Words), Outcome::Held(_)));
+//! assert!(matches!(element::judge(&Expectation::Hidden, &nothing, Matching::Words), Outcome::Missing(_)));
 //! ```
 
 pub mod address;
@@ -21,6 +21,7 @@ mod date;
 pub mod effect;
 pub mod element;
 pub mod errors;
+pub mod field;
 #[cfg(test)]
 mod fixtures;
 pub mod mail;
@@ -30,10 +31,12 @@ mod number;
 pub mod pixels;
 pub mod probe;
 pub mod reading;
+pub mod refusal;
 pub mod ruling;
 pub mod screen;
 pub mod target;
 mod value;
+pub mod wording;
 
 /// How one check went. Each case says what was seen.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Which element a target means, and whether a field took its text.
+//! Which element a target means.
 
 use uiproof_core::finding::Finding;
 use uiproof_core::observation::{Candidate, ElementKind, Fit, Purpose};
@@ -9,7 +9,16 @@ use uiproof_core::text::{excerpt, normalize};
 pub fn choose<'c>(target: &str, purpose: Purpose, candidates: &'c [Candidate]) -> Result<&'c Candidate, Box<Finding>> {
     let shown = || candidates.iter().filter(|candidate| candidate.hidden.is_none());
     let missing = |hidden: Option<&Candidate>| {
-        let finding = Finding::new(Rule::TargetMissing, format!("no visible control matches \"{target}\""));
+        // The flow names it well, so editing the flow would not help.
+        let is_pushed_away = |one: &Candidate| {
+            one.out_of_reach
+                && one.fit <= Fit::Selector
+                && matches!(one.kind, ElementKind::Control | ElementKind::Field)
+        };
+        let finding = match hidden.is_some_and(is_pushed_away) {
+            true => Finding::new(Rule::ActionFailed, format!("nobody can reach \"{target}\"")),
+            false => Finding::new(Rule::TargetMissing, format!("no visible control matches \"{target}\"")),
+        };
         match hidden.and_then(|one| Some((&one.description, one.hidden.as_ref()?))) {
             Some((description, reason)) => Box::new(finding.actual(format!("{description} is there, but {reason}"))),
             None => Box::new(finding),
@@ -66,19 +75,6 @@ pub fn nearest<'c>(target: &str, controls: &'c [String]) -> Vec<&'c str> {
     scored.into_iter().take(4).map(|(_, control)| control).collect()
 }
 
-/// Whether a field that now has `value` took `typed`. An input mask may add its own marks and change the case.
-pub fn took_text(typed: &str, value: &str) -> bool {
-    let essence = |text: &str| -> String {
-        normalize(text).chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-    };
-    let marks = |text: &str| text.chars().filter(|c| !c.is_alphanumeric() && !c.is_whitespace()).count();
-    let is_formatted =
-        essence(typed) == essence(value) && (marks(value) >= marks(typed) || typed.chars().all(|c| !c.is_alphabetic()));
-    let is_same_number = typed.trim().parse::<f64>().is_ok_and(|number| crate::number::shows(value, number));
-    let is_number = typed.trim().parse::<f64>().is_ok() && typed.contains(['.', '-']);
-    normalize(typed) == normalize(value) || is_same_number || is_formatted && !is_number
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -128,15 +124,10 @@ mod tests {
     }
 
     #[test]
-    fn a_mask_may_format_but_not_drop() {
-        for (typed, value) in [("5551234567", "(555) 123-4567"), ("ab12", "AB-12"), ("1234.5", "$1,234.50"), ("", "")] {
-            assert!(took_text(typed, value), "{typed}");
-        }
-        for (typed, value) in
-            [("Ada Lovelace", "Ada L"), ("a@b.test", "abtest"), ("12.5", "125"), ("-5", "5"), ("Ada", ""), ("", "old")]
-        {
-            assert!(!took_text(typed, value), "{typed}");
-        }
+    fn a_control_that_is_pushed_off_the_screen_is_the_apps_fault() {
+        let away = |fit| Candidate { hidden: Some("off".into()), out_of_reach: true, ..candidate(1, fit, Control) };
+        assert_eq!(chosen(&[away(Fit::Exact)]), Err(Rule::ActionFailed));
+        assert_eq!(chosen(&[away(Fit::Partial)]), Err(Rule::TargetMissing));
     }
 
     proptest! {

@@ -4,6 +4,7 @@
 // Taken before the page, or `causes.js`, can replace them.
 const native = {
   setTimeout: window.setTimeout.bind(window),
+  clearTimeout: window.clearTimeout.bind(window),
   requestAnimationFrame: window.requestAnimationFrame.bind(window),
   queueMicrotask: window.queueMicrotask.bind(window),
   now: performance.now.bind(performance),

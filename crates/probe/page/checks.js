@@ -62,6 +62,12 @@ function inspectMatches({ selector, within, text, exhaustive, typed }) {
       if (!hidden) seen++;
       if (!exhaustive) askedFor.add(element);
       const isLabelOnly = element.localName === "title" || element instanceof HTMLOptionElement;
+      const isRead = text && !isLabelOnly;
+      const runs = !isRead
+        ? []
+        : index < 50
+          ? readableRuns(element, { typed: isTextField(element) ? [] : typed })
+          : gatherText(element, { typed }).runs;
       return {
         description: index < 5 ? describe(element) : element.localName,
         hidden: element.localName === "title" && text ? null : hidden,
@@ -70,13 +76,8 @@ function inspectMatches({ selector, within, text, exhaustive, typed }) {
         checked: isChecked(element),
         focused: element === focusedElement(),
         old: !hidden && !exhaustive && seen <= 20 && predatesInput(element),
-        text: !text
-          ? ""
-          : isLabelOnly
-            ? tidy(normalize(element.textContent ?? ""))
-            : index < 50
-              ? readableText(element, { typed: isTextField(element) ? [] : typed })
-              : tidy(gatherText(element, { typed }).text),
+        text: text && isLabelOnly ? tidy(normalize(element.textContent ?? "")) : textOf(runs),
+        lines: linesOf(runs),
         value: text && !isPassword(element) ? valueOf(element) : null,
       };
     });
@@ -99,21 +100,31 @@ function reportAskedAlerts(matches) {
   }
 }
 
-/** @param {{text: string, id?: number | null, within?: string | null, typed: string[], exhaustive: boolean}} query */
-function findText({ text, id, within, typed, exhaustive }) {
+/** @param {{text: string, id?: number | null, within?: string | null, typed: string[], exhaustive: boolean, partial: boolean}} query */
+function findText({ text, id, within, typed, exhaustive, partial }) {
   const target = typeof id === "number" ? [offeredElement(id)].flatMap((element) => element ?? []) : null;
   const scopes = target ?? (within ? select(within) : null);
   const outermost = scopes?.filter((scope) => !scopes.some((other) => other !== scope && encloses(other, scope)));
   const roots = outermost ?? [document.documentElement];
   // A field that is named as the target is meant to be read.
   if (target?.some((element) => valueOf(element) !== null)) typed = [];
+  /** The first place where the page has the text with another meaning. @type {Occurrence | undefined} */
+  let misread;
   /** @param {Parameters<typeof gatherText>[1]} options */
   const search = (options) => {
     const found = { visible: 0, old: false, obstacle: /** @type {string | null} */ (null) };
     for (const gathered of roots.map((root) => gatherText(root, options))) {
       if (!textPattern(text).test(gathered.text)) continue;
       seeingAllLayers(() => {
-        for (const { reason, node } of occurrences(text, gathered)) {
+        let looks = 0;
+        for (const stretch of stretchesOf(text, gathered)) {
+          const occurrence = partial ? null : occurrenceAt(gathered, stretch);
+          if (occurrence && !standsAlone(occurrence)) {
+            if (!options?.unseen) misread ??= occurrence;
+            continue;
+          }
+          if (++looks > MAX_OCCURRENCES) return;
+          const [reason, { node }] = [hiddenStretch(gathered.runs, stretch), gathered.runs[stretch.first]];
           const element = node instanceof Element ? node : parentOf(node);
           if (!reason) found.visible++;
           if (!reason && element && !exhaustive) {
@@ -135,6 +146,10 @@ function findText({ text, id, within, typed, exhaustive }) {
   }
   if (!found.visible && !found.obstacle && typed.length && search({}).visible)
     found.obstacle = "only in a field that the flow typed it into";
+  if (!found.visible && misread)
+    found.obstacle ??= `only as a part of "${quoteOf(misread)}", which \`partial: true\` would accept`;
+  const says = (/** @type {string} */ shown) => occurrencesIn(shown, text).some((one) => partial || standsAlone(one));
+  const isUncropped = (/** @type {Box} */ box) => !frameCrop || area(overlap(box, frameCrop)) >= area(box) / 2;
   const inScopes = (/** @type {Element[]} */ around) =>
     around.some(
       (outer) =>
@@ -142,7 +157,11 @@ function findText({ text, id, within, typed, exhaustive }) {
         (within && !outer.isConnected && CSS.supports(`selector(${within})`) && outer.matches(within)),
     );
   const flashed = flashes.some(
-    (flash) => flash.cause === actionCause && (!scopes || inScopes(flash.around)) && textPattern(text).test(flash.text),
+    (flash) =>
+      flash.cause === actionCause &&
+      isUncropped(flash.box) &&
+      (!scopes || inScopes(flash.around)) &&
+      [flash.text, flash.lines].some(says),
   );
   return { ...found, flashed, blindSpots: exhaustive ? virtualLists(scopes) : [] };
 }

@@ -13,9 +13,12 @@ function overlap(a, b) {
   return { left, top, right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom) };
 }
 
+/** The part of this frame that the page around it does not cut away, or null if that is all of it. @type {Box | null} */
+let frameCrop = null;
+
 /** @returns {Box} */
 function viewportBox() {
-  return { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+  return frameCrop ?? { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
 }
 
 /** The element whose `overflow` applies to the window. */
@@ -75,10 +78,10 @@ function travelOf(scroller, rightToLeft) {
 }
 
 /**
- * The share of `box` that no `overflow: hidden` cuts away, or 0 if scrolling cannot bring it into the window.
+ * The part of `box` that no `overflow: hidden` cuts away, or null if scrolling cannot bring it into the window.
  * @param {Box} box @param {Element} element The element that the box is drawn in.
  */
-function reachableShare(box, element) {
+function reachablePart(box, element) {
   const { found, fixed } = clippers(element);
   const windowStyle = getComputedStyle(viewportOwner());
   // A dialog locks the page only while it is open.
@@ -94,17 +97,35 @@ function reachableShare(box, element) {
     overflow: [scrolls(windowStyle.overflowX), scrolls(locked ? "auto" : windowStyle.overflowY)],
     travel: travelOf(document.scrollingElement ?? document.documentElement, windowStyle.direction === "rtl"),
   });
-  let share = 1;
+  const part = { left: box.left, top: box.top, right: box.right, bottom: box.bottom };
   for (const { port, overflow, travel } of ports) {
     const [left, right] = throughPort([box.left, box.right], [port.left, port.right], overflow[0], travel.x);
     const [top, bottom] = throughPort([box.top, box.bottom], [port.top, port.bottom], overflow[1], travel.y);
-    if (right - left < 1.5 && right - left < box.right - box.left) return 0;
-    if (bottom - top < 1.5 && bottom - top < box.bottom - box.top) return 0;
-    if (/hidden|clip/.test(overflow[0])) share *= (right - left) / (box.right - box.left);
-    if (/hidden|clip/.test(overflow[1])) share *= (bottom - top) / (box.bottom - box.top);
+    if (right - left < 1.5 && right - left < box.right - box.left) return null;
+    if (bottom - top < 1.5 && bottom - top < box.bottom - box.top) return null;
+    if (/hidden|clip/.test(overflow[0])) {
+      const scale = (part.right - part.left) / (box.right - box.left);
+      part.left += (left - box.left) * scale;
+      part.right -= (box.right - right) * scale;
+    }
+    if (/hidden|clip/.test(overflow[1])) {
+      const scale = (part.bottom - part.top) / (box.bottom - box.top);
+      part.top += (top - box.top) * scale;
+      part.bottom -= (box.bottom - bottom) * scale;
+    }
+    if (port === frameCrop && !/hidden|clip/.test(overflow[1])) {
+      // A frame cannot scroll its last lines up into what is left of it.
+      part.bottom -= Math.max(0, box.bottom - port.bottom - travel.y[1]);
+    }
     box = { left, top, right, bottom };
   }
-  return share;
+  return part;
+}
+
+/** The share of `box` that a person could scroll to. @param {Box} box @param {Element} element */
+function reachableShare(box, element) {
+  const part = reachablePart(box, element);
+  return part ? area(part) / area(box) : 0;
 }
 
 /** The part of `box` that is in view now. @param {Box} box @param {Element} element */
@@ -114,7 +135,26 @@ function inView(box, element) {
 }
 
 /**
- * Scrolls, as a person could, until the box is in the middle of the window.
+ * The middle of the tallest stretch of `port` that no sticky or fixed bar lies over, at the position `x`.
+ * @param {Box} port @param {number} x @param {Element} element What is to be brought there.
+ */
+function middleBetweenBars(port, x, element) {
+  const isBar = (/** @type {Element} */ outer) =>
+    /fixed|sticky/.test(getComputedStyle(outer).position) && !encloses(outer, element);
+  const isFree = (/** @type {number} */ y) => !lineage(elementAt(x, y)).some(isBar);
+  const middle = (port.top + port.bottom) / 2;
+  if (isFree(middle)) return middle;
+  const { top, bottom } = overlap(port, viewportBox());
+  let best = { from: middle, to: middle };
+  for (let [y, from] = [top + 4, top + 4]; y < bottom; y += 12) {
+    if (!isFree(y)) from = y + 12;
+    else if (y - from > best.to - best.from) best = { from, to: y };
+  }
+  return (best.from + best.to) / 2;
+}
+
+/**
+ * Scrolls, as a person could, until the box is in the middle of what the window's bars leave free.
  * @param {() => Box} measure @param {Element} element
  * @returns {() => void} Scrolls back.
  */
@@ -128,6 +168,10 @@ function centre(measure, element) {
     const sideways = box.left < port.left || box.right > port.right;
     const left = sideways ? (box.left + box.right - port.left - port.right) / 2 : 0;
     scroller.scrollBy({ left, top: (box.top + box.bottom - port.top - port.bottom) / 2, behavior: "instant" });
+    // Sticky bars are in their places only now.
+    const centred = measure();
+    const free = middleBetweenBars(port, (centred.left + centred.right) / 2, element);
+    scroller.scrollBy({ top: (centred.top + centred.bottom) / 2 - free, behavior: "instant" });
     return () => scroller.scrollTo({ ...before, behavior: "instant" });
   });
   return () => undo.forEach((scrollBack) => scrollBack());

@@ -1,7 +1,5 @@
 // Gets an element ready for real mouse and keyboard input, and checks that the input arrived.
 
-/** The fields filled since the last click or key, with the value that each took. @type {Map<Element, string>} */
-const filledFields = new Map();
 /** The element that the next click is meant for. @type {{element: Element, missed: string | null} | null} */
 let aimedClick = null;
 
@@ -76,11 +74,13 @@ function reachField(element) {
  * @param {{id: number, intent: "click" | "hover" | "drop" | "enter" | "operate"}} request
  */
 async function aim({ id, intent }) {
-  const element = offeredElement(id);
-  if (!element) return { blocked: "it has left the page" };
+  const target = offeredElement(id);
+  if (!target) return { blocked: "it has left the page" };
+  const editor = editorOf(target);
+  const element = editor ?? target;
   for (const start = native.now(); isMoving(element) && native.now() - start < 1500;) await sleep(16);
-  if (/click|enter|operate/.test(intent) && !isEnabled(element)) return { blocked: "it is disabled" };
-  if (intent === "enter" && isTextField(element) && element.readOnly) return { blocked: "it is read-only" };
+  if (/click|enter|operate/.test(intent) && !isEnabled(target)) return { blocked: "it is disabled" };
+  if (intent === "enter" && isTextField(target) && target.readOnly) return { blocked: "it is read-only" };
   let point = /enter|operate/.test(intent) ? reachField(element) : reach(element, true);
   if ("blocked" in point && intent === "drop")
     point = samplePoints(inView(element.getBoundingClientRect(), element))[0] ?? point;
@@ -92,6 +92,7 @@ async function aim({ id, intent }) {
     checked: isChecked(element),
     secret: isPassword(element),
     nativeList: element instanceof HTMLSelectElement,
+    field: intent === "enter" ? describeField(target) : null,
   };
 }
 
@@ -129,66 +130,6 @@ function missedClick() {
   const missed = aimedClick && (aimedClick.missed ?? "something outside its frame");
   aimedClick = null;
   return missed;
-}
-
-/** Sets a value as the browser would, past the setters that frameworks put on the element. @param {HTMLInputElement} input @param {string} value */
-function setValue(input, value) {
-  Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value")?.set?.call(input, value);
-  announceChange(input);
-}
-
-/** @param {Element} element */
-function announceChange(element) {
-  for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
-}
-
-/**
- * Puts the focus in a field. With a `value`, its text is selected, or set outright where it cannot be typed.
- * @param {{id: number, value?: string | null}} request
- * @returns {"type" | "done" | "unfocused"}
- */
-function focusField({ id, value }) {
-  const element = offeredElement(id);
-  if (!(element instanceof HTMLElement || element instanceof SVGElement)) return "unfocused";
-  const hadFocus = encloses(element, focusedElement());
-  element.focus({ preventScroll: true });
-  const focused = focusedElement();
-  if (!encloses(element, focused) && !(focused && isEditable(element) && encloses(focused, element)))
-    return "unfocused";
-  if (typeof value !== "string") {
-    if (!hadFocus && isTextField(element) && element.selectionStart !== null)
-      element.setSelectionRange(element.value.length, element.value.length);
-    return "type";
-  }
-  if (element instanceof HTMLInputElement && /^(date|time|datetime-local|month|week|color|range)$/.test(element.type)) {
-    setValue(element, value.trim());
-    return "done";
-  }
-  if (isTextField(element)) element.select();
-  else getSelection()?.selectAllChildren(element);
-  return "type";
-}
-
-/** The value that a field has after it was filled, or null if it has left the page. @param {{id: number}} request */
-function filledValue({ id }) {
-  const element = offeredElement(id);
-  const value = element && valueOf(element);
-  if (element && value) filledFields.set(element, value);
-  return value;
-}
-
-/** For each field filled since the last click or key, in order: whether it has lost its text since. */
-function wipedFields() {
-  return [...filledFields].map(([element, value]) => {
-    const twin = ["id", "name"].flatMap((name) =>
-      element.getAttribute(name)
-        ? `${element.localName}[${name}="${CSS.escape(element.getAttribute(name) ?? "")}"]`
-        : [],
-    );
-    const now = element.isConnected ? element : twin.length ? document.querySelector(twin.join()) : null;
-    const initial = now && isTextField(now) ? now.defaultValue : "";
-    return now !== null && valueOf(now) !== value && [initial, ""].includes(valueOf(now) ?? "");
-  });
 }
 
 /** Picks options of a `<select>`. Gives what stood in the way, or null. @param {{id: number, options: string[]}} request */
@@ -233,24 +174,4 @@ function scrollPage({ id, to }) {
   const scroller = (element ? lineage(element).find(overflows) : overflows(page) ? page : largest()) ?? page;
   const top = to === "top" ? 0 : to === "bottom" ? scroller.scrollHeight : scroller.scrollTop + to.by;
   scroller.scrollTo({ top, behavior: "instant" });
-}
-
-/**
- * Looks at a frame's element from the page around it. With a point in the frame, gives the same point in this page.
- * @param {Element} frame @param {{point?: {x: number, y: number} | null}} request
- */
-function lookAtFrame(frame, { point }) {
-  const hidden = hiddenByLayout(frame) ?? (point ? null : seeingAllLayers(() => hiddenElement(frame)));
-  if (hidden || !point) return hidden ? { blocked: hidden } : { x: 0, y: 0 };
-  const place = () => {
-    const [box, style] = [frame.getBoundingClientRect(), getComputedStyle(frame)];
-    const scale = frame instanceof HTMLElement && frame.offsetWidth ? box.width / frame.offsetWidth : 1;
-    const x = box.left + (frame.clientLeft + parseFloat(style.paddingLeft) + point.x) * scale;
-    const y = box.top + (frame.clientTop + parseFloat(style.paddingTop) + point.y) * scale;
-    return { x, y, left: x, right: x + 1, top: y, bottom: y + 1 };
-  };
-  if (elementAt(place().x, place().y) !== frame) centre(place, frame);
-  const { x, y } = place();
-  const hit = elementAt(x, y);
-  return hit === frame ? { x, y } : { blocked: hit ? COVERED + tagOf(hit) : "it cannot be scrolled into view" };
 }

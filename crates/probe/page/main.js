@@ -31,7 +31,13 @@ const CALLS = {
   aim,
   missedClick,
   focusField,
-  filledValue,
+  filledField,
+  focusedField,
+  // The page gets a moment to set the field back.
+  typedField: async ({ id }) => (await sleep(20), describeField(offeredElement(id))),
+  runLateTimers,
+  setFrameScopes,
+  setFrameCrop,
   pickOptions,
   readChooser,
   readOption,
@@ -50,6 +56,9 @@ const CALLS = {
   surveyPage,
   fenceRequests,
 };
+
+/** The calls about the element of a frame. @type {Record<string, (frame: Element, request: any) => unknown>} */
+const FRAME_CALLS = { isFrameInScope, viewOfFrame, pointOutOfFrame };
 
 const agent = {
   /** Takes and gives JSON text, which crosses the driver much faster than objects do. @param {string} message */
@@ -70,18 +79,24 @@ const agent = {
   },
   /** @param {Element[]} elements @param {string} selector */
   provide: (elements, selector) => void providedMatches.set(selector, elements),
-  /** @param {Element} frame @param {string} request */
-  lookAtFrame: (frame, request) => native.stringify(lookAtFrame(frame, native.parse(request))),
+  /** @param {Element} frame @param {string} message */
+  callOnFrame(frame, message) {
+    const [name, request] = native.parse(message);
+    return native.stringify(FRAME_CALLS[name](frame, request));
+  },
   offeredElement,
 };
 
 if (!(Symbol.for("uiproof") in window)) {
   Object.defineProperty(window, Symbol.for("uiproof"), { value: agent });
   trackTimers();
-  trackRequests();
+  trackFetch();
+  trackXhr();
+  trackStreams();
   trackInput();
   trackLoading();
   guardClicks();
+  watchKeys();
   watchDom();
   keepAstroOrigins();
 }

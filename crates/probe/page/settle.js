@@ -6,31 +6,41 @@
  * @property {number} timerMs Longer timers are not waited for.
  * @property {number} requestMs An older request counts as a long poll.
  * @property {number} quietMs How long nothing must have happened.
- * @property {boolean} loops Whether to wait for a repeating timer that an input has only just started.
+ * @property {boolean} thorough Whether to wait for streamed answers, and for a loop that an input has only just started.
  * @property {boolean} paint Whether to wait for fonts and short animations too.
  * @property {boolean} lazyImages Whether to load the images that wait to be scrolled to.
+ * @property {boolean} lazyFrames Whether to load the frames that do.
  * @property {boolean} afterNetwork Whether a script or another resource has only just arrived.
  */
 
 const SOCKET_MS = 400;
+/** The same for the answer to an input's message, where a verdict may depend on it. */
+const MESSAGE_MS = 2000;
 /** A DOM that will not rest holds up a step for no longer than this. */
 const RESTLESS_MS = 600;
 /** The time that a navigation has to show up as a request, once the page has announced it. */
 const LEAVING_MS = 250;
 const POLL_MS = 4;
-const MAX_LAZY_IMAGES = 100;
+const MAX_LAZY_LOADS = 100;
 
 let leavingSince = -Infinity;
 let scriptsHaveRun = document.readyState !== "loading";
+/** @type {WeakSet<EventTarget>} */
+const loadedFrames = new WeakSet();
 
 function trackLoading() {
+  document.addEventListener(
+    "load",
+    ({ target }) => target instanceof HTMLIFrameElement && loadedFrames.add(target),
+    true,
+  );
   document.addEventListener("DOMContentLoaded", () => (scriptsHaveRun = true));
   window.addEventListener("beforeunload", () => (leavingSince = native.now()), { capture: true });
 }
 
 /** @param {Work} work @param {Patience} patience @param {number} now */
 function holdsUp(work, patience, now) {
-  if (work.cause.background && (!patience.loops || work.kind === "socket")) return false;
+  if (work.cause.background && (!patience.thorough || work.kind === "socket")) return false;
   switch (work.kind) {
     case "timer":
       return work.delay <= patience.timerMs;
@@ -38,6 +48,12 @@ function holdsUp(work, patience, now) {
       return now - work.cause.began < LONG_TIMER_MS;
     case "request":
       return now - work.since < (work.cause.background ? SOCKET_MS : patience.requestMs);
+    case "stream":
+      return patience.thorough && now - work.since < patience.requestMs;
+    case "message": {
+      const isAhead = flashes.some((flash) => flash.cause === actionCause && flash.source !== null);
+      return now - work.since < (patience.thorough || isAhead ? MESSAGE_MS : SOCKET_MS);
+    }
     case "socket":
       return now - work.since < SOCKET_MS;
   }
@@ -49,14 +65,19 @@ function isPainting() {
   return document.fonts.status === "loading" || document.getAnimations().some(endsSoon);
 }
 
-/** A picture of the whole page would have holes where they are, broken or not. */
-function loadLazyImages() {
-  const lazy = /** @type {HTMLImageElement[]} */ (queryAll('img[loading="lazy"]'));
-  const waiting = lazy.filter((image) => !image.complete && image.checkVisibility()).slice(0, MAX_LAZY_IMAGES);
-  for (const image of waiting) {
+/** @param {HTMLImageElement | HTMLIFrameElement} element */
+function hasLoaded(element) {
+  return element instanceof HTMLImageElement ? element.complete : loadedFrames.has(element);
+}
+
+/** Loads what waits to be scrolled to. A picture would have holes there, and an absence a blind spot. @param {"img" | "iframe"} tag */
+function loadLazy(tag) {
+  const lazy = /** @type {(HTMLImageElement | HTMLIFrameElement)[]} */ (queryAll(`${tag}[loading="lazy"]`));
+  const waiting = lazy.filter((element) => !hasLoaded(element) && element.checkVisibility()).slice(0, MAX_LAZY_LOADS);
+  for (const element of waiting) {
     // The load that this starts goes on.
-    image.loading = "eager";
-    image.loading = "lazy";
+    element.loading = "eager";
+    element.loading = "lazy";
   }
   return waiting;
 }
@@ -67,7 +88,7 @@ async function settle(patience) {
   if (matchMedia("(scripting: none)").matches) return;
   const start = native.now();
   let lastWork = start;
-  const images = patience.lazyImages ? loadLazyImages() : [];
+  const lazy = [...(patience.lazyImages ? loadLazy("img") : []), ...(patience.lazyFrames ? loadLazy("iframe") : [])];
   if (patience.afterNetwork) lastActivity = start;
   // At least one turn of the event loop, so that what the last action queued has run.
   for (let wait = 0; native.now() - start < patience.boundMs; wait = POLL_MS) {
@@ -76,7 +97,7 @@ async function settle(patience) {
     // A picture that never arrives holds back the load event, but not for long.
     const loading = document.readyState !== "complete" && (!scriptsHaveRun || now < patience.requestMs);
     let busy = loading || now - leavingSince < LEAVING_MS;
-    busy ||= now - start < patience.requestMs && images.some((image) => !image.complete);
+    busy ||= now - start < patience.requestMs && !lazy.every(hasLoaded);
     if (now < hydrationDeadline && awaitsHydration()) [busy, lastActivity] = [true, now];
     for (const work of pendingWork) {
       busy ||= holdsUp(work, patience, now);

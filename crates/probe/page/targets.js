@@ -97,8 +97,11 @@ function describe(element) {
   return name ? `${kind} "${name}"` : tagOf(element);
 }
 
-/** Gives the function that tells how a name fits `target`. @param {string} target */
-function nameFitter(target) {
+/**
+ * Gives the function that tells how a name of an element fits `target`.
+ * @param {string} target @param {boolean} partial Whether any name with the target in it fits.
+ */
+function nameFitter(target, partial = false) {
   const exact = normalize(target).trim();
   // Unicode's classes take milliseconds to compile in each new page, and plain ASCII has no need of them.
   const isPlain = (/** @type {string} */ text) => !/[^ -~]/.test(text);
@@ -107,18 +110,26 @@ function nameFitter(target) {
     text.toLowerCase().replace(isPlain(text) ? /^[^a-z\d]+|[^a-z\d]+$/g : /^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, "");
   const looksLikeSelector = /^[#.[]\S/.test(exact);
   const loose = looksLikeSelector ? "" : bare(exact);
-  /** @param {string} spaced The letters of scripts that put spaces between words. */
-  const asWords = (spaced) => {
-    const end = exact.length >= CUT_TARGET_CHARS ? "" : `(?!${spaced})`;
-    return new RegExp(`(?<!${spaced})${escapeRegExp(loose || exact)}${end}`, "iu");
+  const inName = new RegExp(textPattern(loose || exact), "iu");
+  /** @param {string} name @param {(occurrence: Occurrence) => boolean} fits */
+  const has = (name, fits) =>
+    occurrencesIn(name, loose || exact).some((one) =>
+      fits(exact.length < CUT_TARGET_CHARS ? one : { ...one, after: "" }),
+    );
+  /** @param {string} name @param {Element} [element] */
+  const isMeantBy = (name, element) => {
+    // A field does nothing by its name, whatever that says.
+    if (partial || (element && kindOf(element) === "field")) return partial || has(name, isWholeWords);
+    // The name of a card runs its lines together, so that a "No" in one seems to negate the next.
+    return has(name, namesTheSameAction) || (element && has(linesOf(gatherText(element).runs), namesTheSameAction));
   };
-  const inPlain = asWords("[a-z\\d]");
-  /** @type {RegExp | undefined} */
-  let inAny;
-  const partial = (/** @type {string} */ name) =>
-    isPlain(name) ? inPlain : (inAny ??= asWords("[\\p{Script=Latin}\\p{Script=Cyrillic}\\p{Script=Greek}\\p{N}]"));
-  return (/** @type {string} */ name) =>
-    name === exact ? "exact" : loose && bare(name) === loose ? "loose" : partial(name).test(name) ? "partial" : null;
+  /** @param {string} name @param {Element} [element] */
+  const fit = (name, element) => {
+    if (name === exact) return "exact";
+    if (loose && bare(name) === loose) return "loose";
+    return inName.test(name) && isMeantBy(name, element) ? "partial" : null;
+  };
+  return fit;
 }
 
 /** The element that `purpose` acts on when a target matches `element`, if any. @param {Element} element @param {Purpose} purpose @returns {Element | null} */
@@ -126,7 +137,7 @@ function usableFor(element, purpose) {
   const fits = {
     point: () => true,
     read: () => true,
-    fill: (/** @type {Element} */ e) => isTextField(e) || isEditable(e),
+    fill: (/** @type {Element} */ e) => isTextField(e) || isEditable(e) || hasEditContext(e),
     select: (/** @type {Element} */ e) => e.matches('select, [role="combobox"], [role="listbox"], [aria-haspopup]'),
     check: (/** @type {Element} */ e) => !(e instanceof HTMLLabelElement) && isChecked(e) !== null,
     upload: (/** @type {Element} */ e) => !isTextField(e) && !(e instanceof HTMLLabelElement && e.control),
@@ -157,6 +168,7 @@ function handleOf(element) {
 /** @param {Element} element @param {Purpose} purpose */
 function hiddenTarget(element, purpose) {
   if (purpose === "upload" && element.matches('input[type="file"]')) return null;
+  if (/fill|point/.test(purpose) && editorOf(element)) return null;
   const reason = hiddenByLayout(handleOf(element));
   const parent = parentOf(element);
   const isStyled =
@@ -187,20 +199,17 @@ function selectorMatches(target) {
 
 /** Elements that are no controls, but have the target as their text. @param {ReturnType<typeof nameFitter>} fit @param {string} target */
 function textMatches(fit, target) {
-  const { text, runs } = gatherText(document.documentElement, { fields: false });
+  const gathered = gatherText(document.documentElement, { fields: false });
+  const { runs } = gathered;
   /** @type {Map<Element, string>} */
   const found = new Map();
-  let first = 0;
-  for (const match of text.matchAll(textPattern(target))) {
-    while (first < runs.length - 1 && runs[first].start + runs[first].text.length <= match.index) first++;
-    let last = first;
-    while (last < runs.length - 1 && runs[last + 1].start < match.index + match[0].length) last++;
+  for (const { first, last } of stretchesOf(target, gathered)) {
     const element = lineage(parentOf(runs[first].node)).find((outer) => encloses(outer, parentOf(runs[last].node)));
     const isName = lineage(element ?? null).some(
       (outer) =>
         (outer.matches(CONTROLS) && !outer.matches(HOLDERS)) || (outer instanceof HTMLLabelElement && outer.control),
     );
-    const fitness = element && !isName && fit(tidy(gatherText(element, { fields: false }).text));
+    const fitness = element && !isName && fit(tidy(gatherText(element, { fields: false }).text), element);
     if (fitness) found.set(element, fitness);
     if (found.size > 50) break;
   }
@@ -218,10 +227,10 @@ function isPartOf(part, main, purpose) {
   return standing(part) < standing(main) && labelsOf(part).some((label) => labelsOf(main).includes(label));
 }
 
-/** @param {{target: string, within?: string | null, purpose: Purpose}} query */
-function findCandidates({ target, within, purpose }) {
+/** @param {{target: string, within?: string | null, purpose: Purpose, partial: boolean}} query */
+function findCandidates({ target, within, purpose, partial }) {
   target = target.trim();
-  const [fit, roots] = [nameFitter(target), allRoots()];
+  const [fit, roots] = [nameFitter(target, partial), allRoots()];
   /** @type {Map<Element, string>} */
   const found = new Map();
   /** @param {Element} match @param {string | null} fitness */
@@ -243,7 +252,7 @@ function findCandidates({ target, within, purpose }) {
       ((element.textContent ?? "").length > 2000 && !element.matches("select, textarea") && !isEditable(element))
     )
       continue;
-    for (const name of namesOf(element)) offer(element, fit(name));
+    for (const name of namesOf(element)) offer(element, fit(name, element));
   }
   const isSettled = inScope([...found.keys()], within).some(
     (element) => found.get(element) === "exact" && kindOf(element) === "control" && !hiddenTarget(element, purpose),
@@ -284,6 +293,7 @@ function findCandidates({ target, within, purpose }) {
       fit: found.get(element),
       kind: kindOf(element),
       hidden: hidden.get(element),
+      outOfReach: [OUT_OF_REACH, NO_SIZE].includes(hidden.get(element) ?? ""),
       covered: distinct.length > 1 && !hidden.get(element) && "blocked" in reach(element, false),
       address,
       leadsHere: address !== null && !address.includes("#") && address.split("?")[0] === location.href.split(/[?#]/)[0],

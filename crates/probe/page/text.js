@@ -4,7 +4,14 @@
 const SEAM = "\u0001";
 const MAX_OCCURRENCES = 200;
 
-/** @typedef {{node: Text | Element, start: number, text: string}} Run */
+/**
+ * @typedef {object} Run The text of one node.
+ * @property {Text | Element} node
+ * @property {number} start Where it stands in the gathered text.
+ * @property {string} text
+ * @property {string} gap What stands before it there: nothing, a space or a seam.
+ * @property {boolean} opensClause Whether the run before it is in another box or control.
+ */
 
 /** Must agree with `uiproof_core::text::normalize`, except that the ends are not trimmed. @param {string} text */
 function normalize(text) {
@@ -52,6 +59,7 @@ function gatherText(root, { typed = [], fields = true, generated = false, unseen
   /** @type {Run[]} */
   const runs = [];
   let [text, gap, last] = ["", "", ""];
+  let opensClause = true;
   /** @param {Text | Element} node @param {string} raw */
   const add = (node, raw) => {
     const piece = normalize(raw);
@@ -59,7 +67,8 @@ function gatherText(root, { typed = [], fields = true, generated = false, unseen
     // Flex items are words apart, but a sign may well touch its number.
     if (gap === "flex") gap = /^[\p{L}\p{N}]{2}/u.test(last + piece[0]) ? " " : SEAM;
     text += gap;
-    runs.push({ node, start: text.length, text: piece });
+    runs.push({ node, start: text.length, text: piece, gap, opensClause });
+    opensClause = false;
     text += piece;
     [gap, last] = ["", piece[piece.length - 1]];
   };
@@ -82,10 +91,13 @@ function gatherText(root, { typed = [], fields = true, generated = false, unseen
     const isInline = /^(inline|contents|ruby)/.test(display) && element.localName !== "br";
     const boundary = isInline ? SEAM : inFlex ? "flex" : " ";
     const shows = unseen || style.visibility === "visible";
+    const isBox = !isInline || display.startsWith("inline-");
     separate(boundary);
+    opensClause ||= isBox;
     if (/^(input|textarea|select)$/.test(element.localName)) {
       separate(" ");
       if (fields && shows) add(element, fieldText(element, typed));
+      opensClause = true;
       return separate(" ");
     }
     if (isEditable(element) && (!fields || isEcho(valueOf(element) ?? "", typed))) return;
@@ -98,6 +110,7 @@ function gatherText(root, { typed = [], fields = true, generated = false, unseen
     }
     addGenerated(element, "::after");
     separate(boundary);
+    opensClause ||= isBox || /^(a|label)$/.test(element.localName);
   };
   const outer = parentOf(root);
   if (unseen || !outer || lineage(outer).every((element) => getComputedStyle(element).display !== "none")) {
@@ -130,13 +143,21 @@ function hiddenRun({ node, text }, from = 0, to = text.length) {
   return hiddenText(range);
 }
 
-/** The text of `element` that a person could read. Long texts get the cheap checks alone. @param {Element} element @param {Parameters<typeof gatherText>[1]} [options] */
+/** The runs in `element` that a person could read. Long texts get the cheap checks alone. @param {Element} element @param {Parameters<typeof gatherText>[1]} [options] */
+function readableRuns(element, options) {
+  const { runs } = gatherText(element, options);
+  if (runs.length > 40) return runs;
+  return runs.map((run) => (hiddenRun(run) ? { ...run, text: " " } : run));
+}
+
+/** @param {Run[]} runs */
+function textOf(runs) {
+  return tidy(runs.map((run) => run.gap + run.text).join(""));
+}
+
+/** @param {Element} element @param {Parameters<typeof gatherText>[1]} [options] */
 function readableText(element, options) {
-  const { text, runs } = gatherText(element, options);
-  if (runs.length > 40) return tidy(text);
-  const blank = (/** @type {string} */ all, /** @type {Run} */ run) =>
-    all.slice(0, run.start) + " ".repeat(run.text.length) + all.slice(run.start + run.text.length);
-  return tidy(runs.filter((run) => hiddenRun(run)).reduce(blank, text));
+  return textOf(readableRuns(element, options));
 }
 
 /** Matches `wanted` in gathered text, in any letter case. @param {string} wanted */
@@ -146,21 +167,25 @@ function textPattern(wanted) {
 }
 
 /**
- * Each place where `wanted` stands in the gathered text, with the reason why it cannot be seen there.
+ * Each place where `wanted` stands in the gathered text: its offsets, and the indexes of its first and last run.
  * @param {string} wanted @param {ReturnType<typeof gatherText>} gathered
  */
-function* occurrences(wanted, { text, runs }) {
-  let [first, count] = [0, 0];
+function* stretchesOf(wanted, { text, runs }) {
+  let first = 0;
   for (const match of text.matchAll(textPattern(wanted))) {
-    if (++count > MAX_OCCURRENCES) return;
     const [from, to] = [match.index, match.index + match[0].length];
     while (first < runs.length - 1 && runs[first].start + runs[first].text.length <= from) first++;
-    /** @type {string | null} */
-    let reason = null;
-    for (let at = first; !reason && at < runs.length && runs[at].start < to; at++) {
-      const run = runs[at];
-      reason = hiddenRun(run, Math.max(0, from - run.start), Math.min(run.text.length, to - run.start));
-    }
-    yield { reason, node: runs[first].node };
+    let last = first;
+    while (last < runs.length - 1 && runs[last + 1].start < to) last++;
+    if (runs.length) yield { from, to, first, last };
   }
+}
+
+/** Why a stretch of gathered text cannot be seen. @param {Run[]} runs @param {{from: number, to: number, first: number, last: number}} stretch */
+function hiddenStretch(runs, { from, to, first, last }) {
+  for (const run of runs.slice(first, last + 1)) {
+    const reason = hiddenRun(run, Math.max(0, from - run.start), Math.min(run.text.length, to - run.start));
+    if (reason) return reason;
+  }
+  return null;
 }

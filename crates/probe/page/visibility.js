@@ -5,6 +5,8 @@ const MIN_OPACITY = 0.08;
 const OPAQUE = 0.9;
 const TRANSPARENT = "it is transparent";
 const COVERED = "it is covered by ";
+const OUT_OF_REACH = "it is clipped away, or off the page";
+const NO_SIZE = "it has no size";
 
 /** @param {CSSStyleDeclaration} style */
 function ownOpacity(style) {
@@ -21,7 +23,7 @@ function opacityOf(element) {
 function isClippedAway(style) {
   const [top, right, bottom, left] = (style.clip.match(/-?[\d.]+(?=px)/g) ?? []).map(Number);
   const clipped = /absolute|fixed/.test(style.position) && (right - left <= 1 || bottom - top <= 1);
-  return clipped || /^(inset\((50|100)%\)|circle\(0(px|%)?[ )])/.test(style.clipPath);
+  return clipped || isMaskedAway(style) || /^(inset\((50|100)%\)|circle\(0(px|%)?[ )])/.test(style.clipPath);
 }
 
 /** Whether `node` lies in a `<details>` whose content is styled away, even if it is open. @param {Node} node */
@@ -61,8 +63,8 @@ function hiddenByLayout(element) {
   const reason = hiddenByStyle(element);
   if (reason) return reason;
   const boxes = boxesOf(element);
-  if (!boxes.some((box) => area(box) > 1)) return "it has no size";
-  return boxes.some((box) => reachableShare(box, element) > 0) ? null : "it is clipped away, or off the page";
+  if (!boxes.some((box) => area(box) > 1)) return NO_SIZE;
+  return boxes.some((box) => reachableShare(box, element) > 0) ? null : OUT_OF_REACH;
 }
 
 /** @param {Element} cover @param {{x: number, y: number}} point @param {boolean} isAncestor */
@@ -98,6 +100,7 @@ function hiddenAtPoint(element, point, isText) {
     style.clipPath !== "none" || style.backfaceVisibility === "hidden";
   if (own < 0 && !isInert && chain.some((outer) => mayBeUnpainted(getComputedStyle(outer))))
     return "it is clipped or turned away";
+  if (chain.some((outer) => maskOpacityAt(outer, point) < MIN_OPACITY)) return "a mask hides it";
   const above = own >= 0 ? layers.slice(0, own) : isInert ? layers.filter((layer) => !chain.includes(layer)) : [];
   const cover = above.find((layer) => hidesWhatIsUnder(layer, point, chain.includes(layer)));
   if (cover) return COVERED + tagOf(cover);
@@ -151,7 +154,7 @@ function hiddenText(range) {
   if (!boxes.some((box) => box.height >= 4)) return "it is too small to read";
   const shown = boxes.map((box) => area(box) * reachableShare(box, element));
   const sum = (/** @type {number[]} */ values) => values.reduce((a, b) => a + b, 0);
-  if (sum(shown) < sum(boxes.map(area)) / 2) return "it is clipped away, or off the page";
+  if (sum(shown) < sum(boxes.map(area)) / 2) return OUT_OF_REACH;
   const best = shown.indexOf(shown.reduce((a, b) => Math.max(a, b)));
   return hiddenByPaint(element, () => lines()[best] ?? boxes[best], true);
 }

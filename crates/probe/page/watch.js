@@ -11,7 +11,18 @@ const RESTLESS_CHANGES = 6;
 
 /** Elements that have changed, with the number of looks left for each. @type {Map<Element, number>} */
 const changedElements = new Map();
-/** @type {{text: string, around: Element[], cause: Cause}[]} */
+/**
+ * @typedef {object} Flash A text that has appeared.
+ * @property {string} text
+ * @property {string} lines The same, as `linesOf` reads it.
+ * @property {Element} element
+ * @property {Element[]} around
+ * @property {Box} box
+ * @property {Cause} cause
+ * @property {string | null} source The element's content, while it stands and if it came before any answer to a write.
+ */
+
+/** @type {Flash[]} */
 const flashes = [];
 /** @type {WeakMap<Element, string>} */
 const reportedAlerts = new WeakMap();
@@ -47,6 +58,7 @@ function watchDom() {
 function noteChanges(records) {
   domRevision++;
   noteTouched(records);
+  noteWithdrawals();
   const caused = !currentCause().background;
   // What shows before the page's scripts have run may never have been meant to.
   if (!scriptsHaveRun) return void (lastActivity = native.now());
@@ -125,9 +137,9 @@ function lookAtChanges() {
 }
 
 /** Only what is in the window counts, so that looking never scrolls. @param {Element} element */
-function textInWindow(element) {
-  if (!element.checkVisibility() || !boxesOf(element).some((box) => area(inView(box, element)) > 0)) return "";
-  return readableText(element, { fields: false });
+function runsInWindow(element) {
+  if (!element.checkVisibility() || !boxesOf(element).some((box) => area(inView(box, element)) > 0)) return [];
+  return readableRuns(element, { fields: false });
 }
 
 /** @param {Element} changed @returns {boolean} Whether it shows any text. */
@@ -135,16 +147,35 @@ function noteFlash(changed) {
   const around = lineage(changed);
   // The sentence around a changed word is what a flow checks for.
   const block = around.find((outer) => !getComputedStyle(outer).display.startsWith("inline")) ?? changed;
-  const own = textInWindow(changed);
-  if (!own) return false;
-  const text = block !== changed && (block.textContent ?? "").length <= MAX_FLASH_CHARS ? textInWindow(block) : own;
+  const own = runsInWindow(changed);
+  if (!textOf(own)) return false;
+  const element = (block.textContent ?? "").length <= MAX_FLASH_CHARS ? block : changed;
+  const runs = element === changed ? own : runsInWindow(element);
+  const text = textOf(runs);
   if (!flashes.some((flash) => flash.text === text && flash.cause === actionCause)) {
-    flashes.push({ text, around, cause: actionCause });
+    const lines = linesOf(runs);
+    const source = isAheadOfAnswer() ? element.textContent : null;
+    flashes.push({ text, lines, element, around, box: changed.getBoundingClientRect(), cause: actionCause, source });
     if (flashes.length > 200) flashes.shift();
     // A frame cannot tell whether it is visible itself, so its flashes are only given when asked for.
-    if (window === window.top) emit("flash", { text });
+    if (window === window.top) emit("flash", { text, lines, marked: runs.slice(0, 20).some(looksLikeError) });
   }
   return true;
+}
+
+/** What an element's class and attributes say of its kind. @param {Element} element */
+function marksOf(element) {
+  return ["class", "data-type", "data-variant", "data-severity"].map((name) => element.getAttribute(name)).join(" ");
+}
+
+/** Whether a text is red, or stands in something that is marked as an error or a warning. @param {Run} run */
+function looksLikeError({ node }) {
+  const around = lineage(node instanceof Element ? node : parentOf(node)).slice(0, 4);
+  if (!around.length || around.some((outer) => outer.matches(CONTROLS))) return false;
+  const [red, green, blue] = parseColour(getComputedStyle(around[0]).color);
+  // Utility classes such as `aria-invalid:ring` name a state that the element need not be in.
+  const isMarked = (/** @type {Element} */ outer) => /(error|invalid|danger|warning)(?!\S*:)/i.test(marksOf(outer));
+  return (red > 120 && red > 2 * Math.max(green, blue)) || around.some(isMarked);
 }
 
 function noteAlerts() {
@@ -159,8 +190,8 @@ function noteAlerts() {
     const { text, runs } = gatherText(element, { fields: false });
     if (!runs.some(({ node }) => !hiddenByLayout(parentOf(node) ?? element))) continue;
     reportedAlerts.set(element, source);
-    const marks = ["class", "data-type", "data-variant", "data-severity"].map((name) => element.getAttribute(name));
-    const marked = /error|negative|failure/i.test(marks.join(" "));
-    emit("alert", { text: tidy(text), marked, polite: !element.matches(ALERTS) });
+    const marked = /error|negative|failure/i.test(marksOf(element));
+    const success = /success|positive/i.test(marksOf(element));
+    emit("alert", { text: tidy(text), marked, success, polite: !element.matches(ALERTS) });
   }
 }

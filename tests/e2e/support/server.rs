@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use tokio_tungstenite::tungstenite;
+
 pub fn page(body: &str) -> String {
     format!(
         "<!doctype html><html lang=en><meta charset=utf-8><title>Test</title><body style='font-family:sans-serif'>{body}"
@@ -75,7 +77,8 @@ struct Shared {
 }
 
 /// A server on loopback. Beside its routes it has `/api/*?status=N&delay=MS&body=TEXT&type=MIME`, `/hang`, which
-/// never answers, `/reset`, which drops the connection, and the event stream `/events`.
+/// never answers, `/reset`, which drops the connection, and the event stream `/events`. `/stream` sends its headers at
+/// once and its `body` after `delay`, and the socket `/socket` answers its first message in that way.
 pub struct Server {
     pub url: String,
     shared: Arc<Shared>,
@@ -83,7 +86,16 @@ pub struct Server {
 
 impl Server {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::start_on("127.0.0.1")
+    }
+
+    /// One on a host that is not the app's.
+    pub fn third_party() -> Self {
+        Self::start_on("127.0.0.2")
+    }
+
+    fn start_on(host: &str) -> Self {
+        let listener = TcpListener::bind((host, 0)).unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), shared: Arc::default() };
         let shared = Arc::clone(&server.shared);
         std::thread::spawn(move || {
@@ -142,6 +154,7 @@ fn answer(mut stream: TcpStream, shared: &Shared) -> Option<()> {
     shared.log.lock().unwrap().push(request.clone());
     let route = shared.routes.lock().unwrap().get(&request.path).cloned();
     let query = |name: &str, default: &str| request.query.get(name).cloned().unwrap_or_else(|| default.to_owned());
+    let pause = || std::thread::sleep(Duration::from_millis(query("delay", "0").parse().unwrap()));
     let reply = match (route, request.path.as_str()) {
         (Some(route), _) => route(&request),
         (_, "/reset") => return None,
@@ -155,14 +168,30 @@ fn answer(mut stream: TcpStream, shared: &Shared) -> Option<()> {
             }
             return None;
         }
+        (_, "/stream") => {
+            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Type: text/x-component\r\n\r\n0:{}\n").ok()?;
+            pause();
+            return stream.write_all(query("body", "").as_bytes()).ok();
+        }
+        (_, "/socket") => {
+            let key = tungstenite::handshake::derive_accept_key(request.header("sec-websocket-key").as_bytes());
+            let upgrade = "HTTP/1.1 101 X\r\nUpgrade: websocket\r\nConnection: Upgrade";
+            write!(stream, "{upgrade}\r\nSec-WebSocket-Accept: {key}\r\n\r\n").ok()?;
+            let mut socket = tungstenite::WebSocket::from_raw_socket(stream, tungstenite::protocol::Role::Server, None);
+            socket.read().ok()?;
+            pause();
+            socket.send(query("body", "").into()).ok()?;
+            return socket.read().ok().map(drop);
+        }
         (_, path) if path.starts_with("/api/") => {
-            std::thread::sleep(Duration::from_millis(query("delay", "0").parse().unwrap()));
+            pause();
             let reply = Reply::new(
                 query("status", "200").parse().unwrap(),
                 &query("type", "application/json"),
                 query("body", "{}"),
             );
-            reply.header("Access-Control-Allow-Origin", "*")
+            let reply = if request.method == "OPTIONS" { reply.status(204) } else { reply };
+            reply.header("Access-Control-Allow-Origin", "*").header("Access-Control-Allow-Headers", "Authorization")
         }
         _ => Reply::new(404, "text/plain", "Not found"),
     };

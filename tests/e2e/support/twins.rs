@@ -53,14 +53,14 @@ impl Twins {
         self.run_on(&Server::start())
     }
 
-    /// In a page, `@other` is an origin that is not the app's.
+    /// In a page, `@other` is an origin that is not the app's, and `@beside` is another port of the app's host.
     #[track_caller]
     pub fn run_on(self, server: &Server) -> Project {
-        let other = Server::start();
+        let (other, beside) = (Server::third_party(), Server::start());
         // A sound page is given time for a busy machine; a broken one would only use it up.
         let mut project = Project::at(&server.url, "step_timeout: 1500ms");
         for (name, body, rule) in &self.pages {
-            server.set_page(&format!("/{name}"), &body.replace("@other", &other.url));
+            server.set_page(&format!("/{name}"), &body.replace("@other", &other.url).replace("@beside", &beside.url));
             let patient = |step: &String| {
                 if rule.is_none() && !step.contains("timeout") { format!("{step}, timeout: 20s") } else { step.clone() }
             };

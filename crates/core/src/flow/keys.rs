@@ -48,6 +48,7 @@ pub(super) const STEP: Shape = &[
     Key::text("description", "A comment.").or(&["name", "note", "comment"]),
     Key::new("timeout", Kind::Duration, "How long the step may wait for what it needs."),
     Key::text("screenshot", "The name of a screenshot to take after the step."),
+    Key::new("partial", Kind::Flag, "Match the step's texts and target as plain substrings.").checks(),
 ];
 
 const MAYBE_TARGET: Key =

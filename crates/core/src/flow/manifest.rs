@@ -11,6 +11,7 @@ use crate::config::Config;
 use crate::input::{
     Diagnostic, Fields, MAX_INPUT_BYTES, Node, Parsed, Problems, Source, alternatives, fold, read_yaml,
 };
+use crate::phrase::Matching;
 use crate::template::{Scope, Template};
 
 const MAX_INCLUDE_DEPTH: usize = 3;
@@ -193,7 +194,7 @@ impl Walk<'_> {
             };
             let screenshot = screenshot.filter(|_| matches!(action, Action::LlmCheck(_)));
             let (allow, stage) = (inherited.clone(), walk.stage);
-            walk.steps.push(Step { action, span, timeout: None, allow, screenshot, stage });
+            walk.steps.push(Step { action, span, timeout: None, allow, matching: Matching::Words, screenshot, stage });
         });
     }
 
@@ -225,10 +226,11 @@ impl Walk<'_> {
             return self.include(fields.text_node("path")?, scope, &allow);
         }
         let screenshot = texts.one("screenshot").filter(|name| *name.unbound() != *"false");
+        let matching = if fields.flag("partial") == Some(true) { Matching::Substring } else { Matching::Words };
         let action = action(name, &texts)?;
         let screenshot = screenshot.filter(|_| !matches!(action, Action::Screenshot { .. }));
         let span = action.span().unwrap_or(span).clone();
-        self.steps.push(Step { action, span, timeout, allow, screenshot, stage: self.stage });
+        self.steps.push(Step { action, span, timeout, allow, matching, screenshot, stage: self.stage });
         Some(())
     }
 

@@ -27,6 +27,7 @@ pub(crate) use adapter::KEYS as ADAPTER;
 pub(crate) use keys::{ALLOW, manifest_schema, with_steps};
 
 use crate::input::{Fields, Span, alternatives};
+use crate::phrase::Matching;
 use crate::rule::Rule;
 use crate::template::Template;
 use crate::text::mentions;
@@ -108,6 +109,8 @@ pub struct Step {
     pub timeout: Option<Duration>,
     /// The built-in rules that are lifted for what this step causes.
     pub allow: Allowances,
+    /// How its texts and its target are compared with the page's.
+    pub matching: Matching,
     /// The name of a screenshot to take after it.
     pub screenshot: Option<Template>,
     /// The place of its stage in [`Flow::stages`].

@@ -344,7 +344,9 @@ impl Prober<'_> {
         }
         let mut outcomes = Vec::new();
         for check in checks {
-            outcomes.push(observe(session, (&check.selector, None), &check.expect, &[], is_patient).await?.0);
+            outcomes.push(
+                observe(session, (&check.selector, None), &check.expect, Default::default(), is_patient).await?.0,
+            );
         }
         let expected = checks.iter().map(|check| &check.expect);
         Ok(match uiproof_judge::probe::load_failure(status, expected.zip(&outcomes)) {

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use uiproof_core::authentication::Method;
 use uiproof_core::flow::Button;
 use uiproof_core::observation::{Candidate, ElementKind, Fit, Purpose};
+use uiproof_core::phrase::Matching;
 use uiproof_judge::address;
-use uiproof_probe::{BrowserError, Intent, Patience, Session};
+use uiproof_probe::{BrowserError, Intent, Patience, Session, TextEntry};
 
 use super::ladder::{Attempt, Result};
 use crate::rig::Entry;
@@ -130,10 +131,10 @@ impl Form<'_> {
     }
 
     async fn shown(&self, target: &str, within: Option<&str>, purpose: Purpose) -> Result<Vec<Candidate>> {
-        match self.session.candidates(target, within, purpose).await {
+        match self.session.candidates(target, within, purpose, Matching::Words).await {
             Err(BrowserError::Gone) => {
                 self.settle().await?;
-                Ok(visible(self.session.candidates(target, within, purpose).await?))
+                Ok(visible(self.session.candidates(target, within, purpose, Matching::Words).await?))
             }
             found => Ok(visible(found?)),
         }
@@ -190,8 +191,10 @@ impl Form<'_> {
         }
         let blocked = |obstacle| format!("cannot fill {}: {obstacle}", field.description);
         self.session.aim(field, Intent::Enter).await?.map_err(blocked)?;
-        self.session.fill(field, value).await?.map_err(blocked)?;
-        Ok(())
+        match self.session.fill(field, value, TextEntry::Insert).await? {
+            true => Ok(()),
+            false => Err(blocked("it does not take the focus".to_owned()).into()),
+        }
     }
 
     /// Clicks the named button, or one with a usual name; without one, presses Enter in `field`.

@@ -5,12 +5,14 @@ use uiproof_core::duration::display;
 use uiproof_core::expectation::Expectation;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Action, Target};
-use uiproof_core::observation::{Candidate, Purpose};
+use uiproof_core::observation::{Candidate, Flash, Purpose};
+use uiproof_core::phrase::Matching;
 use uiproof_core::quoting::Dialect;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
-use uiproof_core::text::{mentions, normalize};
-use uiproof_judge::{Outcome, address, element, errors};
+use uiproof_core::text::normalize;
+use uiproof_judge::refusal::{self, Sighting};
+use uiproof_judge::{Outcome, address, element};
 use uiproof_probe::{BrowserError, Look, Patience, Session, TextScope};
 
 use super::second_look::Doubt;
@@ -25,13 +27,14 @@ pub(crate) async fn observe(
     session: &Session,
     (selector, within): (&str, Option<&str>),
     expectation: &Expectation,
-    typed: &[String],
+    (typed, matching): (&[String], Matching),
     is_patient: bool,
 ) -> Result<(Outcome, bool), BrowserError> {
     let screen = if expectation.is_negative() { Some(session.screen().await?) } else { None };
-    let look = Look { text: element::needs_text(expectation), exhaustive: expectation.needs_settled_page(), typed };
+    let look =
+        Look { text: element::needs_text(expectation), exhaustive: expectation.needs_settled_page(), typed, matching };
     let matches = session.matches(selector, within, look).await?;
-    let outcome = element::judge(expectation, &matches);
+    let outcome = element::judge(expectation, &matches, matching);
     let is_old = matches.elements.iter().all(|element| element.old || !element.shows());
     let outcome = match screen.filter(|_| outcome.holds()) {
         Some(screen) if !screen.has_content => {
@@ -59,7 +62,12 @@ impl Walk<'_> {
     /// Notes that a positive check of the page's content has held.
     pub(super) fn confirm(&mut self) {
         self.terms.confirmations.push(self.clock());
-        self.last_text = None;
+    }
+
+    /// Notes that the check in hand has found something new, which showed at the clock `at`.
+    fn note_sighting(&mut self, subject: &str, at: u64) {
+        let (step, is_typed) = (self.index + 1, self.has_typed(subject));
+        self.terms.sightings.push(Sighting { step, subject: subject.to_owned(), at, is_typed });
     }
 
     pub(super) async fn assert_url(&mut self, expected: &Template) -> Result {
@@ -85,11 +93,13 @@ impl Walk<'_> {
                 Finding::new(Rule::InvalidFlow, "the expected text is empty, which every page would satisfy").into()
             );
         }
-        match retry!(self, wait, self.sight(&text, target, true)) {
+        match retry!(self, wait, self.sight(&text, target, self.step().matching, true)) {
             Ok((shown_at, is_old)) => {
                 self.confirm();
-                self.held(&text, self.doubt_about(&text, shown_at, is_old));
-                self.last_text = Some((self.index, shown_at));
+                self.held(&text, Some(self.doubt_about(&text, shown_at, is_old)));
+                if !is_old {
+                    self.note_sighting(&text, shown_at);
+                }
                 Ok(())
             }
             Err(Halt::Finding(finding)) if finding.rule == Rule::CheckFailed => {
@@ -107,10 +117,15 @@ impl Walk<'_> {
     }
 
     /// One look for a text. Gives the activity's clock at which it showed, and whether it is older than the last input.
-    pub(super) async fn sight(&self, text: &str, target: Option<&Target>, counts_flashes: bool) -> Result<(u64, bool)> {
+    pub(super) async fn sight(
+        &self,
+        text: &str,
+        target: Option<&Target>,
+        matching: Matching,
+        counts_flashes: bool,
+    ) -> Result<(u64, bool)> {
         let flashed_at = || {
-            let since_action =
-                |flash: &&uiproof_core::observation::Flash| flash.at > self.action_clock && mentions(&flash.text, text);
+            let since_action = |flash: &&Flash| flash.at > self.action_clock && flash.says(text, matching);
             self.session
                 .activity(|activity| activity.flashes.iter().find(since_action).map(|flash| flash.at))
                 .filter(|_| counts_flashes)
@@ -120,7 +135,7 @@ impl Walk<'_> {
         }
         let element = self.scope_element(target).await?;
         let before = self.clock();
-        let look = Look { typed: &self.typing.texts, ..Look::default() };
+        let look = Look { typed: &self.typing.texts, matching, ..Look::default() };
         let seen =
             self.session.find_text(text, element.as_ref().map_or(TextScope::Page, TextScope::Element), look).await?;
         if seen.visible > 0 || seen.flashed && counts_flashes {
@@ -159,29 +174,12 @@ impl Walk<'_> {
         }
     }
 
-    /// Fails if the last thing checked was a text that the page took back when its write was refused.
-    pub(super) async fn refuse_retraction(&mut self) -> Result {
-        let Some((index, shown_at)) = self.last_text.take() else { return Ok(()) };
-        let Action::AssertText { expected, target } = &self.flow.steps[index].action else { return Ok(()) };
-        let refusal = self.session.activity(|activity| {
-            errors::refused_write(activity, &self.terms, shown_at)
-                .filter(|write| write.step <= index)
-                .map(|write| self.terms.describe(write))
-        });
-        let (Some(refusal), text) = (refusal, self.text(expected)) else { return Ok(()) };
-        match self.sight(&text, target.as_ref(), false).await {
-            Err(Halt::Finding(_)) if !uiproof_judge::alert::reports_error(&text) => {
-                let finding = Finding::new(Rule::WriteRefused, "the page took this text back")
-                    .expected(format!("\"{text}\" stays true"));
-                Err(finding
-                    .actual(format!("it showed only until {refusal}"))
-                    .in_step(index + 1)
-                    .at(expected.span())
-                    .into())
-            }
-            Ok(_) | Err(Halt::Finding(_)) => Ok(()),
-            Err(other) => Err(other),
-        }
+    /// Fails if a write since the latest `open` was refused while the page said that it had worked.
+    pub(super) fn refuse_false_success(&self) -> Result {
+        let finding = self.session.activity(|activity| refusal::review(activity, &self.terms, self.visit.began));
+        let Some(finding) = finding else { return Ok(()) };
+        let step = &self.flow.steps[finding.step.unwrap_or(1).saturating_sub(1)];
+        Err(finding.at(&step.span).into())
     }
 
     pub(super) async fn assert(&mut self, selector: &Template, expect: &Template, within: Option<&Template>) -> Result {
@@ -200,7 +198,7 @@ impl Walk<'_> {
                 &self.session,
                 (&selector, within.as_deref()),
                 &expectation,
-                &self.typing.texts,
+                (&self.typing.texts, self.step().matching),
                 !wait.left().is_zero(),
             )
             .await;
@@ -220,6 +218,14 @@ impl Walk<'_> {
         let is_old = outcome?;
         if !expectation.is_negative() {
             self.confirm();
+        }
+        match &expectation {
+            Expectation::TextContains(text) | Expectation::TextEquals(text) if !is_old => {
+                self.note_sighting(text, self.clock());
+            }
+            Expectation::Visible if !is_old => self.note_sighting(&selector, self.clock()),
+            Expectation::Checked | Expectation::Unchecked => self.note_sighting(&selector, self.clock()),
+            _ => {}
         }
         match expectation {
             Expectation::Checked | Expectation::Unchecked => self.held(&selector, Some(Doubt::Switch)),

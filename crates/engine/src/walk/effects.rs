@@ -4,11 +4,12 @@ use std::time::Instant;
 
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{DomChange, EffectKind, Flow};
+use uiproof_core::observation::Request;
+use uiproof_core::phrase::Matching;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Bindings;
-use uiproof_core::text::mentions;
 use uiproof_judge::effect::{self, Baseline, DomState};
-use uiproof_judge::{Outcome, errors};
+use uiproof_judge::{Outcome, errors, refusal};
 use uiproof_probe::{Look, TextScope};
 
 use super::checks::unless_held;
@@ -57,7 +58,12 @@ impl Walk<'_> {
 
     async fn dom_state(&self, kind: Option<&EffectKind>) -> Result<DomState> {
         let Some(EffectKind::Dom { text, selector, change }) = kind else { return Ok(DomState::default()) };
-        let look = Look { text: *change == DomChange::Changes, exhaustive: true, typed: &self.typing.texts };
+        let look = Look {
+            text: *change == DomChange::Changes,
+            exhaustive: true,
+            typed: &self.typing.texts,
+            ..Look::default()
+        };
         let Some(text) = text else {
             let matches = self.session.matches(selector.as_deref().unwrap_or_default(), None, look).await?;
             let counts = |element: &&uiproof_core::observation::ElementState| {
@@ -77,9 +83,15 @@ impl Walk<'_> {
             .await?;
         let flashed = self.session.activity(|activity| {
             let on_page = selector.is_none()
-                && activity.flashes.iter().any(|flash| flash.at > self.action_clock && mentions(&flash.text, text));
+                && activity
+                    .flashes
+                    .iter()
+                    .any(|flash| flash.at > self.action_clock && flash.says(text, Matching::Words));
             // What showed only until a write was refused was a hope, not an effect.
-            (seen.flashed || on_page) && errors::refused_write(activity, &self.terms, self.action_clock).is_none()
+            let is_late = |write: &&Request| write.answered > Some(self.action_clock);
+            (seen.flashed || on_page)
+                && !errors::refused_writes(activity, &self.terms).iter().any(is_late)
+                && refusal::withdrawal(activity, text, self.action_clock).is_none()
         });
         // Text that a dialog lies over has not gone.
         let is_covered =

@@ -6,12 +6,12 @@ use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Action, EffectKind};
 use uiproof_core::result::Status;
 use uiproof_core::rule::Rule;
-use uiproof_judge::alert;
 use uiproof_judge::errors::{self, Review};
+use uiproof_judge::{alert, wording};
 use uiproof_probe::{BrowserError, Patience};
 
 use super::pictures::Asked;
-use super::waiting::SLOW_ANSWER;
+use super::waiting::{SLOW_ANSWER, retry};
 use super::{Halt, Result, Wait, Walk};
 
 /// How long a request that failed on load gets to be repeated by a timer, and so to prove itself a poll.
@@ -22,8 +22,10 @@ impl Walk<'_> {
     /// After the last step. The flow's limit does not cut this short, since that would hide late failures.
     pub(super) async fn end(&mut self) -> Result {
         let left = self.deadline.saturating_duration_since(Instant::now());
-        self.session.settle(Patience::Verdict, left.clamp(Duration::from_secs(5), SLOW_ANSWER)).await?;
-        self.require_dialogs(self.index)?;
+        let bound = left.clamp(Duration::from_secs(5), SLOW_ANSWER);
+        self.session.settle(Patience::Verdict, bound).await?;
+        let mut wait = self.usual_wait();
+        retry!(self, wait, std::future::ready(self.require_dialogs(self.index)))?;
         let next_round = Instant::now() + POLL_ROUND;
         while Instant::now() < next_round
             && self.session.activity(|activity| errors::may_be_poll(activity, &self.terms))
@@ -33,10 +35,14 @@ impl Walk<'_> {
         if self.review().findings.iter().all(|finding| matches!(finding.rule, Rule::ErrorPage | Rule::Uncertain)) {
             self.refuse_login_page(self.flow.steps.len()).await?;
             self.require_effects().await?;
-            self.refuse_retraction().await?;
+            self.refuse_false_success()?;
             self.look_again().await?;
             self.final_picture().await?;
             self.trace_marks().await?;
+            // After all looks at the screen, which a toast's timer or a redirect would change.
+            if self.session.run_late_timers(bound).await? {
+                self.refuse_false_success()?;
+            }
         }
         // Asked last, so that nothing which happened while we looked is missed.
         let (uncertain, broken): (Vec<_>, Vec<_>) =
@@ -93,7 +99,7 @@ impl Walk<'_> {
                 }
                 // A question about an error is for the judge to answer.
                 Action::LlmCheck(question)
-                    if question.criteria.iter().any(|criterion| alert::reports_error(&self.text(criterion))) =>
+                    if question.criteria.iter().any(|criterion| wording::reports_error(&self.text(criterion))) =>
                 {
                     return None;
                 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use uiproof_core::finding::Finding;
-use uiproof_core::flow::{Action, Button, ScrollTo, Target};
+use uiproof_core::flow::{Button, ScrollTo, Target};
 use uiproof_core::observation::{Candidate, Purpose};
+use uiproof_core::phrase::Matching;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_judge::{choice, target};
@@ -12,25 +13,16 @@ use uiproof_probe::{Aim, BrowserError, Intent, Patience};
 
 use super::waiting::retry;
 use super::{Halt, Result, Wait, Walk};
-use crate::secrets::PASSWORD;
-
-/// What the flow has typed since its latest `open`.
-#[derive(Default)]
-pub(super) struct Typing {
-    pub texts: Vec<String>,
-    /// The `fill` steps since the last click or key, by index.
-    fills: Vec<usize>,
-    has_refilled: bool,
-}
 
 /// A target with its variables filled in.
-struct Wanted {
+pub(super) struct Wanted {
     name: String,
     within: Option<String>,
     purpose: Purpose,
+    matching: Matching,
 }
 
-fn blocked(verb: &str, element: &Candidate, obstacle: impl Into<String>) -> Halt {
+pub(super) fn blocked(verb: &str, element: &Candidate, obstacle: impl Into<String>) -> Halt {
     Finding::new(Rule::ActionFailed, format!("cannot {verb} {}", element.description)).actual(obstacle).into()
 }
 
@@ -39,7 +31,8 @@ impl Walk<'_> {
     pub(super) async fn prepare_input(&mut self) -> Result {
         let wiped =
             self.settle(if self.effects.needs_baseline() { Patience::Absence } else { Patience::Action }).await?;
-        self.mend_wiped_fields(&wiped).await?;
+        self.refill_wiped_fields(&wiped).await?;
+        self.await_late_dialogs().await?;
         self.look_back().await?;
         self.take_baseline().await?;
         self.begin_action().await?;
@@ -49,58 +42,27 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Hydration replaces a form, and with it what was typed too early. That is mended once, and said.
-    async fn mend_wiped_fields(&mut self, wiped: &[bool]) -> Result {
-        if !wiped.contains(&true) || self.typing.fills.is_empty() {
-            return Ok(());
-        }
-        let first = self.typing.fills[0] + 1;
-        // One field that empties another is the app's own doing.
-        if wiped.contains(&false) {
-            self.result.notes.push(format!(
-                "a field filled at or after step {first} was empty again before step {}",
-                self.index + 1
-            ));
-            return Ok(self.session.forget_fills().await?);
-        }
-        if std::mem::replace(&mut self.typing.has_refilled, true) {
-            let finding = Finding::new(Rule::ActionFailed, "the page keeps emptying a field after it is filled");
-            return Err(finding
-                .actual("the text was gone twice before the next action")
-                .in_step(first)
-                .at(&self.flow.steps[first - 1].span)
-                .into());
-        }
-        self.result
-            .notes
-            .push(format!("the page emptied the field of step {first}, as late hydration does; it was filled again"));
-        self.session.forget_fills().await?;
-        for index in self.typing.fills.clone() {
-            if let Action::Fill { target, value } = &self.flow.steps[index].action {
-                self.enter(target, &self.text(value)).await?;
-            }
-        }
-        let wiped = self.settle(Patience::Action).await?;
-        Box::pin(self.mend_wiped_fields(&wiped)).await
-    }
-
-    fn wanted(&self, target: &Target, purpose: Purpose) -> Wanted {
+    pub(super) fn wanted(&self, target: &Target, purpose: Purpose) -> Wanted {
         let plain = self.text(&target.name);
         let is_selector =
             plain.contains(['[', '(']) && !plain.split(['[', '(']).next().unwrap_or_default().ends_with(' ');
         let name = if is_selector { self.selector(&target.name) } else { plain };
-        Wanted { name, within: target.within.as_ref().map(|within| self.selector(within)), purpose }
+        let within = target.within.as_ref().map(|within| self.selector(within));
+        // A check's `partial` is about its text.
+        let matching = if purpose == Purpose::Read { Matching::Words } else { self.step().matching };
+        Wanted { name, within, purpose, matching }
     }
 
     async fn find(&self, wanted: &Wanted) -> Result<Candidate> {
-        let candidates = self.session.candidates(&wanted.name, wanted.within.as_deref(), wanted.purpose).await?;
+        let candidates =
+            self.session.candidates(&wanted.name, wanted.within.as_deref(), wanted.purpose, wanted.matching).await?;
         Ok(target::choose(&wanted.name, wanted.purpose, &candidates)?.clone())
     }
 
     /// All that `target` may mean.
     pub(super) async fn candidates_for(&self, target: &Target, purpose: Purpose) -> Result<Vec<Candidate>> {
         let wanted = self.wanted(target, purpose);
-        Ok(self.session.candidates(&wanted.name, wanted.within.as_deref(), purpose).await?)
+        Ok(self.session.candidates(&wanted.name, wanted.within.as_deref(), purpose, wanted.matching).await?)
     }
 
     /// One try at finding the element that `target` means.
@@ -133,7 +95,13 @@ impl Walk<'_> {
     }
 
     /// Waits until the target can be used.
-    async fn ready(&self, wanted: &Wanted, intent: Intent, verb: &str, wait: &mut Wait) -> Result<(Candidate, Aim)> {
+    pub(super) async fn ready(
+        &self,
+        wanted: &Wanted,
+        intent: Intent,
+        verb: &str,
+        wait: &mut Wait,
+    ) -> Result<(Candidate, Aim)> {
         let outcome = retry!(self, wait, self.reach(wanted, intent, verb));
         self.suggesting(wanted, outcome).await
     }
@@ -146,7 +114,7 @@ impl Walk<'_> {
     }
 
     /// Just before an input. From here on the flow is never repeated, and only what shows from here on is an answer.
-    fn commit(&mut self) {
+    pub(super) fn commit(&mut self) {
         (self.may_have_written, self.action_clock) = (true, self.clock());
     }
 
@@ -184,37 +152,8 @@ impl Walk<'_> {
         Ok(aim)
     }
 
-    pub(super) async fn fill(&mut self, target: &Target, value: &Template) -> Result {
-        let value = self.text(value);
-        self.enter(target, &value).await?;
-        self.typing.fills.push(self.index);
-        self.typing.texts.push(value);
-        Ok(())
-    }
-
-    async fn enter(&self, target: &Target, value: &str) -> Result {
-        let (wanted, mut wait) = (self.wanted(target, Purpose::Fill), self.wait());
-        loop {
-            let (element, aim) = self.ready(&wanted, Intent::Enter, "fill", &mut wait).await?;
-            if aim.secret {
-                self.rig.secrets.add(value, PASSWORD);
-            }
-            let obstacle = match self.session.fill(&element, value).await? {
-                // A field that leaves the page has taken its text, as the last box of a code does.
-                Ok(None) => return Ok(()),
-                Ok(Some(held)) if target::took_text(value, &held) => return Ok(()),
-                Ok(Some(held)) if aim.secret || self.rig.secrets.redact(value) != value => {
-                    format!("it holds {} characters after {} were entered", held.chars().count(), value.chars().count())
-                }
-                Ok(Some(held)) => format!("it holds \"{held}\" after \"{value}\" was entered"),
-                Err(obstacle) => obstacle,
-            };
-            wait.again(&self.session, blocked("fill", &element, obstacle)).await?;
-        }
-    }
-
     /// Gives the focus to the target, if there is one. Tells whether keys will go into a password field.
-    async fn focus(&self, target: Option<&Target>, purpose: Purpose) -> Result<bool> {
+    pub(super) async fn focus(&self, target: Option<&Target>, purpose: Purpose) -> Result<bool> {
         let Some(target) = target else { return Ok(self.session.begin_input().await?) };
         let intent = if purpose == Purpose::Fill { Intent::Enter } else { Intent::Operate };
         let (element, aim) = self.ready(&self.wanted(target, purpose), intent, "type into", &mut self.wait()).await?;
@@ -223,17 +162,6 @@ impl Walk<'_> {
         } else {
             Err(blocked("type into", &element, "it does not take the focus"))
         }
-    }
-
-    pub(super) async fn type_text(&mut self, target: Option<&Target>, value: &Template) -> Result {
-        let value = self.text(value);
-        if self.focus(target, Purpose::Fill).await? {
-            self.rig.secrets.add(&value, PASSWORD);
-        }
-        self.commit();
-        self.session.type_text(&value).await?;
-        self.typing.texts.push(value);
-        Ok(())
     }
 
     pub(super) async fn press(&mut self, target: Option<&Target>, key: &Template) -> Result {
@@ -272,7 +200,8 @@ impl Walk<'_> {
     async fn click_option(&mut self, wanted: &Wanted, list: &Candidate, name: String) -> Result {
         /// The classes are for Semantic UI and Ant Design, whose options may have no role.
         const LISTS: &str = r#"[role="option"], [role^="menuitem"], [role="listbox"], .menu, .ant-select-dropdown"#;
-        let option = Wanted { name, within: Some(LISTS.to_owned()), purpose: Purpose::Point };
+        let option =
+            Wanted { name, within: Some(LISTS.to_owned()), purpose: Purpose::Point, matching: wanted.matching };
         let before = self.session.chooser(list).await?;
         if self.find(&option).await.is_err() {
             self.click_on(wanted, Button::Left, 1).await?;

@@ -11,12 +11,11 @@ use uiproof_core::flow::{Action, Mail};
 use uiproof_core::observation::Letter;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::{Bindings, MAIL_CODE, MAIL_LINK};
-use uiproof_core::text::mentions;
 use uiproof_judge::mail::{self, Link};
 use uiproof_probe::{Mailbox, Patience};
 
 use super::record::redact_json;
-use super::waiting::SLOW_ANSWER;
+use super::waiting::SLOW_SERVICE;
 use super::{Halt, Result, Walk};
 
 const PAUSE: Duration = Duration::from_millis(150);
@@ -68,7 +67,9 @@ impl Walk<'_> {
         }
         self.keep_letter(&letter, &links)?;
         code?;
-        if let Some(wanted) = mail.contains.as_ref().filter(|wanted| !mentions(&letter.text, &self.text(wanted))) {
+        let matching = self.step().matching;
+        if let Some(wanted) = mail.contains.as_ref().filter(|wanted| !matching.finds(&letter.text, &self.text(wanted)))
+        {
             let finding = Finding::new(Rule::CheckFailed, "the mail lacks a text").expected(self.text(wanted));
             return Err(finding.actual(format!("it says \"{}\"", letter.text)).at(wanted.span()).into());
         }
@@ -92,11 +93,12 @@ impl Walk<'_> {
     async fn await_letter(&mut self, mail: &Mail) -> Result<Letter> {
         let (mailbox, to) = (self.mailbox(mail)?, self.text(&mail.to));
         let subject = mail.subject.as_ref().map(|subject| self.text(subject));
-        let limit = self.step().timeout.unwrap_or(SLOW_ANSWER.max(self.rig.project.config.step_timeout));
+        let limit = self.step().timeout.unwrap_or(SLOW_SERVICE.max(self.rig.project.config.step_timeout));
         let ends = self.deadline.min(Instant::now() + limit);
+        let matching = self.step().matching;
         let fits = |letter: &&Letter| {
             letter.to.iter().any(|address| address.eq_ignore_ascii_case(to.trim()))
-                && subject.iter().all(|subject| mentions(&letter.subject, subject))
+                && subject.iter().all(|subject| matching.finds(&letter.subject, subject))
         };
         let (old, new) = loop {
             let listed = mailbox.list().await.map_err(unreadable)?.into_iter();

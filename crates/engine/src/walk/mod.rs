@@ -5,6 +5,7 @@ mod checks;
 mod effects;
 mod ending;
 mod failure_screen;
+mod fields;
 mod inputs;
 mod look;
 mod mail;
@@ -72,13 +73,11 @@ struct Walk<'a> {
     /// The first thing that keeps a flow from PASS without stopping it, such as a missing baseline.
     undecided: Option<Finding>,
     visit: navigation::Visit,
-    typing: inputs::Typing,
+    typing: fields::Typing,
     effects: effects::Witness,
     dialogs: windows::Dialogs,
     data: questions::Data,
     inbox: mail::Inbox,
-    /// The latest positive check, if it was for a text, with the clock at which that text showed.
-    last_text: Option<(usize, u64)>,
     provisional: Vec<second_look::Provisional>,
     /// The pictures stored so far.
     pictures: Vec<PathBuf>,
@@ -240,11 +239,10 @@ impl<'a> Walk<'a> {
             may_have_written: false,
             undecided: None,
             visit: navigation::Visit::default(),
-            typing: inputs::Typing::default(),
+            typing: fields::Typing::default(),
             dialogs: windows::Dialogs::default(),
             data: questions::Data::default(),
             inbox: mail::Inbox::default(),
-            last_text: None,
             provisional: Vec::new(),
             pictures: Vec::new(),
             pictured: None,
@@ -336,8 +334,7 @@ impl<'a> Walk<'a> {
             self.prepare_input().await?;
         }
         if matches!(step.action, Action::Wait { .. } | Action::Mail(_) | Action::LlmWait(_) | Action::Dialog { .. }) {
-            // The flow lets time pass, in which the page may move on.
-            self.provisional.clear();
+            self.let_time_pass();
         }
         match &step.action {
             Action::Open { url } => self.open(&self.text(url)).await,

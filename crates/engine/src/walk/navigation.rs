@@ -20,6 +20,8 @@ pub(super) struct Visit {
     /// The address that it asked for; empty before the first.
     pub asked: String,
     step: usize,
+    /// The activity's clock at its start.
+    pub began: u64,
     /// Whether a rehearsal has only looked at it, and has no use for what it may still do.
     pub is_spent: bool,
 }
@@ -35,12 +37,12 @@ impl Walk<'_> {
             // Leaving a page would cut short the writes and errors that it still owes.
             self.settle(Patience::Verdict).await?;
             self.refuse_login_page(self.index).await?;
-            self.refuse_retraction().await?;
+            self.refuse_false_success()?;
             self.look_back().await?;
         }
         self.begin_action().await?;
         self.typing = Default::default();
-        self.visit = Visit { asked: url, step: self.index, is_spent: false };
+        self.visit = Visit { asked: url, step: self.index, began: self.action_clock, is_spent: false };
         if is_first && self.session.home().is_some() && matches!(written, "" | "/") {
             // A desktop app has opened its own first page, and may not expect to load it twice.
             self.visit.asked = self.session.url();
@@ -90,6 +92,7 @@ impl Walk<'_> {
         let is_reload = matches!(self.step().action, Action::Reload) && self.session.url() == url;
         match if is_reload { self.session.reload(limit).await } else { self.session.open(&url, limit).await } {
             Ok(()) => {}
+            Err(BrowserError::Refused(_)) if self.has_declined_to_leave() => return Ok(()),
             Err(BrowserError::Refused(error)) => {
                 return Err(match self.rig.app.why_down().await {
                     Some(why) => Finding::new(Rule::AppUnreachable, "the app no longer answers").actual(why).into(),

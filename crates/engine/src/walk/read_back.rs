@@ -14,7 +14,7 @@ use uiproof_judge::{data, reading};
 use uiproof_probe::{DataError, Look, Patience, read_command, read_http, read_sqlite};
 
 use super::checks::unless_held;
-use super::waiting::SLOW_ANSWER;
+use super::waiting::SLOW_SERVICE;
 use super::{Result, Walk};
 
 /// Asking a database or a command is dearer than asking the page.
@@ -62,7 +62,7 @@ impl Walk<'_> {
             } else {
                 "the data is not as expected"
             };
-            let outcome = data::judge(&found, &path, &check.claim, &screen, bindings);
+            let outcome = data::judge(&found, &path, &check.claim, &screen, bindings, self.step().matching);
             let claim = data::describe(&path, &check.claim, bindings);
             let line =
                 DataLine::new(claim.clone(), data::selected(&found, &path), outcome.seen().into(), outcome.holds());
@@ -82,7 +82,7 @@ impl Walk<'_> {
     async fn read(&self, source: &DataSource) -> Result<Json> {
         let (root, bindings) = (&self.rig.project.root, self.bindings());
         let left = self.deadline.saturating_duration_since(Instant::now()) + Duration::from_secs(1);
-        let limit = self.step().timeout.unwrap_or(SLOW_ANSWER).min(left);
+        let limit = self.step().timeout.unwrap_or(SLOW_SERVICE).min(left);
         let read = match source {
             DataSource::Http { url, headers } => {
                 let address = config::address(&self.terms.base_url, &self.text(url));

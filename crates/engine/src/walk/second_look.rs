@@ -4,9 +4,10 @@
 use uiproof_core::expectation::Expectation;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::Action;
+use uiproof_core::observation::Activity;
 use uiproof_core::rule::Rule;
 use uiproof_core::text::{mentions, normalize};
-use uiproof_judge::{Outcome, alert, errors};
+use uiproof_judge::{Outcome, address, errors, refusal, wording};
 
 use super::checks::observe;
 use super::waiting::retry;
@@ -20,6 +21,8 @@ pub(super) enum Doubt {
     Switch,
     /// It found a text that the flow typed, which showed at this clock. The app may have been yet to take it.
     Echo(u64),
+    /// It found a text that the input at this clock brought up. The answer to a write may take it away.
+    New(u64),
 }
 
 /// A check since the last input that is to be made again.
@@ -35,10 +38,10 @@ impl Walk<'_> {
     /// Notes that the check in hand has held for `subject`, and whether that is in `doubt`.
     pub(super) fn held(&mut self, subject: &str, doubt: Option<Doubt>) {
         // A flow that goes on to what the input has brought, or to the same thing, may tell of stages.
-        let is_news = matches!(doubt, None | Some(Doubt::Echo(_)));
-        self.provisional.retain(|earlier| !(is_news && matches!(earlier.doubt, Doubt::Old)));
+        let is_news = matches!(doubt, None | Some(Doubt::Echo(_) | Doubt::New(_)));
+        self.provisional.retain(|earlier| !(is_news && matches!(earlier.doubt, Doubt::Old | Doubt::New(_))));
         self.supersede(subject);
-        if alert::reports_error(subject) {
+        if wording::reports_error(subject) {
             // The flow is about a failure, after which the page should take things back.
             self.provisional.clear();
         }
@@ -52,10 +55,22 @@ impl Walk<'_> {
         self.provisional.retain(|earlier| !mentions(subject, &earlier.subject));
     }
 
+    /// The flow lets time pass, in which the page may move on. An answer must still not take a text back.
+    pub(super) fn let_time_pass(&mut self) {
+        self.provisional.retain(|check| matches!(check.doubt, Doubt::New(_)));
+    }
+
+    pub(super) fn has_typed(&self, text: &str) -> bool {
+        self.typing.texts.iter().any(|typed| normalize(typed) == normalize(text))
+    }
+
     /// The doubt about a text that showed at the clock `at`.
-    pub(super) fn doubt_about(&self, text: &str, at: u64, is_old: bool) -> Option<Doubt> {
-        let is_typed = self.typing.texts.iter().any(|typed| normalize(typed) == normalize(text));
-        if is_old { Some(Doubt::Old) } else { is_typed.then_some(Doubt::Echo(at)) }
+    pub(super) fn doubt_about(&self, text: &str, at: u64, is_old: bool) -> Doubt {
+        match is_old {
+            true => Doubt::Old,
+            false if self.has_typed(text) => Doubt::Echo(at),
+            false => Doubt::New(self.action_clock),
+        }
     }
 
     /// Makes the provisional checks again. The page has settled.
@@ -82,20 +97,34 @@ impl Walk<'_> {
             _ if check.url != self.session.url() => None,
             Doubt::Switch => Some("the page set it back".to_owned()),
             Doubt::Echo(at) => self.session.activity(|activity| {
-                let write = errors::write_answered_after(activity, &self.terms, at)?;
-                Some(format!("it showed before {}", self.terms.describe(write)))
+                let write = errors::write_answered_after(activity, &self.terms, at);
+                let early = write.map(|write| format!("it showed before {}", self.terms.describe(write)));
+                early.or_else(|| self.why_withdrawn(activity, check, at.saturating_sub(1)))
             }),
+            Doubt::New(since) => self.session.activity(|activity| self.why_withdrawn(activity, check, since)),
         }
     }
 
+    fn why_withdrawn(&self, activity: &Activity, check: &Provisional, since: u64) -> Option<String> {
+        let gone = refusal::withdrawal(activity, &check.subject, since)?;
+        let request = address::origin(&self.terms.base_url).map(|origin| gone.request.replacen(&origin, "", 1));
+        Some(format!("the answer to {} took it away", request?))
+    }
+
     async fn still_holds(&self, check: &Provisional) -> Result {
-        match &self.flow.steps[check.index].action {
-            Action::AssertText { target, .. } => self.sight(&check.subject, target.as_ref(), false).await.map(drop),
+        let step = &self.flow.steps[check.index];
+        match &step.action {
+            Action::AssertText { target, .. } => {
+                self.sight(&check.subject, target.as_ref(), step.matching, false).await.map(drop)
+            }
             Action::Assert { expect, within, .. } => {
                 let Ok(expectation) = Expectation::parse(&self.text(expect)) else { return Ok(()) };
                 let within = within.as_ref().map(|within| self.selector(within));
                 let selector = (check.subject.as_str(), within.as_deref());
-                match observe(&self.session, selector, &expectation, &self.typing.texts, false).await?.0 {
+                match observe(&self.session, selector, &expectation, (&self.typing.texts, step.matching), false)
+                    .await?
+                    .0
+                {
                     // A row that is ticked off may leave its list.
                     Outcome::Missing(_) if matches!(check.doubt, Doubt::Switch) => Ok(()),
                     Outcome::Missing(seen) | Outcome::Wrong(seen) => {

@@ -6,6 +6,7 @@ use uiproof_core::detail::Outline;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Action, Claim};
 use uiproof_core::observation::{Candidate, Purpose};
+use uiproof_core::phrase::Matching;
 use uiproof_core::rule::Rule;
 use uiproof_judge::address;
 use uiproof_probe::Outlined;
@@ -73,7 +74,7 @@ impl Walk<'_> {
     pub(super) async fn outlines(&self, finding: &Finding) -> Option<Vec<Outline>> {
         let session = &self.session;
         let of_text = async |text: &str| {
-            let found = meant(session.candidates(text, None, Purpose::Read).await.ok()?);
+            let found = meant(session.candidates(text, None, Purpose::Read, Matching::Words).await.ok()?);
             session.outlines(Outlined::Elements(&found)).await.ok().filter(|outlines| !outlines.is_empty())
         };
         match finding.rule {

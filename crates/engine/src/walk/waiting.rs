@@ -11,8 +11,11 @@ use uiproof_probe::{BrowserError, Patience, Session};
 use super::{Result, Walk};
 use crate::files::WriteError;
 
-/// How long the app may take to answer a request, whatever a step's own limit. Pending is not failed.
-pub(super) const SLOW_ANSWER: Duration = Duration::from_secs(15);
+/// How long the app may take to answer a request, whatever a step's own limit. A dev server compiles a route
+/// when it is first asked for.
+pub(super) const SLOW_ANSWER: Duration = Duration::from_secs(45);
+/// How long a mail may take to arrive, and the source of a read-back to answer.
+pub(super) const SLOW_SERVICE: Duration = Duration::from_secs(15);
 
 /// Why a step did not hold.
 #[derive(Debug)]

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use uiproof_core::finding::Finding;
-use uiproof_core::flow::{Action, Button, Target};
+use uiproof_core::flow::{Action, Button, Step, Target};
+use uiproof_core::phrase::Matching;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_core::text::{file_name, mentions};
@@ -38,12 +39,15 @@ impl Walk<'_> {
     }
 
     async fn plan_dialog(&mut self, index: usize) -> Result {
-        if let (Action::Dialog { accept, value, .. }, false) =
+        if let (Action::Dialog { accept, value, expected }, false) =
             (&self.flow.steps[index].action, self.dialogs.planned.contains(&index))
         {
-            self.session
-                .plan_dialog(DialogAnswer { accept: *accept, value: value.as_ref().map(|value| self.text(value)) })
-                .await?;
+            // The browser words a leave-page prompt itself, and tells nobody how.
+            let is_about_leaving =
+                |text: &Template| ["leav", "reload", "saved"].iter().any(|word| mentions(&self.text(text), word));
+            let fits_leave_prompt = value.is_none() && expected.as_ref().is_none_or(is_about_leaving);
+            let value = value.as_ref().map(|value| self.text(value));
+            self.session.plan_dialog(DialogAnswer { accept: *accept, value, fits_leave_prompt }).await?;
             self.dialogs.planned.push(index);
         }
         Ok(())
@@ -60,6 +64,31 @@ impl Walk<'_> {
         retry!(self, wait, std::future::ready(self.require_dialogs(self.index)))
     }
 
+    /// Before an action: gives the dialogs that the action before it may still open the time to come.
+    pub(super) async fn await_late_dialogs(&self) -> Result {
+        let is_dialog = |step: &&Step| matches!(step.action, Action::Dialog { .. });
+        let opener = self.flow.steps[..self.index].iter().rev().find(|step| !is_dialog(step));
+        if !opener.is_some_and(|step| step.action.is_input()) || self.require_dialogs(self.index).is_ok() {
+            return Ok(());
+        }
+        // An action with `dialog` steps after it has no use for those before it.
+        if self.flow.steps.get(self.index + 1).as_ref().is_some_and(is_dialog) {
+            let mut wait = self.usual_wait();
+            retry!(self, wait, std::future::ready(self.require_dialogs(self.index))).ok();
+        }
+        self.settle(Patience::Verdict).await.map(drop)
+    }
+
+    /// Whether a step has just answered a leave-page prompt with "stay".
+    pub(super) fn has_declined_to_leave(&self) -> bool {
+        let answered = self.session.activity(|activity| {
+            let planned: Vec<_> = activity.dialogs.iter().filter(|dialog| dialog.planned).collect();
+            planned.last().filter(|last| last.is_leave_prompt() && last.step == self.index + 1).map(|_| planned.len())
+        });
+        let step = answered.and_then(|count| self.dialogs.planned.get(count - 1));
+        step.is_some_and(|index| matches!(self.flow.steps[*index].action, Action::Dialog { accept: false, .. }))
+    }
+
     /// Fails unless each `dialog` step up to `last` has had its dialog.
     pub(super) fn require_dialogs(&self, last: usize) -> Result {
         let seen: Vec<_> = self
@@ -73,7 +102,7 @@ impl Walk<'_> {
                 String::new()
             };
             let halt = match seen.get(nth) {
-                Some(dialog) if mentions(&dialog.message, &expected) => continue,
+                Some(dialog) if dialog.is_leave_prompt() || step.matching.finds(&dialog.message, &expected) => continue,
                 Some(dialog) => Finding::new(Rule::CheckFailed, "the dialog says something else")
                     .expected(expected)
                     .actual(&dialog.message)
@@ -117,8 +146,16 @@ impl Walk<'_> {
                 .notes
                 .push(format!("the download of step {} holds a secret, so it is not kept", self.index + 1));
         }
-        for (wanted, actual, what) in [(filename, download.name.as_str(), "name"), (contains, &text, "content")] {
-            if let Some(wanted) = wanted.filter(|wanted| !mentions(actual, &self.text(wanted))) {
+        let parts = [
+            (filename, download.name.as_str(), "name", Matching::Substring),
+            (contains, &text, "content", self.step().matching),
+        ];
+        for (wanted, actual, what, matching) in parts {
+            // In a table, a comma between digits parts two numbers.
+            let has = |part: &str| {
+                matching.finds(actual, part) || matching.finds(&actual.replace(',', " , "), &part.replace(',', " , "))
+            };
+            if let Some(wanted) = wanted.filter(|wanted| !has(&self.text(wanted))) {
                 let finding = Finding::new(Rule::CheckFailed, format!("the download has another {what}"));
                 return Err(finding.expected(self.text(wanted)).actual(actual).at(wanted.span()).into());
             }

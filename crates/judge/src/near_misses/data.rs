@@ -1,8 +1,8 @@
 use serde_json::json;
 
 use super::letter;
+use crate::field::holds;
 use crate::fixtures::checked;
-use crate::target::took_text;
 use crate::value::text_shows;
 
 fn outcome(check: &str, texts: &[&str]) -> char {
@@ -103,6 +103,6 @@ fn a_field_may_add_marks_but_drop_only_those_of_a_number() {
         ("1.5", "1-5", false),
         ("ab", "a-c", false),
     ] {
-        assert_eq!(took_text(typed, value), wanted, "{typed} as {value}");
+        assert_eq!(holds(typed, value), wanted, "{typed} as {value}");
     }
 }

@@ -24,7 +24,7 @@ fn a_text_or_a_value_must_be_the_one_asked_for() {
     ] {
         let (expectation, elements) = (Expectation::parse(expectation).unwrap(), vec![element.clone()]);
         assert_eq!(
-            letter(element::judge(&expectation, &Matches { elements, ..Matches::default() })),
+            letter(element::judge(&expectation, &Matches { elements, ..Matches::default() }, Default::default())),
             wanted,
             "{expectation}"
         );

@@ -4,7 +4,7 @@ use uiproof_core::rule::Rule;
 
 use super::letter;
 use crate::effect::{Baseline, witness};
-use crate::errors::{Terms, has_written, may_be_poll, refused_write, review};
+use crate::errors::{Terms, has_written, may_be_poll, refused_writes, review};
 use crate::fixtures::{background, on_load, sent, terms, to, unanswered};
 
 fn lifting(rule: Rule) -> Terms {
@@ -13,6 +13,14 @@ fn lifting(rule: Rule) -> Terms {
 
 fn page(request: Request) -> Request {
     Request { resource: Resource::Page, ..request }
+}
+
+fn stream(request: Request) -> Request {
+    Request { resource: Resource::Stream, ..request }
+}
+
+fn code(request: Request) -> Request {
+    Request { resource: Resource::Code, ..request }
 }
 
 fn activity(requests: &[Request]) -> Activity {
@@ -30,12 +38,18 @@ fn each_excuse_for_a_request_has_its_edge() {
         (vec![unanswered(Request { resource: Resource::Other, ..sent("POST", 0) })], None),
         (vec![background(unanswered(sent("POST", 0))); 2], None),
         (vec![background(sent("GET", 500))], None),
-        (vec![Request { resource: Resource::Stream, ..sent("GET", 500) }], None),
+        (vec![stream(on_load(sent("GET", 500)))], None),
+        (vec![stream(sent("GET", 500))], failed),
+        (vec![stream(sent("GET", 403))], failed),
+        (vec![stream(Request { failure: Some("net::ERR_CONNECTION_RESET".into()), ..sent("GET", 200) })], None),
+        (vec![code(sent("GET", 404))], failed),
+        (vec![code(to(other, sent("GET", 404)))], None),
+        (vec![code(to("http://a.test/_vercel/insights/script.js", sent("GET", 404)))], None),
+        (vec![to("http://a.test:81/a", sent("POST", 500))], failed),
         (vec![to("http://a.test/apple-touch-icon.png", sent("GET", 500))], None),
         (vec![on_load(sent("GET", 500)), background(sent("POST", 200))], failed),
         (vec![on_load(sent("GET", 500)), background(to("http://a.test/b", sent("GET", 200)))], failed),
         (vec![page(on_load(sent("GET", 500))), background(sent("GET", 200))], failed),
-        (vec![to("http://b.test/@vite/client", sent("GET", 200)), to(other, sent("GET", 500))], failed),
     ] {
         let found = review(&activity(&requests), &terms()).findings.first().map(|finding| finding.rule);
         assert_eq!(found, wanted, "{requests:?}");
@@ -76,13 +90,13 @@ fn an_error_is_excused_only_by_its_text_its_rule_or_its_time() {
 }
 
 #[test]
-fn a_write_is_refused_only_by_a_later_4xx_that_nothing_declares() {
-    let is_refused = |request, terms: &Terms, since| refused_write(&activity(&[request]), terms, since).is_some();
+fn a_write_is_refused_only_by_a_4xx_that_nothing_declares() {
+    let is_refused = |request, terms: &Terms| !refused_writes(&activity(&[request]), terms).is_empty();
     let declared = EffectKind::Request { method: None, url: "/a".into(), status: StatusPattern::parse("409") };
-    assert_eq!([19, 20, 21].map(|since| is_refused(sent("POST", 409), &terms(), since)), [true, false, false]);
-    assert!(!is_refused(sent("POST", 200), &terms(), 0) && !is_refused(sent("GET", 409), &terms(), 0));
-    assert!(!is_refused(sent("POST", 409), &lifting(Rule::WriteRefused), 0));
-    assert!(!is_refused(sent("POST", 409), &Terms { effects: vec![declared], ..terms() }, 0));
+    assert!(is_refused(sent("POST", 409), &terms()));
+    assert!(!is_refused(sent("POST", 200), &terms()) && !is_refused(sent("GET", 409), &terms()));
+    assert!(!is_refused(sent("POST", 409), &lifting(Rule::WriteRefused)));
+    assert!(!is_refused(sent("POST", 409), &Terms { effects: vec![declared], ..terms() }));
 }
 
 #[test]

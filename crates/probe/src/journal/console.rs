@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value as Json;
-use uiproof_core::observation::{Alert, Flash, LogEntry, LogKind, Trigger};
+use uiproof_core::observation::{Alert, Flash, LogEntry, LogKind, Trigger, Withdrawal};
 
 use super::Journal;
 use crate::connection::text;
@@ -43,9 +43,20 @@ enum Report {
     Polls {
         ids: Vec<u64>,
     },
-    Flash {
-        text: String,
+    #[serde(rename = "socketOpened")]
+    SocketOpened {
+        id: u64,
+        refused: bool,
     },
+    #[serde(rename = "answerRead")]
+    AnswerRead {
+        id: u64,
+    },
+    Refused {
+        id: u64,
+    },
+    Flash(Flash),
+    Withdrawn(Withdrawal),
     Alert(Alert),
     /// These two come from the main process of a desktop app.
     Error {
@@ -126,7 +137,7 @@ impl Journal {
         self.activity.log.append(&mut missed);
     }
 
-    fn log(&mut self, kind: LogKind, text: String, stack: Vec<String>) {
+    pub(super) fn log(&mut self, kind: LogKind, text: String, stack: Vec<String>) {
         let is_error = matches!(kind, LogKind::Exception | LogKind::Error);
         let (entries, bytes) = &mut self.console.used[usize::from(is_error)];
         // An entry is kept whole or not at all, since a cut secret could not be redacted. The first always fits.
@@ -151,9 +162,19 @@ impl Journal {
             }
             Report::Error { text } => self.log(LogKind::Exception, format!("in the main process: {text}"), Vec::new()),
             Report::Dialog { kind, message } => drop(self.dialog_opened(&kind, message)),
-            Report::SharedWorker { url } => self.shared_worker_began(url),
+            Report::SharedWorker { url } => {
+                self.workers.are_in_use = true;
+                self.shared_worker_began(url);
+            }
             Report::Polls { ids } => self.requests_were_polls(&ids),
-            Report::Flash { text } => self.flash(Flash { text, at: self.activity.clock }),
+            Report::SocketOpened { id, refused } => self.socket_opened(id, refused),
+            Report::AnswerRead { id } => self.answer_was_read(id),
+            Report::Refused { id } => self.refused_in_body(id),
+            Report::Flash(flash) => self.flash(flash),
+            Report::Withdrawn(gone) if self.activity.withdrawals.len() < MAX_FLASHES => {
+                self.activity.withdrawals.push(Withdrawal { at: self.activity.clock, ..gone });
+            }
+            Report::Withdrawn(_) => self.activity.dropped += 1,
             Report::Alert(alert) if self.activity.alerts.len() < MAX_ALERTS || !alert.polite => {
                 if self.activity.alerts.len() < 2 * MAX_ALERTS {
                     self.activity.alerts.push(Alert { step: self.step, ..alert });
@@ -169,19 +190,19 @@ impl Journal {
         if self.activity.flashes.len() == MAX_FLASHES {
             self.activity.flashes.drain(..MAX_FLASHES / 2);
         }
-        self.activity.flashes.push(flash);
+        self.activity.flashes.push(Flash { at: self.activity.clock, step: self.step, ..flash });
     }
 }
 
 /// The driver counts lines and columns from 0.
-fn place(location: &Json, line: &str, column: &str) -> Option<String> {
+pub(super) fn place(location: &Json, line: &str, column: &str) -> Option<String> {
     let from_one = |key: &str| location[key].as_u64().unwrap_or(0) + 1;
     let url = text(&location["url"]);
     url.contains("://").then(|| format!("{url}:{}:{}", from_one(line), from_one(column)))
 }
 
 /// The `URL:LINE:COLUMN` of each frame of a stack trace.
-fn scripts_in(stack: &str) -> impl Iterator<Item = String> {
+pub(super) fn scripts_in(stack: &str) -> impl Iterator<Item = String> {
     let frames = stack.lines().filter_map(|line| line.trim_start().strip_prefix("at "));
     let places = frames.filter_map(|frame| frame.split([' ', '(', ')', ',']).find(|word| word.contains("://")));
     places.take(20).map(str::to_owned)

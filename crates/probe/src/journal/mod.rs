@@ -3,11 +3,14 @@
 mod console;
 mod devtools;
 mod network;
+mod workers;
 
 use std::collections::{HashMap, VecDeque};
 
 use serde_json::{Value as Json, json};
 use uiproof_core::observation::{Activity, Dialog, Flash};
+
+pub(crate) use workers::Worker;
 
 use crate::connection::text;
 
@@ -20,6 +23,8 @@ pub struct DialogAnswer {
     pub accept: bool,
     /// The text for a prompt.
     pub value: Option<String>,
+    /// Whether it may answer the browser's question about leaving a page.
+    pub fits_leave_prompt: bool,
 }
 
 /// A call that an event asks for.
@@ -61,6 +66,7 @@ pub(crate) struct Journal {
     pub downloads: VecDeque<(String, String)>,
     /// The input of the latest file chooser.
     pub file_chooser: Option<String>,
+    pub workers: workers::Workers,
     /// Dialogs, between their creation and their event.
     new_dialogs: HashMap<String, Json>,
     network: network::Network,
@@ -99,6 +105,8 @@ impl Journal {
             "requestFailed" => self.request_ended(&guid("request"), Some(text(&params["failureText"]))),
             "download" => self.downloads.push_back((text(&params["suggestedFilename"]).to_owned(), guid("artifact"))),
             "fileChooser" => self.file_chooser = Some(guid("element")),
+            "serviceWorker" => self.workers.are_in_use = true,
+            "event" => self.devtools_event(params),
             "dialog" => return self.answer_dialog(guid("dialog")),
             _ => {}
         }
@@ -126,11 +134,11 @@ impl Journal {
     fn answer_dialog(&mut self, object: String) -> Option<Reply> {
         let fields = self.new_dialogs.remove(&object)?;
         let (kind, message) = (text(&fields["type"]), text(&fields["message"]).to_owned());
-        if kind == "beforeunload" {
+        if kind == Dialog::LEAVE_PROMPT && !self.dialog_answers.front().is_some_and(|answer| answer.fits_leave_prompt) {
             return Some(Reply { object, method: "accept", params: json!({}) });
         }
         Some(match self.dialog_opened(kind, message) {
-            Some(DialogAnswer { accept: true, value }) => {
+            Some(DialogAnswer { accept: true, value, .. }) => {
                 let value = value.unwrap_or_else(|| text(&fields["defaultValue"]).to_owned());
                 Reply { object, method: "accept", params: json!({"promptText": value}) }
             }
@@ -142,7 +150,7 @@ impl Journal {
     fn dialog_opened(&mut self, kind: &str, message: String) -> Option<DialogAnswer> {
         let planned = self.dialog_answers.pop_front();
         if self.activity.dialogs.len() < MAX_DIALOGS {
-            self.flash(Flash { text: message.clone(), at: self.activity.clock });
+            self.flash(Flash { text: message.clone(), lines: message.clone(), ..Flash::default() });
             self.activity.dialogs.push(Dialog {
                 kind: kind.to_owned(),
                 message,
@@ -154,7 +162,7 @@ impl Journal {
     }
 
     pub fn is_own(&self, url: &str) -> bool {
-        self.own_origins.iter().any(|origin| url.strip_prefix(origin).is_some_and(|rest| rest.starts_with('/')))
+        self.activity.is_own(&self.own_origins, url)
     }
 
     pub fn frame(&self, id: &str) -> Option<&Frame> {

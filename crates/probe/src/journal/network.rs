@@ -12,6 +12,9 @@ use crate::connection::text;
 /// Past this many, the oldest reads that went well are forgotten.
 const MAX_REQUESTS: usize = 4000;
 
+const ABORTED: &str = "net::ERR_ABORTED";
+const CODE_SUFFIXES: [&str; 9] = ["js", "mjs", "jsx", "ts", "tsx", "vue", "svelte", "css", "scss"];
+
 /// A method and an address.
 type Signature = (String, String);
 
@@ -33,7 +36,7 @@ pub(super) struct Network {
     in_flight: HashMap<String, InFlight>,
     unexplained: HashMap<Signature, VecDeque<u64>>,
     unseen: HashMap<Signature, VecDeque<Explanation>>,
-    /// The request for each id of the page script, which counts anew in each document.
+    /// The request for each id of the page script.
     by_page_id: HashMap<u64, u64>,
     /// The latest request that was answered with a redirect, which its successor takes after.
     redirected: HashMap<String, u64>,
@@ -49,7 +52,7 @@ fn chromium_name(failure: &str) -> &str {
         | "NS_BINDING_CANCELLED_OLD_LOAD"
         | "NS_ERROR_PARSED_DATA_CACHED"
         | "Load request cancelled"
-        | "cancelled" => "net::ERR_ABORTED",
+        | "cancelled" => ABORTED,
         "NS_ERROR_CONNECTION_REFUSED" | "Connection refused" | "Could not connect to the server." => {
             "net::ERR_CONNECTION_REFUSED"
         }
@@ -100,10 +103,15 @@ impl Journal {
         if resource == Resource::Page && request.is_write() {
             request.trigger = Trigger::Input;
         }
+        // A page loads its scripts from its own dev server, and shows credentials only to its own backend.
+        let has_credentials = ["authorization", "apikey"].iter().any(|name| header(fields, name).is_some());
+        if has_credentials || request.endpoint().ends_with("/@vite/client") {
+            self.backend_found(url);
+        }
         let earlier = self.network.redirected.remove(text(&fields["redirectedFrom"]["guid"]));
         if let Some(earlier) = earlier.and_then(|began| self.request(began)) {
             (request.step, request.background, request.trigger) = (earlier.step, earlier.background, earlier.trigger);
-        } else if resource == Resource::Data {
+        } else if matches!(text(&fields["resourceType"]), "fetch" | "xhr" | "eventsource") {
             let signature = (request.method.clone(), request.url.clone());
             match take_first(&mut self.network.unseen, &signature) {
                 Some(Explanation { id, background, trigger }) => {
@@ -117,6 +125,13 @@ impl Journal {
             .in_flight
             .insert(object.to_owned(), InFlight { began, frame: frame.to_owned(), since: Instant::now() });
         self.activity.requests.push(request);
+    }
+
+    fn backend_found(&mut self, url: &str) {
+        let origin = url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+        if !origin.is_empty() && !self.activity.backends.contains(&origin) {
+            self.activity.backends.push(origin);
+        }
     }
 
     /// Gives `false` if there is none to be made, so that a failure might go unseen.
@@ -140,6 +155,9 @@ impl Journal {
     }
 
     pub(super) fn request_explained(&mut self, id: u64, signature: Signature, background: bool, trigger: Trigger) {
+        if signature.1.starts_with("ws") {
+            return self.socket_used(id, signature, background, trigger);
+        }
         let Some(began) = take_first(&mut self.network.unexplained, &signature) else {
             if self.network.unseen.len() < MAX_REQUESTS {
                 self.network.unseen.entry(signature).or_default().push_back(Explanation { id, background, trigger });
@@ -152,9 +170,47 @@ impl Journal {
         }
     }
 
+    /// The opening of a socket, or a message on it. Only the page script tells of these.
+    fn socket_used(&mut self, id: u64, (method, url): Signature, background: bool, trigger: Trigger) {
+        if self.make_room() {
+            let (step, began, resource) = (self.step, self.activity.clock, Resource::Stream);
+            let request = Request { step, method, url, resource, background, trigger, began, ..Request::default() };
+            self.activity.requests.push(request);
+            self.network.by_page_id.insert(id, began);
+        }
+    }
+
+    fn request_of_page(&mut self, id: u64) -> Option<&mut Request> {
+        self.request(*self.network.by_page_id.get(&id)?)
+    }
+
+    pub(super) fn socket_opened(&mut self, id: u64, is_refused: bool) {
+        let now = self.activity.clock;
+        if let Some(request) = self.request_of_page(id) {
+            request.answered = Some(now);
+            request.failure = is_refused.then(|| "a refused connection".to_owned());
+        }
+    }
+
+    pub(super) fn answer_was_read(&mut self, id: u64) {
+        if let Some(request) = self.request_of_page(id) {
+            request.is_answer_read = true;
+        }
+    }
+
+    pub(super) fn refused_in_body(&mut self, id: u64) {
+        let now = self.activity.clock;
+        if let Some(request) = self.request_of_page(id) {
+            request.is_refused_in_body = true;
+            // A socket hands each message to the page.
+            request.is_answer_read |= request.resource == Resource::Stream;
+            request.answered.get_or_insert(now);
+        }
+    }
+
     pub(super) fn requests_were_polls(&mut self, ids: &[u64]) {
         for id in ids {
-            if let Some(request) = self.network.by_page_id.get(id).copied().and_then(|began| self.request(began)) {
+            if let Some(request) = self.request_of_page(*id) {
                 request.background = true;
             }
         }
@@ -173,13 +229,22 @@ impl Journal {
         }
         if let Some(request) = self.request(began) {
             (request.status, request.answered) = (status, Some(now));
+            // The server of a single-page app answers any unknown address with that page.
+            let is_page =
+                status == Some(200) && header(fields, "content-type").is_some_and(|kind| kind.contains("html"));
+            let suffix = request.endpoint().rsplit('.').next().unwrap_or_default();
+            if is_page && request.resource == Resource::Code && CODE_SUFFIXES.contains(&suffix) {
+                request.failure = Some("an HTML page in place of the file".to_owned());
+            }
         }
     }
 
     pub(super) fn request_ended(&mut self, object: &str, failure: Option<&str>) {
         let now = self.activity.clock;
         if let Some(request) = self.network.in_flight.remove(object).and_then(|flight| self.request(flight.began)) {
-            request.failure = failure.map(|failure| chromium_name(failure).to_owned());
+            // The browser also calls it an abort when nobody reads the body of an answer.
+            let failure = failure.map(chromium_name).filter(|name| request.status.is_none() || *name != ABORTED);
+            request.failure = request.failure.take().or(failure.map(str::to_owned));
             request.answered.get_or_insert(now);
         }
     }
@@ -201,10 +266,16 @@ impl Journal {
                 request.status.is_none() && request.began < arrival && request.resource != Resource::Page
             });
             if is_left {
-                self.request_ended(&object, Some("net::ERR_ABORTED"));
+                self.request_ended(&object, Some(ABORTED));
             }
         }
     }
+}
+
+/// A header of a request or a response.
+fn header<'f>(fields: &'f Json, name: &str) -> Option<&'f str> {
+    let mut headers = fields["headers"].as_array()?.iter();
+    headers.find(|header| text(&header["name"]).eq_ignore_ascii_case(name))?["value"].as_str()
 }
 
 fn take_first<T>(queues: &mut HashMap<Signature, VecDeque<T>>, signature: &Signature) -> Option<T> {
@@ -236,6 +307,26 @@ mod tests {
         let causes: Vec<_> =
             journal.activity.requests.iter().map(|request| (request.background, request.trigger)).collect();
         assert_eq!(causes, [(true, Trigger::Load), (false, Trigger::Input)]);
+    }
+
+    #[test]
+    fn a_dev_server_and_a_backend_that_gets_credentials_are_the_apps_own() {
+        let mut journal = Journal::default();
+        for (url, header) in
+            [("http://v.test/@vite/client", "a"), ("http://db.test/a", "Authorization"), ("http://ads.test/a", "a")]
+        {
+            journal.request_began(url, &json!({"url": url, "headers": [{"name": header, "value": "1"}]}));
+        }
+        assert_eq!(journal.activity.backends, ["http://v.test", "http://db.test"]);
+    }
+
+    #[test]
+    fn an_answer_that_nobody_reads_is_no_failure() {
+        let mut journal = Journal::default();
+        begin(&mut journal, "request", "POST");
+        journal.request_answered("request", &json!({"status": 500}));
+        journal.request_ended("request", Some(ABORTED));
+        assert_eq!(journal.activity.requests[0].failure, None);
     }
 
     #[test]

@@ -84,23 +84,9 @@ impl Session {
 
     /// Asks Chromium itself, which spares four calls into the page and most of the compression.
     async fn capture_window(&self) -> Result<Vec<u8>> {
-        let (page, _) = self.tab()?;
-        let known = self.journal().tabs.iter().find(|tab| tab.page == page).and_then(|tab| tab.devtools.clone());
-        let devtools = match known {
-            Some(devtools) => devtools,
-            None => {
-                let opened =
-                    self.connection.call(&self.context, "newCDPSession", json!({"page": {"guid": page}})).await?;
-                let devtools = text(&opened["session"]["guid"]).to_owned();
-                if let Some(tab) = self.journal().tabs.iter_mut().find(|tab| tab.page == page) {
-                    tab.devtools = Some(devtools.clone());
-                }
-                devtools
-            }
-        };
         // With a clip, this session would undo the emulation of Playwright's.
-        let command = json!({"method": "Page.captureScreenshot", "params": {"optimizeForSpeed": true}});
-        decoded(&self.connection.call(&devtools, "send", command).await?["result"]["data"])
+        let options = json!({"optimizeForSpeed": true});
+        decoded(&self.send(&self.devtools().await?, "Page.captureScreenshot", options).await?["data"])
     }
 
     /// Gives the frames that now have a mask. Each is told only of the secrets that it shows anyway.

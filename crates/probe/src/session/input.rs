@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use uiproof_core::flow::{Button, ScrollTo};
-use uiproof_core::observation::{Candidate, Chooser, ListOption};
+use uiproof_core::observation::{Candidate, Chooser, Field, ListOption};
 
 use super::script::{Point, Reach, invocation};
 use super::{Result, Session};
@@ -42,10 +42,12 @@ pub struct Aim {
     pub secret: bool,
     /// Whether it is a `<select>`.
     pub native_list: bool,
+    /// What it holds, if text is to be entered.
+    pub field: Option<Field>,
 }
 
 /// `Gone` after an input means that the input has led away from the page, which is what many are for.
-fn or_left<T: Default>(result: Result<T>) -> Result<T> {
+pub(super) fn or_left<T: Default>(result: Result<T>) -> Result<T> {
     match result {
         Err(BrowserError::Gone) => Ok(T::default()),
         other => other,
@@ -116,8 +118,8 @@ impl Session {
             Reach::At(aim) => aim,
             Reach::Blocked { blocked } => return Ok(Err(blocked)),
         };
-        Ok(match self.out_of_frame(&element.frame, Some(aim.point)).await? {
-            Reach::At(point) => Ok(Aim { point: point.unwrap_or(aim.point), ..aim }),
+        Ok(match self.out_of_frame(&element.frame, aim.point).await? {
+            Reach::At(point) => Ok(Aim { point, ..aim }),
             Reach::Blocked { blocked } => Err(blocked),
         })
     }
@@ -173,25 +175,6 @@ impl Session {
     /// Gives the focus to an element. Tells whether it took it.
     pub async fn focus(&self, element: &Candidate) -> Result<bool> {
         Ok(self.ask::<String>(&element.frame, "focusField", json!({"id": element.id})).await? != "unfocused")
-    }
-
-    /// Replaces a field's text, and gives the value that it has afterwards: `None` if it has left the page.
-    pub async fn fill(&self, element: &Candidate, value: &str) -> Result<Result<Option<String>, String>> {
-        let request = json!({"id": element.id, "value": value});
-        match self.ask::<String>(&element.frame, "focusField", request).await?.as_str() {
-            "unfocused" => return Ok(Err("it does not take the focus".to_owned())),
-            "type" if value.is_empty() => self.press("Delete").await?,
-            // In a stock Firefox, Playwright assigns the value, which a field under React's control takes no note of.
-            "type" if self.is_firefox() && or_left(self.ask(&element.frame, "insertText", json!(value)).await)? => {}
-            "type" => drop(or_left(self.call_page("keyboardInsertText", json!({"text": value})).await)?),
-            _ => {}
-        }
-        or_left(self.ask(&element.frame, "filledValue", json!({"id": element.id})).await).map(Ok)
-    }
-
-    /// Stops watching the fields that have been filled.
-    pub async fn forget_fills(&self) -> Result<()> {
-        self.ask_main("forgetFills", json!({})).await
     }
 
     /// Types key by key.

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, SoughtMark, TextSighting, Trace};
+use uiproof_core::phrase::Matching;
 
 use super::script::unreadable;
 use super::{Result, Session};
-use crate::journal::Frame;
 
 /// How to look for a selector or a text.
 #[derive(Debug, Clone, Copy, Default)]
@@ -17,6 +17,8 @@ pub struct Look<'a> {
     pub exhaustive: bool,
     /// What the flow has typed, which proves nothing while it only sits in a field.
     pub typed: &'a [String],
+    /// How a text is compared.
+    pub matching: Matching,
 }
 
 /// Where to look for a text.
@@ -39,15 +41,21 @@ pub struct Revision {
 
 impl Session {
     /// The elements that `target` may mean.
-    pub async fn candidates(&self, target: &str, within: Option<&str>, purpose: Purpose) -> Result<Vec<Candidate>> {
+    pub async fn candidates(
+        &self,
+        target: &str,
+        within: Option<&str>,
+        purpose: Purpose,
+        matching: Matching,
+    ) -> Result<Vec<Candidate>> {
+        let query =
+            json!({"target": target, "within": within, "purpose": purpose, "partial": matching == Matching::Substring});
+        let has_any = |found: &Vec<Candidate>| !found.is_empty();
         let mut all = Vec::new();
-        let query = json!({"target": target, "within": within, "purpose": purpose});
-        for (frame, found) in self.ask_all::<Vec<Candidate>>("findCandidates", query).await? {
-            let found = found.unwrap_or_default();
-            let hidden = if found.is_empty() { None } else { self.hidden_frame(&frame).await? };
-            all.extend(found.into_iter().map(|one| Candidate {
-                frame: frame.id.clone(),
-                hidden: one.hidden.clone().or(hidden.clone()),
+        for answer in self.query_frames(&self.tab()?.1, "findCandidates", query, has_any).await? {
+            all.extend(answer.found.into_iter().flatten().map(|one| Candidate {
+                frame: answer.frame.id.clone(),
+                hidden: one.hidden.clone().or(answer.hidden.clone()),
                 ..one
             }));
         }
@@ -64,59 +72,42 @@ impl Session {
     pub async fn matches(&self, selector: &str, within: Option<&str>, look: Look<'_>) -> Result<Matches> {
         let query = json!({"selector": selector, "within": within, "text": look.text, "exhaustive": look.exhaustive, "typed": look.typed});
         let mut all = Matches { scope_missing: within.is_some(), ..Matches::default() };
-        for (frame, found) in self.ask_all::<Matches>("inspectMatches", query).await? {
-            let Some(mut found) = found else {
-                all.blind_spots.extend(self.blind_frame(&frame, look.exhaustive && within.is_none()).await?);
-                continue;
-            };
-            let has_something = !found.elements.is_empty() || !found.blind_spots.is_empty();
-            if let Some(reason) = if has_something { self.hidden_frame(&frame).await? } else { None } {
+        let has_any = |found: &Matches| !found.elements.is_empty() || !found.blind_spots.is_empty();
+        for answer in self.query_frames(&self.tab()?.1, "inspectMatches", query, has_any).await? {
+            all.blind_spots.extend(answer.blind_spot().filter(|_| look.exhaustive));
+            let Some(mut found) = answer.found else { continue };
+            if let Some(reason) = answer.hidden {
                 found.blind_spots.clear();
                 for element in found.elements.iter_mut().filter(|element| element.shows()) {
                     (element.hidden, element.covered) = (Some(reason.clone()), reason.contains("covered"));
                 }
             }
-            all.scope_missing &= found.scope_missing;
+            all.scope_missing &= found.scope_missing || answer.is_in_scope;
             all.elements.append(&mut found.elements);
             all.blind_spots.append(&mut found.blind_spots);
         }
         Ok(all)
     }
 
-    async fn blind_frame(&self, frame: &Frame, matters: bool) -> Result<Option<String>> {
-        if !matters || self.hidden_frame(frame).await?.is_some() {
-            return Ok(None);
-        }
-        Ok(Some(if frame.url.is_empty() {
-            "a frame has not loaded".to_owned()
-        } else {
-            format!("the frame {} cannot be read", frame.url)
-        }))
-    }
-
     /// Whether a person could see `text`. Text that has flashed on the whole page is in the activity instead.
     pub async fn find_text(&self, text: &str, scope: TextScope<'_>, look: Look<'_>) -> Result<TextSighting> {
-        let mut query = json!({"text": text, "typed": look.typed, "exhaustive": look.exhaustive});
+        let partial = look.matching == Matching::Substring;
+        let mut query = json!({"text": text, "typed": look.typed, "exhaustive": look.exhaustive, "partial": partial});
+        let mut top = self.tab()?.1;
         match scope {
             TextScope::Page => {}
             TextScope::Selector(selector) => query["within"] = selector.into(),
-            TextScope::Element(element) => {
-                query["id"] = element.id.into();
-                return self.ask(&element.frame, "findText", query).await;
-            }
+            TextScope::Element(element) => (query["id"], top) = (element.id.into(), element.frame.clone()),
         }
+        let has_any = |found: &TextSighting| found.visible > 0 || found.flashed || found.obstacle.is_some();
         let mut all = TextSighting::default();
-        for (frame, found) in self.ask_all::<TextSighting>("findText", query).await? {
-            let Some(mut found) = found else {
-                all.blind_spots
-                    .extend(self.blind_frame(&frame, look.exhaustive && matches!(scope, TextScope::Page)).await?);
-                continue;
+        for answer in self.query_frames(&top, "findText", query, has_any).await? {
+            all.blind_spots.extend(answer.blind_spot().filter(|_| look.exhaustive));
+            let mut found = match (answer.found, answer.hidden) {
+                (None, _) => continue,
+                (Some(_), Some(reason)) => TextSighting { obstacle: Some(reason), ..TextSighting::default() },
+                (Some(found), None) => found,
             };
-            if let Some(reason) =
-                if found.visible > 0 || found.flashed { self.hidden_frame(&frame).await? } else { None }
-            {
-                found = TextSighting { obstacle: Some(reason), ..TextSighting::default() };
-            }
             (all.visible, all.flashed) = (all.visible + found.visible, all.flashed || found.flashed);
             all.old |= found.old;
             all.obstacle = all.obstacle.or(found.obstacle);

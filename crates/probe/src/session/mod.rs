@@ -3,6 +3,8 @@
 mod capture;
 mod desktop;
 mod faults;
+mod fields;
+mod frames;
 mod input;
 mod login;
 mod looking;
@@ -11,6 +13,7 @@ mod script;
 mod settle;
 mod survey;
 mod trace;
+mod workers;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -23,6 +26,7 @@ use uiproof_core::observation::Activity;
 
 pub use capture::{Download, Screenshot, holds_secret};
 pub(crate) use desktop::Desktop;
+pub use fields::TextEntry;
 pub use input::{Aim, Intent};
 pub use login::SavedLogin;
 pub use looking::{Look, Revision, TextScope};
@@ -71,6 +75,10 @@ impl Session {
         let mut params = json!({"viewport": options.viewport, "acceptDownloads": "accept", "ignoreHTTPSErrors": options.ignore_certificates});
         if let Some(login) = &options.login {
             params["storageState"] = login.storage.clone();
+        }
+        if connection.is_chromium() {
+            // A person's browser lets a click copy; a headless one has to be told.
+            params["permissions"] = json!(["clipboard-read", "clipboard-write"]);
         }
         // Firefox takes several times as long as Chromium to open a window, and longest for its first.
         let expected = Duration::from_secs(if connection.is_chromium() { 0 } else { 48 });

@@ -22,7 +22,6 @@ const FRAME_LIMIT: Duration = Duration::from_secs(3);
 
 const CALL: &str = "message => window[Symbol.for('uiproof')]?.call(message) ?? ''";
 const PROVIDE: &str = "(elements, selector) => window[Symbol.for('uiproof')].provide(elements, selector)";
-const LOOK_AT_FRAME: &str = "(frame, request) => window[Symbol.for('uiproof')].lookAtFrame(frame, request)";
 
 /// The page scripts as one expression.
 pub(super) fn agent() -> &'static str {
@@ -30,16 +29,24 @@ pub(super) fn agent() -> &'static str {
         let scripts = page_scripts!(
             "channel",
             "causes",
+            "timers",
+            "requests",
+            "streams",
+            "answers",
             "hydration",
             "settle",
             "dom",
             "geometry",
             "colour",
+            "masks",
             "visibility",
             "text",
+            "phrases",
             "watch",
             "targets",
             "input",
+            "fields",
+            "frames",
             "choices",
             "checks",
             "screen",
@@ -51,7 +58,8 @@ pub(super) fn agent() -> &'static str {
         );
         // Passed in, because a page's own `const URL` would otherwise hide the browser's from our scripts.
         let globals = "URL, Text, Element, Request, Response, Event, CSS, Highlight, Set, Map, WeakMap, NodeFilter, Range, getComputedStyle";
-        format!("(({globals}) => {{\n{}}})({globals})", compact(scripts))
+        let patterns = uiproof_core::phrase::patterns_json();
+        format!("(({globals}, PHRASE_PATTERNS) => {{\n{}}})({globals}, {patterns})", compact(scripts))
     });
     &AGENT
 }
@@ -156,52 +164,25 @@ impl Session {
         request: Json,
     ) -> Result<Vec<(Frame, Option<T>)>> {
         let request = &request;
-        let ask = |frame: Frame| async move {
-            if frame.parent.is_none() {
-                return self.ask(&frame.id, name, request.clone()).await.map(|answer| (frame, Some(answer)));
-            }
-            if frame.url.is_empty() {
-                return Ok((frame, None));
-            }
-            let answer = tokio::time::timeout(FRAME_LIMIT, self.ask(&frame.id, name, request.clone())).await;
-            Ok((frame, answer.ok().and_then(Result::ok)))
-        };
+        let ask =
+            |frame: Frame| async move { Ok((frame.clone(), self.ask_frame(&frame, name, request.clone()).await?)) };
         join_all(self.frames()?.into_iter().map(ask)).await.into_iter().collect()
     }
 
-    /// Carries a point of `frame` out to the tab's viewport, scrolling as needed. Without a point, it only tells
-    /// whether a person could see the frame.
-    pub(super) async fn out_of_frame(&self, frame: &str, mut point: Option<Point>) -> Result<Reach<Option<Point>>> {
-        let mut inner = frame.to_owned();
-        loop {
-            let Some(parent) = self.journal().frame(&inner).ok_or(BrowserError::Gone)?.parent.clone() else {
-                return Ok(Reach::At(point));
-            };
-            let owner = self.connection.call(&inner, "frameElement", json!({})).await.map_err(gone_if_refused)?;
-            let look = invocation(LOOK_AT_FRAME, &json!({"point": point}).to_string());
-            let answer = self
-                .connection
-                .call(text(&owner["element"]["guid"]), "evaluateExpression", look)
-                .await
-                .map_err(gone_if_refused)?;
-            match parse(text(&answer["value"]["s"]))? {
-                Reach::Blocked { blocked } => {
-                    return Ok(Reach::Blocked { blocked: blocked.replacen("it ", "its frame ", 1) });
-                }
-                Reach::At(outer) => point = point.and(Some(outer)),
-            }
-            inner = parent;
+    /// Makes a call in one frame. The answer of an unreadable inner frame is `None`.
+    pub(super) async fn ask_frame<T: DeserializeOwned>(
+        &self,
+        frame: &Frame,
+        name: &str,
+        request: Json,
+    ) -> Result<Option<T>> {
+        if frame.parent.is_none() {
+            return self.ask(&frame.id, name, request).await.map(Some);
         }
-    }
-
-    /// Why a person could not see `frame`, if they could not.
-    pub(super) async fn hidden_frame(&self, frame: &Frame) -> Result<Option<String>> {
-        match self.out_of_frame(&frame.id, None).await {
-            Ok(Reach::At(_)) => Ok(None),
-            Ok(Reach::Blocked { blocked }) => Ok(Some(blocked)),
-            Err(BrowserError::Gone) if frame.parent.is_some() => Ok(Some("its frame has gone".to_owned())),
-            Err(error) => Err(error),
+        if frame.url.is_empty() {
+            return Ok(None);
         }
+        Ok(tokio::time::timeout(FRAME_LIMIT, self.ask(&frame.id, name, request)).await.ok().and_then(Result::ok))
     }
 
     /// Runs a user's script in the current tab, and gives its value as JSON text.
@@ -213,11 +194,7 @@ impl Session {
     }
 }
 
-fn gone_if_refused(error: BrowserError) -> BrowserError {
-    if matches!(error, BrowserError::Refused(_)) { BrowserError::Gone } else { error }
-}
-
-fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
+pub(super) fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
     serde_json::from_str(answer).map_err(unreadable)
 }
 

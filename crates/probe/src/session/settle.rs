@@ -10,6 +10,11 @@ use super::{Result, Session};
 use crate::browser::BrowserError;
 
 const POLL: Duration = Duration::from_millis(4);
+/// How long a verdict waits for the app to answer a read of an input, and one of a page's load.
+const SLOW_READ: Duration = Duration::from_secs(15);
+const SLOW_READ_ON_LOAD: Duration = Duration::from_secs(10);
+/// How many requests in a row the timers of a flow that has ended may send.
+const LATE_ROUNDS: usize = 4;
 
 /// How thoroughly to wait for the page.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,6 +49,9 @@ impl Patience {
             {
                 unanswered
             }
+            Resource::Data if self.is_thorough() && is_own && !request.background => {
+                unanswered && age < if request.trigger == Trigger::Input { SLOW_READ } else { SLOW_READ_ON_LOAD }
+            }
             _ if age > self.read_limit() || request.background => false,
             Resource::Data | Resource::Other => unanswered && is_own,
             Resource::Code | Resource::Frame => true,
@@ -59,7 +67,26 @@ impl Session {
     pub async fn settle(&self, patience: Patience, bound: Duration) -> Result<Vec<bool>> {
         let wiped = self.settle_tab(patience, Instant::now() + bound).await?;
         self.sync_main().await?;
+        self.sync_workers().await?;
         Ok(wiped)
+    }
+
+    /// Runs the timers that inputs have left, without waiting for them, and lets the page settle after each request
+    /// that they send. The page's clock is ahead from then on, so this is for the end of a flow. Tells whether any ran.
+    pub async fn run_late_timers(&self, bound: Duration) -> Result<bool> {
+        let deadline = Instant::now() + bound;
+        for round in 0..LATE_ROUNDS {
+            let has_run = match self.ask_all::<usize>("runLateTimers", json!({})).await {
+                // A timer has led to another page.
+                Err(BrowserError::Gone) => true,
+                counts => counts?.iter().any(|(_, count)| *count > Some(0)),
+            };
+            if !has_run {
+                return Ok(round > 0);
+            }
+            self.settle(Patience::Verdict, deadline.saturating_duration_since(Instant::now())).await?;
+        }
+        Ok(true)
     }
 
     async fn settle_tab(&self, patience: Patience, deadline: Instant) -> Result<Vec<bool>> {
@@ -87,9 +114,10 @@ impl Session {
             "timerMs": if patience.is_thorough() { 2000 } else { 500 },
             "requestMs": patience.read_limit().as_millis() as u64,
             "quietMs": if patience == Patience::Absence { 150 } else { 20 },
-            "loops": patience.is_thorough(),
+            "thorough": patience.is_thorough(),
             "paint": patience != Patience::Action,
             "lazyImages": patience == Patience::Picture,
+            "lazyFrames": patience == Patience::Absence,
             "afterNetwork": after_network,
         });
         let frames = self.frames()?;

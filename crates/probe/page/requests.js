@@ -1,0 +1,117 @@
+// Carries causes through `fetch` and `XMLHttpRequest`, and tells why each request was sent.
+
+/** @typedef {Work & {id: number, label: string, isInputWrite: boolean}} RequestWork */
+
+/** The addresses of requests that a server holds open until it has news. */
+const LONG_POLL = /[?&](transport=polling|feed=longpoll|watch=true)|\/(long-?poll|sockjs|cometd|message-bus\/)/i;
+
+/** Begins at random, so that no two documents give a request the same id. */
+let requestCount = Math.floor(Math.random() * 2 ** 30) * 2 ** 20;
+/** @type {WeakSet<Cause>} */
+const slowCauses = new WeakSet();
+/** The causes under which a request was sent. A loop among them is a poll. @type {WeakSet<Cause>} */
+const sendingCauses = new WeakSet();
+
+/** @param {string} address */
+function absoluteUrl(address) {
+  return URL.canParse(address, document.baseURI) ? new URL(address, document.baseURI).href.split("#")[0] : "";
+}
+
+/** @param {string} verb @param {string} address @returns {RequestWork} */
+function beginRequest(verb, address) {
+  const [parent, method, url] = [currentCause(), verb.toUpperCase(), absoluteUrl(address)];
+  const site = method + url.split("?")[0];
+  // A request that follows the slow answer to its own twin is a long poll.
+  const isLongPoll = parent.site === site && slowCauses.has(parent) && closesLoop(parent, site);
+  const cause = childCause(parent, site, isLongPoll || LONG_POLL.test(url));
+  const id = ++requestCount;
+  sendingCauses.add(parent);
+  if (!parent.background && parent.requests.length < 100) parent.requests.push(id);
+  if (/^(http|ws)/.test(url))
+    emit("request", { id, method, url, background: cause.background, trigger: cause.trigger });
+  const isInputWrite = cause.trigger === "input" && !/^(GET|HEAD|OPTIONS)$/.test(method);
+  if (isInputWrite) noteWrite(cause);
+  return Object.assign(beginWork("request", cause), { id, label: `${method} ${url.split("?")[0]}`, isInputWrite });
+}
+
+/** @param {Work} work */
+function endRequest(work) {
+  endWork(work);
+  if (native.now() - work.since > 1000) slowCauses.add(work.cause);
+}
+
+/** @template T @param {Promise<T>} promise @param {Work} work @param {(value: T) => void} arrived */
+function followPromise(promise, work, arrived) {
+  const resume = () => {
+    endRequest(work);
+    enterCause(work.cause);
+  };
+  return promise.then(
+    (value) => {
+      resume();
+      arrived(value);
+      return value;
+    },
+    (error) => {
+      resume();
+      throw error;
+    },
+  );
+}
+
+function trackFetch() {
+  /** @type {WeakMap<Response, RequestWork>} */
+  const requestOf = new WeakMap();
+  wrap(window, "fetch", (original, self, args) => {
+    const [input, init] = args;
+    const promise = Reflect.apply(original, self, args);
+    const [method, url] = input instanceof Request ? [input.method, input.url] : ["GET", String(input)];
+    const request = beginRequest(String(init?.method ?? method), url);
+    return followPromise(promise, request, (/** @type {Response} */ response) => {
+      noteAnswer(request);
+      if (request.isInputWrite) void followWriteAnswer(response, request, init?.body);
+      requestOf.set(response, request);
+    });
+  });
+  for (const name of ["json", "text", "blob", "arrayBuffer", "formData"]) {
+    wrap(Response.prototype, name, (original, response, args) => {
+      const request = requestOf.get(response);
+      const work = beginWork("request", request?.cause ?? currentCause());
+      noteAnswerRead(request);
+      return followPromise(Reflect.apply(original, response, args), work, () => request && noteAnswer(request));
+    });
+  }
+  for (const name of ["ok", "status", "body", "headers"]) {
+    watchGetter(Response.prototype, name, (response) => noteAnswerRead(requestOf.get(response)));
+  }
+}
+
+function trackXhr() {
+  /** @type {WeakMap<XMLHttpRequest, [string, string]>} */
+  const opened = new WeakMap();
+  /** @type {WeakMap<XMLHttpRequest, RequestWork>} */
+  const requestOf = new WeakMap();
+  let isOwnLook = false;
+  wrap(XMLHttpRequest.prototype, "open", (original, xhr, args) => {
+    opened.set(xhr, [String(args[0]), String(args[1])]);
+    return Reflect.apply(original, xhr, args);
+  });
+  wrap(XMLHttpRequest.prototype, "send", (original, xhr, args) => {
+    const request = beginRequest(...(opened.get(xhr) ?? ["GET", "about:blank"]));
+    causeOf.set(xhr, request.cause);
+    requestOf.set(xhr, request);
+    const ended = () => {
+      endRequest(request);
+      noteAnswer(request);
+      if (!request.isInputWrite || isGraphqlQuery(args[0]) || !/^(|text|json)$/.test(xhr.responseType)) return;
+      isOwnLook = true;
+      if (xhr.responseType === "json" ? isRefusal(xhr.response) : holdsRefusal(xhr.response)) reportRefusal(request);
+      isOwnLook = false;
+    };
+    xhr.addEventListener("loadend", ended, { once: true });
+    return Reflect.apply(original, xhr, args);
+  });
+  for (const name of ["status", "response", "responseText"]) {
+    watchGetter(XMLHttpRequest.prototype, name, (xhr) => isOwnLook || noteAnswerRead(requestOf.get(xhr)));
+  }
+}
