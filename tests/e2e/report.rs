@@ -115,7 +115,9 @@ fn the_report_leads_its_reader_to_each_failure() {
     project.uiproof(&["run", "prices", "--update-baselines"]).exits(0);
     server.set_page("/prices", &prices("$99"));
     let (checkout, folder) = (project.path().parent().unwrap(), project.path().file_name().unwrap().display());
-    Outcome::from(project.command(&["run"]).env("CI_PROJECT_DIR", checkout).output().unwrap()).exits(1);
+    Outcome::from(project.command(&["run"]).env("CI_PROJECT_DIR", checkout).output().unwrap())
+        .exits(1)
+        .says("evidence/asks/page.png");
     let failure = "visual-tests/_results/evidence/save/failure.png";
     assert!(project.read("visual-tests/_results/junit.xml").contains(&format!("[[ATTACHMENT|{folder}/{failure}]]")));
     project.browse("report/reading.js");
@@ -126,6 +128,7 @@ fn the_report_leads_its_reader_to_each_failure() {
         let png = fs::read(project.path().join(failure)).unwrap();
         assert!(u32::from_be_bytes(png[20..24].try_into().unwrap()) > 1500);
         assert!(project.read("visual-tests/_results/evidence/save/dom.html").contains("Save</button>"));
+        assert!(project.read("visual-tests/_results/report/index.html").contains("The screen when step 2 failed"));
     }
 }
 

@@ -95,7 +95,7 @@ impl Regressions {
             entry.insert("last_failed".into(), now.into());
             entry.insert("consecutive_passes".into(), 0.into());
             entry.insert("failure_reason".into(), result.failure_reason.clone().into());
-            entry.insert("screenshot".into(), result.screenshot.clone().into());
+            entry.insert("screenshot".into(), result.screenshot_of_finding().cloned().into());
         } else if let (Status::Pass, Some(at)) = (result.status, listed) {
             match passes(&self.entries[at]).saturating_add(1) {
                 PASSES_TO_LEAVE.. => drop(self.entries.remove(at)),

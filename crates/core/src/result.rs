@@ -160,7 +160,7 @@ pub struct FlowResult {
     pub failure_reason: Option<String>,
     /// Why it is not a PASS, in full. A deprecated flow has none.
     pub finding: Option<Finding>,
-    /// The last screenshot, relative to the results folder.
+    /// The screenshot of its failure, or else the last one, relative to the results folder.
     pub screenshot: Option<String>,
     /// Where the elements that the finding is about are in that screenshot.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -251,6 +251,16 @@ impl FlowResult {
     #[doc(hidden)]
     pub fn hangs_on_judge(&self) -> bool {
         !self.judgements.is_empty() && self.finding.as_ref().is_none_or(|finding| finding.rule.is_of_judge())
+    }
+
+    /// The screenshot that shows what the finding is about. A question or a baseline is about its own step's.
+    #[doc(hidden)]
+    pub fn screenshot_of_finding(&self) -> Option<&String> {
+        let is_of_picture =
+            |it: &&Finding| it.rule.is_of_judge() || matches!(it.rule, Rule::NeedsBaseline | Rule::ScreenshotRejected);
+        let own =
+            || self.steps.get(self.finding.as_ref().filter(is_of_picture)?.step?.checked_sub(1)?)?.screenshot.as_ref();
+        own().or(self.screenshot.as_ref())
     }
 
     /// The exit code that this flow asks for.

@@ -178,7 +178,9 @@ function take(review) {
     0,
     items.findIndex((it) => it.id === current),
   );
-  const lines = review.finished.map((it) => make("li", { textContent: `${it.verdict} ${it.flow}: ${it.reason}` }));
+  const lines = review.finished.map(({ verdict, flow, reason }) =>
+    make("li", { textContent: `${verdict === "ESCALATE" ? "UNDECIDED" : verdict} ${flow}: ${reason}` }),
+  );
   byId("finished").replaceChildren(...lines.reverse());
 }
 
@@ -240,7 +242,6 @@ const buttons = [...document.querySelectorAll("button")];
 for (const button of buttons) {
   const { key = "", verdict: chosen, view } = button.dataset;
   button.addEventListener("click", (event) => {
-    resetKeys();
     if (view) showPicture(view);
     else if (!chosen) ACTIONS[key]?.(event.detail === 0);
     else {
@@ -312,7 +313,18 @@ function onKey(event) {
 }
 
 document.addEventListener("keydown", onKey);
-document.addEventListener("pointerdown", () => resetKeys());
+document.addEventListener(
+  "click",
+  (event) => {
+    resetKeys();
+    // The first click of two may have brought another item, and another button, under the pointer.
+    const button = event.target instanceof Element && event.target.closest("aside button:not(#change)");
+    if (event.detail < 2 || !button) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  true,
+);
 form.addEventListener("input", keepDraft);
 form.addEventListener("submit", (event) => {
   event.preventDefault();

@@ -11,6 +11,7 @@ use uiproof_probe::BrowserKind;
 
 use crate::Project;
 use crate::files::{self, WriteError};
+use crate::report::StoredVerification;
 use crate::results::RESULTS_FILE;
 
 pub(crate) struct Evidence {
@@ -91,6 +92,7 @@ impl Evidence {
         for name in [RESULTS_FILE, "findings.json", "junit.xml"] {
             fs::remove_file(self.results.join(name)).ok();
         }
+        fs::remove_file(StoredVerification::path(&self.results)).ok();
     }
 
     /// The folder for all that a flow leaves other than its named screenshots.

@@ -40,6 +40,11 @@ await withPage(async (page) => {
   // The note has outlasted Next and the reload.
   await expect(note).toHaveValue("price is fair");
 
+  // A click counts while a hint shows.
+  await page.keyboard.press("q");
+  await button(/Price list B/).click();
+  await expect(page.locator("h2")).toHaveText("Price list B");
+
   // A double click accepts one screenshot, however slow it is, and that can be undone.
   await button(/Price list A/).click();
   await button(/Accept$/).dblclick();

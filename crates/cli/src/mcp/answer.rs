@@ -66,7 +66,7 @@ impl Answer {
         let mut flows: Vec<_> = flows.filter(|flow| of_passes || flow.finding.is_some()).collect();
         flows.sort_by_key(|flow| flow.finding.is_none());
         self.pictures.extend(flows.into_iter().filter_map(|flow| {
-            let path = results.join(flow.screenshot.as_ref()?);
+            let path = results.join(flow.screenshot_of_finding()?);
             let focus = flow.outlines.first().map_or(0, |outline| outline.y.max(0) as usize);
             Some(Picture { caption: format!("{} {}", flow.status, flow.id), path, focus })
         }));

@@ -90,7 +90,7 @@ impl Report<'_> {
             rerun.set_message(other.failure_reason.as_deref().unwrap_or_default());
             case.status.add_rerun(rerun);
         }
-        if let Some(picture) = &run.screenshot {
+        if let Some(picture) = run.screenshot_of_finding() {
             // The form in which Jenkins and GitLab look for a test's files.
             let path = files::tidy(&Path::new(results).join(picture)).display().to_string().replace('\\', "/");
             case.set_system_out(format!("[[ATTACHMENT|{path}]]"));

@@ -36,7 +36,8 @@ fn details(test: &FlowResult, results_dir: &str) -> Option<String> {
     finding.expected.iter().for_each(|expected| row("Expected", plain(expected)));
     finding.actual.iter().for_each(|actual| row("Actual", plain(actual)));
     finding.causes.iter().for_each(|cause| row("Note", plain(cause)));
-    let evidence: Vec<_> = test.screenshot.iter().chain(&test.evidence).map(|path| link(results_dir, path)).collect();
+    let evidence: Vec<_> =
+        test.screenshot_of_finding().into_iter().chain(&test.evidence).map(|path| link(results_dir, path)).collect();
     if !evidence.is_empty() {
         row("Evidence", evidence.join(", "));
     }

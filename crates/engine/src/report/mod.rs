@@ -41,7 +41,7 @@ pub(crate) fn findings(result: &RunResult) -> String {
     let findings = of_flows.filter(|(test, _)| test.status != uiproof_core::result::Status::Skipped).enumerate().map(|(index, (test, finding))| {
         let proof = if finding.rule.is_of_judge() { Proof::Judged } else { Proof::Measured };
         let mut entry = json!({"id": format!("F{}", index + 1), "test": test.id, "status": test.status, "route": test.url, "proof": proof});
-        let rest = json!({"screenshot": test.screenshot, "evidence": test.evidence, "browser_errors": test.browser_errors, "next": finding.rule.advice()});
+        let rest = json!({"screenshot": test.screenshot_of_finding(), "evidence": test.evidence, "browser_errors": test.browser_errors, "next": finding.rule.advice()});
         for (key, value) in [json!(finding), rest].iter().filter_map(|part| part.as_object()).flatten() {
             entry[key] = value.clone();
         }

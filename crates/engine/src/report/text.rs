@@ -39,7 +39,7 @@ pub(crate) fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Op
     finding.causes.iter().for_each(|cause| row("note", cause));
     test.earlier_attempts.iter().for_each(|earlier| row("note", &started_over(earlier)));
     let place = |path: &str| tidy(&Path::new(results_dir).join(path)).display().to_string();
-    test.screenshot.iter().for_each(|picture| row("evidence", &place(picture)));
+    test.screenshot_of_finding().iter().for_each(|picture| row("evidence", &place(picture)));
     if let Some((dir, _)) = test.evidence.first().and_then(|file| file.rsplit_once('/')) {
         let names: Vec<_> = test.evidence.iter().filter_map(|file| file.rsplit('/').next()).collect();
         row(

@@ -31,7 +31,7 @@ pub(crate) struct StoredVerification {
 impl StoredVerification {
     pub const COMMAND: &str = "verify";
 
-    pub(super) fn path(results: &Path) -> PathBuf {
+    pub fn path(results: &Path) -> PathBuf {
         results.join(FILE)
     }
 

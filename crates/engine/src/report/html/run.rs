@@ -150,7 +150,8 @@ impl<'a> RunView<'a> {
         let (mut screens, mut steps) = (Vec::new(), Vec::new());
         let is_failure = run.screenshot.as_ref().is_some_and(|path| path.ends_with("failure.png"));
         // The step after which the flow's own screenshot was taken.
-        let taken_at = run.steps.iter().rposition(|step| step.screenshot == run.screenshot).map_or(count, |at| at + 1);
+        let taken_at = run.steps.iter().rposition(|step| step.screenshot == run.screenshot).map(|at| at + 1);
+        let taken_at = taken_at.or(blamed.filter(|_| is_failure)).unwrap_or(count);
         if let Some(picture) = run.screenshot.as_ref().and_then(|path| shelf.picture(path)) {
             let mut caption = match (is_failure, blamed) {
                 (true, Some(step)) if step == taken_at => format!("The screen when step {step} failed"),
