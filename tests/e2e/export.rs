@@ -216,6 +216,61 @@ fn a_spec_fails_on_the_broken_twin() {
 }
 
 #[test]
+fn a_spec_reads_texts_and_targets_as_its_flow_does() {
+    let (paid, order) = ("assert_text, expected: Paid", "click, target: Order");
+    let brief = "<p>Un<b id=out></b></p><button onclick=\"out.append('paid'); setTimeout(() => out.remove(), 200)\">Go</button>";
+    let contains = |part: &str| format!("read_back, http: /notes, expect: [{{path: '$[*]', contains: {part}}}]");
+    let cases: &[(&str, &str, &[&str], bool)] = &[
+        ("cell", "<table><tr><td>No<td>Paid</table>", &[paid], true),
+        ("badge", "<p><span>status</span><span style='margin-left:8px'>paid</span>", &[paid], true),
+        ("prefix", "<p>Un<mark>paid</mark>", &[paid], false),
+        ("negated", "<p>It has <b>not</b>\n been <i>paid</i>", &[paid], false),
+        ("brief", brief, &["click, target: Go", paid], false),
+        ("number", "<p>11 items", &["assert, selector: p, expect: 'text-contains:1 item'"], false),
+        ("longer", "<button>Place order</button><button>Cancel order</button>", &[order], true),
+        ("opposed", "<button>Cancel this order</button>", &[order], false),
+        ("declined", "<button aria-label='Don’t order'>x</button>", &[order], false),
+        ("field", "<label>Remove order <input></label>", &["fill, target: Order, value: '7'"], true),
+        (
+            "dialog",
+            "<button onclick=\"alert('Not paid')\">Go</button>",
+            &["click, target: Go", "dialog, expected: Paid"],
+            false,
+        ),
+        ("values", "<p>Notes", &[&contains("green")], true),
+        ("value-part", "<p>Notes", &[&contains("paid")], false),
+        (
+            "partial",
+            "<p>Unpaid</p><button onclick=\"alert('Not paid')\">Reorder</button>",
+            &[
+                &format!("{paid}, partial: true"),
+                "assert, selector: p, expect: 'text-contains:paid', partial: true",
+                &format!("{order}, partial: true"),
+                "dialog, expected: Paid, partial: true",
+                &format!("{}, partial: true", contains("paid")),
+            ],
+            true,
+        ),
+    ];
+    let server = Server::start().route("/notes", |_| Reply::json(json!(["unpaid", "green tea"])));
+    let (mut specs, mut project) = (Specs::at(&server), Project::at(&server.url, "step_timeout: 1s"));
+    specs.options.config.step_timeout = std::time::Duration::from_secs(1);
+    for (id, page, steps, _) in cases {
+        server.set_page(&format!("/{id}"), page);
+        let open = format!("open, url: /{id}");
+        let steps = [&[open.as_str()], *steps].concat();
+        specs.add(id, "", &steps);
+        project = project.flow(id, "", &steps);
+    }
+    project.uiproof(&["run"]).exits(1);
+    let verdicts = specs.run(&[], &[]);
+    for (id, .., passes) in cases {
+        let both = [project.result(id)["status"] == "PASS", verdicts[*id] == "passed"];
+        assert_eq!(both, [*passes; 2], "{id}: {}", verdicts[*id]);
+    }
+}
+
+#[test]
 fn the_environment_gives_the_password_and_the_address() {
     let form = "<form method=post><input type=password name=p aria-label=Password><button>Sign in</button></form>";
     let server = Server::start()

@@ -62,6 +62,7 @@ fn a_partial_clone_is_refused_with_a_command_that_completes_it() {
         let (_remote, clone) = cloned("production", flags);
         clone.git(&["switch", "-q", "--detach"]);
         clone.uiproof(&["run", "--diff", "production"]).exits(3).says("git fetch");
+        assert_eq!(base(&clone, &["--changed", "A.tsx"]), "HEAD");
         let help = clone.uiproof(&["--json", "verify"]).exits(3).json()["problems"][0]["help"].take();
         let command = help.as_str().unwrap().split('`').nth(1).unwrap();
         let fixed = std::process::Command::new("sh").args(["-c", command]).current_dir(clone.path()).output().unwrap();

@@ -57,6 +57,11 @@ fn a_flow_whose_write_may_have_been_accepted_is_not_run_again() {
     assert_eq!(writes(500, &["--fix-command", "true"], 4), (1, true));
     assert_eq!(writes(422, &[], 1), (3, false));
     assert_eq!(writes(200, &["--repeat-side-effects"], 1), (3, false));
+
+    let socket = "s=new WebSocket('ws://'+location.host+'/socket');s.onopen=()=>s.send('order')";
+    let server = Server::start().page("/", &form(socket, ""));
+    let project = Project::at(&server.url, "step_timeout: 700ms").flow("order", "covers: [A.jsx]", &steps);
+    assert_eq!(statuses(&verify(&project.committed().file("A.jsx", ""), &[], 1)), ["FAIL"]);
 }
 
 #[test]

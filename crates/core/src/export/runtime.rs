@@ -18,11 +18,12 @@ pub(super) enum Module {
     Elements,
     JsonPath,
     Address,
+    Phrases,
     Text,
     Page,
 }
 
-const FILES: [(Module, &str, &str); 14] = [
+const FILES: [(Module, &str, &str); 15] = [
     (Module::Ui, "ui", include_str!("runtime/ui.ts")),
     (Module::Inputs, "inputs", include_str!("runtime/inputs.ts")),
     (Module::Checks, "checks", include_str!("runtime/checks.ts")),
@@ -35,6 +36,7 @@ const FILES: [(Module, &str, &str); 14] = [
     (Module::Elements, "elements", include_str!("runtime/elements.ts")),
     (Module::JsonPath, "jsonpath", include_str!("runtime/jsonpath.ts")),
     (Module::Address, "address", include_str!("runtime/address.ts")),
+    (Module::Phrases, "phrases", include_str!("runtime/phrases.ts")),
     (Module::Text, "text", include_str!("runtime/text.ts")),
     (Module::Page, "page", include_str!("runtime/page.ts")),
 ];
@@ -68,10 +70,18 @@ pub(super) fn joined(wanted: &BTreeSet<Module>) -> (String, String) {
     for (_, _, text) in FILES.iter().filter(|(module, ..)| needed.contains(module)) {
         let (own_imports, rest): (Vec<_>, Vec<_>) = text.lines().partition(|line| line.starts_with("import "));
         imports.extend(own_imports.into_iter().filter(|line| !line.contains(" from \"./")));
-        let rest: Vec<_> = rest.into_iter().map(|line| line.strip_prefix("export ").unwrap_or(line)).collect();
+        let rest: Vec<_> = rest.into_iter().map(in_one_scope).collect();
         code.extend(["\n", rest.join("\n").trim(), "\n"]);
     }
     (imports.into_iter().flat_map(|line| [line, "\n"]).collect(), code)
+}
+
+/// A line of a module as it stands in the joined code, which has the engine's own rules for phrases.
+fn in_one_scope(line: &str) -> String {
+    match line.starts_with("declare const PHRASE_PATTERNS") {
+        true => format!("const PHRASE_PATTERNS = {};", crate::phrase::patterns_json()),
+        false => line.strip_prefix("export ").unwrap_or(line).to_owned(),
+    }
 }
 
 #[cfg(test)]

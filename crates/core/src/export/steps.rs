@@ -8,6 +8,7 @@ use crate::flow::{
     Step,
 };
 use crate::input::Span;
+use crate::phrase::Matching;
 use crate::quoting::Dialect;
 use crate::template::Bindings;
 use crate::text::{excerpt, file_name};
@@ -36,6 +37,10 @@ pub(super) fn is_check(action: &Action) -> bool {
             | Action::Dialog { expected: Some(_), .. }
             | Action::Eval { expected: Some(_), .. }
     )
+}
+
+fn partial(step: &Step) -> Option<String> {
+    (step.matching == Matching::Substring).then(|| "true".to_owned())
 }
 
 fn may_open_dialog(action: &Action) -> bool {
@@ -67,11 +72,11 @@ impl Body {
             }
             // A dialog blocks the action that opens it, so its answer is planned ahead.
             if may_open_dialog(&step.action) {
-                later.iter().take_while(is_dialog).for_each(|dialog| self.plan_dialog(&dialog.action));
+                later.iter().take_while(is_dialog).for_each(|dialog| self.plan_dialog(dialog));
             } else if is_dialog(&step) {
                 let before = flow.steps[..index].iter().rfind(|step| !is_dialog(step));
                 if !before.is_some_and(|step| may_open_dialog(&step.action)) {
-                    self.plan_dialog(&step.action);
+                    self.plan_dialog(step);
                 }
                 // The next action may be the one that opens it; the end of the flow checks.
                 if later.iter().find(|step| !is_dialog(step)).is_some_and(|step| may_open_dialog(&step.action)) {
@@ -79,7 +84,7 @@ impl Body {
                 }
             }
             let fallback = string(&format!("{}-step-{}", self.write.withheld.redact(&file_name(&flow.id)), index + 1));
-            self.witness(&step.action);
+            self.witness(step);
             let call = self.call(step, &fallback);
             self.statement(step, &call);
             let is_question = matches!(step.action, Action::LlmCheck(_) | Action::LlmWait(_));
@@ -110,8 +115,8 @@ impl Body {
         }
     }
 
-    fn witness(&mut self, action: &Action) {
-        let (target, purpose) = match action {
+    fn witness(&mut self, step: &Step) {
+        let (target, purpose) = match &step.action {
             _ if !self.witnesses => return,
             Action::Click { target, .. } => (target, "point"),
             Action::Fill { target, .. } | Action::Type { target: Some(target), .. } => (target, "fill"),
@@ -121,13 +126,19 @@ impl Body {
         };
         let target = self.write.target(target);
         let call = self.helper(Module::Inputs, "witness", [target, string(purpose)]);
-        self.lines.push(format!("await ui.step(\"selector witness\", () => {call});"));
+        let terms = if partial(step).is_some() { ", { partial: true }" } else { "" };
+        self.lines.push(format!("await ui.step(\"selector witness\", () => {call}{terms});"));
     }
 
-    fn plan_dialog(&mut self, action: &Action) {
-        if let Action::Dialog { accept, value, expected } = action {
+    fn plan_dialog(&mut self, step: &Step) {
+        if let Action::Dialog { accept, value, expected } = &step.action {
             let (value, expected) = (self.write.maybe(value), self.write.maybe(expected));
-            let answer = object([("accept", Some(accept.to_string())), ("value", value), ("expected", expected)]);
+            let answer = object([
+                ("accept", Some(accept.to_string())),
+                ("value", value),
+                ("expected", expected),
+                ("partial", partial(step)),
+            ]);
             self.lines.push(format!("ui.dialogs.push({answer});"));
         }
     }
@@ -135,7 +146,7 @@ impl Body {
     fn statement(&mut self, step: &Step, call: &str) {
         let allowed = self.allowances(&step.allow).map(|(key, list)| (key, Some(list).filter(|list| list != "[]")));
         let timeout = ("timeout", step.timeout.map(|timeout| timeout.as_millis().to_string()));
-        let terms = object([timeout].into_iter().chain(allowed));
+        let terms = object([timeout, ("partial", partial(step))].into_iter().chain(allowed));
         let terms = if terms == "{}" { String::new() } else { format!(", {terms}") };
         let title = string(&self.title(&step.action));
         let kind = if step.action.is_input() { "input" } else { "step" };

@@ -43,8 +43,11 @@ impl Diff {
         let (mut files, base) = match changes {
             Changes::Files(named) => {
                 let files: Vec<_> = named.iter().map(|name| named_file(project, name)).collect::<Result<_, _>>()?;
-                // Named files need no base: without one, all that they hold is new.
-                (files, project.base(None).await.unwrap_or_default())
+                // Named files need no default branch. Without a commit either, all that they hold is new.
+                match project.base(None).await {
+                    Ok(base) => (files, base),
+                    Err(_) => (files, project.base(Some("HEAD")).await.unwrap_or_default()),
+                }
             }
             Changes::WorkingTree | Changes::Since(_) => {
                 let reference = if let Changes::Since(reference) = changes { Some(reference.as_str()) } else { None };

@@ -3,8 +3,9 @@ import * as paths from "node:path";
 import * as util from "node:util";
 import { isAddress } from "./address";
 import { elementsOf, visibleText } from "./elements";
+import { says, timesShown } from "./phrases";
 import { locate, Target } from "./targets";
-import { demand, mentions, normalize, redact } from "./text";
+import { demand, normalize, redact } from "./text";
 import { Ui } from "./ui";
 
 export async function expectUrl(ui: Ui, expected: string) {
@@ -18,11 +19,13 @@ export async function expectText(ui: Ui, expected: string, target?: Target) {
   await ui.settle();
   await ui.until(async () => {
     const element = target && (await locate(ui, target, "read"));
-    const text = element
-      ? await element.evaluate((one, typed) => uiproof.textOf(one, typed), ui.typed)
-      : await visibleText(ui);
-    const holds = mentions(text, expected) || (!target && ui.flashed(expected));
-    demand(holds, `the text is not visible in "${normalize(redact(text)).slice(0, 300)}"`);
+    const read = (one: Element, typed: string[]) => ({
+      text: uiproof.textOf(one, typed),
+      lines: uiproof.linesOf(one, typed),
+    });
+    const shown = element ? await element.evaluate(read, ui.typed) : await visibleText(ui);
+    const holds = timesShown(shown, expected, ui.terms) > 0 || (!target && ui.flashed(expected, ui.terms.partial));
+    demand(holds, `the text is not visible in "${normalize(redact(shown.text)).slice(0, 300)}"`);
   });
   ui.confirm();
 }
@@ -38,6 +41,7 @@ export async function expectThat(ui: Ui, selector: string, expectation: string, 
   await ui.until(async () => {
     const all = await elementsOf(ui, selector, within);
     const [showing, visible] = [all.filter((one) => one.shows), all.filter((one) => one.visible)];
+    const inCase = { partial: ui.terms.partial, inCase: true };
     // A styled checkbox hides its input.
     const boxes = showing.length ? showing : all;
     const verdicts: Record<string, boolean> = {
@@ -50,7 +54,7 @@ export async function expectThat(ui: Ui, selector: string, expectation: string, 
       checked: all.length > 0 && boxes.every((one) => one.checked === true),
       unchecked: all.length > 0 && boxes.every((one) => one.checked === false),
       focused: all.some((one) => one.focused),
-      textcontains: visible.some((one) => normalize(one.text).includes(wanted)),
+      textcontains: visible.some((one) => [one.text, one.lines].some((text) => says(text, wanted, inCase))),
       textequals: visible.some((one) => normalize(one.text) === wanted),
       value: all.some((one) => one.value !== null && normalize(one.value) === wanted),
       count: /^\d+$/.test(wanted) && showing.length === Number(wanted),

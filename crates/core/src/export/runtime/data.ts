@@ -5,6 +5,7 @@ import * as util from "node:util";
 import { addressOf } from "./address";
 import { elementsOf } from "./elements";
 import { valuesAt } from "./jsonpath";
+import { says } from "./phrases";
 import { demand, escapeRegExp, normalize, redact } from "./text";
 import { Ui } from "./ui";
 
@@ -100,11 +101,11 @@ async function claimHolds(ui: Ui, data: unknown, claim: Claim) {
     const isWanted = (value: unknown) => util.isDeepStrictEqual(value, JSON.parse(claim.equalsJson));
     return (selectsMany && isWanted(values)) || values.every(isWanted);
   }
-  if ("contains" in claim)
-    return (
-      (typeof only === "string" && only.includes(claim.contains)) ||
-      items.some((item) => isWritten(item, claim.contains))
-    );
+  if ("contains" in claim) {
+    const matching = { partial: ui.terms.partial, inCase: true };
+    const hasIt = (item: unknown): boolean => typeof item === "string" && says(item, claim.contains, matching);
+    return items.some((item) => isWritten(item, claim.contains) || hasIt(item));
+  }
   if ("count" in claim) return items.length === claim.count;
   if ("exists" in claim) return values.some((value) => value !== null) === claim.exists;
   if ("countOf" in claim) {
@@ -112,10 +113,14 @@ async function claimHolds(ui: Ui, data: unknown, claim: Claim) {
     return showing.length === (typeof only === "number" ? only : items.length);
   }
   const visible = (await elementsOf(ui, claim.textOf)).filter((one) => one.visible);
-  const texts = visible.map((one) => one.text.trim() || (one.value ?? ""));
-  if (items.length === 1) return texts.length > 0 && texts.every((text) => showsValue(text, items[0]));
-  if (texts.length === 1 && items.length) return items.every((item) => showsValue(texts[0], item));
-  return items.length === texts.length && items.every((item, index) => showsValue(texts[index], item));
+  const shows = (one: (typeof visible)[number], item: unknown): boolean => {
+    const text = one.text.trim() || (one.value ?? "");
+    const isWords = typeof item === "string" && /^\p{L}/u.test(item);
+    return showsValue(text, item) && (!isWords || says(text, item) || says(one.lines, item));
+  };
+  if (items.length === 1) return visible.length > 0 && visible.every((one) => shows(one, items[0]));
+  if (visible.length === 1 && items.length) return items.every((item) => shows(visible[0], item));
+  return items.length === visible.length && items.every((item, index) => shows(visible[index], item));
 }
 
 export async function readBack(ui: Ui, source: Source, claims: Claim[]) {

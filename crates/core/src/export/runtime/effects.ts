@@ -1,6 +1,7 @@
 import { isAddress } from "./address";
 import { elementsOf, visibleText } from "./elements";
-import { demand, mentions, normalize, occurrences } from "./text";
+import { says, timesShown } from "./phrases";
+import { demand, normalize } from "./text";
 import { Exchange, Ui } from "./ui";
 
 type Effect =
@@ -23,7 +24,7 @@ export function expectEffects(ui: Ui, { hasInputs }: { hasInputs: boolean }, eff
 
   async function domOf(effect: Effect) {
     if (effect.kind === "request" || effect.kind === "url" || effect.kind === "console") return nothing;
-    if (effect.text) return { count: occurrences(await visibleText(ui, effect.selector), effect.text), text: "" };
+    if (effect.text) return { count: timesShown(await visibleText(ui, effect.selector), effect.text), text: "" };
     const all = await elementsOf(ui, effect.selector!);
     const counted = all.filter((one) => (effect.kind === "disappears" ? one.shows : one.visible));
     return { count: counted.length, text: normalize(counted.map((one) => one.text).join(" ")) };
@@ -38,7 +39,7 @@ export function expectEffects(ui: Ui, { hasInputs }: { hasInputs: boolean }, eff
       case "url":
         return isAddress(effect.url, ui.page.url(), ui.baseUrl) && ui.page.url() !== url;
       case "console":
-        return ui.logs.some((entry) => entry.at > clock && mentions(entry.text, effect.text));
+        return ui.logs.some((entry) => entry.at > clock && says(entry.text, effect.text));
       case "appears":
         return now.count > then.count || (!then.count && !effect.selector && ui.flashed(effect.text!));
       case "disappears":

@@ -11,6 +11,7 @@ export async function elementsOf(ui: Ui, selector: string, within?: string) {
       shows: uiproof.isLaidOut(one),
       visible: uiproof.isVisible(one),
       text: uiproof.textOf(one, typed),
+      lines: uiproof.linesOf(one, typed),
       value: one.matches("input, textarea, select") ? one.value : one.isContentEditable ? one.innerText : null,
       enabled: !one.matches(":disabled") && !one.closest('[aria-disabled="true"], [inert]'),
       checked: one.matches('[type="checkbox"], [type="radio"]')
@@ -23,12 +24,14 @@ export async function elementsOf(ui: Ui, selector: string, within?: string) {
 }
 
 /** The visible text of the page with its frames, or of the matches of `selector`. */
-export async function visibleText(ui: Ui, selector = ":root") {
-  const read = (all: Element[], typed: string[]) => all.map((one) => uiproof.textOf(one, typed));
+export async function visibleText(ui: Ui, selector = ":root"): Promise<{ text: string; lines: string }> {
+  const read = (all: Element[], typed: string[]) =>
+    all.map((one) => ({ text: uiproof.textOf(one, typed), lines: uiproof.linesOf(one, typed) }));
   const texts = ui.page.frames().map(async (frame) => {
     const shows =
       !frame.parentFrame() || (await (await frame.frameElement()).evaluate((one: Element) => uiproof.isVisible(one)));
     return shows ? frame.locator(selector).evaluateAll(read, ui.typed) : [];
   });
-  return (await Promise.all(texts)).flat().join(" ");
+  const parts = (await Promise.all(texts)).flat();
+  return { text: parts.map((part) => part.text).join(" "), lines: parts.map((part) => part.lines).join("\n") };
 }

@@ -1,3 +1,4 @@
+import { says } from "./phrases";
 import { demand, mentions, normalize, withhold } from "./text";
 import { Ui } from "./ui";
 
@@ -128,7 +129,7 @@ export async function expectMail(ui: Ui, wanted: WantedMail) {
   await ui.settle(ui.timeout);
   const fits = (letter: Letter) =>
     !ui.mail.stale.has(letter.ID) &&
-    mentions(letter.Subject, wanted.subject ?? "") &&
+    says(letter.Subject, wanted.subject ?? "", ui.terms) &&
     [letter.To, letter.Cc, letter.Bcc].flat().some((to) => to?.Address.toLowerCase() === wanted.to.toLowerCase());
   ui.terms.timeout ??= Math.max(ui.timeout, 15_000);
   const id = await ui.until(async () => {
@@ -142,7 +143,7 @@ export async function expectMail(ui: Ui, wanted: WantedMail) {
   for (const link of links.filter(({ purpose }) => isKey(purpose) || undoes(purpose)))
     link.tokens.forEach((token) => withhold(token, "token"));
   if (wanted.code) withhold((ui.mail.code = codeOf(letter, wanted.code)), "mail.code");
-  demand(mentions(letter.Text, wanted.contains ?? ""), `the mail lacks the text "${wanted.contains}"`);
+  demand(says(letter.Text, wanted.contains ?? "", ui.terms), `the mail lacks the text "${wanted.contains}"`);
   for (const link of (wanted.follow ?? []).flatMap((one) => linksToFollow(ui, links, one)))
     await ui.open((ui.mail.link = link.url));
 }

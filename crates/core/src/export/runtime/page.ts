@@ -2,18 +2,21 @@ export type Agent = {
   isLaidOut(element: Element): boolean;
   isVisible(element: Element): boolean;
   textOf(root: Node, typed?: string[]): string;
+  /** The text as it is read: a line for each box and control, and a space where words are drawn apart. */
+  linesOf(root: Node, typed?: string[]): string;
   isBusy(): boolean;
 };
 
 declare global {
   var uiproof: Agent;
-  var uiproofReport: (kind: "flash" | "poll", text: string) => Promise<void>;
+  var uiproofReport: (kind: "flash" | "poll", text: string, around?: string) => Promise<void>;
 }
 
 /** Runs in every frame before the app does, so it can use nothing from outside its own body. */
 export function agent() {
   const parentOf = (node: Node) => node.parentElement ?? (node.parentNode as ShadowRoot | null)?.host ?? null;
   const lineage = (element: Element | null): Element[] => (element ? [element, ...lineage(parentOf(element))] : []);
+  const isInline = (element: Element): boolean => /^(inline|contents)$/.test(getComputedStyle(element).display);
   const isOpaque = (colour: string) => colour.startsWith("rgb(");
 
   function isLaidOut(element: Element): boolean {
@@ -60,26 +63,38 @@ export function agent() {
 
   const isVisible = (element: Element) => isLaidOut(element) && !isCovered(element);
 
-  function textOf(node: Node, typed: string[] = []): string {
+  const textOf = (node: Node, typed: string[] = []): string => gather(node, typed, false);
+  const linesOf = (node: Node, typed: string[] = []): string => gather(node, typed, true);
+
+  function gather(node: Node, typed: string[], asLines: boolean): string {
+    const boxed = (text: string): string => (asLines ? `\n${text}\n` : ` ${text} `);
     if (node instanceof Text) {
       if (!node.data.trim()) return " ";
       const around = lineage(node.assignedSlot ?? parentOf(node));
       const holder = around.find((outer) => getComputedStyle(outer).display !== "contents");
-      return holder && isVisible(holder) && isLegible(holder) ? node.data : "";
+      return holder && isVisible(holder) && isLegible(holder) ? node.data.replace(/\s+/g, " ") : "";
     }
     if (!(node instanceof Element)) return "";
-    const { display } = getComputedStyle(node);
-    if (display === "none") return "";
-    if (node instanceof HTMLSelectElement) return isVisible(node) ? ` ${node.selectedOptions[0]?.text ?? ""} ` : "";
+    const style = getComputedStyle(node);
+    if (style.display === "none") return "";
+    if (node instanceof HTMLSelectElement) return isVisible(node) ? boxed(node.selectedOptions[0]?.text ?? "") : "";
     if (node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement) {
       // What the flow typed itself proves nothing about the app.
       const counts = !/password|checkbox|radio/.test(node.type) && !typed.includes(node.value);
-      return counts && isVisible(node) ? ` ${node.value || node.placeholder} ` : "";
+      return counts && isVisible(node) ? boxed(node.value || node.placeholder) : "";
     }
     const slotted = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
     const children = slotted.length ? slotted : [...(node.shadowRoot ?? node).childNodes];
-    const text = children.map((child) => textOf(child, typed)).join("");
-    return /^(inline|contents)$/.test(display) && node.localName !== "br" ? text : ` ${text} `;
+    // Two elements that meet as "HomeAbout" are still two words.
+    const join = (before: string, next: string): string =>
+      asLines && /\p{Ll}$/u.test(before.slice(-2)) && /^\p{Lu}/u.test(next) ? `${before} ${next}` : before + next;
+    const text = children.map((child) => gather(child, typed, asLines)).reduce(join, "");
+    if (!isInline(node) || node.localName === "br") return boxed(text);
+    if (!asLines) return text;
+    const gap = (...sides: string[]): string =>
+      sides.reduce((sum, side) => sum + (parseFloat(side) || 0), 0) > parseFloat(style.fontSize) / 7 ? " " : "";
+    const end = /^(a|label)$/.test(node.localName) ? "\n" : gap(style.marginRight, style.paddingRight);
+    return gap(style.marginLeft, style.paddingLeft) + text + end;
   }
 
   // A short timer is work that the page still owes, until it has come round often enough to be a loop.
@@ -135,10 +150,16 @@ export function agent() {
     requestAnimationFrame(() => {
       // A doctype has no text at all.
       const small = nodes.slice(0, 50).filter((node) => node.isConnected && (node.textContent?.length ?? 500) < 500);
-      for (const text of small.map((node) => textOf(node))) if (text.trim()) void uiproofReport("flash", text);
+      // What stands around a new piece of text can change its meaning.
+      const boxOf = (node: Node): Element | undefined =>
+        lineage(node instanceof Element ? node : parentOf(node)).find((outer) => !isInline(outer));
+      for (const node of small) {
+        const [text, box] = [textOf(node), boxOf(node)];
+        if (text.trim()) void uiproofReport("flash", text, linesOf(box && box.textContent.length < 2000 ? box : node));
+      }
     });
   }).observe(document, { subtree: true, childList: true, characterData: true });
 
   const isBusy = () => owed.size > 0 || performance.now() - changedAt < 50 || document.readyState === "loading";
-  window.uiproof = { isLaidOut, isVisible, textOf, isBusy };
+  window.uiproof = { isLaidOut, isVisible, textOf, linesOf, isBusy };
 }

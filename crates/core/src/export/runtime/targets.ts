@@ -1,5 +1,6 @@
 import { test } from "@playwright/test";
 import type * as pw from "@playwright/test";
+import { isWholeWords, namesTheSameAction, occurrencesIn } from "./phrases";
 import { demand, escapeRegExp, normalize, redact } from "./text";
 import { Ui } from "./ui";
 
@@ -15,8 +16,14 @@ const FIELDS: Partial<Record<Purpose, string>> = {
   check: '[type="checkbox"], [type="radio"], [aria-checked], [aria-pressed]',
 };
 
+/** A target of this length may be the start of a longer name. */
+const CUT_TARGET_CHARS = 70;
+
+/** One way to read a target. With `words`, its matches only have those somewhere in a name. */
+type Reading = { matches: pw.Locator; words?: string };
+
 /** The ways to read `name`, the best first: exact beats partial, and controls beat prose. */
-function readings(ui: Ui, scope: pw.Frame | pw.Locator, name: string, purpose: Purpose) {
+function readings(ui: Ui, scope: pw.Frame | pw.Locator, name: string, purpose: Purpose): Reading[] {
   const any = (locators: pw.Locator[]) => locators.reduce((either, other) => either.or(other));
   const having = (names: string[]) => scope.locator(names.map((key) => `[${key}=${JSON.stringify(name)}]`).join());
   const controls = (name: RegExp) =>
@@ -44,23 +51,57 @@ function readings(ui: Ui, scope: pw.Frame | pw.Locator, name: string, purpose: P
   const [words, mark] = [pattern(bare || normalize(name)), "[^0-9a-zÀ-ӿ\\u3040-\\ud7a3]"];
   const exact = new RegExp(`^\\s*${pattern(normalize(name))}\\s*$`);
   const loose = new RegExp(`^${mark}*${words}${mark}*$`, "i");
-  const partial = new RegExp(`(^|${mark})${words}${name.length >= 70 ? "" : `(${mark}|$)`}`, "i");
+  const within = new RegExp(words, "i");
   const isSelector = /^(text|css|xpath|role|id|data-testid)=|^\(?\/\/|[#.[>:]/.test(name);
   const prose = (name: RegExp) => (FIELDS[purpose] ? [] : [scope.getByText(name)]);
   const named = [controls(exact), controls(loose), fields(exact), fields(loose)];
+  const whole = (matches: pw.Locator): Reading => ({ matches });
+  const part = (matches: pw.Locator): Reading => (ui.terms.partial ? { matches } : { matches, words: bare || name });
   return [
-    ...(ui.settings.selectors === "strict" ? [having(TEST_IDS), ...named] : [...named, having(TEST_IDS)]),
-    ...(isSelector ? [scope.locator(name)] : []),
-    having(["id", "name"]),
-    controls(partial).or(fields(partial)),
-    ...prose(loose),
-    ...(/^[a-z][a-z0-9 -]*$/.test(name) ? [scope.locator(name)] : []),
-    ...prose(partial),
+    ...(ui.settings.selectors === "strict" ? [having(TEST_IDS), ...named] : [...named, having(TEST_IDS)]).map(whole),
+    ...(isSelector ? [whole(scope.locator(name))] : []),
+    whole(having(["id", "name"])),
+    part(controls(within).or(fields(within))),
+    ...prose(loose).map(whole),
+    ...(/^[a-z][a-z0-9 -]*$/.test(name) ? [whole(scope.locator(name))] : []),
+    ...prose(within).map(part),
   ];
 }
 
+/** The matches whose name has `words` as whole words. A control's name must not negate or undo them. */
+async function meantBy(matches: pw.Locator, words: string): Promise<pw.Locator[]> {
+  const read = (all: Element[]) =>
+    all.map((one) => {
+      const ids = one.getAttribute("aria-labelledby")?.split(" ") ?? [];
+      const labels: (Element | null)[] = [
+        ...((one as HTMLInputElement).labels ?? []),
+        ...ids.map((id) => document.getElementById(id)),
+      ];
+      const isField = one.matches(
+        'textarea, select, [role="textbox"], [role="combobox"], [contenteditable], input:not([type="submit"], [type="button"], [type="checkbox"], [type="radio"])',
+      );
+      if (isField && one.previousElementSibling?.localName === "label") labels.push(one.previousElementSibling);
+      const attributes = ["aria-label", "title", "alt", "placeholder"].flatMap((key) =>
+        [one, ...one.querySelectorAll(`[${key}]`)].map((part) => part.getAttribute(key)),
+      );
+      const texts = [one, ...labels].map((part) => part && (uiproof.linesOf(part).trim() || part.textContent));
+      return { isField, names: [...attributes, ...texts].filter((name) => name !== null) };
+    });
+  const isMeant = ({ isField, names }: { isField: boolean; names: string[] }): boolean =>
+    names
+      .flatMap((name) => occurrencesIn(name, words))
+      .map((one) => (words.length < CUT_TARGET_CHARS ? one : { ...one, after: "" }))
+      .some(isField ? isWholeWords : namesTheSameAction);
+  return (await matches.evaluateAll(read)).flatMap((one, index) => (isMeant(one) ? [matches.nth(index)] : []));
+}
+
 /** The matches that a person could use, with those that are one control or lead to one address taken as one. */
-async function usable(frame: pw.Frame, matches: pw.Locator, purpose: Purpose) {
+async function usable(frame: pw.Frame, { matches, words }: Reading, purpose: Purpose) {
+  if (words) {
+    const meant = await meantBy(matches, words).catch(() => []);
+    if (!meant.length) return [];
+    matches = meant.reduce((either, other) => either.or(other));
+  }
   const field = FIELDS[purpose];
   // A test id often stands on the wrapper of a field.
   if (field) matches = matches.and(frame.locator(field)).or(matches.locator(field));

@@ -28,10 +28,8 @@ export const normalize = (text: string) =>
     .replace(/\s+/g, " ")
     .trim();
 
-export const occurrences = (text: string, part: string) =>
-  normalize(text).toLowerCase().split(normalize(part).toLowerCase()).length - 1;
-
-export const mentions = (text: string, part: string) => !normalize(part) || occurrences(text, part) > 0;
+export const mentions = (text: string, part: string): boolean =>
+  normalize(text).toLowerCase().includes(normalize(part).toLowerCase());
 
 export const escapeRegExp = (text: string) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 

@@ -3,10 +3,11 @@ import type * as pw from "@playwright/test";
 import * as paths from "node:path";
 import { addressOf, isLogin } from "./address";
 import { agent } from "./page";
+import { says } from "./phrases";
 import { demand, mentions, redact } from "./text";
 
-type Terms = { timeout?: number; allow?: string[]; allowErrors?: string[] };
-type Settings = Required<Terms> & {
+type Terms = { timeout?: number; allow?: string[]; allowErrors?: string[]; partial?: boolean };
+type Settings = Required<Omit<Terms, "partial">> & {
   baseUrl: string | undefined;
   selectors: "strict" | "flexible";
   origins: string[];
@@ -45,12 +46,13 @@ export class Ui {
   exchanges: Exchange[] = [];
   logs: { text: string; at: number }[] = [];
   errors: string[] = [];
-  flashes: string[] = [];
+  /** Each text that has appeared since the last action, and the lines of the box that it is in. */
+  flashes: { text: string; around: string }[] = [];
   typed: string[] = [];
   polls = new Set<string>();
   /** When each positive check held. */
   confirmations: number[] = [];
-  dialogs: { accept: boolean; value?: string; expected?: string; message?: string }[] = [];
+  dialogs: { accept: boolean; value?: string; expected?: string; partial?: boolean; message?: string }[] = [];
   downloads: pw.Download[] = [];
   mail = { mailbox: "", stale: new Set<string>(), code: "", link: "" };
   visit?: { asked: string; mayShowLogin: boolean };
@@ -93,7 +95,7 @@ export class Ui {
       const isLeaving = dialog.type() === "beforeunload";
       const planned = isLeaving ? undefined : ui.dialogs.find((one) => one.message === undefined);
       if (planned) planned.message = dialog.message();
-      ui.flashes.push(dialog.message());
+      ui.flashes.push({ text: dialog.message(), around: dialog.message() });
       const answer =
         isLeaving || planned?.accept ? dialog.accept(planned?.value ?? dialog.defaultValue()) : dialog.dismiss();
       answer.catch(() => {});
@@ -101,9 +103,9 @@ export class Ui {
     const keepDownloads = (tab: pw.Page) => tab.on("download", (download) => ui.downloads.push(download));
     keepDownloads(page);
     context.on("page", keepDownloads);
-    await context.exposeFunction("uiproofReport", (kind: string, text: string) => {
+    await context.exposeFunction("uiproofReport", (kind: string, text: string, around: string = text) => {
       if (kind === "poll") ui.polls.add(text);
-      else ui.flashes.push(text);
+      else ui.flashes.push({ text, around });
     });
     await context.addInitScript(agent);
     return ui;
@@ -126,7 +128,11 @@ export class Ui {
   }
 
   isOwn(url: string) {
-    return url.startsWith("file:") || this.settings.origins.some((origin) => url.startsWith(`${origin}/`));
+    // Another port of the same host is the app's own too.
+    const hostOf = (address: string): string | undefined =>
+      /^https?:\/\/(\[.*?\]|[^/:]*)/.exec(address)?.[1].replace(/^(127\.0\.0\.1|\[::1\]|.*\.localhost)$/, "localhost");
+    const host = hostOf(url);
+    return url.startsWith("file:") || (!!host && this.settings.origins.some((origin) => hostOf(origin) === host));
   }
 
   isPoll({ request }: Exchange) {
@@ -145,10 +151,11 @@ export class Ui {
   }
 
   /** Whether the last action showed `text`, if only briefly. What showed until a write was refused does not count. */
-  flashed(text: string) {
+  flashed(text: string, partial = false) {
     const isRefused = (one: Exchange) => one.at > this.actedAt && isWrite(one) && (one.status ?? 0) >= 400;
     const counts = !this.exchanges.some((one) => isRefused(one) && !this.effects?.means(one));
-    return (counts || this.lifts("write-refused")) && this.flashes.some((flash) => mentions(flash, text));
+    const wasSaid = this.flashes.some((flash) => mentions(flash.text, text) && says(flash.around, text, { partial }));
+    return (counts || this.lifts("write-refused")) && wasSaid;
   }
 
   /** Waits, within a bound, until the requests and timers of the last action are done and the DOM is quiet. */
@@ -301,9 +308,9 @@ export class Ui {
   }
 
   requireDialogs() {
-    for (const { message, expected } of this.dialogs) {
+    for (const { message, expected, partial } of this.dialogs) {
       demand(message !== undefined, "no dialog opened");
-      demand(mentions(message, expected ?? ""), `the dialog says "${message}", not "${expected}"`);
+      demand(says(message, expected ?? "", { partial }), `the dialog says "${message}", not "${expected}"`);
     }
   }
 

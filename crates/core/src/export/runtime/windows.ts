@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { click } from "./inputs";
+import { says } from "./phrases";
 import { Target } from "./targets";
 import { demand, mentions } from "./text";
 import { Ui } from "./ui";
@@ -17,7 +18,10 @@ export async function download(ui: Ui, target: Target | null, wanted: { filename
     `the download is called ${file.suggestedFilename()}`,
   );
   demand(content, "the download is empty");
-  demand(mentions(content, wanted.contains ?? ""), `the download does not have "${wanted.contains}" in it`);
+  // In a table, a comma between digits parts two numbers.
+  const [part, spaced] = [wanted.contains ?? "", (text: string): string => text.replaceAll(",", " , ")];
+  const hasIt = says(content, part, ui.terms) || says(spaced(content), spaced(part), ui.terms);
+  demand(hasIt, `the download does not have "${part}" in it`);
 }
 
 /** `to` is `new`, `last`, `first`, a number from 1, or a part of the tab's address. */
