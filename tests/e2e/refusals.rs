@@ -21,7 +21,7 @@ fn a_page_must_not_pass_a_refused_write_off_as_a_success() {
         .passes("retried", form(&retried, ""))
         .passes("only-a-query", form(&query, ""))
         .breaks(REFUSED, "unread", form(&format!("{};{SAY}", post("/api/a?status=403")), ""))
-        .breaks(REFUSED, "ahead", form(&format!("{SAY};{}.ok", post("/api/a?status=422&delay=900")), ""))
+        .breaks(REFUSED, "ahead", form(&format!("{SAY};{}.ok", post("/api/a?status=422")), ""))
         .breaks(REFUSED, "graphql", form(&format!("{};{SAY}", post(errors)), ""))
         .breaks(REFUSED, "xhr", form(&xhr, ""))
         .breaks(REFUSED, "on-its-own-port", form(&format!("{};{SAY}", post("@beside/api/a?status=403")), ""))
@@ -32,6 +32,18 @@ fn a_page_must_not_pass_a_refused_write_off_as_a_success() {
         )
         .run();
     assert_eq!(project.result("unread")["finding"]["actual"], "POST /api/a?status=403 returned 403");
+}
+
+#[test]
+fn a_switch_must_not_stay_set_when_its_write_is_refused() {
+    let switch = |status: u16| {
+        let write = format!("fetch('/api/a?status={status}',{{method:'PUT'}}).then(r=>r.ok)");
+        format!("<h1>Settings</h1><label><input type=checkbox onchange=\"{write}\">Alerts</label>")
+    };
+    Twins::of(&["check, target: Alerts", "assert, selector: input, expect: checked"])
+        .passes("accepted", switch(200))
+        .breaks(REFUSED, "refused", switch(403))
+        .run();
 }
 
 #[test]

@@ -119,7 +119,7 @@ fn a_stock_firefox_gives_the_same_verdicts() {
     let form =
         |on_click: &str, rest: &str| form(&format!("if (!field.typed) return; {on_click}"), &format!("{field}{rest}"));
     let beacon =
-        format!("<script>fetch('http://127.0.0.1:{}', {{method: 'POST'}}).catch(() => {{}})</script>", free_port());
+        format!("<script>fetch('http://127.0.0.2:{}', {{method: 'POST'}}).catch(() => {{}})</script>", free_port());
     let project = Twins::of(&["fill, target: Name, value: Zoë", "click, target: Save", "assert_text, expected: Saved"])
         .flags(&["--browser", "firefox"])
         .passes(

@@ -373,7 +373,7 @@ pub struct Alert {
 
 /// Text that became visible, and may have gone again.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Flash {
     /// The text.
     pub text: String,
@@ -381,6 +381,8 @@ pub struct Flash {
     pub lines: String,
     /// Whether its colour or its markup is that of an error.
     pub marked: bool,
+    /// Whether it was on the page before any write of its input was answered, even if it was drawn only later.
+    pub is_ahead: bool,
     /// The [`Activity::clock`] when it showed.
     pub at: u64,
     /// The step during or after which it showed, from 1.

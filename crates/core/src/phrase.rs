@@ -19,6 +19,8 @@ pub enum Matching {
     /// In whole words and numbers, and not where the same clause negates it.
     #[default]
     Words,
+    /// The same, but the last word may go on. For probes, which cannot ask for a substring.
+    OpenEnded,
     /// As a plain substring, which a step asks for with `partial: true`.
     Substring,
 }
@@ -42,7 +44,11 @@ impl Matching {
         let Some(first) = phrase.chars().next() else { return true };
         // Occurrences may overlap, as those of "1 1" in "11 1 1" do.
         let mut starts = flat.match_indices(first).map(|(at, _)| at).filter(|at| flat[*at..].starts_with(&phrase));
-        starts.any(|at| self == Self::Substring || stands_alone(&text, at..at + phrase.len()))
+        starts.any(|at| match (self, at + phrase.len()) {
+            (Self::Substring, _) => true,
+            (Self::OpenEnded, end) if phrase.ends_with(char::is_alphabetic) => stands_alone(&text[..end], at..end),
+            (_, end) => stands_alone(&text, at..end),
+        })
     }
 }
 
@@ -222,6 +228,12 @@ mod tests {
         assert!(Matching::Words.finds("Salvo no carrinho", "carrinho"));
         assert!(!Matching::Words.finds("No results for \"dune\"", "Dune"));
         assert!(!Matching::Words.finds("未保存", "保存") && !Matching::Words.finds("保存できませんでした", "保存"));
+    }
+
+    #[test]
+    fn an_open_end_frees_only_the_last_word() {
+        let found = [("Checkout", "Check"), ("Unpaid", "paid"), ("Not saved", "save"), ("12 items", "1")];
+        assert_eq!(found.map(|(text, phrase)| Matching::OpenEnded.finds(text, phrase)), [true, false, false, false]);
     }
 
     #[test]

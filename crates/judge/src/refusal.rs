@@ -21,8 +21,8 @@ pub struct Sighting {
     pub subject: String,
     /// The [`Activity::clock`] at which it showed.
     pub at: u64,
-    /// Whether it is a text that the flow has typed.
-    pub is_typed: bool,
+    /// Whether it is what the flow has entered: a typed text, or the state of a checkbox.
+    pub is_entered: bool,
 }
 
 /// The finding for the first write since the clock stood at `since` that was refused while the page said otherwise.
@@ -57,13 +57,14 @@ fn claim_despite<'a>(write: &Request, activity: &'a Activity, terms: &'a Terms) 
     };
     let has_complained = shown.iter().any(|flash| is_complaint(flash));
     // A page may also find the fault by itself, ahead of the server.
-    if checked.iter().any(|seen| quotes_complaint(seen) || tells_of_refusal(&seen.subject) && !seen.is_typed) {
+    if checked.iter().any(|seen| quotes_complaint(seen) || tells_of_refusal(&seen.subject) && !seen.is_entered) {
         return None;
     }
     let passes_for_success = |seen: &&&Sighting| {
-        let is_unaware = Some(seen.at) < write.answered || !write.is_answer_read && !has_complained;
+        let is_ahead = shown.iter().any(|flash| flash.is_ahead && flash.says(&seen.subject, Matching::Words));
+        let is_unaware = is_ahead || Some(seen.at) < write.answered || !write.is_answer_read && !has_complained;
         claims_success(&seen.subject)
-            || !shows_progress(&seen.subject) && (is_unaware || seen.is_typed && !has_complained)
+            || !shows_progress(&seen.subject) && (is_unaware || seen.is_entered && !has_complained)
     };
     if let Some(seen) = checked.last().filter(passes_for_success) {
         return Some((&seen.subject, seen.step));
@@ -98,7 +99,7 @@ mod tests {
     }
 
     fn flash(text: &str, at: u64) -> Flash {
-        Flash { text: text.into(), lines: text.into(), at, step: 1, marked: false }
+        Flash { text: text.into(), lines: text.into(), at, step: 1, ..Flash::default() }
     }
 
     /// Whether a flow fails that checks for each of `checked`, on a page that shows `more` too.
@@ -107,7 +108,7 @@ mod tests {
             step: index + 2,
             subject: (*text).to_owned(),
             at: *at,
-            is_typed: *text == "Buy milk",
+            is_entered: *text == "Buy milk",
         };
         let terms = Terms { sightings: checked.iter().enumerate().map(sighting).collect(), ..terms() };
         let flashes = more.iter().cloned().chain(checked.iter().map(|(text, at)| flash(text, *at))).collect();
@@ -119,6 +120,7 @@ mod tests {
         let (unread, seen) = ([sent("POST", 403)], [read(sent("POST", 403))]);
         assert!(fails(&seen, &[("Saved", AFTER)], &[]));
         assert!(fails(&seen, &[("Following", BEFORE)], &[flash("Try again", AFTER)]));
+        assert!(fails(&seen, &[("Following", AFTER)], &[Flash { is_ahead: true, ..flash("Following", AFTER) }]));
         assert!(fails(&seen, &[("Buy milk", AFTER)], &[]));
         assert!(fails(&unread, &[("2 rules", AFTER)], &[]));
         assert!(fails(&seen, &[], &[flash("Profile updated", AFTER)]));

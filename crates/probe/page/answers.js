@@ -8,6 +8,8 @@ const REACTION_MS = 500;
 let writingInput = null;
 /** @type {WeakSet<RequestWork>} */
 const readAnswers = new WeakSet();
+/** The content that elements had when the first answer came, and that was yet to be looked at. @type {WeakMap<Element, string | null>} */
+const textsAhead = new WeakMap();
 
 /** @param {Cause} cause */
 function noteWrite(cause) {
@@ -16,7 +18,10 @@ function noteWrite(cause) {
 
 /** The answer to a read counts too, since a page may learn of a refusal by asking again. @param {RequestWork} request */
 function noteAnswer({ cause, label }) {
-  if (writingInput?.began === cause.began && !cause.background) writingInput.answer = { label, at: native.now() };
+  if (writingInput?.began !== cause.began || cause.background) return;
+  // A server on this machine answers before the next frame is drawn.
+  if (!writingInput.answer) for (const element of changedElements.keys()) textsAhead.set(element, element.textContent);
+  writingInput.answer = { label, at: native.now() };
 }
 
 /** A page that never looks at an answer cannot be telling of a refusal. @param {RequestWork | undefined} request */
@@ -90,9 +95,10 @@ async function followWriteAnswer(response, request, sent) {
   }
 }
 
-/** Whether the latest input has yet to get any answer to a write. */
-function isAheadOfAnswer() {
-  return writingInput?.began !== actionCause.began || !writingInput.answer;
+/** Whether `element` got its text before the latest input had any answer to a write. @param {Element} element */
+function isAheadOfAnswer(element) {
+  if (writingInput?.began !== actionCause.began || !writingInput.answer) return true;
+  return textsAhead.get(element) === element.textContent;
 }
 
 /** Reports the texts that showed ahead of the answer to a write, and that the answer has now taken away. */

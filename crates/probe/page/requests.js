@@ -17,9 +17,9 @@ function absoluteUrl(address) {
   return URL.canParse(address, document.baseURI) ? new URL(address, document.baseURI).href.split("#")[0] : "";
 }
 
-/** @param {string} verb @param {string} address @returns {RequestWork} */
-function beginRequest(verb, address) {
-  const [parent, method, url] = [currentCause(), verb.toUpperCase(), absoluteUrl(address)];
+/** @param {string} verb @param {string} address @param {Cause} parent @returns {RequestWork} */
+function beginRequest(verb, address, parent = currentCause()) {
+  const [method, url] = [verb.toUpperCase(), absoluteUrl(address)];
   const site = method + url.split("?")[0];
   // A request that follows the slow answer to its own twin is a long poll.
   const isLongPoll = parent.site === site && slowCauses.has(parent) && closesLoop(parent, site);
@@ -97,12 +97,15 @@ function trackXhr() {
     return Reflect.apply(original, xhr, args);
   });
   wrap(XMLHttpRequest.prototype, "send", (original, xhr, args) => {
-    const request = beginRequest(...(opened.get(xhr) ?? ["GET", "about:blank"]));
+    const [method, address] = opened.get(xhr) ?? ["GET", "about:blank"];
+    const [request, isSocket] = [beginRequest(method, address), address.includes("transport=polling")];
+    if (isSocket && method === "POST") noteSent(absoluteUrl(address), args[0]);
     causeOf.set(xhr, request.cause);
     requestOf.set(xhr, request);
     const ended = () => {
       endRequest(request);
       noteAnswer(request);
+      if (isSocket && method === "GET") noteReceived(absoluteUrl(address), xhr.response);
       if (!request.isInputWrite || isGraphqlQuery(args[0]) || !/^(|text|json)$/.test(xhr.responseType)) return;
       isOwnLook = true;
       if (xhr.responseType === "json" ? isRefusal(xhr.response) : holdsRefusal(xhr.response)) reportRefusal(request);

@@ -105,6 +105,8 @@ async function settle(patience) {
     }
     if (busy) lastWork = now;
     const restless = now - lastActivity < patience.quietMs || (patience.paint && isPainting());
-    if (!busy && (!restless || now - lastWork > RESTLESS_MS)) return;
+    if (!busy && (!restless || now - lastWork > RESTLESS_MS)) break;
   }
+  // What the page made of an answer must be on record before a verdict, even if no frame has been drawn since.
+  if (writingInput?.began === actionCause.began) lookAtChanges();
 }

@@ -6,6 +6,10 @@ const SOCKET_SEND = "SEND";
 const SOCKET_ANSWER_MS = 5000;
 /** The protocol or the address of a dev server's socket for hot updates. */
 const DEV_SOCKET = /^vite-|\/_next\/(\w+-)?hmr/;
+const HEARTBEAT = /^([236](probe)?|p[io]ng|\{"type":"p[io]ng".*)$/i;
+
+/** For each socket, the message that is waited for and the latest that an input sent. @type {Map<string, {awaited?: Work, write?: RequestWork}>} */
+const channels = new Map();
 
 /**
  * Has `made` look at each new instance of a class of the platform.
@@ -41,31 +45,49 @@ function followOpening(stream, closedByPage) {
   return request;
 }
 
+/** A socket's key in `channels`. Socket.IO begins with long polls to the same path. @param {string} url */
+function channelOf(url) {
+  const key = url.replace(/^\w+:|\?.*/g, "");
+  if (!channels.has(key)) channels.set(key, {});
+  return channels.get(key) ?? {};
+}
+
+/** @param {string} url @param {unknown} data */
+function noteSent(url, data) {
+  // While it upgrades, Socket.IO holds an input's events back for a moment.
+  const wasHeldBack = /^42\d*[[/]/.test(typeof data === "string" ? data : "") && native.now() - actionCause.began < 500;
+  const [channel, cause] = [channelOf(url), wasHeldBack ? actionCause : currentCause()];
+  // A heartbeat must not end the wait for an input's answer.
+  if (cause.background) return;
+  // A message is one write, however many frames it takes.
+  if (isOfInput(cause) && channel.write?.cause.began !== cause.began) {
+    channel.write = beginRequest(SOCKET_SEND, url.replace(/^http/, "ws").split("?")[0], cause);
+    endWork(channel.write);
+  }
+  endWork(channel.awaited);
+  channel.awaited = beginWork(isOfInput(cause) ? "message" : "socket", cause);
+}
+
+/** Gives the cause of the input that the message answers, if it does. @param {string} url @param {unknown} data */
+function noteReceived(url, data) {
+  if (typeof data === "string" && HEARTBEAT.test(data)) return null;
+  const { awaited, write } = channelOf(url);
+  const cause = awaited?.kind === "message" && pendingWork.has(awaited) ? awaited.cause : null;
+  endWork(awaited);
+  if (write && native.now() - write.since < SOCKET_ANSWER_MS) {
+    noteAnswer(write);
+    if (holdsRefusal(data)) reportRefusal(write);
+  }
+  return cause;
+}
+
 function trackStreams() {
-  /** @type {WeakMap<WebSocket, Work>} */
-  const unanswered = new WeakMap();
-  /** The latest message that an input has sent. @type {WeakMap<WebSocket, RequestWork>} */
-  const lastWrite = new WeakMap();
   /** @type {WeakMap<object, Work>} */
   const opening = new WeakMap();
   /** @type {WeakSet<object>} */
   const closedByPage = new WeakSet();
-  /** @param {WebSocket} socket @param {Work["kind"]} kind */
-  const awaitMessage = (socket, kind) => {
-    endWork(unanswered.get(socket));
-    unanswered.set(socket, beginWork(kind, currentCause()));
-  };
   wrap(WebSocket.prototype, "send", (original, socket, args) => {
-    if (DEV_SOCKET.test(`${socket.protocol} ${socket.url}`)) return Reflect.apply(original, socket, args);
-    const cause = currentCause();
-    // A message is one write, however many frames it takes.
-    if (isOfInput(cause) && lastWrite.get(socket)?.cause.began !== cause.began) {
-      const request = beginRequest(SOCKET_SEND, socket.url);
-      endWork(request);
-      lastWrite.set(socket, request);
-    }
-    // A heartbeat must not end the wait for an input's answer.
-    if (!cause.background) awaitMessage(socket, isOfInput(cause) ? "message" : "socket");
+    if (!DEV_SOCKET.test(`${socket.protocol} ${socket.url}`)) noteSent(socket.url, args[0]);
     return Reflect.apply(original, socket, args);
   });
   for (const { prototype } of [WebSocket, EventSource]) {
@@ -77,16 +99,13 @@ function trackStreams() {
   }
   watchConstructor("WebSocket", (/** @type {WebSocket} */ socket) => {
     const answered = (/** @type {Event} */ event) => {
-      const [work, write] = [unanswered.get(socket), lastWrite.get(socket)];
-      if (work?.kind === "message" && pendingWork.has(work)) causeOf.set(event, work.cause);
-      endWork(work);
-      if (!write || native.now() - write.since > SOCKET_ANSWER_MS) return;
-      noteAnswer(write);
-      if (event instanceof MessageEvent && holdsRefusal(event.data)) reportRefusal(write);
+      const cause = noteReceived(socket.url, event instanceof MessageEvent ? event.data : null);
+      if (cause) causeOf.set(event, cause);
     };
     for (const type of ["message", "close"]) socket.addEventListener(type, answered);
     opening.set(socket, followOpening(socket, closedByPage));
-    awaitMessage(socket, "socket");
+    const channel = channelOf(socket.url);
+    if (channel.awaited?.kind !== "message") channel.awaited = beginWork("socket", currentCause());
   });
   watchConstructor("EventSource", (stream) => opening.set(stream, followOpening(stream, closedByPage)));
   // The browser tells the page's session that such a script was asked for, but only the worker that it has come.

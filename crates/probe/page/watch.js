@@ -154,11 +154,12 @@ function noteFlash(changed) {
   const text = textOf(runs);
   if (!flashes.some((flash) => flash.text === text && flash.cause === actionCause)) {
     const lines = linesOf(runs);
-    const source = isAheadOfAnswer() ? element.textContent : null;
+    const source = isAheadOfAnswer(changed) ? element.textContent : null;
     flashes.push({ text, lines, element, around, box: changed.getBoundingClientRect(), cause: actionCause, source });
     if (flashes.length > 200) flashes.shift();
     // A frame cannot tell whether it is visible itself, so its flashes are only given when asked for.
-    if (window === window.top) emit("flash", { text, lines, marked: runs.slice(0, 20).some(looksLikeError) });
+    if (window === window.top)
+      emit("flash", { text, lines, isAhead: source !== null, marked: runs.slice(0, 20).some(looksLikeError) });
   }
   return true;
 }

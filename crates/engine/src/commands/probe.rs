@@ -8,6 +8,7 @@ use uiproof_core::desktop::{MainCheck, Transport};
 use uiproof_core::duration::display;
 use uiproof_core::event::Event;
 use uiproof_core::input::Diagnostic;
+use uiproof_core::phrase::Matching;
 use uiproof_core::probe::{Confidence, Obstacle, ProbeCheck, ProbeResult, ProbeSpec};
 use uiproof_core::result::ServerOwner;
 use uiproof_core::rule::Rule;
@@ -345,7 +346,9 @@ impl Prober<'_> {
         let mut outcomes = Vec::new();
         for check in checks {
             outcomes.push(
-                observe(session, (&check.selector, None), &check.expect, Default::default(), is_patient).await?.0,
+                observe(session, (&check.selector, None), &check.expect, (&[], Matching::OpenEnded), is_patient)
+                    .await?
+                    .0,
             );
         }
         let expected = checks.iter().map(|check| &check.expect);

@@ -66,8 +66,16 @@ impl Walk<'_> {
 
     /// Notes that the check in hand has found something new, which showed at the clock `at`.
     fn note_sighting(&mut self, subject: &str, at: u64) {
-        let (step, is_typed) = (self.index + 1, self.has_typed(subject));
-        self.terms.sightings.push(Sighting { step, subject: subject.to_owned(), at, is_typed });
+        let (step, is_entered) = (self.index + 1, self.has_typed(subject));
+        self.terms.sightings.push(Sighting { step, subject: subject.to_owned(), at, is_entered });
+    }
+
+    /// The same for a checkbox, which the last input may have put into that state.
+    fn note_checkbox(&mut self, selector: &str, is_checked: bool) {
+        let input = self.flow.steps[..self.index].iter().map(|step| &step.action).rfind(|action| action.is_input());
+        let is_entered = matches!(input, Some(Action::Check { checked, .. }) if *checked == is_checked);
+        let (step, at) = (self.index + 1, self.clock());
+        self.terms.sightings.push(Sighting { step, subject: selector.to_owned(), at, is_entered });
     }
 
     pub(super) async fn assert_url(&mut self, expected: &Template) -> Result {
@@ -134,12 +142,11 @@ impl Walk<'_> {
             return Ok((at, false));
         }
         let element = self.scope_element(target).await?;
-        let before = self.clock();
         let look = Look { typed: &self.typing.texts, matching, ..Look::default() };
         let seen =
             self.session.find_text(text, element.as_ref().map_or(TextScope::Page, TextScope::Element), look).await?;
         if seen.visible > 0 || seen.flashed && counts_flashes {
-            return Ok((flashed_at().unwrap_or(before), seen.old && !seen.flashed));
+            return Ok((flashed_at().unwrap_or_else(|| self.clock()), seen.old && !seen.flashed));
         }
         let finding = Finding::new(Rule::CheckFailed, "expected text is not visible");
         Err(match seen.obstacle {
@@ -224,7 +231,8 @@ impl Walk<'_> {
                 self.note_sighting(text, self.clock());
             }
             Expectation::Visible if !is_old => self.note_sighting(&selector, self.clock()),
-            Expectation::Checked | Expectation::Unchecked => self.note_sighting(&selector, self.clock()),
+            Expectation::Checked => self.note_checkbox(&selector, true),
+            Expectation::Unchecked => self.note_checkbox(&selector, false),
             _ => {}
         }
         match expectation {

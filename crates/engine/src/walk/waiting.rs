@@ -77,6 +77,8 @@ pub(crate) struct Wait {
     /// It goes on up to here while the app has yet to answer.
     latest: Instant,
     pause: Duration,
+    /// When the latest try began.
+    tried: Instant,
     last_seen: Option<Halt>,
 }
 
@@ -87,7 +89,7 @@ impl Wait {
         // Rounded, so that a message says "1s" and not "999ms".
         let limit = Duration::from_millis((ends.saturating_duration_since(now).as_millis() as u64).div_ceil(50) * 50)
             .min(limit);
-        Self { limit, ends, latest, pause: Duration::from_millis(5), last_seen: None }
+        Self { limit, ends, latest, pause: Duration::from_millis(5), tried: now, last_seen: None }
     }
 
     pub fn left(&self) -> Duration {
@@ -96,6 +98,10 @@ impl Wait {
 
     /// Pauses before another try, or gives the reason to stop: the last thing seen, once the time is up.
     pub async fn again(&mut self, session: &Session, halt: Halt) -> Result {
+        // A page answers no script while the next one is on its way. That one gets the full time.
+        if matches!(halt, Halt::Browser(BrowserError::Gone)) && self.tried.elapsed() > Duration::from_secs(1) {
+            self.ends = self.latest.min(Instant::now() + self.limit);
+        }
         let halt = match halt {
             Halt::Finding(finding) if finding.rule.status() == Status::Error => return Err(Halt::Finding(finding)),
             Halt::Finding(_) => halt,
@@ -114,6 +120,7 @@ impl Wait {
         }
         tokio::time::sleep(self.pause.min(self.left())).await;
         (self.pause, self.last_seen) = ((self.pause * 2).min(Duration::from_millis(100)), Some(halt));
+        self.tried = Instant::now();
         Ok(())
     }
 }

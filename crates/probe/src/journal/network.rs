@@ -204,7 +204,7 @@ impl Journal {
             request.is_refused_in_body = true;
             // A socket hands each message to the page.
             request.is_answer_read |= request.resource == Resource::Stream;
-            request.answered.get_or_insert(now);
+            request.answered = Some(now);
         }
     }
 
