@@ -68,6 +68,28 @@ fn anthropic_gets_tiles_and_is_tried_again_when_it_is_busy() {
 }
 
 #[test]
+fn a_reasoning_model_behind_a_gateway_gets_the_parameters_and_the_room_that_it_needs() {
+    let server = shop().page("/invoice", TALL).route("/v1/chat/completions", |request| {
+        let body: Json = serde_json::from_str(&request.body).unwrap();
+        let rejected = |why: &str| {
+            Reply::json(json!({"error": {"message": "Provider returned error", "metadata": {"raw": why}}})).status(400)
+        };
+        let finished = |reason: &str, said: &str| {
+            Reply::json(json!({"choices": [{"finish_reason": reason, "message": {"content": said}}]}))
+        };
+        match body["max_completion_tokens"].as_u64() {
+            None => rejected("'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."),
+            _ if body.get("temperature").is_some() => rejected("'temperature' does not support 0 with this model."),
+            Some(..10_000) => finished("length", ""),
+            _ => finished("stop", &answer(request).replace("high", "High")),
+        }
+    });
+    let judge = format!("provider: openai, model: m, concurrency: 1, base_url: '{}/v1'", server.url);
+    judged(&server, &format!("judge: {{{judge}}}")).uiproof(&["judge", "invoice"]).exits(0).says("5 calls in");
+    judged(&server, &format!("judge: {{{judge}, max_tokens: 500}}")).uiproof(&["run"]).exits(4).says("cut off");
+}
+
+#[test]
 fn no_failure_of_an_openai_server_is_a_pass_or_is_remembered() {
     let server = shop().page("/invoice", TALL).route("/v1/chat/completions", |request| {
         let has = |word: &str| request.body.contains(&format!("Rubric: \\\"{word}"));

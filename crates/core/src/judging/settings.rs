@@ -16,7 +16,7 @@ pub(crate) const KEYS: Shape = &[
     Key::new("timeout", Kind::Duration, "The limit for one call. 120s by default."),
     Key::new("retries", Kind::Number, "How often a call is repeated after a 429, a 5xx or a time-out. 2 by default."),
     Key::new("concurrency", Kind::Number, "How many calls run at once. 4 by default."),
-    Key::new("max_tokens", Kind::Number, "The longest answer, reasoning included. 4096 by default."),
+    Key::new("max_tokens", Kind::Number, "The longest answer, reasoning included. By default up to 32768."),
     Key::text("tile", "The largest picture that the model takes without shrinking it, as in 1280x768."),
     Key::text("api_key", "Refused: a key does not belong in a file. Use `api_key_env`."),
 ];
@@ -44,6 +44,13 @@ pub struct Endpoint {
     pub key_variable: Option<String>,
 }
 
+impl Endpoint {
+    /// Whether OpenAI or Azure serves it, as opposed to a gateway or a server that speaks their protocol.
+    pub fn is_openai(&self) -> bool {
+        self.url.host_str().is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".azure.com"))
+    }
+}
+
 /// Who answers the questions.
 #[derive(Debug, Clone)]
 pub enum Provider {
@@ -65,8 +72,10 @@ pub struct JudgeSettings {
     pub retries: u32,
     /// How many calls run at once.
     pub concurrency: usize,
-    /// The longest answer.
+    /// The longest answer that is asked for at first, reasoning included.
     pub max_tokens: usize,
+    /// How far that is raised for a model whose reasoning leaves no room for the answer.
+    pub token_ceiling: usize,
     /// The largest picture that it takes as it is. A command gets whole pictures unless it names one.
     pub tile: Option<Viewport>,
     /// Where a missing key is reported.
@@ -97,12 +106,15 @@ impl JudgeSettings {
             "openai" => (Provider::Model(endpoint(fields, Api::OpenAi)?), Some((2048, 768))),
             _ => (Provider::Command(needed(fields, "command")?), None),
         };
+        // A small local server refuses a limit above its context.
+        let is_large = matches!(&provider, Provider::Model(it) if it.api == Api::Anthropic || it.is_openai());
         Some(Self {
             provider,
             timeout: timeout.unwrap_or(Duration::from_secs(120)),
             retries: retries.unwrap_or(2) as u32,
             concurrency: concurrency.unwrap_or(Self::CONCURRENCY),
-            max_tokens: max_tokens.unwrap_or(4096),
+            max_tokens: max_tokens.unwrap_or(if is_large { 16_384 } else { 4096 }),
+            token_ceiling: max_tokens.unwrap_or(32_768),
             tile: tile.or(native_tile.map(|(width, height)| Viewport { width, height })),
             span: fields.raw("api_key_env").or(fields.raw("provider"))?.span.clone(),
         })

@@ -28,13 +28,18 @@ pub(super) fn reply(body: &Json) -> Reply {
     // Thinking comes in blocks of its own.
     let blocks = body["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
     let said: String = blocks.filter_map(|block| block["text"].as_str()).collect();
+    let cut_after = (body["stop_reason"] == "max_tokens").then_some(said.len());
     let text = match body["stop_reason"].as_str() {
         Some("end_turn") => Ok(said),
         Some("max_tokens" | "model_context_window_exceeded") => Err(cut_off()),
         Some("refusal") => Err(refused(body["stop_details"]["explanation"].as_str().unwrap_or(&said))),
         _ => Err(ModelError::Unusable(format!("the answer has the `stop_reason` {}", body["stop_reason"]))),
     };
-    Reply { text, tokens: ["input_tokens", "output_tokens"].map(|key| body["usage"][key].as_u64().unwrap_or(0)) }
+    Reply {
+        text,
+        cut_after,
+        tokens: ["input_tokens", "output_tokens"].map(|key| body["usage"][key].as_u64().unwrap_or(0)),
+    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Models behind the project's `judge` setting: one prompt in, one JSON document out.
 
 mod anthropic;
+mod enums;
 mod openai;
 
 use std::path::{Path, PathBuf};
@@ -57,11 +58,32 @@ pub(crate) struct Model {
     root: PathBuf,
     /// The outages in a row, and the latest of them.
     outages: Mutex<(usize, Option<ModelError>)>,
+    /// Those under which the latest answer came.
+    terms: Mutex<Option<Terms>>,
+}
+
+/// How a model is asked. What a model needs shows only when it is.
+#[derive(Clone, Copy)]
+struct Terms {
+    max_tokens: usize,
+    parameters: openai::Parameters,
+}
+
+/// A server's last word on a request.
+enum Posted {
+    Answered(Json),
+    /// The request itself is at fault. A gateway passes the model's reason on anywhere in the `body`.
+    Rejected {
+        why: String,
+        body: String,
+    },
 }
 
 /// An API's answer, taken apart.
 struct Reply {
     text: Result<String, ModelError>,
+    /// How many bytes of the answer there were when the tokens ran out, if they did.
+    cut_after: Option<usize>,
     /// Sent and received.
     tokens: [u64; 2],
 }
@@ -81,7 +103,7 @@ impl Model {
             secrets.add(&value, &format!("${{{name}}}"));
             key = Some(value);
         }
-        Ok(Some(Self { settings, key, root: project.root.clone(), outages: Mutex::default() }))
+        Ok(Some(Self { settings, key, root: project.root.clone(), outages: Mutex::default(), terms: Mutex::default() }))
     }
 
     pub fn settings(&self) -> &JudgeSettings {
@@ -116,22 +138,48 @@ impl Model {
     pub async fn complete(&self, task: &str, prompt: &Prompt<'_>, cost: &mut Cost) -> Result<Json, ModelError> {
         let Prompt { instructions, data, pictures, schema } = prompt;
         let for_command = json!({"task": task, "instructions": instructions, "data": data, "screenshots": pictures, "schema": schema});
-        serde_json::from_str(&self.text(prompt, &for_command, cost).await?)
-            .map_err(|error| ModelError::Unusable(format!("the answer is not JSON: {error}")))
+        let mut answer = serde_json::from_str(&self.text(prompt, &for_command, cost).await?)
+            .map_err(|error| ModelError::Unusable(format!("the answer is not JSON: {error}")))?;
+        enums::respell(&mut answer, schema);
+        Ok(answer)
     }
 
     async fn call(&self, endpoint: &Endpoint, prompt: &Prompt<'_>, cost: &mut Cost) -> Result<String, ModelError> {
         let pictures = prompt.pictures.iter().map(|path| encoded(path)).collect::<Result<Vec<_>, _>>()?;
-        let (key, max_tokens) = (self.key.as_deref(), self.settings.max_tokens);
-        let (headers, body) = match endpoint.api {
-            Api::Anthropic => (anthropic::headers(key), anthropic::body(endpoint, prompt, &pictures, max_tokens)),
-            Api::OpenAi => (openai::headers(key), openai::body(endpoint, prompt, &pictures, max_tokens)),
-        };
-        let body = self.post(&endpoint.url, &headers, &body.to_string(), cost).await?;
-        let reply = if endpoint.api == Api::Anthropic { anthropic::reply(&body) } else { openai::reply(&body) };
-        cost.input_tokens = cost.input_tokens.saturating_add(reply.tokens[0]);
-        cost.output_tokens = cost.output_tokens.saturating_add(reply.tokens[1]);
-        reply.text
+        let (key, known) = (self.key.as_deref(), *locked(&self.terms));
+        let first = Terms { max_tokens: self.settings.max_tokens, parameters: openai::Parameters::of(endpoint) };
+        let (mut terms, mut was_cut) = (known.unwrap_or(first), false);
+        // Each round drops a parameter or raises the limit, so there are few.
+        loop {
+            let (headers, body) = match endpoint.api {
+                Api::Anthropic => {
+                    (anthropic::headers(key), anthropic::body(endpoint, prompt, &pictures, terms.max_tokens))
+                }
+                Api::OpenAi => (openai::headers(key), openai::body(endpoint, prompt, &pictures, terms)),
+            };
+            let body = match self.post(&endpoint.url, &headers, &body.to_string(), cost).await? {
+                Posted::Answered(body) => body,
+                Posted::Rejected { why, body } => {
+                    let fewer = terms.parameters.after(&body).filter(|_| endpoint.api == Api::OpenAi);
+                    let why = if was_cut { format!("the answer was cut off, and with more tokens {why}") } else { why };
+                    terms.parameters = fewer.ok_or(ModelError::Unusable(why))?;
+                    continue;
+                }
+            };
+            let reply = if endpoint.api == Api::Anthropic { anthropic::reply(&body) } else { openai::reply(&body) };
+            cost.input_tokens = cost.input_tokens.saturating_add(reply.tokens[0]);
+            cost.output_tokens = cost.output_tokens.saturating_add(reply.tokens[1]);
+            // A token is several bytes, so reasoning took most of them. An answer that rambles gets no more room.
+            let is_crowded_out = reply.cut_after.is_some_and(|bytes| bytes < terms.max_tokens);
+            if is_crowded_out && terms.max_tokens < self.settings.token_ceiling {
+                (terms.max_tokens, was_cut) = (self.settings.token_ceiling.min(terms.max_tokens * 4), true);
+                continue;
+            }
+            if reply.text.is_ok() {
+                *locked(&self.terms) = Some(terms);
+            }
+            return reply.text;
+        }
     }
 
     /// Posts until an answer comes that a repeat would not change, or the repeats are used up.
@@ -141,7 +189,7 @@ impl Model {
         headers: &[(String, String)],
         body: &str,
         cost: &mut Cost,
-    ) -> Result<Json, ModelError> {
+    ) -> Result<Posted, ModelError> {
         let (server, mut attempt) = (url.origin().ascii_serialization(), 0);
         loop {
             cost.calls += 1;
@@ -152,10 +200,10 @@ impl Model {
                     let said = document.as_ref().ok().and_then(|document| document["error"]["message"].as_str());
                     let why = format!("{server} answered {status}: {}", said.unwrap_or(&body));
                     match status {
-                        200..300 => return document.map_err(|_| ModelError::Unusable(why)),
+                        200..300 => return document.map(Posted::Answered).map_err(|_| ModelError::Unusable(why)),
                         408 | 409 | 429 | 500.. => (why, retry_after),
                         300..=399 | 401..=405 => return Err(ModelError::Misconfigured(why)),
-                        _ => return Err(ModelError::Unusable(why)),
+                        _ => return Ok(Posted::Rejected { why, body }),
                     }
                 }
             };

@@ -3,13 +3,35 @@
 use serde_json::{Value as Json, json};
 use uiproof_core::judging::Endpoint;
 
-use super::{ModelError, Prompt, Reply, cut_off, refused};
+use super::{ModelError, Prompt, Reply, Terms, cut_off, refused};
 
 pub(super) fn headers(key: Option<&str>) -> Vec<(String, String)> {
     key.map(|key| ("Authorization".to_owned(), format!("Bearer {key}"))).into_iter().collect()
 }
 
-pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt<'_>, pictures: &[String], max_tokens: usize) -> Json {
+/// The parameters that servers differ on. Reasoning models refuse both, while some servers know only these.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Parameters {
+    /// Otherwise the limit is called `max_completion_tokens`.
+    max_tokens: bool,
+    temperature: bool,
+}
+
+impl Parameters {
+    /// A guess by the server's name, which says nothing of the model behind a gateway.
+    pub fn of(endpoint: &Endpoint) -> Self {
+        Self { max_tokens: !endpoint.is_openai(), temperature: !endpoint.is_openai() }
+    }
+
+    /// Without those that a server's `rejection` names, if it names any.
+    pub fn after(self, rejection: &str) -> Option<Self> {
+        let max_tokens = self.max_tokens && !rejection.contains("max_completion_tokens");
+        let temperature = self.temperature && !rejection.to_lowercase().contains("temperature");
+        Some(Self { max_tokens, temperature }).filter(|fewer| *fewer != self)
+    }
+}
+
+pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt<'_>, pictures: &[String], terms: Terms) -> Json {
     let picture = |data| json!({"type": "image_url", "image_url": {"url": format!("data:image/png;base64,{data}"), "detail": "high"}});
     let content: Json = pictures.iter().map(picture).chain([json!({"type": "text", "text": prompt.data})]).collect();
     let mut body = json!({
@@ -20,12 +42,10 @@ pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt<'_>, pictures: &[String]
             "json_schema": {"name": "answer", "strict": true, "schema": prompt.schema},
         },
     });
-    // OpenAI's reasoning models refuse `max_tokens` and a temperature, while some other servers know only those.
-    let is_openai = |host: &str| host.ends_with(".openai.com") || host.ends_with(".azure.com");
-    if endpoint.url.host_str().is_some_and(is_openai) {
-        body["max_completion_tokens"] = max_tokens.into();
-    } else {
-        (body["max_tokens"], body["temperature"]) = (max_tokens.into(), 0.into());
+    let Terms { max_tokens, parameters } = terms;
+    body[if parameters.max_tokens { "max_tokens" } else { "max_completion_tokens" }] = max_tokens.into();
+    if parameters.temperature {
+        body["temperature"] = 0.into();
     }
     body
 }
@@ -40,7 +60,13 @@ pub(super) fn reply(body: &Json) -> Reply {
         (_, Some("content_filter"), _) => Err(refused("a content filter stopped it")),
         _ => Err(ModelError::Unusable(format!("the server's answer has no finished message: {body}"))),
     };
-    Reply { text, tokens: ["prompt_tokens", "completion_tokens"].map(|key| body["usage"][key].as_u64().unwrap_or(0)) }
+    let said = choice["message"]["content"].as_str().unwrap_or_default();
+    let cut_after = (choice["finish_reason"] == "length").then_some(said.len());
+    Reply {
+        text,
+        cut_after,
+        tokens: ["prompt_tokens", "completion_tokens"].map(|key| body["usage"][key].as_u64().unwrap_or(0)),
+    }
 }
 
 #[cfg(test)]
