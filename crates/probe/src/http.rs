@@ -40,8 +40,7 @@ pub(crate) async fn send(
     redirects: Policy,
     limit: Duration,
 ) -> Result<reqwest::Response, reqwest::Error> {
-    let mut client =
-        reqwest::Client::builder().timeout(limit).redirect(redirects).user_agent("Mozilla/5.0 (compatible; uiproof)");
+    let mut client = reqwest::Client::builder().timeout(limit).redirect(redirects).user_agent(user_agent(headers));
     if is_loopback(url) {
         // Dev servers sign their own certificates, and no proxy can reach them.
         client = client.no_proxy().tls_built_in_root_certs(false).danger_accept_invalid_certs(true);
@@ -57,6 +56,13 @@ pub(crate) async fn send(
         None => client.build()?.get(url.clone()),
     };
     headers.iter().fold(request, |request, (name, value)| request.header(name, value)).send().await
+}
+
+/// Some sites turn away what does not look like a browser. Supabase refuses a secret key from what does.
+fn user_agent(headers: &[(String, String)]) -> &'static str {
+    let has_key =
+        |(name, value): &(String, String)| name.eq_ignore_ascii_case("apikey") || value.contains("sb_secret_");
+    if headers.iter().any(has_key) { "uiproof" } else { "Mozilla/5.0 (compatible; uiproof)" }
 }
 
 /// What an API answered.

@@ -34,7 +34,8 @@ fn supabase() -> Server {
     let route = |key: &'static str, wanted: Json, answer: Json| {
         move |request: &Request| {
             let body: Json = serde_json::from_str(&request.body).unwrap_or_else(|_| json!(request.query));
-            match (request.header("apikey") == key, body == wanted) {
+            let is_from_browser = request.header("user-agent").starts_with("Mozilla/");
+            match (request.header("apikey") == key && !(key == SERVICE_KEY && is_from_browser), body == wanted) {
                 (true, true) => Reply::json(&answer),
                 (false, _) => Reply::json(json!({"message": "Invalid API key"})).status(401),
                 _ => Reply::json(json!({"code": 400, "msg": "Invalid login credentials"})).status(400),
