@@ -2,6 +2,9 @@
 
 use serde_json::Value as Json;
 
+use uiproof_core::authentication::dotenv;
+use uiproof_core::quoting::Dialect;
+
 use crate::path::join;
 use crate::pattern;
 
@@ -48,8 +51,6 @@ const OTHERS: &[(&str, &str, &str, &str, u16)] = &[
     ("manage.py", "django", "Django", "PYTHON manage.py runserver {port}", 8000),
     ("bin/rails", "", "Rails", "bin/rails server --port {port}", 3000),
     ("artisan", "", "Laravel", "php artisan serve --port {port}", 8000),
-    ("mix.exs", ":phoenix", "Phoenix", "PORT={port} mix phx.server", 4000),
-    ("app.py", "Flask(", "Flask", "PYTHON -m flask run --port {port}", 5000),
     ("main.py", "FastAPI(", "FastAPI", "PYTHON -m uvicorn main:app --port {port}", 8000),
     ("app/main.py", "FastAPI(", "FastAPI", "PYTHON -m uvicorn app.main:app --port {port}", 8000),
     ("Trunk.toml", "", "Trunk", "trunk serve --port {port}", 8080),
@@ -137,8 +138,9 @@ fn node(root: &str, read: Read<'_>, certainty: Certainty) -> Option<DevServer> {
 
 fn other(root: &str, read: Read<'_>) -> Option<DevServer> {
     let file = |name: &str| read(&join(root, name));
-    let &(.., framework, command, port) =
-        OTHERS.iter().find(|(name, sign, ..)| file(name).is_some_and(|text| text.contains(sign)))?;
+    let listed = OTHERS.iter().find(|(name, sign, ..)| file(name).is_some_and(|text| text.contains(sign)));
+    let listed = listed.map(|&(.., framework, command, port)| (framework, command.to_owned(), port));
+    let (framework, command, port) = listed.or_else(|| flask(&file)).or_else(|| phoenix(&file))?;
     let pythons = [
         ("uv.lock", "uv run python"),
         ("poetry.lock", "poetry run python"),
@@ -149,9 +151,49 @@ fn other(root: &str, read: Read<'_>) -> Option<DevServer> {
     Some(DevServer {
         framework,
         root: root.to_owned(),
-        start: command.replace("PYTHON", python),
+        start: command.replacen("PYTHON ", &format!("{python} "), 1),
         base_url: local(port),
     })
+}
+
+/// A framework, its command and its usual port.
+type Served = (&'static str, String, u16);
+
+fn flask(file: Read<'_>) -> Option<Served> {
+    // As for Flask itself, `.env` wins.
+    let settings: Vec<_> = [".env", ".flaskenv"].into_iter().filter_map(file).flat_map(|text| dotenv(&text)).collect();
+    let setting = |name: &str| settings.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, it)| it);
+    let mut command = String::new();
+    if let Some(entry) = setting("FLASK_APP") {
+        // Flask reads those files only if python-dotenv is installed.
+        command += "FLASK_APP=";
+        Dialect::Shell.append(&mut command, entry);
+        command += " ";
+    } else {
+        // The modules that `flask run` tries by itself.
+        let mut entries = ["wsgi.py", "app.py", "app/__init__.py"].into_iter().filter_map(file);
+        entries.find(|source| source.contains("Flask("))?;
+    }
+    let port = setting("FLASK_RUN_PORT").and_then(|port| port.parse().ok()).unwrap_or(5000);
+    Some(("Flask", command + "PYTHON -m flask run --port {port}", port))
+}
+
+/// Its port is in its config, as a number or as a variable with a default.
+fn phoenix(file: Read<'_>) -> Option<Served> {
+    file("mix.exs").filter(|text| text.contains(":phoenix"))?;
+    let port_setting = |name: &str| {
+        let text = pattern!("(?m)#.*").replace_all(&file(name)?, "").into_owned();
+        let for_dev = text.split("config_env() == :prod").next()?;
+        let value = pattern!(r"http: *\[[^\]]*?port: *([^\]\n]+)").captures(for_dev)?[1].to_owned();
+        let variable = format!("{} =", value.split(',').next()?.trim());
+        Some(for_dev.lines().find(|line| line.trim_start().starts_with(&variable)).map_or(value, str::to_owned))
+    };
+    let setting = ["config/runtime.exs", "config/dev.exs", "config/config.exs"].into_iter().find_map(port_setting);
+    let setting = setting.unwrap_or_default();
+    let variable = pattern!(r#"(?:_env!?\(|:system, *)"([A-Z][A-Z0-9_]*)""#).captures(&setting);
+    let prefix = variable.map(|found| format!("{}={{port}} ", &found[1])).unwrap_or_default();
+    let port = pattern!("[0-9][0-9_]+").find(&setting).and_then(|port| port.as_str().replace('_', "").parse().ok());
+    Some(("Phoenix", prefix + "mix phx.server", port.unwrap_or(4000)))
 }
 
 fn plain_files(root: &str, read: Read<'_>) -> Option<DevServer> {
@@ -188,6 +230,30 @@ mod tests {
             ("react-scripts", "react-scripts start", "Create React App||npm run dev|:3000"),
         ] {
             assert_eq!(found(&[("package.json", &package(dependency, script))]), expected);
+        }
+    }
+
+    #[test]
+    fn flask_is_found_by_the_entry_that_its_settings_name() {
+        let named =
+            [(".flaskenv", "FLASK_APP=microblog.py\nFLASK_RUN_PORT=5001"), ("microblog.py", "from app import app")];
+        assert_eq!(found(&named), "Flask||FLASK_APP=microblog.py python3 -m flask run --port {port}|:5001");
+        let package = [("app/__init__.py", "app = Flask(__name__)"), (".env", "DEBUG=1")];
+        assert_eq!(found(&package), "Flask||python3 -m flask run --port {port}|:5000");
+    }
+
+    #[test]
+    fn phoenix_gets_a_free_port_only_if_its_config_reads_one() {
+        let in_prod = "if config_env() == :prod do\n  http: [port: System.get_env(\"PORT\")]";
+        let always = "port = String.to_integer(System.get_env(\"PORT\", \"4004\"))\nconfig :a, http: [port: port]";
+        for (dev, runtime, expected) in [
+            ("# http: [port: 1234]\nhttp: [ip: {127, 0, 0, 1}, port: 4001],", in_prod, "mix phx.server|:4001"),
+            ("http: [\n port: System.get_env(\"PHX_PORT\") || 4000]", in_prod, "PHX_PORT={port} mix phx.server|:4000"),
+            ("http: [ip: {127, 0, 0, 1}],", always, "PORT={port} mix phx.server|:4004"),
+            ("", "", "mix phx.server|:4000"),
+        ] {
+            let files = [("mix.exs", "{:phoenix"), ("config/dev.exs", dev), ("config/runtime.exs", runtime)];
+            assert_eq!(found(&files), format!("Phoenix||{expected}"));
         }
     }
 

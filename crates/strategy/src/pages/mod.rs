@@ -153,6 +153,15 @@ fn in_folder(dir: &str, is_page: bool) -> (String, Role) {
     (route(dir.split('/')), role)
 }
 
+/// Whether a server fills this HTML file in, at an address that its name does not tell.
+fn is_server_template(name: &str, text: &str) -> bool {
+    let is_static = name.starts_with("public/") || name.starts_with("static/");
+    let in_folder = pattern!("(?:^|/)_?(?:templates|views|layouts|partials|includes)/").is_match(name);
+    // With front matter, it is a page of a static site generator.
+    let has_tags = !text.starts_with("---") && pattern!(r"\{%-? *(?:extends|block) |<%|xmlns:th=").is_match(text);
+    !is_static && (in_folder || has_tags)
+}
+
 /// The route that the name of a file gives it, by the conventions of Next, Nuxt, SvelteKit, Astro and React Router.
 fn by_name(name: &str, text: &str, routes_by_file: bool) -> Option<(String, Role)> {
     let (stem, suffix) = stem_and_suffix(name);
@@ -186,6 +195,7 @@ fn by_name(name: &str, text: &str, routes_by_file: bool) -> Option<(String, Role
         ("", "main" | "index", _) if is_code && name.starts_with("src/") => shell,
         // The one HTML file of a single-page app is served at every address.
         ("" | "public", "index", "html") if pattern!(r#"type=["']?module|id=["']?(root|app)"#).is_match(text) => shell,
+        (_, _, "html") if is_server_template(name, text) => None,
         (_, _, "html") => {
             let served = name.strip_prefix("public/").or_else(|| name.strip_prefix("static/")).unwrap_or(name);
             let served = served.strip_suffix("index.html").filter(|_| stem == "index").unwrap_or(served);
@@ -210,12 +220,15 @@ mod tests {
             ("app/routes/_auth.orders.$id.tsx", Some("/orders/:")),
             ("app/routes/_index.tsx", Some("/")),
             ("help/index.html", Some("/help/")),
+            ("app/templates/auth/login.html", None),
+            ("public/templates/letter.html", Some("/templates/letter.html")),
             ("pages/api/orders.ts", None),
             ("src/app/orders/Row.tsx", None),
         ] {
             assert_eq!(by_name(file, "", true).map(|(route, _)| route).as_deref(), wanted, "{file}");
         }
         assert_eq!(by_name("src/pages/About.tsx", "", false), None);
+        assert_eq!(by_name("shop/cart.html", "{% extends 'base.html' %}", false), None);
     }
 
     fn listed(files: &[(&str, &str)]) -> Vec<String> {
