@@ -51,6 +51,32 @@ fn the_app_is_started_and_stopped_wherever_it_listens() {
 }
 
 #[test]
+fn an_app_on_a_fixed_port_stays_up_until_the_last_command_that_uses_it_has_ended() {
+    let port = free_port();
+    let waits_for = |file: &str| {
+        format!(
+            "read_back, command: 'touch at-{file}; test -s {file} && echo 1 || echo 0', timeout: 90s, expect: [{{path: $, equals: 1}}]"
+        )
+    };
+    let project = starting(&format!("node app.cjs {port}"), &format!("base_url: http://localhost:{port}\ntimeout: 3m"))
+        .flow("first", "", &[HOME[0], &waits_for("one")])
+        .flow("second", "", &[HOME[0], &waits_for("two"), "reload", HOME[0]]);
+    let start = |flow: &str, mark: &str| {
+        let log = std::fs::File::create(project.path().join(format!("{flow}.log"))).unwrap();
+        let command = project.command(&["run", flow]).stderr(log).spawn().unwrap();
+        eventually("the flow has opened its page", || project.has(mark));
+        command
+    };
+    let (first, second) = (start("first", "at-one"), start("second", "at-two"));
+    project.write("one", "1");
+    eventually("the first has ended", || project.read("first.log").contains("waiting for another command"));
+    project.write("two", "1");
+    finish(second).exits(0);
+    finish(first).exits(0);
+    assert_clean(&project);
+}
+
+#[test]
 fn an_app_that_does_not_get_ready_is_told_with_its_last_words() {
     let exits = starting("echo no database; exit 7 # {port}", "");
     exits.uiproof(&["run"]).exits(2).says("exited with status 7").says("no database");

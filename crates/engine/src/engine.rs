@@ -131,6 +131,14 @@ impl Engine {
         uiproof_probe::await_dropped().await.map_err(Error::infrastructure)
     }
 
+    /// Stops `app` if it is ours, once no other command uses it. A cancelled command does not wait for those.
+    pub(crate) async fn stop_app(&self, app: uiproof_probe::App) -> Result<(), Error> {
+        let progress = |what: &str| self.emit(Event::Preparing(what));
+        self.cancel.run_until_cancelled(Box::pin(app.stop(&progress))).await;
+        // What could not be ended is told here, whether the app was stopped or dropped.
+        uiproof_probe::await_dropped().await.map_err(Error::infrastructure)
+    }
+
     /// The outcome of `work`, unless the engine is cancelled first.
     ///
     /// `work` is boxed at once. Held inline, it would be copied into the future of every caller, and a debug build

@@ -163,9 +163,9 @@ pub(crate) struct Running {
 impl Running {
     /// Stops what the command started, and waits until it is gone.
     pub async fn stop(self, engine: &Engine) -> Result<(), Error> {
-        // Dropped together, so that the app and the browser end side by side.
-        drop(self);
-        engine.release().await
+        drop(self.browser);
+        let (stopped, released) = tokio::join!(engine.stop_app(self.app), engine.release());
+        stopped.and(released)
     }
 
     /// What is known of the code behind the server. A build stamp that names another commit is an error.

@@ -1,5 +1,8 @@
 //! Brings the app up if it is down, and tells whose server it is.
 
+mod port_lock;
+
+use std::fs::TryLockError;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -10,6 +13,7 @@ use uiproof_core::duration::display;
 use uiproof_core::result::ServerOwner;
 use url::Url;
 
+use self::port_lock::{Guest, Host};
 use crate::browser::BrowserError;
 use crate::checkout::{Origin, origin_of};
 use crate::process::{Launch, Process, Survivors};
@@ -20,6 +24,8 @@ use crate::{http, platform};
 /// The time that an app has to clean up after SIGTERM.
 const GRACE: Duration = Duration::from_secs(5);
 const PORT: &str = "{port}";
+/// How often a command looks again while another has the port's lock, before it starts the app regardless.
+const CLAIMS: usize = 40;
 
 /// What is known of the app before it is up.
 #[derive(Debug, Clone)]
@@ -63,6 +69,10 @@ pub struct App {
     pub owner: ServerOwner,
     process: Option<Process>,
     desktop: Option<(Desktop, Toolchain)>,
+    /// Set if we started it on a fixed port, where other commands may come to use it.
+    host: Option<Host>,
+    /// Set if another command started it.
+    _guest: Option<Guest>,
 }
 
 /// What a look at an address gave.
@@ -97,20 +107,27 @@ async fn health(base: &str, path: Option<&str>, limit: Duration) -> Health {
 impl App {
     /// Uses the app if it is up, and otherwise starts it, telling `progress` if it does.
     pub async fn bring_up(plan: &AppPlan, progress: &(dyn Fn(&str) + Sync)) -> Result<Self, AppError> {
-        let takes_port = |start: &AppStart| start.command.contains(PORT);
+        let mut host = None;
         if let Some(base) = plan.base_url.as_deref().filter(|base| !base.contains(PORT)) {
-            let (found, running) =
-                tokio::join!(health(base, plan.healthcheck.as_deref(), plan.timeout), Self::running(base, plan, None));
-            match (found, running, &plan.start) {
-                (Health::Down(answer), _, None) => return Err(AppError::Down { url: base.to_owned(), answer }),
-                (Health::Down(_), ..) => {}
-                (_, Err(_), Some(start)) if takes_port(start) => progress(&format!("{base} is another checkout's")),
-                (Health::Unwell(answer), Ok(app), _)
-                    if plan.healthcheck.is_some() || !answer.contains(" returned ") =>
-                {
-                    return app.await_ready(plan).await;
+            let port = Url::parse(base).ok().filter(http::is_loopback).and_then(|url| url.port_or_known_default());
+            let lock = port.map(port_lock::path_of);
+            for _ in 0..CLAIMS {
+                let guest = match &lock {
+                    Some(lock) => Guest::join(lock, plan.timeout + GRACE).await,
+                    None => None,
+                };
+                if let Some(app) = Self::found_at(base, plan, progress).await? {
+                    return Ok(Self { _guest: guest, ..app });
                 }
-                (_, running, _) => return running,
+                drop(guest);
+                match lock.as_deref().filter(|_| !plan.start.as_ref().is_some_and(takes_port)).map(Host::claim) {
+                    // Another command has found the app down too.
+                    Some(Err(TryLockError::WouldBlock)) => tokio::time::sleep(Duration::from_millis(50)).await,
+                    claimed => {
+                        host = claimed.and_then(Result::ok);
+                        break;
+                    }
+                }
             }
         }
         let Some(start) = &plan.start else {
@@ -147,7 +164,31 @@ impl App {
             };
         }
         let process = Some(launch.spawn().map_err(failed)?);
-        Self { base_url, owner: ServerOwner::Started, process, desktop: None }.await_ready(&plan).await
+        let app = Self { process, host, ..Self::at(base_url, ServerOwner::Started) }.await_ready(&plan).await?;
+        app.host.iter().for_each(Host::admit_guests);
+        Ok(app)
+    }
+
+    fn at(base_url: String, owner: ServerOwner) -> Self {
+        Self { base_url, owner, process: None, desktop: None, host: None, _guest: None }
+    }
+
+    /// The app at `base`, or `None` if ours is yet to be started.
+    async fn found_at(base: &str, plan: &AppPlan, progress: &(dyn Fn(&str) + Sync)) -> Result<Option<Self>, AppError> {
+        let (found, running) =
+            tokio::join!(health(base, plan.healthcheck.as_deref(), plan.timeout), Self::running(base, plan, None));
+        match (found, running, &plan.start) {
+            (Health::Down(answer), _, None) => Err(AppError::Down { url: base.to_owned(), answer }),
+            (Health::Down(_), ..) => Ok(None),
+            (_, Err(_), Some(start)) if takes_port(start) => {
+                progress(&format!("{base} is another checkout's"));
+                Ok(None)
+            }
+            (Health::Unwell(answer), Ok(app), _) if plan.healthcheck.is_some() || !answer.contains(" returned ") => {
+                app.await_ready(plan).await.map(Some)
+            }
+            (_, running, _) => running.map(Some),
+        }
     }
 
     /// An Electron app. It has no address, and each of its sessions launches an instance of its own.
@@ -158,12 +199,7 @@ impl App {
         toolchain: Toolchain,
     ) -> Result<Self, AppError> {
         let desktop = Desktop::prepare(project, launch, timeout).await.map_err(AppError::Desktop)?;
-        Ok(Self {
-            base_url: String::new(),
-            owner: ServerOwner::Started,
-            process: None,
-            desktop: Some((desktop, toolchain)),
-        })
+        Ok(Self { desktop: Some((desktop, toolchain)), ..Self::at(String::new(), ServerOwner::Started) })
     }
 
     /// Whether it is an Electron app.
@@ -184,11 +220,14 @@ impl App {
 
     /// The server that listens at `base`, unless it is another checkout's. Of two on `localhost`, ours is taken.
     async fn running(base: &str, plan: &AppPlan, guardian: Option<u32>) -> Result<Self, AppError> {
-        let mut app = Self { base_url: base.to_owned(), owner: ServerOwner::Unknown, process: None, desktop: None };
+        let mut app = Self::at(base.to_owned(), ServerOwner::Unknown);
         let Some(url) = Url::parse(base).ok().filter(http::is_loopback) else { return Ok(app) };
         let port = url.port_or_known_default().unwrap_or(80);
         let host: Option<IpAddr> = url.host_str().and_then(|host| host.trim_matches(['[', ']']).parse().ok());
         let listeners = tokio::task::spawn_blocking(move || platform::listeners(port)).await.unwrap_or_default();
+        let Some(listeners) = listeners else {
+            return Ok(Self { owner: owner_unseen(plan.start.as_ref().filter(|_| guardian.is_some())), ..app });
+        };
         let (mut ours, mut other) = (None, None);
         for listener in listeners.iter().filter(|one| {
             one.address.is_unspecified() || host.is_none_or(|host| host == one.address || host.is_unspecified())
@@ -222,7 +261,7 @@ impl App {
             Ok(()) => Ok(self),
             Err(error) => {
                 // The reason why it is not ready says more than a failure to stop it would.
-                self.stop().await.ok();
+                self.stop(&|_| ()).await.ok();
                 Err(error)
             }
         }
@@ -261,16 +300,11 @@ impl App {
             tokio::time::sleep(Duration::from_millis(20)).await;
             if let Some((process, status)) =
                 self.process.as_ref().and_then(|process| Some((process, process.exit_status()?)))
+                && (status != 0
+                    || platform::has_offspring(process.id) == Some(false)
+                        && !plan.start.as_ref().is_some_and(hands_off))
             {
-                // A launcher may hand the app to a daemon or a container, and exit.
-                let hands_off = |start: &AppStart| {
-                    ["docker", "podman", "systemctl", "pm2"].iter().any(|tool| start.command.contains(tool))
-                };
-                if status != 0
-                    || platform::has_offspring(process.id) == Some(false) && !plan.start.as_ref().is_some_and(hands_off)
-                {
-                    return Err(AppError::Exited { status, output: process.last_lines() });
-                }
+                return Err(AppError::Exited { status, output: process.last_lines() });
             }
         }
         Err(AppError::NotReady { limit: plan.timeout, answer, output: self.process.as_ref().map(Process::last_lines) })
@@ -313,12 +347,31 @@ impl App {
     }
 
     /// Stops the app if uiproof started it, and waits until all its processes are gone.
-    pub async fn stop(self) -> Result<(), Survivors> {
+    ///
+    /// It first waits for other commands that use the app, telling `progress` if it does. Dropping it does not.
+    pub async fn stop(self, progress: &(dyn Fn(&str) + Sync)) -> Result<(), Survivors> {
+        if let Some(host) = &self.host {
+            host.await_guests(|| progress("waiting for another command that uses the app")).await;
+        }
         match self.process {
             Some(process) => process.stop().await,
             None => Ok(()),
         }
     }
+}
+
+fn takes_port(start: &AppStart) -> bool {
+    start.command.contains(PORT)
+}
+
+/// A launcher may hand the app to a daemon or a container, and exit.
+fn hands_off(start: &AppStart) -> bool {
+    ["docker", "podman", "systemctl", "pm2"].iter().any(|tool| start.command.contains(tool))
+}
+
+/// Whose server answers, where its process cannot be looked for. One that came up after we ran `started` is ours.
+fn owner_unseen(started: Option<&AppStart>) -> ServerOwner {
+    if started.is_some_and(|start| !hands_off(start)) { ServerOwner::Started } else { ServerOwner::Unknown }
 }
 
 /// `base` under the name `localhost`, if that is what the server calls itself.
@@ -357,6 +410,16 @@ fn announced(output: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_server_that_we_started_is_ours_even_where_no_listener_can_be_seen() {
+        let start = |command: &str| {
+            let source = uiproof_core::input::Source::new("_config.yaml", &format!("app: {{start: {command}}}"));
+            uiproof_core::config::Config::parse(&source).value.unwrap().start
+        };
+        let owners = [start("npm run dev"), start("docker compose up"), None].map(|it| owner_unseen(it.as_ref()));
+        assert_eq!(owners, [ServerOwner::Started, ServerOwner::Unknown, ServerOwner::Unknown]);
+    }
 
     #[test]
     fn the_announced_address_is_the_local_one() {

@@ -73,9 +73,7 @@ impl Toolchain {
     /// Finds Node, and installs the driver on first use, telling `progress` if it does.
     pub async fn prepare(progress: &(dyn Fn(&str) + Sync)) -> Result<Self, ToolchainError> {
         let node = which::which("node").map_err(|_| ToolchainError::NoNode)?;
-        let cache = env::var_os("UIPROOF_CACHE").map(PathBuf::from);
-        let cache = cache.unwrap_or_else(|| dirs::cache_dir().unwrap_or_else(env::temp_dir).join("uiproof"));
-        let cache = std::path::absolute(&cache).unwrap_or(cache);
+        let cache = cache_dir();
         let home = cache.join(format!("driver-{DRIVER_VERSION}"));
         let driver = home.join("node_modules/playwright-core");
         if !driver.join("cli.js").exists() {
@@ -116,6 +114,13 @@ impl Toolchain {
             BrowserKind::Webkit => Ok(None),
         }
     }
+}
+
+/// uiproof's own folder on this machine.
+pub(crate) fn cache_dir() -> PathBuf {
+    let cache = env::var_os("UIPROOF_CACHE").map(PathBuf::from);
+    let cache = cache.unwrap_or_else(|| dirs::cache_dir().unwrap_or_else(env::temp_dir).join("uiproof"));
+    std::path::absolute(&cache).unwrap_or(cache)
 }
 
 /// Installs into a folder beside `home` and renames it, so that `home` is whole or absent.
@@ -177,9 +182,36 @@ fn playwrights_own(driver: &Path, builds: &[&str]) -> Option<PathBuf> {
     let list: serde_json::Value = serde_json::from_slice(&fs::read(driver.join("browsers.json")).ok()?).ok()?;
     let revision =
         list["browsers"].as_array()?.iter().find(|browser| browser["name"] == "chromium")?["revision"].as_str()?;
-    let builds = builds.iter().map(|name| home.join(format!("{name}-{revision}")));
-    let platforms = builds.flat_map(|build| fs::read_dir(build).into_iter().flatten().flatten());
-    platforms
-        .flat_map(|dir| ["chrome-headless-shell", "headless_shell", "chrome"].map(|name| dir.path().join(name)))
-        .find_map(|path| which::which(path).ok())
+    builds.iter().find_map(|name| program_of_build(&home.join(format!("{name}-{revision}"))))
+}
+
+/// A build holds one folder, which is named after the platform.
+fn program_of_build(build: &Path) -> Option<PathBuf> {
+    const IN_BUNDLE: &str = "Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing";
+    let platforms = fs::read_dir(build).ok()?.flatten();
+    let names = ["chrome-headless-shell", "headless_shell", "chrome", IN_BUNDLE];
+    platforms.flat_map(|dir| names.map(|name| dir.path().join(name))).find_map(|path| which::which(path).ok())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn playwrights_chromium_is_found_where_each_platform_has_it() {
+        for place in [
+            "chrome-linux64/chrome",
+            "chrome-headless-shell-mac-arm64/chrome-headless-shell",
+            "chrome-mac-arm64/Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing",
+        ] {
+            let build = tempfile::tempdir().unwrap();
+            let program = build.path().join(place);
+            fs::create_dir_all(program.parent().unwrap()).unwrap();
+            fs::write(&program, "").unwrap();
+            fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+            assert_eq!(program_of_build(build.path()), Some(program));
+        }
+    }
 }

@@ -245,15 +245,17 @@ async fn app(setting: &Setting<'_>, toolchain: Option<Toolchain>) -> Checkup {
         }
         (Err(error), _) => Err(error),
     };
-    match app {
-        Ok(app) => Checkup::ok(
-            "app",
-            match app.owner {
-                ServerOwner::Started => "it starts, and answers".to_owned(),
-                ServerOwner::ThisCheckout => format!("it runs at {}, from this checkout", app.base_url),
-                _ => format!("it runs at {}, but it cannot be known from which checkout", app.base_url),
-            },
-        ),
+    let found = async {
+        let app = app?;
+        let found = match app.owner {
+            ServerOwner::Started => "it starts, and answers".to_owned(),
+            ServerOwner::ThisCheckout => format!("it runs at {}, from this checkout", app.base_url),
+            _ => format!("it runs at {}, but it cannot be known from which checkout", app.base_url),
+        };
+        setting.engine.stop_app(app).await.map(|()| found)
+    };
+    match found.await {
+        Ok(found) => Checkup::ok("app", found),
         Err(error) => {
             Checkup::of_error("app", &error, "install the app's dependencies, or correct `base_url` and `app.start`")
         }

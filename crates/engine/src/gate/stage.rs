@@ -164,10 +164,13 @@ impl<'a> Stage<'a> {
     /// Stops what was started, and waits until it is gone.
     pub async fn stop(self) -> Result<(), Error> {
         let engine = self.setting.engine;
-        drop(self.server);
-        match self.running {
+        let stopped = match self.running {
             Some(running) => running.stop(engine).await,
             None => engine.release().await,
+        };
+        match self.server {
+            Some(server) => stopped.and(engine.stop_app(server).await),
+            None => stopped,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Linux and macOS. What needs `/proc` answers "unknown" where there is none.
+//! Linux and macOS.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -14,7 +14,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::Listener;
+use super::{Listener, lsof, places};
 
 pub(crate) const NPM: &str = "npm";
 
@@ -100,6 +100,9 @@ fn pids() -> impl Iterator<Item = u32> {
 }
 
 fn parent_of(pid: u32) -> Option<u32> {
+    if !cfg!(target_os = "linux") {
+        return lsof::parent_of(pid, &lsof::run);
+    }
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
 }
@@ -117,8 +120,11 @@ pub(crate) fn has_offspring(guardian: u32) -> Option<bool> {
     cfg!(target_os = "linux").then(|| pids().filter(|pid| parent_of(*pid) == Some(guardian)).count() > 1)
 }
 
-/// The processes that listen on `port`, as far as we may see them.
-pub(crate) fn listeners(port: u16) -> Vec<Listener> {
+/// The processes that listen on `port`, as far as we may see them. `None` if there is no way to look.
+pub(crate) fn listeners(port: u16) -> Option<Vec<Listener>> {
+    if !cfg!(target_os = "linux") {
+        return lsof::on_port(port, &lsof::run);
+    }
     let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| fs::read_to_string(table).unwrap_or_default());
     let mut sockets: HashMap<PathBuf, IpAddr> =
         tables.iter().flat_map(|table| table.lines()).filter_map(|row| listening_socket(row, port)).collect();
@@ -130,16 +136,12 @@ pub(crate) fn listeners(port: u16) -> Vec<Listener> {
         for descriptor in fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten() {
             if let Some(address) = fs::read_link(descriptor.path()).ok().and_then(|link| sockets.remove(&link)) {
                 let arguments = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-                let paths =
-                    arguments.split('\0').skip(1).map(|word| PathBuf::from(word.rsplit('=').next().unwrap_or(word)));
-                let places = fs::read_link(format!("/proc/{pid}/cwd"))
-                    .into_iter()
-                    .chain(paths.filter(|path| path.is_absolute() && path.exists()));
-                found.push(Listener { address, pid, places: places.collect() });
+                let dir = fs::read_link(format!("/proc/{pid}/cwd")).ok();
+                found.push(Listener { address, pid, places: places(dir, arguments.split('\0')) });
             }
         }
     }
-    found
+    Some(found)
 }
 
 /// The descriptor link and the address of a row of `/proc/net/tcp`, if it listens on `port`.
@@ -167,7 +169,9 @@ mod tests {
     #[test]
     fn a_listener_is_traced_to_its_process_and_folder() {
         let socket = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let [found] = &listeners(socket.local_addr().unwrap().port())[..] else { panic!("not exactly one listener") };
+        let [found] = &listeners(socket.local_addr().unwrap().port()).unwrap()[..] else {
+            panic!("not exactly one listener")
+        };
         assert_eq!((found.pid, found.address), (std::process::id(), Ipv4Addr::LOCALHOST.into()));
         assert_eq!(found.places[0], std::env::current_dir().unwrap());
     }

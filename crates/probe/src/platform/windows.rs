@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -10,7 +10,9 @@ use tokio::process::{Child, Command};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::Listener;
+use super::{Listener, git_shell};
+
+const SH: &str = "sh";
 
 pub(crate) const NPM: &str = "npm.cmd";
 
@@ -25,7 +27,11 @@ pub(crate) fn lacks_display() -> bool {
 
 /// Commands are quoted for a POSIX shell, which Git for Windows provides.
 pub(crate) fn shell(script: &str) -> Vec<OsString> {
-    vec!["sh".into(), "-c".into(), script.into()]
+    let folder = |variable: &str| std::env::var_os(variable).map(PathBuf::from);
+    let programs = [folder("ProgramFiles"), folder("LOCALAPPDATA").map(|dir| dir.join("Programs"))];
+    let of_git = || git_shell::find(which::which("git").ok().as_deref(), programs.into_iter().flatten());
+    let sh = which::which(SH).ok().or_else(of_git).unwrap_or_else(|| PathBuf::from(SH));
+    vec![sh.into_os_string(), "-c".into(), script.into()]
 }
 
 /// See the function of this name for Unix. The exit status is left to the caller's wait on the child.
@@ -39,7 +45,12 @@ pub(crate) fn spawn_guarded(
     let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
     prepare(command.args(arguments));
-    let child = command.spawn()?;
+    let child = command.spawn().map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound if program.to_str() == Some(SH) => {
+            io::Error::other("commands need `sh`; install Git for Windows")
+        }
+        _ => error,
+    })?;
     let (pid, scratch) = (child.id().unwrap_or_default(), scratch.map(Path::to_owned));
     let watch = async move {
         stop.cancelled().await;
@@ -62,6 +73,6 @@ pub(crate) fn has_offspring(_guardian: u32) -> Option<bool> {
     None
 }
 
-pub(crate) fn listeners(_port: u16) -> Vec<Listener> {
-    Vec::new()
+pub(crate) fn listeners(_port: u16) -> Option<Vec<Listener>> {
+    None
 }
