@@ -1,8 +1,10 @@
 //! One secret, every command, and a search of all that they print and write.
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::json;
 
-use crate::support::{Project, Server};
+use crate::support::{Project, Reply, Server};
 
 const SECRET: &str = "Zq7wk3x &\"Kx9pq2m/é+Vw3rt8n";
 /// Its pieces that no encoding changes, and its base64 at each offset.
@@ -109,4 +111,66 @@ fn a_password_from_a_dotenv_file_is_masked_where_nobody_signs_in() {
     let outcome = project.uiproof(&["quarantine", "home", "--reason", "it rejects Zq7wk3x-Kx9pq2m"]).exits(0);
     assert_eq!(project.files_holding("Zq7wk3x"), [project.path().join(".env")], "{}", outcome.output());
     assert!(!project.files_holding("it rejects ${TEST_PASSWORD}").is_empty());
+}
+
+/// Put together here, so that this file holds no token.
+fn jwt(user: &str) -> String {
+    let claims = json!({"sub": user}).to_string();
+    [r#"{"alg":"HS256"}"#, &claims, "made-up-signature"].map(|part| URL_SAFE_NO_PAD.encode(part)).join(".")
+}
+
+#[test]
+fn tokens_that_the_app_issues_reach_no_output_and_change_no_verdict() {
+    let [cookie, stored, csrf, code] = ["c", "s", "x", "o"].map(|start| format!("{start}7Qw9ZxL{start}2Pv8RtY41"));
+    let jwt = jwt("user-7");
+    let page = format!(
+        "<h1>Account</h1><p>{jwt}</p><p>token: expired</p><a href='/back?code={code}'>Back</a>\
+         <input type=hidden name=authenticity value={csrf} id=csrf><label>API key <input value={stored}></label><script>\
+         localStorage.authToken = document.querySelector('label input').value; console.log('is', localStorage.authToken);\
+         console.warn({{jwt: '{jwt}'}}, '{cookie}', csrf.value); fetch('/me?access_token={code}&lang=DE')</script>"
+    );
+    let set_cookie = format!("id={cookie}; HttpOnly");
+    let server = Server::start().page("/me", "ok");
+    let server = server.route("/", move |_| Reply::html(&page).header("Set-Cookie", &set_cookie));
+    let project = Project::at(&server.url, "")
+        .flow(
+            "good",
+            "",
+            &["open, url: /", "eval, js: 'document.querySelector(\"p\").innerText.split(\".\").length', expected: 3"],
+        )
+        .flow("bad", "", &["open, url: /", "assert_text, expected: Orders, timeout: 300ms"]);
+    project.write("run", project.uiproof(&["run", "--trace", "always"]).exits(1).says("token: expired").output());
+    project.write("look", project.uiproof(&["--json", "look", "/"]).exits(0).output());
+    project.write("probe", project.uiproof(&["probe", "/", "--check", "p", "text-equals:other"]).exits(1).output());
+    assert_eq!(project.result("good")["status"], "PASS");
+    for token in [cookie, stored, csrf, code, jwt] {
+        assert_eq!(project.files_holding(&token), [""; 0].map(std::path::PathBuf::from), "{token}");
+    }
+    assert!(project.read("visual-tests/_results/evidence/bad/network.json").contains("access_token=[token]&lang=DE"));
+}
+
+#[test]
+fn an_issued_token_is_blacked_out_and_fails_no_comparison() {
+    let server = Server::start().route("/key", |_| Reply::json(json!({"key": jwt("ada")})));
+    let show = |user: &str, key: &str| {
+        let key = ["k7Qw9ZxL", key, "2Pv8RtY41"].concat();
+        server.set_page(
+            "/",
+            &format!("<pre>Yours: <b>{}</b>, API key {key}</pre><input name=token value={key}>", jwt(user)),
+        );
+    };
+    let project = Project::at(&server.url, "").flow("a", "", &["open, url: /", "assert_screenshot, filename: a"]);
+    show("ada", "a");
+    project.uiproof(&["run", "--update-baselines"]).exits(0);
+    // Two tokens of one width give the same picture only if neither can be read in it.
+    show("bob", "m");
+    project.uiproof(&["run"]).exits(0);
+
+    // A baseline in which the token can be read: no text node holds it here.
+    let token = jwt("ada");
+    server.set_page("/", &format!("<style>pre::before {{ content: '{token}' }}</style><h1>Key</h1><pre></pre>"));
+    project.uiproof(&["run", "--update-baselines"]).exits(0);
+    server.set_page("/", &format!("<h1>Key</h1><pre>{token}</pre>"));
+    let read = "read_back, http: /key, shown: [{id: key, path: $.key, what: the key}]";
+    project.flow("b", "", &["open, url: /", read]).uiproof(&["run"]).exits(0);
 }

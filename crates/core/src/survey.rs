@@ -249,12 +249,16 @@ impl Survey {
         let mut texts = vec![&mut self.url, &mut self.title, &mut self.text];
         texts.extend(&mut self.headings);
         for control in &mut self.controls {
+            if let Some(input) = &mut control.input {
+                redactor.clean_value(&control.name, &mut input.value);
+            }
             texts.extend([&mut control.name, &mut control.target, &mut control.selector, &mut control.hints]);
             texts.push(&mut control.classes);
             texts.extend(control.within.iter_mut().chain(&mut control.href));
             texts.extend(control.row.as_mut().map(|row| &mut row.text));
             if let Some(input) = &mut control.input {
-                texts.extend([&mut input.value, &mut input.placeholder].into_iter().chain(&mut input.options));
+                redactor.clean_value(&input.key, &mut input.value);
+                texts.extend(std::iter::once(&mut input.placeholder).chain(&mut input.options));
             }
         }
         texts.extend(self.forms.iter_mut().flat_map(|form| std::iter::once(&mut form.name).chain(&mut form.action)));

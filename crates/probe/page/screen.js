@@ -165,13 +165,27 @@ function drawnText(element) {
   return value && ["password", "hidden", "checkbox", "radio"].includes(type) ? "" : value || placeholder;
 }
 
-/** All text that a picture could show. Secrets are looked for outside, so that a page is never told one. */
-function exposedText() {
-  const fields = queryAll(DRAW_OWN_TEXT).map(drawnText);
-  return [
-    ...allRoots().map((root) => (root instanceof Document ? root.documentElement : root)?.textContent),
-    ...fields,
-  ].join("\n");
+/**
+ * All text that a picture could show. Secrets are looked for outside, so that a page is never told one.
+ * @param {{joined: boolean}} request Whether the text is wanted without its gaps too.
+ */
+function exposedText({ joined }) {
+  const [roots, fields] = [allRoots(), queryAll(DRAW_OWN_TEXT)];
+  const tops = roots.flatMap((root) => [...root.children]);
+  const rendered = tops.map((top) => (top instanceof HTMLElement ? top.innerText : top.textContent));
+  // A token in a field is told by the field's name or label.
+  const named = fields.flatMap((field) => {
+    const names = [field.getAttribute("name") ?? field.id, field.getAttribute("aria-label")];
+    names.push(/** @type {HTMLInputElement} */ (field).labels?.[0]?.innerText.trim() ?? null);
+    return [...new Set(names)].map((name) => `${name ?? ""}: ${drawnText(field)} |`);
+  });
+  const sources = joined
+    ? roots.map((root) => (root instanceof Document ? root.documentElement : root)?.textContent)
+    : [];
+  return {
+    joined: [...sources, ...(joined ? fields.map(drawnText) : [])].join("\n"),
+    rendered: [...rendered, ...named].join("\n"),
+  };
 }
 
 /** Blacks out texts that this page is known to have, and the matches of selectors. @param {{texts: string[], selectors: string[]}} request */

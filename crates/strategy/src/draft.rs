@@ -1,12 +1,15 @@
 //! Writes a flow from a diff.
 
 use serde_json::Value as Json;
+use uiproof_core::redact::issued_in;
 
 use crate::markup::Mark;
 
 /// A manifest that opens `address` and checks that each of the marks `added` to `file` shows.
 pub fn manifest(file: &str, address: &str, added: &[Mark], requires_auth: bool) -> String {
     let checks = added.iter().filter_map(|mark| match mark {
+        // The file is redacted, so the check of a sample key would fail when the flow is next read.
+        Mark::Text(text) if !issued_in(text).is_empty() => None,
         Mark::Text(text) => Some(format!("assert_text, expected: {}", quoted(text))),
         Mark::TestId(id) => {
             Some(format!("assert, selector: {}, expect: visible", quoted(&format!("[data-testid='{id}']"))))

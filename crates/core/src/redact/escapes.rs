@@ -1,39 +1,60 @@
 //! Undoes the escapes of URLs, HTML, JSON and string literals, in any mix. Libraries differ in what they escape.
 
+use std::ops::Range;
+
+/// Gives the place in the first text of a range of the bytes in hand.
+pub(super) type Origin<'a> = &'a dyn Fn(Range<usize>) -> Range<usize>;
+
+/// Has `search` look at `text` as it is, and after each of two rounds: JSON may be in an attribute, or an address in
+/// another's query.
+pub(super) fn in_each_round(text: &str, mut search: impl FnMut(&[u8], Origin<'_>)) {
+    // Bytes that are no UTF-8 may end a match inside a character.
+    let whole = |range: Range<usize>| {
+        let start = (0..=range.start).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0);
+        start..(range.end..text.len()).find(|at| text.is_char_boundary(*at)).unwrap_or(text.len())
+    };
+    search(text.as_bytes(), &whole);
+    let Some(once) = Unescaped::of(text.as_bytes()) else { return };
+    search(&once.bytes, &|range| whole(once.origin(range)));
+    let Some(twice) = Unescaped::of(&once.bytes) else { return };
+    search(&twice.bytes, &|range| whole(once.origin(twice.origin(range))));
+}
+
 /// A text with one round of escapes undone.
-pub(super) struct Unescaped {
+struct Unescaped {
     /// Percent escapes can stand for any bytes.
-    pub bytes: Vec<u8>,
-    /// Where each byte, and the end, stood before.
-    origins: Vec<usize>,
+    bytes: Vec<u8>,
+    /// Where each escape stands now, and where it stood before.
+    escapes: Vec<(Range<usize>, Range<usize>)>,
 }
 
 impl Unescaped {
     /// `None` if `text` has no escape.
-    pub fn of(text: &[u8]) -> Option<Self> {
-        (0..text.len()).find(|at| escape_at(&text[*at..]).is_some())?;
-        let (mut bytes, mut origins, mut at) = (Vec::with_capacity(text.len()), Vec::with_capacity(text.len() + 1), 0);
-        while at < text.len() {
-            let (unit, length) = escape_at(&text[at..]).unwrap_or((Unit::Byte(text[at]), 1));
+    fn of(text: &[u8]) -> Option<Self> {
+        let (mut bytes, mut escapes, mut done) = (Vec::new(), Vec::new(), 0);
+        for (at, _) in text.iter().enumerate().filter(|(_, byte)| matches!(byte, b'%' | b'\\' | b'&')) {
+            let Some((unit, length)) = escape_at(&text[at..]).filter(|_| at >= done) else { continue };
+            bytes.extend_from_slice(&text[done..at]);
+            let start = bytes.len();
             match unit {
                 Unit::Byte(byte) => bytes.push(byte),
                 Unit::Char(c) => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
             }
-            origins.resize(bytes.len(), at);
-            at += length;
+            done = at + length;
+            escapes.push((start..bytes.len(), at..done));
         }
-        origins.push(text.len());
-        Some(Self { bytes, origins })
+        escapes.first()?;
+        bytes.extend_from_slice(&text[done..]);
+        Some(Self { bytes, escapes })
     }
 
-    /// One more round, with places still those of the first text.
-    pub fn again(&self) -> Option<Self> {
-        let next = Self::of(&self.bytes)?;
-        Some(Self { origins: next.origins.iter().map(|at| self.origins[*at]).collect(), ..next })
-    }
-
-    pub fn origin(&self, at: usize) -> usize {
-        self.origins[at]
+    fn origin(&self, range: Range<usize>) -> Range<usize> {
+        let of = |at: usize| match self.escapes[..self.escapes.partition_point(|(now, _)| now.start <= at)].last() {
+            Some((now, before)) if at < now.end => before.start,
+            Some((now, before)) => before.end + at - now.end,
+            None => at,
+        };
+        of(range.start)..of(range.end)
     }
 }
 

@@ -1,18 +1,33 @@
-//! Removes secrets from text, in each form in which a page or a server may repeat them.
+//! Removes secrets from text: the known ones in each form in which a page or a server may repeat them, and the tokens
+//! that an app issues by their shape or their name.
 
 mod escapes;
+#[cfg(test)]
+mod issued_tests;
+mod named;
+mod names;
+mod shapes;
+mod values;
 
-use std::borrow::Cow;
 use std::collections::HashSet;
-use std::sync::{LazyLock, OnceLock};
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
-use regex::Regex;
 
-use self::escapes::Unescaped;
+use self::escapes::in_each_round;
+pub(crate) use self::names::Naming;
+pub(crate) use self::values::looks_random;
+
+/// What stands for a credential that nobody has declared.
+pub const MASK: &str = "[secret]";
+/// What stands for one that was named elsewhere.
+pub const TOKEN: &str = "[token]";
+/// A page of signed addresses has a token in each, and every one that is learned slows the search.
+const MAX_LEARNED: usize = 64;
 
 /// A shorter secret would match unrelated text, so it is masked only in the field where it was typed.
 pub const MIN_SECRET_CHARS: usize = 4;
@@ -24,7 +39,7 @@ const START_CHARS: usize = 16;
 /// A longer secret has no escaped forms of its own. It is still found by undoing a text's escapes.
 const MAX_ESCAPED_BYTES: usize = 1024;
 
-/// Replaces known secrets with their labels.
+/// Replaces known secrets with their labels, and issued tokens with `[secret]`.
 #[derive(Debug, Clone, Default)]
 pub struct Redactor {
     secrets: HashSet<String>,
@@ -95,53 +110,59 @@ impl Redactor {
         self.secrets.is_empty()
     }
 
-    /// The stretches of `text` that give a secret away.
-    pub fn found_in<'t>(&self, text: &'t str) -> Vec<&'t str> {
-        let mut found: Vec<_> = self.matches(text).into_iter().map(|(start, end, _)| &text[start..end]).collect();
-        found.sort_unstable();
-        found.dedup();
-        found
+    /// Adds the tokens that `texts` name as such, so that they are masked where nothing names them too.
+    pub fn learn_from<'t>(&mut self, texts: impl IntoIterator<Item = &'t str>) {
+        let full = self.secrets.len() + MAX_LEARNED;
+        for text in texts {
+            for token in issued_in(text) {
+                let is_told_by_shape = || shapes::find(token.as_bytes()).next().is_some();
+                if self.secrets.len() < full && looks_random(token) && !is_told_by_shape() {
+                    self.add(token, TOKEN);
+                    self.add(&percent_encoding::percent_decode_str(token).decode_utf8_lossy(), TOKEN);
+                }
+            }
+        }
     }
 
-    /// Start, end and label of each secret, with overlapping ones joined so that no fragment is left.
-    fn matches(&self, text: &str) -> Vec<(usize, usize, &str)> {
-        let Some(matcher) = self.matcher() else { return Vec::new() };
-        let mut found = Vec::new();
-        let mut search = |bytes: &[u8], origin: &dyn Fn(usize) -> usize| {
+    /// The stretches of `text` that give a known secret away.
+    pub fn found_in<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        stretches(text, self.known(text))
+    }
+
+    /// The known secrets in `text`, in no order.
+    fn known(&self, text: &str) -> Vec<Match<'_>> {
+        let (Some(matcher), mut found) = (self.matcher(), Vec::new()) else { return Vec::new() };
+        in_each_round(text, |bytes, origin| {
             let lower_case = bytes.to_ascii_lowercase();
-            let all = matcher.find_overlapping_iter(&lower_case);
-            found.extend(all.map(|hit| {
+            found.extend(matcher.find_overlapping_iter(&lower_case).map(|hit| {
                 let form = &self.forms[hit.pattern()];
-                (origin(hit.start()), origin(form.end_in(&lower_case, hit.end())), form.label.as_str())
+                (origin(hit.start()..form.end_in(&lower_case, hit.end())), form.label.as_str())
             }));
-        };
-        search(text.as_bytes(), &|at| at);
-        // Two rounds, as for JSON in an attribute, or an address in another's query.
-        let once = Unescaped::of(text.as_bytes());
-        for round in once.iter().chain(&once.as_ref().and_then(Unescaped::again)) {
-            search(&round.bytes, &|at| round.origin(at));
-        }
-        found.sort_by_key(|&(start, end, _)| (start, std::cmp::Reverse(end)));
-        found.dedup_by(|later, earlier| {
-            let overlaps = later.0 < earlier.1;
-            if overlaps {
-                earlier.1 = earlier.1.max(later.1);
-            }
-            overlaps
         });
         found
     }
 
-    /// `text` without known secrets, and without the credentials that a URL in it carries by name.
+    /// All that is to be masked. Of two that cover the same text, the known secret gives the label.
+    fn matches(&self, text: &str) -> Vec<Match<'_>> {
+        joined([self.known(text), issued(text)].concat())
+    }
+
+    /// `text` without known secrets, and without the credentials that their shape or their name gives away.
     pub fn redact(&self, text: &str) -> String {
         let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
-        for (start, end, label) in self.matches(text) {
-            clean.push_str(&text[done..start]);
-            clean.push_str(label);
-            done = end;
+        for (range, label) in self.matches(text) {
+            clean.extend([&text[done..range.start], label]);
+            done = range.end;
         }
-        clean.push_str(&text[done..]);
-        without_url_credentials(&clean).into_owned()
+        clean + &text[done..]
+    }
+
+    /// Redacts in place the value of a field or a key, which may be a credential by that `name` alone.
+    pub fn clean_value(&self, name: &str, value: &mut String) {
+        self.clean(value);
+        if named::is_held(name, value) {
+            MASK.clone_into(value);
+        }
     }
 
     /// Redacts in place.
@@ -152,13 +173,13 @@ impl Redactor {
     /// Takes out the known secrets that `pieces` hold when they are read in a row. A label goes where its secret began.
     pub(crate) fn clean_across(&self, pieces: &mut [&mut String]) {
         let whole: String = pieces.iter().map(|piece| piece.as_str()).collect();
-        let (mut found, mut done, mut end) = (self.matches(&whole).into_iter().peekable(), 0, 0);
+        let (mut found, mut done, mut end) = (joined(self.known(&whole)).into_iter().peekable(), 0, 0);
         for piece in pieces {
             end += piece.len();
             piece.clear();
-            while let Some((from, to, label)) = found.next_if(|(from, ..)| *from < end) {
-                piece.extend([&whole[done..from], label]);
-                done = to;
+            while let Some((range, label)) = found.next_if(|(range, _)| range.start < end) {
+                piece.extend([&whole[done..range.start], label]);
+                done = range.end;
             }
             piece.push_str(whole.get(done..end).unwrap_or_default());
             done = done.max(end);
@@ -166,21 +187,38 @@ impl Redactor {
     }
 }
 
-/// Tokens that a server issues during a run are unknown to us, so they are masked by their parameter's name.
-fn without_url_credentials(text: &str) -> Cow<'_, str> {
-    static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
-        let names = "token|secret|password|passwd|pwd|api[_-]?key|signature|session_?id|jwt";
-        Regex::new(&format!(r#"(?i-u)([?&#;][a-z_-]*(?:{names})=)[a-z0-9%+/=._~-]+"#)).expect("a valid pattern")
+/// A place in a text, and its label.
+type Match<'l> = (Range<usize>, &'l str);
+
+/// The stretches of `text` that are credentials by their shape or their name.
+pub fn issued_in(text: &str) -> Vec<&str> {
+    stretches(text, issued(text))
+}
+
+fn issued(text: &str) -> Vec<Match<'static>> {
+    let mut found = Vec::new();
+    in_each_round(text, |bytes, origin| {
+        found.extend(shapes::find(bytes).chain(named::find(bytes)).map(|range| (origin(range), MASK)));
     });
-    static USER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(://[^\s/?#@:"'<>]*:)[^\s/?#@"'<>$\[][^\s/?#@"'<>]*@"#).expect("a valid pattern")
+    found
+}
+
+/// In their order, with overlapping ones joined so that no fragment is left.
+fn joined(mut found: Vec<Match<'_>>) -> Vec<Match<'_>> {
+    found.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+    found.dedup_by(|(later, _), (earlier, _)| {
+        let overlaps = later.start < earlier.end;
+        if overlaps {
+            earlier.end = earlier.end.max(later.end);
+        }
+        overlaps
     });
-    let text = if text.contains('=') { PARAMETER.replace_all(text, "${1}[secret]") } else { Cow::Borrowed(text) };
-    if text.contains('@') && text.contains("://") {
-        USER.replace_all(&text, "${1}[secret]@").into_owned().into()
-    } else {
-        text
-    }
+    found
+}
+
+fn stretches<'t>(text: &'t str, found: Vec<Match<'_>>) -> Vec<&'t str> {
+    let mut seen = HashSet::new();
+    joined(found).into_iter().map(|(range, _)| &text[range]).filter(|stretch| seen.insert(*stretch)).collect()
 }
 
 fn forms(secret: &str) -> Vec<String> {

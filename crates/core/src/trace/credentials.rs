@@ -7,9 +7,7 @@ use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
-use crate::redact::Redactor;
-
-pub(super) const MASK: &str = "[secret]";
+use crate::redact::{MASK, Naming, Redactor, TOKEN, issued_in, looks_random};
 
 /// A shorter value is masked where it is named, but would match unrelated text elsewhere.
 const MIN_TOKEN_CHARS: usize = 8;
@@ -24,36 +22,13 @@ fn pattern(source: &str) -> Regex {
 }
 
 /// Whether a header, a parameter, a field or a key of this name holds a credential.
-pub(super) fn names_credential(name: &str) -> bool {
-    const PARTS: [&str; 17] = [
-        "token",
-        "secret",
-        "password",
-        "passwd",
-        "passphrase",
-        "passcode",
-        "apikey",
-        "accesskey",
-        "privatekey",
-        "authorization",
-        "credential",
-        "signature",
-        "sessionid",
-        "cookie",
-        "csrf",
-        "xsrf",
-        "verifier",
-    ];
-    const ENDINGS: [&str; 7] = ["pwd", "pw", "jwt", "otp", "auth", "session", "bearer"];
-    let name: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
-    PARTS.iter().any(|part| name.contains(part))
-        || ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || ["pass", "pin", "sid", "sig", "samlresponse"].contains(&name.as_str())
+fn names_credential(name: &str) -> bool {
+    Naming::of(name) >= Naming::Likely
 }
 
 /// These names are too common to mask a plain word that goes by them.
 fn may_name_credential(name: &str) -> bool {
-    ["code", "key", "ticket"].iter().any(|known| name.eq_ignore_ascii_case(known))
+    Naming::of(name) == Naming::Possible
 }
 
 fn looks_like_token(value: &str) -> bool {
@@ -64,8 +39,10 @@ fn looks_like_token(value: &str) -> bool {
         && !value.starts_with('/')
 }
 
-fn looks_random(value: &str) -> bool {
-    value.len() >= LONG_TOKEN_CHARS && value.contains(|c: char| c.is_ascii_digit()) && looks_like_token(value)
+/// A trace is read for its structure and not for its values, so it can spare more of them than a message can.
+fn looks_generated(value: &str) -> bool {
+    looks_like_token(value)
+        && (looks_random(value) || value.len() >= LONG_TOKEN_CHARS && value.contains(|c: char| c.is_ascii_digit()))
 }
 
 /// Masks what is named as a credential and, once it has stopped learning, all that it knows.
@@ -91,9 +68,9 @@ impl Scrubber {
     /// Remembers a value, so that it is masked where nothing names it. A cookie may be a scheme, a list or JSON.
     fn learn(&mut self, value: &str) {
         let decoded = percent_decode_str(value).decode_utf8_lossy();
-        let pieces = decoded.split([' ', '"', ',', ';']).filter(|piece| looks_random(piece));
+        let pieces = decoded.split([' ', '"', ',', ';']).filter(|piece| looks_generated(piece));
         for token in [value, &decoded].into_iter().filter(|value| looks_like_token(value)).chain(pieces) {
-            self.redactor.add(token, "[token]");
+            self.redactor.add(token, TOKEN);
         }
     }
 
@@ -115,7 +92,7 @@ impl Scrubber {
 
     /// Masks a header, a parameter or a field by its name, or else by its value.
     pub fn named(&mut self, name: &str, value: &mut String) {
-        if names_credential(name) || may_name_credential(name) && looks_random(value) {
+        if names_credential(name) || may_name_credential(name) && looks_generated(value) {
             self.credential(value);
         } else {
             self.field(value, 0);
@@ -175,25 +152,10 @@ impl Scrubber {
 
     /// Scrubs prose, markup or code. A name counts only beside a value that looks random.
     pub fn text(&mut self, text: &mut String) {
-        static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"(?-u)([A-Za-z][\w-]*)\\?["']?\s?[:=]\s?\\?["']?(?:Bearer |Basic )?([\w%+/.~-]{16,}=*)"#)
-        });
-        static BY_SHAPE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"(?-u)(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|Bearer ([\w%+/.~-]{16,}=*)"));
         if !self.is_learning {
             return self.redactor.clean(text);
         }
-        if text.len() < LONG_TOKEN_CHARS {
-            return;
-        }
-        for found in NAMED.captures_iter(text) {
-            if (names_credential(&found[1]) || may_name_credential(&found[1])) && looks_random(&found[2]) {
-                self.learn(&found[2]);
-            }
-        }
-        for found in BY_SHAPE.captures_iter(text) {
-            found.iter().skip(1).flatten().for_each(|token| self.learn(token.as_str()));
-        }
+        issued_in(text).into_iter().filter(|token| looks_generated(token)).for_each(|token| self.learn(token));
     }
 
     /// Scrubs texts that a person reads as one, such as the text nodes of a page.

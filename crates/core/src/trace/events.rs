@@ -2,8 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
-use super::credentials::{FieldKind, MASK, Scrubber, holds_value};
+use super::credentials::{FieldKind, Scrubber, holds_value};
 use super::{Failure, text};
+use crate::redact::MASK;
 use crate::text::with_whole_characters;
 
 /// The keys whose values are Playwright's own words and ids. A secret such as `before` must not garble them.

@@ -145,7 +145,7 @@ async fn look(rig: Rig<'_>, flow: &Flow, at: &LookAt, login_error: Option<Diagno
             }
         }
     }
-    let redactor = rig.secrets.redactor();
+    let redactor = sight.redactor.unwrap_or_else(|| rig.secrets.redactor());
     let faults = sight.faults.into_iter().take(8).map(|fault| fault.published(&redactor).reason());
     notes.extend(faults.map(|reason| format!("a flow would fail here: {reason}")));
     let path = rig.evidence.results.join("look.png");

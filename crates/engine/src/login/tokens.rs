@@ -5,13 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value as Json, json};
 use uiproof_core::authentication::{Place, Provider, TokenOutput, text_at};
+pub(super) use uiproof_core::redact::TOKEN as LABEL;
 use uiproof_probe::SavedLogin;
 use url::Url;
 
 use super::ladder::{Attempt, Result};
 
-/// What stands for a token in output.
-pub(super) const LABEL: &str = "[token]";
 const DEFAULT_NAME: &str = "auth-token";
 
 /// What a server says in refusing. The rest of its answer may hold secrets that we do not know.

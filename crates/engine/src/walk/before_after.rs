@@ -96,7 +96,7 @@ pub(crate) async fn capture(rig: Rig<'_>, flow: &Flow, entry: Entry, url: &str) 
 impl Walk<'_> {
     async fn snapshot(&self) -> Result<Snapshot> {
         self.session.settle(Patience::Verdict, SETTLE).await?;
-        let redactor = self.rig.secrets.redactor();
+        let redactor = Box::pin(self.session.with_issued_tokens(&self.redactor())).await;
         Ok(Snapshot {
             png: self.session.screenshot(&redactor, &[]).await?.png,
             dom: redactor.redact(&self.session.dom().await?),

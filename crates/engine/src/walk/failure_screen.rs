@@ -46,10 +46,11 @@ impl Walk<'_> {
         };
         let found = self.broken_rules().find_map(|finding| Some((finding.step.filter(|it| is_new(*it))?, finding)));
         let Some((step, finding)) = found.filter(|_| self.failure_screens.len() < MAX_KEPT) else { return };
-        let (started, redactor) = (Instant::now(), self.rig.secrets.redactor());
+        let started = Instant::now();
         let capture = async {
+            let redactor = self.session.with_issued_tokens(&self.redactor()).await;
             let png = self.session.screenshot(&redactor, &[]).await.ok()?.png;
-            let dom = self.session.dom().await.ok();
+            let dom = self.session.dom().await.ok().map(|dom| redactor.redact(&dom));
             Some(FailureScreen { step, png, dom, outlines: self.outlines(&finding).await.unwrap_or_default() })
         };
         // It must end before the step is cut off.
@@ -67,7 +68,7 @@ impl Walk<'_> {
         let is_past = self.broken_rules().any(is_same) && self.has_acted_since(step, self.result.steps.len());
         let kept = self.failure_screens.iter().position(|kept| is_past && kept.step == step);
         let kept = kept.map(|at| self.failure_screens.swap_remove(at));
-        let (dir, redactor) = (self.rig.evidence.dir(&self.flow.id), self.rig.secrets.redactor());
+        let (dir, redactor) = (self.rig.evidence.dir(&self.flow.id), self.redactor());
         match tokio::time::timeout(LIMIT, self.session.screenshot(&redactor, &[])).await {
             Ok(Ok(shot)) if is_past => self.store_picture(dir.join("end.png"), &shot.png)?,
             Ok(Ok(shot)) => {

@@ -1,7 +1,10 @@
 //! A walk that ends with a survey of the page, for `look`.
 
+use std::sync::Arc;
+
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::Flow;
+use uiproof_core::redact::Redactor;
 use uiproof_core::rule::Rule;
 use uiproof_core::survey::Survey;
 
@@ -16,6 +19,8 @@ pub(crate) struct Sight {
     pub obstacle: Option<Finding>,
     pub survey: Option<Survey>,
     pub png: Option<Vec<u8>>,
+    /// What to redact it with, if the page got far enough to be issued a token.
+    pub redactor: Option<Arc<Redactor>>,
     /// The address of the latest `open`.
     pub asked: String,
     /// What a flow would fail for here.
@@ -30,13 +35,15 @@ pub(crate) async fn look(rig: Rig<'_>, flow: &Flow, entry: Entry) -> Sight {
     };
     let outcome = walk.steps().await;
     let mut sight = Sight { obstacle: walk.explain(outcome).await, ..Sight::default() };
+    walk.learn_tokens().await;
+    sight.redactor = Some(walk.redactor());
     let answers =
         |rule| !matches!(rule, Rule::FrozenPage | Rule::BrowserFailed | Rule::AppExited | Rule::AppUnreachable);
     if sight.obstacle.as_ref().is_none_or(|finding| answers(finding.rule)) && !walk.session.is_navigating() {
         match settled_survey(&walk.session, rig.project.config.step_timeout).await {
             Ok(survey) => {
                 sight.survey = Some(survey);
-                sight.png = walk.session.screenshot(&rig.secrets.redactor(), &[]).await.ok().map(|shot| shot.png);
+                sight.png = walk.session.screenshot(&walk.redactor(), &[]).await.ok().map(|shot| shot.png);
                 let screen = walk.session.screen().await.ok();
                 sight.faults = walk.review().findings;
                 sight.faults.extend(screen.iter().flat_map(|screen| uiproof_judge::screen::review(screen, false)));

@@ -70,6 +70,8 @@ struct Walk<'a> {
     action_clock: u64,
     /// Whether a step has begun that must not be repeated.
     may_have_written: bool,
+    /// The command's secrets and the tokens that this flow was issued, once it has ended.
+    with_tokens: Option<std::sync::Arc<uiproof_core::redact::Redactor>>,
     /// The first thing that keeps a flow from PASS without stopping it, such as a missing baseline.
     undecided: Option<Finding>,
     visit: navigation::Visit,
@@ -237,6 +239,7 @@ impl<'a> Walk<'a> {
             index: 0,
             action_clock: 0,
             may_have_written: false,
+            with_tokens: None,
             undecided: None,
             visit: navigation::Visit::default(),
             typing: fields::Typing::default(),

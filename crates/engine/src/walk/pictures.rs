@@ -152,6 +152,15 @@ impl Walk<'_> {
             // A screen that has stopped changing will not come to match.
             let next = retry!(self, wait, self.inspect(Asked::ByStep, &masks))?.png;
             if std::mem::replace(&mut png, next) == png || wait.left().is_zero() {
+                // A baseline may show a token that is now blacked out, such as the sample key of a manual.
+                let (redactor, session) = (self.redactor(), &self.session);
+                if let Some(shot) = session.screenshot_with_tokens(&redactor, &masks).await.map_err(not_taken)?
+                    && !self.rig.updates_baselines
+                    && Picture::decode(&shot.png).map_err(unreadable)?.compare(baseline).share <= threshold
+                {
+                    self.confirm();
+                    return self.store_picture(self.rig.evidence.dir(&self.flow.id).join(name), &png);
+                }
                 break Some(difference);
             }
         };

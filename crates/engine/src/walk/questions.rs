@@ -8,6 +8,7 @@ use uiproof_core::detail::Outline;
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Action, Question as Asked, ReadBack};
 use uiproof_core::judging::{Doubt, Fact, Judgement, ShownValue, Standard, Verdict, Wanted};
+use uiproof_core::phrase::Matching;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_core::text::excerpt;
@@ -72,7 +73,17 @@ impl<'a> Walk<'a> {
     /// Has the `shown` values of a read-back read off the screen: with the next question, or as one of their own.
     pub(super) async fn have_read(&mut self, read_back: &ReadBack, values: Vec<Json>) -> Result {
         let (reader, redactor) = (self.flow.reader_of(self.index), self.rig.secrets.redactor());
+        let tokens = if read_back.shown.is_empty() { Vec::new() } else { self.session.shown_tokens().await? };
+        let mut criteria = Vec::new();
         for (shown, mut value) in read_back.shown.iter().zip(values) {
+            // No judge can read what is blacked out, and a token shows letter for letter.
+            if let Some(token) = tokens.iter().find(|token| value == **token)
+                && self.sight(token, None, Matching::Substring, false).await.is_ok()
+            {
+                self.confirm();
+                continue;
+            }
+            criteria.push(format!("The screen shows {}", shown.what));
             redact_json(&mut value, &redactor);
             let instant = value.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
             let local_time = instant.map(|at| at.to_zoned(jiff::tz::TimeZone::system()).datetime().to_string());
@@ -80,7 +91,7 @@ impl<'a> Walk<'a> {
             let wanted = Wanted::new(id.clone(), redactor.redact(&shown.what));
             self.data.push((reader.unwrap_or(self.index), wanted, ShownValue { id, path, value, local_time }));
         }
-        if read_back.shown.is_empty() || reader.is_some() {
+        if criteria.is_empty() || reader.is_some() {
             return Ok(());
         }
         // In `run`, a read-back that code has checked does not wait for a judge that the project does not have.
@@ -88,7 +99,6 @@ impl<'a> Walk<'a> {
             self.result.notes.push(format!("with no judge, nobody read the `shown` values of step {}", self.index + 1));
             return Ok(());
         }
-        let criteria: Vec<_> = read_back.shown.iter().map(|shown| format!("The screen shows {}", shown.what)).collect();
         self.ask_later(None, criteria.join("\n")).await
     }
 

@@ -1,5 +1,6 @@
 //! Writes a walk up as a result, with the evidence of a failure.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
@@ -36,13 +37,33 @@ pub(super) fn redact_json(value: &mut Json, redactor: &Redactor) {
         Json::Object(fields) => fields
             .iter_mut()
             .filter(|(key, _)| !["kind", "method", "resource"].contains(&key.as_str()))
-            .for_each(|(_, field)| redact_json(field, redactor)),
+            .for_each(|(key, field)| match field {
+                Json::String(text) => redactor.clean_value(key, text),
+                _ => redact_json(field, redactor),
+            }),
         _ => {}
     }
 }
 
 impl Walk<'_> {
+    /// What the flow's texts are redacted with.
+    pub(super) fn redactor(&self) -> Arc<Redactor> {
+        self.with_tokens.clone().unwrap_or_else(|| self.rig.secrets.redactor())
+    }
+
+    /// From now on, a token that the app has named anywhere is masked everywhere. Other flows are not told of it, so
+    /// that their pictures do not depend on the order of the run.
+    pub(super) async fn learn_tokens(&mut self) {
+        let known = self.rig.secrets.redactor();
+        let learned = self.rig.engine.cancel.run_until_cancelled(Box::pin(self.session.with_issued_tokens(&known)));
+        self.with_tokens = learned.await.map(Arc::new);
+    }
+
     pub(super) async fn record(mut self, finding: Option<Finding>) -> FlowResult {
+        // Without a finding or a log line, a result quotes nothing that the page has said.
+        if finding.is_some() || self.session.activity(|activity| !activity.log.is_empty()) {
+            self.learn_tokens().await;
+        }
         let has_evidence =
             |finding: &&Finding| finding.rule.status() != Status::Skipped || finding.rule == Rule::Uncertain;
         if let Some(finding) = finding.as_ref().filter(has_evidence) {
@@ -53,7 +74,7 @@ impl Walk<'_> {
             }
         }
         self.rig.engine.cancel.clone().run_until_cancelled(self.keep_trace(finding.as_ref())).await;
-        let redactor = self.rig.secrets.redactor();
+        let redactor = self.redactor();
         let shown = |text: &str| excerpt(&redactor.redact(text), 400);
         let review = self.review();
         self.detail_steps();
@@ -112,7 +133,7 @@ impl Walk<'_> {
         let mut log = self
             .session
             .activity(|activity| json!({"version": 1, "dropped": activity.dropped, key: entries(activity)}));
-        redact_json(&mut log, &self.rig.secrets.redactor());
+        redact_json(&mut log, &self.redactor());
         format!("{log:#}\n")
     }
 

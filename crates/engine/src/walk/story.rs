@@ -142,8 +142,7 @@ impl Walk<'_> {
 
     /// Gives each step its requests and its console.
     pub(super) fn detail_steps(&mut self) {
-        let (origin, redactor) =
-            (address::origin(&self.terms.base_url).unwrap_or_default(), self.rig.secrets.redactor());
+        let (origin, redactor) = (address::origin(&self.terms.base_url).unwrap_or_default(), self.redactor());
         let steps = &mut self.result.steps;
         self.session.activity(|activity| {
             for (at, step) in steps.iter_mut().enumerate() {

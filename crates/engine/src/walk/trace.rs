@@ -33,7 +33,7 @@ impl Walk<'_> {
         if finding.is_none() && self.rig.traces == TraceMode::OnFailure {
             return recording.discard().await;
         }
-        let redactor = self.rig.secrets.redactor();
+        let redactor = self.redactor();
         // Not cut short here, since the trace may teach of secrets in it that are not known yet.
         let failure = finding.map(|finding| Failure { step: finding.step, message: finding.reason() });
         let gap = match recording.archive(redactor, failure).await {

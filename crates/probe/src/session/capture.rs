@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use uiproof_core::redact::Redactor;
+use uiproof_core::redact::{Redactor, issued_in};
 
 use super::{Result, Session};
 use crate::browser::BrowserError;
@@ -35,6 +36,22 @@ pub struct Download {
     artifact: String,
 }
 
+/// The text of a frame, as `exposedText` gives it.
+#[derive(Deserialize)]
+struct Exposed {
+    /// All of it in a row, in which a known secret is found however it is split up.
+    joined: String,
+    /// As it is laid out, with the gaps that tell a token from the words around it.
+    rendered: String,
+}
+
+/// What a picture does with the tokens that the app has issued.
+#[derive(Clone, Copy, PartialEq)]
+enum Tokens {
+    Hidden,
+    Shown,
+}
+
 fn decoded(base64: &Json) -> Result<Vec<u8>> {
     STANDARD.decode(text(base64)).map_err(|error| BrowserError::Refused(error.to_string()))
 }
@@ -45,13 +62,34 @@ fn size_of_png(png: &[u8]) -> (u32, u32) {
 }
 
 impl Session {
-    /// Takes a picture, with known secrets and the matches of `masks` blacked out.
+    /// Takes a picture, with known secrets, issued tokens and the matches of `masks` blacked out.
     pub async fn screenshot(&self, secrets: &Redactor, masks: &[String]) -> Result<Screenshot> {
-        let window: Option<(u32, u32)> = match self.ask_main("windowThatHoldsAll", json!({})).await {
+        self.picture(secrets, masks, Tokens::Hidden).await
+    }
+
+    /// The same picture with its issued tokens readable, if it has any. It is for comparing, and must not be kept.
+    pub async fn screenshot_with_tokens(&self, secrets: &Redactor, masks: &[String]) -> Result<Option<Screenshot>> {
+        if self.shown_tokens().await?.is_empty() {
+            return Ok(None);
+        }
+        self.picture(secrets, masks, Tokens::Shown).await.map(Some)
+    }
+
+    /// The issued tokens that a picture would have blacked out.
+    pub async fn shown_tokens(&self) -> Result<Vec<String>> {
+        let frames = self.ask_all::<Exposed>("exposedText", json!({"joined": false})).await?;
+        let texts = frames.iter().filter_map(|(_, exposed)| exposed.as_ref());
+        Ok(texts.flat_map(|exposed| issued_in(&exposed.rendered)).map(str::to_owned).collect())
+    }
+
+    async fn picture(&self, secrets: &Redactor, masks: &[String], tokens: Tokens) -> Result<Screenshot> {
+        let (window, masked) =
+            tokio::join!(self.ask_main("windowThatHoldsAll", json!({})), self.mask(secrets, masks, tokens));
+        let masked = masked?;
+        let window: Option<(u32, u32)> = match window {
             Err(BrowserError::Refused(_)) => None,
             answer => answer?,
         };
-        let masked = self.mask(secrets, masks).await?;
         let png = self.capture(window, !masks.is_empty()).await;
         for frame in masked {
             // A frame that has gone has no mask to take off.
@@ -90,14 +128,14 @@ impl Session {
     }
 
     /// Gives the frames that now have a mask. Each is told only of the secrets that it shows anyway.
-    async fn mask(&self, secrets: &Redactor, selectors: &[String]) -> Result<Vec<String>> {
+    async fn mask(&self, secrets: &Redactor, selectors: &[String], tokens: Tokens) -> Result<Vec<String>> {
         let mut masked = Vec::new();
-        if secrets.is_empty() && selectors.is_empty() {
-            return Ok(masked);
-        }
-        for (frame, exposed) in self.ask_all::<String>("exposedText", json!({})).await? {
+        for (frame, exposed) in self.ask_all::<Exposed>("exposedText", json!({"joined": !secrets.is_empty()})).await? {
             let Some(exposed) = exposed else { continue };
-            let texts = secrets.found_in(&exposed);
+            let mut texts = secrets.found_in(&exposed.joined);
+            if tokens == Tokens::Hidden {
+                texts.extend(issued_in(&exposed.rendered));
+            }
             if !texts.is_empty() || !selectors.is_empty() {
                 self.ask::<()>(&frame.id, "maskScreen", json!({"texts": texts, "selectors": selectors})).await?;
                 masked.push(frame.id);
@@ -143,11 +181,16 @@ impl Session {
     }
 }
 
-/// Whether a file gives one of the `secrets` away: as UTF-8 or UTF-16, or in a ZIP archive such as a spreadsheet.
+/// Whether a file gives one of the `secrets` or an issued token away: as UTF-8 or UTF-16, or in a ZIP archive such as a spreadsheet.
 pub fn holds_secret(file: &[u8], secrets: &Redactor) -> bool {
-    let shows = |bytes: &[u8]| !secrets.found_in(&String::from_utf8_lossy(bytes).replace('\0', "")).is_empty();
-    if secrets.is_empty() || shows(file) {
-        return !secrets.is_empty();
+    let shows = |bytes: &[u8]| {
+        let text = String::from_utf8_lossy(bytes).replace('\0', "");
+        // In compressed data, some bytes would read as a name and its value by chance.
+        let is_text = || text.matches(char::REPLACEMENT_CHARACTER).count() <= 2 + text.len() / 50;
+        !secrets.found_in(&text).is_empty() || is_text() && !issued_in(&text).is_empty()
+    };
+    if shows(file) {
+        return true;
     }
     let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(file)) else { return false };
     let mut room = MAX_DOWNLOAD_BYTES as u64;
@@ -156,7 +199,7 @@ pub fn holds_secret(file: &[u8], secrets: &Redactor) -> bool {
         let mut bytes = Vec::new();
         let is_read = archive.by_index(index).is_ok_and(|member| member.take(room).read_to_end(&mut bytes).is_ok());
         room -= bytes.len() as u64;
-        !is_read || room == 0 || shows(&bytes)
+        (!is_read || room == 0) && !secrets.is_empty() || shows(&bytes)
     })
 }
 
@@ -179,5 +222,7 @@ mod tests {
         let files =
             [zipped("hunter22"), "hunter22".encode_utf16().flat_map(u16::to_le_bytes).collect(), zipped("hunter")];
         assert_eq!(files.map(|file| holds_secret(&file, &secrets)), [true, true, false]);
+        let issued = [zipped("api_key=k7Qw9ZxLm2Pv "), zipped("token: expired ")];
+        assert_eq!(issued.map(|file| holds_secret(&file, &Redactor::default())), [true, false]);
     }
 }

@@ -12,6 +12,7 @@ mod outlines;
 mod script;
 mod settle;
 mod survey;
+mod tokens;
 mod trace;
 mod workers;
 
