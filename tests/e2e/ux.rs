@@ -296,6 +296,30 @@ fn a_button_whose_write_is_not_served_or_that_tells_of_a_breakdown_does_not_pass
 }
 
 #[test]
+fn a_search_that_never_finds_anything_is_a_bug_and_not_flaky() {
+    let notes = Mutex::new(Vec::new());
+    // The list shows the item, and stays for a moment after the search was sent.
+    let search = "<form onsubmit='setTimeout(() => this.submit(), 300); return false'>\
+        <input type=search name=q aria-label='Search notes'></form>";
+    let server = Server::start().route("/", move |request| {
+        let mut notes = notes.lock().unwrap();
+        notes.extend(request.body.strip_prefix("t=").map(|title| format!("<li>{}", title.replace('+', " "))));
+        let list = if request.query.contains_key("q") { "Nothing found".to_owned() } else { notes.concat() };
+        let add = "<form method=post action=/><label>Title <input name=t></label><button>Add note</button></form>";
+        if request.body.is_empty() {
+            Reply::html(&format!("<h1>Notes</h1>{search}<ul>{list}</ul>{add}"))
+        } else {
+            Reply::redirect("/")
+        }
+    });
+    let flow = "steps: [{action: fill, target: Title, value: Milk}, {action: click, target: Add note}, {action: assert_text, expected: Milk}]";
+    let project = Project::at(&server.url, "step_timeout: 1s").file("add.yaml", flow);
+    let result = project.uiproof(&[&TASK[..], &["--dev", "--flow", "add.yaml"]].concat()).exits(1).json();
+    assert_eq!(flows_by(&result, "fail"), ["The search on / finds the new item"], "{result:#}");
+    assert!(result["final_statement"].as_str().unwrap().ends_with("1 bugs documented."), "{result:#}");
+}
+
+#[test]
 fn unclear_input_is_asked_about_and_bad_input_is_refused() {
     let server = Server::start();
     let project =

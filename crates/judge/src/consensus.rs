@@ -99,7 +99,7 @@ pub enum Caveat {
 
 /// Whether the data of an earlier run may be what broke `rule`.
 pub fn may_be_leftover(rule: Rule) -> bool {
-    matches!(rule, Rule::CheckFailed | Rule::TargetMissing | Rule::TargetAmbiguous | Rule::ActionFailed)
+    is_miss(rule) || matches!(rule, Rule::TargetMissing | Rule::TargetAmbiguous | Rule::ActionFailed)
 }
 
 /// Pools the votes of all rounds in the light of `caveats`, none of which makes a pass.
@@ -154,6 +154,11 @@ pub fn is_error(rule: Rule) -> bool {
     matches!(rule, RequestFailed | RequestPending | UncaughtError | ErrorOverlay | FrozenPage)
 }
 
+/// Whether `rule` says that a check does not hold. Timing decides whether it first held on the page before the action.
+pub fn is_miss(rule: Rule) -> bool {
+    matches!(rule, Rule::CheckFailed | Rule::CheckUndone)
+}
+
 /// The vote of a run that ended with `finding`, and met with these [refusals](crate::errors::refusals).
 pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: Standing) -> Vote {
     let Some(finding) = finding else { return Vote::Pass };
@@ -167,7 +172,8 @@ pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: Stand
         (rule, Standing::Written) => rule.status() != Status::Skipped,
         // A site that turns a made-up value down is doing its job.
         _ if [400, 401, 403, 409, 422].iter().any(|status| refusals.contains(status)) => false,
-        (Rule::CheckFailed | Rule::ErrorPage | Rule::ErrorAlert | Rule::BlankScreen, Standing::Grounded) => true,
+        (rule, Standing::Grounded) if is_miss(rule) => true,
+        (Rule::ErrorPage | Rule::ErrorAlert | Rule::BlankScreen, Standing::Grounded) => true,
         // No input and no guess explains a method that the server does not serve.
         (Rule::EffectNotWitnessed, Standing::Grounded) => refusals.contains(&405),
         _ => false,

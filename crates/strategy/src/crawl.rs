@@ -120,9 +120,9 @@ pub fn origin_of(url: &str) -> &str {
     &url[..url[host..].find(['/', '?', '#']).map_or(url.len(), |at| host + at)]
 }
 
-/// Whether following a link without classes only shows a page.
-pub fn is_safe_link(href: &str, name: &str, hints: &str) -> bool {
-    is_safe_to_follow(href, name, hints, "")
+/// Whether opening an address only shows a page.
+pub fn is_safe_address(url: &str) -> bool {
+    is_safe_to_follow(url, "", "", "")
 }
 
 /// Whether following a link only shows a page. Many small apps delete, toggle or sign out on a GET.

@@ -12,7 +12,7 @@ use uiproof_core::input::Source;
 use uiproof_core::result::{Exit, FlowResult};
 use uiproof_core::rule::Rule;
 use uiproof_core::text::{counted, excerpt};
-use uiproof_strategy::crawl::is_safe_link;
+use uiproof_strategy::crawl::is_safe_address;
 use uiproof_strategy::draft;
 use uiproof_strategy::flaky::{self, Stability};
 use uiproof_strategy::markup::Mark;
@@ -311,7 +311,7 @@ impl<'a> Search<'a> {
 
     /// Asks the app whether the links to a deleted page lead anywhere, as they do behind a redirect.
     async fn follow_links(&mut self, subject: &'a Subject) -> Result<(), Error> {
-        for link in subject.links.iter().filter(|link| is_safe_link(&format!("http://app{}", link.address), "", "")) {
+        for link in subject.links.iter().filter(|link| is_safe_address(&format!("http://app{}", link.address))) {
             let Some((_, run)) = self.visit(&subject.file, &link.address).await? else { continue };
             let is_it =
                 |url: &str| decoded(url).trim_end_matches('/').ends_with(decoded(&link.address).trim_end_matches('/'));

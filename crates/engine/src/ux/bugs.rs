@@ -30,7 +30,9 @@ fn what_happened(flow: &Authored, finding: Option<&Finding>) -> String {
         format!("{}{wanted}{cause}", excerpt(&finding.reason(), 240))
     };
     match (finding, &proposal.suspicion) {
-        (Some(finding), Some(suspicion)) if matches!(finding.rule, Rule::CheckFailed | Rule::EffectNotWitnessed) => {
+        (Some(finding), Some(suspicion))
+            if consensus::is_miss(finding.rule) || finding.rule == Rule::EffectNotWitnessed =>
+        {
             suspicion.clone()
         }
         (Some(finding), _) => told(finding),
@@ -105,7 +107,7 @@ pub(super) fn file(run: &Run<'_>, flows: &[Authored], records: &[Record], result
         let requirement_path =
             store.write_json(store.home(&format!("solution-requirements/{id}.json")), &requirement)?;
         let details =
-            format!("{}: {}, routed as {requirement_path}", flow.plan.flow_id, result.flows[group[0]].consensus);
+            format!("{}: {}, filed as {requirement_path}", flow.plan.flow_id, result.flows[group[0]].consensus);
         run.phases.post(Notice::new(Occasion::IssueDiscovered).summary(&literal_vs_actual).details(details));
         let screenshot = record.telling().and_then(|run| run.screenshots.first().cloned());
         result.bugs.push(Bug {

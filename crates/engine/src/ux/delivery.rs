@@ -131,8 +131,9 @@ pub(super) async fn close(
     suite::register(setting, run, flows, result)?;
     let gates = unmet_gates(project, run);
     result.questions.extend(gates.iter().cloned());
+    let routed = if run.options.on_bug.is_some() { " and routed to bug-fix-pipeline" } else { "" };
     result.final_statement = Some(setting.secrets.redact(&format!(
-        "UX test plan for persona {slug} against {} executed. {} flows attempted, {} passed, {} failed, {} bugs documented and routed to bug-fix-pipeline.",
+        "UX test plan for persona {slug} against {} executed. {} flows attempted, {} passed, {} failed, {} bugs documented{routed}.",
         result.target,
         result.flows.len(),
         result.count(&[Consensus::Pass]),

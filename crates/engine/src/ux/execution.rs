@@ -134,7 +134,7 @@ async fn undo(rig: Rig<'_>, flow: &Authored) {
 
 /// Whether an explorer's flow has missed its item because the runs before it have filled the list's first page.
 async fn is_paged_away(rig: Rig<'_>, flow: &Authored, result: &FlowResult) -> bool {
-    let missed = result.finding.as_ref().filter(|finding| finding.rule == Rule::CheckFailed);
+    let missed = result.finding.as_ref().filter(|finding| consensus::is_miss(finding.rule));
     let proposal = &flow.plan.proposal;
     let Some(step) = missed.and_then(|finding| finding.step).filter(|_| proposal.standing == Standing::Grounded) else {
         return false;

@@ -8,6 +8,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use uiproof_core::flow::Script;
+use uiproof_core::redact::MASK;
 use uiproof_core::rule::Rule;
 use uiproof_core::survey::SiteMap;
 use uiproof_core::text::{counted, excerpt};
@@ -302,7 +303,10 @@ impl Plan {
     /// The plan of the run that is resumed, or else a new one.
     pub async fn make(rig: Rig<'_>, run: &Run<'_>, written: Option<&Written>, signed_in: bool) -> Result<Self, Stop> {
         let (phases, intake) = (run.phases, run.intake);
-        if let Some(plan) = run.store.read::<Self>("distilled-flows.json").filter(|plan| !plan.flows.is_empty()) {
+        // A flow whose address or text was stored without its token would not hold.
+        let is_whole = |plan: &Self| plan.flows.iter().all(|flow| !flow.proposal.flow.to_yaml().contains(MASK));
+        let stored = run.store.read::<Self>("distilled-flows.json");
+        if let Some(plan) = stored.filter(|plan| !plan.flows.is_empty() && is_whole(plan)) {
             phases.say(&format!(
                 "Going on with the {} of the run begun at {}",
                 counted(plan.flows.len(), "flow"),
@@ -316,9 +320,8 @@ impl Plan {
             .into_iter()
             .flat_map(|written| written.flow.opened())
             .filter(|url| !url.unbound().contains("{session_id}"));
-        let starts = opened
-            .map(|url| url.render(&rig.bindings))
-            .filter(|url| uiproof_strategy::crawl::is_safe_link(url, "", ""));
+        let starts =
+            opened.map(|url| url.render(&rig.bindings)).filter(|url| uiproof_strategy::crawl::is_safe_address(url));
         let mut bounds =
             Bounds { starts: starts.chain(["/".to_owned()]).collect(), topics: topics.clone(), ..Bounds::default() };
         (bounds.max_pages, bounds.time) = (run.options.max_pages.unwrap_or(bounds.max_pages), EXPLORING / 2);

@@ -11,7 +11,7 @@ use super::ideas::Stage;
 use super::values::{forms_of, left_alone};
 use super::{Ground, Literal, Outcome, Proposal, Scout, Sight, act, open, reload, see};
 use crate::caution::Risk;
-use crate::crawl::{address_of, is_safe_link, origin_of, place_of};
+use crate::crawl::{address_of, is_safe_address, origin_of, place_of};
 
 const ACTIONS: [&str; 9] = ["open", "reload", "click", "fill", "select", "check", "uncheck", "press", "assert_text"];
 
@@ -53,7 +53,7 @@ impl Order {
             "assert_text" => return Ok(see(value)),
             "open" => {
                 let url = config::address(base, value).map_err(|error| error.to_string())?;
-                let is_fine = origin_of(url.as_str()) == origin_of(base) && is_safe_link(url.as_str(), "", "");
+                let is_fine = origin_of(url.as_str()) == origin_of(base) && is_safe_address(url.as_str());
                 return is_fine.then(|| open(&address_of(url.as_str(), base))).ok_or(format!("left alone: {value}"));
             }
             _ if !ACTIONS.contains(&action) => return Err(format!("there is no action `{action}`")),

@@ -16,7 +16,7 @@ const MAX_CLICKS: usize = 2;
 /// How many ideas of one kind an explorer takes up.
 pub(super) const FEW: usize = 4;
 /// The rules that say nothing of whether an explorer's flow works.
-const LIFTED: [&str; 4] = ["console-error", "broken-image", "stuck-spinner", "check-undone"];
+const LIFTED: [&str; 3] = ["console-error", "broken-image", "stuck-spinner"];
 
 /// How a rehearsal gets to where it begins.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -3,10 +3,9 @@
 use serde_json::{Map, Value as Json, json};
 use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Line, Script};
-use uiproof_core::rule::Rule;
 use uiproof_core::survey::{Page, Role, Survey};
 use uiproof_core::text::{mentions, normalize};
-use uiproof_judge::consensus::Standing;
+use uiproof_judge::consensus::{self, Standing};
 
 use super::paging::may_come_later;
 use super::values::{FormView, forms_of};
@@ -237,7 +236,7 @@ pub async fn study(scout: &mut impl Scout, ground: Ground<'_>, script: &Script, 
         let (written, halt) = (scout.render(script.steps[*step].text("value")), last.last.halt.as_ref());
         let is_cut =
             [" u", "-u", "…", "...", " …"].iter().any(|end| mentions(&last.last.page.text, &format!("{written}{end}")));
-        let missed = halt.filter(|halt| halt.rule == Rule::CheckFailed).and_then(|halt| halt.expected.as_ref());
+        let missed = halt.filter(|halt| consensus::is_miss(halt.rule)).and_then(|halt| halt.expected.as_ref());
         let is_lost = missed.is_some_and(|missed| missed.contains(&scout.render(variant.steps[*step].text("value"))));
         last.held() || first.held() && (last.error.is_some() || is_lost && last.refusal.is_none() && !is_cut)
     });

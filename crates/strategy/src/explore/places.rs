@@ -1,9 +1,9 @@
 //! Rehearses the places where the literal flow's item should show, and the other ways to its form.
 
 use uiproof_core::flow::Line;
-use uiproof_core::rule::Rule;
 use uiproof_core::survey::{Control, Survey};
 use uiproof_core::text::mentions;
+use uiproof_judge::consensus;
 
 use super::ideas::{Stage, Way};
 use super::literal::Item;
@@ -167,7 +167,7 @@ impl Stage<'_> {
     async fn is_lost(&self, scout: &mut impl Scout, sight: &Sight) -> bool {
         let Some(item) = self.literal.item.as_ref().filter(|item| !item.places.is_empty()) else { return false };
         let missed =
-            sight.halt.as_ref().filter(|halt| halt.rule == Rule::CheckFailed).and_then(|halt| halt.expected.as_ref());
+            sight.halt.as_ref().filter(|halt| consensus::is_miss(halt.rule)).and_then(|halt| halt.expected.as_ref());
         let has_left_form =
             self.literal.form.as_ref().is_some_and(|form| route_of(&form.url) != route_of(&sight.page.url));
         let is_taken =

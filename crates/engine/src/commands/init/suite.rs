@@ -8,7 +8,7 @@ use uiproof_core::input::Source;
 use uiproof_core::result::{FlowResult, Status};
 use uiproof_core::rule::Rule;
 use uiproof_core::text::{counted, excerpt};
-use uiproof_strategy::crawl::is_safe_link;
+use uiproof_strategy::crawl::is_safe_address;
 use uiproof_strategy::first_suite::{FirstSuite, Subject};
 use uiproof_strategy::starter;
 
@@ -38,7 +38,7 @@ pub(super) async fn draft(rig: Rig<'_>, max_pages: usize, notes: &mut Vec<String
     } else {
         let mut bounds = Bounds { max_pages, ..Bounds::default() };
         let declared = crate::gate::page_addresses(project).await;
-        bounds.starts.extend(declared.into_iter().filter(|path| is_safe_link(&format!("http://app{path}"), "", "")));
+        bounds.starts.extend(declared.into_iter().filter(|path| is_safe_address(&format!("http://app{path}"))));
         rig.engine.emit(Event::Preparing("crawling the app"));
         let map = crawl(rig, Entry::Stranger, &bounds).await?;
         found.take(&map, false, &rig.secrets.redactor());
