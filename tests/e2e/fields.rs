@@ -28,6 +28,10 @@ fn fill_follows_its_text_into_boxes_chips_and_editors() {
         Twins::of(&["fill, target: Code, value: 4821", "click, target: Save", "assert_text, expected: Got 4821"])
             .passes("boxes", digits("event.target.nextSibling?.focus()"))
             .passes("chips", saving("c.textContent", chips))
+            .passes(
+                "chips-apart",
+                saving("c.textContent", "<p id=c></p><input aria-label=Code oninput=\"c.append(value);value=''\">"),
+            )
             .passes("keys-only", saving("m", keyed))
             .passes("keyup-only", saving("m", "<input aria-label=Code onkeyup='m=value'>"))
             .passes("editor", editor("t.focus()", "v.textContent+=value"))

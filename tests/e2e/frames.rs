@@ -22,6 +22,7 @@ fn the_cropped_part_of_a_frame_is_not_visible() {
             .passes("scrolls", cropped("overflow:auto;height:60px", "/low"))
             .breaks(FAILED, "cut", cropped("overflow:hidden;height:60px", "/low"))
             .breaks(FAILED, "nested", cropped("overflow:hidden;height:60px", "/outer"))
+            .breaks(FAILED, "locked", "<h1>Seats</h1><iframe src=/low height=60 scrolling=no></iframe>")
             .run_on(&server());
     }
 }

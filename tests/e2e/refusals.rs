@@ -77,3 +77,14 @@ fn a_stream_or_a_socket_must_not_take_a_text_back() {
         .breaks(REFUSED, "socket-error", socket("{\"type\":\"error\"}"))
         .run();
 }
+
+#[test]
+fn a_row_must_not_go_when_its_deletion_is_refused() {
+    let row = |status: u16| {
+        form(&format!("row.remove();(await fetch('/api/a?status={status}',{{method:'DELETE'}})).ok"), "<li id=row>Milk")
+    };
+    Twins::of(&[SAVE[0], "assert, selector: li, expect: absent"])
+        .passes("deleted", row(200))
+        .breaks(REFUSED, "refused", row(403))
+        .run();
+}

@@ -23,6 +23,20 @@ pub struct Sighting {
     pub at: u64,
     /// Whether it is what the flow has entered: a typed text, or the state of a checkbox.
     pub is_entered: bool,
+    /// What kind of check it was.
+    pub kind: SightingKind,
+}
+
+/// What a check has found.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum SightingKind {
+    /// A text or an element, which may tell of a refusal.
+    #[default]
+    Content,
+    /// Another address, or a number of elements.
+    State,
+    /// That something is gone.
+    Absence,
 }
 
 /// The finding for the first write since the clock stood at `since` that was refused while the page said otherwise.
@@ -33,7 +47,12 @@ pub fn review(activity: &Activity, terms: &Terms, since: u64) -> Option<Finding>
     errors::refused_writes(activity, terms).into_iter().filter(is_scripted).find_map(|write| {
         let (said, step) = claim_despite(write, activity, terms)?;
         let finding = Finding::new(Rule::WriteRefused, "a write was refused, and the page said that it had worked");
-        Some(finding.expected(format!("\"{said}\" is true")).actual(terms.describe(write)).in_step(step))
+        Some(
+            finding
+                .expected(format!("\"{said}\" only after a write that worked"))
+                .actual(terms.describe(write))
+                .in_step(step),
+        )
     })
 }
 
@@ -43,7 +62,8 @@ fn claim_despite<'a>(write: &Request, activity: &'a Activity, terms: &'a Terms) 
     let next =
         errors::input_writes(activity, terms).into_iter().map(|other| other.step).find(|step| *step > write.step);
     let is_about_it = |seen: &&Sighting| seen.step > write.step && next.is_none_or(|next| seen.step < next);
-    let checked: Vec<_> = terms.sightings.iter().filter(is_about_it).collect();
+    let (checked, states): (Vec<_>, Vec<_>) =
+        terms.sightings.iter().filter(is_about_it).partition(|seen| seen.kind == SightingKind::Content);
     let shown: Vec<_> = activity.flashes.iter().filter(|flash| flash.step == write.step).collect();
     let is_short = |flash: &Flash| flash.text.chars().count() <= MAX_MESSAGE_CHARS;
     let is_complaint = |flash: &Flash| {
@@ -66,7 +86,14 @@ fn claim_despite<'a>(write: &Request, activity: &'a Activity, terms: &'a Terms) 
         claims_success(&seen.subject)
             || !shows_progress(&seen.subject) && (is_unaware || seen.is_entered && !has_complained)
     };
-    if let Some(seen) = checked.last().filter(passes_for_success) {
+    let moved_on = |seen: &&&Sighting| {
+        let looks_done = match seen.kind {
+            SightingKind::Absence => write.method == "DELETE",
+            _ => claims_success(&seen.subject.replace(['/', '-', '_'], ".")),
+        };
+        !has_complained && (looks_done || !write.is_answer_read)
+    };
+    if let Some(seen) = checked.last().filter(passes_for_success).or(states.iter().find(moved_on)) {
         return Some((&seen.subject, seen.step));
     }
     let success = shown.iter().rfind(|flash| is_short(flash) && flash.lines.lines().any(claims_success));
@@ -109,6 +136,11 @@ mod tests {
             subject: (*text).to_owned(),
             at: *at,
             is_entered: *text == "Buy milk",
+            kind: match *text {
+                "li" => SightingKind::Absence,
+                path if path.starts_with('/') => SightingKind::State,
+                _ => SightingKind::Content,
+            },
         };
         let terms = Terms { sightings: checked.iter().enumerate().map(sighting).collect(), ..terms() };
         let flashes = more.iter().cloned().chain(checked.iter().map(|(text, at)| flash(text, *at))).collect();
@@ -126,6 +158,14 @@ mod tests {
         assert!(fails(&seen, &[], &[flash("Profile updated", AFTER)]));
         assert!(fails(&[Request { is_refused_in_body: true, ..sent("POST", 200) }], &[("Saved", AFTER)], &[]));
         assert!(!fails(&[sent("POST", 200)], &[("Saved", AFTER)], &[]));
+    }
+
+    #[test]
+    fn nor_move_on_as_if_it_had_worked() {
+        let (unread, seen) = ([sent("POST", 403)], [read(sent("POST", 403))]);
+        assert!(fails(&unread, &[("/next", AFTER)], &[]) && fails(&seen, &[("/order/thanks", AFTER)], &[]));
+        assert!(fails(&[read(sent("DELETE", 403))], &[("li", AFTER)], &[]));
+        assert!(!fails(&seen, &[("/billing", AFTER)], &[]) && !fails(&seen, &[("li", AFTER)], &[]));
     }
 
     #[test]

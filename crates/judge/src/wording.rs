@@ -39,24 +39,27 @@ pub fn reports_error(text: &str) -> bool {
     });
     let text = affirmed(text);
     let mut clauses = text.split_inclusive(['.', ':', ';', ',', '!', '?']).flat_map(|part| part.split(" - "));
-    clauses.any(|clause| WORDS.is_match(clause) && !only_names_an_error(clause))
+    static OPENS_WELL: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^[^a-z]*(?:success|{DONE})[.:!]")));
+    static NAMES_A_THING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:error|failure|exception) [a-z]"));
+    let follows_success = |clause| OPENS_WELL.is_match(&text) && NAMES_A_THING.is_match(clause);
+    clauses.any(|clause| WORDS.is_match(clause) && !only_names_an_error(clause, follows_success(clause)))
 }
 
 /// Whether a clause tells of a success with a thing that has an error word in its name: "Error rate monitor created".
-fn only_names_an_error(clause: &str) -> bool {
+fn only_names_an_error(clause: &str, follows_success: bool) -> bool {
     static SUCCESS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(&format!(r"^[^a-z]*(?:{DONE}) |\b(?:{DONE})(?: (?:to|for|from|as|in) .*)?[^a-z]*$|\bsuccessfully\b"))
     });
     static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"\b(?:not|never|cannot|unable|went wrong|oops|occurred|timed out|but|with|while|when|because|before",
-            r"|failed to|(?:error|failure) (?:in|on|during|[a-z]+ing (?:the|your|a))",
+            r"|failed to|(?:error|failure) (?:in|on|during|[a-z]+ing)",
             r"|[a-z]+ (?:failed|denied)[^a-z]*$)\b|n't\b",
             // "Invalid file uploaded" is the complaint itself.
             r"|\b(?:invalid|incorrect|wrong|unauthori[sz]ed|forbidden)\b.* (?:sent|submitted|uploaded|received|applied)[^a-z]*$",
         ))
     });
-    SUCCESS.is_match(clause) && !FAILURE.is_match(clause)
+    (follows_success || SUCCESS.is_match(clause)) && !FAILURE.is_match(clause)
 }
 
 /// Whether `text` tells the user that what they asked for was turned down, or what to do about that.
@@ -66,7 +69,8 @@ pub fn tells_of_refusal(text: &str) -> bool {
             r"\b(?:not|no|cannot|never|nothing|already|taken|exists|in use|required|must|should|needs?|missing|unknown",
             r"|too|at (?:least|most)|only|exceed(?:s|ed)|limit|maximum|minimum|expired|locked|blocked|refused|rejected",
             r"|declined|conflict|duplicate|mismatch|insufficient|unsupported|out of|sold out|full|closed|sorry|problem",
-            r"|again|retry|another|different|someone else|please (?:enter|choose|pick|select|fill|correct|fix|provide)",
+            r"|again|retry|another|different|someone else|quota|reached|upgrade|longer|shorter|weak",
+            r"|banned|suspended|overlaps?|unrecogni[sz]ed|read.only|(?:enter|choose|pick|select|provide|use|give it) an?|fill in|(?:correct|fix) the",
             r"|(?:sign|log) in|permission|unsaved|danger|warning|4[0-9][0-9]",
             r"|nicht|bereits|pas|inválid[oa]|invalide|não)\b|n't\b|déjà|ungültig|ません|无法|已存在",
         ))
@@ -110,6 +114,7 @@ mod tests {
             "3 failed jobs retried successfully",
             "Error report sent to the team",
             "Invalid entries removed",
+            "Success! The error log is empty.",
         ] {
             assert!(!reports_error(text), "{text}");
         }
@@ -123,6 +128,8 @@ mod tests {
             "Invalid file uploaded",
             "Sent message failed",
             "Error 500",
+            "Imported. 3 errors",
+            "Saved. Error sending mail",
         ] {
             assert!(reports_error(text), "{text}");
         }

@@ -78,7 +78,11 @@ function describeField(element) {
   const [value, editor, boxes] = [valueOf(element), editorOf(element), boxesAround(element)];
   const fieldsIn = (/** @type {Element} */ box) => [...box.querySelectorAll("input")].filter(isTextField);
   const own = editor ?? boxes.findLast((box) => fieldsIn(box).length <= 1 && box.localName !== "form");
-  const row = boxes.map(fieldsIn).find((fields) => fields.length > 1) ?? [];
+  const row =
+    lineage(element)
+      .slice(1, 4)
+      .map(fieldsIn)
+      .find((fields) => fields.length > 1) ?? [];
   const hasChanged = watchedField?.element === element && watchedField.hasChanged;
   watchedField = { element, value, hasChanged: false };
   offered.set(++offeredCount, element);
@@ -88,7 +92,10 @@ function describeField(element) {
     value: value ?? "",
     nearby:
       own && (editor || (own.textContent ?? "").length < 5000) ? linesOf(gatherText(own, { fields: false }).runs) : "",
-    row: row.slice(row.findIndex((field) => field === element)).map((field) => field.value),
+    row: row
+      .slice(row.findIndex((field) => field === element))
+      .slice(0, 16)
+      .map((field) => field.value),
     maxLength: isTextField(element) && element.maxLength >= 0 ? element.maxLength : null,
     isEditor: editor !== null,
     hasChanged,

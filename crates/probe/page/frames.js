@@ -14,7 +14,7 @@ function isFrameInScope(frame) {
   return frameScopes.some((scope) => encloses(scope, frame));
 }
 
-/** Takes what `viewOfFrame` found in the page around this one. Tells whether that is news. @param {{crop: Box | null}} request */
+/** Takes what `viewOfFrame` found in the page around this one. Tells whether that is news. @param {{crop: typeof frameCrop}} request */
 function setFrameCrop({ crop }) {
   const isNews = native.stringify(crop) !== native.stringify(frameCrop);
   frameCrop = crop;
@@ -36,12 +36,13 @@ function viewOfFrame(frame) {
   if (hidden) return { blocked: hidden };
   const [box, { x, y, scale }] = [frame.getBoundingClientRect(), originOfFrame(frame)];
   const part = reachablePart(box, frame);
-  if (!part || area(part) >= area(box) - 1) return { crop: null };
+  const scrolls = !/^(no|off)/i.test(frame.getAttribute("scrolling") ?? "");
+  if (!part || (scrolls && area(part) >= area(box) - 1)) return { crop: null };
   const inner = (/** @type {number} */ offset, /** @type {number} */ size) =>
     Math.round(Math.min(Math.max(offset / scale, 0), size));
   const [left, right] = [part.left, part.right].map((side) => inner(side - x, frame.clientWidth));
   const [top, bottom] = [part.top, part.bottom].map((side) => inner(side - y, frame.clientHeight));
-  return { crop: { left, top, right, bottom } };
+  return { crop: { left, top, right, bottom, scrolls } };
 }
 
 /** Scrolls to a point in the frame, and gives the same point in this page. @param {Element} frame @param {{x: number, y: number}} point */

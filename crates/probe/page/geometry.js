@@ -13,7 +13,7 @@ function overlap(a, b) {
   return { left, top, right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom) };
 }
 
-/** The part of this frame that the page around it does not cut away, or null if that is all of it. @type {Box | null} */
+/** The part of this frame that the page around it does not cut away, or null if all of it can be scrolled to. @type {(Box & {scrolls: boolean}) | null} */
 let frameCrop = null;
 
 /** @returns {Box} */
@@ -86,7 +86,8 @@ function reachablePart(box, element) {
   const windowStyle = getComputedStyle(viewportOwner());
   // A dialog locks the page only while it is open.
   const locked = document.querySelector('dialog[open], [aria-modal="true"], [role="dialog"], .modal-open');
-  const scrolls = (/** @type {string} */ overflow) => (fixed ? "hidden" : overflow === "visible" ? "auto" : overflow);
+  const scrolls = (/** @type {string} */ overflow) =>
+    fixed || frameCrop?.scrolls === false ? "hidden" : overflow === "visible" ? "auto" : overflow;
   const ports = found.map(({ element: scroller, style }) => ({
     port: /** @type {Box} */ (scroller.getBoundingClientRect()),
     overflow: [style.overflowX, style.overflowY],

@@ -6,7 +6,8 @@ const SOCKET_SEND = "SEND";
 const SOCKET_ANSWER_MS = 5000;
 /** The protocol or the address of a dev server's socket for hot updates. */
 const DEV_SOCKET = /^vite-|\/_next\/(\w+-)?hmr/;
-const HEARTBEAT = /^([236](probe)?|p[io]ng|\{"type":"p[io]ng".*)$/i;
+/** Messages that only keep a connection going, in Socket.IO and elsewhere. */
+const HEARTBEAT = /^([236](probe)?|4?0[{/].*|p[io]ng|\{"type":"p[io]ng".*)$/i;
 
 /** For each socket, the message that is waited for and the latest that an input sent. @type {Map<string, {awaited?: Work, write?: RequestWork}>} */
 const channels = new Map();

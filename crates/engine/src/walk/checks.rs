@@ -11,7 +11,7 @@ use uiproof_core::quoting::Dialect;
 use uiproof_core::rule::Rule;
 use uiproof_core::template::Template;
 use uiproof_core::text::normalize;
-use uiproof_judge::refusal::{self, Sighting};
+use uiproof_judge::refusal::{self, Sighting, SightingKind};
 use uiproof_judge::{Outcome, address, element};
 use uiproof_probe::{BrowserError, Look, Patience, Session, TextScope};
 
@@ -65,17 +65,15 @@ impl Walk<'_> {
     }
 
     /// Notes that the check in hand has found something new, which showed at the clock `at`.
-    fn note_sighting(&mut self, subject: &str, at: u64) {
-        let (step, is_entered) = (self.index + 1, self.has_typed(subject));
-        self.terms.sightings.push(Sighting { step, subject: subject.to_owned(), at, is_entered });
-    }
-
-    /// The same for a checkbox, which the last input may have put into that state.
-    fn note_checkbox(&mut self, selector: &str, is_checked: bool) {
+    fn note_sighting(&mut self, kind: SightingKind, subject: &str, at: u64) {
         let input = self.flow.steps[..self.index].iter().map(|step| &step.action).rfind(|action| action.is_input());
-        let is_entered = matches!(input, Some(Action::Check { checked, .. }) if *checked == is_checked);
-        let (step, at) = (self.index + 1, self.clock());
-        self.terms.sightings.push(Sighting { step, subject: selector.to_owned(), at, is_entered });
+        let is_entered = match (input, &self.step().action) {
+            (Some(Action::Check { checked, .. }), Action::Assert { expect, .. }) => {
+                self.text(expect) == if *checked { "checked" } else { "unchecked" }
+            }
+            _ => self.has_typed(subject),
+        };
+        self.terms.sightings.push(Sighting { step: self.index + 1, subject: subject.to_owned(), at, is_entered, kind });
     }
 
     pub(super) async fn assert_url(&mut self, expected: &Template) -> Result {
@@ -91,7 +89,11 @@ impl Walk<'_> {
             };
             unless_held(outcome, Rule::CheckFailed, "the address is another", expected.clone())
         };
-        retry!(self, wait, holds())
+        retry!(self, wait, holds())?;
+        if !address::matches(&expected, &self.visit.asked, &self.terms.base_url) {
+            self.note_sighting(SightingKind::State, &expected, self.clock());
+        }
+        Ok(())
     }
 
     pub(super) async fn assert_text(&mut self, expected: &Template, target: Option<&Target>) -> Result {
@@ -106,7 +108,7 @@ impl Walk<'_> {
                 self.confirm();
                 self.held(&text, Some(self.doubt_about(&text, shown_at, is_old)));
                 if !is_old {
-                    self.note_sighting(&text, shown_at);
+                    self.note_sighting(SightingKind::Content, &text, shown_at);
                 }
                 Ok(())
             }
@@ -226,14 +228,20 @@ impl Walk<'_> {
         if !expectation.is_negative() {
             self.confirm();
         }
-        match &expectation {
+        let sighting = match &expectation {
             Expectation::TextContains(text) | Expectation::TextEquals(text) if !is_old => {
-                self.note_sighting(text, self.clock());
+                Some((SightingKind::Content, text))
             }
-            Expectation::Visible if !is_old => self.note_sighting(&selector, self.clock()),
-            Expectation::Checked => self.note_checkbox(&selector, true),
-            Expectation::Unchecked => self.note_checkbox(&selector, false),
-            _ => {}
+            Expectation::Visible if !is_old => Some((SightingKind::Content, &selector)),
+            Expectation::Checked | Expectation::Unchecked => Some((SightingKind::Content, &selector)),
+            Expectation::Count(1..) => Some((SightingKind::State, &selector)),
+            Expectation::Absent | Expectation::Hidden | Expectation::Count(0) => {
+                Some((SightingKind::Absence, &selector))
+            }
+            _ => None,
+        };
+        if let Some((kind, subject)) = sighting {
+            self.note_sighting(kind, subject, self.clock());
         }
         match expectation {
             Expectation::Checked | Expectation::Unchecked => self.held(&selector, Some(Doubt::Switch)),

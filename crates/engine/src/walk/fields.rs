@@ -100,7 +100,15 @@ impl Walk<'_> {
         }
         // A chip or an editor's line may be drawn a moment later.
         self.settle(Patience::Picture).await?;
-        let after = refusing(self.session.filled_field(element, None).await?);
+        let mut after = self.session.filled_field(element, None).await?;
+        if let Some(emptied) = after.as_mut().filter(|after| after.value.is_empty() && !after.is_editor) {
+            // The chip may be in a list of its own.
+            emptied.nearby += &self.session.activity(|activity| {
+                let new = activity.flashes.iter().filter(|flash| flash.at > self.action_clock);
+                new.map(|flash| format!("\n{}", flash.lines)).collect::<String>()
+            });
+        }
+        let after = refusing(after);
         Ok(after.map(|after| self.what_it_holds(&after, value, aim.secret)))
     }
 
