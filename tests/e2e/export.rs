@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use serde_json::{Value as Json, json};
-use uiproof_core::config::Config;
 use uiproof_core::export::{SelectorStrategy, SpecOptions, playwright_spec};
 use uiproof_core::flow::{self, Flow, NoIncludes};
 use uiproof_core::input::Source;
+use uiproof_core::project::config::Config;
 
 use crate::support::{Outcome, Project, ROOT, Reply, Server};
 

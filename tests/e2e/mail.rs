@@ -1,10 +1,10 @@
 //! The `mail` step on a real Mailpit, in uiproof and in exported specs.
 
 use serde_json::json;
-use uiproof_core::config::Config;
 use uiproof_core::export::playwright_spec;
 use uiproof_core::flow::{self, NoIncludes};
 use uiproof_core::input::Source;
+use uiproof_core::project::config::Config;
 
 use crate::export::Specs;
 use crate::support::{Mailpit, Project, Reply, Server, free_port};

@@ -6,9 +6,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::desktop::{self, ElectronLaunch, MainCheck};
-use crate::expectation::Expectation;
+use crate::flow::expectation::Expectation;
 use crate::input::{Diagnostic, Fields, Key, Kind, Parsed, Problems, Shape, Source, Span, read_yaml};
+use crate::project::desktop::{self, ElectronLaunch, MainCheck};
 use crate::result::Exit;
 
 const DESCRIPTION: Key = Key::text("description", "The claim in words.");

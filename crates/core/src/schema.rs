@@ -3,7 +3,9 @@
 use schemars::{Schema, json_schema, schema_for};
 
 use crate::input::Key;
-use crate::{capture, config, desktop, flow, probe, result};
+use crate::project::{config, desktop};
+use crate::result::{self, capture};
+use crate::{flow, probe};
 
 /// The names that [`schema`] knows.
 pub const SCHEMAS: &[&str] = &[
@@ -26,7 +28,7 @@ pub fn schema(name: &str) -> Option<Schema> {
         "flow" => flow::manifest_schema(),
         "config" => Key::schema_of(&[config::KEYS, flow::ALLOW]),
         "probe-spec" => Key::schema_of(&[probe::KEYS, desktop::SPEC_KEYS]),
-        "notify" => Key::schema_of(&[crate::notification::KEYS]),
+        "notify" => Key::schema_of(&[crate::project::notification::KEYS]),
         "adapter" => flow::with_steps(Key::schema_of(&[flow::ADAPTER, config::KEYS, flow::ALLOW])),
         "question" => return Some(schema_for!(crate::judging::Question)),
         "answer" => return Some(schema_for!(crate::judging::Answer)),

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
-use uiproof_core::event::{Event, Reporter};
+use uiproof_core::result::event::{Event, Reporter};
 use uiproof_probe::{Browser, BrowserChoice, Toolchain};
 
 use crate::Error;
-use crate::judging::{Judge, OwnJudge};
+use crate::commands::judging::{Judge, OwnJudge};
 
 /// How a person follows the flows. None of it is meant to change a verdict, and all of it costs time.
 #[derive(Debug, Clone, Copy, Default)]

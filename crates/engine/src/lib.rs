@@ -17,37 +17,17 @@
 //!
 //! The stable API is what these pages show. The other `uiproof-*` crates, and hidden items, may change in any release.
 
-mod agent;
-mod base;
-mod clock;
 mod commands;
-mod crawl;
-mod durations;
 mod engine;
 mod error;
-mod evidence;
 mod files;
-pub mod gate;
 #[doc(hidden)]
 pub mod internal;
-pub mod judging;
-mod leftovers;
-mod login;
-mod misnamed;
-mod model;
-mod notices;
-mod outputs;
 mod project;
 pub mod report;
-mod results;
-mod rig;
-mod schema;
-mod secrets;
-mod site;
-mod sources;
-mod specs;
-pub mod ux;
-mod walk;
+mod runner;
+mod store;
+mod vision;
 
 pub use commands::capture::{CaptureOptions, CaptureTarget};
 pub use commands::demo::Demo;
@@ -58,36 +38,37 @@ pub use commands::look::{LookAt, LookOptions, LookResult};
 pub use commands::notify::{NotifyOptions, NotifyResult};
 pub use commands::probe::ProbeOptions;
 pub use commands::run::{RunOptions, Selection};
+pub use commands::schema::{schema, schema_names};
 pub use commands::validate::Validation;
 pub use commands::watch::WatchEvent;
+pub use commands::{gate, judging, ux};
 pub use engine::{Engine, Viewing};
 pub use error::Error;
 pub use project::Project;
-pub use schema::{schema, schema_names};
 pub use tokio_util::sync::CancellationToken;
-pub use uiproof_core::capture::{CaptureResult, Classification};
-pub use uiproof_core::detail::{ConsoleLine, DataLine, Outline, RequestLine, StepDetail};
-pub use uiproof_core::event::{Event, Reporter};
-pub use uiproof_core::expectation::Expectation;
-pub use uiproof_core::finding::Finding;
 pub use uiproof_core::flow::Viewport;
+pub use uiproof_core::flow::expectation::Expectation;
 pub use uiproof_core::input::{Diagnostic, Location, Severity};
 pub use uiproof_core::probe::{
     Confidence, ConfidenceChange, Discrepancy, Impact, Obstacle, ProbeAssertion, ProbeCheck, ProbeResult, ProbeSpec,
     ProbeStatus,
 };
+pub use uiproof_core::result::capture::{CaptureResult, Classification};
+pub use uiproof_core::result::detail::{ConsoleLine, DataLine, Outline, RequestLine, StepDetail};
+pub use uiproof_core::result::event::{Event, Reporter};
+pub use uiproof_core::result::finding::Finding;
+pub use uiproof_core::result::rule::Rule;
 pub use uiproof_core::result::{
     BrowserError, Exit, FlowResult, Proof, Provenance, RunResult, ScopeReport, ServerOwner, Status, StepResult, Summary,
 };
-pub use uiproof_core::rule::Rule;
 
-pub use uiproof_core::shard::{Shard, ShardReport};
+pub use uiproof_core::result::shard::{Shard, ShardReport};
 
-pub use uiproof_core::trace::TraceMode;
+pub use uiproof_core::redact::trace::TraceMode;
 pub use uiproof_notify::{Notice, Occasion};
 pub use uiproof_probe::{BrowserChoice, BrowserKind, Endpoint};
 
 /// What [`Engine::look`] finds on a page.
 pub mod survey {
-    pub use uiproof_core::survey::{Control, FoldedLink, Form, Input, Region, Role, Row, Survey};
+    pub use uiproof_core::observation::survey::{Control, FoldedLink, Form, Input, Region, Role, Row, Survey};
 }

@@ -11,10 +11,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Action, Flow};
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Status};
-use uiproof_core::rule::Rule;
 
 /// After this many rounds, a disagreement is for the owner to settle.
 const MAX_ROUNDS: usize = 4;
@@ -159,7 +159,7 @@ pub fn is_miss(rule: Rule) -> bool {
     matches!(rule, Rule::CheckFailed | Rule::CheckUndone)
 }
 
-/// The vote of a run that ended with `finding`, and met with these [refusals](crate::errors::refusals).
+/// The vote of a run that ended with `finding`, and met with these [refusals](crate::rules::activity::refusals).
 pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: Standing) -> Vote {
     let Some(finding) = finding else { return Vote::Pass };
     let counts = match (finding.rule, standing) {

@@ -2,16 +2,17 @@
 
 use proptest::test_runner::{Config as Runs, RngSeed};
 use serde_json::Value as Json;
-use uiproof_core::config::Config;
+use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{self, Action, Flow, NoIncludes, ReadBack};
 use uiproof_core::input::Source;
 use uiproof_core::judging::ShownValue;
 use uiproof_core::observation::{Candidate, ElementKind, ElementState, Fit, Letter, Matches, Request, Trigger};
-use uiproof_core::phrase::Matching;
-use uiproof_core::template::Bindings;
+use uiproof_core::project::config::Config;
+use uiproof_core::text::phrase::Matching;
 
-use crate::errors::Terms;
-use crate::{Outcome, data};
+use crate::Outcome;
+use crate::checks::data;
+use crate::rules::activity::RuleContext;
 
 pub fn seeded() -> Runs {
     Runs { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Runs::default() }
@@ -58,8 +59,8 @@ pub fn candidate(id: u32, fit: Fit, kind: ElementKind) -> Candidate {
 }
 
 /// Those of an app at `http://a.test`.
-pub fn terms() -> Terms {
-    Terms { base_url: "http://a.test".into(), origins: vec!["http://a.test".into()], ..Terms::default() }
+pub fn rules() -> RuleContext {
+    RuleContext { base_url: "http://a.test".into(), origins: vec!["http://a.test".into()], ..RuleContext::default() }
 }
 
 /// A request to `/a` of that app, which an input sent at 10 and which was answered at 20.

@@ -6,37 +6,22 @@
 //!
 //! // A mistyped selector matches nothing: that is "absent", but it is not "hidden".
 //! let nothing = Matches::default();
-//! assert!(matches!(element::judge(&Expectation::Absent, &nothing, Matching::Words), Outcome::Held(_)));
-//! assert!(matches!(element::judge(&Expectation::Hidden, &nothing, Matching::Words), Outcome::Missing(_)));
+//! assert!(matches!(checks::element::judge(&Expectation::Absent, &nothing, Matching::Words), Outcome::Held(_)));
+//! assert!(matches!(checks::element::judge(&Expectation::Hidden, &nothing, Matching::Words), Outcome::Missing(_)));
 //! ```
 
-pub mod address;
-pub mod alert;
-pub mod calibration;
-pub mod capture;
-pub mod choice;
+pub mod checks;
+pub mod compare;
 pub mod consensus;
-pub mod data;
-mod date;
-pub mod effect;
-pub mod element;
-pub mod errors;
-pub mod field;
 #[cfg(test)]
 mod fixtures;
 pub mod mail;
-#[cfg(test)]
-mod near_misses;
-mod number;
-pub mod pixels;
 pub mod probe;
-pub mod reading;
-pub mod refusal;
-pub mod ruling;
-pub mod screen;
-pub mod target;
-mod value;
-pub mod wording;
+pub mod rules;
+#[cfg(test)]
+mod tests;
+pub mod values;
+pub mod vision;
 
 /// How one check went. Each case says what was seen.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -19,4 +19,4 @@ mod smtp;
 pub use mailer::{Delivery, Mailer};
 pub use notice::Notice;
 pub use outbox::Outbox;
-pub use uiproof_core::notification::{CONFIG_FILE, NotifyConfig, Occasion};
+pub use uiproof_core::project::notification::{CONFIG_FILE, NotifyConfig, Occasion};

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use uiproof_core::duration::display;
-use uiproof_core::notification::{NotifyConfig, Occasion, Provider};
+use uiproof_core::project::notification::{NotifyConfig, Occasion, Provider};
 use uiproof_core::redact::Redactor;
+use uiproof_core::text::duration::display;
 use uiproof_core::text::excerpt;
 
 use crate::{Notice, sendgrid, smtp};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use uiproof_core::notification::Occasion;
+use uiproof_core::project::notification::Occasion;
 use uiproof_core::redact::Redactor;
 use uiproof_core::text::{counted, excerpt};
 

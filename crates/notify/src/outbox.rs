@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
-use uiproof_core::duration::display;
-use uiproof_core::notification::Occasion;
+use uiproof_core::project::notification::Occasion;
+use uiproof_core::text::duration::display;
 
 use crate::{Mailer, Notice};
 

@@ -6,7 +6,7 @@ use lettre::message::Mailbox;
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
-use uiproof_core::notification::{Encryption, SmtpServer};
+use uiproof_core::project::notification::{Encryption, SmtpServer};
 
 use crate::mailer::{Failure, Letter, cause};
 

@@ -7,10 +7,10 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use uiproof_core::config::{AppStart, address};
-use uiproof_core::desktop::ElectronLaunch;
-use uiproof_core::duration::display;
+use uiproof_core::project::config::{AppStart, address};
+use uiproof_core::project::desktop::ElectronLaunch;
 use uiproof_core::result::ServerOwner;
+use uiproof_core::text::duration::display;
 use url::Url;
 
 use self::port_lock::{Guest, Host};
@@ -415,7 +415,7 @@ mod tests {
     fn a_server_that_we_started_is_ours_even_where_no_listener_can_be_seen() {
         let start = |command: &str| {
             let source = uiproof_core::input::Source::new("_config.yaml", &format!("app: {{start: {command}}}"));
-            uiproof_core::config::Config::parse(&source).value.unwrap().start
+            uiproof_core::project::config::Config::parse(&source).value.unwrap().start
         };
         let owners = [start("npm run dev"), start("docker compose up"), None].map(|it| owner_unseen(it.as_ref()));
         assert_eq!(owners, [ServerOwner::Started, ServerOwner::Unknown, ServerOwner::Unknown]);

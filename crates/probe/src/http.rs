@@ -84,7 +84,7 @@ pub async fn post_json(
     limit: Duration,
 ) -> Result<HttpAnswer, String> {
     let failed = |error: reqwest::Error| match error.is_timeout() {
-        true => format!("did not answer within {}", uiproof_core::duration::display(limit)),
+        true => format!("did not answer within {}", uiproof_core::text::duration::display(limit)),
         false => format!("cannot be reached: {}", cause(&error)),
     };
     let headers = [headers, &[("Content-Type".to_owned(), "application/json".to_owned())]].concat();

@@ -181,7 +181,7 @@ pub(crate) enum RunError {
     Spawn(io::Error),
     #[error("exited with status {status}: {output}")]
     Failed { status: i32, output: String },
-    #[error("did not finish within {}", uiproof_core::duration::display(*.0))]
+    #[error("did not finish within {}", uiproof_core::text::duration::display(*.0))]
     TimedOut(Duration),
     #[error("printed more than {0} bytes")]
     TooMuch(usize),

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use tokio::io::AsyncWriteExt;
-use uiproof_core::duration::display;
+use uiproof_core::text::duration::display;
 use url::Url;
 
 use crate::http;

@@ -2,15 +2,15 @@
 
 use proptest::test_runner::{Config as Runs, RngSeed};
 use serde_json::Value as Json;
-use uiproof_core::config::Config;
-use uiproof_core::finding::Finding;
 use uiproof_core::flow::{self, Flow, NoIncludes};
 use uiproof_core::input::Source;
 use uiproof_core::project::ProjectFile;
+use uiproof_core::project::config::Config;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, StepResult};
-use uiproof_core::rule::Rule;
 
-use crate::imports::Sources;
+use crate::impact::imports::Sources;
 use crate::plan::{Change, Choice, choose};
 
 pub fn seeded() -> Runs {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::runtime::Module;
 use super::secrets::{Stretch, Withheld};
 use crate::flow::Target;
-use crate::quoting::Dialect;
-use crate::template::{Bindings, Part, Template};
+use crate::flow::template::{Bindings, Part, Template};
+use crate::text::quoting::Dialect;
 
 /// The variables of a run, with what stands for each in a spec.
 const RUN_VARIABLES: [(&str, &str); 8] = [

@@ -2,8 +2,8 @@
 
 use super::SpecOptions;
 use super::steps::{Body, is_check};
+use crate::flow::template::Bindings;
 use crate::flow::{Action, DomChange, EffectKind, Flow};
-use crate::template::Bindings;
 use crate::text::excerpt;
 
 pub(super) fn header(flow: &Flow, options: &SpecOptions, body: &Body) -> String {

@@ -25,8 +25,8 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::config::Config;
 use crate::flow::{Action, Flow, Step};
+use crate::project::config::Config;
 use crate::redact::Redactor;
 use expression::{Expressions, list, string};
 use secrets::Withheld;

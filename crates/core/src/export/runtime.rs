@@ -79,7 +79,7 @@ pub(super) fn joined(wanted: &BTreeSet<Module>) -> (String, String) {
 /// A line of a module as it stands in the joined code, which has the engine's own rules for phrases.
 fn in_one_scope(line: &str) -> String {
     match line.starts_with("declare const PHRASE_PATTERNS") {
-        true => format!("const PHRASE_PATTERNS = {};", crate::phrase::patterns_json()),
+        true => format!("const PHRASE_PATTERNS = {};", crate::text::phrase::patterns_json()),
         false => line.strip_prefix("export ").unwrap_or(line).to_owned(),
     }
 }

@@ -1,9 +1,9 @@
 //! The secrets that are written out in a flow or its config, and the variables that stand for them in a spec.
 
+use crate::flow::template::{Part, Template};
 use crate::flow::{Action, DataSource, Flow};
 use crate::input::fold;
 use crate::redact::{MIN_SECRET_CHARS, Redactor};
-use crate::template::{Part, Template};
 
 use super::SpecOptions;
 

@@ -3,14 +3,14 @@
 use super::Unexported;
 use super::expression::{Expressions, list, object, string};
 use super::runtime::Module;
+use crate::flow::template::Bindings;
 use crate::flow::{
     Action, Allowances, Button, Claim, CodeRule, DataSource, DomChange, EffectKind, Flow, Literal, ReadBack, ScrollTo,
     Step,
 };
 use crate::input::Span;
-use crate::phrase::Matching;
-use crate::quoting::Dialect;
-use crate::template::Bindings;
+use crate::text::phrase::Matching;
+use crate::text::quoting::Dialect;
 use crate::text::{excerpt, file_name};
 
 /// The body of a test, as it is written.

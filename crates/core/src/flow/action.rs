@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::{Mail, ReadBack};
-use crate::duration;
+use crate::flow::template::Template;
 use crate::input::Span;
-use crate::template::Template;
+use crate::text::duration;
 
 /// What a person would call a control, a test id, or a CSS selector.
 #[derive(Debug, Clone)]
@@ -129,7 +129,7 @@ pub enum Action {
     AssertUrl { expected: Template },
     /// Checks that a text is visible, in the target if there is one.
     AssertText { expected: Template, target: Option<Target> },
-    /// Checks an [`Expectation`](crate::expectation::Expectation) of a selector.
+    /// Checks an [`Expectation`](crate::flow::expectation::Expectation) of a selector.
     Assert { selector: Template, expect: Template, within: Option<Template> },
     /// Keeps and inspects a picture of the full page.
     Screenshot { filename: Option<Template> },
@@ -259,6 +259,6 @@ impl Action {
     /// Whether it ends the session, which would sign out the flows that share it.
     pub fn signs_out(&self) -> bool {
         let (Self::Click { .. } | Self::Open { .. }, Some(subject)) = (self, self.subject()) else { return false };
-        crate::sign_out::is_named_in(&subject.unbound())
+        crate::text::sign_out::is_named_in(&subject.unbound())
     }
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::manifest::{self, Includes};
 use super::{ALLOW, Action, DataSource, Flow, Step};
-use crate::config::{self, Config};
+use crate::flow::template::{Part, Scope};
 use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, read_yaml};
-use crate::template::{Part, Scope};
+use crate::project::config::{self, Config};
 
 const READ_BACK: Shape =
     &[Key::new("headers", Kind::Any, "Sent with every `http` read-back of the app's own origins.").required()];

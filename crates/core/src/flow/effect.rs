@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::step::Texts;
+use crate::flow::template::{Bindings, Template};
 use crate::input::{Diagnostic, Key, Kind, Shape, Span};
-use crate::quoting::Dialect;
-use crate::template::{Bindings, Template};
+use crate::text::quoting::Dialect;
 
 const KINDS: &[&str] = &["network_request", "dom_state_change", "url_change", "console_sentinel"];
 

@@ -3,8 +3,8 @@
 use regex::Regex;
 
 use super::step::Texts;
+use crate::flow::template::{MAIL_CODE, MAIL_LINK, Template};
 use crate::input::{Key, Kind, Shape};
-use crate::template::{MAIL_CODE, MAIL_LINK, Template};
 
 pub(super) const KEYS: Shape = &[
     Key::text("to", "The address that the message goes to.").required(),
@@ -65,9 +65,9 @@ impl Mail {
 
 #[cfg(test)]
 mod tests {
-    use crate::config::Config;
     use crate::flow::{NoIncludes, parse};
     use crate::input::Source;
+    use crate::project::config::Config;
 
     fn problems(config: &str, flow: &str) -> Vec<String> {
         let config = Config::parse(&Source::new("_config.yaml", config)).value.unwrap();

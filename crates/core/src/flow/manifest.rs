@@ -7,12 +7,12 @@ use globset::{GlobBuilder, GlobSet};
 use super::keys::{ACTIONS, ALLOW, MANIFEST, STEP};
 use super::step::{Texts, action};
 use super::{Action, Adapter, Allowances, Effect, Flow, Priority, Question, Step, Viewport};
-use crate::config::Config;
+use crate::flow::template::{Scope, Template};
 use crate::input::{
     Diagnostic, Fields, MAX_INPUT_BYTES, Node, Parsed, Problems, Source, alternatives, fold, read_yaml,
 };
-use crate::phrase::Matching;
-use crate::template::{Scope, Template};
+use crate::project::config::Config;
+use crate::text::phrase::Matching;
 
 const MAX_INCLUDE_DEPTH: usize = 3;
 

@@ -3,6 +3,7 @@
 mod action;
 mod adapter;
 mod effect;
+pub mod expectation;
 mod keys;
 mod mail;
 mod manifest;
@@ -10,6 +11,7 @@ mod questions;
 mod read_back;
 mod script;
 mod step;
+pub mod template;
 
 use std::time::Duration;
 
@@ -26,11 +28,11 @@ pub use script::{Line, Script};
 pub(crate) use adapter::KEYS as ADAPTER;
 pub(crate) use keys::{ALLOW, manifest_schema, with_steps};
 
+use crate::flow::template::Template;
 use crate::input::{Fields, Span, alternatives};
-use crate::phrase::Matching;
-use crate::rule::Rule;
-use crate::template::Template;
+use crate::result::rule::Rule;
 use crate::text::mentions;
+use crate::text::phrase::Matching;
 
 /// A checked manifest.
 #[derive(Debug, Clone)]

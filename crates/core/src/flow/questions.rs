@@ -44,9 +44,9 @@ impl Flow {
 
 #[cfg(test)]
 mod tests {
-    use crate::config::Config;
     use crate::flow::{Flow, NoIncludes, parse};
     use crate::input::Source;
+    use crate::project::config::Config;
 
     fn flow(text: &str) -> Flow {
         let text = text

@@ -4,8 +4,8 @@ use serde_json::Value as Json;
 use serde_json_path::JsonPath;
 
 use super::step::Texts;
+use crate::flow::template::Template;
 use crate::input::{Key, Kind, Node, Shape};
-use crate::template::Template;
 
 const PATH: Key = Key::text("path", "A JSONPath into the data.").required();
 

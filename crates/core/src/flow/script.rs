@@ -136,9 +136,9 @@ fn as_written(node: &Node) -> Json {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Config;
     use crate::flow::{self, Action, NoIncludes};
     use crate::input::Diagnostic;
+    use crate::project::config::Config;
 
     struct Shared;
 

@@ -1,10 +1,10 @@
 //! Turns the fields of one step into an [`Action`].
 
 use super::{Action, Button, Question, ReadBack, ScrollTo, Target, Viewport};
-use crate::expectation::Expectation;
+use crate::flow::expectation::Expectation;
+use crate::flow::template::{Scope, Template};
 use crate::input::Fields;
-use crate::quoting::Dialect;
-use crate::template::{Scope, Template};
+use crate::text::quoting::Dialect;
 
 /// The fields of a mapping, with the variables that its texts may use.
 pub(super) struct Texts<'a> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Diagnostic, Key, Kind, Node, Problems, Shape, Span};
-use crate::duration;
+use crate::text::duration;
 use crate::text::excerpt;
 
 /// A name without case or separators, so that `requiresAuth` and `Requires-Auth` are `requires_auth`.

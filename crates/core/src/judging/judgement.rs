@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{Answer, Question};
-use crate::duration;
-use crate::finding::Finding;
 use crate::input::Location;
+use crate::result::finding::Finding;
+use crate::result::rule::Rule;
 use crate::result::{Exit, Proof};
-use crate::rule::Rule;
+use crate::text::duration;
 use crate::text::{abridged, counted};
 
 /// How the words of a [`Doubt`] name whoever has answered.

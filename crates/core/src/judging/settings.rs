@@ -135,7 +135,7 @@ fn endpoint(fields: &Fields<'_>, api: Api) -> Option<Endpoint> {
     };
     let is_web = |url: &String| url.starts_with("http");
     let base = fields.parsed("base_url", "an address, as in http://127.0.0.1:8080/v1", |text| {
-        crate::config::base_url(text).ok().filter(is_web)
+        crate::project::config::base_url(text).ok().filter(is_web)
     });
     let is_name = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && text.len() < 64;
     let named = fields.text("api_key_env").map(|text| text.trim_matches(['$', '{', '}', ' ']).to_owned());
@@ -157,8 +157,8 @@ fn endpoint(fields: &Fields<'_>, api: Api) -> Option<Endpoint> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Config;
     use crate::input::Source;
+    use crate::project::config::Config;
 
     fn target(keys: &str) -> (String, Option<String>) {
         let config = Config::parse(&Source::new("_config.yaml", &format!("judge: {{model: m, {keys}}}")));

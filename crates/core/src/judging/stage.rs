@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Fact, Judgement, Verdict};
-use crate::finding::Finding;
 use crate::flow::{Action, Flow};
+use crate::result::finding::Finding;
+use crate::result::rule::Rule;
 use crate::result::{FlowResult, Status};
-use crate::rule::Rule;
 
 /// A stage as it is written. A flow of plain steps has one for each question.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -150,9 +150,9 @@ pub fn planned_stages(flow: &Flow, shown: impl Fn(&str) -> String) -> Vec<Planne
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Config;
     use crate::flow::{NoIncludes, parse};
     use crate::input::Source;
+    use crate::project::config::Config;
     use crate::result::StepResult;
 
     #[test]

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{ProjectFile, folder_inside, port, text};
-use crate::config::Config;
 use crate::input::{Diagnostic, Node};
+use crate::project::config::Config;
 
 /// `agents.verification`.
 #[derive(Debug, Clone)]

@@ -7,6 +7,7 @@ mod issued_tests;
 mod named;
 mod names;
 mod shapes;
+pub mod trace;
 mod values;
 
 use std::collections::HashSet;

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use uiproof_core::authentication::{Authentication, dotenv};
-use uiproof_core::config::{self, Config};
-use uiproof_core::expectation::Expectation;
 use uiproof_core::export::{SpecOptions, playwright_spec};
+use uiproof_core::flow::expectation::Expectation;
+use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{self, Includes};
 use uiproof_core::input::{Diagnostic, Parsed, Source};
-use uiproof_core::ledger::{Chunk, TestDebt};
-use uiproof_core::notification::NotifyConfig;
 use uiproof_core::probe::ProbeSpec;
 use uiproof_core::project::ProjectFile;
+use uiproof_core::project::audit;
+use uiproof_core::project::authentication::{Authentication, dotenv};
+use uiproof_core::project::config::{self, Config};
+use uiproof_core::project::notification::NotifyConfig;
 use uiproof_core::redact::Redactor;
-use uiproof_core::regressions::Regressions;
-use uiproof_core::template::Bindings;
-use uiproof_core::{audit, duration};
+use uiproof_core::state::ledger::{Chunk, TestDebt};
+use uiproof_core::state::regressions::Regressions;
+use uiproof_core::text::duration;
 
 /// A name, a sound input, and the reader with its laws. The reader tells whether it took the input.
 pub type Reader = (&'static str, &'static str, fn(&Arc<Source>) -> bool);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::json;
 use tiny_http::{Header, Method, Request, Response, Server};
 use uiproof_core::input::Diagnostic;
+use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{Exit, RunResult};
-use uiproof_core::rule::Rule;
 
 use crate::{Error, Project, files};
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
-use uiproof_core::desktop::Transport;
+use uiproof_core::project::desktop::Transport;
 
 use uiproof_core::input::Diagnostic;
 use uiproof_core::redact::Redactor;
@@ -13,8 +13,8 @@ use uiproof_core::result::{Exit, ServerOwner};
 use uiproof_core::text::{abridged, counted};
 use uiproof_probe::{App, BrowserKind, SessionOptions, Shell, Toolchain, ToolchainError};
 
-use crate::rig::Setting;
-use crate::site::Site;
+use crate::project::site::Site;
+use crate::runner::context::CommandContext;
 use crate::{Engine, Error, Project, Validation};
 
 const OLDEST_NODE: u32 = 20;
@@ -130,10 +130,10 @@ impl Engine {
         };
         let mut checks = vec![node, driver, browser, display, git(project).await, config(project)?];
         if project.is_set_up() && !project.problems.iter().any(Diagnostic::is_error) {
-            let mut setting = Setting::new(self, project);
-            setting.secrets.learn_config(&project.config, &mut setting.bindings);
-            checks.extend([app(&setting, toolchain).await, judge(&setting).await]);
-            checks.iter_mut().for_each(|check| setting.secrets.redactor().clean(&mut check.found));
+            let mut command = CommandContext::new(self, project);
+            command.secrets.learn_config(&project.config, &mut command.bindings);
+            checks.extend([app(&command, toolchain).await, judge(&command).await]);
+            checks.iter_mut().for_each(|check| command.secrets.redactor().clean(&mut check.found));
         } else {
             checks.extend(["app", "judge"].map(|name| Checkup::untried(name, "a config")));
         }
@@ -226,10 +226,10 @@ fn config(project: &Project) -> Result<Checkup, Error> {
     })
 }
 
-async fn app(setting: &Setting<'_>, toolchain: Option<Toolchain>) -> Checkup {
-    let project = setting.project;
-    let app = match (project.site(None, &setting.bindings), toolchain) {
-        (Ok(Site::Web(plan)), _) => setting.bring_up(&plan).await,
+async fn app(command: &CommandContext<'_>, toolchain: Option<Toolchain>) -> Checkup {
+    let project = command.project;
+    let app = match (project.site(None, &command.bindings), toolchain) {
+        (Ok(Site::Web(plan)), _) => command.bring_up(&plan).await,
         (Ok(Site::Electron(_)), None) => return Checkup::untried("app", "the driver"),
         (Ok(Site::Electron(launch)), Some(toolchain)) => {
             let fix = "install the app's dependencies and build it, or correct its entry in project.json";
@@ -252,7 +252,7 @@ async fn app(setting: &Setting<'_>, toolchain: Option<Toolchain>) -> Checkup {
             ServerOwner::ThisCheckout => format!("it runs at {}, from this checkout", app.base_url),
             _ => format!("it runs at {}, but it cannot be known from which checkout", app.base_url),
         };
-        setting.engine.stop_app(app).await.map(|()| found)
+        command.engine.stop_app(app).await.map(|()| found)
     };
     match found.await {
         Ok(found) => Checkup::ok("app", found),
@@ -262,10 +262,10 @@ async fn app(setting: &Setting<'_>, toolchain: Option<Toolchain>) -> Checkup {
     }
 }
 
-async fn judge(setting: &Setting<'_>) -> Checkup {
-    match crate::model::Model::of(setting.project, &setting.secrets) {
+async fn judge(command: &CommandContext<'_>) -> Checkup {
+    match crate::vision::model::Model::of(command.project, &command.secrets) {
         Ok(None) => Checkup::ok("judge", "none, so questions about screens wait for `uiproof review`"),
-        Ok(Some(model)) => match crate::judging::passes_a_blank_frame(model).await {
+        Ok(Some(model)) => match crate::commands::judging::passes_a_blank_frame(model).await {
             Ok(false) => Checkup::ok("judge", "it answers, and does not pass a blank frame"),
             Ok(true) => Checkup::limited(
                 "judge",
@@ -274,11 +274,11 @@ async fn judge(setting: &Setting<'_>) -> Checkup {
             ),
             Err(why) => Checkup::broken(
                 "judge",
-                abridged(&setting.secrets.redact(&why), 400),
+                abridged(&command.secrets.redact(&why), 400),
                 "correct `judge` in _config.yaml, or its key",
             ),
         },
-        Err(problem) => Checkup::mistaken("judge", &setting.secrets.publish(problem)),
+        Err(problem) => Checkup::mistaken("judge", &command.secrets.publish(problem)),
     }
 }
 

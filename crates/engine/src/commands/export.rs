@@ -3,16 +3,16 @@
 use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
+use uiproof_core::flow::template::Bindings;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::project::folder_inside;
 use uiproof_core::result::Exit;
-use uiproof_core::template::Bindings;
 use uiproof_core::text::{counted, excerpt};
 
 use super::run::{Selection, select};
-use crate::secrets::Secrets;
-use crate::site::Site;
-use crate::specs::{Export, SpecContext, SpecFolder};
+use crate::project::secrets::Secrets;
+use crate::project::site::Site;
+use crate::store::specs::{Export, SpecContext, SpecFolder};
 use crate::{Engine, Error, Project};
 
 /// Which flows to export, and where to.
@@ -51,7 +51,7 @@ impl Display for ExportResult {
         for (label, lines) in [("spec", &self.specs), ("note", &self.notes), ("error", &self.errors)] {
             lines.iter().try_for_each(|line| writeln!(f, "{label}: {}", excerpt(line, 400)))?;
         }
-        let dir = uiproof_core::quoting::shell_word(&self.dir);
+        let dir = uiproof_core::text::quoting::shell_word(&self.dir);
         writeln!(f, "exported {}, for `npx playwright test {dir}`", counted(self.specs.len(), "flow"))
     }
 }

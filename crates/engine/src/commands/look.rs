@@ -5,19 +5,19 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::json;
-use uiproof_core::event::Event;
-use uiproof_core::finding::Finding;
 use uiproof_core::flow::{self, Flow, Viewport};
 use uiproof_core::input::{Diagnostic, Parsed, Source};
+use uiproof_core::observation::survey::{Control, Region, Role, Survey};
 use uiproof_core::result::Exit;
-use uiproof_core::survey::{Control, Region, Role, Survey};
+use uiproof_core::result::event::Event;
+use uiproof_core::result::finding::Finding;
 use uiproof_core::text::{counted, excerpt};
-use uiproof_judge::address;
-use uiproof_strategy::starter;
+use uiproof_judge::checks::address;
+use uiproof_strategy::scaffold::starter;
 
-use crate::rig::{Entry, Rig, Setting};
-use crate::site::Site;
-use crate::walk::{self, Sight};
+use crate::project::site::Site;
+use crate::runner::context::{CommandContext, Entry, RunContext};
+use crate::runner::{self, PageSurvey};
 use crate::{Engine, Error, Project, files};
 
 const MAX_TEXT_CHARS: usize = 1500;
@@ -82,27 +82,27 @@ impl LookResult {
 impl Engine {
     /// Surveys a page of the live app, starting the app if it is down and the project says how.
     pub async fn look(&self, project: &Project, options: &LookOptions) -> Result<LookResult, Error> {
-        let mut setting = Setting::new(self, project);
-        let mut flow = read_flow(&mut setting, &options.at)?;
+        let mut command = CommandContext::new(self, project);
+        let mut flow = read_flow(&mut command, &options.at)?;
         flow.viewport = options.viewport.or(flow.viewport);
         flow.requires_auth |= options.signed_in;
         let site = match &options.at {
             LookAt::Page(url) if url.contains("://") => {
-                Site::Web(project.app_plan(Some(&address::base_of(url)), &setting.bindings)?)
+                Site::Web(project.app_plan(Some(&address::base_of(url)), &command.bindings)?)
             }
-            _ => project.site(None, &setting.bindings)?,
+            _ => project.site(None, &command.bindings)?,
         };
-        let login_problems = setting.load_login();
+        let login_problems = command.load_login();
         let login_error = login_problems.into_iter().find(Diagnostic::is_error);
-        let running = setting.start_at(&site).await?;
-        let rig = Rig { setting: &setting, app: &running.app };
-        let result = self.unless_cancelled(look(rig, &flow, &options.at, login_error)).await;
+        let running = command.start_at(&site).await?;
+        let context = RunContext { command: &command, app: &running.app };
+        let result = self.unless_cancelled(look(context, &flow, &options.at, login_error)).await;
         running.stop(self).await.and(result)
     }
 }
 
-fn read_flow(setting: &mut Setting<'_>, at: &LookAt) -> Result<Flow, Error> {
-    let project = setting.project;
+fn read_flow(command: &mut CommandContext<'_>, at: &LookAt) -> Result<Flow, Error> {
+    let project = command.project;
     let Parsed { value, mut problems } = match at {
         LookAt::Page(url) => {
             let text = json!({"steps": [{"action": "open", "url": url.replace('{', "%7B")}]}).to_string();
@@ -113,46 +113,51 @@ fn read_flow(setting: &mut Setting<'_>, at: &LookAt) -> Result<Flow, Error> {
             project.flow_at("_look", &in_suite.unwrap_or_else(|| project.root.join(name)))
         }
     };
-    problems.extend(setting.secrets.learn_config(&project.config, &mut setting.bindings));
-    problems.extend(value.iter().flat_map(|flow| setting.secrets.learn_flow(flow, &mut setting.bindings)));
-    let problems: Vec<_> = problems.into_iter().map(|problem| setting.secrets.publish(problem)).collect();
+    problems.extend(command.secrets.learn_config(&project.config, &mut command.bindings));
+    problems.extend(value.iter().flat_map(|flow| command.secrets.learn_flow(flow, &mut command.bindings)));
+    let problems: Vec<_> = problems.into_iter().map(|problem| command.secrets.publish(problem)).collect();
     let flow = value.filter(|_| !problems.iter().any(Diagnostic::is_error)).ok_or(Error::Input(problems.clone()))?;
-    problems.iter().for_each(|problem| setting.engine.emit(Event::ProblemFound(problem)));
+    problems.iter().for_each(|problem| command.engine.emit(Event::ProblemFound(problem)));
     Ok(flow)
 }
 
-async fn look(rig: Rig<'_>, flow: &Flow, at: &LookAt, login_error: Option<Diagnostic>) -> Result<LookResult, Error> {
+async fn look(
+    context: RunContext<'_>,
+    flow: &Flow,
+    at: &LookAt,
+    login_error: Option<Diagnostic>,
+) -> Result<LookResult, Error> {
     let signed_in = async || match &login_error {
-        Some(error) => Err(Error::from(rig.secrets.publish(error.clone()))),
-        None => Ok(Entry::signed_in(rig, None).await),
+        Some(error) => Err(Error::from(context.secrets.publish(error.clone()))),
+        None => Ok(Entry::signed_in(context, None).await),
     };
     let (mut is_signed_in, mut notes) = (flow.requires_auth, Vec::new());
     let entry = if is_signed_in { signed_in().await? } else { Ok(Entry::Stranger) };
-    let mut sight = match entry {
-        Ok(entry) => walk::look(rig, flow, entry).await,
-        Err(finding) => Sight { obstacle: Some(*finding), ..Sight::default() },
+    let mut surveyed = match entry {
+        Ok(entry) => runner::look(context, flow, entry).await,
+        Err(finding) => PageSurvey { obstacle: Some(*finding), ..PageSurvey::default() },
     };
-    let is_turned_away = sight.survey.as_ref().is_some_and(|page| {
-        page.status == Some(401) || address::led_to_login(&sight.asked, &page.url, page.has_login_form)
+    let is_turned_away = surveyed.survey.as_ref().is_some_and(|page| {
+        page.status == Some(401) || address::led_to_login(&surveyed.asked, &page.url, page.has_login_form)
     });
     // A flow's steps may have written, so they are not walked again.
     if is_turned_away && !is_signed_in && matches!(at, LookAt::Page(_)) {
         match signed_in().await? {
-            Ok(entry) => (sight, is_signed_in) = (walk::look(rig, flow, entry).await, true),
+            Ok(entry) => (surveyed, is_signed_in) = (runner::look(context, flow, entry).await, true),
             Err(finding) => {
                 notes.push("this is the sign-in page, in place of the page that was asked for".to_owned());
-                sight.obstacle = Some(*finding);
+                surveyed.obstacle = Some(*finding);
             }
         }
     }
-    let redactor = sight.redactor.unwrap_or_else(|| rig.secrets.redactor());
-    let faults = sight.faults.into_iter().take(8).map(|fault| fault.published(&redactor).reason());
+    let redactor = surveyed.redactor.unwrap_or_else(|| context.secrets.redactor());
+    let faults = surveyed.faults.into_iter().take(8).map(|fault| fault.published(&redactor).reason());
     notes.extend(faults.map(|reason| format!("a flow would fail here: {reason}")));
-    let path = rig.evidence.results.join("look.png");
-    let stored = sight.png.map(|png| rig.evidence.prepare().and_then(|()| files::write(&path, png)));
+    let path = context.evidence.results.join("look.png");
+    let stored = surveyed.png.map(|png| context.evidence.prepare().and_then(|()| files::write(&path, png)));
     notes.extend(stored.iter().filter_map(|stored| stored.as_ref().err()).map(ToString::to_string));
-    let page = sight.survey.map(|survey| survey.published(&redactor));
-    let mut obstacle = sight.obstacle.map(|finding| finding.published(&redactor));
+    let page = surveyed.survey.map(|survey| survey.published(&redactor));
+    let mut obstacle = surveyed.obstacle.map(|finding| finding.published(&redactor));
     if let Some(finding) = &mut obstacle {
         // The one step of a page's look is no line of the user's.
         finding.location.take_if(|location| location.file == "look");
@@ -161,7 +166,7 @@ async fn look(rig: Rig<'_>, flow: &Flow, at: &LookAt, login_error: Option<Diagno
         steps: page.iter().flat_map(|page| &page.controls).map(starter::step).collect(),
         page,
         signed_in: is_signed_in,
-        screenshot: stored.is_some_and(|stored| stored.is_ok()).then(|| rig.project.name_of(&path)),
+        screenshot: stored.is_some_and(|stored| stored.is_ok()).then(|| context.project.name_of(&path)),
         notes,
         obstacle,
     })

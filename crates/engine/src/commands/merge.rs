@@ -3,16 +3,16 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use uiproof_core::event::Event;
 use uiproof_core::input::Diagnostic;
+use uiproof_core::result::event::Event;
 use uiproof_core::result::{FlowResult, RunResult};
-use uiproof_strategy::shard;
+use uiproof_strategy::select::shard;
 
-use crate::evidence::Evidence;
-use crate::judging::Desk;
-use crate::notices::Notices;
-use crate::results::{RESULTS_FILE, read, save};
-use crate::secrets::Secrets;
+use crate::commands::judging::ReviewQueue;
+use crate::commands::notify::notices::Notices;
+use crate::project::secrets::Secrets;
+use crate::report::run_files::{RESULTS_FILE, read, save};
+use crate::store::evidence::Evidence;
 use crate::{Engine, Error, Project, files};
 
 impl Engine {
@@ -31,7 +31,7 @@ impl Engine {
         for (test, source) in joined.result.tests.iter_mut().zip(&joined.sources) {
             if let Some(folder) = source.and_then(|at| folders[at].canonicalize().ok()).filter(|its| *its != ours) {
                 fetch_evidence(test, &folder, &evidence)?;
-                Desk::of(project).fetch(&test.id, &folder).map_err(Error::infrastructure)?;
+                ReviewQueue::of(project).fetch(&test.id, &folder).map_err(Error::infrastructure)?;
             }
         }
         let mut result = joined.result;

@@ -3,24 +3,25 @@
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt};
-use uiproof_core::config;
-use uiproof_core::desktop::{MainCheck, Transport};
-use uiproof_core::duration::display;
-use uiproof_core::event::Event;
 use uiproof_core::input::Diagnostic;
-use uiproof_core::phrase::Matching;
 use uiproof_core::probe::{Confidence, Obstacle, ProbeCheck, ProbeResult, ProbeSpec};
+use uiproof_core::project::config;
+use uiproof_core::project::desktop::{MainCheck, Transport};
 use uiproof_core::result::ServerOwner;
-use uiproof_core::rule::Rule;
+use uiproof_core::result::event::Event;
+use uiproof_core::result::rule::Rule;
+use uiproof_core::text::duration::display;
+use uiproof_core::text::phrase::Matching;
 use uiproof_core::text::{abridged, file_name};
-use uiproof_judge::errors;
+use uiproof_judge::Outcome;
+use uiproof_judge::checks::address;
 use uiproof_judge::probe::{Claim, summarize};
-use uiproof_judge::{Outcome, address};
+use uiproof_judge::rules::activity;
 use uiproof_probe::{BrowserError, Patience, Session};
 
-use crate::rig::{Entry, Rig, Setting};
-use crate::site::native_hand_off;
-use crate::walk::observe;
+use crate::project::site::native_hand_off;
+use crate::runner::context::{CommandContext, Entry, RunContext};
+use crate::runner::observe;
 use crate::{Engine, Error, Project, files};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -49,7 +50,7 @@ struct PageReport {
 }
 
 struct Prober<'a> {
-    rig: Rig<'a>,
+    context: RunContext<'a>,
     limit: Duration,
     options: &'a ProbeOptions,
     /// Why the login flow cannot be used, should a page need it.
@@ -70,15 +71,15 @@ impl Engine {
         if spec.checks.is_empty() && spec.main_checks.is_empty() {
             return Err(Diagnostic::error("this probe has no checks").into());
         }
-        let mut setting = Setting::new(self, project);
-        let warnings = setting.secrets.learn_config(&project.config, &mut setting.bindings);
+        let mut command = CommandContext::new(self, project);
+        let warnings = command.secrets.learn_config(&project.config, &mut command.bindings);
         project
             .problems
             .iter()
             .cloned()
             .chain(warnings)
-            .for_each(|problem| self.emit(Event::ProblemFound(&setting.secrets.publish(problem))));
-        let mut result = match probe(&mut setting, spec, options).await {
+            .for_each(|problem| self.emit(Event::ProblemFound(&command.secrets.publish(problem))));
+        let mut result = match probe(&mut command, spec, options).await {
             Ok(result) => result,
             Err(error @ Error::Input(_)) => return Err(error),
             Err(error) => {
@@ -88,7 +89,7 @@ impl Engine {
                 } else {
                     Obstacle::Infrastructure
                 });
-                result.reason = Some(setting.secrets.redact(&error.to_string()));
+                result.reason = Some(command.secrets.redact(&error.to_string()));
                 result
             }
         };
@@ -97,8 +98,12 @@ impl Engine {
     }
 }
 
-async fn probe(setting: &mut Setting<'_>, spec: &ProbeSpec, options: &ProbeOptions) -> Result<ProbeResult, Error> {
-    let (engine, project) = (setting.engine, setting.project);
+async fn probe(
+    command: &mut CommandContext<'_>,
+    spec: &ProbeSpec,
+    options: &ProbeOptions,
+) -> Result<ProbeResult, Error> {
+    let (engine, project) = (command.engine, command.project);
     if let (Transport::Native(app), None, None) = (Transport::of(&project.file), &spec.base_url, &spec.electron) {
         let why = Outcome::Unobserved(native_hand_off(app));
         return Ok(summarize(
@@ -107,19 +112,19 @@ async fn probe(setting: &mut Setting<'_>, spec: &ProbeSpec, options: &ProbeOptio
             options.confidence,
         ));
     }
-    let site = project.probe_site(spec, &setting.bindings)?;
-    let login_errors = setting
+    let site = project.probe_site(spec, &command.bindings)?;
+    let login_errors = command
         .load_login()
         .into_iter()
         .filter(Diagnostic::is_error)
-        .map(|error| setting.secrets.publish(error))
+        .map(|error| command.secrets.publish(error))
         .collect();
-    let running = setting.start_at(&site).await?;
+    let running = command.start_at(&site).await?;
     let limit = spec
         .timeout
         .or(project.file.probe_timeout)
         .unwrap_or(DEFAULT_TIMEOUT * if running.app.is_desktop() { 2 } else { 1 });
-    let prober = Prober { rig: Rig { setting, app: &running.app }, limit, options, login_errors };
+    let prober = Prober { context: RunContext { command, app: &running.app }, limit, options, login_errors };
     let work = async {
         if project.config.build_stamp.is_some() {
             running.provenance(project).await?;
@@ -139,14 +144,14 @@ impl Prober<'_> {
                 None => pages.push(vec![check]),
             }
         }
-        let (reports, of_main) = if self.rig.app.is_desktop() {
+        let (reports, of_main) = if self.context.app.is_desktop() {
             self.in_window(&pages, &spec.main_checks).await?
         } else {
             let visits: Vec<_> =
                 pages.iter().enumerate().map(|(index, checks)| Box::pin(self.page(index + 1, checks))).collect();
             (futures_util::stream::iter(visits).buffered(PAGES_AT_ONCE).try_collect().await?, Vec::new())
         };
-        let shown = |text: &str| abridged(&self.rig.secrets.redact(text), 600);
+        let shown = |text: &str| abridged(&self.context.secrets.redact(text), 600);
         let mut made: Vec<_> = pages
             .iter()
             .zip(&reports)
@@ -170,9 +175,12 @@ impl Prober<'_> {
         pages: &[Vec<&ProbeCheck>],
         of_main: &[MainCheck],
     ) -> Result<(Vec<PageReport>, Vec<Outcome>), Error> {
-        let entry =
-            if self.rig.app.has_auth_helper() && !self.options.skip_auth { Entry::ByHelper } else { Entry::Stranger };
-        let (session, base) = self.rig.session(None, entry).await.map_err(Error::infrastructure)?;
+        let entry = if self.context.app.has_auth_helper() && !self.options.skip_auth {
+            Entry::ByHelper
+        } else {
+            Entry::Stranger
+        };
+        let (session, base) = self.context.session(None, entry).await.map_err(Error::infrastructure)?;
         let (mut reports, mut outcomes) = (Vec::new(), Vec::new());
         for (index, checks) in pages.iter().enumerate() {
             let report = self.visit((&session, &base), index + 1, checks).await?;
@@ -216,7 +224,7 @@ impl Prober<'_> {
         if !self.login_errors.is_empty() {
             return Err(Error::Input(self.login_errors.clone()));
         }
-        match Entry::signed_in(self.rig, None).await {
+        match Entry::signed_in(self.context, None).await {
             Ok(entry) => match self.in_browser(number, checks, entry).await? {
                 report if report.needs_login => {
                     Err(Error::Infrastructure(format!("{} is out of reach even after a fresh login", checks[0].page)))
@@ -231,7 +239,7 @@ impl Prober<'_> {
     }
 
     async fn in_browser(&self, number: usize, checks: &[&ProbeCheck], entry: Entry) -> Result<PageReport, Error> {
-        let (session, base) = self.rig.session(None, entry).await.map_err(Error::infrastructure)?;
+        let (session, base) = self.context.session(None, entry).await.map_err(Error::infrastructure)?;
         let report = self.visit((&session, &base), number, checks).await;
         // The answer need not wait for this: a probe's page has been given no input.
         tokio::spawn(session.close());
@@ -244,7 +252,7 @@ impl Prober<'_> {
         number: usize,
         checks: &[&ProbeCheck],
     ) -> Result<PageReport, Error> {
-        let (rig, page) = (self.rig, &checks[0].page);
+        let (context, page) = (self.context, &checks[0].page);
         let url = config::address(base, page)
             .map_err(|error| Diagnostic::error(format!("`{page}` is not an address: {error}")))?;
         // A desktop app has opened its own first page.
@@ -252,8 +260,8 @@ impl Prober<'_> {
         let mut report = PageReport::default();
         let everything = |why: String| vec![Outcome::Missing(why); checks.len()];
         // A dev server that has only just started still has its first page to compile.
-        let to_load = if rig.app.owner == ServerOwner::Started {
-            self.limit.max(rig.project.config.startup_timeout)
+        let to_load = if context.app.owner == ServerOwner::Started {
+            self.limit.max(context.project.config.startup_timeout)
         } else {
             self.limit
         };
@@ -290,8 +298,8 @@ impl Prober<'_> {
                 Err(why) => report.notes.push(format!("{page}: there is no screenshot: {why}")),
             }
         }
-        let terms = rig.terms(base);
-        let review = session.activity(|activity| errors::review(activity, &terms));
+        let rules = context.rules(base);
+        let review = session.activity(|activity| activity::review(activity, &rules));
         report.notes.extend(
             review
                 .findings
@@ -359,11 +367,12 @@ impl Prober<'_> {
     }
 
     async fn keep_picture(&self, session: &Session, number: usize, page: &str) -> Result<String, String> {
-        let rig = self.rig;
-        let shot = session.screenshot(&rig.secrets.redactor(), &[]).await.map_err(|error| error.to_string())?;
-        let name = file_name(&format!("{number}{}", rig.secrets.redact(address::short(page, &rig.app.base_url))));
-        let path = rig.evidence.results.join("probe").join(format!("{name}.png"));
-        rig.evidence.prepare().and_then(|()| files::write(&path, shot.png)).map_err(|error| error.to_string())?;
-        Ok(rig.project.name_of(&path))
+        let context = self.context;
+        let shot = session.screenshot(&context.secrets.redactor(), &[]).await.map_err(|error| error.to_string())?;
+        let name =
+            file_name(&format!("{number}{}", context.secrets.redact(address::short(page, &context.app.base_url))));
+        let path = context.evidence.results.join("probe").join(format!("{name}.png"));
+        context.evidence.prepare().and_then(|()| files::write(&path, shot.png)).map_err(|error| error.to_string())?;
+        Ok(context.project.name_of(&path))
     }
 }

@@ -4,16 +4,16 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use uiproof_core::authentication::Authentication;
 use uiproof_core::flow::Flow;
+use uiproof_core::flow::template::Bindings;
 use uiproof_core::input::{Diagnostic, Parsed, Severity};
 use uiproof_core::probe::ProbeSpec;
+use uiproof_core::project::authentication::Authentication;
 use uiproof_core::result::Exit;
-use uiproof_core::template::Bindings;
 use uiproof_core::text::counted;
 
-use crate::model::Model;
-use crate::secrets::Secrets;
+use crate::project::secrets::Secrets;
+use crate::vision::model::Model;
 use crate::{Error, Project, files};
 
 /// What is wrong with a project's files.

@@ -10,8 +10,8 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use uiproof_core::input::MAX_INPUT_BYTES;
 use uiproof_core::result::RunResult;
-use uiproof_strategy::saves::{Saves, Written};
-use uiproof_strategy::scope::{is_prose, verifies};
+use uiproof_strategy::select::saves::{Saves, Written};
+use uiproof_strategy::select::scope::{is_prose, verifies};
 
 use crate::{Engine, Error, Project, RunOptions};
 

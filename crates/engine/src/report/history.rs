@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
+use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Status};
-use uiproof_core::rule::Rule;
 
 use crate::files::{self, WriteError};
 

@@ -1,7 +1,7 @@
 //! `report.md`.
 
-use uiproof_core::regressions::Regressions;
 use uiproof_core::result::{FlowResult, RunResult, Status};
+use uiproof_core::state::regressions::Regressions;
 use uiproof_core::text::excerpt;
 
 use super::text::{counts, doubt, judging, time};

@@ -8,6 +8,7 @@ mod markdown;
 mod model;
 pub(crate) mod preview;
 mod publish;
+pub(crate) mod run_files;
 pub(crate) mod text;
 mod verification;
 
@@ -25,7 +26,7 @@ pub(crate) use verification::StoredVerification;
 
 pub(crate) use uiproof_core::text::{json, word};
 
-pub use crate::judging::text::calibration;
+pub use crate::commands::judging::text::calibration;
 
 /// A path as a relative address, in which no character means anything to HTML or Markdown.
 fn url_path(path: &str) -> String {
@@ -53,12 +54,12 @@ pub(crate) fn findings(result: &RunResult) -> String {
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
-    use uiproof_core::config::Config;
-    use uiproof_core::finding::Finding;
     use uiproof_core::flow::{NoIncludes, parse};
     use uiproof_core::input::Source;
+    use uiproof_core::project::config::Config;
+    use uiproof_core::result::finding::Finding;
+    use uiproof_core::result::rule::Rule;
     use uiproof_core::result::{FlowResult, StepResult, Summary};
-    use uiproof_core::rule::Rule;
 
     /// One flow of each status, with names that would be markup if they were not escaped.
     pub fn sample() -> RunResult {

@@ -3,8 +3,8 @@
 use std::slice;
 
 use serde::{Deserialize, Serialize};
-use uiproof_core::capture::CaptureResult;
 use uiproof_core::input::Diagnostic;
+use uiproof_core::result::capture::CaptureResult;
 use uiproof_core::result::{Exit, FlowResult, RunResult, ServerOwner};
 use uiproof_core::text::counted;
 
@@ -162,7 +162,7 @@ impl<'a> Report<'a> {
 
     /// What to type to try `flow` again.
     pub(super) fn again(&self, flow: &FlowResult) -> Option<String> {
-        let id = uiproof_core::quoting::shell_word(&flow.id);
+        let id = uiproof_core::text::quoting::shell_word(&flow.id);
         match self.command {
             "run" => Some(format!("uiproof run {id}")),
             "verify" => Some("uiproof verify".to_owned()),

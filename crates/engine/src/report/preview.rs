@@ -4,7 +4,7 @@ use std::path::Path;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use uiproof_judge::pixels::Picture;
+use uiproof_judge::compare::pixels::Picture;
 
 /// Model APIs refuse a longer side once a conversation has many images.
 const MAX_SIDE: usize = 2000;

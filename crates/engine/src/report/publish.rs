@@ -8,7 +8,7 @@ use uiproof_core::input::Diagnostic;
 use uiproof_core::result::FlowResult;
 
 use super::history::History;
-use super::html::{self, Shelf};
+use super::html::{self, Assets};
 use super::{Report, StoredVerification};
 use crate::{Error, Project, files};
 
@@ -58,7 +58,7 @@ impl Report<'_> {
     }
 
     fn write(&self, results: &Path, history: &History) -> Result<(), Error> {
-        let (page, shelf) = (results.join(PAGE), Shelf::in_report_folder(results));
+        let (page, shelf) = (results.join(PAGE), Assets::in_report_folder(results));
         let junit = self.junit_from(&from_checkout(results));
         let written =
             [(page, html::render(self, history, &shelf)), (results.join("junit.xml"), junit)].map(|(path, text)| {
@@ -72,7 +72,7 @@ impl Report<'_> {
 
     /// Writes only the page, into a folder that holds all of the evidence already.
     pub(crate) fn publish_beside_evidence(&self, dir: &Path) -> Result<(), Error> {
-        let page = html::render(self, &History::default(), &Shelf::beside(dir))?;
+        let page = html::render(self, &History::default(), &Assets::beside(dir))?;
         files::write(&dir.join(CAPTURE_PAGE), page).map_err(Error::infrastructure)
     }
 }
@@ -90,7 +90,7 @@ impl Project {
     /// Builds the HTML report and the JUnit file of the latest `run` or `verify` in `dir` anew. Gives the page.
     pub fn rebuild_report(&self, dir: Option<&Path>) -> Result<PathBuf, Error> {
         let dir = dir.map_or_else(|| self.results_dir(), |dir| files::tidy(&self.root.join(dir)));
-        let path = dir.join(crate::results::RESULTS_FILE);
+        let path = dir.join(crate::report::run_files::RESULTS_FILE);
         if !path.is_file() && !StoredVerification::path(&dir).is_file() {
             let problem = Diagnostic::error(format!("there is no {} to make a report from", self.name_of(&path)));
             return Err(problem.help("`uiproof run` writes one").into());
@@ -99,9 +99,9 @@ impl Project {
         let (verification, run) = (StoredVerification::read(&dir)?, OnceCell::new());
         let mut report = match &verification {
             Some(verification) => verification.report(),
-            None => {
-                Report::of_run(run.get_or_init(|| crate::results::read(self, &dir)).as_ref().map_err(Clone::clone)?)
-            }
+            None => Report::of_run(
+                run.get_or_init(|| crate::report::run_files::read(self, &dir)).as_ref().map_err(Clone::clone)?,
+            ),
         };
         if dir == self.results_dir() {
             let has_flow = |id: &str| report.flows.iter().copied().flatten().any(|run| run.id == id);

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use uiproof_core::capture::CaptureResult;
-use uiproof_core::duration::display;
-use uiproof_core::finding::Finding;
 use uiproof_core::judging::Cost;
 use uiproof_core::probe::ProbeResult;
-use uiproof_core::quoting::shell_word;
+use uiproof_core::result::capture::CaptureResult;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Proof, RunResult, ServerOwner, Status};
-use uiproof_core::rule::Rule;
+use uiproof_core::text::duration::display;
+use uiproof_core::text::quoting::shell_word;
 use uiproof_core::text::{counted, excerpt, word};
 
 use crate::files::tidy;

@@ -108,8 +108,8 @@ impl StoredVerification {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use uiproof_core::finding::Finding;
-    use uiproof_core::rule::Rule;
+    use uiproof_core::result::finding::Finding;
+    use uiproof_core::result::rule::Rule;
 
     #[test]
     fn a_review_can_take_a_proof_away_and_cannot_give_one() {

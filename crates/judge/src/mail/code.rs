@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use uiproof_core::finding::Finding;
 use uiproof_core::flow::CodeRule;
 use uiproof_core::observation::Letter;
-use uiproof_core::rule::Rule;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
 
 use super::BARE_URL;
 use crate::pattern;

@@ -172,7 +172,8 @@ impl Git<'_> {
         let is_shallow = self.run(&["rev-parse", "--is-shallow-repository"]).await.is_ok_and(|said| said == "true");
         let followed = self.run(&["config", "--get-all", &format!("remote.{remote}.fetch")]).await.unwrap_or_default();
         let is_narrow = !followed.contains("refs/heads/*");
-        let (remote, depth) = (uiproof_core::quoting::shell_word(remote), if is_shallow { " --unshallow" } else { "" });
+        let (remote, depth) =
+            (uiproof_core::text::quoting::shell_word(remote), if is_shallow { " --unshallow" } else { "" });
         (is_shallow || is_narrow).then(|| {
             format!(
                 "git remote set-branches {remote} '*' && git fetch{depth} {remote} && git remote set-head {remote} --auto"

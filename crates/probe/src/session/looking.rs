@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, SoughtMark, TextSighting, Trace};
-use uiproof_core::phrase::Matching;
+use uiproof_core::text::phrase::Matching;
 
 use super::script::unreadable;
 use super::{Result, Session};

@@ -1,8 +1,8 @@
 //! Where elements are in a screenshot.
 
 use serde_json::json;
-use uiproof_core::detail::Outline;
 use uiproof_core::observation::Candidate;
+use uiproof_core::result::detail::Outline;
 
 use super::{Result, Session};
 

@@ -58,7 +58,7 @@ pub(super) fn agent() -> &'static str {
         );
         // Passed in, because a page's own `const URL` would otherwise hide the browser's from our scripts.
         let globals = "URL, Text, Element, Request, Response, Event, CSS, Highlight, Set, Map, WeakMap, NodeFilter, Range, getComputedStyle";
-        let patterns = uiproof_core::phrase::patterns_json();
+        let patterns = uiproof_core::text::phrase::patterns_json();
         format!("(({globals}, PHRASE_PATTERNS) => {{\n{}}})({globals}, {patterns})", compact(scripts))
     });
     &AGENT

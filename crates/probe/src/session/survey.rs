@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use uiproof_core::observation::Resource;
-use uiproof_core::survey::Survey;
+use uiproof_core::observation::survey::Survey;
 
 use super::{Result, Session};
 

@@ -12,7 +12,7 @@ use serde_json::json;
 use uiproof_core::input::Location;
 use uiproof_core::lock::locked;
 use uiproof_core::redact::Redactor;
-use uiproof_core::trace::{self, Failure, Member};
+use uiproof_core::redact::trace::{self, Failure, Member};
 use zip::write::SimpleFileOptions;
 
 use super::{Result, Session};

@@ -1,7 +1,7 @@
 //! The three explorers. Each has its own angle on the site map and the literal flow, and knows nothing of the others.
 
 use uiproof_core::flow::Line;
-use uiproof_core::survey::{Control, Region, Role, Survey};
+use uiproof_core::observation::survey::{Control, Region, Role, Survey};
 use uiproof_core::text::mentions;
 
 use super::buttons::lone_buttons;
@@ -10,7 +10,7 @@ use super::literal::Item;
 use super::places::link_to;
 use super::values::forms_of;
 use super::{Ground, Literal, act, vocabulary as says};
-use crate::crawl::{is_safe_to_follow, route_of};
+use crate::explore::crawl::{is_safe_to_follow, route_of};
 
 /// An angle from which to look for more flows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

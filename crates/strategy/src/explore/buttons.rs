@@ -1,14 +1,14 @@
 //! Rehearses a button or a link: does it do anything, and what does it lead to?
 
 use uiproof_core::flow::Line;
-use uiproof_core::survey::{Control, Region, Role, Survey};
+use uiproof_core::observation::survey::{Control, Region, Role, Survey};
 use uiproof_core::text::mentions;
 
 use super::ideas::{Idea, Stage, Way};
 use super::values::{forms_of, is_harmless, left_alone};
-use super::{Proposal, Scout, Trial, act, expecting_a_change, open, reload, see, vocabulary as says};
-use crate::caution::Risk;
-use crate::crawl::{place_of, route_of};
+use super::{PageDriver, Proposal, Trial, act, expecting_a_change, open, reload, see, vocabulary as says};
+use crate::explore::caution::Risk;
+use crate::explore::crawl::{place_of, route_of};
 
 /// Why `control` on `page` must not be clicked.
 pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed: &[Risk]) -> Option<String> {
@@ -65,12 +65,12 @@ impl Stage<'_> {
 
     pub(super) async fn try_button(
         &self,
-        scout: &mut impl Scout,
+        driver: &mut impl PageDriver,
         way: &Way,
         button: &Control,
         leads: &mut Vec<Idea>,
     ) -> Trial {
-        let before = self.arrive(scout, way).await?.page;
+        let before = self.arrive(driver, way).await?.page;
         let click = self.act_on("click", button);
         let label =
             self.literal.item.iter().fold(button.name.clone(), |name, item| name.replace(&item.shown, "the item"));
@@ -79,40 +79,40 @@ impl Stage<'_> {
             outcome: format!("\"{label}\" acts"),
             ..Proposal::new(name.clone(), format!("{name} {goal}"), [way.steps(), rest].concat())
         };
-        let mut sight = scout.take(std::slice::from_ref(&click)).await;
-        if sight.fault().is_some() {
+        let mut observation = driver.take(std::slice::from_ref(&click)).await;
+        if observation.fault().is_some() {
             return Ok(Proposal {
                 runs_alone: !way.is_own,
-                ..flow("works without an error", vec![click]).erring(&sight)
+                ..flow("works without an error", vec![click]).erring(&observation)
             });
         }
-        sight.go_on()?;
-        if let Some(dead_end) = sight.dead_end().filter(|_| sight.page.status == Some(404)) {
+        observation.go_on()?;
+        if let Some(dead_end) = observation.dead_end().filter(|_| observation.page.status == Some(404)) {
             return Ok(flow("leads somewhere", vec![click]).suspecting(dead_end));
         }
-        if sight.is_still(&before) {
-            sight = scout.take(&[Line::new("wait").with("duration", "1s")]).await;
+        if observation.is_still(&before) {
+            observation = driver.take(&[Line::new("wait").with("duration", "1s")]).await;
             let names_page = before.headings.iter().any(|heading| mentions(heading, &label));
             let is_idle = says::may_be_idle(&label) && !label.to_lowercase().starts_with("mark") || names_page;
             let is_current = before.controls.iter().any(|other| other.current && other.name == label);
-            if !sight.is_still(&before) || is_idle || is_current {
+            if !observation.is_still(&before) || is_idle || is_current {
                 return Err("it has no effect that could be checked".to_owned());
             }
-            if self.acts_after_a_neighbour(scout, &before, button, &click).await {
+            if self.acts_after_a_neighbour(driver, &before, button, &click).await {
                 return Err("it is the choice that is in force".to_owned());
             }
             return Ok(
                 flow("does something", expecting_a_change(click)).suspecting(format!("\"{label}\" does nothing"))
             );
         }
-        let Some(write) = sight.write() else {
-            *leads = self.leads(&way.through(click.clone(), &label), &before, &sight.page);
-            let message = sight.message(&before).filter(|_| leads.iter().all(|lead| !lead.is_form()));
+        let Some(write) = observation.write() else {
+            *leads = self.leads(&way.through(click.clone(), &label), &before, &observation.page);
+            let message = observation.message(&before).filter(|_| leads.iter().all(|lead| !lead.is_form()));
             let message = message.ok_or("it only opens something")?;
             return Ok(flow(&format!("shows \"{message}\""), vec![click, see(message)]).guessed());
         };
 
-        let after = scout.take(&[reload()]).await;
+        let after = driver.take(&[reload()]).await;
         let is_there = |page: &Survey, name: &str| page.controls.iter().any(|control| control.name == name);
         if is_there(&after.page, &button.name) && !way.is_own || route_of(&after.page.url) != route_of(&before.url) {
             return Ok(Proposal { runs_alone: true, ..flow("is taken", vec![click]).causing(Some(write)).guessed() });
@@ -126,7 +126,7 @@ impl Stage<'_> {
         match twin {
             Some(twin) if !way.is_own => {
                 let back = vec![act("click", twin)];
-                scout.take(&back).await.go_on()?;
+                driver.take(&back).await.go_on()?;
                 let steps = [vec![click, reload(), see(&twin.name)], back.clone()].concat();
                 let proposal = flow(&format!("turns into \"{}\", and stays so", twin.name), steps).causing(Some(write));
                 Ok(Proposal { runs_alone: true, undo: [way.again(), back].concat(), ..proposal })
@@ -143,7 +143,7 @@ impl Stage<'_> {
     /// Whether `button` is one of a row of filters or tabs, and does nothing only while it is the chosen one.
     async fn acts_after_a_neighbour(
         &self,
-        scout: &mut impl Scout,
+        driver: &mut impl PageDriver,
         page: &Survey,
         button: &Control,
         click: &Line,
@@ -160,18 +160,18 @@ impl Stage<'_> {
         else {
             return false;
         };
-        let other = scout.take(&[act("click", peer), Line::new("wait").with("duration", "1s")]).await;
+        let other = driver.take(&[act("click", peer), Line::new("wait").with("duration", "1s")]).await;
         if other.go_on().is_err() || other.write().is_some() {
             return false;
         }
-        let back = scout.take(std::slice::from_ref(click)).await;
+        let back = driver.take(std::slice::from_ref(click)).await;
         back.go_on().is_ok() && !back.is_still(&other.page)
     }
 
     /// Ticks the checkbox in the row of the flow's own item.
-    pub(super) async fn try_tick(&self, scout: &mut impl Scout, way: &Way, checkbox: &Control) -> Trial {
+    pub(super) async fn try_tick(&self, driver: &mut impl PageDriver, way: &Way, checkbox: &Control) -> Trial {
         let item = self.literal.item.as_ref().ok_or("there is no item")?;
-        self.arrive(scout, way).await?;
+        self.arrive(driver, way).await?;
         let tick = self.act_on("check", checkbox);
         let check = Line::new("assert").with("selector", tick.text("target")).with("within", tick.text("within"));
         let name = format!("Tick the new item {}", way.place);
@@ -180,16 +180,16 @@ impl Stage<'_> {
             outcome: "the tick is kept".to_owned(),
             ..Proposal::new(name, "The tick outlasts a reload".to_owned(), steps)
         };
-        let sight = scout.take(&[tick]).await;
-        if sight.fault().is_some() {
-            return Ok(proposal.erring(&sight));
+        let observation = driver.take(&[tick]).await;
+        if observation.fault().is_some() {
+            return Ok(proposal.erring(&observation));
         }
-        sight.go_on()?;
-        let (after, shown) = (scout.take(&[reload()]).await, scout.render(&item.text));
+        observation.go_on()?;
+        let (after, shown) = (driver.take(&[reload()]).await, driver.render(&item.text));
         let is_it = |control: &&Control| {
             control.role == Role::Checkbox && control.row.as_ref().is_some_and(|row| mentions(&row.text, &shown))
         };
-        match (after.page.controls.iter().find(is_it).and_then(|control| control.checked), sight.write()) {
+        match (after.page.controls.iter().find(is_it).and_then(|control| control.checked), observation.write()) {
             (Some(true), write) => Ok(proposal.causing(write)),
             (Some(false), Some(_)) => {
                 Ok(proposal.suspecting("the tick was saved, but is gone after a reload".to_owned()))
@@ -199,17 +199,19 @@ impl Stage<'_> {
     }
 
     /// A link to a page that the crawl could not load.
-    pub(super) async fn try_broken_link(&self, scout: &mut impl Scout, way: &Way, link: &Control) -> Trial {
-        self.arrive(scout, way).await?;
+    pub(super) async fn try_broken_link(&self, driver: &mut impl PageDriver, way: &Way, link: &Control) -> Trial {
+        self.arrive(driver, way).await?;
         let (click, name) = (act("click", link), format!("The link \"{}\" {}", link.name, way.place));
-        let sight = scout.take(std::slice::from_ref(&click)).await;
+        let observation = driver.take(std::slice::from_ref(&click)).await;
         let mut proposal =
             Proposal::new(name.clone(), format!("{name} leads to a page"), [way.steps(), vec![click]].concat());
         proposal.outcome = format!("{} opens", route_of(link.href.as_deref().unwrap_or_default()));
-        match (sight.errors.is_empty(), sight.dead_end()) {
-            (false, _) => Ok(proposal.erring(&sight)),
+        match (observation.errors.is_empty(), observation.dead_end()) {
+            (false, _) => Ok(proposal.erring(&observation)),
             // A host of a single-page app may answer 404 and still show the page.
-            (_, Some(dead_end)) if sight.page.text.len() < 300 || mentions(&sight.page.text, "not found") => {
+            (_, Some(dead_end))
+                if observation.page.text.len() < 300 || mentions(&observation.page.text, "not found") =>
+            {
                 Ok(proposal.suspecting(dead_end))
             }
             _ => Err("it loads after all".to_owned()),
@@ -217,13 +219,17 @@ impl Stage<'_> {
     }
 
     /// A page that failed to load, and that no visible link leads to.
-    pub(super) async fn try_page(&self, scout: &mut impl Scout, address: &str) -> Trial {
-        scout.restart(&self.keys(false), true).await;
-        let sight = scout.take(&[open(address)]).await;
+    pub(super) async fn try_page(&self, driver: &mut impl PageDriver, address: &str) -> Trial {
+        driver.restart(&self.keys(false), true).await;
+        let observation = driver.take(&[open(address)]).await;
         let proposal =
             Proposal::new(format!("Open {address}"), format!("{address} loads without an error"), vec![open(address)]);
         let proposal = Proposal { outcome: format!("{} opens", route_of(address)), ..proposal };
-        if sight.errors.is_empty() { Err("it loads after all".to_owned()) } else { Ok(proposal.erring(&sight)) }
+        if observation.errors.is_empty() {
+            Err("it loads after all".to_owned())
+        } else {
+            Ok(proposal.erring(&observation))
+        }
     }
 }
 

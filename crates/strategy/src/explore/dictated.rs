@@ -2,16 +2,16 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
-use uiproof_core::config;
 use uiproof_core::flow::{Line, Script};
-use uiproof_core::survey::{Control, Role, Survey};
+use uiproof_core::observation::survey::{Control, Role, Survey};
+use uiproof_core::project::config;
 use uiproof_core::text::{excerpt, normalize};
 
 use super::ideas::Stage;
 use super::values::{forms_of, left_alone};
-use super::{Ground, Literal, Outcome, Proposal, Scout, Sight, act, open, reload, see};
-use crate::caution::Risk;
-use crate::crawl::{address_of, is_safe_address, origin_of, place_of};
+use super::{Ground, Literal, Outcome, PageDriver, Proposal, StepObservation, act, open, reload, see};
+use crate::explore::caution::Risk;
+use crate::explore::crawl::{address_of, is_safe_address, origin_of, place_of};
 
 const ACTIONS: [&str; 9] = ["open", "reload", "click", "fill", "select", "check", "uncheck", "press", "assert_text"];
 
@@ -126,26 +126,31 @@ pub struct Dictation {
     /// The steps that have held.
     pub script: Script,
     /// What the latest led to.
-    pub sight: Sight,
+    pub observation: StepObservation,
     write: Option<super::Exchange>,
 }
 
 impl Dictation {
     /// Starts on the site's first page.
-    pub async fn begin(scout: &mut impl Scout, keys: Map<String, Json>, is_wary: bool) -> Self {
-        scout.restart(&keys, is_wary).await;
+    pub async fn begin(driver: &mut impl PageDriver, keys: Map<String, Json>, is_wary: bool) -> Self {
+        driver.restart(&keys, is_wary).await;
         let steps = vec![open("/")];
-        Self { sight: scout.take(&steps).await, script: Script { keys, steps }, write: None }
+        Self { observation: driver.take(&steps).await, script: Script { keys, steps }, write: None }
     }
 
     /// Takes `order`, or says why not. A step that meets with an error of the site is kept.
-    pub async fn take(&mut self, scout: &mut impl Scout, ground: Ground<'_>, order: &Order) -> Result<(), String> {
-        let line = order.vet(&self.sight.page, &ground.map.base_url, ground.allowed)?;
-        self.sight = scout.take(std::slice::from_ref(&line)).await;
+    pub async fn take(
+        &mut self,
+        driver: &mut impl PageDriver,
+        ground: Ground<'_>,
+        order: &Order,
+    ) -> Result<(), String> {
+        let line = order.vet(&self.observation.page, &ground.map.base_url, ground.allowed)?;
+        self.observation = driver.take(std::slice::from_ref(&line)).await;
         if self.fault().is_none() {
-            self.sight.go_on()?;
+            self.observation.go_on()?;
         }
-        self.write = self.write.take().or(self.sight.write().cloned());
+        self.write = self.write.take().or(self.observation.write().cloned());
         if line.is(&["open"]) && self.script.steps.len() == 1 {
             self.script.steps.clear();
         }
@@ -155,7 +160,7 @@ impl Dictation {
 
     /// The error that the latest step met with.
     pub fn fault(&self) -> Option<String> {
-        self.sight.errors.first().cloned()
+        self.observation.errors.first().cloned()
     }
 
     /// Whether the flow ends with a check.
@@ -165,15 +170,15 @@ impl Dictation {
 
     /// Rehearses a whole flow that a model has proposed. Only an error of the site is held against the site.
     pub async fn rehearse(
-        scout: &mut impl Scout,
+        driver: &mut impl PageDriver,
         (ground, literal): (Ground<'_>, &Literal),
         (name, goal): (&str, &str),
         orders: &[Order],
     ) -> Outcome {
         let stage = Stage { ground, literal };
-        let mut dictation = Self::begin(scout, stage.keys(false), true).await;
+        let mut dictation = Self::begin(driver, stage.keys(false), true).await;
         for order in orders.iter().take(30) {
-            if let Err(why) = dictation.take(scout, ground, order).await {
+            if let Err(why) = dictation.take(driver, ground, order).await {
                 return Outcome::dropped(why);
             }
             if dictation.fault().is_some() {
@@ -190,7 +195,7 @@ impl Dictation {
             steps.iter().map(|line| [line.text("url"), line.text("target")].concat()).collect::<Vec<_>>().join(" ");
         let proposal = Proposal::new(excerpt(name, 80), excerpt(goal, 200), steps).causing(dictation.write.as_ref());
         let mut proposal =
-            if dictation.fault().is_some() { proposal.erring(&dictation.sight) } else { proposal }.guessed();
+            if dictation.fault().is_some() { proposal.erring(&dictation.observation) } else { proposal }.guessed();
         // Nothing says whose data it changes.
         (proposal.runs_alone, proposal.entry_point) = (proposal.writes, entry_point);
         Outcome { proposal: Some(stage.finish(proposal, false)), ..Outcome::default() }

@@ -1,14 +1,16 @@
 //! Rehearses a form that makes something, and looks for what it made.
 
 use uiproof_core::flow::Line;
-use uiproof_core::survey::{Role, Survey};
+use uiproof_core::observation::survey::{Role, Survey};
 use uiproof_core::text::mentions;
 
 use super::ideas::{Stage, Way};
 use super::paging::may_come_later;
 use super::values::{Effort, Filling, FormView, forms_of};
-use super::{Proposal, Scout, Sight, Trial, expecting_a_change, open_anew, reload, see, vocabulary as says};
-use crate::crawl::{address_of, is_safe_to_follow, origin_of, route_of};
+use super::{
+    PageDriver, Proposal, StepObservation, Trial, expecting_a_change, open_anew, reload, see, vocabulary as says,
+};
+use crate::explore::crawl::{address_of, is_safe_to_follow, origin_of, route_of};
 
 /// On how many pages a thing is sought before it is called lost, and on how many if nothing says that it must show.
 const SWEEP: (usize, usize) = (45, 3);
@@ -21,7 +23,7 @@ struct Sent {
     sending: Line,
     filling: Filling,
     filled: Survey,
-    sight: Sight,
+    observation: StepObservation,
     title: String,
     button: String,
     /// Whether what it makes must show somewhere.
@@ -60,10 +62,10 @@ impl Stage<'_> {
                 || is_about && !names_another && says::creates(&form.context()))
     }
 
-    pub(super) async fn try_form(&self, scout: &mut impl Scout, way: &Way, signature: &str) -> Trial {
+    pub(super) async fn try_form(&self, driver: &mut impl PageDriver, way: &Way, signature: &str) -> Trial {
         let (mut tried, mut outcome) = (Vec::new(), Err("there is nothing to fill in".to_owned()));
         for effort in [Effort::Least, Effort::Most] {
-            let page = self.arrive(scout, way).await?.page;
+            let page = self.arrive(driver, way).await?.page;
             let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
             let form = way.meets(form);
             let fill = |effort| form.filling(effort, 0, self.literal.upload());
@@ -72,9 +74,9 @@ impl Stage<'_> {
             }
             tried = fill(effort).steps;
             let is_last = tried == fill(Effort::Most).steps;
-            let sent = self.send(scout, way, form, effort).await;
+            let sent = self.send(driver, way, form, effort).await;
             outcome = match sent {
-                Ok(sent) => self.judge(scout, way, sent, is_last).await,
+                Ok(sent) => self.judge(driver, way, sent, is_last).await,
                 Err(why) => Err(why),
             };
             if is_last || outcome.as_ref().map_or_else(|why| why.starts_with("left alone"), |_| true) {
@@ -87,7 +89,7 @@ impl Stage<'_> {
     /// Fills and sends `form`, and those that follow it in a wizard.
     async fn send(
         &self,
-        scout: &mut impl Scout,
+        driver: &mut impl PageDriver,
         way: &Way,
         form: FormView<'_>,
         effort: Effort,
@@ -101,20 +103,20 @@ impl Stage<'_> {
             form.objection(self.ground.allowed).map_or(Ok(()), Err)?;
             let (filling, sending) =
                 (form.filling(effort, series, self.literal.upload()), form.sending().ok_or("nothing sends it")?);
-            let filled = scout.take(&filling.steps).await;
+            let filled = driver.take(&filling.steps).await;
             filled.go_on()?;
-            let sight = scout.take(std::slice::from_ref(&sending)).await;
-            if sight.fault().is_none() {
-                sight.go_on()?;
+            let observation = driver.take(std::slice::from_ref(&sending)).await;
+            if observation.fault().is_none() {
+                observation.go_on()?;
             }
             steps.extend(filling.steps);
             all.markers.extend(filling.markers);
             all.address = all.address.or(filling.address);
             let is_next = |other: &FormView<'_>| forms_of(&page).all(|old| old.signature() != other.signature());
-            let next = forms_of(&sight.page).find(is_next).map(|next| next.signature());
-            if let Some(next) = next.filter(|_| says::goes_on(form.button()) && sight.fault().is_none()) {
+            let next = forms_of(&observation.page).find(is_next).map(|next| next.signature());
+            if let Some(next) = next.filter(|_| says::goes_on(form.button()) && observation.fault().is_none()) {
                 steps.push(sending);
-                (signature, page) = (next, sight.page);
+                (signature, page) = (next, observation.page);
                 continue;
             }
             let button = form.button().to_owned();
@@ -124,14 +126,14 @@ impl Stage<'_> {
             let must_show =
                 !all.markers.is_empty() && (is_alike && is_listed || is_kept && !self.literal.is_one_way(&context));
             let (title, filled) = (form.title().to_owned(), filled.page);
-            return Ok(Sent { steps, sending, filling: all, filled, sight, title, button, must_show, is_alike });
+            return Ok(Sent { steps, sending, filling: all, filled, observation, title, button, must_show, is_alike });
         }
         Err("it has too many pages".to_owned())
     }
 
     /// Nothing is held against the site until `is_last`: an empty field may have been the reason.
-    async fn judge(&self, scout: &mut impl Scout, way: &Way, sent: Sent, is_last: bool) -> Trial {
-        let Sent { sight, filled, title, filling, .. } = &sent;
+    async fn judge(&self, driver: &mut impl PageDriver, way: &Way, sent: Sent, is_last: bool) -> Trial {
+        let Sent { observation, filled, title, filling, .. } = &sent;
         let name = format!("\"{title}\" {}", way.place);
         let flow = |goal: &str, checks: &[Line]| {
             let steps = [&sent.steps[..], std::slice::from_ref(&sent.sending), checks].concat();
@@ -144,16 +146,18 @@ impl Stage<'_> {
         let home = self.literal.item.as_ref().and_then(|item| item.places.first()).filter(|_| sent.is_alike);
         let back = home.map_or_else(|| vec![reload()], |(address, _)| open_anew(address));
         let must_show: Vec<_> = first.map(|marker| [back, vec![see(marker)]].concat()).unwrap_or_default();
-        if sight.fault().is_some() {
-            return Ok(flow("is taken without an error", &[]).erring(sight));
+        if observation.fault().is_some() {
+            return Ok(flow("is taken without an error", &[]).erring(observation));
         }
-        if let Some(dead_end) = sight.dead_end().filter(|_| sent.must_show && is_last && sight.alerts.is_empty()) {
+        if let Some(dead_end) =
+            observation.dead_end().filter(|_| sent.must_show && is_last && observation.alerts.is_empty())
+        {
             return Ok(Proposal { writes: true, ..flow(goal, &must_show).suspecting(dead_end) });
         }
-        if sight.is_still(filled) {
+        if observation.is_still(filled) {
             // A list that was not understood, or a field that was not filled, may be what it waits for.
             if let Some(why) =
-                sight.refusal(filled).or((!is_last || sent.button.is_empty()).then(|| "nothing happened".into()))
+                observation.refusal(filled).or((!is_last || sent.button.is_empty()).then(|| "nothing happened".into()))
             {
                 return Err(why);
             }
@@ -162,24 +166,24 @@ impl Stage<'_> {
             return Ok(proposal);
         }
 
-        let shown = filling.markers.iter().find(|marker| sight.shows(scout, marker));
-        let refusal = sight.refusal(filled);
-        let is_turned_down = sight.requests.iter().any(|request| request.is_write() && request.status >= 400);
+        let shown = filling.markers.iter().find(|marker| observation.shows(driver, marker));
+        let refusal = observation.refusal(filled);
+        let is_turned_down = observation.requests.iter().any(|request| request.is_write() && request.status >= 400);
         // A refusal may quote the input, so the form must be rid of it too.
-        let mut inputs = sight.page.controls.iter().filter_map(|control| control.input.as_ref());
+        let mut inputs = observation.page.controls.iter().filter_map(|control| control.input.as_ref());
         let still_holds =
-            inputs.any(|input| filling.markers.iter().any(|marker| mentions(&input.value, &scout.render(marker))));
+            inputs.any(|input| filling.markers.iter().any(|marker| mentions(&input.value, &driver.render(marker))));
         if let Some(why) = refusal.as_ref().filter(|_| is_turned_down || still_holds) {
             return Err(format!("its input was turned down: {why}"));
         }
-        let (now, write): (Vec<_>, _) = (shown.map(|marker| see(marker)).into_iter().collect(), sight.write());
-        if let Some(proposal) = self.mail(scout, &sent, |goal, checks| flow(goal, checks)).await {
+        let (now, write): (Vec<_>, _) = (shown.map(|marker| see(marker)).into_iter().collect(), observation.write());
+        if let Some(proposal) = self.mail(driver, &sent, |goal, checks| flow(goal, checks)).await {
             return Ok(proposal.causing(write));
         }
-        if write.is_none() && shown.is_some_and(|marker| sight.page.url.contains(&scout.render(marker))) {
+        if write.is_none() && shown.is_some_and(|marker| observation.page.url.contains(&driver.render(marker))) {
             return Ok(flow("answers with what was entered", &now).guessed());
         }
-        let found = self.seek(scout, way, &sent, is_last).await;
+        let found = self.seek(driver, way, &sent, is_last).await;
         if let Found::By { checks, is_here } = found {
             let proposal = Proposal { writes: true, ..flow(goal, &[now, checks].concat()).causing(write) };
             return Ok(if is_here || sent.is_alike { proposal } else { proposal.guessed() });
@@ -187,8 +191,13 @@ impl Stage<'_> {
         if let Some(why) = refusal {
             return Err(format!("its input was turned down: {why}"));
         }
-        let told = format!("{} {} {}", sight.news(filled), sight.alerts.join(" "), sight.page.headings.join(" "));
-        let awaits_more = sight.page.controls.iter().any(|control| {
+        let told = format!(
+            "{} {} {}",
+            observation.news(filled),
+            observation.alerts.join(" "),
+            observation.page.headings.join(" ")
+        );
+        let awaits_more = observation.page.controls.iter().any(|control| {
             control.role == Role::Button
                 && says::confirms(&control.name)
                 && filled.controls.iter().all(|old| old.name != control.name)
@@ -198,7 +207,7 @@ impl Stage<'_> {
             let usual = self.literal.item.as_ref().map(|item| format!("{} {}", item.landing.text, item.shown));
             // What showed at first was taken, whatever else the page says.
             if let Some(remark) =
-                sight.remark(filled, &usual.unwrap_or_default()).filter(|_| shown.is_none() || still_holds)
+                observation.remark(filled, &usual.unwrap_or_default()).filter(|_| shown.is_none() || still_holds)
             {
                 return Err(remark);
             }
@@ -206,7 +215,7 @@ impl Stage<'_> {
             let proposal = Proposal { writes: true, ..flow(goal, &must_show).causing(write).suspecting(lost) };
             return if is_last { Ok(proposal) } else { Err("what was entered does not show".to_owned()) };
         }
-        let checks: Vec<_> = now.into_iter().chain(sight.message(filled).map(see)).take(1).collect();
+        let checks: Vec<_> = now.into_iter().chain(observation.message(filled).map(see)).take(1).collect();
         if checks.is_empty() && write.is_none() {
             return Err("it has no effect that could be checked".to_owned());
         }
@@ -216,13 +225,16 @@ impl Stage<'_> {
     /// The flow of a form that sends mail to the address that it was given.
     async fn mail(
         &self,
-        scout: &mut impl Scout,
+        driver: &mut impl PageDriver,
         sent: &Sent,
         flow: impl Fn(&str, &[Line]) -> Proposal,
     ) -> Option<Proposal> {
         let address = sent.filling.address.as_deref().filter(|_| self.ground.has_mailbox)?;
-        let is_promised =
-            says::promises_mail(&format!("{} {}", sent.sight.news(&sent.filled), sent.sight.alerts.join(" ")));
+        let is_promised = says::promises_mail(&format!(
+            "{} {}",
+            sent.observation.news(&sent.filled),
+            sent.observation.alerts.join(" ")
+        ));
         if !is_promised && !says::invites(&sent.button) {
             return None;
         }
@@ -230,7 +242,7 @@ impl Stage<'_> {
         let goal = "sends a mail to the address that was entered";
         // One step waits and follows, since a second step would wait for a second mail.
         let follow = wait.clone().with("follow", "all");
-        let followed = scout.take(std::slice::from_ref(&follow)).await;
+        let followed = driver.take(std::slice::from_ref(&follow)).await;
         if !followed.got_mail {
             // A site that resets passwords says "sent" for every address, so as not to tell which it knows.
             let missing =
@@ -241,14 +253,14 @@ impl Stage<'_> {
         Some(match followed.dead_end() {
             _ if followed.fault().is_some() => flow(goal_with_link, &[follow]).suspecting_fault_in(&followed),
             Some(dead_end) => flow(goal_with_link, &[follow]).suspecting(dead_end),
-            None if followed.halt.is_none() => flow(goal_with_link, &[follow]),
+            None if followed.failure.is_none() => flow(goal_with_link, &[follow]),
             None => flow(goal, &[wait]),
         })
     }
 
     /// Looks for what `sent` made.
-    async fn seek(&self, scout: &mut impl Scout, way: &Way, sent: &Sent, is_last: bool) -> Found {
-        let (markers, landing) = (&sent.filling.markers, &sent.sight.page);
+    async fn seek(&self, driver: &mut impl PageDriver, way: &Way, sent: &Sent, is_last: bool) -> Found {
+        let (markers, landing) = (&sent.filling.markers, &sent.observation.page);
         if markers.is_empty() {
             return Found::Nowhere;
         }
@@ -273,13 +285,13 @@ impl Stage<'_> {
             [vec![Line::new("wait").with("duration", "2s")], open_anew(&address_of(&landing.url, base))].concat();
         let ways = [vec![reload()]].into_iter().chain(elsewhere).chain((sent.must_show && is_last).then_some(late));
         for (index, steps) in ways.collect::<Vec<_>>().into_iter().enumerate() {
-            let sight = scout.take(&steps).await;
-            if let Some(marker) = markers.iter().find(|marker| sight.shows(scout, marker)) {
+            let observation = driver.take(&steps).await;
+            if let Some(marker) = markers.iter().find(|marker| observation.shows(driver, marker)) {
                 return Found::By { checks: [steps, vec![see(marker)]].concat(), is_here: index == 0 };
             }
             // Only the list of its kind: some other list of a large site always has more pages.
-            let is_its_list = index == 0 || says::is_about(&route_of(&sight.page.url), &topics);
-            if sent.must_show && is_its_list && may_come_later(scout, &sight.page, &markers[0]).await {
+            let is_its_list = index == 0 || says::is_about(&route_of(&observation.page.url), &topics);
+            if sent.must_show && is_its_list && may_come_later(driver, &observation.page, &markers[0]).await {
                 return Found::OnALaterPage;
             }
         }

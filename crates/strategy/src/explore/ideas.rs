@@ -2,14 +2,16 @@
 
 use serde_json::{Map, Value as Json, json};
 use uiproof_core::flow::Line;
-use uiproof_core::rule::Rule;
-use uiproof_core::survey::{Control, Page, Region, Role, Survey};
+use uiproof_core::observation::survey::{Control, Page, Region, Role, Survey};
+use uiproof_core::result::rule::Rule;
 
 use super::buttons::{lone_buttons, objection};
 use super::places::link_to;
 use super::values::{FormView, forms_of};
-use super::{Ground, Literal, Outcome, Proposal, Scout, Sight, open, open_anew, reload, vocabulary as says};
-use crate::crawl::route_of;
+use super::{
+    Ground, Literal, Outcome, PageDriver, Proposal, StepObservation, open, open_anew, reload, vocabulary as says,
+};
+use crate::explore::crawl::route_of;
 
 /// How many clicks an idea may lie behind.
 const MAX_CLICKS: usize = 2;
@@ -134,10 +136,10 @@ impl<'a> Stage<'a> {
         keys
     }
 
-    pub async fn arrive(&self, scout: &mut impl Scout, way: &Way) -> Result<Sight, String> {
-        scout.restart(&self.keys(way.is_own), true).await;
-        let sight = scout.take(&way.steps()).await;
-        sight.go_on().map(|()| sight)
+    pub async fn arrive(&self, driver: &mut impl PageDriver, way: &Way) -> Result<StepObservation, String> {
+        driver.restart(&self.keys(way.is_own), true).await;
+        let observation = driver.take(&way.steps()).await;
+        observation.go_on().map(|()| observation)
     }
 
     /// The pages that can be worked on. Where flows have an item of their own, they leave those of others alone.
@@ -240,24 +242,24 @@ impl<'a> Stage<'a> {
 }
 
 /// Tries `idea` on the live site.
-pub async fn rehearse(scout: &mut impl Scout, ground: Ground<'_>, literal: &Literal, idea: &Idea) -> Outcome {
+pub async fn rehearse(driver: &mut impl PageDriver, ground: Ground<'_>, literal: &Literal, idea: &Idea) -> Outcome {
     let (stage, way, mut leads) = (Stage { ground, literal }, &idea.way, Vec::new());
     let trial = match (&idea.objection, &idea.subject) {
         (Some(objection), _) => Err(objection.clone()),
-        (_, Subject::WayIn { enter }) => stage.try_way_in(scout, way, enter.as_ref()).await,
-        (_, Subject::Form(signature)) => stage.try_form(scout, way, signature).await,
-        (_, Subject::Setting(signature)) => stage.try_setting(scout, way, signature).await,
-        (_, Subject::Search { signature, must_find }) => stage.try_search(scout, way, signature, *must_find).await,
-        (_, Subject::Button(button)) => stage.try_button(scout, way, button, &mut leads).await,
-        (_, Subject::Tick(checkbox)) => stage.try_tick(scout, way, checkbox).await,
-        (_, Subject::BrokenLink(link)) => stage.try_broken_link(scout, way, link).await,
-        (_, Subject::BrokenPage(address)) => stage.try_page(scout, address).await,
+        (_, Subject::WayIn { enter }) => stage.try_way_in(driver, way, enter.as_ref()).await,
+        (_, Subject::Form(signature)) => stage.try_form(driver, way, signature).await,
+        (_, Subject::Setting(signature)) => stage.try_setting(driver, way, signature).await,
+        (_, Subject::Search { signature, must_find }) => stage.try_search(driver, way, signature, *must_find).await,
+        (_, Subject::Button(button)) => stage.try_button(driver, way, button, &mut leads).await,
+        (_, Subject::Tick(checkbox)) => stage.try_tick(driver, way, checkbox).await,
+        (_, Subject::BrokenLink(link)) => stage.try_broken_link(driver, way, link).await,
+        (_, Subject::BrokenPage(address)) => stage.try_page(driver, address).await,
         (_, Subject::Reload) => stage.reload_flow(),
         (_, Subject::Place(address)) => stage.place_flow(address),
-        (_, Subject::Detail) => stage.try_detail(scout, way).await,
-        (_, Subject::OwnPage) => stage.arrive(scout, way).await.and_then(|sight| {
-            let shown = literal.item.as_ref().map(|item| scout.render(&item.text)).unwrap_or_default();
-            leads = stage.own_ideas(way, &sight.page, &shown);
+        (_, Subject::Detail) => stage.try_detail(driver, way).await,
+        (_, Subject::OwnPage) => stage.arrive(driver, way).await.and_then(|observation| {
+            let shown = literal.item.as_ref().map(|item| driver.render(&item.text)).unwrap_or_default();
+            leads = stage.own_ideas(way, &observation.page, &shown);
             Err("it only opens something".to_owned())
         }),
     };

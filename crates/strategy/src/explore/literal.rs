@@ -1,17 +1,19 @@
 //! Learns what the literal flow does, and makes the data that it creates unique to each run.
 
 use serde_json::{Map, Value as Json, json};
-use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Line, Script};
-use uiproof_core::survey::{Page, Role, Survey};
+use uiproof_core::observation::survey::{Page, Role, Survey};
+use uiproof_core::result::finding::Finding;
 use uiproof_core::text::{mentions, normalize};
 use uiproof_judge::consensus::{self, Standing};
 
 use super::paging::may_come_later;
 use super::values::{FormView, forms_of};
-use super::{Exchange, Ground, Proposal, Scout, Sight, act, open, open_anew, reload, vocabulary as says};
-use crate::caution::Risk;
-use crate::crawl::{address_of, route_of};
+use super::{
+    Exchange, Ground, PageDriver, Proposal, StepObservation, act, open, open_anew, reload, vocabulary as says,
+};
+use crate::explore::caution::Risk;
+use crate::explore::crawl::{address_of, route_of};
 use crate::pattern;
 
 /// The word that is added to what the flow creates.
@@ -28,7 +30,7 @@ pub struct Literal {
     /// Why the explorers cannot build on it, if they cannot.
     pub obstacle: Option<String>,
     /// Why it did not hold as it is written.
-    pub halt: Option<Finding>,
+    pub failure: Option<Finding>,
     /// What it names, and what the objectives do.
     pub(super) topics: Vec<String>,
     pub(super) form: Option<MainForm>,
@@ -88,34 +90,35 @@ struct Entry {
 struct Run {
     entries: Vec<Entry>,
     writes: Vec<Exchange>,
-    last: Sight,
+    last: StepObservation,
     error: Option<String>,
     refusal: Option<String>,
 }
 
 impl Run {
     fn held(&self) -> bool {
-        self.last.halt.is_none() && self.error.is_none()
+        self.last.failure.is_none() && self.error.is_none()
     }
 }
 
-async fn run(scout: &mut impl Scout, script: &Script) -> Run {
-    scout.restart(&script.keys, false).await;
+async fn run(driver: &mut impl PageDriver, script: &Script) -> Run {
+    driver.restart(&script.keys, false).await;
     let (mut run, mut index, mut filled) = (Run::default(), 0, Survey::default());
     let types = |line: &Line| line.is(&["fill", "type"]);
     for batch in script.steps.chunk_by(|a, b| !types(a) && !types(b)) {
-        let sight = scout.take(batch).await;
+        let observation = driver.take(batch).await;
         if types(&batch[0]) {
-            let typed = normalize(&scout.render(batch[0].text("value")));
-            run.entries.push(entry(index, &typed, &run.last.page, &sight.page, run.entries.last()));
-            filled = sight.page.clone();
+            let typed = normalize(&driver.render(batch[0].text("value")));
+            run.entries.push(entry(index, &typed, &run.last.page, &observation.page, run.entries.last()));
+            filled = observation.page.clone();
         } else if !run.entries.is_empty() {
-            run.refusal = sight.refusal(&filled).filter(|_| sight.halt.is_some());
+            run.refusal = observation.refusal(&filled).filter(|_| observation.failure.is_some());
         }
         let is_login = filled.has_login_form;
-        run.writes.extend(sight.write().filter(|_| !is_login).cloned());
-        (run.error, run.last, index) = (run.error.or(sight.errors.first().cloned()), sight, index + batch.len());
-        if run.last.halt.is_some() {
+        run.writes.extend(observation.write().filter(|_| !is_login).cloned());
+        (run.error, run.last, index) =
+            (run.error.or(observation.errors.first().cloned()), observation, index + batch.len());
+        if run.last.failure.is_some() {
             break;
         }
     }
@@ -180,22 +183,22 @@ fn replace_in(value: &mut Json, key: &str, old: &str, new: &str) {
 }
 
 /// `script` with [`TAG`] added to the name that each form gets. Gives the index of the last such step too.
-fn tagged(script: &Script, first: &Run, scout: &impl Scout) -> Option<(Script, usize)> {
+fn tagged(script: &Script, first: &Run, driver: &impl PageDriver) -> Option<(Script, usize)> {
     let (mut script, mut last) = (script.clone(), None);
     let form_of = |entry: &Entry| entry.form.as_ref().map(|form| form.first_step);
     for entries in first.entries.chunk_by(|a, b| form_of(a) == form_of(b)) {
         let is_checked = |entry: &&Entry| {
-            let typed = scout.render(script.steps[entry.step].text("value"));
-            script.steps[entry.step + 1..].iter().any(|later| mentions(&scout.render(later.text("expected")), &typed))
+            let typed = driver.render(script.steps[entry.step].text("value"));
+            script.steps[entry.step + 1..].iter().any(|later| mentions(&driver.render(later.text("expected")), &typed))
         };
         let names = || entries.iter().filter(|entry| entry.is_name && entry.room > 11);
         let Some(entry) = names().filter(is_checked).min_by_key(|entry| entry.is_long).or(names().next()) else {
             continue;
         };
         let old = script.steps[entry.step].text("value").to_owned();
-        let typed = scout.render(&old);
+        let typed = driver.render(&old);
         last = Some(entry.step);
-        if typed.contains(&scout.render("{session_id}")) || old.contains("${") {
+        if typed.contains(&driver.render("{session_id}")) || old.contains("${") {
             continue;
         }
         let new = format!("{old}{}{TAG}", if typed.contains(' ') { ' ' } else { '-' });
@@ -208,12 +211,12 @@ fn tagged(script: &Script, first: &Run, scout: &impl Scout) -> Option<(Script, u
 }
 
 /// Rehearses `script` as it is written, and then with data of its own. `standing` says who wrote it.
-pub async fn study(scout: &mut impl Scout, ground: Ground<'_>, script: &Script, standing: Standing) -> Literal {
-    let first = run(scout, script).await;
+pub async fn study(driver: &mut impl PageDriver, ground: Ground<'_>, script: &Script, standing: Standing) -> Literal {
+    let first = run(driver, script).await;
     let mut literal = Literal { topics: ground.topics.to_vec(), ..Literal::default() };
     literal.proposal = Proposal { flow: script.clone(), standing, ..Proposal::default() };
     (literal.proposal.failed_rehearsal, literal.proposal.suspicion) = (first.error.is_some(), first.error.clone());
-    literal.halt = first.last.halt.clone();
+    literal.failure = first.last.failure.clone();
     literal.form = first.entries.iter().rev().find_map(|entry| entry.form.clone());
     let button = literal.form.as_ref().map_or("", |form| &form.button).to_owned();
     literal.topics.extend(says::topics(&button));
@@ -225,19 +228,20 @@ pub async fn study(scout: &mut impl Scout, ground: Ground<'_>, script: &Script, 
         || says::creates(&button)
         || says::saves(&button)
         || first.refusal.is_some();
-    let variant = tagged(script, &first, scout).filter(|_| stores);
+    let variant = tagged(script, &first, driver).filter(|_| stores);
     let second = match &variant {
-        Some((variant, _)) if variant != script => Some(run(scout, variant).await),
+        Some((variant, _)) if variant != script => Some(run(driver, variant).await),
         _ => None,
     };
     let last = second.as_ref().unwrap_or(&first);
     let unique = variant.filter(|(variant, step)| {
         // The text as written may have been on the page from an earlier run. But a site may also cut a long one short.
-        let (written, halt) = (scout.render(script.steps[*step].text("value")), last.last.halt.as_ref());
+        let (written, failure) = (driver.render(script.steps[*step].text("value")), last.last.failure.as_ref());
         let is_cut =
             [" u", "-u", "…", "...", " …"].iter().any(|end| mentions(&last.last.page.text, &format!("{written}{end}")));
-        let missed = halt.filter(|halt| consensus::is_miss(halt.rule)).and_then(|halt| halt.expected.as_ref());
-        let is_lost = missed.is_some_and(|missed| missed.contains(&scout.render(variant.steps[*step].text("value"))));
+        let missed =
+            failure.filter(|failure| consensus::is_miss(failure.rule)).and_then(|failure| failure.expected.as_ref());
+        let is_lost = missed.is_some_and(|missed| missed.contains(&driver.render(variant.steps[*step].text("value"))));
         last.held() || first.held() && (last.error.is_some() || is_lost && last.refusal.is_none() && !is_cut)
     });
     let proposal = &mut literal.proposal;
@@ -262,9 +266,9 @@ pub async fn study(scout: &mut impl Scout, ground: Ground<'_>, script: &Script, 
     };
     if let Some((variant, step)) = unique.filter(|_| literal.obstacle.is_none()) {
         let text = variant.steps[step].text("value").to_owned();
-        let item = find_item(scout, ground, &literal, text, last).await;
+        let item = find_item(driver, ground, &literal, text, last).await;
         // A page that shows only the latest one would have the executors take it from each other.
-        let stem = scout.render(script.steps[step].text("value")).to_lowercase();
+        let stem = driver.render(script.steps[step].text("value")).to_lowercase();
         let lists_both = |(_, page): &(String, Survey)| page.text.to_lowercase().matches(&stem).count() > 1;
         let has_own_page = route_of(&item.landing.url).contains(":id");
         literal.proposal.runs_alone |= second.is_some() && !has_own_page && !item.places.iter().any(lists_both);
@@ -273,20 +277,26 @@ pub async fn study(scout: &mut impl Scout, ground: Ground<'_>, script: &Script, 
     literal
 }
 
-async fn find_item(scout: &mut impl Scout, ground: Ground<'_>, literal: &Literal, text: String, run: &Run) -> Item {
+async fn find_item(
+    driver: &mut impl PageDriver,
+    ground: Ground<'_>,
+    literal: &Literal,
+    text: String,
+    run: &Run,
+) -> Item {
     let word = if text.contains(TAG) { TAG } else { "{session_id}" }.to_owned();
-    let (landing, shown, write) = (run.last.page.clone(), scout.render(&text), run.writes.last().cloned());
-    let reloaded = scout.take(&[reload()]).await;
-    let survives_reload = reloaded.shows(scout, &text);
-    let is_paged_away = !survives_reload && may_come_later(scout, &reloaded.page, &text).await;
+    let (landing, shown, write) = (run.last.page.clone(), driver.render(&text), run.writes.last().cloned());
+    let reloaded = driver.take(&[reload()]).await;
+    let survives_reload = reloaded.shows(driver, &text);
+    let is_paged_away = !survives_reload && may_come_later(driver, &reloaded.page, &text).await;
     let mut places = Vec::new();
     for (count, page) in literal.likely_lists(ground, &landing).into_iter().enumerate() {
         if count >= if places.is_empty() && !survives_reload { SWEEP.1 } else { SWEEP.0 } {
             break;
         }
-        let sight = scout.take(&open_anew(&page.address)).await;
-        if sight.shows(scout, &text) && (sight.page.url != landing.url || !page.route.contains(":id")) {
-            places.push((page.address.clone(), sight.page));
+        let observation = driver.take(&open_anew(&page.address)).await;
+        if observation.shows(driver, &text) && (observation.page.url != landing.url || !page.route.contains(":id")) {
+            places.push((page.address.clone(), observation.page));
         }
     }
     Item { text, word, landing, shown, survives_reload, is_paged_away, places, write }

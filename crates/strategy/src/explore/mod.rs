@@ -1,31 +1,35 @@
 //! Finds the flows next to the one that a user has given.
 //!
 //! [`study`] learns what the literal flow does. From that and the site map, each [`Explorer`] has [`Idea`]s. An idea
-//! is only a guess, so [`rehearse`] tries it through a [`Scout`], and what the site does decides what the flow will
+//! is only a guess, so [`rehearse`] tries it through a [`PageDriver`], and what the site does decides what the flow will
 //! check. [`distill`] merges the [`Proposal`]s. Nothing here drives a browser: the caller brings the scout.
 
 mod angles;
+pub mod brief;
 mod buttons;
+pub mod caution;
+pub mod crawl;
 mod dictated;
 mod distill;
 mod forms;
 #[cfg(test)]
-mod guards;
+mod guard_tests;
 mod ideas;
+pub mod intuition;
 mod literal;
+mod page_driver;
 mod paging;
 mod places;
-#[cfg(test)]
-mod rehearsals;
 mod settings;
-mod sight;
+#[cfg(test)]
+mod tests;
 mod values;
 mod vocabulary;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::{Line, Script};
-use uiproof_core::survey::{Control, Page, SiteMap};
+use uiproof_core::observation::survey::{Control, Page, SiteMap};
 use uiproof_judge::consensus::Standing;
 
 pub use angles::Explorer;
@@ -33,12 +37,12 @@ pub use dictated::{Dictation, Order, outline};
 pub use distill::{Distilled, Proposer, distill};
 pub use ideas::{Idea, rehearse};
 pub use literal::{Literal, login_steps, sign_in_prefix, study};
+pub use page_driver::{Exchange, PageDriver, StepObservation};
 pub use paging::is_paged_away;
-pub use sight::{Exchange, Scout, Sight};
 pub use vocabulary::topics;
 
-use crate::caution::Risk;
-use crate::crawl::route_of;
+use crate::explore::caution::Risk;
+use crate::explore::crawl::route_of;
 
 /// What every explorer knows.
 #[derive(Debug, Clone, Copy)]
@@ -127,19 +131,22 @@ impl Proposal {
         Self { suspicion: Some(suspicion), raised_an_alert: false, ..self }
     }
 
-    fn suspecting_fault_in(self, sight: &Sight) -> Self {
-        let suspicion = sight.fault();
-        Self { raised_an_alert: suspicion.is_some() && sight.error().is_none(), suspicion, ..self }
+    fn suspecting_fault_in(self, observation: &StepObservation) -> Self {
+        let suspicion = observation.fault();
+        Self { raised_an_alert: suspicion.is_some() && observation.error().is_none(), suspicion, ..self }
     }
 
-    /// Notes the error that `sight` shows.
-    fn erring(mut self, sight: &Sight) -> Self {
+    /// Notes the error that `observation` shows.
+    fn erring(mut self, observation: &StepObservation) -> Self {
         // A 405 to a script breaks no rule, so the flow must ask for a better answer.
-        if let Some(unserved) = sight.unserved().filter(|_| sight.errors.is_empty() && sight.page.status != Some(405)) {
+        if let Some(unserved) =
+            observation.unserved().filter(|_| observation.errors.is_empty() && observation.page.status != Some(405))
+        {
             self.require(&Exchange { status: 200, ..unserved.clone() });
         }
-        let (failed_rehearsal, writes) = (!sight.errors.is_empty(), sight.requests.iter().any(Exchange::is_write));
-        Self { failed_rehearsal, writes: writes || self.writes, ..self.suspecting_fault_in(sight) }
+        let (failed_rehearsal, writes) =
+            (!observation.errors.is_empty(), observation.requests.iter().any(Exchange::is_write));
+        Self { failed_rehearsal, writes: writes || self.writes, ..self.suspecting_fault_in(observation) }
     }
 
     fn guessed(self) -> Self {

@@ -1,9 +1,9 @@
 //! Lists that come a page at a time. What is missing from their first page is not lost.
 
-use uiproof_core::survey::{Control, Role, Survey};
+use uiproof_core::observation::survey::{Control, Role, Survey};
 
-use super::{Proposal, Scout, act, vocabulary as says};
-use crate::crawl::{is_safe_to_follow, route_of};
+use super::{PageDriver, Proposal, act, vocabulary as says};
+use crate::explore::crawl::{is_safe_to_follow, route_of};
 
 const MAX_PAGES: usize = 8;
 
@@ -25,34 +25,36 @@ fn pager(page: &Survey) -> Option<&Control> {
 }
 
 /// Pages on from `page`, where the scout stands. Tells whether `text` shows, or may on a page that was not reached.
-pub(super) async fn may_come_later(scout: &mut impl Scout, page: &Survey, text: &str) -> bool {
+pub(super) async fn may_come_later(driver: &mut impl PageDriver, page: &Survey, text: &str) -> bool {
     let mut page = page.clone();
     for _ in 0..MAX_PAGES {
         let Some(pager) = pager(&page) else { return false };
-        let sight = scout.take(&[act("click", pager)]).await;
+        let observation = driver.take(&[act("click", pager)]).await;
         // Without a "Next", there is no telling where the numbers end.
-        if sight.shows(scout, text) || pager.name == "2" {
+        if observation.shows(driver, text) || pager.name == "2" {
             return true;
         }
-        if sight.go_on().is_err() || sight.page.text == page.text {
+        if observation.go_on().is_err() || observation.page.text == page.text {
             return false;
         }
-        page = sight.page;
+        page = observation.page;
     }
     true
 }
 
 /// Whether the check of a flow's own item at `step`, from 1, fails because the list has grown since the rehearsal.
-pub async fn is_paged_away(scout: &mut impl Scout, proposal: &Proposal, step: usize) -> bool {
+pub async fn is_paged_away(driver: &mut impl PageDriver, proposal: &Proposal, step: usize) -> bool {
     let Some((check, before)) = proposal.flow.steps.get(..step).and_then(<[_]>::split_last) else { return false };
     let text = check.text("expected");
     // A rehearsal that suspects a loss has paged through the list already.
     if proposal.suspicion.is_some() || !check.is(&["assert_text"]) || !text.contains("{session_id}") {
         return false;
     }
-    scout.restart(&proposal.flow.keys, false).await;
-    let sight = scout.take(before).await;
-    sight.go_on().is_ok() && !sight.shows(scout, text) && may_come_later(scout, &sight.page, text).await
+    driver.restart(&proposal.flow.keys, false).await;
+    let observation = driver.take(before).await;
+    observation.go_on().is_ok()
+        && !observation.shows(driver, text)
+        && may_come_later(driver, &observation.page, text).await
 }
 
 #[cfg(test)]

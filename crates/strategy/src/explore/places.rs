@@ -1,15 +1,15 @@
 //! Rehearses the places where the literal flow's item should show, and the other ways to its form.
 
 use uiproof_core::flow::Line;
-use uiproof_core::survey::{Control, Survey};
+use uiproof_core::observation::survey::{Control, Survey};
 use uiproof_core::text::mentions;
 use uiproof_judge::consensus;
 
 use super::ideas::{Stage, Way};
 use super::literal::Item;
 use super::values::forms_of;
-use super::{Proposal, Scout, Sight, Trial, act, open_anew, reload, see, vocabulary as says};
-use crate::crawl::{origin_of, route_of};
+use super::{PageDriver, Proposal, StepObservation, Trial, act, open_anew, reload, see, vocabulary as says};
+use crate::explore::crawl::{origin_of, route_of};
 
 /// How often a search is asked again, since an index may lag, and how long it is given each time.
 const LAG: (usize, &str) = (3, "2s");
@@ -23,7 +23,7 @@ pub(super) fn link_to<'s>(page: &'s Survey, shown: &str) -> Option<&'s Control> 
             && link
                 .href
                 .as_ref()
-                .is_some_and(|href| crate::crawl::is_safe_to_follow(href, "", &link.hints, &link.classes))
+                .is_some_and(|href| crate::explore::crawl::is_safe_to_follow(href, "", &link.hints, &link.classes))
     })
 }
 
@@ -69,36 +69,37 @@ impl Stage<'_> {
         Ok(if item.places.first().is_some_and(|(first, _)| first == address) { proposal } else { proposal.guessed() })
     }
 
-    pub(super) async fn try_detail(&self, scout: &mut impl Scout, way: &Way) -> Trial {
+    pub(super) async fn try_detail(&self, driver: &mut impl PageDriver, way: &Way) -> Trial {
         let item = self.item()?;
-        let list = self.arrive(scout, way).await?.page;
-        let link = link_to(&list, &scout.render(&item.text)).ok_or("the item is no link")?;
+        let list = self.arrive(driver, way).await?.page;
+        let link = link_to(&list, &driver.render(&item.text)).ok_or("the item is no link")?;
         let click = Line::new("click").with("target", item.text.as_str());
-        let mut sight = scout.take(std::slice::from_ref(&click)).await;
+        let mut observation = driver.take(std::slice::from_ref(&click)).await;
         let steps = [way.then.clone(), vec![click, reload(), see(&item.text)]].concat();
         let proposal =
             self.after_creating(format!("The new item opens from its link {}", way.place), "the item opens", steps);
-        if sight.fault().is_some() {
-            return Ok(proposal.erring(&sight));
+        if observation.fault().is_some() {
+            return Ok(proposal.erring(&observation));
         }
-        sight.go_on()?;
-        if sight.page.url == list.url || sight.left_page || link.href.is_none() {
+        observation.go_on()?;
+        if observation.page.url == list.url || observation.left_page || link.href.is_none() {
             return Err("its link leads to no page of its own".to_owned());
         }
         let is_in_field = |page: &Survey| {
             let mut inputs = page.controls.iter().filter_map(|control| control.input.as_ref());
-            inputs.any(|input| mentions(&input.value, &scout.render(&item.text)))
+            inputs.any(|input| mentions(&input.value, &driver.render(&item.text)))
         };
-        if is_in_field(&sight.page) && !sight.shows(scout, &item.text) {
+        if is_in_field(&observation.page) && !observation.shows(driver, &item.text) {
             return Err("its link leads to a form".to_owned());
         }
         let mut proposal = proposal;
-        if !sight.shows(scout, &item.text) {
-            let wrong = sight.dead_end().unwrap_or_else(|| "its link leads to a page that does not show it".to_owned());
+        if !observation.shows(driver, &item.text) {
+            let wrong =
+                observation.dead_end().unwrap_or_else(|| "its link leads to a page that does not show it".to_owned());
             return Ok(proposal.suspecting(wrong));
         }
-        sight = scout.take(&[reload()]).await;
-        if !sight.shows(scout, &item.text) {
+        observation = driver.take(&[reload()]).await;
+        if !observation.shows(driver, &item.text) {
             proposal.suspicion = Some("its page no longer shows it after a reload".to_owned());
         }
         Ok(proposal)
@@ -107,24 +108,24 @@ impl Stage<'_> {
     /// With `must_find`, this search is about the kind of thing that the literal flow makes.
     pub(super) async fn try_search(
         &self,
-        scout: &mut impl Scout,
+        driver: &mut impl PageDriver,
         way: &Way,
         signature: &str,
         must_find: bool,
     ) -> Trial {
-        let page = self.arrive(scout, way).await?.page;
+        let page = self.arrive(driver, way).await?.page;
         let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the search is gone")?;
         let (field, send) = form.search_field().zip(form.sending()).ok_or("it is no search")?;
         let ask = |query: &str| vec![act("fill", field).with("value", query), send.clone()];
         let query = self.item().map_or("test", |item| &item.word);
-        let mut sight = scout.take(&ask(query)).await;
+        let mut observation = driver.take(&ask(query)).await;
         let Some(item) = self.literal.item.as_ref().filter(|_| way.is_own) else {
             let name = format!("The search {}", way.place);
             let proposal = Proposal::new(name.clone(), format!("{name} answers"), [way.steps(), ask(query)].concat());
             let proposal = Proposal { outcome: "the search answers".to_owned(), ..proposal };
-            return sight
+            return observation
                 .fault()
-                .map(|_| proposal.erring(&sight))
+                .map(|_| proposal.erring(&observation))
                 .ok_or_else(|| "there is nothing to search for".to_owned());
         };
         let flow = |waits: usize| {
@@ -132,21 +133,21 @@ impl Stage<'_> {
             let steps = [waits, way.then.clone(), ask(query), vec![see(&item.text)]].concat();
             self.after_creating(format!("The search {} finds the new item", way.place), "the item is found", steps)
         };
-        if sight.fault().is_some() {
-            return Ok(flow(0).erring(&sight));
+        if observation.fault().is_some() {
+            return Ok(flow(0).erring(&observation));
         }
-        sight.go_on()?;
+        observation.go_on()?;
         let mut waits = 0;
-        while !sight.shows(scout, &item.text) && must_find && waits < LAG.0 {
+        while !observation.shows(driver, &item.text) && must_find && waits < LAG.0 {
             waits += 1;
-            sight = scout
+            observation = driver
                 .take(&[vec![Line::new("wait").with("duration", LAG.1)], way.then.clone(), ask(query)].concat())
                 .await;
         }
-        if sight.shows(scout, &item.text) {
+        if observation.shows(driver, &item.text) {
             // A list that ignores the query would show the item too.
-            let control = scout.take(&[way.then.clone(), ask("zq{session_id}qz")].concat()).await;
-            let filters = !control.shows(scout, &item.text);
+            let control = driver.take(&[way.then.clone(), ask("zq{session_id}qz")].concat()).await;
+            let filters = !control.shows(driver, &item.text);
             return filters.then(|| flow(waits).guessed()).ok_or_else(|| "it shows the item for any query".to_owned());
         }
         if !must_find {
@@ -154,29 +155,33 @@ impl Stage<'_> {
         }
         // Some searches know only whole titles, or their starts. A page may repeat the query, so that is counted off.
         let count = |page: &Survey, text: &str| page.text.to_lowercase().matches(&text.to_lowercase()).count();
-        let echoes = count(&sight.page, &scout.render(query));
-        let whole = scout.take(&[way.then.clone(), ask(&item.text)].concat()).await;
-        if whole.go_on().is_err() || count(&whole.page, &scout.render(&item.text)) > echoes {
+        let echoes = count(&observation.page, &driver.render(query));
+        let whole = driver.take(&[way.then.clone(), ask(&item.text)].concat()).await;
+        if whole.go_on().is_err() || count(&whole.page, &driver.render(&item.text)) > echoes {
             return Err("it finds only whole titles".to_owned());
         }
         Ok(flow(0)
             .suspecting(format!("the search {} does not find the new item, by a word or by its title", way.place)))
     }
 
-    /// Whether the steps behind `sight` made an item that the site took without a word, and that shows nowhere.
-    async fn is_lost(&self, scout: &mut impl Scout, sight: &Sight) -> bool {
+    /// Whether the steps behind `observation` made an item that the site took without a word, and that shows nowhere.
+    async fn is_lost(&self, driver: &mut impl PageDriver, observation: &StepObservation) -> bool {
         let Some(item) = self.literal.item.as_ref().filter(|item| !item.places.is_empty()) else { return false };
-        let missed =
-            sight.halt.as_ref().filter(|halt| consensus::is_miss(halt.rule)).and_then(|halt| halt.expected.as_ref());
+        let missed = observation
+            .failure
+            .as_ref()
+            .filter(|failure| consensus::is_miss(failure.rule))
+            .and_then(|failure| failure.expected.as_ref());
         let has_left_form =
-            self.literal.form.as_ref().is_some_and(|form| route_of(&form.url) != route_of(&sight.page.url));
-        let is_taken =
-            sight.write().is_some() && has_left_form && sight.alerts.iter().all(|alert| says::succeeds(alert));
-        if !is_taken || !missed.is_some_and(|missed| missed.contains(&scout.render(&item.text))) {
+            self.literal.form.as_ref().is_some_and(|form| route_of(&form.url) != route_of(&observation.page.url));
+        let is_taken = observation.write().is_some()
+            && has_left_form
+            && observation.alerts.iter().all(|alert| says::succeeds(alert));
+        if !is_taken || !missed.is_some_and(|missed| missed.contains(&driver.render(&item.text))) {
             return false;
         }
-        for page in self.literal.likely_lists(self.ground, &sight.page) {
-            if scout.take(&open_anew(&page.address)).await.shows(scout, &item.text) {
+        for page in self.literal.likely_lists(self.ground, &observation.page) {
+            if driver.take(&open_anew(&page.address)).await.shows(driver, &item.text) {
                 return false;
             }
         }
@@ -184,7 +189,7 @@ impl Stage<'_> {
     }
 
     /// Gets to the literal flow's form by `way`, and goes on as that flow does. `enter` sends it by key.
-    pub(super) async fn try_way_in(&self, scout: &mut impl Scout, way: &Way, enter: Option<&Line>) -> Trial {
+    pub(super) async fn try_way_in(&self, driver: &mut impl PageDriver, way: &Way, enter: Option<&Line>) -> Trial {
         let form = self.literal.form.as_ref().ok_or("the literal flow has no form")?;
         let mut rest = self.literal.steps_from(form.first_step);
         if let Some(enter) = enter {
@@ -192,21 +197,21 @@ impl Stage<'_> {
             rest[sent.ok_or("the literal flow does not click its button")?] = enter.clone();
         }
         let steps = [way.steps(), rest].concat();
-        scout.restart(&self.keys(way.is_own), false).await;
-        let sight = scout.take(&steps).await;
+        driver.restart(&self.keys(way.is_own), false).await;
+        let observation = driver.take(&steps).await;
         let name = format!("The same task {}", way.place);
         let mut proposal = Proposal::new(name, format!("The literal flow's task can be done {}", way.place), steps);
         (proposal.outcome, proposal.writes) = ("the task is done".to_owned(), self.literal.proposal.writes);
         proposal.runs_alone = self.literal.proposal.runs_alone;
-        if sight.fault().is_some() {
-            return Ok(proposal.erring(&sight));
+        if observation.fault().is_some() {
+            return Ok(proposal.erring(&observation));
         }
-        if self.is_lost(scout, &sight).await {
+        if self.is_lost(driver, &observation).await {
             return Ok(
                 proposal.suspecting(format!("what is entered {} is taken, but no page shows it afterwards", way.place))
             );
         }
-        sight.go_on()?;
+        observation.go_on()?;
         let write = self.literal.item.as_ref().and_then(|item| item.write.as_ref());
         Ok(proposal.causing(write))
     }

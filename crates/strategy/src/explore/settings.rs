@@ -1,11 +1,11 @@
 //! Rehearses a form that changes what is there: are the changes kept? They are put back afterwards.
 
 use uiproof_core::flow::Line;
-use uiproof_core::survey::{Control, Input, Role, Survey};
+use uiproof_core::observation::survey::{Control, Input, Role, Survey};
 
 use super::ideas::{Stage, Way};
 use super::values::{FormView, forms_of, is_harmless, marker, value_for};
-use super::{Proposal, Scout, Trial, act, see, vocabulary as says};
+use super::{PageDriver, Proposal, Trial, act, see, vocabulary as says};
 
 /// A form with more switches than this configures a system, and they depend on each other.
 const MAX_SWITCHES: usize = 6;
@@ -84,8 +84,8 @@ impl Change {
 }
 
 impl Stage<'_> {
-    pub(super) async fn try_setting(&self, scout: &mut impl Scout, way: &Way, signature: &str) -> Trial {
-        let page = self.arrive(scout, way).await?.page;
+    pub(super) async fn try_setting(&self, driver: &mut impl PageDriver, way: &Way, signature: &str) -> Trial {
+        let page = self.arrive(driver, way).await?.page;
         let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
         form.objection(self.ground.allowed).map_or(Ok(()), Err)?;
         let changes =
@@ -94,7 +94,7 @@ impl Stage<'_> {
         if changes.is_empty() {
             return Err("left alone: it has no setting that is harmless to change".to_owned());
         }
-        let (outcome, lost) = self.try_changes(scout, way, &form, &changes).await;
+        let (outcome, lost) = self.try_changes(driver, way, &form, &changes).await;
         // One switch may turn another field off, and one value may spoil the lot. So one is tried alone.
         let alone = match (&outcome, lost) {
             (Ok(_), Some(lost)) => lost,
@@ -104,14 +104,14 @@ impl Stage<'_> {
         if changes.len() == 1 {
             return outcome;
         }
-        self.arrive(scout, way).await?;
-        self.try_changes(scout, way, &form, &changes[alone..=alone]).await.0
+        self.arrive(driver, way).await?;
+        self.try_changes(driver, way, &form, &changes[alone..=alone]).await.0
     }
 
     /// Gives the index of the first change that was not kept, too.
     async fn try_changes(
         &self,
-        scout: &mut impl Scout,
+        driver: &mut impl PageDriver,
         way: &Way,
         form: &FormView<'_>,
         changes: &[Change],
@@ -139,7 +139,7 @@ impl Stage<'_> {
             )
         };
 
-        let filled = scout.take(setting).await;
+        let filled = driver.take(setting).await;
         if let Err(why) = filled.go_on() {
             return (Err(why), None);
         }
@@ -156,24 +156,24 @@ impl Stage<'_> {
         if asks_more {
             return (Err("the change asks for more than can be guessed".to_owned()), None);
         }
-        let saved = scout.take(sending).await;
+        let saved = driver.take(sending).await;
         if let Some(risky) = &saved.held_back {
             return (Err(format!("left alone: {risky}")), None);
         }
-        let back = scout.take(&again).await;
+        let back = driver.take(&again).await;
         let states: Vec<_> = changes.iter().map(|change| change.is_undone(&back.page)).collect();
         let checks = all(|change| &change.check);
         let is_kept = states.iter().all(|state| *state == Some(false));
-        let checked = if is_kept { scout.take(&checks).await.go_on() } else { Ok(()) };
+        let checked = if is_kept { driver.take(&checks).await.go_on() } else { Ok(()) };
         if states.contains(&Some(false)) {
-            scout.take(&restore).await;
+            driver.take(&restore).await;
         }
         let whole = flow(&[again.clone(), checks, restore].concat());
         let (lost, write) = (states.iter().position(|state| *state == Some(true)), saved.write());
         let shown = changes
             .iter()
             .map(|change| change.set.text("value"))
-            .find(|value| value.starts_with("ux{") && back.shows(scout, value));
+            .find(|value| value.starts_with("ux{") && back.shows(driver, value));
         let options: Vec<_> = form.fields.iter().flat_map(|(_, input)| input.options.clone()).collect();
         let options = options.join(" ");
         let must_keep = says::is_settings(&form.context()) && (form.submit.is_none() || says::saves(form.button()))

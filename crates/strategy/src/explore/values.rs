@@ -1,12 +1,12 @@
 //! Reading a form, and making up what goes into it.
 
 use uiproof_core::flow::Line;
-use uiproof_core::survey::{Control, Form, Input, Role, Survey};
+use uiproof_core::observation::survey::{Control, Form, Input, Role, Survey};
 use uiproof_core::text::words;
 
 use super::{act, vocabulary as says};
-use crate::caution::Risk;
-use crate::crawl::{origin_of, place_of, route_of};
+use crate::explore::caution::Risk;
+use crate::explore::crawl::{origin_of, place_of, route_of};
 use crate::pattern;
 
 /// The length of a marker once `{session_id}` is filled in.

@@ -6,25 +6,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::json;
-use uiproof_core::capture::{CaptureResult, Classification};
-use uiproof_core::config::{self, AppStart};
-use uiproof_core::desktop::{ElectronLaunch, Transport};
-use uiproof_core::event::Event;
-use uiproof_core::finding::Finding;
 use uiproof_core::flow::{Flow, Viewport};
 use uiproof_core::input::Diagnostic;
+use uiproof_core::project::config::{self, AppStart};
+use uiproof_core::project::desktop::{ElectronLaunch, Transport};
 use uiproof_core::result::RESULTS_VERSION;
-use uiproof_core::rule::Rule;
-use uiproof_judge::address;
-use uiproof_judge::capture::{Change, classify};
-use uiproof_judge::pixels::Picture;
+use uiproof_core::result::capture::{CaptureResult, Classification};
+use uiproof_core::result::event::Event;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+use uiproof_judge::checks::address;
+use uiproof_judge::compare::capture::{Change, classify};
+use uiproof_judge::compare::pixels::Picture;
 use uiproof_probe::{AppPlan, SavedLogin, is_loopback};
 use url::Url;
 
 use self::folder::Folder;
-use crate::rig::{Entry, Rig, Setting};
-use crate::site::Site;
-use crate::walk::{self, Captured, Snapshot};
+use crate::project::site::Site;
+use crate::runner::context::{CommandContext, Entry, RunContext};
+use crate::runner::{self, Captured, Snapshot};
 use crate::{Engine, Error, Project, files, report};
 
 /// What to capture. It must be on this machine.
@@ -82,17 +82,17 @@ impl Engine {
         let default_out = || jiff::Zoned::now().strftime("capture-%Y%m%d-%H%M%S").to_string().into();
         let folder = Folder::inside(&project.root, &options.out.clone().unwrap_or_else(default_out))?;
         let (site, page) = site(project, &options.target)?;
-        let mut setting = Setting::new(self, project);
-        let flow = read_steps(&mut setting, options)?;
-        let saved = options.storage_state.as_ref().map(|path| read_storage_state(&setting, path, &site)).transpose()?;
+        let mut command = CommandContext::new(self, project);
+        let flow = read_steps(&mut command, options)?;
+        let saved = options.storage_state.as_ref().map(|path| read_storage_state(&command, path, &site)).transpose()?;
         folder.claim()?;
-        setting.evidence.move_to(&folder.dir);
+        command.evidence.move_to(&folder.dir);
 
         let mut result = CaptureResult::default();
         (result.schema_version, result.dir) = (RESULTS_VERSION.to_owned(), project.name_of(&folder.dir));
-        if let Err(error) = execute(&mut setting, (&site, &page), &flow, saved, &mut result).await {
+        if let Err(error) = execute(&mut command, (&site, &page), &flow, saved, &mut result).await {
             (result.classification, result.reason) =
-                (Classification::Blocked, setting.secrets.redact(&error.to_string()));
+                (Classification::Blocked, command.secrets.redact(&error.to_string()));
         }
         result.interrupted = self.cancel.is_cancelled();
         report::Report::of_capture(&result).publish_beside_evidence(&folder.dir)?;
@@ -162,14 +162,14 @@ fn electron_entry(project: &Project, entry: &Path) -> Result<ElectronLaunch, Err
     Ok(launch)
 }
 
-fn read_steps(setting: &mut Setting<'_>, options: &CaptureOptions) -> Result<Flow, Error> {
-    let project = setting.project;
+fn read_steps(command: &mut CommandContext<'_>, options: &CaptureOptions) -> Result<Flow, Error> {
+    let project = command.project;
     let parsed = project.flow_at("steps", &project.root.join(&options.steps));
-    let mut problems = [parsed.problems, setting.secrets.learn_config(&project.config, &mut setting.bindings)].concat();
+    let mut problems = [parsed.problems, command.secrets.learn_config(&project.config, &mut command.bindings)].concat();
     if let Some(flow) = &parsed.value {
-        problems.extend(setting.secrets.learn_flow(flow, &mut setting.bindings));
+        problems.extend(command.secrets.learn_flow(flow, &mut command.bindings));
         for url in flow.opened() {
-            let written = url.render(&setting.bindings);
+            let written = url.render(&command.bindings);
             problems.extend(
                 written
                     .starts_with("http")
@@ -179,68 +179,68 @@ fn read_steps(setting: &mut Setting<'_>, options: &CaptureOptions) -> Result<Flo
             );
         }
         if flow.requires_auth && options.storage_state.is_none() {
-            problems.extend(setting.load_login());
+            problems.extend(command.load_login());
         }
     }
-    let problems: Vec<_> = problems.into_iter().map(|problem| setting.secrets.publish(problem)).collect();
+    let problems: Vec<_> = problems.into_iter().map(|problem| command.secrets.publish(problem)).collect();
     let Some(mut flow) = parsed.value.filter(|_| !problems.iter().any(Diagnostic::is_error)) else {
         return Err(Error::Input(problems));
     };
-    problems.iter().for_each(|problem| setting.engine.emit(Event::ProblemFound(problem)));
+    problems.iter().for_each(|problem| command.engine.emit(Event::ProblemFound(problem)));
     flow.viewport = options.viewport.or(flow.viewport);
     Ok(flow)
 }
 
-fn read_storage_state(setting: &Setting<'_>, path: &Path, site: &Site) -> Result<Arc<SavedLogin>, Error> {
+fn read_storage_state(command: &CommandContext<'_>, path: &Path, site: &Site) -> Result<Arc<SavedLogin>, Error> {
     if let Site::Electron(_) = site {
         return Err(Diagnostic::error("an Electron app cannot start from a storage state")
             .help("sign in with steps, or with an auth helper")
             .into());
     }
-    let source = setting.project.source(&setting.project.root.join(path))?;
+    let source = command.project.source(&command.project.root.join(path))?;
     let login = SavedLogin::from_storage_state(source.text())
         .map_err(|why| Diagnostic::error(format!("{} is not a Playwright storage state: {why}", source.name())))?;
-    setting.learn_tokens(&login);
+    command.learn_tokens(&login);
     Ok(Arc::new(login))
 }
 
 /// Starts the target, walks the flow, and stops everything. A process that cannot be ended is an error.
 async fn execute(
-    setting: &mut Setting<'_>,
+    command: &mut CommandContext<'_>,
     (site, page): (&Site, &str),
     flow: &Flow,
     saved: Option<Arc<SavedLogin>>,
     result: &mut CaptureResult,
 ) -> Result<(), Error> {
-    let running = setting.start_at(site).await?;
-    let rig = Rig { setting, app: &running.app };
+    let running = command.start_at(site).await?;
+    let context = RunContext { command, app: &running.app };
     let entry = match saved {
         Some(saved) => Ok(Entry::Saved(saved)),
-        None => setting
+        None => command
             .engine
             .cancel
-            .run_until_cancelled(Entry::of(rig, flow, None))
+            .run_until_cancelled(Entry::of(context, flow, None))
             .await
-            .unwrap_or_else(|| Err(Box::new(walk::interrupted()))),
+            .unwrap_or_else(|| Err(Box::new(runner::interrupted()))),
     };
     let captured = match entry {
-        Ok(entry) => Box::pin(walk::capture(rig, flow, entry, page)).await,
+        Ok(entry) => Box::pin(runner::capture(context, flow, entry, page)).await,
         Err(finding) => {
-            Captured { before: None, after: None, flashed: false, result: walk::not_started(setting, flow, *finding) }
+            Captured { before: None, after: None, flashed: false, result: runner::not_started(command, flow, *finding) }
         }
     };
-    let stopped = running.stop(setting.engine).await;
-    write_up(setting, flow, captured, result).map_err(Error::infrastructure).and(stopped)
+    let stopped = running.stop(command.engine).await;
+    write_up(command, flow, captured, result).map_err(Error::infrastructure).and(stopped)
 }
 
 fn write_up(
-    setting: &Setting<'_>,
+    command: &CommandContext<'_>,
     flow: &Flow,
     captured: Captured,
     result: &mut CaptureResult,
 ) -> Result<(), Box<dyn std::error::Error>> {
     let Captured { before, after, flashed, result: mut walked } = captured;
-    let dir = &setting.evidence.results;
+    let dir = &command.evidence.results;
     let state = |snapshot: &Option<Snapshot>| {
         snapshot
             .as_ref()
@@ -285,7 +285,7 @@ fn write_up(
     if let (Classification::Mismatch, None, Some(at)) = (result.classification, rule, last_input) {
         let finding = Finding::new(Rule::NothingChanged, "the steps changed nothing on the page");
         let finding = finding.in_step(at + 1).at(&flow.steps[at].span);
-        walked = walked.conclude(Some(finding.published(&setting.secrets.redactor())));
+        walked = walked.conclude(Some(finding.published(&command.secrets.redactor())));
     }
     result.flow = Some(walked);
     Ok(())

@@ -8,19 +8,20 @@ use std::fs;
 use std::path::Path;
 
 use serde::Serialize;
-use uiproof_core::config::{self, Config};
-use uiproof_core::event::Event;
 use uiproof_core::input::{Diagnostic, MAX_INPUT_BYTES, Source};
+use uiproof_core::project::config::{self, Config};
+use uiproof_core::result::event::Event;
 use uiproof_core::result::{Exit, FlowResult, ServerOwner, Status};
 
-use uiproof_core::template::Bindings;
+use uiproof_core::flow::template::Bindings;
 use uiproof_core::text::counted;
-use uiproof_strategy::framework::{self, DevServer};
-use uiproof_strategy::starter::{self, SCHEMA_DIR};
+use uiproof_strategy::scaffold::framework::{self, DevServer};
+use uiproof_strategy::scaffold::starter::{self, SCHEMA_DIR};
 
 pub use self::agent::AgentFile;
-use crate::rig::{Rig, Setting};
-use crate::{Engine, Error, Project, files, report, schema};
+use crate::commands::schema::schema;
+use crate::runner::context::{CommandContext, RunContext};
+use crate::{Engine, Error, Project, files, report};
 
 /// How to set a project up.
 #[derive(Debug, Clone)]
@@ -176,22 +177,22 @@ impl Engine {
         is_guess: bool,
         result: &mut InitResult,
     ) -> Result<Vec<suite::Draft>, Error> {
-        let mut setting = Setting::new(self, project);
-        let mut problems = setting.secrets.learn_config(&project.config, &mut setting.bindings);
-        problems.extend(setting.load_login());
-        problems.into_iter().for_each(|problem| self.emit(Event::ProblemFound(&setting.secrets.publish(problem))));
-        let site = project.site(None, &setting.bindings)?;
-        let running = setting.start_at(&site).await.map_err(|error| match error {
+        let mut command = CommandContext::new(self, project);
+        let mut problems = command.secrets.learn_config(&project.config, &mut command.bindings);
+        problems.extend(command.load_login());
+        problems.into_iter().for_each(|problem| self.emit(Event::ProblemFound(&command.secrets.publish(problem))));
+        let site = project.site(None, &command.bindings)?;
+        let running = command.start_at(&site).await.map_err(|error| match error {
             Error::Infrastructure(why) if is_guess => Error::Infrastructure(format!(
                 "{why}\nNothing was written. Install the app's dependencies, or correct the guess with --start or --url"
             )),
             error => error,
         })?;
         if running.app.owner == ServerOwner::Unknown && project.config.start.is_some() {
-            let url = setting.secrets.redact(&running.app.base_url);
+            let url = command.secrets.redact(&running.app.base_url);
             result.notes.push(format!("a server was running at {url}; check that it is this project's"));
         }
-        let drafts = suite::draft(Rig { setting: &setting, app: &running.app }, max_pages, &mut result.notes);
+        let drafts = suite::draft(RunContext { command: &command, app: &running.app }, max_pages, &mut result.notes);
         let drafts = self.unless_cancelled(drafts).await;
         running.stop(self).await.and(drafts)
     }

@@ -2,19 +2,19 @@
 
 use std::path::PathBuf;
 
-use uiproof_core::event::Event;
 use uiproof_core::flow::{self, Flow};
 use uiproof_core::input::Source;
+use uiproof_core::result::event::Event;
+use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Status};
-use uiproof_core::rule::Rule;
 use uiproof_core::text::{counted, excerpt};
-use uiproof_strategy::crawl::is_safe_address;
-use uiproof_strategy::first_suite::{FirstSuite, Subject};
-use uiproof_strategy::starter;
+use uiproof_strategy::explore::crawl::is_safe_address;
+use uiproof_strategy::scaffold::first_suite::{FirstSuite, Subject};
+use uiproof_strategy::scaffold::starter;
 
-use crate::crawl::{Bounds, crawl};
-use crate::rig::{Entry, Rig};
-use crate::{Error, walk};
+use crate::runner::context::{Entry, RunContext};
+use crate::runner::crawl::{Bounds, crawl};
+use crate::{Error, runner};
 
 /// How many of a page's texts are tried, since one may differ from visit to visit.
 const LANDMARKS_TRIED: usize = 3;
@@ -27,27 +27,31 @@ pub(super) struct Draft {
 }
 
 /// Crawls as a stranger, and signed in if the app has a sign-in page and the project a login.
-pub(super) async fn draft(rig: Rig<'_>, max_pages: usize, notes: &mut Vec<String>) -> Result<Vec<Draft>, Error> {
-    let project = rig.project;
+pub(super) async fn draft(
+    context: RunContext<'_>,
+    max_pages: usize,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Draft>, Error> {
+    let project = context.project;
     let manifests = project.manifests();
     let flows = manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref());
     let mut found = FirstSuite::beside(flows, manifests.iter().map(|manifest| manifest.id.as_str()));
-    if rig.app.is_desktop() {
+    if context.app.is_desktop() {
         // Its pages are no addresses to follow.
         found.add("/".to_owned(), Vec::new(), false);
     } else {
         let mut bounds = Bounds { max_pages, ..Bounds::default() };
-        let declared = crate::gate::page_addresses(project).await;
+        let declared = crate::commands::gate::page_addresses(project).await;
         bounds.starts.extend(declared.into_iter().filter(|path| is_safe_address(&format!("http://app{path}"))));
-        rig.engine.emit(Event::Preparing("crawling the app"));
-        let map = crawl(rig, Entry::Stranger, &bounds).await?;
-        found.take(&map, false, &rig.secrets.redactor());
+        context.engine.emit(Event::Preparing("crawling the app"));
+        let map = crawl(context, Entry::Stranger, &bounds).await?;
+        found.take(&map, false, &context.secrets.redactor());
         if map.pages.iter().any(|page| page.survey.has_login_form || page.survey.status == Some(401)) {
-            match Entry::signed_in(rig, None).await {
+            match Entry::signed_in(context, None).await {
                 Ok(entry) => {
-                    rig.engine.emit(Event::Preparing("crawling the app signed in"));
+                    context.engine.emit(Event::Preparing("crawling the app signed in"));
                     bounds.max_pages += map.pages.len();
-                    found.take(&crawl(rig, entry, &bounds).await?, true, &rig.secrets.redactor());
+                    found.take(&crawl(context, entry, &bounds).await?, true, &context.secrets.redactor());
                 }
                 Err(finding) if finding.rule == Rule::NeedsLogin => found.notes.push(
                     "the app has a sign-in page; set `credentials` in _config.yaml and run `uiproof init` again, for \
@@ -59,21 +63,21 @@ pub(super) async fn draft(rig: Rig<'_>, max_pages: usize, notes: &mut Vec<String
         }
     }
     found.notes.dedup();
-    notes.extend(found.notes.iter().map(|note| excerpt(&rig.secrets.redact(note), 400)));
-    try_out(rig, &found.subjects).await
+    notes.extend(found.notes.iter().map(|note| excerpt(&context.secrets.redact(note), 400)));
+    try_out(context, &found.subjects).await
 }
 
 /// Runs a flow for each subject, with another landmark while its check is what fails.
-async fn try_out(rig: Rig<'_>, subjects: &[Subject]) -> Result<Vec<Draft>, Error> {
-    let project = rig.project;
+async fn try_out(context: RunContext<'_>, subjects: &[Subject]) -> Result<Vec<Draft>, Error> {
+    let project = context.project;
     let text = |subject: &Subject, round: usize, depth| {
         starter::flow(&subject.address, subject.landmarks.get(round).map(String::as_str), subject.requires_auth, depth)
     };
     let place = |subject: &Subject, dir: &str| project.suite_dir.join(dir).join(format!("{}.yaml", subject.id));
     let (mut drafts, mut open) = (Vec::new(), subjects.iter().collect::<Vec<_>>());
     if !open.is_empty() {
-        rig.engine.emit(Event::Preparing(&format!("trying {}", counted(open.len(), "flow"))));
-        rig.evidence.prepare().map_err(Error::infrastructure)?;
+        context.engine.emit(Event::Preparing(&format!("trying {}", counted(open.len(), "flow"))));
+        context.evidence.prepare().map_err(Error::infrastructure)?;
     }
     for round in 0..LANDMARKS_TRIED {
         let parse = |subject: &&Subject| {
@@ -83,7 +87,8 @@ async fn try_out(rig: Rig<'_>, subjects: &[Subject]) -> Result<Vec<Draft>, Error
             parsed.value.ok_or(Error::Input(parsed.problems))
         };
         let flows: Vec<Flow> = open.iter().map(parse).collect::<Result<_, _>>()?;
-        let runs = rig.in_turns(&flows.iter().collect::<Vec<_>>(), None, |at| walk::run(rig, &flows[at])).await;
+        let runs =
+            context.in_turns(&flows.iter().collect::<Vec<_>>(), None, |at| runner::run(context, &flows[at])).await;
         for (subject, run) in std::mem::take(&mut open).into_iter().zip(runs) {
             let is_our_guess = run.finding.as_ref().is_some_and(|finding| finding.rule == Rule::CheckFailed);
             if is_our_guess && round + 1 < LANDMARKS_TRIED.min(subject.landmarks.len()) {

@@ -1,29 +1,29 @@
 //! `run`: a suite of flows, in parallel isolated sessions after one login.
 
-mod board;
+mod progress;
 mod selection;
 
 use std::time::Instant;
 
-use uiproof_core::event::Event;
-use uiproof_core::finding::Finding;
 use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
+use uiproof_core::redact::trace::TraceMode;
+use uiproof_core::result::event::Event;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+use uiproof_core::result::shard::Shard;
 use uiproof_core::result::{Exit, FlowResult, RESULTS_VERSION, RunResult, Summary};
-use uiproof_core::rule::Rule;
-use uiproof_core::shard::Shard;
-use uiproof_core::trace::TraceMode;
 use uiproof_probe::AppPlan;
 
-use self::board::Board;
+use self::progress::RunProgress;
 pub use self::selection::Selection;
 pub(super) use self::selection::select;
 use self::selection::{keep_covering, keep_share, start_order};
-use crate::notices::Notices;
+use crate::commands::notify::notices::Notices;
 use crate::project::Manifest;
-use crate::results::save;
-use crate::rig::{Rig, Setting};
-use crate::site::Site;
+use crate::project::site::Site;
+use crate::report::run_files::save;
+use crate::runner::context::{CommandContext, RunContext};
 use crate::{Engine, Error, Project};
 
 /// How to run a suite.
@@ -65,16 +65,16 @@ impl Engine {
     /// An app or a browser that does not start, and a broken manifest, are told in the result.
     pub async fn run(&self, project: &Project, options: &RunOptions) -> Result<RunResult, Error> {
         let (started, now) = (Instant::now(), jiff::Timestamp::now());
-        let mut setting = Setting::new(self, project);
-        setting.updates_baselines = options.update_baselines;
-        setting.traces = options.trace;
+        let mut command = CommandContext::new(self, project);
+        command.updates_baselines = options.update_baselines;
+        command.traces = options.trace;
         let mut result = RunResult::default();
         result.schema_version = RESULTS_VERSION.to_owned();
         result.run_id =
-            format!("visual-{}-{}", now.strftime("%Y%m%d-%H%M%S"), &setting.bindings.run["session_id"][..4]);
-        result.timestamp = crate::clock::stamp(now);
+            format!("visual-{}-{}", now.strftime("%Y%m%d-%H%M%S"), &command.bindings.run["session_id"][..4]);
+        result.timestamp = crate::store::clock::stamp(now);
         result.problems =
-            [project.problems.clone(), setting.secrets.learn_config(&project.config, &mut setting.bindings)].concat();
+            [project.problems.clone(), command.secrets.learn_config(&project.config, &mut command.bindings)].concat();
 
         let manifests = project.manifests();
         let regressions = project.regressions().map(|regressions| regressions.ids());
@@ -87,50 +87,50 @@ impl Engine {
             project.durations().or_else(|problem| options.shard.map_or(Ok(Default::default()), |_| Err(problem)))?;
         if let Some(shard) = options.shard {
             keep_share(&mut selection, &manifests, shard, &durations);
-            setting.keep_evidence_together();
+            command.keep_evidence_together();
         }
         if !matches!(options.selection, Selection::FromAudit) {
-            setting.durations = start_order(&durations, &manifests, regressions.as_deref().unwrap_or_default());
+            command.durations = start_order(&durations, &manifests, regressions.as_deref().unwrap_or_default());
         }
-        let site = project.site(options.app.as_deref(), &setting.bindings)?;
+        let site = project.site(options.app.as_deref(), &command.bindings)?;
         result.problems.extend(regressions.err());
-        setting.evidence.plan_names(manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
-        let plan = plan(&mut setting, selection.order.iter().map(|at| &manifests[*at]).collect(), &mut result.problems);
-        result.problems = result.problems.drain(..).map(|problem| setting.secrets.publish(problem)).collect();
+        command.evidence.plan_names(manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
+        let plan = plan(&mut command, selection.order.iter().map(|at| &manifests[*at]).collect(), &mut result.problems);
+        result.problems = result.problems.drain(..).map(|problem| command.secrets.publish(problem)).collect();
         result.problems.iter().for_each(|problem| self.emit(Event::ProblemFound(problem)));
         if plan.iter().any(|planned| matches!(planned, Planned::Run(flow) if flow.asks_judge())) {
-            setting.bench().map_err(|problem| setting.secrets.publish(problem))?;
+            command.judge_service().map_err(|problem| command.secrets.publish(problem))?;
         }
         result.scope = selection.report;
-        setting.evidence.prepare().map_err(Error::infrastructure)?;
-        setting.evidence.retire_results();
-        self.emit(Event::run_planned(&result.scope, &project.name_of(&setting.evidence.results)));
+        command.evidence.prepare().map_err(Error::infrastructure)?;
+        command.evidence.retire_results();
+        self.emit(Event::run_planned(&result.scope, &project.name_of(&command.evidence.results)));
 
         let is_news = options.shard.is_none() && options.saved.is_none();
         let notices =
             if is_news { Notices::open(self, project, &result.run_id) } else { Notices::muted(self, project) };
-        notices.run_planned(&setting.secrets, &result, selection.order.iter().map(|at| manifests[*at].id.as_str()));
+        notices.run_planned(&command.secrets, &result, selection.order.iter().map(|at| manifests[*at].id.as_str()));
 
-        let board = Board::new(self, &plan);
-        let outcome = execute(&mut setting, &site, &plan, &board, options, &mut result).await;
-        Box::pin(board.judge(&setting)).await;
+        let run_progress = RunProgress::new(self, &plan);
+        let outcome = execute(&mut command, &site, &plan, &run_progress, options, &mut result).await;
+        Box::pin(run_progress.judge(&command)).await;
         result.interrupted = self.cancel.is_cancelled();
         result.blocked = outcome
             .err()
             .filter(|error| error.exit() != Exit::Interrupted)
-            .map(|error| setting.secrets.redact(&error.to_string()));
-        result.tests = board.finish(&setting, &plan, result.interrupted);
+            .map(|error| command.secrets.redact(&error.to_string()));
+        result.tests = run_progress.finish(&command, &plan, result.interrupted);
         result.summary = Summary::of(&result.tests, started.elapsed().as_millis() as u64);
-        save(project, &setting.evidence, &mut result, &|_| options.shard.is_none());
+        save(project, &command.evidence, &mut result, &|_| options.shard.is_none());
         self.emit(Event::RunFinished(&result));
-        notices.run_finished(&setting.secrets, &result).await;
+        notices.run_finished(&command.secrets, &result).await;
         Ok(result)
     }
 }
 
 /// Binds the variables of the selected flows and of the login. A flow that cannot run gets its result here.
 fn plan<'a>(
-    setting: &mut Setting<'_>,
+    command: &mut CommandContext<'_>,
     selected: Vec<&'a Manifest>,
     problems: &mut Vec<Diagnostic>,
 ) -> Vec<Planned<'a>> {
@@ -138,17 +138,17 @@ fn plan<'a>(
         .iter()
         .filter_map(|manifest| manifest.parsed.value.as_ref())
         .any(|flow| flow.requires_auth && !flow.deprecated);
-    let login_problems = if needs_login { setting.load_login() } else { Vec::new() };
+    let login_problems = if needs_login { command.load_login() } else { Vec::new() };
     problems.extend(login_problems.iter().cloned());
     let mut plan = Vec::new();
     for Manifest { id, parsed } in selected {
         let mut own = parsed.problems.clone();
         if let Some(flow) = &parsed.value {
             if flow.deprecated {
-                plan.push(Planned::Settled(Box::new(FlowResult::deprecated(id, &setting.secrets.redact(&flow.name)))));
+                plan.push(Planned::Settled(Box::new(FlowResult::deprecated(id, &command.secrets.redact(&flow.name)))));
                 continue;
             }
-            own.extend(setting.secrets.learn_flow(flow, &mut setting.bindings));
+            own.extend(command.secrets.learn_flow(flow, &mut command.bindings));
         }
         let of_login = login_problems.iter().filter(|_| parsed.value.as_ref().is_some_and(|flow| flow.requires_auth));
         plan.push(match (&parsed.value, own.iter().chain(of_login).find(|problem| problem.is_error())) {
@@ -157,9 +157,9 @@ fn plan<'a>(
                 let mut finding =
                     Finding::new(Rule::InvalidFlow, error.map_or("the flow cannot be read", |error| &error.message));
                 finding.location = error.and_then(|error| error.location.clone());
-                let name = setting.secrets.redact(flow.as_ref().map_or(id, |flow| &flow.name));
+                let name = command.secrets.redact(flow.as_ref().map_or(id, |flow| &flow.name));
                 Planned::Settled(Box::new(
-                    FlowResult::deprecated(id, &name).conclude(Some(finding.published(&setting.secrets.redactor()))),
+                    FlowResult::deprecated(id, &name).conclude(Some(finding.published(&command.secrets.redactor()))),
                 ))
             }
         });
@@ -172,10 +172,10 @@ fn plan<'a>(
 
 /// Starts what is needed, runs the flows, and stops it again.
 async fn execute(
-    setting: &mut Setting<'_>,
+    command: &mut CommandContext<'_>,
     site: &Site,
     plan: &[Planned<'_>],
-    board: &Board<'_>,
+    run_progress: &RunProgress<'_>,
     options: &RunOptions,
     result: &mut RunResult,
 ) -> Result<(), Error> {
@@ -185,19 +185,19 @@ async fn execute(
         .filter_map(|(at, planned)| if let Planned::Run(flow) = planned { Some((at, *flow)) } else { None });
     let (places, flows): (Vec<_>, Vec<_>) = runnable.unzip();
     if let Site::Web(AppPlan { base_url: Some(url), .. }) = site {
-        result.base_url = setting.secrets.redact(url);
+        result.base_url = command.secrets.redact(url);
     }
     if flows.is_empty() {
         return Ok(());
     }
-    let running = setting.start_at(site).await?;
-    result.base_url = setting.secrets.redact(&running.app.base_url);
-    let (engine, project) = (setting.engine, setting.project);
-    let rig = Rig { setting, app: &running.app };
+    let running = command.start_at(site).await?;
+    result.base_url = command.secrets.redact(&running.app.base_url);
+    let (engine, project) = (command.engine, command.project);
+    let context = RunContext { command, app: &running.app };
     let outcome = async {
         result.provenance = engine.unless_cancelled(running.provenance(project)).await?;
-        rig.in_turns(&flows, options.workers, |turn| board.run(rig, places[turn], flows[turn])).await;
-        board.abort_reason().map_or(Ok(()), |reason| Err(Error::Infrastructure(reason)))
+        context.in_turns(&flows, options.workers, |turn| run_progress.run(context, places[turn], flows[turn])).await;
+        run_progress.abort_reason().map_or(Ok(()), |reason| Err(Error::Infrastructure(reason)))
     };
     let outcome = outcome.await;
     running.stop(engine).await.and(outcome)

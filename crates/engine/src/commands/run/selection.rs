@@ -1,9 +1,9 @@
 //! Which flows a run takes, and in which order.
 
-use uiproof_core::audit;
 use uiproof_core::input::Diagnostic;
-use uiproof_core::shard::{Durations, Shard, ShardReport};
-use uiproof_strategy::scope::{self, Scope};
+use uiproof_core::project::audit;
+use uiproof_core::result::shard::{Durations, Shard, ShardReport};
+use uiproof_strategy::select::scope::{self, Scope};
 
 use crate::project::{Manifest, entries};
 use crate::{Error, Project};
@@ -101,7 +101,7 @@ pub(super) fn keep_share(
     durations: &Durations,
 ) {
     let ids: Vec<_> = selection.order.iter().map(|at| manifests[*at].id.as_str()).collect();
-    let mut numbers = uiproof_strategy::shard::split(&ids, durations, shard.count()).into_iter();
+    let mut numbers = uiproof_strategy::select::shard::split(&ids, durations, shard.count()).into_iter();
     selection.order.retain(|_| numbers.next() == Some(shard.number()));
     selection.report.selected_total = selection.order.len();
     selection.report.shard = Some(ShardReport::new(shard, ids.into_iter().map(str::to_owned).collect()));

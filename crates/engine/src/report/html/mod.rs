@@ -1,7 +1,7 @@
 //! The HTML report: one page with its style and script inside, which asks no server for anything.
 
+mod assets;
 mod run;
-mod shelf;
 
 use std::collections::HashSet;
 
@@ -10,8 +10,8 @@ use base64::Engine as _;
 use sha2::{Digest, Sha256};
 use uiproof_core::result::{Exit, FlowResult, Status};
 
+pub(super) use self::assets::Assets;
 use self::run::{Comparison, RunView};
-pub(super) use self::shelf::Shelf;
 use super::Report;
 use super::history::{History, Verdict};
 use super::text::time;
@@ -146,12 +146,12 @@ fn anchor(id: &str) -> String {
     format!("flow-{}", super::url_path(id))
 }
 
-pub(super) fn render(report: &Report<'_>, history: &History, shelf: &Shelf) -> Result<String, Error> {
+pub(super) fn render(report: &Report<'_>, history: &History, assets: &Assets) -> Result<String, Error> {
     /// More open flows than these make a page that is slow to load and hard to survey.
     const MAX_OPEN: usize = 10;
     let flows = report.by_gravity().into_iter().enumerate().map(|(place, (run, runs))| {
         let mut views: Vec<_> =
-            runs.iter().enumerate().map(|(at, run)| RunView::of(report, run, (place, at + 1), shelf)).collect();
+            runs.iter().enumerate().map(|(at, run)| RunView::of(report, run, (place, at + 1), assets)).collect();
         views.sort_by_key(|view| !std::ptr::eq(view.run, run));
         let has = |exit| runs.iter().any(|run| run.exit() == exit);
         FlowView {
@@ -165,7 +165,7 @@ pub(super) fn render(report: &Report<'_>, history: &History, shelf: &Shelf) -> R
     });
     let page = Page {
         report,
-        comparison: report.comparison.and_then(|paths| Comparison::of(["Before", "After"], paths, shelf)),
+        comparison: report.comparison.and_then(|paths| Comparison::of(["Before", "After"], paths, assets)),
         flows: flows.collect(),
         style: include_str!("../../../templates/report.css"),
         // A browser hashes it with its line ends made Unix ones.
@@ -181,7 +181,7 @@ mod tests {
     #[test]
     fn the_headline_counts_as_the_filters_do() {
         let result = crate::report::tests::sample();
-        let page = render(&Report::of_run(&result), &History::default(), &Shelf::beside("none".as_ref())).unwrap();
+        let page = render(&Report::of_run(&result), &History::default(), &Assets::beside("none".as_ref())).unwrap();
         let counts = ["<h1>2 of 6 flows failed, and 1 is stale</h1>", "Failed <b>2</b>", "Stale <b>1</b>"];
         assert_eq!(counts.map(|count| page.contains(count)), [true; 3]);
     }
@@ -189,7 +189,7 @@ mod tests {
     #[test]
     fn failures_come_first_and_text_stays_text() {
         let result = crate::report::tests::sample();
-        let page = render(&Report::of_run(&result), &History::default(), &Shelf::beside("none".as_ref())).unwrap();
+        let page = render(&Report::of_run(&result), &History::default(), &Assets::beside("none".as_ref())).unwrap();
         let ids: Vec<_> = page.split(" id=\"flow-").skip(1).filter_map(|rest| rest.split('"').next()).collect();
         assert_eq!(ids, ["checkout", "my%20cart", "about", "chart", "home", "old"]);
         assert!(!page.contains("<img src=x>") && !page.contains("<b>Could not") && page.contains("Could not"));

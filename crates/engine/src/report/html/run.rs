@@ -1,13 +1,13 @@
 //! One run of a flow on the page: its filmstrip, its screens, its finding and the details of each step.
 
 use askama::Template;
-use uiproof_core::detail::Outline;
 use uiproof_core::input::Location;
 use uiproof_core::judging::{Control, Judgement, Verdict};
+use uiproof_core::result::detail::Outline;
 use uiproof_core::result::{FlowResult, Proof, StepResult};
 use uiproof_core::text::counted;
 
-use super::shelf::{Picture, Shelf};
+use super::assets::{Assets, Picture};
 use super::{Tone, time};
 use crate::report::{Report, word};
 
@@ -24,13 +24,13 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    pub fn of(labels: [&'static str; 2], [before, after, diff]: [&str; 3], shelf: &Shelf) -> Option<Self> {
+    pub fn of(labels: [&'static str; 2], [before, after, diff]: [&str; 3], assets: &Assets) -> Option<Self> {
         Some(Self {
             labels,
-            before: shelf.picture(before)?,
-            after: shelf.picture(after)?,
-            diff: shelf.picture(diff)?,
-            regions: shelf.pixels(diff).map(|marked| marked.marked_regions()).unwrap_or_default(),
+            before: assets.picture(before)?,
+            after: assets.picture(after)?,
+            diff: assets.picture(diff)?,
+            regions: assets.pixels(diff).map(|marked| marked.marked_regions()).unwrap_or_default(),
         })
     }
 
@@ -137,14 +137,14 @@ fn hearing(judgement: &Judgement) -> Vec<(&'static str, String)> {
 }
 
 /// The slider for a screenshot that differs from its baseline.
-fn baseline_comparison(run: &FlowResult, shelf: &Shelf) -> Option<Comparison> {
+fn baseline_comparison(run: &FlowResult, assets: &Assets) -> Option<Comparison> {
     let stem = run.evidence.iter().find_map(|file| file.strip_suffix(".baseline.png"))?;
     let paths = ["baseline.png", "png", "diff.png"].map(|suffix| format!("{stem}.{suffix}"));
-    Comparison::of(["Baseline", "This run"], paths.each_ref().map(String::as_str), shelf)
+    Comparison::of(["Baseline", "This run"], paths.each_ref().map(String::as_str), assets)
 }
 
 impl<'a> RunView<'a> {
-    pub fn of(report: &Report<'_>, run: &'a FlowResult, (place, number): (usize, usize), shelf: &Shelf) -> Self {
+    pub fn of(report: &Report<'_>, run: &'a FlowResult, (place, number): (usize, usize), assets: &Assets) -> Self {
         let (count, finding) = (run.steps.len(), run.finding.as_ref());
         let blamed = finding.and_then(|finding| finding.step).filter(|step| (1..=count).contains(step));
         let (mut screens, mut steps) = (Vec::new(), Vec::new());
@@ -152,7 +152,7 @@ impl<'a> RunView<'a> {
         // The step after which the flow's own screenshot was taken.
         let taken_at = run.steps.iter().rposition(|step| step.screenshot == run.screenshot).map(|at| at + 1);
         let taken_at = taken_at.or(blamed.filter(|_| is_failure)).unwrap_or(count);
-        if let Some(picture) = run.screenshot.as_ref().and_then(|path| shelf.picture(path)) {
+        if let Some(picture) = run.screenshot.as_ref().and_then(|path| assets.picture(path)) {
             let mut caption = match (is_failure, blamed) {
                 (true, Some(step)) if step == taken_at => format!("The screen when step {step} failed"),
                 (true, None) => "The screen when the flow failed".to_owned(),
@@ -162,13 +162,13 @@ impl<'a> RunView<'a> {
             if !run.outlines.is_empty() {
                 caption += ", with the element in question outlined";
             }
-            let comparison = baseline_comparison(run, shelf);
+            let comparison = baseline_comparison(run, assets);
             screens.push(Screen { picture, caption, outlines: &run.outlines, comparison });
         }
         let main = (!screens.is_empty()).then_some(0);
         let mut next = main.filter(|_| taken_at == count);
         for (at, step) in run.steps.iter().enumerate().rev() {
-            let (number, thumbnail) = (at + 1, step.screenshot.as_ref().and_then(|path| shelf.picture(path)));
+            let (number, thumbnail) = (at + 1, step.screenshot.as_ref().and_then(|path| assets.picture(path)));
             if step.screenshot.is_some() && step.screenshot == run.screenshot {
                 next = main;
             } else if let Some(picture) = thumbnail.clone() {
@@ -186,7 +186,7 @@ impl<'a> RunView<'a> {
         }
         steps.reverse();
         let judged = run.judgements.last().map(|last| last.step).filter(|step| finding.is_none() && *step <= count);
-        let link = |path: &'a String| Some((path.rsplit('/').next()?, shelf.file(path)?));
+        let link = |path: &'a String| Some((path.rsplit('/').next()?, assets.file(path)?));
         Self {
             run,
             number,

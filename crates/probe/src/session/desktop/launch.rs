@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use uiproof_core::desktop::ElectronLaunch;
+use uiproof_core::project::desktop::ElectronLaunch;
 
 use crate::platform;
 use crate::process::{Launch, Process};

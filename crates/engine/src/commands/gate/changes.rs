@@ -1,0 +1,116 @@
+//! What has changed, and the sources around it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use uiproof_core::input::Diagnostic;
+
+use uiproof_probe::Git;
+use uiproof_strategy::impact::imports::Sources;
+use uiproof_strategy::impact::kind::Kind;
+use uiproof_strategy::path::{join, stem_and_suffix};
+
+use crate::{Error, Project, files};
+
+/// A larger file is a bundle or data, and is not searched for imports.
+const MAX_SOURCE_BYTES: u64 = 1 << 20;
+
+/// Which change to verify.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Changes {
+    /// The working tree, untracked files too, against its merge base with the default branch.
+    #[default]
+    WorkingTree,
+    /// The same, against the merge base with this git reference.
+    Since(String),
+    /// These files, relative to the project.
+    Files(Vec<String>),
+}
+
+/// The changed files, and what they are compared with.
+#[derive(Debug, Clone)]
+pub(super) struct Diff {
+    pub files: Vec<String>,
+    /// The reference whose merge base is `commit`.
+    pub reference: Option<String>,
+    pub commit: Option<String>,
+}
+
+impl Diff {
+    pub async fn of(project: &Project, changes: &Changes) -> Result<Self, Error> {
+        let (mut files, base) = match changes {
+            Changes::Files(named) => {
+                let files: Vec<_> = named.iter().map(|name| named_file(project, name)).collect::<Result<_, _>>()?;
+                // Named files need no default branch. Without a commit either, all that they hold is new.
+                match project.base(None).await {
+                    Ok(base) => (files, base),
+                    Err(_) => (files, project.base(Some("HEAD")).await.unwrap_or_default()),
+                }
+            }
+            Changes::WorkingTree | Changes::Since(_) => {
+                let reference = if let Changes::Since(reference) = changes { Some(reference.as_str()) } else { None };
+                let base = project.base(reference).await?;
+                (project.changed_files(base.as_ref()).await?, base)
+            }
+        };
+        let is_ours = project.own_outputs();
+        files.retain(|file| !is_ours(file));
+        files.sort();
+        files.dedup();
+        let (reference, commit) = base.map(|base| (base.reference, base.commit)).unzip();
+        Ok(Self { files, reference, commit })
+    }
+
+    /// What `file` held before the change.
+    pub async fn before(&self, project: &Project, file: &str) -> Option<String> {
+        Git(&project.root).text_at(self.commit.as_ref()?, file).await
+    }
+
+    /// The files that a UI may be built from, the deleted ones among them.
+    pub async fn sources(&self, project: &Project) -> Sources {
+        let listed = project.source_files().await;
+        let mut texts = BTreeMap::new();
+        for file in listed.into_iter().chain(self.files.iter().cloned()) {
+            // The folder of its app is not known here, so only the name decides.
+            let (name, (stem, suffix)) = (file.rsplit('/').next().unwrap_or(&file), stem_and_suffix(&file));
+            let is_read = match Kind::of(&format!("src/pages/{name}")) {
+                _ if file.split('/').any(|part| part == "node_modules") => continue,
+                Kind::Offstage | Kind::Other => continue,
+                Kind::Asset => false,
+                _ => suffix != "json" || stem == "package" || stem.contains("config"),
+            };
+            let text = is_read.then(|| read(&project.root.join(&file))).flatten();
+            texts.insert(file, text.unwrap_or_default());
+        }
+        Sources::new(texts)
+    }
+}
+
+/// The addresses of the pages that the app's files declare, and that need no parameter.
+pub(crate) async fn page_addresses(project: &Project) -> Vec<String> {
+    let sources = Diff { files: Vec::new(), reference: None, commit: None }.sources(project).await;
+    let root = project.config.start.as_ref().map(|start| &start.root).or(project.file.web_app().map(|app| &app.path));
+    let pages = uiproof_strategy::impact::pages::of_app(&sources, &join("", root.map_or("", String::as_str)), "");
+    pages.iter().filter_map(|page| page.address()).map(str::to_owned).collect()
+}
+
+fn named_file(project: &Project, name: &str) -> Result<String, Diagnostic> {
+    let path = project.root.join(name.replace('\\', "/"));
+    if path.is_dir() {
+        return Err(Diagnostic::error(format!("--changed `{name}` is a folder")).help("name the files in it"));
+    }
+    // The project's root is canonical, so an absolute name has to be too.
+    let real = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    Ok(if Path::new(name).is_absolute() {
+        files::relative(&real().unwrap_or_else(|| path.clone()), &project.root)
+    } else {
+        join("", &name.replace('\\', "/"))
+    })
+}
+
+fn read(path: &Path) -> Option<String> {
+    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
+    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+}

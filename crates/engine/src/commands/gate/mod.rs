@@ -1,0 +1,43 @@
+//! The gate: how to verify a change, and whether it is verified.
+//!
+//! ```no_run
+//! use uiproof::gate::{VerificationStatus, VerifyOptions};
+//! use uiproof::{Engine, Project};
+//!
+//! # async fn gate() -> Result<(), uiproof::Error> {
+//! let result = Engine::new().verify(&Project::open(".")?, &VerifyOptions::default()).await?;
+//! assert_ne!(result.status, VerificationStatus::Unverified, "{result}");
+//! # Ok(()) }
+//! ```
+
+mod app_under_test;
+mod artifacts;
+mod attempt;
+mod changes;
+mod coverage;
+mod files_to_prove;
+pub(crate) mod hook;
+mod plan;
+mod prove;
+mod repeats;
+mod report;
+mod result;
+mod state;
+mod text;
+mod verify;
+
+pub(crate) use artifacts::GENERATED;
+pub use changes::Changes;
+pub(crate) use changes::page_addresses;
+
+pub use plan::Plan;
+pub use result::{
+    Details, FileVerdict, FlowRuns, MissingTestId, StepOutcome, StepStatus, VerificationResult, VerificationStatus,
+};
+pub use state::Quarantined;
+pub(crate) use state::{QUARANTINE, QUARANTINED_SPECS, debt_path};
+pub use uiproof_core::project::{StepKind, WorkflowStep};
+pub use uiproof_strategy::impact::reach::Link;
+pub use uiproof_strategy::plan::{Choice, PlannedStep, Strategy};
+pub use uiproof_strategy::select::flaky::Stability;
+pub use verify::VerifyOptions;

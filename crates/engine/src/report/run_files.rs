@@ -1,0 +1,91 @@
+//! The files that a run leaves. `run`, `merge` and `review` all write them.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use uiproof_core::input::Diagnostic;
+use uiproof_core::result::{FlowResult, RESULTS_VERSION, RunResult};
+
+use crate::report::{self, Report};
+use crate::store::evidence::Evidence;
+use crate::{Error, Project, files};
+
+pub(crate) const RESULTS_FILE: &str = "visual-results.json";
+
+/// The results in `folder`.
+pub(crate) fn read(project: &Project, folder: &Path) -> Result<RunResult, Diagnostic> {
+    let path = folder.join(RESULTS_FILE);
+    let refuse = |why: String| Diagnostic::error(format!("{} cannot be read: {why}", project.name_of(&path)));
+    let file = File::open(&path).map_err(|error| refuse(error.to_string()))?;
+    let result: RunResult = serde_json::from_reader(BufReader::new(file))
+        .map_err(|error| refuse(error.to_string()).help("was it copied whole, and written by this uiproof?"))?;
+    if result.schema_version != RESULTS_VERSION {
+        return Err(refuse(format!("its format is {}, not {RESULTS_VERSION}", result.schema_version)));
+    }
+    Ok(result)
+}
+
+/// Writes the regressions and the reports. One that fails does not cost the others, and blocks the run.
+///
+/// `is_news` tells the results that the regressions have not counted yet.
+pub(crate) fn save(
+    project: &Project,
+    evidence: &Evidence,
+    result: &mut RunResult,
+    is_news: &dyn Fn(&FlowResult) -> bool,
+) {
+    write(project, evidence, result, is_news, |report| report.publish_news(&evidence.results, is_news));
+    project.remove_leftovers_of_run(result);
+}
+
+/// Like [`save`], for an earlier run that a review has changed. The HTML report may be a later command's, and stays.
+pub(crate) fn save_amended(
+    project: &Project,
+    evidence: &Evidence,
+    result: &mut RunResult,
+    is_news: &dyn Fn(&FlowResult) -> bool,
+) {
+    write(project, evidence, result, is_news, |report| report.record_history(&evidence.results, is_news));
+}
+
+fn write(
+    project: &Project,
+    evidence: &Evidence,
+    result: &mut RunResult,
+    is_news: &dyn Fn(&FlowResult) -> bool,
+    publish: impl FnOnce(Report<'_>) -> Result<(), Error>,
+) {
+    let lock = files::lock(&evidence.results);
+    // Read again under the lock, so that what another run has recorded meanwhile is kept.
+    let mut regressions = project.regressions().ok();
+    let mut failures = Vec::new();
+    if result.tests.iter().any(is_news) {
+        failures.extend(project.record_durations(&result.tests).err());
+    }
+    if let Some(regressions) = regressions.as_mut().filter(|_| result.tests.iter().any(is_news)) {
+        let before = regressions.clone();
+        result.tests.iter().filter(|test| is_news(test)).for_each(|test| regressions.record(test, &result.timestamp));
+        if *regressions != before || !project.regressions_path().exists() {
+            failures.extend(files::write_durably(&project.regressions_path(), regressions.to_yaml()).err());
+        }
+    }
+    let report_dir = evidence.report.parent().unwrap_or(&evidence.results);
+    let markdown = report::markdown(result, regressions.as_ref(), &files::relative(&evidence.results, report_dir));
+    failures.extend(files::write(&evidence.report, markdown).err());
+    failures.extend(files::write(&evidence.results.join("findings.json"), report::findings(result)).err());
+    result.blocked = result.blocked.take().or_else(|| failures.first().map(ToString::to_string));
+    if let Err(error) = publish(Report::of_run(result)) {
+        result.blocked.get_or_insert(error.to_string());
+        result.lacks_report = !evidence.results.join(report::PAGE).is_file();
+    }
+    let results_file = evidence.results.join(RESULTS_FILE);
+    if let Err(error) = files::write(&results_file, report::json(result)) {
+        // An earlier run's results must not be taken for this one's.
+        std::fs::remove_file(&results_file).ok();
+        result.blocked.get_or_insert(error.to_string());
+    }
+    if let Err(error) = lock {
+        result.blocked.get_or_insert(error.to_string());
+    }
+}

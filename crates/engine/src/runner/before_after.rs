@@ -1,0 +1,113 @@
+//! A walk between two snapshots, for `capture`.
+
+use std::time::Duration;
+
+use uiproof_core::flow::{Action, Flow};
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+use uiproof_core::result::{FlowResult, Status};
+use uiproof_probe::Patience;
+
+use super::{FlowAttempt, Result, interrupted, not_started};
+use crate::runner::context::{Entry, RunContext};
+
+const SETTLE: Duration = Duration::from_secs(5);
+
+/// The state of a page at one moment, free of secrets.
+pub(crate) struct Snapshot {
+    pub url: String,
+    pub viewport: (u64, u64),
+    pub png: Vec<u8>,
+    pub dom: String,
+    pub console: String,
+}
+
+pub(crate) struct Captured {
+    pub before: Option<Snapshot>,
+    /// Whole or absent.
+    pub after: Option<Snapshot>,
+    /// Whether a text or a dialog showed between the two, if only briefly.
+    pub flashed: bool,
+    pub result: FlowResult,
+}
+
+/// `finding` as one about the loading of the page, for which no step is to blame.
+fn of_the_load(mut finding: Finding) -> Finding {
+    (finding.step, finding.location) = (None, None);
+    finding.message.push_str(", before the first step");
+    finding
+}
+
+/// Opens `url`, and walks `flow` there between two snapshots.
+pub(crate) async fn capture(context: RunContext<'_>, flow: &Flow, entry: Entry, url: &str) -> Captured {
+    let cancel = &context.engine.cancel;
+    let mut attempt = match cancel
+        .run_until_cancelled(FlowAttempt::begin(context, flow, entry))
+        .await
+        .unwrap_or_else(|| Err(Box::new(interrupted())))
+    {
+        Ok(attempt) => attempt,
+        Err(finding) => {
+            return Captured {
+                before: None,
+                after: None,
+                flashed: false,
+                result: not_started(&context, flow, *finding),
+            };
+        }
+    };
+    let (mut before, mut after, mut flashed) = (None, None, false);
+    let verdict = async {
+        let opened = async {
+            attempt.is_before_steps = true;
+            attempt.open(url).await?;
+            attempt.is_before_steps = false;
+            attempt.snapshot().await
+        };
+        match opened.await {
+            Ok(snapshot) => before = Some(snapshot),
+            Err(failure) => return attempt.explain(Err(failure)).await.map(of_the_load),
+        }
+        let began = attempt.clock();
+        let finding = attempt.reach_verdict().await.map(|it| if it.step == Some(0) { of_the_load(it) } else { it });
+        flashed = attempt.session.activity(|activity| activity.flashes.iter().any(|flash| flash.at > began));
+        if finding
+            .as_ref()
+            .is_some_and(|finding| finding.rule == Rule::FrozenPage || finding.rule.status() == Status::Error)
+        {
+            return finding;
+        }
+        // A button that only looks hovered has not changed anything.
+        let last_input = flow.steps.iter().rfind(|step| step.action.is_input());
+        if !last_input.is_some_and(|step| matches!(step.action, Action::Hover { .. })) {
+            attempt.session.withdraw_pointer().await.ok();
+        }
+        after = attempt.snapshot().await.ok();
+        finding.or_else(|| {
+            after
+                .is_none()
+                .then(|| Finding::new(Rule::ScreenshotFailed, "the state after the steps could not be captured"))
+        })
+    };
+    let finding = cancel.run_until_cancelled(verdict).await.unwrap_or_else(|| Some(interrupted()));
+    // A password that the steps have typed may have been on the page all along.
+    if let Some(snapshot) = &mut before {
+        snapshot.dom = context.secrets.redact(&snapshot.dom);
+    }
+    let result = crate::commands::judging::decide(context.command, vec![attempt.record(finding).await]).await.remove(0);
+    Captured { before, after, flashed, result }
+}
+
+impl FlowAttempt<'_> {
+    async fn snapshot(&self) -> Result<Snapshot> {
+        self.session.settle(Patience::Verdict, SETTLE).await?;
+        let redactor = Box::pin(self.session.with_issued_tokens(&self.redactor())).await;
+        Ok(Snapshot {
+            png: self.session.screenshot(&redactor, &[]).await?.png,
+            dom: redactor.redact(&self.session.dom().await?),
+            viewport: self.session.viewport().await?,
+            url: redactor.redact(&self.session.url()),
+            console: self.console_log(),
+        })
+    }
+}

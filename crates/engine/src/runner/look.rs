@@ -1,0 +1,61 @@
+//! A walk that ends with a survey of the page, for `look`.
+
+use std::sync::Arc;
+
+use uiproof_core::flow::Flow;
+use uiproof_core::observation::survey::Survey;
+use uiproof_core::redact::Redactor;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+
+use super::FlowAttempt;
+use crate::runner::context::{Entry, RunContext};
+use crate::runner::crawl::settled_survey;
+
+/// What a walk has come to. It is not redacted, but for the picture.
+#[derive(Default)]
+pub(crate) struct PageSurvey {
+    /// Why the steps did not reach their end.
+    pub obstacle: Option<Finding>,
+    pub survey: Option<Survey>,
+    pub png: Option<Vec<u8>>,
+    /// What to redact it with, if the page got far enough to be issued a token.
+    pub redactor: Option<Arc<Redactor>>,
+    /// The address of the latest `open`.
+    pub asked: String,
+    /// What a flow would fail for here.
+    pub faults: Vec<Finding>,
+}
+
+/// Walks the steps of `flow`, as far as they go, and surveys the page there.
+pub(crate) async fn look(context: RunContext<'_>, flow: &Flow, entry: Entry) -> PageSurvey {
+    let mut attempt = match FlowAttempt::begin(context, flow, entry).await {
+        Ok(attempt) => attempt,
+        Err(finding) => return PageSurvey { obstacle: Some(*finding), ..PageSurvey::default() },
+    };
+    let outcome = attempt.steps().await;
+    let mut surveyed = PageSurvey { obstacle: attempt.explain(outcome).await, ..PageSurvey::default() };
+    attempt.learn_tokens().await;
+    surveyed.redactor = Some(attempt.redactor());
+    let answers =
+        |rule| !matches!(rule, Rule::FrozenPage | Rule::BrowserFailed | Rule::AppExited | Rule::AppUnreachable);
+    if surveyed.obstacle.as_ref().is_none_or(|finding| answers(finding.rule)) && !attempt.session.is_navigating() {
+        match settled_survey(&attempt.session, context.project.config.step_timeout).await {
+            Ok(survey) => {
+                surveyed.survey = Some(survey);
+                surveyed.png = attempt.session.screenshot(&attempt.redactor(), &[]).await.ok().map(|shot| shot.png);
+                let screen = attempt.session.screen().await.ok();
+                surveyed.faults = attempt.review().findings;
+                surveyed
+                    .faults
+                    .extend(screen.iter().flat_map(|screen| uiproof_judge::rules::screen::review(screen, false)));
+                surveyed.faults.retain(|fault| !attempt.rules.lifts(fault.rule, attempt.index + 1));
+            }
+            Err(error) if surveyed.obstacle.is_none() => surveyed.obstacle = attempt.explain(Err(error.into())).await,
+            Err(_) => {}
+        }
+    }
+    surveyed.asked = std::mem::take(&mut attempt.visit.asked);
+    attempt.session.close().await;
+    surveyed
+}

@@ -1,0 +1,166 @@
+//! Trying again until something holds or its time is up.
+
+use std::time::{Duration, Instant};
+
+use uiproof_core::input::Span;
+use uiproof_core::result::Status;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+use uiproof_probe::{BrowserError, Patience, Session};
+
+use super::{FlowAttempt, Result};
+use crate::files::WriteError;
+
+/// How long the app may take to answer a request, whatever a step's own limit. A dev server compiles a route
+/// when it is first asked for.
+pub(super) const SLOW_ANSWER: Duration = Duration::from_secs(45);
+/// How long a mail may take to arrive, and the source of a read-back to answer.
+pub(super) const SLOW_SERVICE: Duration = Duration::from_secs(15);
+
+/// Why a step did not hold.
+#[derive(Debug)]
+pub(crate) enum StepError {
+    Finding(Box<Finding>),
+    /// The browser gave no answer; whose fault that is has yet to be found out.
+    Browser(BrowserError),
+    OutOfTime,
+}
+
+impl StepError {
+    pub(super) fn at(self, span: &Span) -> Self {
+        match self {
+            Self::Finding(finding) => finding.at(span).into(),
+            other => other,
+        }
+    }
+
+    pub(super) fn located(self, step: usize, span: &Span) -> Self {
+        match self {
+            Self::Finding(finding) => finding.in_step(step).at(span).into(),
+            other => other,
+        }
+    }
+}
+
+impl From<Finding> for StepError {
+    fn from(finding: Finding) -> Self {
+        Self::Finding(Box::new(finding))
+    }
+}
+
+impl From<Box<Finding>> for StepError {
+    fn from(finding: Box<Finding>) -> Self {
+        Self::Finding(finding)
+    }
+}
+
+impl From<BrowserError> for StepError {
+    fn from(error: BrowserError) -> Self {
+        match error {
+            BrowserError::BadSelector { .. } => Finding::new(Rule::InvalidFlow, error.to_string()).into(),
+            error => Self::Browser(error),
+        }
+    }
+}
+
+impl From<WriteError> for StepError {
+    fn from(error: WriteError) -> Self {
+        Finding::new(Rule::EvidenceFailed, "evidence could not be stored").actual(error.to_string()).into()
+    }
+}
+
+/// The time that one check or action has.
+pub(crate) struct Wait {
+    /// How long it was given.
+    pub limit: Duration,
+    ends: Instant,
+    /// It goes on up to here while the app has yet to answer.
+    latest: Instant,
+    pause: Duration,
+    /// When the latest try began.
+    tried: Instant,
+    last_seen: Option<StepError>,
+}
+
+impl Wait {
+    pub fn new(limit: Duration, latest: Instant) -> Self {
+        let now = Instant::now();
+        let ends = latest.min(now + limit);
+        // Rounded, so that a message says "1s" and not "999ms".
+        let limit = Duration::from_millis((ends.saturating_duration_since(now).as_millis() as u64).div_ceil(50) * 50)
+            .min(limit);
+        Self { limit, ends, latest, pause: Duration::from_millis(5), tried: now, last_seen: None }
+    }
+
+    pub fn left(&self) -> Duration {
+        self.ends.saturating_duration_since(Instant::now())
+    }
+
+    /// Pauses before another try, or gives the reason to stop: the last thing seen, once the time is up.
+    pub async fn again(&mut self, session: &Session, failure: StepError) -> Result {
+        // A page answers no script while the next one is on its way. That one gets the full time.
+        if matches!(failure, StepError::Browser(BrowserError::Gone)) && self.tried.elapsed() > Duration::from_secs(1) {
+            self.ends = self.latest.min(Instant::now() + self.limit);
+        }
+        let failure = match failure {
+            StepError::Finding(finding) if finding.rule.status() == Status::Error => {
+                return Err(StepError::Finding(finding));
+            }
+            StepError::Finding(_) => failure,
+            StepError::Browser(BrowserError::Gone) => self.last_seen.take().unwrap_or(failure),
+            StepError::Browser(BrowserError::Unresponsive) if session.is_navigating() => {
+                self.last_seen.take().unwrap_or(failure)
+            }
+            other => return Err(other),
+        };
+        if session.awaits_answer(SLOW_ANSWER) {
+            // The page needs a moment after the answer, too.
+            self.ends = self.ends.max(Instant::now() + Duration::from_millis(500)).min(self.latest);
+        }
+        if self.left().is_zero() {
+            return Err(failure);
+        }
+        tokio::time::sleep(self.pause.min(self.left())).await;
+        (self.pause, self.last_seen) = ((self.pause * 2).min(Duration::from_millis(100)), Some(failure));
+        self.tried = Instant::now();
+        Ok(())
+    }
+}
+
+/// Evaluates `$try_once`, a future of a `Result<T, StepError>`, until it is `Ok` or `$wait` is over.
+macro_rules! retry {
+    ($attempt:expr, $wait:expr, $try_once:expr) => {
+        loop {
+            match $try_once.await {
+                Ok(value) => break Ok(value),
+                Err(failure) => {
+                    if let Err(last) = $wait.again(&$attempt.session, failure).await {
+                        break Err::<_, $crate::runner::StepError>(last);
+                    }
+                }
+            }
+        }
+    };
+}
+pub(super) use retry;
+
+impl FlowAttempt<'_> {
+    /// The wait of the step in hand. A step's own `timeout` is final; the default stretches for a slow answer.
+    pub(super) fn wait(&self) -> Wait {
+        match self.step().timeout {
+            Some(own) => Wait::new(own, self.deadline.min(Instant::now() + own)),
+            None => self.usual_wait(),
+        }
+    }
+
+    pub(super) fn usual_wait(&self) -> Wait {
+        let limit = self.context.project.config.step_timeout;
+        Wait::new(limit, self.deadline.min(Instant::now() + limit + SLOW_ANSWER))
+    }
+
+    /// Lets the page settle, leaving the flow at least half of the time that it has left.
+    pub(super) async fn settle(&self, patience: Patience) -> Result<Vec<bool>> {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        Ok(self.session.settle(patience, SLOW_ANSWER.min(left / 2)).await?)
+    }
+}

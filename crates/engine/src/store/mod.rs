@@ -1,0 +1,9 @@
+//! What uiproof keeps in a project between commands.
+
+pub(crate) mod answers;
+pub(crate) mod clock;
+pub(crate) mod durations;
+pub(crate) mod evidence;
+pub(crate) mod outputs;
+pub(crate) mod review_queue;
+pub(crate) mod specs;

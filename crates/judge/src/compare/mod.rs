@@ -1,0 +1,4 @@
+//! Comparing two states of a page.
+
+pub mod capture;
+pub mod pixels;
