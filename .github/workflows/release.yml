@@ -54,7 +54,7 @@ jobs:
         run: test "$("target/$TARGET/release/uiproof" --version)" = "uiproof ${GITHUB_REF_NAME#v}"
       - name: Run the demo outside the checkout
         run: |
-          driver=$(sed -n 's/^.*const DRIVER_VERSION: &str = "\(.*\)";.*/\1/p' crates/probe/src/toolchain.rs)
+          driver=$(sed -n 's/^.*const DRIVER_VERSION: &str = "\(.*\)";.*/\1/p' crates/probe/src/driver/toolchain.rs)
           npx --yes "playwright-core@$driver" install --with-deps chromium-headless-shell
           "target/$TARGET/release/uiproof" -C "$RUNNER_TEMP" demo
       - name: Pack

@@ -50,7 +50,7 @@ fn pause(text: &str) -> Result<std::time::Duration, &'static str> {
 pub enum Command {
     /// Run the flows in visual-tests/
     #[command(after_help = "Examples:\n  uiproof run\n  uiproof run checkout --workers 1\n  uiproof run --diff main")]
-    Run(Box<crate::run::Args>),
+    Run(Box<crate::commands::run::Args>),
     /// Join the results of shards into those of one run
     #[command(after_help = "Example:\n  uiproof merge shard-1 shard-2 shard-3")]
     Merge {
@@ -62,24 +62,24 @@ pub enum Command {
     #[command(
         after_help = "Examples:\n  uiproof probe spec.yaml\n  uiproof probe http://localhost:3000/cart --visible '#pay' --absent .spinner\n  uiproof probe /cart --check h1 'text-contains:Your cart'"
     )]
-    Probe(crate::probe::Args),
+    Probe(crate::commands::probe::Args),
     #[command(flatten)]
-    Gate(crate::gate::Command),
+    Gate(crate::commands::gate::Command),
     #[command(flatten)]
-    Judging(crate::judging::Command),
+    Judging(crate::commands::judging::Command),
     /// Keep evidence from before and after a behaviour
-    Capture(crate::capture::Args),
+    Capture(crate::commands::capture::Args),
     #[command(flatten)]
-    Setup(crate::setup::Command),
+    Setup(crate::commands::setup::Command),
     /// Find, open or rebuild the HTML report
-    Report(crate::report_page::Args),
+    Report(crate::commands::report::Args),
     /// Serve the commands to a coding agent as MCP tools, on stdin and stdout
     #[command(after_help = "Example:\n  claude mcp add uiproof -- uiproof mcp")]
     Mcp,
     /// Mail an event to those who subscribe to it
-    Notify(Box<crate::notify::Args>),
+    Notify(Box<crate::commands::notify::Args>),
     /// Test a live site as a persona: their task, and what lies next to it
-    Ux(Box<crate::ux::Args>),
+    Ux(Box<crate::commands::ux::Args>),
     /// Report every problem in the config and the flows, without a browser
     #[command(after_help = "Examples:\n  uiproof validate\n  uiproof validate visual-tests/cart.yaml")]
     Validate {

@@ -1,23 +1,11 @@
 //! The `uiproof` command: arguments in, text and an exit code out. The work is the library's.
 
 mod args;
-mod browser;
-mod capture;
-mod gate;
-mod github;
-mod inert;
-mod judging;
+mod commands;
 mod mcp;
-mod notify;
+mod output;
 mod panics;
-mod probe;
-mod report_page;
-mod run;
-mod setup;
 mod signals;
-mod terminal;
-mod ux;
-mod watch;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -26,7 +14,8 @@ use clap::Parser;
 use uiproof::{CancellationToken, Diagnostic, Engine, Error, Exit, Project, Validation, internal};
 
 use args::{Cli, Command};
-use terminal::Terminal;
+use commands::{capture, gate, judging, notify, probe, report, run, setup, ux};
+use output::terminal::Terminal;
 
 fn main() -> ExitCode {
     panics::keep_quiet();
@@ -59,7 +48,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         Command::Judging(command) => judging::execute(command, &cli.dir, terminal),
         Command::Ux(args) => ux::execute(args, &cli.dir, terminal),
         Command::Capture(args) => capture::execute(args, &cli.dir, terminal),
-        Command::Report(args) => report_page::execute(args, &cli.dir, terminal),
+        Command::Report(args) => report::execute(args, &cli.dir, terminal),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut <Cli as clap::CommandFactory>::command(), "uiproof", &mut script);

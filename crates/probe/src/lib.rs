@@ -15,32 +15,23 @@
 //! ```
 
 mod app;
-mod browser;
-mod checkout;
-mod connection;
-mod data;
-mod frames;
-mod http;
+mod clients;
+mod driver;
 mod journal;
-mod launch;
-mod mailbox;
-mod platform;
 mod process;
 mod session;
-mod shell;
-mod toolchain;
 
 pub use app::{App, AppError, AppPlan};
-pub use browser::{Browser, BrowserError};
-pub use checkout::{Base, BaseError, Git, GitError};
-pub use data::{DataError, read_command, read_http, read_sqlite};
-pub use http::{HttpAnswer, is_loopback, post_json};
+pub use clients::data::{DataError, read_command, read_http, read_sqlite};
+pub use clients::git::{Base, BaseError, Git, GitError};
+pub use clients::http::{HttpAnswer, is_loopback, post_json};
+pub use clients::mailbox::Mailbox;
+pub use driver::browser::{Browser, BrowserError};
+pub use driver::launch::{BrowserChoice, BrowserKind, Endpoint};
+pub use driver::toolchain::{Toolchain, ToolchainError};
 pub use journal::DialogAnswer;
-pub use launch::{BrowserChoice, BrowserKind, Endpoint};
-pub use mailbox::Mailbox;
+pub use process::shell::{Service, Shell, ShellError};
 pub use process::{Survivors, await_dropped};
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};
 pub use session::{Outlined, TextEntry};
 pub use session::{Recording, Revision, TraceArchive, holds_secret};
-pub use shell::{Service, Shell, ShellError};
-pub use toolchain::{Toolchain, ToolchainError};

@@ -18,7 +18,7 @@ use uiproof::{
 };
 
 use super::answer::Answer;
-use crate::probe::Level;
+use crate::commands::probe::Level;
 
 pub const TOOLS: &[Entry] = &[
     entry::<Look>(),

@@ -11,7 +11,7 @@ const POLL: Duration = Duration::from_millis(25);
 
 /// The file of `port`.
 pub(super) fn path_of(port: u16) -> PathBuf {
-    crate::toolchain::cache_dir().join("ports").join(port.to_string())
+    crate::driver::toolchain::cache_dir().join("ports").join(port.to_string())
 }
 
 /// Keeps the command that started the app from stopping it.

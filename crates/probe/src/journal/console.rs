@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use uiproof_core::observation::{Alert, Flash, LogEntry, LogKind, Trigger, Withdrawal};
 
 use super::Journal;
-use crate::connection::text;
+use crate::driver::connection::text;
 
 /// Starts the console messages of `channel.js`.
 const REPORT_PREFIX: &str = "\u{1}uiproof";

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value as Json;
 
 use super::Journal;
-use crate::connection::text;
+use crate::driver::connection::text;
 
 /// The ids of their pages and frames.
 #[derive(Default)]

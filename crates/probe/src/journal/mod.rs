@@ -12,7 +12,7 @@ use uiproof_core::observation::{Activity, Dialog, Flash};
 
 pub(crate) use workers::Worker;
 
-use crate::connection::text;
+use crate::driver::connection::text;
 
 const MAX_DIALOGS: usize = 200;
 

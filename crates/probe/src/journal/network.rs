@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use uiproof_core::observation::{Request, Resource, Trigger};
 
 use super::Journal;
-use crate::connection::text;
+use crate::driver::connection::text;
 
 /// Past this many, the oldest reads that went well are forgotten.
 const MAX_REQUESTS: usize = 4000;

@@ -7,7 +7,7 @@ use uiproof_core::observation::LogKind;
 
 use super::Journal;
 use super::console::{place, scripts_in};
-use crate::connection::text;
+use crate::driver::connection::text;
 
 /// The workers that a session listens to through the DevTools protocol.
 #[derive(Default)]

@@ -10,8 +10,8 @@ use serde_json::{Value as Json, json};
 use uiproof_core::redact::{Redactor, issued_in};
 
 use super::{Result, Session};
-use crate::browser::BrowserError;
-use crate::connection::text;
+use crate::driver::browser::BrowserError;
+use crate::driver::connection::text;
 
 /// A larger page is cut, so that no capture takes long.
 const MAX_WIDTH: u32 = 4000;

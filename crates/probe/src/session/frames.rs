@@ -7,8 +7,8 @@ use serde_json::{Value as Json, json};
 
 use super::script::{Point, Reach, invocation, parse};
 use super::{Result, Session};
-use crate::browser::BrowserError;
-use crate::connection::text;
+use crate::driver::browser::BrowserError;
+use crate::driver::connection::text;
 use crate::journal::Frame;
 
 const CALL_ON_FRAME: &str = "(frame, message) => window[Symbol.for('uiproof')].callOnFrame(frame, message)";

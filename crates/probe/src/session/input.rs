@@ -10,8 +10,8 @@ use uiproof_core::observation::{Candidate, Chooser, Field, ListOption};
 
 use super::script::{Point, Reach, invocation};
 use super::{Result, Session};
-use crate::browser::BrowserError;
-use crate::connection::text;
+use crate::driver::browser::BrowserError;
+use crate::driver::connection::text;
 
 /// What the pointer is aimed for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -7,7 +7,7 @@ mod fields;
 mod frames;
 mod input;
 mod login;
-mod looking;
+mod observe;
 mod outlines;
 mod script;
 mod settle;
@@ -30,14 +30,14 @@ pub(crate) use desktop::Desktop;
 pub use fields::TextEntry;
 pub use input::{Aim, Intent};
 pub use login::SavedLogin;
-pub use looking::{Look, Revision, TextScope};
+pub use observe::{Look, Revision, TextScope};
 pub use outlines::Outlined;
 pub use settle::Patience;
 pub(crate) use trace::RawFiles;
 pub use trace::{Recording, TraceArchive};
 
-use crate::browser::BrowserError;
-use crate::connection::{Connection, text};
+use crate::driver::browser::BrowserError;
+use crate::driver::connection::{Connection, text};
 use crate::journal::{DialogAnswer, Frame, Journal};
 
 type Result<T, E = BrowserError> = std::result::Result<T, E>;

@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use super::{Result, Session};
-use crate::browser::BrowserError;
-use crate::connection::text;
+use crate::driver::browser::BrowserError;
+use crate::driver::connection::text;
 use crate::journal::Frame;
 
 macro_rules! page_scripts {

@@ -7,7 +7,7 @@ use serde_json::json;
 use uiproof_core::observation::{Request, Resource, Trigger};
 
 use super::{Result, Session};
-use crate::browser::BrowserError;
+use crate::driver::browser::BrowserError;
 
 const POLL: Duration = Duration::from_millis(4);
 /// How long a verdict waits for the app to answer a read of an input, and one of a page's load.

@@ -7,7 +7,7 @@ use uiproof_core::redact::Redactor;
 
 use super::Session;
 use super::script::standalone;
-use crate::connection::text;
+use crate::driver::connection::text;
 
 /// A frozen page gives no answer, and what it has logged is still worth keeping.
 const LIMIT: Duration = Duration::from_secs(2);

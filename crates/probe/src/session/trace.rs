@@ -16,8 +16,8 @@ use uiproof_core::redact::trace::{self, Failure, Member};
 use zip::write::SimpleFileOptions;
 
 use super::{Result, Session};
-use crate::browser::BrowserError;
-use crate::connection::{Connection, text};
+use crate::driver::browser::BrowserError;
+use crate::driver::connection::{Connection, text};
 
 /// A larger body is left out, and so are those that come after the whole has grown this large.
 const MAX_BODY_BYTES: u64 = 8 << 20;

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 
 use super::{Result, Session};
-use crate::browser::BrowserError;
-use crate::connection::text;
+use crate::driver::browser::BrowserError;
+use crate::driver::connection::text;
 use crate::journal::Worker;
 
 /// How long a worker may take to answer. One that the browser has put to sleep never does.

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::Message;
 use uiproof_core::lock::locked;
 
-use crate::connection::text;
+use crate::driver::connection::text;
 use crate::journal::Journal;
 
 type Call = (&'static str, Json, oneshot::Sender<Json>);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use uiproof_core::project::desktop::ElectronLaunch;
 
-use crate::platform;
+use crate::process::platform;
 use crate::process::{Launch, Process};
 use crate::session::script::standalone;
 

@@ -18,10 +18,10 @@ use self::inspector::Inspector;
 use self::launch::Instance;
 use super::script::standalone;
 use super::{Result, Session};
-use crate::browser::{BrowserError, Driver};
-use crate::connection::text;
+use crate::driver::browser::{BrowserError, Driver};
+use crate::driver::connection::text;
+use crate::driver::toolchain::Toolchain;
 use crate::process::Launch;
-use crate::toolchain::Toolchain;
 
 /// How long a window that looks like a splash screen may stay before it is taken for a part of the app.
 const SPLASH_PATIENCE: Duration = Duration::from_secs(8);

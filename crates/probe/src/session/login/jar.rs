@@ -10,8 +10,8 @@ use serde_json::{Value as Json, json};
 use url::Url;
 
 use super::{SavedLogin, list};
-use crate::connection::text;
-use crate::http;
+use crate::clients::http;
+use crate::driver::connection::text;
 
 /// The longest value that `@supabase/ssr` puts into one cookie.
 const CHUNK_CHARS: usize = 3180;

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::script::standalone;
 use super::{Result, Session};
-use crate::connection::text;
+use crate::driver::connection::text;
 
 /// Shorter values are settings such as a language, not tokens.
 const MIN_TOKEN_CHARS: usize = 20;

@@ -1,4 +1,4 @@
-//! Mends the driver's messages before they are parsed.
+//! Fixes the driver's messages before they are parsed.
 
 use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use uiproof_core::text::with_whole_characters;
@@ -6,10 +6,10 @@ use uiproof_core::text::with_whole_characters;
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// A page that logs half an emoji makes JSON that Rust refuses, and the first such message would end the connection.
-pub(crate) fn mended(from: impl AsyncRead + Unpin + Send + 'static) -> DuplexStream {
-    let (mended, to) = io::duplex(BUFFER_BYTES);
+pub(crate) fn fixed(from: impl AsyncRead + Unpin + Send + 'static) -> DuplexStream {
+    let (fixed, to) = io::duplex(BUFFER_BYTES);
     tokio::spawn(pass_on(BufReader::with_capacity(BUFFER_BYTES, from), to));
-    mended
+    fixed
 }
 
 /// Each message comes after its length. Ends when either side does.

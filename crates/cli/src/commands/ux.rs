@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use uiproof::ux::{QuestionKind, Risk, UxOptions};
 use uiproof::{Error, Exit, Project};
 
-use crate::terminal::Terminal;
+use crate::output::terminal::Terminal;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \

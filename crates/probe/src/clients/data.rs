@@ -8,7 +8,7 @@ use rusqlite::{Connection, OpenFlags};
 use serde_json::{Map, Value as Json};
 use url::Url;
 
-use crate::http::{self, MAX_BODY_BYTES};
+use crate::clients::http::{self, MAX_BODY_BYTES};
 use crate::process::Launch;
 
 const MAX_ROWS: usize = 100_000;

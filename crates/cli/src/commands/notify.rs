@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::CommandFactory;
 use uiproof::{Exit, Notice, NotifyOptions, Occasion};
 
-use crate::terminal::Terminal;
+use crate::output::terminal::Terminal;
 
 #[derive(clap::Args)]
 #[command(after_help = "Nothing is sent without .architect-team-notify.json. The exit code is always 0.\n\n\

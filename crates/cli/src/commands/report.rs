@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 use uiproof::{Error, Exit, Project};
 
-use crate::terminal::Terminal;
+use crate::output::terminal::Terminal;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  uiproof report --open\n  uiproof report downloaded-results --rebuild")]

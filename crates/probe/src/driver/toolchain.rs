@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
 
-use crate::launch::BrowserKind;
-use crate::platform;
+use crate::driver::launch::BrowserKind;
 use crate::process::Launch;
+use crate::process::platform;
 
 /// The driver that `playwright-rs` and our raw calls are written for.
 pub(crate) const DRIVER_VERSION: &str = "1.64.0";

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use uiproof::internal::StopDecision;
 use uiproof::{AgentFile, Error, Exit, InitOptions, LookAt, LookOptions, Project, Viewport};
 
-use crate::terminal::Terminal;
+use crate::output::terminal::Terminal;
 use crate::{open, with_engine};
 
 #[derive(clap::Subcommand)]

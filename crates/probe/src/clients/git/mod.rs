@@ -1,13 +1,13 @@
 //! What git knows of a project, and whose checkout a server runs from.
 
 mod base;
-mod committing;
+mod commit;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 pub use self::base::{Base, BaseError};
-use crate::platform::{self, Listener};
+use crate::process::platform::{self, Listener};
 
 /// A git command failed.
 #[derive(Debug, thiserror::Error)]

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 use tokio::task::JoinHandle;
 use uiproof_core::lock::locked;
 
-use crate::connection::Connection;
-use crate::launch::{BrowserChoice, Obtained};
+use crate::driver::connection::Connection;
+use crate::driver::launch::{BrowserChoice, Obtained};
+use crate::driver::toolchain::Toolchain;
 use crate::process::{Launch, Process, Survivors};
 use crate::session::{Session, SessionOptions};
-use crate::toolchain::Toolchain;
 
 /// A call to the browser did not give its answer.
 #[derive(Debug, Clone, thiserror::Error)]

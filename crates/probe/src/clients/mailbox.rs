@@ -6,8 +6,8 @@ use serde_json::Value as Json;
 use uiproof_core::observation::Letter;
 use url::Url;
 
-use crate::connection::text;
-use crate::data::{DataError, read_http};
+use crate::clients::data::{DataError, read_http};
+use crate::driver::connection::text;
 
 /// Twice what Mailpit keeps by default, so that no old message can come into view later and pass for a new one.
 const LISTED: &str = "1000";

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use uiproof::{BrowserChoice, Demo, Error, Exit, Project, RunOptions, RunResult, Selection, TraceMode, report};
 
-use crate::terminal::Terminal;
-use crate::{open, watch, with_engine};
+use super::watch;
+use crate::output::terminal::Terminal;
+use crate::{open, with_engine};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +48,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "shard")]
     watch: bool,
     #[command(flatten)]
-    browser: crate::browser::Args,
+    browser: super::browser_flags::Args,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

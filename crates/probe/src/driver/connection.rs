@@ -18,7 +18,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use uiproof_core::lock::locked;
 
-use crate::browser::BrowserError;
+use crate::driver::browser::BrowserError;
 use crate::journal::Journal;
 use crate::session::RawFiles;
 
@@ -94,7 +94,7 @@ struct Routes {
 
 impl Connection {
     pub fn open(stdin: ChildStdin, stdout: ChildStdout) -> Arc<Self> {
-        let (transport, incoming) = PipeTransport::new(stdin, crate::frames::mended(stdout));
+        let (transport, incoming) = PipeTransport::new(stdin, super::surrogates::fixed(stdout));
         let (sender, receiver) = transport.into_parts();
         Self::over(sender, receiver, incoming)
     }

@@ -7,7 +7,7 @@ use tokio::io::AsyncWriteExt;
 use uiproof_core::text::duration::display;
 use url::Url;
 
-use crate::http;
+use crate::clients::http;
 use crate::process::{Launch, Process, Survivors};
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;

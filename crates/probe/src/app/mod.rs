@@ -14,12 +14,13 @@ use uiproof_core::text::duration::display;
 use url::Url;
 
 use self::port_lock::{Guest, Host};
-use crate::browser::BrowserError;
-use crate::checkout::{Origin, origin_of};
+use crate::clients::git::{Origin, origin_of};
+use crate::clients::http;
+use crate::driver::browser::BrowserError;
+use crate::driver::toolchain::Toolchain;
+use crate::process::platform;
 use crate::process::{Launch, Process, Survivors};
 use crate::session::{Desktop, Session};
-use crate::toolchain::Toolchain;
-use crate::{http, platform};
 
 /// The time that an app has to clean up after SIGTERM.
 const GRACE: Duration = Duration::from_secs(5);

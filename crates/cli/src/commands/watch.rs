@@ -2,7 +2,7 @@
 
 use uiproof::{BrowserChoice, Diagnostic, Error, Exit, Project, RunOptions, WatchEvent};
 
-use crate::terminal::Terminal;
+use crate::output::terminal::Terminal;
 
 pub fn execute(
     project: &Project,
@@ -16,7 +16,7 @@ pub fn execute(
     }
     let tell = |event: WatchEvent<'_>| match event {
         WatchEvent::Changed(files) => terminal.warn(&format!("\nchanged: {}", some(files))),
-        WatchEvent::Ran(Ok(result)) => crate::run::conclude(project, result, terminal),
+        WatchEvent::Ran(Ok(result)) => crate::commands::run::conclude(project, result, terminal),
         WatchEvent::Ran(Err(error)) => _ = terminal.fail(error),
         WatchEvent::Ignored(files) => terminal.warn(&format!(
             "note: not run again for {}, which changes during each run. If the app writes there, add it to .gitignore",

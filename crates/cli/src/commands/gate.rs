@@ -7,7 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use uiproof::gate::{Changes, VerifyOptions};
 use uiproof::{Diagnostic, Error, Exit, ExportOptions};
 
-use crate::terminal::Terminal;
+use crate::output::terminal::Terminal;
 use crate::{open, with_engine};
 
 #[derive(clap::Subcommand)]
@@ -76,7 +76,7 @@ pub struct Verify {
     #[arg(long, requires = "skip")]
     yes: bool,
     #[command(flatten)]
-    browser: crate::browser::Args,
+    browser: super::browser_flags::Args,
 }
 
 impl Scope {

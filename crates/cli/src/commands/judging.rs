@@ -9,7 +9,7 @@ use uiproof::internal::ReviewPage;
 use uiproof::judging::{CalibrateOptions, Decision, JudgeOptions, Subject};
 use uiproof::{Engine, Error, Exit, report};
 
-use crate::terminal::Terminal;
+use crate::output::terminal::Terminal;
 use crate::{open, with_engine};
 
 #[derive(clap::Subcommand)]

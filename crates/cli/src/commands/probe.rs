@@ -9,7 +9,7 @@ use uiproof::{
     report,
 };
 
-use crate::terminal::Terminal;
+use crate::output::terminal::Terminal;
 use crate::{open, with_engine};
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long)]
     skip_auth: bool,
     #[command(flatten)]
-    browser: crate::browser::Args,
+    browser: super::browser_flags::Args,
     /// Test the app at this address, whatever the spec and the config say
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,

@@ -9,9 +9,9 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 use url::Url;
 
-use crate::browser::{BrowserError, Driver};
-use crate::connection::{Connection, text};
-use crate::toolchain::{self, DRIVER_VERSION, Toolchain};
+use crate::driver::browser::{BrowserError, Driver};
+use crate::driver::connection::{Connection, text};
+use crate::driver::toolchain::{self, DRIVER_VERSION, Toolchain};
 
 const LIMIT: Duration = Duration::from_secs(60);
 const CONNECT_LIMIT: Duration = Duration::from_secs(20);

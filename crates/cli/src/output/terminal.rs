@@ -12,9 +12,9 @@ use serde_json::json;
 use uiproof::internal::{self, locked};
 use uiproof::{Error, Event, Exit, FlowResult, Proof, Reporter, Status, Viewing, report};
 
+use super::escape;
+use super::github::GitHub;
 use crate::args::{Cli, Command};
-use crate::github::GitHub;
-use crate::inert;
 
 #[derive(Clone)]
 pub struct Terminal {
@@ -59,7 +59,7 @@ impl Terminal {
 
     /// Prints a command's result. A closed pipe is ignored: the exit code still tells the verdict.
     pub fn conclude(&self, document: &impl Serialize, text: impl FnOnce() -> String) {
-        let text = if self.json { inert::json(&internal::json(document)) } else { coloured(&text()) };
+        let text = if self.json { escape::json(&internal::json(document)) } else { coloured(&text()) };
         let written = std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush());
         if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
             self.warn(&format!("error: the result could not be printed: {error}"));
@@ -93,7 +93,7 @@ impl Terminal {
 
     /// Says something that is no part of the result.
     pub fn warn(&self, text: &str) {
-        writeln!(std::io::stderr(), "{}", inert::text(text)).ok();
+        writeln!(std::io::stderr(), "{}", escape::text(text)).ok();
     }
 
     /// Whether a person is there to answer.
@@ -203,5 +203,5 @@ fn coloured(text: &str) -> String {
         };
         format!("{}{}", style(word).fg(colour).bold(), &line[word.len()..])
     };
-    inert::text(text).split('\n').map(colour).collect::<Vec<_>>().join("\n")
+    escape::text(text).split('\n').map(colour).collect::<Vec<_>>().join("\n")
 }

@@ -6,7 +6,7 @@ use clap::ArgGroup;
 use serde_json::json;
 use uiproof::{CaptureOptions, CaptureTarget, Diagnostic, Error, Exit, Project, Viewport, report};
 
-use crate::terminal::Terminal;
+use crate::output::terminal::Terminal;
 
 #[derive(clap::Args)]
 #[command(

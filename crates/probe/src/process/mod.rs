@@ -1,5 +1,8 @@
 //! Processes that never outlive us.
 
+pub(crate) mod platform;
+pub(crate) mod shell;
+
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io;
@@ -14,8 +17,6 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use uiproof_core::lock::locked;
-
-use crate::platform;
 
 /// How much of a process's latest output is kept.
 const TAIL_BYTES: usize = 32 * 1024;

@@ -1,0 +1,13 @@
+//! The commands: the arguments of each, its call into the library, and its text.
+
+mod browser_flags;
+pub mod capture;
+pub mod gate;
+pub mod judging;
+pub mod notify;
+pub mod probe;
+pub mod report;
+pub mod run;
+pub mod setup;
+pub mod ux;
+mod watch;

@@ -1,0 +1,5 @@
+//! What goes to stdout and stderr.
+
+mod escape;
+mod github;
+pub mod terminal;

@@ -1,0 +1,7 @@
+//! Playwright's driver: finding it, starting it, and talking to it.
+
+pub(crate) mod browser;
+pub(crate) mod connection;
+pub(crate) mod launch;
+mod surrogates;
+pub(crate) mod toolchain;
