@@ -9,7 +9,7 @@ use uiproof_core::result::event::{Event, Reporter};
 use uiproof_probe::{Browser, BrowserChoice, Toolchain};
 
 use crate::Error;
-use crate::commands::judging::{Judge, OwnJudge};
+use crate::vision::backend::{Judge, OwnJudge};
 
 /// How a person follows the flows. None of it is meant to change a verdict, and all of it costs time.
 #[derive(Debug, Clone, Copy, Default)]

@@ -265,7 +265,7 @@ async fn app(command: &CommandContext<'_>, toolchain: Option<Toolchain>) -> Chec
 async fn judge(command: &CommandContext<'_>) -> Checkup {
     match crate::vision::model::Model::of(command.project, &command.secrets) {
         Ok(None) => Checkup::ok("judge", "none, so questions about screens wait for `uiproof review`"),
-        Ok(Some(model)) => match crate::commands::judging::passes_a_blank_frame(model).await {
+        Ok(Some(model)) => match crate::vision::trial::passes_a_blank_frame(model).await {
             Ok(false) => Checkup::ok("judge", "it answers, and does not pass a blank frame"),
             Ok(true) => Checkup::limited(
                 "judge",

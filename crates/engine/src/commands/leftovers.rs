@@ -9,9 +9,9 @@ use uiproof_core::input::Location;
 use uiproof_core::result::{RunResult, Status};
 use walkdir::WalkDir;
 
-use crate::commands::gate::GENERATED;
-use crate::commands::judging::ReviewQueue;
 use crate::project::yaml_file;
+use crate::store::outputs::GENERATED;
+use crate::store::review_queue::ReviewQueue;
 use crate::{Project, files};
 
 /// The ids that `capture` and `look` give to a flow, whatever its file is called.

@@ -8,11 +8,12 @@ use uiproof_core::result::event::Event;
 use uiproof_core::result::{FlowResult, RunResult};
 use uiproof_strategy::select::shard;
 
-use crate::commands::judging::ReviewQueue;
 use crate::commands::notify::notices::Notices;
 use crate::project::secrets::Secrets;
-use crate::report::run_files::{RESULTS_FILE, read, save};
+use crate::report::run_files::{read, save};
 use crate::store::evidence::Evidence;
+use crate::store::evidence::RESULTS_FILE;
+use crate::store::review_queue::ReviewQueue;
 use crate::{Engine, Error, Project, files};
 
 impl Engine {
@@ -40,6 +41,7 @@ impl Engine {
         let is_new =
             read(project, &ours).map_or(true, |last| last.run_id != result.run_id || last.blocked != result.blocked);
         save(project, &evidence, &mut result, &|_| joined.is_whole && is_new);
+        project.remove_leftovers_of_run(&result);
         Notices::open(self, project, &result.run_id).run_finished(&Secrets::default(), &result).await;
         Ok(result)
     }

@@ -6,6 +6,7 @@ pub(crate) mod misnamed;
 pub(crate) mod secrets;
 pub(crate) mod site;
 pub(crate) mod sources;
+pub(crate) mod variables;
 
 use std::fs::File;
 use std::io::Read;

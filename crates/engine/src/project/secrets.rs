@@ -27,7 +27,7 @@ impl Secrets {
     pub fn of_suite(project: &Project, manifests: &[Manifest], bindings: &mut Bindings) -> Self {
         let (secrets, login) = (Self::default(), project.login_flow().and_then(|login| login.value));
         secrets.learn_config(&project.config, bindings);
-        crate::runner::login::learn_password(project, &secrets);
+        super::variables::learn_password(project, &secrets);
         for flow in manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()).chain(&login) {
             secrets.learn_flow(flow, bindings);
         }

@@ -1,5 +1,6 @@
 //! Results as text and as files. Every form is a pure function of the result, so none can disagree with another.
 
+mod calibration;
 mod github;
 mod history;
 mod html;
@@ -26,7 +27,7 @@ pub(crate) use verification::StoredVerification;
 
 pub(crate) use uiproof_core::text::{json, word};
 
-pub use crate::commands::judging::text::calibration;
+pub use calibration::calibration;
 
 /// A path as a relative address, in which no character means anything to HTML or Markdown.
 fn url_path(path: &str) -> String {

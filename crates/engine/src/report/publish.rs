@@ -90,7 +90,7 @@ impl Project {
     /// Builds the HTML report and the JUnit file of the latest `run` or `verify` in `dir` anew. Gives the page.
     pub fn rebuild_report(&self, dir: Option<&Path>) -> Result<PathBuf, Error> {
         let dir = dir.map_or_else(|| self.results_dir(), |dir| files::tidy(&self.root.join(dir)));
-        let path = dir.join(crate::report::run_files::RESULTS_FILE);
+        let path = dir.join(crate::store::evidence::RESULTS_FILE);
         if !path.is_file() && !StoredVerification::path(&dir).is_file() {
             let problem = Diagnostic::error(format!("there is no {} to make a report from", self.name_of(&path)));
             return Err(problem.help("`uiproof run` writes one").into());

@@ -8,10 +8,8 @@ use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{FlowResult, RESULTS_VERSION, RunResult};
 
 use crate::report::{self, Report};
-use crate::store::evidence::Evidence;
+use crate::store::evidence::{Evidence, RESULTS_FILE};
 use crate::{Error, Project, files};
-
-pub(crate) const RESULTS_FILE: &str = "visual-results.json";
 
 /// The results in `folder`.
 pub(crate) fn read(project: &Project, folder: &Path) -> Result<RunResult, Diagnostic> {
@@ -36,7 +34,6 @@ pub(crate) fn save(
     is_news: &dyn Fn(&FlowResult) -> bool,
 ) {
     write(project, evidence, result, is_news, |report| report.publish_news(&evidence.results, is_news));
-    project.remove_leftovers_of_run(result);
 }
 
 /// Like [`save`], for an earlier run that a review has changed. The HTML report may be a later command's, and stays.

@@ -10,8 +10,8 @@ use uiproof_core::result::{Exit, FlowResult};
 use super::model::{StoredExit, telling};
 use super::{Item, List, Report};
 use crate::files::{self, WriteError};
+use crate::store::evidence::VERIFICATION_FILE;
 
-const FILE: &str = "verify-report.json";
 const VERSION: u32 = 1;
 const AMENDED: &str = "a reviewer has decided on its flows since; `uiproof verify` gives the new verdict on the change";
 
@@ -32,7 +32,7 @@ impl StoredVerification {
     pub const COMMAND: &str = "verify";
 
     pub fn path(results: &Path) -> PathBuf {
-        results.join(FILE)
+        results.join(VERIFICATION_FILE)
     }
 
     pub(super) fn of(report: &Report<'_>) -> Self {

@@ -94,7 +94,7 @@ pub(crate) async fn capture(context: RunContext<'_>, flow: &Flow, entry: Entry, 
     if let Some(snapshot) = &mut before {
         snapshot.dom = context.secrets.redact(&snapshot.dom);
     }
-    let result = crate::commands::judging::decide(context.command, vec![attempt.record(finding).await]).await.remove(0);
+    let result = super::decide(context.command, vec![attempt.record(finding).await]).await.remove(0);
     Captured { before, after, flashed, result }
 }
 

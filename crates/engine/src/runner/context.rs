@@ -23,11 +23,12 @@ use uiproof_probe::{App, AppPlan, Base, Browser, BrowserError, Git, SavedLogin, 
 use uiproof_strategy::path::below;
 use uiproof_strategy::select::scope::{is_prose, runs_alone};
 
-use crate::commands::judging::{JudgeService, Specimens};
 use crate::project::secrets::Secrets;
 use crate::project::site::Site;
 use crate::runner::login::{self, Login};
 use crate::store::evidence::Evidence;
+use crate::vision::service::JudgeService;
+use crate::vision::specimens::Specimens;
 use crate::{Engine, Error, Project};
 
 /// What a command knows before anything is started.

@@ -10,6 +10,7 @@ mod failure_screen;
 mod fields;
 mod filmstrip;
 mod inputs;
+mod judging;
 pub(crate) mod login;
 mod look;
 mod mail;
@@ -45,11 +46,11 @@ use uiproof_probe::{BrowserError, Recording, Revision, SavedLogin, Session};
 
 pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use checks::observe;
+pub(crate) use judging::decide;
 pub(crate) use look::{PageSurvey, look};
 pub(crate) use page_driver::{ExplorerContext, LivePageDriver};
 pub(crate) use waiting::{StepError, Wait};
 
-use crate::commands::judging;
 use crate::runner::context::{Entry, RunContext};
 
 /// How long a step may overrun the flow's limit before it is cut off. Its own message says more than a time-out.
@@ -118,7 +119,7 @@ async fn run_attempts(context: RunContext<'_>, flow: &Flow) -> FlowResult {
     context.evidence.clear(&flow.id);
     // A calibration asks nobody, so what was open stays open.
     if context.specimens.is_none() {
-        judging::ReviewQueue::of(context.project).clear(&flow.id);
+        crate::store::review_queue::ReviewQueue::of(context.project).clear(&flow.id);
     }
     let with_login = with_login_steps(context, flow);
     let flow = with_login.as_ref().unwrap_or(flow);

@@ -12,9 +12,9 @@ use uiproof_probe::{BrowserError, Patience, Revision};
 
 use super::waiting::retry;
 use super::{FlowAttempt, Result, StepError, Wait};
-use crate::commands::judging::{self, BaselineChange, BaselineDecision, ReviewQueue};
 use crate::files;
 use crate::store::evidence::{baseline_name, screenshot_name};
+use crate::store::review_queue::{BaselineChange, BaselineDecision, ReviewQueue};
 
 /// Who wants a picture.
 #[derive(Clone, Copy, PartialEq)]
@@ -191,7 +191,7 @@ impl FlowAttempt<'_> {
                     step.detail.lacks_baseline = true;
                 }
                 if self.offer_baseline(&name, &png, None, &finding)? == Some(BaselineDecision::Rejected) {
-                    return Err(judging::rejected(finding).into());
+                    return Err(uiproof_judge::checks::baseline::rejected(finding).into());
                 }
                 self.undecided.get_or_insert(finding);
             }

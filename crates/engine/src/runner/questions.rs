@@ -20,7 +20,9 @@ use super::pictures::{self, unreadable};
 use super::record::redact_json;
 use super::waiting::retry;
 use super::{FlowAttempt, Result, StepError, Wait};
-use crate::commands::judging::{JudgeService, ReviewQueue, Specimen, identify};
+use crate::store::review_queue::{ReviewQueue, identify};
+use crate::vision::service::JudgeService;
+use crate::vision::specimens::Specimen;
 
 /// How often an `llm-wait` looks, and for how long unless its step says otherwise.
 const ROUND: Duration = Duration::from_secs(3);

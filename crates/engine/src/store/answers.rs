@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::Answers;
+use uiproof_core::text::json;
 
-use crate::{Error, Project, files, report};
+use crate::{Error, Project, files};
 
 impl Project {
     pub(crate) fn answers_path(&self) -> PathBuf {
@@ -27,6 +28,6 @@ impl Project {
         let _lock = files::lock(&self.results_dir()).map_err(Error::infrastructure)?;
         let mut answers = self.answers()?;
         change(&mut answers);
-        files::write_durably(&self.answers_path(), report::json(&answers)).map_err(Error::infrastructure)
+        files::write_durably(&self.answers_path(), json(&answers)).map_err(Error::infrastructure)
     }
 }

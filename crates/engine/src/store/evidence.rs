@@ -11,8 +11,10 @@ use uiproof_probe::BrowserKind;
 
 use crate::Project;
 use crate::files::{self, WriteError};
-use crate::report::StoredVerification;
-use crate::report::run_files::RESULTS_FILE;
+
+pub(crate) const RESULTS_FILE: &str = "visual-results.json";
+/// The report of the latest `verify`, as data.
+pub(crate) const VERIFICATION_FILE: &str = "verify-report.json";
 
 pub(crate) struct Evidence {
     pub results: PathBuf,
@@ -89,10 +91,9 @@ impl Evidence {
 
     /// Removes the results that programs read, so that a run that is killed leaves no earlier PASS standing.
     pub fn retire_results(&self) {
-        for name in [RESULTS_FILE, "findings.json", "junit.xml"] {
+        for name in [RESULTS_FILE, VERIFICATION_FILE, "findings.json", "junit.xml"] {
             fs::remove_file(self.results.join(name)).ok();
         }
-        fs::remove_file(StoredVerification::path(&self.results)).ok();
     }
 
     /// The folder for all that a flow leaves other than its named screenshots.

@@ -1,11 +1,28 @@
 //! What uiproof itself writes into a project, which is no change to its app.
 
+use std::path::PathBuf;
+
 use uiproof_strategy::path::{below, join, stem_and_suffix};
 
 use crate::Project;
-use crate::commands::gate::{GENERATED, QUARANTINE, QUARANTINED_SPECS, debt_path};
 use crate::store::evidence::Evidence;
 use crate::store::specs::{is_helpers_name, is_spec_name};
+
+/// The folder in the suite for flows that are written from a diff. Its name keeps them out of the suite.
+pub(crate) const GENERATED: &str = "_generated";
+/// The folder in the suite for flows that are set aside. Its name keeps them out of the suite.
+pub(crate) const QUARANTINE: &str = "_quarantine";
+pub(crate) const QUARANTINED_SPECS: &str = "tests/quarantine";
+
+/// Where `test-debt.json` is; a new one goes beside `project.json`.
+pub(crate) fn debt_path(project: &Project) -> PathBuf {
+    let beside =
+        |name: &str| ["", "docs"].map(|dir| project.root.join(dir)).into_iter().find(|dir| dir.join(name).exists());
+    beside("test-debt.json")
+        .or_else(|| beside("project.json"))
+        .unwrap_or_else(|| project.root.clone())
+        .join("test-debt.json")
+}
 
 impl Project {
     /// Tells those files by their names. A folder that the user has chosen may hold sources too, so suffixes count.

@@ -15,11 +15,11 @@ use uiproof_core::judging::Judgement;
 use uiproof_core::result::FlowResult;
 use uiproof_core::result::detail::Outline;
 use uiproof_core::result::finding::Finding;
-use uiproof_core::text::file_name;
+use uiproof_core::text::{file_name, json};
 use uiproof_judge::compare::pixels::Picture;
 
+use crate::Project;
 use crate::files::{self, WriteError};
-use crate::{Project, report};
 
 const VERSION: u32 = 1;
 /// A picture that no packet names is left alone for this long, since another command may be about to name it.
@@ -37,7 +37,7 @@ pub(crate) fn digest(parts: &[impl AsRef<[u8]>]) -> String {
 
 /// Ties `judgement` to the picture with these pixels.
 pub(crate) fn identify(judgement: &mut Judgement, pixels: String) {
-    judgement.id = digest(&[&report::json(&judgement.question), &pixels]);
+    judgement.id = digest(&[&json(&judgement.question), &pixels]);
     judgement.pixels = pixels;
 }
 
@@ -156,7 +156,7 @@ impl ReviewQueue {
         for pixels in packet.pictures().filter(|pixels| !theirs.picture(pixels).is_symlink()) {
             fs::read(theirs.picture(pixels)).map_or(Ok(()), |png| files::write(&self.picture(pixels), png))?;
         }
-        files::write(&self.path(flow), report::json(&packet))
+        files::write(&self.path(flow), json(&packet))
     }
 
     pub fn add_baseline(&self, flow: &FlowResult, change: BaselineChange) -> Result<(), WriteError> {
@@ -171,7 +171,7 @@ impl ReviewQueue {
         let path = self.path(flow);
         let mut packet = Packet { version: VERSION, flow: flow.to_owned(), ..read(&path).unwrap_or_default() };
         change(&mut packet);
-        files::write(&path, report::json(&packet))
+        files::write(&path, json(&packet))
     }
 
     pub(crate) fn packet(&self, flow: &str) -> Option<Packet> {

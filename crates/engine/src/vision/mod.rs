@@ -3,5 +3,6 @@
 pub(crate) mod backend;
 pub(crate) mod model;
 pub(crate) mod service;
-pub(crate) mod tiles;
+pub(crate) mod specimens;
+mod tiles;
 pub(crate) mod trial;

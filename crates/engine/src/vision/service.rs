@@ -4,28 +4,20 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::join_all;
 use serde_json::json;
 use tokio::sync::{OnceCell, Semaphore};
 use uiproof_core::flow::Viewport;
-use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::{Answer, Answers, Control, Cost, Hearing, Judgement, Question, StoredAnswer};
 use uiproof_core::lock::locked;
-use uiproof_core::result::FlowResult;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::abridged;
 use uiproof_judge::vision::ruling;
 
-use super::backend::{JudgeBackend, name_of};
+use super::backend::JudgeBackend;
 use super::tiles;
 use crate::store::review_queue::{ReviewQueue, digest};
 
+use crate::Project;
 use crate::project::secrets::Secrets;
-use crate::runner;
-use crate::runner::context::CommandContext;
-use crate::vision::model::Model;
 
 const MAX_ANSWER_CHARS: usize = 2000;
 
@@ -44,43 +36,27 @@ pub(crate) struct JudgeService {
     turns: Semaphore,
 }
 
-impl CommandContext<'_> {
-    /// The bench. Call this before the browser starts, so that a missing key ends a command at once.
-    pub fn judge_service(&self) -> Result<&JudgeService, Diagnostic> {
-        let open = || JudgeService::open(self, self.project.answers()?);
-        self.judge_service.get_or_init(open).as_ref().map_err(Clone::clone)
-    }
-
-    /// The name of the judge, which takes no key to know.
-    pub fn judge_name(&self) -> Option<String> {
-        let configured = || self.project.config.judge.as_ref().map(|settings| name_of(settings, self.project));
-        let name = self.engine.judge.as_ref().map(|own| own.own_name()).or_else(configured)?;
-        // No judge can pose as a reviewer, whose answers have no control.
-        Some(if name == Hearing::REVIEWER { format!("{name} (judge)") } else { self.secrets.redact(&name) })
-    }
-}
-
 impl JudgeService {
-    pub(crate) fn open(command: &CommandContext<'_>, stored: Answers) -> Result<Self, Diagnostic> {
-        crate::files::require_unicode(&command.project.root)?;
-        let backend = match &command.engine.judge {
-            Some(own) => Some(JudgeBackend::Own(Arc::clone(own))),
-            None => {
-                Model::of(command.project, &command.secrets)?.map(|model| JudgeBackend::Configured(Box::new(model)))
-            }
-        };
-        let (queue, window) = (ReviewQueue::of(command.project), command.project.config.viewport);
+    /// `judge` is the judge's name with whoever answers, and `stored` what need not be asked again.
+    pub fn open(project: &Project, judge: Option<(String, JudgeBackend)>, stored: Answers) -> Self {
+        let (queue, window) = (ReviewQueue::of(project), project.config.viewport);
+        let backend = judge.as_ref().map(|(_, backend)| backend);
         queue.sweep();
-        let tile = backend.as_ref().and_then(JudgeBackend::tile).unwrap_or(window);
-        Ok(Self {
+        let tile = backend.and_then(JudgeBackend::tile).unwrap_or(window);
+        Self {
             blank: Viewport { width: tile.width.min(window.width), height: tile.height.min(window.height) },
-            turns: Semaphore::new(backend.as_ref().map_or(1, JudgeBackend::concurrency)),
-            judge: command.judge_name().zip(backend),
+            turns: Semaphore::new(backend.map_or(1, JudgeBackend::concurrency)),
+            judge,
             unsaved: Mutex::default(),
             calls: Mutex::default(),
             queue,
             stored,
-        })
+        }
+    }
+
+    /// The answers that have come since this was last asked.
+    pub fn take_new_answers(&self) -> Vec<StoredAnswer> {
+        std::mem::take(&mut locked(&self.unsaved))
     }
 
     pub fn has_judge(&self) -> bool {
@@ -153,41 +129,4 @@ struct Asking<'a> {
 /// Where a question is asked, as `_answers.json` names it.
 pub(crate) fn place(flow: &str, judgement: &Judgement) -> String {
     format!("{flow}, step {}: {}", judgement.step, abridged(&judgement.question.rubric, 60))
-}
-
-/// Gives the flows their verdicts, all at once. Only a flow in which code has found nothing wrong costs a call.
-///
-/// The answers are stored and the questions are laid out for `review`, even after an interrupt.
-pub(crate) async fn decide(command: &CommandContext<'_>, flows: Vec<FlowResult>) -> Vec<FlowResult> {
-    let Some(Ok(judge_service)) = command.judge_service.get() else { return flows };
-    if judge_service.has_judge() && flows.len() > 1 {
-        command.engine.emit(Event::Preparing(&format!("asking the judge about {} flows", flows.len())));
-    }
-    let mut flows = join_all(flows.into_iter().map(|flow| decide_one(command, judge_service, flow))).await;
-    let unsaved = std::mem::take(&mut *locked(&judge_service.unsaved));
-    if !unsaved.is_empty()
-        && let Err(error) =
-            command.project.change_answers(|answers| unsaved.into_iter().for_each(|new| answers.put(new)))
-        && let Some(flow) = flows.first_mut()
-    {
-        flow.notes.push(format!("the judge's answers were not stored: {error}"));
-    }
-    flows
-}
-
-async fn decide_one(command: &CommandContext<'_>, judge_service: &JudgeService, mut flow: FlowResult) -> FlowResult {
-    if !flow.hangs_on_judge() {
-        return flow;
-    }
-    let unheard = flow.judgements.iter_mut().filter(|judgement| judgement.hearing.is_none());
-    let hearings = join_all(unheard.map(|judgement| judge_service.hear(&flow.id, judgement, &command.secrets)));
-    let is_whole = command.engine.cancel.run_until_cancelled(hearings).await.is_some();
-    let flow = ruling::conclude(flow);
-    let failure = match judge_service.queue.change(&flow.id, |packet| packet.take_questions(&flow)) {
-        Err(error) => {
-            Some(Finding::new(Rule::EvidenceFailed, "evidence could not be stored").actual(error.to_string()))
-        }
-        Ok(()) => (!is_whole).then(runner::interrupted),
-    };
-    if failure.is_some() { flow.conclude(failure) } else { flow }
 }

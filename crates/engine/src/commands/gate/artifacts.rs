@@ -10,11 +10,9 @@ use uiproof_core::text::file_name;
 use super::app_under_test::AppUnderTest;
 use super::result::{Details, FlowRuns};
 use crate::runner::context::CommandContext;
+use crate::store::outputs::GENERATED;
 use crate::store::specs::{Export, SpecContext, SpecFolder};
 use crate::{Error, Project, files};
-
-/// The folder in the suite for flows that are written from a diff. Its name keeps them out of the suite.
-pub(crate) const GENERATED: &str = "_generated";
 
 pub(super) fn generated_id(file: &str) -> String {
     format!("{GENERATED}/{}", file_name(&file.replace('.', "-")))

@@ -26,7 +26,6 @@ mod state;
 mod text;
 mod verify;
 
-pub(crate) use artifacts::GENERATED;
 pub use changes::Changes;
 pub(crate) use changes::page_addresses;
 
@@ -35,7 +34,6 @@ pub use result::{
     Details, FileVerdict, FlowRuns, MissingTestId, StepOutcome, StepStatus, VerificationResult, VerificationStatus,
 };
 pub use state::Quarantined;
-pub(crate) use state::{QUARANTINE, QUARANTINED_SPECS, debt_path};
 pub use uiproof_core::project::{StepKind, WorkflowStep};
 pub use uiproof_strategy::impact::reach::Link;
 pub use uiproof_strategy::plan::{Choice, PlannedStep, Strategy};

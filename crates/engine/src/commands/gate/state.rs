@@ -1,7 +1,7 @@
 //! `test-debt.json`, `chunk.json` and the quarantine. Each file is read again under the lock before it is replaced.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
@@ -14,12 +14,9 @@ use super::result::{FlowRuns, VerificationResult, VerificationStatus};
 use crate::project::secrets::Secrets;
 use crate::store::clock::now;
 use crate::store::evidence::Evidence;
+use crate::store::outputs::{QUARANTINE, QUARANTINED_SPECS, debt_path};
 use crate::store::specs::SpecFolder;
 use crate::{Error, Project, files};
-
-/// The folder in the suite for flows that are set aside. Its name keeps them out of the suite.
-pub(crate) const QUARANTINE: &str = "_quarantine";
-pub(crate) const QUARANTINED_SPECS: &str = "tests/quarantine";
 
 /// A flow that has been set aside.
 #[derive(Debug, Clone, Serialize)]
@@ -31,16 +28,6 @@ pub struct Quarantined {
     pub moved: Vec<String>,
     /// The file that records the debt.
     pub debt: String,
-}
-
-/// Where `test-debt.json` is; a new one goes beside `project.json`.
-pub(crate) fn debt_path(project: &Project) -> PathBuf {
-    let beside =
-        |name: &str| ["", "docs"].map(|dir| project.root.join(dir)).into_iter().find(|dir| dir.join(name).exists());
-    beside("test-debt.json")
-        .or_else(|| beside("project.json"))
-        .unwrap_or_else(|| project.root.clone())
-        .join("test-debt.json")
 }
 
 fn lock(project: &Project) -> Result<File, Error> {

@@ -7,9 +7,9 @@ use uiproof_core::text::{counted, excerpt};
 use uiproof_strategy::impact::reach::Link;
 use uiproof_strategy::plan::Choice;
 
-use super::artifacts::GENERATED;
 use super::{FileVerdict, Plan, Quarantined, StepStatus, VerificationResult};
 use crate::report;
+use crate::store::outputs::GENERATED;
 
 const MAX_LISTED: usize = 12;
 

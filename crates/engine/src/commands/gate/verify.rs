@@ -141,7 +141,7 @@ fn skip(survey: &Survey<'_>, reason: &str) -> Result<VerificationResult, Error> 
     }
     let project = survey.project;
     state::change_debt(project, |debt, now| files.iter().for_each(|file| debt.skip(file, &reason, now)))?;
-    let debt = project.name_of(&state::debt_path(project));
+    let debt = project.name_of(&crate::store::outputs::debt_path(project));
     details.notes.extend(files.iter().map(|file| format!("{file} is not verified, and is recorded in {debt}")));
     Ok(VerificationResult { status: VerificationStatus::Skipped, reason, details })
 }

@@ -7,8 +7,8 @@ use std::path::Path;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::{Answer, Certainty, Hearing, Opinion, StoredAnswer, Verdict};
 use uiproof_core::result::FlowResult;
-use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
+use uiproof_judge::checks::baseline::rejected;
 use uiproof_judge::compare::pixels::Picture;
 
 use super::BaselineDecision::{self, Accepted, Rejected};
@@ -17,13 +17,6 @@ use crate::store::review_queue::{BaselineChange, Packet, ReviewQueue, digest};
 use crate::{Error, Project, files};
 
 const ACCEPTED: &str = "a reviewer has accepted the screenshot ";
-
-/// The finding on a screenshot without a baseline, once a reviewer has rejected it.
-pub(crate) fn rejected(mut finding: Finding) -> Finding {
-    finding.rule = Rule::ScreenshotRejected;
-    "a reviewer has rejected this screenshot".clone_into(&mut finding.message);
-    finding
-}
 
 fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Error {
     move |error| Error::Infrastructure(format!("{}: {error}", path.display()))

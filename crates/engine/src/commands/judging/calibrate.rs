@@ -5,8 +5,8 @@ use std::sync::Mutex;
 use futures_util::future::join_all;
 use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
-use uiproof_core::judging::calibration::{Calibration, Grade, Plant, Trial};
-use uiproof_core::judging::{Answers, Judgement, Standard};
+use uiproof_core::judging::calibration::{Calibration, Grade, Trial};
+use uiproof_core::judging::{Answers, Standard};
 use uiproof_core::lock::locked;
 use uiproof_core::result::event::Event;
 use uiproof_core::result::rule::Rule;
@@ -14,11 +14,11 @@ use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::vision::calibration::{grade, measure, spread};
 use uiproof_strategy::select::scope::{self, Scope};
 
-use super::{JudgeService, ReviewQueue, subject};
-use crate::store::review_queue::slug;
-
+use super::subject;
 use crate::project::{Manifest, entries};
 use crate::runner::context::{CommandContext, RunContext};
+use crate::store::review_queue::{ReviewQueue, slug};
+use crate::vision::specimens::{Specimen, Specimens};
 use crate::{Engine, Error, Project, files, report, runner};
 
 const VERSION: u32 = 1;
@@ -37,25 +37,6 @@ pub struct CalibrateOptions {
     pub confirmed: bool,
 }
 
-/// A screen with its question, sound or with a fault.
-pub(crate) struct Specimen {
-    pub plant: Option<Plant>,
-    pub judgement: Judgement,
-}
-
-/// For each question that a flow has reached: its sound screen, then the broken ones.
-#[derive(Default)]
-pub(crate) struct Specimens(Mutex<Vec<(String, Vec<Specimen>)>>);
-
-impl Specimens {
-    pub fn add(&self, flow: &str, screens: Vec<Specimen>) {
-        let (mut all, step) = (locked(&self.0), |screens: &[Specimen]| screens.first().map(|it| it.judgement.step));
-        // A flow may start over.
-        all.retain(|(other, earlier)| other != flow || step(earlier) != step(&screens));
-        all.push((flow.to_owned(), screens));
-    }
-}
-
 impl Engine {
     /// Measures the judge on the project's own screens, and records whether its PASS is to be trusted.
     ///
@@ -68,7 +49,7 @@ impl Engine {
         let (mut command, mut result) = (CommandContext::new(self, project), Calibration::default());
         command.secrets.learn_config(&project.config, &mut command.bindings);
         project.answers()?;
-        let judge_service = JudgeService::open(&command, Answers::default())?;
+        let judge_service = command.open_judge_service(Answers::default())?;
         let no_judge = || Diagnostic::error("there is no judge to calibrate").help("add `judge` to _config.yaml");
         (result.version, result.judge) = (VERSION, command.judge_name().ok_or_else(no_judge)?);
         let flows = usable_flows(&mut command, &manifests, options, &mut result.left_out)?;

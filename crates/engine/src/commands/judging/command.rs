@@ -17,8 +17,8 @@ use uiproof_core::result::{Exit, FlowResult, Provenance};
 use uiproof_core::text::excerpt;
 use uiproof_judge::vision::ruling;
 
+use super::document;
 use super::subject::{Case, Subject, seed};
-use super::{decide, document};
 use crate::project::site::Site;
 use crate::runner::context::{CommandContext, RunContext};
 use crate::store::review_queue::{ReviewQueue, slug};
@@ -257,7 +257,7 @@ impl Engine {
         if flow.hangs_on_judge() && result.plan.judge.is_some() {
             self.emit(Event::Preparing("asking the judge"));
         }
-        result.flow = decide(&command, vec![flow]).await.remove(0);
+        result.flow = runner::decide(&command, vec![flow]).await.remove(0);
         result.flow.duration_ms = started.elapsed().as_millis() as u64;
         result.conclude();
         result.save()?;

@@ -28,10 +28,3 @@ pub use uiproof_core::judging::{
     Answer, Certainty, Control, Cost, Doubt, Fact, Hearing, Judgement, Opinion, Question, Ruling, Standard, Verdict,
     Wanted,
 };
-
-pub(crate) use crate::store::review_queue::{BaselineChange, ReviewQueue, identify};
-pub(crate) use crate::vision::backend::OwnJudge;
-pub(crate) use crate::vision::service::{JudgeService, decide};
-pub(crate) use crate::vision::trial::passes_a_blank_frame;
-pub(crate) use baselines::rejected;
-pub(crate) use calibrate::{Specimen, Specimens};

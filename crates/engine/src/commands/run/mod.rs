@@ -122,6 +122,7 @@ impl Engine {
         result.tests = run_progress.finish(&command, &plan, result.interrupted);
         result.summary = Summary::of(&result.tests, started.elapsed().as_millis() as u64);
         save(project, &command.evidence, &mut result, &|_| options.shard.is_none());
+        project.remove_leftovers_of_run(&result);
         self.emit(Event::RunFinished(&result));
         notices.run_finished(&command.secrets, &result).await;
         Ok(result)

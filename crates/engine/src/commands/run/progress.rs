@@ -10,7 +10,6 @@ use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{Exit, FlowResult};
 
 use super::Planned;
-use crate::commands::judging;
 use crate::runner::context::{CommandContext, RunContext};
 use crate::{Engine, runner};
 
@@ -71,7 +70,7 @@ impl<'a> RunProgress<'a> {
         let take =
             |(at, result): (usize, &mut Option<FlowResult>)| Some((at, result.take_if(|it| it.hangs_on_judge())?));
         let (places, open): (Vec<_>, Vec<_>) = self.state().results.iter_mut().enumerate().filter_map(take).unzip();
-        for (at, result) in places.into_iter().zip(judging::decide(command, open).await) {
+        for (at, result) in places.into_iter().zip(runner::decide(command, open).await) {
             self.engine.emit(Event::FlowFinished(&result));
             self.state().results[at] = Some(result);
         }

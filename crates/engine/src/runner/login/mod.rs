@@ -19,9 +19,9 @@ use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_probe::SavedLogin;
 
+use crate::project::variables::Variables;
 use crate::runner::context::{CommandContext, RunContext};
-pub(crate) use credentials::learn_password;
-use credentials::{Credentials, Variables};
+use credentials::Credentials;
 
 type Outcome = Result<Arc<SavedLogin>, Box<Finding>>;
 
