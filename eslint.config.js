@@ -3,14 +3,9 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 export default [
-  { ignores: ["target", "uiproof-demo"] },
+  { ignores: ["target", "uiproof-demo", "**/*.bundle.js"] },
   js.configs.recommended,
   ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.ts"] })),
   { languageOptions: { globals: { ...globals.browser, ...globals.node }, parserOptions: { ecmaFeatures: { jsx: true } } } },
-  {
-    // These files share one scope once they are joined. The type checker sees them together, and finds unknown names.
-    files: ["crates/probe/page/**/*.js"],
-    languageOptions: { sourceType: "script" },
-    rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }], "no-redeclare": "off" },
-  },
+  { files: ["crates/probe/page/phrases.js"], languageOptions: { globals: { PHRASE_PATTERNS: "readonly" } } },
 ];

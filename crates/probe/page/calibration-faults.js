@@ -1,11 +1,14 @@
 // Known faults for calibrating a judge. Each is put into the page's text, and taken out again.
 
+import { gatherText } from "./text.js";
+/** @import { Run } from "./text.js" */
+
 /** The texts that `listTexts` gave last. @type {Run[]} */
 let listedTexts = [];
 /** @type {(() => void)[]} */
 let undoFaults = [];
 
-function listTexts() {
+export function listTexts() {
   listedTexts = document.documentElement ? gatherText(document.documentElement, { generated: true }).runs : [];
   return listedTexts.map(({ node, text }) => ({
     text,
@@ -37,7 +40,7 @@ function brokenText(fault, text) {
 }
 
 /** @param {{fault: string, texts: [number, string][]}} plant */
-function plantFault({ fault, texts }) {
+export function plantFault({ fault, texts }) {
   for (const [place, text] of texts) {
     const node = listedTexts[place]?.node;
     if (!(node instanceof Text)) continue;
@@ -48,7 +51,7 @@ function plantFault({ fault, texts }) {
   }
 }
 
-function liftFault() {
+export function liftFault() {
   undoFaults.forEach((undo) => undo());
   undoFaults = [];
 }

@@ -1,6 +1,8 @@
 // Follows each timer and request back to what set it off, so that the work of an action can be told from
 // background work. When the cause is unknown, it is the latest action: that can cost time, but never hides a failure.
 
+import { emit, native } from "./native.js";
+
 /**
  * @typedef {object} Cause
  * @property {"load" | "input"} trigger
@@ -18,20 +20,20 @@
  */
 
 /** A timer that is longer than this is not waited for. */
-const LONG_TIMER_MS = 2000;
+export const LONG_TIMER_MS = 2000;
 const MAX_CHAIN = 24;
 /** How many promise reactions in a row inherit a cause. */
 const MICROTASK_HOPS = 24;
 
 /** @type {Set<Work>} */
-const pendingWork = new Set();
+export const pendingWork = new Set();
 /** @type {WeakMap<object, Cause>} */
-const causeOf = new WeakMap();
-let actionCause = rootCause("load");
+export const causeOf = new WeakMap();
+export let actionCause = rootCause("load");
 /** @type {Cause | null} */
 let ambientCause = null;
 let hopsLeft = 0;
-let lastActivity = native.now();
+export let lastActivity = native.now();
 
 /** @param {Cause["trigger"]} trigger @returns {Cause} */
 function rootCause(trigger) {
@@ -39,7 +41,7 @@ function rootCause(trigger) {
 }
 
 /** @returns {Cause} */
-function currentCause() {
+export function currentCause() {
   if (ambientCause) return ambientCause;
   const event = window.event;
   const target = event instanceof Event ? event.target : null;
@@ -50,7 +52,7 @@ function currentCause() {
 }
 
 /** Makes `cause` the current one for the rest of this task. @param {Cause} cause */
-function enterCause(cause) {
+export function enterCause(cause) {
   const hop = () => {
     if (--hopsLeft > 0) native.queueMicrotask(hop);
     else ambientCause = null;
@@ -61,7 +63,7 @@ function enterCause(cause) {
 }
 
 /** @param {Cause} parent @param {string} site @param {boolean} background @returns {Cause} */
-function childCause(parent, site, background) {
+export function childCause(parent, site, background) {
   if (parent.background) return parent;
   const depth = parent.depth + 1;
   return { ...parent, parent, site, depth, background: background || depth > MAX_CHAIN, requests: [] };
@@ -71,7 +73,7 @@ function childCause(parent, site, background) {
  * Whether `site` already stands in the chain above. If so, the last round was a poll too, and is reported as one.
  * @param {Cause} cause @param {string} site
  */
-function closesLoop(cause, site) {
+export function closesLoop(cause, site) {
   const requests = [];
   for (let link = /** @type {Cause | null} */ (cause); link; link = link.parent) {
     requests.push(...link.requests);
@@ -84,7 +86,7 @@ function closesLoop(cause, site) {
 }
 
 /** @param {Work["kind"]} kind @param {Cause} cause @param {number} delay @returns {Work} */
-function beginWork(kind, cause, delay = 0) {
+export function beginWork(kind, cause, delay = 0) {
   const work = { kind, cause, since: native.now(), delay };
   // What an input set off may still be a countdown that ends in a write, so `settle` gets to see it.
   if (!cause.background || (cause.trigger === "input" && work.since - cause.began < LONG_TIMER_MS)) {
@@ -94,7 +96,7 @@ function beginWork(kind, cause, delay = 0) {
 }
 
 /** @param {Work | undefined} work */
-function endWork(work) {
+export function endWork(work) {
   if (work && pendingWork.delete(work) && !work.cause.background && work.kind !== "timer") lastActivity = native.now();
 }
 
@@ -103,12 +105,12 @@ function endWork(work) {
  * @param {any} owner @param {string} name
  * @param {(original: Function, self: any, args: any[]) => any} around
  */
-function wrap(owner, name, around) {
+export function wrap(owner, name, around) {
   if (typeof owner?.[name] === "function") owner[name] = new Proxy(owner[name], { apply: around });
 }
 
 /** Calls `note` whenever the page reads a property of the platform. @param {object} owner @param {string} name @param {(self: any) => void} note */
-function watchGetter(owner, name, note) {
+export function watchGetter(owner, name, note) {
   const descriptor = Object.getOwnPropertyDescriptor(owner, name);
   if (!descriptor) return;
   wrap(descriptor, "get", (original, self, args) => (note(self), Reflect.apply(original, self, args)));
@@ -116,18 +118,23 @@ function watchGetter(owner, name, note) {
 }
 
 /** Whether an input has set this off, and not through a poll. @param {Cause} cause */
-function isOfInput(cause) {
+export function isOfInput(cause) {
   return cause.trigger === "input" && !cause.background;
 }
 
+/** Notes that the page is not quiet yet. */
+export function noteActivity(at = native.now()) {
+  lastActivity = at;
+}
+
 /** Marks the start of an input, so that what follows counts as its doing. */
-function beginInput() {
+export function beginInput() {
   actionCause = rootCause("input");
   ambientCause = null;
   lastActivity = native.now();
 }
 
-function trackInput() {
+export function trackInput() {
   for (const type of ["pointerdown", "pointerup", "click", "keydown", "keyup", "input", "submit", "drop", "wheel"]) {
     const note = (/** @type {Event} */ event) => {
       if (!event.isTrusted) return;

@@ -1,10 +1,60 @@
 // What the checks of a flow ask about: the matches of a selector, and the places where a text shows.
 
+import { actionCause } from "./causes.js";
+import { isPicture } from "./colour.js";
+import {
+  encloses,
+  focusedElement,
+  inScope,
+  isChecked,
+  isEnabled,
+  isPassword,
+  isTextField,
+  lineage,
+  parentOf,
+  queryAll,
+  select,
+  tagOf,
+  valueOf,
+} from "./dom.js";
+import { offeredElement } from "./element-ids.js";
+import { area, frameCrop, overlap } from "./geometry.js";
+import { flashes, predatesInput } from "./mutations.js";
+import { describe } from "./names.js";
+import { emit } from "./native.js";
+import { normalize, textPattern, tidy } from "./normalize.js";
+import { occurrencesIn, quoteOf, standsAlone } from "./phrases.js";
+import { ALERTS, POLITE_ALERTS } from "./selectors.js";
+import {
+  gatherText,
+  hiddenStretch,
+  linesOf,
+  occurrenceAt,
+  readableRuns,
+  readableText,
+  stretchesOf,
+  textOf,
+} from "./text.js";
+import {
+  coaxIntoView,
+  COVERED,
+  handleOf,
+  hiddenByLayout,
+  hiddenByStyle,
+  hiddenElement,
+  seeingAllLayers,
+  TRANSPARENT,
+} from "./visibility.js";
+/** @import { Box } from "./geometry.js" */
+/** @import { Occurrence } from "./phrases.js" */
+
+const MAX_OCCURRENCES = 200;
+
 /** Elements that a check has asked about. A spinner or an alert among them is expected. @type {WeakSet<Element>} */
-const askedFor = new WeakSet();
+export const askedFor = new WeakSet();
 
 /** @param {Element} element */
-function isAskedFor(element) {
+export function isAskedFor(element) {
   return lineage(element)
     .slice(0, 3)
     .some((outer) => askedFor.has(outer) && outer !== document.body);
@@ -51,7 +101,7 @@ function scopeOf(selector, within) {
 }
 
 /** @param {{selector: string, within?: string | null, text: boolean, exhaustive: boolean, typed: string[]}} query */
-function inspectMatches({ selector, within, text, exhaustive, typed }) {
+export function inspectMatches({ selector, within, text, exhaustive, typed }) {
   const matches = inScope(select(selector), within);
   let seen = 0;
   const describeAll = () =>
@@ -101,7 +151,7 @@ function reportAskedAlerts(matches) {
 }
 
 /** @param {{text: string, id?: number | null, within?: string | null, typed: string[], exhaustive: boolean, partial: boolean}} query */
-function findText({ text, id, within, typed, exhaustive, partial }) {
+export function findText({ text, id, within, typed, exhaustive, partial }) {
   const target = typeof id === "number" ? [offeredElement(id)].flatMap((element) => element ?? []) : null;
   const scopes = target ?? (within ? select(within) : null);
   const outermost = scopes?.filter((scope) => !scopes.some((other) => other !== scope && encloses(other, scope)));
@@ -167,7 +217,7 @@ function findText({ text, id, within, typed, exhaustive, partial }) {
 }
 
 /** What the page says, for a failure's message. @param {{id?: number | null}} request */
-function pageText({ id }) {
+export function pageText({ id }) {
   const root =
     typeof id === "number"
       ? offeredElement(id)

@@ -1,15 +1,18 @@
 // Colours, for telling whether text stands out from what is behind it.
 
+import { lineage } from "./dom.js";
+
 /** Red, green and blue from 0 to 255, and alpha from 0 to 1. @typedef {number[]} Colour */
 
 /** Below this contrast ratio, text cannot be made out. Pale hints have 1.5 or more. */
 const MIN_CONTRAST = 1.12;
+export const MIN_OPACITY = 0.08;
 
 /** @type {OffscreenCanvasRenderingContext2D | null} */
 let palette = null;
 
 /** @param {string} css A computed colour. @returns {Colour} */
-function parseColour(css) {
+export function parseColour(css) {
   if (css.startsWith("rgb")) {
     const [red, green, blue, alpha = 1] = (css.match(/[\d.]+/g) ?? []).map(Number);
     return [red, green, blue, alpha];
@@ -36,12 +39,12 @@ function luminance(colour) {
 }
 
 /** @param {Element} element */
-function isPicture(element) {
+export function isPicture(element) {
   return /^(img|video|canvas|iframe|embed|object|svg)$/.test(element.localName);
 }
 
 /** The `::before` and `::after` boxes that lie over or under an element's content. @param {Element} element */
-function pseudoLayers(element) {
+export function pseudoLayers(element) {
   const styles = ["::before", "::after"].map((pseudo) => getComputedStyle(element, pseudo));
   return styles.filter((style) => style.content !== "none" && /absolute|fixed/.test(style.position));
 }
@@ -74,7 +77,7 @@ function paintsText(style) {
 }
 
 /** Whether the text of `element` cannot be told from its background. @param {Element} element @param {Element[]} layers */
-function meltsIn(element, layers) {
+export function meltsIn(element, layers) {
   const style = getComputedStyle(element);
   if (element instanceof SVGElement) return style.fill === "none" && style.stroke === "none";
   const showsAnyway =

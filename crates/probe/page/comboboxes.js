@@ -1,9 +1,11 @@
 // Reads a list that is no `<select>`, to tell whether it took a choice.
 
-/** Ant Design gives the role to hidden copies of its options. */
-const OPTIONS = '[role="option"], .ant-select-item-option';
-const CHOSEN = '[aria-selected="true"], .ant-select-item-option-selected';
-const OPTION_LISTS = `[role="listbox"], ${OPTIONS}`;
+import { holdsOneField, isTextField, lineage, parentOf } from "./dom.js";
+import { offeredElement } from "./element-ids.js";
+import { tidy } from "./normalize.js";
+import { CHOSEN, OPTION_LISTS, OPTIONS } from "./selectors.js";
+import { gatherText } from "./text.js";
+/** @import { Run } from "./text.js" */
 
 /** The text in `root` beside that of open lists. @param {Element} root */
 function textBesideOptions(root) {
@@ -21,7 +23,7 @@ function shownChoice(control) {
 }
 
 /** `null` for what need not show its choice, such as a menu. @param {{id: number}} request */
-function readChooser({ id }) {
+export function readChooser({ id }) {
   const control = offeredElement(id);
   if (!control?.matches('[role="combobox"], [aria-haspopup="listbox"]')) return null;
   const shown = shownChoice(control);
@@ -31,7 +33,7 @@ function readChooser({ id }) {
 }
 
 /** `null` for what is no option of a list. @param {{id: number}} request */
-function readOption({ id }) {
+export function readOption({ id }) {
   const option = lineage(offeredElement(id)).find((outer) => outer.matches(OPTIONS));
   if (!option) return null;
   const list = lineage(option).find((outer) => outer.matches('[role="listbox"]')) ?? parentOf(option) ?? option;

@@ -1,5 +1,7 @@
 // How much of an element its `mask-image` lets through. A mask that cannot be worked out is taken to let all through.
 
+import { MIN_OPACITY, parseColour } from "./colour.js";
+
 /** The parts of a computed list, which may hold functions. @param {string} list */
 function splitList(list) {
   return list.match(/(?:[^,(]|\((?:[^()]|\([^()]*\))*\))+/g)?.map((part) => part.trim()) ?? [];
@@ -8,7 +10,7 @@ function splitList(list) {
 const MASK_COLOUR = /^(?:rgba?|color|oklch|oklab|lab|lch)\([^)]*\)/;
 
 /** Whether a mask lets nothing through anywhere. @param {CSSStyleDeclaration} style */
-function isMaskedAway(style) {
+export function isMaskedAway(style) {
   if (!style.maskImage || style.maskImage === "none") return false;
   const isClear = (/** @type {string} */ layer) => {
     const stops = splitList(/^[\w-]*gradient\((.*)\)$/.exec(layer)?.[1] ?? "");
@@ -26,7 +28,7 @@ function lengthInPixels(length, whole) {
 }
 
 /** The opacity, at a point of the viewport, of a mask that is one linear gradient. @param {Element} element @param {{x: number, y: number}} point */
-function maskOpacityAt(element, { x, y }) {
+export function maskOpacityAt(element, { x, y }) {
   const style = getComputedStyle(element);
   const isPlain = splitList(style.maskImage ?? "").length === 1 && /^(auto|100% 100%)$/.test(style.maskSize);
   const parts = splitList((isPlain && /^linear-gradient\((.*)\)$/.exec(style.maskImage)?.[1]) || "");

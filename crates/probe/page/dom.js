@@ -1,7 +1,7 @@
 // The tree as it is rendered, through open shadow roots and slots.
 
 /** Thrown for a selector that the browser cannot match by itself. Playwright then matches it, and the call is repeated. */
-class NeedsPlaywright {
+export class NeedsPlaywright {
   /** @param {string} selector */
   constructor(selector) {
     this.selector = selector;
@@ -9,36 +9,36 @@ class NeedsPlaywright {
 }
 
 /** The matches that Playwright has found for the current call. @type {Map<string, Element[]>} */
-const providedMatches = new Map();
+export const providedMatches = new Map();
 
 /** @param {Node} node @returns {Element | null} */
-function parentOf(node) {
+export function parentOf(node) {
   const parent = /** @type {Element} */ (node).assignedSlot ?? node.parentNode;
   return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
 }
 
 /** @param {Node} node @returns {Iterable<Node>} */
-function childrenOf(node) {
+export function childrenOf(node) {
   const slotted = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
   const shadow = node instanceof Element ? node.shadowRoot : null;
   return slotted.length ? slotted : (shadow ?? node).childNodes;
 }
 
 /** The element and those around it, innermost first. @param {Element | null} element */
-function lineage(element) {
+export function lineage(element) {
   const all = [];
   for (; element; element = parentOf(element)) all.push(element);
   return all;
 }
 
 /** @param {Element} outer @param {Element | null} inner */
-function encloses(outer, inner) {
+export function encloses(outer, inner) {
   while (inner && inner !== outer) inner = parentOf(inner);
   return inner === outer;
 }
 
 /** The document and every open shadow root in it. */
-function allRoots() {
+export function allRoots() {
   /** @type {(Document | ShadowRoot)[]} */
   const roots = [document];
   for (const root of roots) {
@@ -52,12 +52,12 @@ function allRoots() {
 }
 
 /** @param {string} css @param {(Document | ShadowRoot)[]} roots */
-function queryAll(css, roots = allRoots()) {
+export function queryAll(css, roots = allRoots()) {
   return roots.flatMap((root) => [...root.querySelectorAll(css)]);
 }
 
 /** The matches of a user's selector, which may be CSS or one of Playwright's. @param {string} selector */
-function select(selector) {
+export function select(selector) {
   const provided = providedMatches.get(selector);
   if (provided) return provided;
   const roots = allRoots();
@@ -70,7 +70,7 @@ function select(selector) {
 }
 
 /** Keeps what lies in a match of `within`. @param {Element[]} elements @param {string | null | undefined} within */
-function inScope(elements, within) {
+export function inScope(elements, within) {
   if (!within) return elements;
   const scopes = new Set(select(within));
   return elements.filter((element) => lineage(element).some((outer) => scopes.has(outer)));
@@ -89,7 +89,7 @@ function slotAt(host, x, y) {
 }
 
 /** The element at a point of the viewport. @param {number} x @param {number} y */
-function elementAt(x, y) {
+export function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
   while (element?.shadowRoot) {
     const inner = element.shadowRoot.elementFromPoint(x, y);
@@ -99,28 +99,28 @@ function elementAt(x, y) {
   return element;
 }
 
-function focusedElement() {
+export function focusedElement() {
   let element = document.activeElement;
   while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
   return element;
 }
 
 /** A short selector-like name for messages. @param {Element} element */
-function tagOf(element) {
+export function tagOf(element) {
   // Attributes, because the fields of a form shadow its properties.
   const [id, className] = [element.getAttribute("id"), element.getAttribute("class")?.trim().split(/\s+/)[0]];
   return element.localName + (id ? `#${id}` : className ? `.${className}` : "");
 }
 
 /** @param {Element} element */
-function isEnabled(element) {
+export function isEnabled(element) {
   const control = element instanceof HTMLLabelElement ? (element.control ?? element) : element;
   const disabling = 'button:disabled, [aria-disabled="true"], [inert]';
   return !control.matches(":disabled") && !lineage(control).some((outer) => outer.matches(disabling));
 }
 
 /** `null` if it is not something that can be checked. @param {Element} element */
-function isChecked(element) {
+export function isChecked(element) {
   const control = element instanceof HTMLLabelElement ? (element.control ?? element) : element;
   if (control instanceof HTMLInputElement && /^(checkbox|radio)$/.test(control.type)) return control.checked;
   const state = control.getAttribute("aria-checked") ?? control.getAttribute("aria-pressed");
@@ -128,35 +128,35 @@ function isChecked(element) {
 }
 
 /** @param {Element} element @returns {element is HTMLInputElement | HTMLTextAreaElement} */
-function isTextField(element) {
+export function isTextField(element) {
   const notText = /^(button|submit|reset|image|checkbox|radio|file|hidden)$/;
   return element instanceof HTMLTextAreaElement || (element instanceof HTMLInputElement && !notText.test(element.type));
 }
 
 /** @param {Element} box */
-function holdsOneField(box) {
+export function holdsOneField(box) {
   return box.querySelectorAll('input:not([type="hidden"]), select, textarea').length === 1;
 }
 
 /** @param {Element} element */
-function isPassword(element) {
+export function isPassword(element) {
   if (!(element instanceof HTMLInputElement)) return false;
   return element.type === "password" || /(current|new)-password/.test(element.getAttribute("autocomplete") ?? "");
 }
 
 /** @param {Element} element */
-function isEditable(element) {
+export function isEditable(element) {
   return element instanceof HTMLElement && element.isContentEditable;
 }
 
 /** The text in a field, an editor or a list; `null` for other elements. @param {Element} element */
-function valueOf(element) {
+export function valueOf(element) {
   if (isTextField(element) || element instanceof HTMLSelectElement) return element.value;
   return isEditable(element) ? /** @type {HTMLElement} */ (element).innerText : null;
 }
 
 /** Styles every root for a while, without touching the DOM. @param {string} css @param {(Document | ShadowRoot)[]} roots */
-function addStyle(css, roots) {
+export function addStyle(css, roots) {
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(css);
   for (const root of roots) root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];

@@ -1,12 +1,18 @@
 // Puts text into fields and code editors, and reads back what they took.
 
+import { encloses, focusedElement, isEditable, isTextField, lineage, valueOf } from "./dom.js";
+import { offeredElement, offerElement } from "./element-ids.js";
+import { describe } from "./names.js";
+import { gatherText, linesOf } from "./text.js";
+import { hiddenByLayout, ownOpacity } from "./visibility.js";
+
 /** The fields filled since the last click or key, with the value that each took. @type {Map<Element, string>} */
-const filledFields = new Map();
+export const filledFields = new Map();
 /** The field that was read last, and whether it has held another value at the end of a key since. @type {{element: Element, value: string | null, hasChanged: boolean} | null} */
 let watchedField = null;
 
 /** Whether the browser hands the text to a script, which draws it. @param {Element} element */
-function hasEditContext(element) {
+export function hasEditContext(element) {
   return "editContext" in element && Boolean(element.editContext);
 }
 
@@ -14,7 +20,7 @@ function hasEditContext(element) {
  * The box of the code editor whose keys go to `field`. Such a field is tiny or transparent, and the box draws its text.
  * @param {Element} field
  */
-function editorOf(field) {
+export function editorOf(field) {
   if (!(field instanceof HTMLTextAreaElement) && !hasEditContext(field)) return null;
   if (!field.checkVisibility({ visibilityProperty: true })) return null;
   const around = lineage(field).slice(0, 4);
@@ -38,7 +44,7 @@ function setValue(input, value) {
 }
 
 /** @param {Element} element */
-function announceChange(element) {
+export function announceChange(element) {
   for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
 }
 
@@ -47,7 +53,7 @@ function announceChange(element) {
  * @param {{id: number, value?: string | null}} request
  * @returns {"type" | "selectAll" | "done" | "unfocused"}
  */
-function focusField({ id, value }) {
+export function focusField({ id, value }) {
   const element = offeredElement(id);
   if (!(element instanceof HTMLElement || element instanceof SVGElement)) return "unfocused";
   const hadFocus = encloses(element, focusedElement());
@@ -73,7 +79,7 @@ function focusField({ id, value }) {
 }
 
 /** What a field shows and what stands around it, or null if it has left the page. @param {Element | null} element */
-function describeField(element) {
+export function describeField(element) {
   if (!element) return null;
   const [value, editor, boxes] = [valueOf(element), editorOf(element), boxesAround(element)];
   const fieldsIn = (/** @type {Element} */ box) => [...box.querySelectorAll("input")].filter(isTextField);
@@ -85,9 +91,8 @@ function describeField(element) {
       .find((fields) => fields.length > 1) ?? [];
   const hasChanged = watchedField?.element === element && watchedField.hasChanged;
   watchedField = { element, value, hasChanged: false };
-  offered.set(++offeredCount, element);
   return {
-    id: offeredCount,
+    id: offerElement(element),
     description: describe(element),
     value: value ?? "",
     nearby:
@@ -103,20 +108,20 @@ function describeField(element) {
 }
 
 /** The field that keys would go to, or null. */
-function focusedField() {
+export function focusedField() {
   const element = document.hasFocus() ? focusedElement() : null;
   return element && (isTextField(element) || isEditable(element) || hasEditContext(element))
     ? describeField(element)
     : null;
 }
 
-function watchKeys() {
+export function watchKeys() {
   const note = () => watchedField && (watchedField.hasChanged ||= valueOf(watchedField.element) !== watchedField.value);
   window.addEventListener("keyup", note, true);
 }
 
 /** Reads a field that was filled, and watches from here on whether it keeps its text. @param {{id: number, lastKey: string | null}} request */
-function filledField({ id, lastKey }) {
+export function filledField({ id, lastKey }) {
   // Some pages hear of new text only by a key.
   if (lastKey)
     offeredElement(id)?.dispatchEvent(new KeyboardEvent("keyup", { key: lastKey, bubbles: true, composed: true }));
@@ -128,7 +133,7 @@ function filledField({ id, lastKey }) {
 }
 
 /** For each field filled since the last click or key, in order: whether it has lost its text since. */
-function wipedFields() {
+export function wipedFields() {
   return [...filledFields].map(([element, value]) => {
     const twin = ["id", "name"].flatMap((name) =>
       element.getAttribute(name)

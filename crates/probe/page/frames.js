@@ -1,24 +1,22 @@
 // Looks at a frame's element from the page around it.
 
+import { elementAt, encloses, select, tagOf } from "./dom.js";
+import { offeredElement } from "./element-ids.js";
+import { area, centre, reachablePart } from "./geometry.js";
+import { COVERED, hiddenByLayout, hiddenElement, seeingAllLayers } from "./visibility.js";
+
 /** The elements that `within` or a target stands for, whose frames are in scope. @type {Element[]} */
 let frameScopes = [];
 
 /** @param {{within?: string | null, id?: number | null}} scope */
-function setFrameScopes({ within, id }) {
+export function setFrameScopes({ within, id }) {
   frameScopes =
     typeof id === "number" ? [offeredElement(id)].flatMap((one) => one ?? []) : within ? select(within) : [];
 }
 
 /** @param {Element} frame */
-function isFrameInScope(frame) {
+export function isFrameInScope(frame) {
   return frameScopes.some((scope) => encloses(scope, frame));
-}
-
-/** Takes what `viewOfFrame` found in the page around this one. Tells whether that is news. @param {{crop: typeof frameCrop}} request */
-function setFrameCrop({ crop }) {
-  const isNews = native.stringify(crop) !== native.stringify(frameCrop);
-  frameCrop = crop;
-  return isNews;
 }
 
 /** Where the frame's own viewport begins, and how it is scaled. @param {Element} frame */
@@ -31,7 +29,7 @@ function originOfFrame(frame) {
 }
 
 /** Why a person could not see the frame, or else the part of its viewport that is left if it is cropped. @param {Element} frame */
-function viewOfFrame(frame) {
+export function viewOfFrame(frame) {
   const hidden = hiddenByLayout(frame) ?? seeingAllLayers(() => hiddenElement(frame));
   if (hidden) return { blocked: hidden };
   const [box, { x, y, scale }] = [frame.getBoundingClientRect(), originOfFrame(frame)];
@@ -46,7 +44,7 @@ function viewOfFrame(frame) {
 }
 
 /** Scrolls to a point in the frame, and gives the same point in this page. @param {Element} frame @param {{x: number, y: number}} point */
-function pointOutOfFrame(frame, point) {
+export function pointOutOfFrame(frame, point) {
   const hidden = hiddenByLayout(frame);
   if (hidden) return { blocked: hidden };
   const place = () => {

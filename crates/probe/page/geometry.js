@@ -1,20 +1,23 @@
 // Where a box is, whether scrolling can reach it, and what clips it.
 
+import { elementAt, encloses, lineage } from "./dom.js";
+import { native } from "./native.js";
+
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
 
 /** @param {Box} box */
-function area(box) {
+export function area(box) {
   return Math.max(0, box.right - box.left) * Math.max(0, box.bottom - box.top);
 }
 
 /** @param {Box} a @param {Box} b @returns {Box} */
-function overlap(a, b) {
+export function overlap(a, b) {
   const [left, top] = [Math.max(a.left, b.left), Math.max(a.top, b.top)];
   return { left, top, right: Math.min(a.right, b.right), bottom: Math.min(a.bottom, b.bottom) };
 }
 
 /** The part of this frame that the page around it does not cut away, or null if all of it can be scrolled to. @type {(Box & {scrolls: boolean}) | null} */
-let frameCrop = null;
+export let frameCrop = null;
 
 /** @returns {Box} */
 function viewportBox() {
@@ -81,7 +84,7 @@ function travelOf(scroller, rightToLeft) {
  * The part of `box` that no `overflow: hidden` cuts away, or null if scrolling cannot bring it into the window.
  * @param {Box} box @param {Element} element The element that the box is drawn in.
  */
-function reachablePart(box, element) {
+export function reachablePart(box, element) {
   const { found, fixed } = clippers(element);
   const windowStyle = getComputedStyle(viewportOwner());
   // A dialog locks the page only while it is open.
@@ -124,13 +127,13 @@ function reachablePart(box, element) {
 }
 
 /** The share of `box` that a person could scroll to. @param {Box} box @param {Element} element */
-function reachableShare(box, element) {
+export function reachableShare(box, element) {
   const part = reachablePart(box, element);
   return part ? area(part) / area(box) : 0;
 }
 
 /** The part of `box` that is in view now. @param {Box} box @param {Element} element */
-function inView(box, element) {
+export function inView(box, element) {
   const ports = clippers(element).found.map((clipper) => clipper.element.getBoundingClientRect());
   return [viewportBox(), ...ports].reduce(overlap, box);
 }
@@ -159,7 +162,7 @@ function middleBetweenBars(port, x, element) {
  * @param {() => Box} measure @param {Element} element
  * @returns {() => void} Scrolls back.
  */
-function centre(measure, element) {
+export function centre(measure, element) {
   const { found, fixed } = clippers(element);
   const page = document.scrollingElement ?? document.documentElement;
   const scrollers = found.filter(({ style }) => /auto|scroll/.test(style.overflow)).map((clipper) => clipper.element);
@@ -179,11 +182,18 @@ function centre(measure, element) {
 }
 
 /** Points spread over a box, its middle first. @param {Box} box */
-function samplePoints(box) {
+export function samplePoints(box) {
   if (area(box) <= 0) return [];
   const shares = [0.5, 0.5, 0.15, 0.5, 0.85, 0.5, 0.3, 0.2, 0.7, 0.8];
   return [0, 2, 4, 6, 8].map((at) => ({
     x: box.left + (box.right - box.left) * shares[at],
     y: box.top + (box.bottom - box.top) * shares[at + 1],
   }));
+}
+
+/** Takes what `viewOfFrame` found in the page around this one. Tells whether that is news. @param {{crop: typeof frameCrop}} request */
+export function setFrameCrop({ crop }) {
+  const isNews = native.stringify(crop) !== native.stringify(frameCrop);
+  frameCrop = crop;
+  return isNews;
 }

@@ -1,13 +1,15 @@
 // Tells whether a page that came rendered from its server has yet to come alive. Until then its controls are dead and
 // its errors are still to come, though no timer or request says so.
 
+import { native } from "./native.js";
+
 /** A dev build on a busy machine takes seconds. They count from the page's arrival, since compiling it may take longer. */
-const hydrationDeadline = native.now() + 12_000;
+export const hydrationDeadline = native.now() + 12_000;
 
 let isHydrated = false;
 
 /** @param {any} node @param {string} prefix */
-function reactField(node, prefix) {
+export function reactField(node, prefix) {
   const key = node && Object.keys(node).find((name) => name.startsWith(prefix));
   return key ? node[key] : null;
 }
@@ -29,12 +31,12 @@ function reactRoot() {
 }
 
 /** Whether React has taken over nothing of a page that is made for it. */
-function isUnhydrated() {
+export function isUnhydrated() {
   const isNext = "__next_f" in window || document.getElementById("__NEXT_DATA__") !== null;
   return reactRoot()?.memoizedState?.isDehydrated ?? isNext;
 }
 
-function awaitsHydration() {
+export function awaitsHydration() {
   if (isHydrated) return false;
   const islands = [...document.getElementsByTagName("astro-island")];
   if (isUnhydrated() || islands.some((island) => island.matches('[ssr][client="load"]'))) return true;

@@ -1,5 +1,27 @@
 // Gets an element ready for real mouse and keyboard input, and checks that the input arrived.
 
+import {
+  elementAt,
+  encloses,
+  isChecked,
+  isEnabled,
+  isPassword,
+  isTextField,
+  lineage,
+  parentOf,
+  queryAll,
+  tagOf,
+} from "./dom.js";
+import { offeredElement } from "./element-ids.js";
+import { announceChange, describeField, editorOf, filledFields } from "./fields.js";
+import { area, centre, inView, samplePoints } from "./geometry.js";
+import { beginAction } from "./mutations.js";
+import { labelsOf, nameFitter } from "./names.js";
+import { native, sleep } from "./native.js";
+import { normalize } from "./normalize.js";
+import { CONTROLS } from "./selectors.js";
+import { boxesOf, COVERED, handleOf } from "./visibility.js";
+
 /** The element that the next click is meant for. @type {{element: Element, missed: string | null} | null} */
 let aimedClick = null;
 
@@ -17,7 +39,7 @@ function takesHit(element, hit) {
  * @param {Element} element @param {boolean} stay Whether to stay scrolled to it.
  * @returns {{x: number, y: number} | {blocked: string}}
  */
-function reach(element, stay) {
+export function reach(element, stay) {
   const handle = handleOf(element);
   const points = () =>
     boxesOf(handle)
@@ -73,7 +95,7 @@ function reachField(element) {
  * Scrolls to a candidate and gives the point for the mouse.
  * @param {{id: number, intent: "click" | "hover" | "drop" | "enter" | "operate"}} request
  */
-async function aim({ id, intent }) {
+export async function aim({ id, intent }) {
   const target = offeredElement(id);
   if (!target) return { blocked: "it has left the page" };
   const editor = editorOf(target);
@@ -97,7 +119,7 @@ async function aim({ id, intent }) {
 }
 
 /** Swallows a click that would land elsewhere because the page moved, so that it can be tried again. */
-function guardClicks() {
+export function guardClicks() {
   for (const type of [
     "pointerdown",
     "mousedown",
@@ -126,14 +148,14 @@ function guardClicks() {
 }
 
 /** What the click hit in place of its target, or null if it arrived. */
-function missedClick() {
+export function missedClick() {
   const missed = aimedClick && (aimedClick.missed ?? "something outside its frame");
   aimedClick = null;
   return missed;
 }
 
 /** Picks options of a `<select>`. Gives what stood in the way, or null. @param {{id: number, options: string[]}} request */
-function pickOptions({ id, options }) {
+export function pickOptions({ id, options }) {
   const list = offeredElement(id);
   if (!(list instanceof HTMLSelectElement)) return "it has left the page";
   if (options.length > 1 && !list.multiple) return "it takes only one option";
@@ -159,7 +181,7 @@ function pickOptions({ id, options }) {
 }
 
 /** @param {{id?: number | null, to: "target" | "top" | "bottom" | {by: number}}} request */
-function scrollPage({ id, to }) {
+export function scrollPage({ id, to }) {
   const element = typeof id === "number" ? offeredElement(id) : null;
   beginAction();
   if (to === "target") return void (element && centre(() => element.getBoundingClientRect(), element));

@@ -1,4 +1,36 @@
-// The calls that uiproof can make, and the start of the watching.
+// The entry of the bundle, which runs in every frame before the page's own code: the calls that uiproof can make, and
+// the start of the watching. The page scripts only observe; what an observation means is decided outside the browser.
+
+import { liftFault, listTexts, plantFault } from "./calibration-faults.js";
+import { trackInput } from "./causes.js";
+import { findText, inspectMatches, pageText } from "./checks.js";
+import { readChooser, readOption } from "./comboboxes.js";
+import { focusedElement, isChecked, isEnabled, isPassword, NeedsPlaywright, providedMatches, queryAll } from "./dom.js";
+import { offeredElement } from "./element-ids.js";
+import {
+  describeField,
+  filledField,
+  filledFields,
+  focusedField,
+  focusField,
+  watchKeys,
+  wipedFields,
+} from "./fields.js";
+import { isFrameInScope, pointOutOfFrame, setFrameScopes, viewOfFrame } from "./frames.js";
+import { setFrameCrop } from "./geometry.js";
+import { aim, guardClicks, missedClick, pickOptions, scrollPage } from "./input.js";
+import { beginAction, watchDom } from "./mutations.js";
+import { native, sleep } from "./native.js";
+import { findOutlines } from "./outlines.js";
+import { trackFetch, trackXhr } from "./requests.js";
+import { exceedsWindow, exposedText, inspectScreen, maskScreen, snapshotDom, unmaskScreen } from "./screen.js";
+import { CONTROLS } from "./selectors.js";
+import { settle, trackLoading } from "./settle.js";
+import { trackStreams } from "./sockets.js";
+import { findMarks, keepAstroOrigins } from "./source-marks.js";
+import { fenceRequests, surveyPage } from "./survey.js";
+import { findCandidates, listControls } from "./targets.js";
+import { runLateTimers, trackTimers } from "./timers.js";
 
 /** @type {Record<string, (request: any) => unknown>} */
 const CALLS = {

@@ -1,16 +1,28 @@
 // Watches the DOM: for quiet, for text that shows only briefly, and for alerts.
 
-const ALERTS = `[role="alert"], [role="alertdialog"], [aria-live="assertive"], .alert-danger, .alert-error,
-  .flash-error, .toast-error, .negative.message, .ant-message-error`;
-const POLITE_ALERTS = '[role="status"], [aria-live="polite"], .toast, .snackbar, .notification';
+import { actionCause, beginInput, currentCause, noteActivity, wrap } from "./causes.js";
+import { parseColour } from "./colour.js";
+import { encloses, lineage, parentOf, queryAll } from "./dom.js";
+import { area, inView } from "./geometry.js";
+import { emit, native } from "./native.js";
+import { tidy } from "./normalize.js";
+import { ALERTS, CONTROLS, POLITE_ALERTS, SPINNERS } from "./selectors.js";
+import { scriptsHaveRun } from "./settle.js";
+import { gatherText, linesOf, readableRuns, textOf } from "./text.js";
+import { boxesOf, hiddenByLayout } from "./visibility.js";
+import { isAheadOfAnswer, noteWithdrawals } from "./write-responses.js";
+/** @import { Cause } from "./causes.js" */
+/** @import { Box } from "./geometry.js" */
+/** @import { Run } from "./text.js" */
+
 /** A text that is fading in is looked at again so often, this far apart. */
 const [LOOKS, LOOK_AGAIN_MS] = [8, 70];
-const MAX_FLASH_CHARS = 1500;
+export const MAX_FLASH_CHARS = 1500;
 /** A node that has changed this often since the last action is an animation, and no longer breaks the quiet. */
 const RESTLESS_CHANGES = 6;
 
 /** Elements that have changed, with the number of looks left for each. @type {Map<Element, number>} */
-const changedElements = new Map();
+export const changedElements = new Map();
 /**
  * @typedef {object} Flash A text that has appeared.
  * @property {string} text
@@ -23,7 +35,7 @@ const changedElements = new Map();
  */
 
 /** @type {Flash[]} */
-const flashes = [];
+export const flashes = [];
 /** @type {WeakMap<Element, string>} */
 const reportedAlerts = new WeakMap();
 /** @type {WeakMap<Node, {cause: Cause, count: number}>} */
@@ -34,9 +46,9 @@ const watchedShadows = new Set();
 let touchedNodes = null;
 let lookPlanned = false;
 /** How often the DOM has changed. */
-let domRevision = 0;
+export let domRevision = 0;
 
-function watchDom() {
+export function watchDom() {
   const observer = new MutationObserver(noteChanges);
   const attributeFilter = ["class", "style", "hidden", "open", "role", "disabled", "data-state"];
   const options = { subtree: true, childList: true, characterData: true, attributeFilter };
@@ -61,12 +73,12 @@ function noteChanges(records) {
   noteWithdrawals();
   const caused = !currentCause().background;
   // What shows before the page's scripts have run may never have been meant to.
-  if (!scriptsHaveRun) return void (lastActivity = native.now());
+  if (!scriptsHaveRun) return noteActivity();
   for (const target of new Set(records.map((record) => record.target))) {
     const earlier = changeCounts.get(target);
     const count = earlier?.cause === actionCause ? earlier.count + 1 : 1;
     changeCounts.set(target, { cause: actionCause, count });
-    if (caused && count <= RESTLESS_CHANGES) lastActivity = native.now();
+    if (caused && count <= RESTLESS_CHANGES) noteActivity();
   }
   for (const record of records.slice(-200)) {
     if (record.type === "attributes" && (changeCounts.get(record.target)?.count ?? 0) > RESTLESS_CHANGES) continue;
@@ -78,7 +90,7 @@ function noteChanges(records) {
 }
 
 /** Marks the start of a step's input, which may send many events. */
-function beginAction() {
+export function beginAction() {
   beginInput();
   touchedNodes = new Set();
   // A late look at these would put what an earlier action has shown down to this one.
@@ -94,7 +106,7 @@ function noteTouched(records) {
 }
 
 /** Whether the last input is known to have left `element` as it was. Messages go by themselves. @param {Element} element */
-function predatesInput(element) {
+export function predatesInput(element) {
   const fleeting = `${ALERTS}, ${POLITE_ALERTS}, ${SPINNERS}, [role="tooltip"], [class*="toast" i], [class*="flash" i]`;
   if (!touchedNodes || lineage(element).some((outer) => outer.matches(fleeting))) return false;
   return [...touchedNodes].every((node) => {
@@ -127,7 +139,7 @@ function planLook() {
   });
 }
 
-function lookAtChanges() {
+export function lookAtChanges() {
   for (const [element, looks] of changedElements) {
     const length = element.isConnected ? (element.textContent ?? "").length : 0;
     if (length === 0 || length > MAX_FLASH_CHARS || looks === 1 || noteFlash(element)) changedElements.delete(element);
@@ -179,7 +191,7 @@ function looksLikeError({ node }) {
   return (red > 120 && red > 2 * Math.max(green, blue)) || around.some(isMarked);
 }
 
-function noteAlerts() {
+export function noteAlerts() {
   // Only the app's own frames know their element, and what a hidden one says is no alert.
   if (window !== window.top && !window.frameElement?.checkVisibility({ opacityProperty: true })) return;
   const shadows = [...watchedShadows].flatMap(

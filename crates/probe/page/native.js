@@ -1,8 +1,6 @@
-// The page scripts are joined into one function and run in every frame before the page's own code.
-// They only observe and report; what an observation means is decided outside the browser.
+// The platform's own functions, taken before the page or our wrappers can replace them.
 
-// Taken before the page, or `causes.js`, can replace them.
-const native = {
+export const native = {
   setTimeout: window.setTimeout.bind(window),
   clearTimeout: window.clearTimeout.bind(window),
   requestAnimationFrame: window.requestAnimationFrame.bind(window),
@@ -20,11 +18,11 @@ const native = {
  * @param {string} event
  * @param {object} details
  */
-function emit(event, details) {
+export function emit(event, details) {
   native.debug("\u0001uiproof" + native.stringify({ event, ...details }));
 }
 
 /** @param {number} ms @returns {Promise<void>} */
-function sleep(ms) {
+export function sleep(ms) {
   return new native.Promise((resolve) => native.setTimeout(resolve, ms));
 }

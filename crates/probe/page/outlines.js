@@ -1,7 +1,13 @@
 // Where the elements that a failure is about are in a screenshot of the full page.
 
+import { allRoots, inScope, queryAll, select } from "./dom.js";
+import { offeredElement } from "./element-ids.js";
+import { area } from "./geometry.js";
+import { findSpinners, isBrokenImage } from "./screen.js";
+import { gatherText } from "./text.js";
+
 /** @param {{ids?: number[], selector?: string, within?: string | null, kind?: "images" | "spinners"}} query */
-function findOutlines({ ids = [], selector, within, kind }) {
+export function findOutlines({ ids = [], selector, within, kind }) {
   const elements = ids.flatMap((id) => offeredElement(id) ?? []);
   if (selector) elements.push(...inScope(select(selector), within));
   if (kind === "images") elements.push(...queryAll("img").filter(isBrokenImage));

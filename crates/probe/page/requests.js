@@ -1,24 +1,49 @@
 // Carries causes through `fetch` and `XMLHttpRequest`, and tells why each request was sent.
 
+import {
+  beginWork,
+  causeOf,
+  childCause,
+  closesLoop,
+  currentCause,
+  endWork,
+  enterCause,
+  watchGetter,
+  wrap,
+} from "./causes.js";
+import { emit, native } from "./native.js";
+import { noteReceived, noteSent } from "./sockets.js";
+import {
+  followWriteAnswer,
+  holdsRefusal,
+  isGraphqlQuery,
+  isRefusal,
+  noteAnswer,
+  noteAnswerRead,
+  noteWrite,
+  reportRefusal,
+} from "./write-responses.js";
+/** @import { Cause, Work } from "./causes.js" */
+
 /** @typedef {Work & {id: number, label: string, isInputWrite: boolean}} RequestWork */
 
 /** The addresses of requests that a server holds open until it has news. */
 const LONG_POLL = /[?&](transport=polling|feed=longpoll|watch=true)|\/(long-?poll|sockjs|cometd|message-bus\/)/i;
 
 /** Begins at random, so that no two documents give a request the same id. */
-let requestCount = Math.floor(Math.random() * 2 ** 30) * 2 ** 20;
+export let requestCount = Math.floor(Math.random() * 2 ** 30) * 2 ** 20;
 /** @type {WeakSet<Cause>} */
 const slowCauses = new WeakSet();
 /** The causes under which a request was sent. A loop among them is a poll. @type {WeakSet<Cause>} */
-const sendingCauses = new WeakSet();
+export const sendingCauses = new WeakSet();
 
 /** @param {string} address */
-function absoluteUrl(address) {
+export function absoluteUrl(address) {
   return URL.canParse(address, document.baseURI) ? new URL(address, document.baseURI).href.split("#")[0] : "";
 }
 
 /** @param {string} verb @param {string} address @param {Cause} parent @returns {RequestWork} */
-function beginRequest(verb, address, parent = currentCause()) {
+export function beginRequest(verb, address, parent = currentCause()) {
   const [method, url] = [verb.toUpperCase(), absoluteUrl(address)];
   const site = method + url.split("?")[0];
   // A request that follows the slow answer to its own twin is a long poll.
@@ -59,7 +84,7 @@ function followPromise(promise, work, arrived) {
   );
 }
 
-function trackFetch() {
+export function trackFetch() {
   /** @type {WeakMap<Response, RequestWork>} */
   const requestOf = new WeakMap();
   wrap(window, "fetch", (original, self, args) => {
@@ -86,7 +111,7 @@ function trackFetch() {
   }
 }
 
-function trackXhr() {
+export function trackXhr() {
   /** @type {WeakMap<XMLHttpRequest, [string, string]>} */
   const opened = new WeakMap();
   /** @type {WeakMap<XMLHttpRequest, RequestWork>} */

@@ -1,8 +1,19 @@
 // What the screen rules look at, and what is kept as evidence.
 
-const SPINNERS = `[role="progressbar"]:not([aria-valuenow]), progress:not([value]), [aria-busy="true"],
-  [class*="spin" i], [class*="loader" i], [class*="loading" i], [id*="spinner" i], [id*="loader" i], [id*="loading" i],
-  [class*="skeleton" i], [aria-label^="loading" i]`;
+import { askedFor, isAskedFor } from "./checks.js";
+import { isPicture, parseColour } from "./colour.js";
+import { addStyle, allRoots, encloses, parentOf, queryAll, select, tagOf } from "./dom.js";
+import { area, inView } from "./geometry.js";
+import { isUnhydrated } from "./hydration.js";
+import { domRevision, noteAlerts } from "./mutations.js";
+import { describe, namesOf } from "./names.js";
+import { native } from "./native.js";
+import { escapeRegExp, normalize, tidy } from "./normalize.js";
+import { CONTROLS, SPINNERS } from "./selectors.js";
+import { gatherText } from "./text.js";
+import { boxesOf, hiddenByLayout, hiddenByStyle, hiddenElement, seeingAllLayers } from "./visibility.js";
+/** @import { Run } from "./text.js" */
+
 const LOADING_TEXT =
   /^(loading|please wait|chargement|cargando|wird geladen)[\p{L} ]{0,24}\.{3}$|^(loading|please wait)$/iu;
 const OVERLAYS = "vite-error-overlay, nextjs-portal, #webpack-dev-server-client-overlay, #react-refresh-overlay";
@@ -16,7 +27,7 @@ function showsInWindow(element) {
 }
 
 /** @param {Run[]} runs @param {(Document | ShadowRoot)[]} roots */
-function findSpinners(runs, roots) {
+export function findSpinners(runs, roots) {
   const endless = roots
     .flatMap((root) => root.getAnimations())
     .filter((animation) => animation.playState === "running" && animation.effect?.getTiming().iterations === Infinity);
@@ -98,7 +109,7 @@ function findOverlay(roots) {
 }
 
 /** @param {(Document | ShadowRoot)[]} roots */
-function hasLoginForm(roots) {
+export function hasLoginForm(roots) {
   const passwords = queryAll('input[type="password"]', roots).filter((field) => !hiddenByLayout(field));
   if (passwords.length !== 1 || passwords[0].getAttribute("autocomplete") === "new-password") return false;
   const signIn = /\b(sign|log) ?(in|on)\b|connexion|se connecter|anmelden|iniciar sesi/i;
@@ -109,7 +120,7 @@ function hasLoginForm(roots) {
 }
 
 /** @param {Element} image */
-function isBrokenImage(image) {
+export function isBrokenImage(image) {
   // An SVG without a size of its own has no natural width either.
   return (
     image instanceof HTMLImageElement &&
@@ -121,7 +132,7 @@ function isBrokenImage(image) {
 }
 
 /** @param {HTMLElement | null} part */
-function exceedsWindow(part) {
+export function exceedsWindow(part) {
   if (!part) return false;
   return (
     Math.max(part.scrollWidth, part.offsetWidth) > innerWidth ||
@@ -129,7 +140,7 @@ function exceedsWindow(part) {
   );
 }
 
-function inspectScreen() {
+export function inspectScreen() {
   if (!document.documentElement) return {};
   noteAlerts();
   const [{ runs }, roots] = [gatherText(document.documentElement), allRoots()];
@@ -169,7 +180,7 @@ function drawnText(element) {
  * All text that a picture could show. Secrets are looked for outside, so that a page is never told one.
  * @param {{joined: boolean}} request Whether the text is wanted without its gaps too.
  */
-function exposedText({ joined }) {
+export function exposedText({ joined }) {
   const [roots, fields] = [allRoots(), queryAll(DRAW_OWN_TEXT)];
   const tops = roots.flatMap((root) => [...root.children]);
   const rendered = tops.map((top) => (top instanceof HTMLElement ? top.innerText : top.textContent));
@@ -189,7 +200,7 @@ function exposedText({ joined }) {
 }
 
 /** Blacks out texts that this page is known to have, and the matches of selectors. @param {{texts: string[], selectors: string[]}} request */
-function maskScreen({ texts, selectors }) {
+export function maskScreen({ texts, selectors }) {
   const hidden = selectors.flatMap(select);
   const roots = allRoots();
   const highlight = new Highlight();
@@ -230,13 +241,13 @@ function maskScreen({ texts, selectors }) {
   }
 }
 
-function unmaskScreen() {
+export function unmaskScreen() {
   undoMasks.forEach((undo) => undo());
   undoMasks = [];
 }
 
 /** The DOM as HTML that runs nothing when opened, without passwords and hidden tokens. */
-function snapshotDom() {
+export function snapshotDom() {
   const inert = document.implementation.createHTMLDocument();
   const copy = inert.importNode(document.documentElement, true);
   const named = ["token", "csrf", "secret"].map(

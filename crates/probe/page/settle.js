@@ -1,5 +1,13 @@
 // Waits until the work that actions have caused is done and the DOM is quiet.
 
+import { actionCause, lastActivity, LONG_TIMER_MS, noteActivity, pendingWork } from "./causes.js";
+import { queryAll } from "./dom.js";
+import { awaitsHydration, hydrationDeadline } from "./hydration.js";
+import { flashes, lookAtChanges } from "./mutations.js";
+import { native, sleep } from "./native.js";
+import { writingInput } from "./write-responses.js";
+/** @import { Work } from "./causes.js" */
+
 /**
  * @typedef {object} Patience
  * @property {number} boundMs The longest wait.
@@ -24,11 +32,11 @@ const POLL_MS = 4;
 const MAX_LAZY_LOADS = 100;
 
 let leavingSince = -Infinity;
-let scriptsHaveRun = document.readyState !== "loading";
+export let scriptsHaveRun = document.readyState !== "loading";
 /** @type {WeakSet<EventTarget>} */
 const loadedFrames = new WeakSet();
 
-function trackLoading() {
+export function trackLoading() {
   document.addEventListener(
     "load",
     ({ target }) => target instanceof HTMLIFrameElement && loadedFrames.add(target),
@@ -83,13 +91,13 @@ function loadLazy(tag) {
 }
 
 /** @param {Patience} patience */
-async function settle(patience) {
+export async function settle(patience) {
   // Timers never fire in a frame that is sandboxed without scripts.
   if (matchMedia("(scripting: none)").matches) return;
   const start = native.now();
   let lastWork = start;
   const lazy = [...(patience.lazyImages ? loadLazy("img") : []), ...(patience.lazyFrames ? loadLazy("iframe") : [])];
-  if (patience.afterNetwork) lastActivity = start;
+  if (patience.afterNetwork) noteActivity(start);
   // At least one turn of the event loop, so that what the last action queued has run.
   for (let wait = 0; native.now() - start < patience.boundMs; wait = POLL_MS) {
     await sleep(wait);
@@ -98,7 +106,10 @@ async function settle(patience) {
     const loading = document.readyState !== "complete" && (!scriptsHaveRun || now < patience.requestMs);
     let busy = loading || now - leavingSince < LEAVING_MS;
     busy ||= now - start < patience.requestMs && !lazy.every(hasLoaded);
-    if (now < hydrationDeadline && awaitsHydration()) [busy, lastActivity] = [true, now];
+    if (now < hydrationDeadline && awaitsHydration()) {
+      busy = true;
+      noteActivity(now);
+    }
     for (const work of pendingWork) {
       busy ||= holdsUp(work, patience, now);
       if (now - work.since > 60_000) pendingWork.delete(work);

@@ -1,5 +1,12 @@
 // Carries causes through sockets and event streams, and tells of shared workers.
 
+import { actionCause, beginWork, causeOf, currentCause, endWork, isOfInput, pendingWork, wrap } from "./causes.js";
+import { emit, native } from "./native.js";
+import { absoluteUrl, beginRequest } from "./requests.js";
+import { holdsRefusal, noteAnswer, reportRefusal } from "./write-responses.js";
+/** @import { Work } from "./causes.js" */
+/** @import { RequestWork } from "./requests.js" */
+
 /** Stands for the method of a message that is sent over a socket. */
 const SOCKET_SEND = "SEND";
 /** A refusal that comes later than this after a message is not taken to be its answer. */
@@ -54,7 +61,7 @@ function channelOf(url) {
 }
 
 /** @param {string} url @param {unknown} data */
-function noteSent(url, data) {
+export function noteSent(url, data) {
   // While it upgrades, Socket.IO holds an input's events back for a moment.
   const wasHeldBack = /^42\d*[[/]/.test(typeof data === "string" ? data : "") && native.now() - actionCause.began < 500;
   const [channel, cause] = [channelOf(url), wasHeldBack ? actionCause : currentCause()];
@@ -70,7 +77,7 @@ function noteSent(url, data) {
 }
 
 /** Gives the cause of the input that the message answers, if it does. @param {string} url @param {unknown} data */
-function noteReceived(url, data) {
+export function noteReceived(url, data) {
   if (typeof data === "string" && HEARTBEAT.test(data)) return null;
   const { awaited, write } = channelOf(url);
   const cause = awaited?.kind === "message" && pendingWork.has(awaited) ? awaited.cause : null;
@@ -82,7 +89,7 @@ function noteReceived(url, data) {
   return cause;
 }
 
-function trackStreams() {
+export function trackStreams() {
   /** @type {WeakMap<object, Work>} */
   const opening = new WeakMap();
   /** @type {WeakSet<object>} */

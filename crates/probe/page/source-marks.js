@@ -1,5 +1,9 @@
 // Tells which marks of source files show on the page, so that a change can be traced to a flow that shows it.
 
+import { queryAll } from "./dom.js";
+import { reactField } from "./hydration.js";
+import { hiddenByLayout } from "./visibility.js";
+
 /** @typedef {{kind: "text" | "testId" | "class" | "origin" | "component", values: string[]}} Mark */
 
 /** Without what differs between a source and a screen: spaces, and the kinds of quotes and dashes. @param {string} text */
@@ -11,7 +15,7 @@ function essenceOf(text) {
 const astroOrigins = new WeakMap();
 
 /** Astro's dev toolbar takes these attributes off once it has loaded. */
-function keepAstroOrigins() {
+export function keepAstroOrigins() {
   document.addEventListener("readystatechange", () => {
     for (const element of document.querySelectorAll("[data-astro-source-file]"))
       astroOrigins.set(element, element.getAttribute("data-astro-source-file"));
@@ -51,7 +55,7 @@ function makersOf(element, fibers) {
 }
 
 /** @param {{marks: Mark[]}} request */
-function findMarks({ marks }) {
+export function findMarks({ marks }) {
   /** @type {Record<string, Set<string | null>>} */
   const seen = { testId: new Set(), class: new Set(), origin: new Set(), component: new Set() };
   const [texts, fibers] = [/** @type {string[]} */ ([]), new Set()];

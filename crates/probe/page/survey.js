@@ -1,5 +1,29 @@
 // Lists a page's controls and forms, each with a target that `findCandidates` takes to mean it alone.
 
+import { wrap } from "./causes.js";
+import {
+  allRoots,
+  encloses,
+  isChecked,
+  isEditable,
+  isEnabled,
+  isPassword,
+  isTextField,
+  lineage,
+  parentOf,
+  queryAll,
+  valueOf,
+} from "./dom.js";
+import { kindOf, namesOf } from "./names.js";
+import { native } from "./native.js";
+import { normalize, tidy } from "./normalize.js";
+import { hasLoginForm } from "./screen.js";
+import { CONTROLS, TEST_IDS } from "./selectors.js";
+import { hiddenTarget, usableFor } from "./targets.js";
+import { gatherText, readableText } from "./text.js";
+import { hiddenByLayout } from "./visibility.js";
+/** @import { Purpose } from "./targets.js" */
+
 const MAX_SURVEYED = 600;
 const MAX_SURVEY_TEXT = 100_000;
 const ROWS = 'li, tr, article, [role="listitem"], [role="row"]';
@@ -226,7 +250,7 @@ function countUnseenEffects() {
   }
 }
 
-function surveyPage() {
+export function surveyPage() {
   const root = document.body ?? document.documentElement;
   if (!root) return {};
   if (surveyedChanges < 0) {
@@ -320,7 +344,7 @@ let fencePattern = null;
  * Gives those that were held back since the last call.
  * @param {{pattern: string}} request
  */
-function fenceRequests({ pattern }) {
+export function fenceRequests({ pattern }) {
   const isFenced = (/** @type {unknown} */ method, /** @type {unknown} */ url) => {
     const line = `${method} ${URL.parse(String(url), document.baseURI)?.pathname}`;
     return !/^(get|head) /i.test(line) && Boolean(fencePattern?.test(line)) && fencedRequests.push(line) > 0;

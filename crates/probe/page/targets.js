@@ -1,139 +1,32 @@
 // Finds the elements that a target may mean.
 
-const CONTROLS = `a[href], button, input:not([type="hidden"]), select, textarea, summary, [contenteditable=""],
-  [contenteditable="true"], [contenteditable="plaintext-only"], [onclick], [draggable="true"], [role="button"],
-  [role="link"], [role="checkbox"], [role="radio"], [role="switch"], [role="tab"], [role^="menuitem"], [role="option"],
-  [role="treeitem"], [role="combobox"], [role="listbox"], [role="textbox"], [role="searchbox"], [role="slider"]`;
-/** Controls that may take the clicks of many items, so that a text in them is a target of its own. */
-const HOLDERS = '[role="listbox"], [role="combobox"], [onclick]:not(a[href], button, summary, [role])';
-const TEST_IDS = ["data-testid", "data-test-id", "data-test", "data-cy", "data-qa"];
+import {
+  allRoots,
+  encloses,
+  inScope,
+  isChecked,
+  isEditable,
+  isTextField,
+  lineage,
+  parentOf,
+  queryAll,
+  select,
+} from "./dom.js";
+import { offered, offerElement } from "./element-ids.js";
+import { editorOf, hasEditContext } from "./fields.js";
+import { reach } from "./input.js";
+import { describe, kindOf, labelsOf, nameFitter, namesOf } from "./names.js";
+import { tidy } from "./normalize.js";
+import { CONTROLS, HOLDERS, TEST_IDS } from "./selectors.js";
+import { gatherText, stretchesOf } from "./text.js";
+import { coaxIntoView, handleOf, hiddenByLayout, NO_SIZE, OUT_OF_REACH, TRANSPARENT } from "./visibility.js";
+
 const FITS = ["exact", "loose", "test-id", "selector", "attribute", "partial", "tag"];
-/** Generated manifests cut long targets at 80 characters, in the middle of a word. */
-const CUT_TARGET_CHARS = 70;
 
 /** @typedef {"point" | "fill" | "select" | "check" | "upload" | "read"} Purpose */
 
-/** The candidates of the latest searches, by id. @type {Map<number, Element>} */
-const offered = new Map();
-let offeredCount = 0;
-
-/** @param {number} id */
-function offeredElement(id) {
-  const element = offered.get(id);
-  return element?.isConnected ? element : null;
-}
-
-/** The text of an element as a name: with the words of its icons, and without the fields in it. @param {Node} node @returns {string} */
-function contentName(node) {
-  if (node instanceof Text) return node.data;
-  if (!(node instanceof Element) || /^(script|style|select|textarea|input)$/.test(node.localName)) return "";
-  const { display } = getComputedStyle(node);
-  const own = node.getAttribute("aria-label") ?? node.getAttribute("alt");
-  const isShown = (/** @type {Node} */ child) =>
-    !(child instanceof Element) || getComputedStyle(child).display !== "none" || child.localName === "title";
-  const name = own ?? [...childrenOf(node)].filter(isShown).map(contentName).join("");
-  return display === "inline" && own === null && node.localName !== "br" ? name : ` ${name} `;
-}
-
-/** @param {Element} element @returns {Element[]} */
-function labelsOf(element) {
-  const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
-  const named = (element.getAttribute("aria-labelledby") ?? "")
-    .split(/\s+/)
-    .flatMap((id) => (id && root.getElementById(id)) || []);
-  const { labels: tied } = /** @type {HTMLInputElement} */ (element);
-  const labels = [...(tied ?? []), ...named];
-  if (labels.length || !element.matches("input, select, textarea")) return labels;
-  // A label that is not tied to its field still names it for a person.
-  const parent = element.parentElement;
-  const isAlone = parent && holdsOneField(parent);
-  const near = [
-    element.previousElementSibling,
-    ...(isAlone ? [element.nextElementSibling, parent.previousElementSibling] : []),
-  ];
-  return near
-    .filter((other) => other instanceof HTMLLabelElement && !other.control)
-    .slice(0, 1)
-    .flatMap((label) => label ?? []);
-}
-
-/** The labels of a custom element, which name the field inside it. @param {Element} host */
-function labelsOfHost(host) {
-  const labels = /** @type {Document | ShadowRoot} */ (host.getRootNode()).querySelectorAll("label");
-  return [...labels].filter((label) => label.control === host || (label.htmlFor !== "" && label.htmlFor === host.id));
-}
-
-/** Everything that a person might call the element. @param {Element} element */
-function namesOf(element) {
-  const attributes = [
-    "aria-label",
-    "placeholder",
-    "aria-placeholder",
-    "data-placeholder",
-    "title",
-    "alt",
-    "data-tooltip-content",
-  ];
-  const names = [...labelsOf(element).map(contentName), ...attributes.map((name) => element.getAttribute(name))];
-  if (element instanceof HTMLInputElement && /^(submit|button|reset)$/.test(element.type)) {
-    names.unshift(element.value || element.type);
-  } else if (!element.matches("input, select, textarea") && !isEditable(element)) {
-    const content = element.getAttribute("aria-label") === null ? contentName(element) : "";
-    names.unshift(element instanceof HTMLElement ? element.innerText : "", content);
-  }
-  const host = /** @type {ShadowRoot} */ (element.getRootNode()).host;
-  names.push(host?.getAttribute("label") ?? null, host?.getAttribute("aria-label") ?? null);
-  if (host && element.matches("input, select, textarea")) names.push(...labelsOfHost(host).map(contentName));
-  return names.map((name) => normalize(name ?? "").trim()).filter(Boolean);
-}
-
-/** @param {Element} element */
-function describe(element) {
-  const isLink = element.matches("a[href]");
-  const kind =
-    element.getAttribute("role") ??
-    (isLink ? "link" : isTextField(element) ? "field" : element.matches(CONTROLS) ? element.localName : tagOf(element));
-  const name = (element.textContent ?? "").length > 2000 ? "" : namesOf(element)[0];
-  return name ? `${kind} "${name}"` : tagOf(element);
-}
-
-/**
- * Gives the function that tells how a name of an element fits `target`.
- * @param {string} target @param {boolean} partial Whether any name with the target in it fits.
- */
-function nameFitter(target, partial = false) {
-  const exact = normalize(target).trim();
-  // Unicode's classes take milliseconds to compile in each new page, and plain ASCII has no need of them.
-  const isPlain = (/** @type {string} */ text) => !/[^ -~]/.test(text);
-  // Icons, arrows and the star of a required field are no part of what people call a control.
-  const bare = (/** @type {string} */ text) =>
-    text.toLowerCase().replace(isPlain(text) ? /^[^a-z\d]+|[^a-z\d]+$/g : /^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, "");
-  const looksLikeSelector = /^[#.[]\S/.test(exact);
-  const loose = looksLikeSelector ? "" : bare(exact);
-  const inName = new RegExp(textPattern(loose || exact), "iu");
-  /** @param {string} name @param {(occurrence: Occurrence) => boolean} fits */
-  const has = (name, fits) =>
-    occurrencesIn(name, loose || exact).some((one) =>
-      fits(exact.length < CUT_TARGET_CHARS ? one : { ...one, after: "" }),
-    );
-  /** @param {string} name @param {Element} [element] */
-  const isMeantBy = (name, element) => {
-    // A field does nothing by its name, whatever that says.
-    if (partial || (element && kindOf(element) === "field")) return partial || has(name, isWholeWords);
-    // The name of a card runs its lines together, so that a "No" in one seems to negate the next.
-    return has(name, namesTheSameAction) || (element && has(linesOf(gatherText(element).runs), namesTheSameAction));
-  };
-  /** @param {string} name @param {Element} [element] */
-  const fit = (name, element) => {
-    if (name === exact) return "exact";
-    if (loose && bare(name) === loose) return "loose";
-    return inName.test(name) && isMeantBy(name, element) ? "partial" : null;
-  };
-  return fit;
-}
-
 /** The element that `purpose` acts on when a target matches `element`, if any. @param {Element} element @param {Purpose} purpose @returns {Element | null} */
-function usableFor(element, purpose) {
+export function usableFor(element, purpose) {
   const fits = {
     point: () => true,
     read: () => true,
@@ -152,21 +45,8 @@ function usableFor(element, purpose) {
   return usable.length === 1 ? usable[0] : null;
 }
 
-/**
- * What a person would point at to use the element. A styled checkbox or list hides its real input.
- * @param {Element} element
- */
-function handleOf(element) {
-  if (!element.matches('[type="checkbox"], [type="radio"], [type="file"], select') || !hiddenByLayout(element))
-    return element;
-  const isOverlay = hiddenByStyle(element) === TRANSPARENT && area(element.getBoundingClientRect()) > 16;
-  const parent = parentOf(element);
-  if (isOverlay && parent && !hiddenByStyle(parent)) return element;
-  return labelsOf(element).find((label) => !hiddenByLayout(label)) ?? element;
-}
-
 /** @param {Element} element @param {Purpose} purpose */
-function hiddenTarget(element, purpose) {
+export function hiddenTarget(element, purpose) {
   if (purpose === "upload" && element.matches('input[type="file"]')) return null;
   if (/fill|point/.test(purpose) && editorOf(element)) return null;
   const reason = hiddenByLayout(handleOf(element));
@@ -177,13 +57,6 @@ function hiddenTarget(element, purpose) {
     parent &&
     !hiddenByLayout(parent);
   return isStyled ? null : reason;
-}
-
-/** @param {Element} element */
-function kindOf(element) {
-  if (isTextField(element) || isEditable(element) || element instanceof HTMLSelectElement) return "field";
-  if (element.matches(CONTROLS) || getComputedStyle(element).cursor === "pointer") return "control";
-  return element.closest("h1, h2, h3, h4, h5, h6, p, legend, caption, label, th") ? "prose" : "box";
 }
 
 /** @param {string} target @returns {[Element[], string]} The matches, and how well a selector of this form fits. */
@@ -228,7 +101,7 @@ function isPartOf(part, main, purpose) {
 }
 
 /** @param {{target: string, within?: string | null, purpose: Purpose, partial: boolean}} query */
-function findCandidates({ target, within, purpose, partial }) {
+export function findCandidates({ target, within, purpose, partial }) {
   target = target.trim();
   const [fit, roots] = [nameFitter(target, partial), allRoots()];
   /** @type {Map<Element, string>} */
@@ -281,14 +154,13 @@ function findCandidates({ target, within, purpose, partial }) {
   if (!distinct.length && hidden.get(unseen[0]) === TRANSPARENT) coaxIntoView(unseen[0]);
   if (offered.size > 500) offered.clear();
   return [...distinct, ...unseen].map((element) => {
-    offered.set(++offeredCount, element);
     const link = element.closest("a[href]");
     const address =
       link instanceof HTMLAnchorElement && !/^(#?$|#!|javascript:)/.test(link.getAttribute("href") ?? "")
         ? link.href
         : null;
     return {
-      id: offeredCount,
+      id: offerElement(element),
       description: describe(element),
       fit: found.get(element),
       kind: kindOf(element),
@@ -302,7 +174,7 @@ function findCandidates({ target, within, purpose, partial }) {
 }
 
 /** The visible controls that could serve `purpose`, for suggestions. @param {{purpose: Purpose}} query */
-function listControls({ purpose }) {
+export function listControls({ purpose }) {
   const usable = queryAll(CONTROLS)
     .filter((element) => usableFor(element, purpose) === element)
     .slice(0, 1000);

@@ -1,8 +1,11 @@
 // The text that a page shows.
 
-/** Stands where one inline element meets another. A reader may see a space there, or none. */
-const SEAM = "\u0001";
-const MAX_OCCURRENCES = 200;
+import { MIN_OPACITY } from "./colour.js";
+import { childrenOf, isEditable, isPassword, isTextField, lineage, parentOf, valueOf } from "./dom.js";
+import { normalize, SEAM, textPattern, tidy } from "./normalize.js";
+import { CONTEXT_CHARS } from "./phrases.js";
+import { hiddenByLayout, hiddenElement, hiddenText, isClippedAway, opacityOf, ownOpacity } from "./visibility.js";
+/** @import { Occurrence } from "./phrases.js" */
 
 /**
  * @typedef {object} Run The text of one node.
@@ -12,22 +15,6 @@ const MAX_OCCURRENCES = 200;
  * @property {string} gap What stands before it there: nothing, a space or a seam.
  * @property {boolean} opensClause Whether the run before it is in another box or control.
  */
-
-/** Must agree with `uiproof_core::text::normalize`, except that the ends are not trimmed. @param {string} text */
-function normalize(text) {
-  return text
-    .normalize("NFKC")
-    .replace(/\ufe0f|[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g, "")
-    .replace(/[\u2018-\u201b\u2032\u02bc]/g, "'")
-    .replace(/[\u201c-\u201f«»]/g, '"')
-    .replace(/[\u2010-\u2015\u2212]/g, "-")
-    .replace(/\s+/g, " ");
-}
-
-/** @param {string} text */
-function escapeRegExp(text) {
-  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-}
 
 /** What a field shows. @param {Element} element @param {string[]} typed */
 function fieldText(element, typed) {
@@ -55,7 +42,7 @@ function isEcho(value, typed) {
  * @param {{typed?: string[], fields?: boolean, generated?: boolean, unseen?: boolean}} options
  *   `generated` adds `::before` and `::after`; `unseen` adds text that is hidden by style.
  */
-function gatherText(root, { typed = [], fields = true, generated = false, unseen = false } = {}) {
+export function gatherText(root, { typed = [], fields = true, generated = false, unseen = false } = {}) {
   /** @type {Run[]} */
   const runs = [];
   let [text, gap, last] = ["", "", ""];
@@ -119,11 +106,6 @@ function gatherText(root, { typed = [], fields = true, generated = false, unseen
   return { text, runs };
 }
 
-/** @param {string} gathered */
-function tidy(gathered) {
-  return gathered.replaceAll(SEAM, "").replace(/ +/g, " ").trim();
-}
-
 /** Why the part of `run` from `from` to `to` cannot be seen. @param {Run} run @param {number} from @param {number} to */
 function hiddenRun({ node, text }, from = 0, to = text.length) {
   if (node instanceof Element) return hiddenByLayout(node) ?? hiddenElement(node);
@@ -144,33 +126,27 @@ function hiddenRun({ node, text }, from = 0, to = text.length) {
 }
 
 /** The runs in `element` that a person could read. Long texts get the cheap checks alone. @param {Element} element @param {Parameters<typeof gatherText>[1]} [options] */
-function readableRuns(element, options) {
+export function readableRuns(element, options) {
   const { runs } = gatherText(element, options);
   if (runs.length > 40) return runs;
   return runs.map((run) => (hiddenRun(run) ? { ...run, text: " " } : run));
 }
 
 /** @param {Run[]} runs */
-function textOf(runs) {
+export function textOf(runs) {
   return tidy(runs.map((run) => run.gap + run.text).join(""));
 }
 
 /** @param {Element} element @param {Parameters<typeof gatherText>[1]} [options] */
-function readableText(element, options) {
+export function readableText(element, options) {
   return textOf(readableRuns(element, options));
-}
-
-/** Matches `wanted` in gathered text, in any letter case. @param {string} wanted */
-function textPattern(wanted) {
-  const words = normalize(wanted).trim().split(" ");
-  return new RegExp(words.map((word) => [...word].map(escapeRegExp).join(`${SEAM}?`)).join(`[ ${SEAM}]+`), "giu");
 }
 
 /**
  * Each place where `wanted` stands in the gathered text: its offsets, and the indexes of its first and last run.
  * @param {string} wanted @param {ReturnType<typeof gatherText>} gathered
  */
-function* stretchesOf(wanted, { text, runs }) {
+export function* stretchesOf(wanted, { text, runs }) {
   let first = 0;
   for (const match of text.matchAll(textPattern(wanted))) {
     const [from, to] = [match.index, match.index + match[0].length];
@@ -182,10 +158,61 @@ function* stretchesOf(wanted, { text, runs }) {
 }
 
 /** Why a stretch of gathered text cannot be seen. @param {Run[]} runs @param {{from: number, to: number, first: number, last: number}} stretch */
-function hiddenStretch(runs, { from, to, first, last }) {
+export function hiddenStretch(runs, { from, to, first, last }) {
   for (const run of runs.slice(first, last + 1)) {
     const reason = hiddenRun(run, Math.max(0, from - run.start), Math.min(run.text.length, to - run.start));
     if (reason) return reason;
   }
   return null;
+}
+
+/** Whether two runs with no space between them are drawn as one word. @param {Run} first @param {Run} second */
+function runsTouch(first, second) {
+  if (!(first.node instanceof Text && second.node instanceof Text)) return false;
+  // Two elements that meet as "HomeAbout" are still two words.
+  const [end, start] = [first.text[first.text.length - 1], second.text[0]];
+  if (end !== end.toUpperCase() && start !== start.toLowerCase()) return false;
+  const boxesOfText = (/** @type {Text} */ node) => {
+    const range = document.createRange();
+    range.selectNodeContents(node);
+    return [...range.getClientRects()];
+  };
+  const [left, right] = [boxesOfText(first.node).at(-1), boxesOfText(second.node)[0]];
+  if (!left || !right || left.bottom <= right.top + 1 || right.bottom <= left.top + 1) return false;
+  return Math.max(right.left - left.right, left.left - right.right) < left.height / 8;
+}
+
+/** What a reader sees between two runs: nothing, a space, or the end of a clause. @param {Run} first @param {Run} second */
+function gapBetween(first, second) {
+  const hasSpace = second.gap === " " || first.text.endsWith(" ") || second.text.startsWith(" ");
+  if (!hasSpace && (second.gap === "" || runsTouch(first, second))) return "";
+  return second.opensClause ? "\n" : " ";
+}
+
+/** @param {string} text */
+function withSingleGaps(text) {
+  return text.replace(/\s+/g, (gap) => (gap.includes("\n") ? "\n" : " "));
+}
+
+/** The text of `runs` as it is read: with a space where words are drawn apart, and a line for each box. @param {Run[]} runs */
+export function linesOf(runs) {
+  return withSingleGaps(runs.map((run, at) => (at ? gapBetween(runs[at - 1], run) : "") + run.text).join("")).trim();
+}
+
+/**
+ * The stretch of gathered text from `from` in the run `first` to `to` in the run `last`, with the text around it.
+ * @param {ReturnType<typeof gatherText>} gathered @param {{from: number, to: number, first: number, last: number}} stretch
+ * @returns {Occurrence}
+ */
+export function occurrenceAt({ text, runs }, { from, to, first, last }) {
+  const [start, end] = [from - runs[first].start, to - runs[last].start];
+  let before = runs[first].text.slice(Math.max(0, start - CONTEXT_CHARS), start);
+  for (let at = first; at > 0 && before.length < CONTEXT_CHARS && !before.includes("\n"); at--) {
+    before = runs[at - 1].text.slice(-CONTEXT_CHARS) + gapBetween(runs[at - 1], runs[at]) + before;
+  }
+  let after = runs[last].text.slice(end, end + CONTEXT_CHARS);
+  for (let at = last + 1; at < runs.length && after.length < CONTEXT_CHARS && !after.includes("\n"); at++) {
+    after += gapBetween(runs[at - 1], runs[at]) + runs[at].text.slice(0, CONTEXT_CHARS);
+  }
+  return { before: withSingleGaps(before), phrase: tidy(text.slice(from, to)), after: withSingleGaps(after) };
 }

@@ -1,5 +1,20 @@
 // Carries causes through timers, and runs the timers that inputs have left when a flow ends.
 
+import {
+  beginWork,
+  childCause,
+  closesLoop,
+  currentCause,
+  endWork,
+  enterCause,
+  LONG_TIMER_MS,
+  pendingWork,
+  wrap,
+} from "./causes.js";
+import { native, sleep } from "./native.js";
+import { requestCount, sendingCauses } from "./requests.js";
+/** @import { Cause, Work } from "./causes.js" */
+
 /** @typedef {{cause: Cause, work?: Work, due: number, delay: number, repeats: boolean, run: () => void}} Timer */
 
 /** How far the page's clock is put forward at most. Later timers are idle time-outs and the like. */
@@ -14,7 +29,7 @@ const MIN_TOAST_MS = 100;
 const timers = new Map();
 /** How far the page's clock is ahead of ours. */
 let clockLead = 0;
-let lastToastTimer = -Infinity;
+export let lastToastTimer = -Infinity;
 
 /** @param {number} id */
 function forgetTimer(id) {
@@ -32,7 +47,8 @@ function underCause(callback, cause, before) {
   };
 }
 
-function trackTimers() {
+export function trackTimers() {
+  // The first three lines are the message, this function and our wrapper. The bundler must not inline it.
   const callSite = () => String(new Error().stack).split("\n", 7).slice(3).join();
   for (const name of ["setTimeout", "setInterval"]) {
     wrap(window, name, (original, self, [callback, ...rest]) => {
@@ -98,7 +114,7 @@ function nextLateTimer() {
 }
 
 /** Runs the timers that inputs have left, in their order and without waiting, until one sends a request. Gives how many ran. */
-async function runLateTimers() {
+export async function runLateTimers() {
   const requestsBefore = requestCount;
   let count = 0;
   for (; count < MAX_LATE_TIMERS && requestCount === requestsBefore; count++) {

@@ -1,26 +1,32 @@
 // Whether a person could see something after scrolling. Each function gives the reason why not, or null.
 
-const MIN_OPACITY = 0.08;
+import { meltsIn, MIN_OPACITY, parseColour, pseudoLayers } from "./colour.js";
+import { isMaskedAway, maskOpacityAt } from "./css-masks.js";
+import { addStyle, encloses, isTextField, lineage, parentOf, tagOf } from "./dom.js";
+import { area, centre, inView, reachableShare, samplePoints } from "./geometry.js";
+import { labelsOf } from "./names.js";
+/** @import { Box } from "./geometry.js" */
+
 /** A layer that lets less light through than this hides what is under it. A dialog's dim backdrop does not. */
 const OPAQUE = 0.9;
-const TRANSPARENT = "it is transparent";
-const COVERED = "it is covered by ";
-const OUT_OF_REACH = "it is clipped away, or off the page";
-const NO_SIZE = "it has no size";
+export const TRANSPARENT = "it is transparent";
+export const COVERED = "it is covered by ";
+export const OUT_OF_REACH = "it is clipped away, or off the page";
+export const NO_SIZE = "it has no size";
 
 /** @param {CSSStyleDeclaration} style */
-function ownOpacity(style) {
+export function ownOpacity(style) {
   if (style.display === "contents") return 1;
   return Number(style.opacity) * Number(/opacity\(([\d.]+)\)/.exec(style.filter)?.[1] ?? 1);
 }
 
 /** @param {Element} element */
-function opacityOf(element) {
+export function opacityOf(element) {
   return lineage(element).reduce((opacity, outer) => opacity * ownOpacity(getComputedStyle(outer)), 1);
 }
 
 /** The well-known ways to keep something for screen readers alone. @param {CSSStyleDeclaration} style */
-function isClippedAway(style) {
+export function isClippedAway(style) {
   const [top, right, bottom, left] = (style.clip.match(/-?[\d.]+(?=px)/g) ?? []).map(Number);
   const clipped = /absolute|fixed/.test(style.position) && (right - left <= 1 || bottom - top <= 1);
   return clipped || isMaskedAway(style) || /^(inset\((50|100)%\)|circle\(0(px|%)?[ )])/.test(style.clipPath);
@@ -37,7 +43,7 @@ function isFoldedAway(node) {
 }
 
 /** @param {Element} element */
-function hiddenByStyle(element) {
+export function hiddenByStyle(element) {
   const chain = lineage(element);
   const box = chain.find((outer) => getComputedStyle(outer).display !== "contents");
   if (!box?.checkVisibility()) return "it is not rendered";
@@ -49,7 +55,7 @@ function hiddenByStyle(element) {
 }
 
 /** The boxes that an element paints in: its own, or else those of its content. @param {Element} element @returns {Box[]} */
-function boxesOf(element) {
+export function boxesOf(element) {
   const own = [...element.getClientRects()].filter((box) => area(box) > 0);
   const style = getComputedStyle(element);
   if (own.length || (style.overflow !== "visible" && style.display !== "contents")) return own;
@@ -59,7 +65,7 @@ function boxesOf(element) {
 }
 
 /** Decided from style and layout alone, which is cheap enough for every element of a page. @param {Element} element */
-function hiddenByLayout(element) {
+export function hiddenByLayout(element) {
   const reason = hiddenByStyle(element);
   if (reason) return reason;
   const boxes = boxesOf(element);
@@ -131,7 +137,7 @@ function hiddenByPaint(element, measure, isText) {
  * Runs `look` while hit testing also sees the elements that let clicks through.
  * @template T @param {() => T} look
  */
-function seeingAllLayers(look) {
+export function seeingAllLayers(look) {
   const restore = addStyle("*, ::before, ::after { pointer-events: auto !important }", [document]);
   try {
     return look();
@@ -141,7 +147,7 @@ function seeingAllLayers(look) {
 }
 
 /** @param {Range} range A part of one text node. */
-function hiddenText(range) {
+export function hiddenText(range) {
   const element = parentOf(range.startContainer);
   if (!element) return "it is not rendered";
   const reason = hiddenByStyle(element);
@@ -160,7 +166,7 @@ function hiddenText(range) {
 }
 
 /** For an element that has passed `hiddenByLayout`. @param {Element} element */
-function hiddenElement(element) {
+export function hiddenElement(element) {
   const reason = hiddenByPaint(element, () => boxesOf(element)[0] ?? element.getBoundingClientRect(), false);
   if (reason) return reason;
   // An element that is nothing but text is as visible as its text.
@@ -176,7 +182,20 @@ function hiddenElement(element) {
 }
 
 /** Scrolls to something that a page reveals only once it is in view. @param {Element} element */
-function coaxIntoView(element) {
+export function coaxIntoView(element) {
   const measure = () => element.getBoundingClientRect();
   if (area(measure()) > 0 && area(inView(measure(), element)) === 0) centre(measure, element);
+}
+
+/**
+ * What a person would point at to use the element. A styled checkbox or list hides its real input.
+ * @param {Element} element
+ */
+export function handleOf(element) {
+  if (!element.matches('[type="checkbox"], [type="radio"], [type="file"], select') || !hiddenByLayout(element))
+    return element;
+  const isOverlay = hiddenByStyle(element) === TRANSPARENT && area(element.getBoundingClientRect()) > 16;
+  const parent = parentOf(element);
+  if (isOverlay && parent && !hiddenByStyle(parent)) return element;
+  return labelsOf(element).find((label) => !hiddenByLayout(label)) ?? element;
 }

@@ -1,23 +1,30 @@
 // Watches the answers to the writes that inputs send: for a refusal in their body, and for the texts that they take away.
 
+import { actionCause, beginWork, endWork } from "./causes.js";
+import { changedElements, flashes, MAX_FLASH_CHARS } from "./mutations.js";
+import { emit, native } from "./native.js";
+import { lastToastTimer } from "./timers.js";
+/** @import { Cause } from "./causes.js" */
+/** @import { RequestWork } from "./requests.js" */
+
 const MAX_ANSWER_CHARS = 1 << 20;
 /** A text that goes this soon after an answer was taken away by it. */
 const REACTION_MS = 500;
 
 /** The latest input that has sent a write, with the latest answer that it got. @type {{began: number, answer: {label: string, at: number} | null} | null} */
-let writingInput = null;
+export let writingInput = null;
 /** @type {WeakSet<RequestWork>} */
 const readAnswers = new WeakSet();
 /** The content that elements had when the first answer came, and that was yet to be looked at. @type {WeakMap<Element, string | null>} */
 const textsAhead = new WeakMap();
 
 /** @param {Cause} cause */
-function noteWrite(cause) {
+export function noteWrite(cause) {
   if (writingInput?.began !== cause.began) writingInput = { began: cause.began, answer: null };
 }
 
 /** The answer to a read counts too, since a page may learn of a refusal by asking again. @param {RequestWork} request */
-function noteAnswer({ cause, label }) {
+export function noteAnswer({ cause, label }) {
   if (writingInput?.began !== cause.began || cause.background) return;
   // A server on this machine answers before the next frame is drawn.
   if (!writingInput.answer) for (const element of changedElements.keys()) textsAhead.set(element, element.textContent);
@@ -25,24 +32,24 @@ function noteAnswer({ cause, label }) {
 }
 
 /** A page that never looks at an answer cannot be telling of a refusal. @param {RequestWork | undefined} request */
-function noteAnswerRead(request) {
+export function noteAnswerRead(request) {
   if (!request?.isInputWrite || readAnswers.has(request)) return;
   readAnswers.add(request);
   emit("answerRead", { id: request.id });
 }
 
 /** @param {RequestWork} request */
-function reportRefusal({ id }) {
+export function reportRefusal({ id }) {
   emit("refused", { id });
 }
 
 /** It goes by POST, but writes nothing. @param {unknown} body */
-function isGraphqlQuery(body) {
+export function isGraphqlQuery(body) {
   return typeof body === "string" && /"query":\s*"/.test(body) && !/\bmutation\b/.test(body);
 }
 
 /** Whether a value says no, as GraphQL, JSON-RPC and hand-written APIs do. @param {any} value @param {number} depth @returns {boolean} */
-function isRefusal(value, depth = 0) {
+export function isRefusal(value, depth = 0) {
   if (typeof value !== "object" || value === null || depth > 2) return false;
   if (Array.isArray(value)) return depth === 0 && value.slice(0, 10).some((item) => isRefusal(item, 1));
   // React writes an absent value as "$undefined".
@@ -58,7 +65,7 @@ function isRefusal(value, depth = 0) {
 }
 
 /** The same for a JSON text, or for lines of JSON behind prefixes such as `data:`, `1:` and `42`. @param {unknown} text */
-function holdsRefusal(text) {
+export function holdsRefusal(text) {
   if (typeof text !== "string" || !/error|fail|false/i.test(text) || text.length > MAX_ANSWER_CHARS) return false;
   // React's mark for an action that threw.
   if (/^[\da-f]+:E\{"digest":"(?!NEXT_)/m.test(text)) return true;
@@ -72,7 +79,7 @@ function holdsRefusal(text) {
 }
 
 /** Reads a copy of the answer to its end, where a streamed action has its outcome. @param {Response} response @param {RequestWork} request @param {unknown} sent */
-async function followWriteAnswer(response, request, sent) {
+export async function followWriteAnswer(response, request, sent) {
   const type = response.headers.get("content-type") ?? "";
   const body = response.ok && /json|text\/(plain|x-|event-stream)/.test(type) ? response.clone().body : null;
   if (!body) return;
@@ -96,13 +103,13 @@ async function followWriteAnswer(response, request, sent) {
 }
 
 /** Whether `element` got its text before the latest input had any answer to a write. @param {Element} element */
-function isAheadOfAnswer(element) {
+export function isAheadOfAnswer(element) {
   if (writingInput?.began !== actionCause.began || !writingInput.answer) return true;
   return textsAhead.get(element) === element.textContent;
 }
 
 /** Reports the texts that showed ahead of the answer to a write, and that the answer has now taken away. */
-function noteWithdrawals() {
+export function noteWithdrawals() {
   const input = writingInput;
   if (input?.began !== actionCause.began) return;
   for (const flash of flashes.filter((one) => one.cause === actionCause && one.source !== null).slice(-20)) {

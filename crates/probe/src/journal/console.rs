@@ -7,7 +7,7 @@ use uiproof_core::observation::{Alert, Flash, LogEntry, LogKind, Trigger, Withdr
 use super::Journal;
 use crate::driver::connection::text;
 
-/// Starts the console messages of `channel.js`.
+/// Starts the console messages of `native.js`.
 const REPORT_PREFIX: &str = "\u{1}uiproof";
 
 /// Firefox reports these as errors of the page, where Chromium keeps its own complaints apart.

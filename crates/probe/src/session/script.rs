@@ -13,67 +13,19 @@ use crate::driver::browser::BrowserError;
 use crate::driver::connection::text;
 use crate::journal::Frame;
 
-macro_rules! page_scripts {
-    ($($name:literal),*) => { concat!($(include_str!(concat!("../../page/", $name, ".js"))),*) };
-}
-
 /// How long a frame other than the main one may take before it counts as unreadable.
 const FRAME_LIMIT: Duration = Duration::from_secs(3);
 
 const CALL: &str = "message => window[Symbol.for('uiproof')]?.call(message) ?? ''";
 const PROVIDE: &str = "(elements, selector) => window[Symbol.for('uiproof')].provide(elements, selector)";
 
-/// The page scripts as one expression.
+/// The page scripts as one expression. `npm run bundle` makes the bundle from `page/`.
 pub(super) fn agent() -> &'static str {
     static AGENT: LazyLock<String> = LazyLock::new(|| {
-        let scripts = page_scripts!(
-            "native",
-            "causes",
-            "timers",
-            "requests",
-            "sockets",
-            "write-responses",
-            "hydration",
-            "settle",
-            "dom",
-            "geometry",
-            "colour",
-            "css-masks",
-            "visibility",
-            "text",
-            "phrases",
-            "mutations",
-            "targets",
-            "input",
-            "fields",
-            "frames",
-            "comboboxes",
-            "checks",
-            "screen",
-            "outlines",
-            "source-marks",
-            "survey",
-            "calibration-faults",
-            "main"
-        );
-        // Passed in, because a page's own `const URL` would otherwise hide the browser's from our scripts.
-        let globals = "URL, Text, Element, Request, Response, Event, CSS, Highlight, Set, Map, WeakMap, NodeFilter, Range, getComputedStyle";
-        let patterns = uiproof_core::text::phrase::patterns_json();
-        format!("(({globals}, PHRASE_PATTERNS) => {{\n{}}})({globals}, {patterns})", compact(scripts))
+        let (bundle, patterns) = (include_str!("../page.bundle.js"), uiproof_core::text::phrase::patterns_json());
+        format!("((PHRASE_PATTERNS) => {{\n{bundle}}})({patterns})")
     });
     &AGENT
-}
-
-/// `scripts` without indentation and lines of comment. Every document of every flow has to parse what is left.
-fn compact(scripts: &str) -> String {
-    let mut is_in_comment = false;
-    let is_code = |line: &&str| {
-        let is_comment =
-            is_in_comment || line.starts_with("/*") && line.find("*/").is_none_or(|end| end + 2 == line.len());
-        is_in_comment = is_comment && !line.ends_with("*/");
-        !is_comment && !line.is_empty() && !line.starts_with("//")
-    };
-    scripts.lines().map(str::trim).filter(is_code).flat_map(|line| [line, "\n"]).collect()
 }
 
 /// A file of `page/standalone`, which holds one function, as an expression.
@@ -200,13 +152,4 @@ pub(super) fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
 
 pub(super) fn unreadable(error: serde_json::Error) -> BrowserError {
     BrowserError::Refused(format!("the page gave an answer that cannot be read: {error}"))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_whole_lines_of_comment_are_dropped() {
-        let script = "// a\n/**\n * b\n */\n/** c */\n  /** @type {T} */ (x).y = /** d */ z\n\n  * 2; // e\n";
-        assert_eq!(super::compact(script), "/** @type {T} */ (x).y = /** d */ z\n* 2; // e\n");
-    }
 }

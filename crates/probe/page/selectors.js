@@ -1,0 +1,27 @@
+// The selectors that tell what kind of thing an element is.
+
+export const CONTROLS = `a[href], button, input:not([type="hidden"]), select, textarea, summary, [contenteditable=""],
+  [contenteditable="true"], [contenteditable="plaintext-only"], [onclick], [draggable="true"], [role="button"],
+  [role="link"], [role="checkbox"], [role="radio"], [role="switch"], [role="tab"], [role^="menuitem"], [role="option"],
+  [role="treeitem"], [role="combobox"], [role="listbox"], [role="textbox"], [role="searchbox"], [role="slider"]`;
+
+/** Controls that may take the clicks of many items, so that a text in them is a target of its own. */
+export const HOLDERS = '[role="listbox"], [role="combobox"], [onclick]:not(a[href], button, summary, [role])';
+
+export const TEST_IDS = ["data-testid", "data-test-id", "data-test", "data-cy", "data-qa"];
+
+export const ALERTS = `[role="alert"], [role="alertdialog"], [aria-live="assertive"], .alert-danger, .alert-error,
+  .flash-error, .toast-error, .negative.message, .ant-message-error`;
+
+export const POLITE_ALERTS = '[role="status"], [aria-live="polite"], .toast, .snackbar, .notification';
+
+export const SPINNERS = `[role="progressbar"]:not([aria-valuenow]), progress:not([value]), [aria-busy="true"],
+  [class*="spin" i], [class*="loader" i], [class*="loading" i], [id*="spinner" i], [id*="loader" i], [id*="loading" i],
+  [class*="skeleton" i], [aria-label^="loading" i]`;
+
+/** Ant Design gives the role to hidden copies of its options. */
+export const OPTIONS = '[role="option"], .ant-select-item-option';
+
+export const CHOSEN = '[aria-selected="true"], .ant-select-item-option-selected';
+
+export const OPTION_LISTS = `[role="listbox"], ${OPTIONS}`;
