@@ -21,7 +21,7 @@ const page = bundle({
   lineLimit: 500,
 });
 
-const bundles = { "crates/probe/src/page.bundle.js": page };
+const bundles = { "crates/core/bundles/page.bundle.js": page };
 
 for (const [file, text] of Object.entries(bundles)) {
   if (!process.argv.includes("--check")) {

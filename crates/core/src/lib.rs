@@ -16,6 +16,7 @@ pub mod input;
 pub mod judging;
 pub mod lock;
 pub mod observation;
+pub mod page_script;
 pub mod probe;
 pub mod project;
 pub mod redact;

@@ -108,7 +108,8 @@ impl Session {
     async fn listen(&self, login: Option<&SavedLogin>) -> Result<()> {
         let events = ["console", "dialog", "request", "response", "requestFinished", "requestFailed"];
         let mut calls = events.map(|event| ("updateSubscription", json!({"event": event, "enabled": true}))).to_vec();
-        let scripts = [Some(script::agent().to_owned()), login.and_then(SavedLogin::session_script)];
+        let scripts =
+            [Some(uiproof_core::page_script::expression().to_owned()), login.and_then(SavedLogin::session_script)];
         calls.extend(scripts.into_iter().flatten().map(|source| ("addInitScript", json!({"source": source}))));
         try_join_all(calls.into_iter().map(|(method, params)| self.connection.call(&self.context, method, params)))
             .await

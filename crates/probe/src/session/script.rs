@@ -1,12 +1,12 @@
 //! Calls into the page scripts.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
+use uiproof_core::page_script;
 
 use super::{Result, Session};
 use crate::driver::browser::BrowserError;
@@ -18,15 +18,6 @@ const FRAME_LIMIT: Duration = Duration::from_secs(3);
 
 const CALL: &str = "message => window[Symbol.for('uiproof')]?.call(message) ?? ''";
 const PROVIDE: &str = "(elements, selector) => window[Symbol.for('uiproof')].provide(elements, selector)";
-
-/// The page scripts as one expression. `npm run bundle` makes the bundle from `page/`.
-pub(super) fn agent() -> &'static str {
-    static AGENT: LazyLock<String> = LazyLock::new(|| {
-        let (bundle, patterns) = (include_str!("../page.bundle.js"), uiproof_core::text::phrase::patterns_json());
-        format!("((PHRASE_PATTERNS) => {{\n{bundle}}})({patterns})")
-    });
-    &AGENT
-}
 
 /// A file of `page/standalone`, which holds one function, as an expression.
 pub(super) fn standalone(file: &str) -> String {
@@ -81,7 +72,7 @@ impl Session {
             let answer = self.evaluate_in(frame, CALL, &message, expected).await?;
             if answer.is_empty() {
                 // Error pages and some blank frames do not run init scripts.
-                self.evaluate_in(frame, &format!("() => {}", agent()), "", Duration::ZERO).await?;
+                self.evaluate_in(frame, &format!("() => {}", page_script::expression()), "", Duration::ZERO).await?;
                 continue;
             }
             match parse(&answer)? {
