@@ -138,7 +138,7 @@ pub fn needs_another_round(rounds: &[Vec<Vote>]) -> bool {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
-pub enum Standing {
+pub enum CheckTrust {
     /// A person wrote it: whatever does not hold counts.
     Written,
     /// A rehearsal gave reason to expect its checks to hold. Its targets and effects are still guesses.
@@ -160,7 +160,7 @@ pub fn is_miss(rule: Rule) -> bool {
 }
 
 /// The vote of a run that ended with `finding`, and met with these [refusals](crate::rules::activity::refusals).
-pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: Standing) -> Vote {
+pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: CheckTrust) -> Vote {
     let Some(finding) = finding else { return Vote::Pass };
     let counts = match (finding.rule, standing) {
         (Rule::Interrupted | Rule::NotRun, _) => return Vote::EnvFailure,
@@ -169,13 +169,13 @@ pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: Stand
         (rule, _) if is_error(rule) => true,
         // Three executors at once may well be too many.
         _ if refusals.contains(&429) => return Vote::EnvFailure,
-        (rule, Standing::Written) => rule.status() != Status::Skipped,
+        (rule, CheckTrust::Written) => rule.status() != Status::Skipped,
         // A site that turns a made-up value down is doing its job.
         _ if [400, 401, 403, 409, 422].iter().any(|status| refusals.contains(status)) => false,
-        (rule, Standing::Grounded) if is_miss(rule) => true,
-        (Rule::ErrorPage | Rule::ErrorAlert | Rule::BlankScreen, Standing::Grounded) => true,
+        (rule, CheckTrust::Grounded) if is_miss(rule) => true,
+        (Rule::ErrorPage | Rule::ErrorAlert | Rule::BlankScreen, CheckTrust::Grounded) => true,
         // No input and no guess explains a method that the server does not serve.
-        (Rule::EffectNotWitnessed, Standing::Grounded) => refusals.contains(&405),
+        (Rule::EffectNotWitnessed, CheckTrust::Grounded) => refusals.contains(&405),
         _ => false,
     };
     if counts { Vote::Fail } else { Vote::Inconclusive }
@@ -244,7 +244,7 @@ mod tests {
     #[test]
     fn a_failed_guess_is_no_evidence() {
         let refused = |finding: Finding, refusals: BTreeSet<u16>| {
-            let standings = [Standing::Written, Standing::Grounded, Standing::Guessed];
+            let standings = [CheckTrust::Written, CheckTrust::Grounded, CheckTrust::Guessed];
             standings.map(|standing| vote(Some(&finding), &refusals, standing))
         };
         let votes = |finding| refused(finding, BTreeSet::new());

@@ -18,7 +18,7 @@ pub enum Command {
         after_help = "Examples:\n  uiproof init\n  uiproof init --agent\n  uiproof init --start 'cargo run -- --port {port}'"
     )]
     Init(Init),
-    /// Try Node, the driver, the browser, the config, the app and the judge, and say how to mend each
+    /// Try Node, the driver, the browser, the config, the app and the judge, and say how to fix each
     #[command(after_help = "Example:\n  uiproof doctor")]
     Doctor,
     /// Print a page's text, and its controls as steps for a flow
@@ -68,7 +68,7 @@ pub struct Look {
     /// An address, or a path in the project's app
     #[arg(default_value = "/")]
     page: String,
-    /// Walk this flow's steps, and look at where they lead
+    /// Run this flow's steps, and look at where they lead
     #[arg(long, value_name = "FLOW", conflicts_with = "page")]
     after: Option<PathBuf>,
     /// Sign in first, even if the page does not ask for it

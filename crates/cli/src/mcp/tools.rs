@@ -141,7 +141,7 @@ fn viewport(size: Option<String>) -> Result<Option<Viewport>, Diagnostic> {
 struct Look {
     /// An address, or a path in the project's app. By default the front page.
     page: Option<String>,
-    /// In place of `page`: a flow's id or path. Its steps are walked first, to reach a dialog or a later state.
+    /// In place of `page`: a flow's id or path. Its steps are run first, to reach a dialog or a later state.
     after: Option<PathBuf>,
     /// Sign in first, even if the page does not ask for it.
     #[serde(default)]

@@ -119,17 +119,17 @@ fn starts(lines: &[&str]) -> Vec<(usize, usize)> {
 
 /// For each line on which a key or an item starts, the path of the first.
 fn anchors(root: &Node, id_key: &str) -> BTreeMap<usize, Path> {
-    fn walk(node: &Node, id_key: &str, path: &mut Path, found: &mut BTreeMap<usize, Path>) {
+    fn visit(node: &Node, id_key: &str, path: &mut Path, found: &mut BTreeMap<usize, Path>) {
         let keys = node.entries().unwrap_or_default().iter().map(|(key, value)| (key, key, value));
         let items = node.items().unwrap_or_default().iter().map(|item| (item, item.get(id_key).unwrap_or(item), item));
         for (index, (start, name, inner)) in keys.chain(items).enumerate() {
             path.push(name.text().map_or_else(|| index.to_string(), str::to_owned));
             found.entry(start.span.line_index()).or_insert_with(|| path.clone());
-            walk(inner, id_key, path, found);
+            visit(inner, id_key, path, found);
             path.pop();
         }
     }
     let mut found = BTreeMap::new();
-    walk(root, id_key, &mut Vec::new(), &mut found);
+    visit(root, id_key, &mut Vec::new(), &mut found);
     found
 }

@@ -32,7 +32,7 @@ pub struct Diagnostic {
     pub message: String,
     /// Where it is.
     pub location: Option<Location>,
-    /// How to mend it.
+    /// How to fix it.
     pub help: Option<String>,
 }
 
@@ -54,7 +54,7 @@ impl Diagnostic {
         Self { location: Some(span.location()), ..self }
     }
 
-    /// Says how to mend it.
+    /// Says how to fix it.
     #[must_use]
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }

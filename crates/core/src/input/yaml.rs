@@ -66,7 +66,7 @@ fn syntax_error(source: &Arc<Source>, error: &serde_yaml::Error) -> Diagnostic {
     problem.help(help)
 }
 
-/// Walks the document again along `node`, and gives each scalar its written text and its position.
+/// Reads the document again along `node`, and gives each scalar its written text and its position.
 struct AsWritten<'a> {
     source: &'a Arc<Source>,
     node: &'a mut Node,

@@ -10,7 +10,7 @@ type Object = Map<String, Json>;
 
 /// Reads a JSON object in which each of `objects` and `lists`, if present, is one.
 fn read(source: &Arc<Source>, objects: &[&str], lists: &[&str]) -> Result<Object, Diagnostic> {
-    let kept = |problem: Diagnostic| problem.help(format!("mend or delete it; {} is left as it is", source.name()));
+    let kept = |problem: Diagnostic| problem.help(format!("fix or delete it; {} is left as it is", source.name()));
     let root = read_json(source).map_err(kept)?;
     let wrong = |keys: &[&str], wanted: &str, fits: fn(&Json) -> bool| {
         let (key, node) =

@@ -75,8 +75,8 @@ pub fn with_whole_characters(json: &str) -> Cow<'_, str> {
     // `JSON.stringify` escapes only those surrogates that lack their other half.
     static ESCAPE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\\\\|\\ud[89a-f][0-9a-f]{2}").expect("a valid pattern"));
-    let mend = |found: &Captures<'_>| if &found[0] == r"\\" { r"\\" } else { r"\ufffd" };
-    if json.contains(r"\ud") { ESCAPE.replace_all(json, mend) } else { Cow::Borrowed(json) }
+    let fix = |found: &Captures<'_>| if &found[0] == r"\\" { r"\\" } else { r"\ufffd" };
+    if json.contains(r"\ud") { ESCAPE.replace_all(json, fix) } else { Cow::Borrowed(json) }
 }
 
 /// A document as uiproof writes it.

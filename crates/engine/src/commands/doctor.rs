@@ -89,7 +89,7 @@ impl Checkup {
 
     fn mistaken(name: &'static str, problem: &Diagnostic) -> Self {
         let place = problem.location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
-        let fix = problem.help.as_deref().unwrap_or("mend that line");
+        let fix = problem.help.as_deref().unwrap_or("fix that line");
         Self { exit: Exit::BadInput, ..Self::broken(name, format!("{place}{}", problem.message), fix) }
     }
 

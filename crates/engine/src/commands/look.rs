@@ -140,7 +140,7 @@ async fn look(
     let is_turned_away = surveyed.survey.as_ref().is_some_and(|page| {
         page.status == Some(401) || address::led_to_login(&surveyed.asked, &page.url, page.has_login_form)
     });
-    // A flow's steps may have written, so they are not walked again.
+    // A flow's steps may have written, so they are not run again.
     if is_turned_away && !is_signed_in && matches!(at, LookAt::Page(_)) {
         match signed_in().await? {
             Ok(entry) => (surveyed, is_signed_in) = (runner::look(context, flow, entry).await, true),

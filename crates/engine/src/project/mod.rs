@@ -19,7 +19,7 @@ use uiproof_core::probe::ProbeSpec;
 use uiproof_core::project::ProjectFile;
 use uiproof_core::project::config::{self, Config};
 use uiproof_core::state::regressions::Regressions;
-use uiproof_strategy::select::scope::Entry;
+use uiproof_strategy::select::scope::SuiteFlow;
 
 use crate::{Error, files};
 
@@ -46,8 +46,8 @@ pub(crate) struct Manifest {
 }
 
 /// The suite as a selection sees it.
-pub(crate) fn entries(manifests: &[Manifest]) -> Vec<Entry<'_>> {
-    manifests.iter().map(|manifest| Entry { id: &manifest.id, flow: manifest.parsed.value.as_ref() }).collect()
+pub(crate) fn entries(manifests: &[Manifest]) -> Vec<SuiteFlow<'_>> {
+    manifests.iter().map(|manifest| SuiteFlow { id: &manifest.id, flow: manifest.parsed.value.as_ref() }).collect()
 }
 
 impl Project {
@@ -199,7 +199,7 @@ impl Project {
             return Ok(Regressions::default());
         }
         self.source(&path).and_then(|source| Regressions::parse(&source)).map_err(|problem| {
-            let help = problem.help.clone().unwrap_or_else(|| "mend or delete it".to_owned());
+            let help = problem.help.clone().unwrap_or_else(|| "fix or delete it".to_owned());
             problem.help(format!(
                 "{help}; until then {} is left as it is, and no regression is recorded",
                 self.name_of(&path)

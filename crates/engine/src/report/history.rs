@@ -82,7 +82,7 @@ impl History {
         self.flows.get(id).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether the flow has both passed and failed on one commit. A failure that an edit has mended is no flake.
+    /// Whether the flow has both passed and failed on one commit. A failure that an edit has fixed is no flake.
     pub fn is_flaky(&self, id: &str) -> bool {
         let (passes, failures): (Vec<_>, Vec<_>) =
             self.of(id).iter().filter(|one| one.commit.is_some()).partition(|one| one.status == Status::Pass);

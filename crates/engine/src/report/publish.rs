@@ -58,15 +58,15 @@ impl Report<'_> {
     }
 
     fn write(&self, results: &Path, history: &History) -> Result<(), Error> {
-        let (page, shelf) = (results.join(PAGE), Assets::in_report_folder(results));
+        let (page, assets) = (results.join(PAGE), Assets::in_report_folder(results));
         let junit = self.junit_from(&from_checkout(results));
         let written =
-            [(page, html::render(self, history, &shelf)), (results.join("junit.xml"), junit)].map(|(path, text)| {
+            [(page, html::render(self, history, &assets)), (results.join("junit.xml"), junit)].map(|(path, text)| {
                 let written = text.and_then(|text| files::write(&path, text).map_err(Error::infrastructure));
                 // An earlier command's report must not be taken for this one's.
                 written.inspect_err(|_| drop(fs::remove_file(&path)))
             });
-        shelf.clear_earlier();
+        assets.clear_earlier();
         written.into_iter().collect()
     }
 

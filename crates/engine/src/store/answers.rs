@@ -19,7 +19,7 @@ impl Project {
             return Ok(Answers::default());
         }
         // Not passed over, since it may say that the judge is not to be trusted.
-        let advise = |problem: Diagnostic| problem.help(format!("mend or delete {}", self.name_of(&path)));
+        let advise = |problem: Diagnostic| problem.help(format!("fix or delete {}", self.name_of(&path)));
         self.source(&path).and_then(|source| Answers::parse(&source)).map_err(advise)
     }
 

@@ -27,7 +27,7 @@ pub fn review(screen: &Screen, is_uniform: bool) -> Vec<Finding> {
     overlay.chain(blank.filter(|_| is_uniform || spinner.is_none())).chain(spinner).chain(images).collect()
 }
 
-/// Whether waiting may mend it.
+/// Whether waiting may fix it.
 pub fn may_pass_with_time(rule: Rule) -> bool {
     matches!(rule, Rule::BlankScreen | Rule::StuckSpinner)
 }

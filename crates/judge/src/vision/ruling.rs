@@ -174,7 +174,7 @@ mod tests {
         judgement
     }
 
-    fn walked(judgements: Vec<Judgement>, finding: Option<Rule>, held: bool) -> FlowResult {
+    fn concluded(judgements: Vec<Judgement>, finding: Option<Rule>, held: bool) -> FlowResult {
         let mut flow = FlowResult::deprecated("f", "f");
         (flow.planned_steps, flow.steps) = (1, vec![StepResult::new("open".into(), held, 0, None)]);
         flow.judgements = judgements;
@@ -238,23 +238,23 @@ mod tests {
             judgement.shown.retain(|_| has_data);
             judgement
         };
-        let proof = |judgements| walked(judgements, None, true).proof;
+        let proof = |judgements| concluded(judgements, None, true).proof;
         let backed = || with(Standard::Critical, true, Opinion::Pass);
         assert_eq!(proof(vec![backed()]), Some(Proof::Corroborated));
         assert_eq!(proof(vec![backed(), with(Standard::Critical, false, Opinion::Pass)]), Some(Proof::Judged));
         assert_eq!(proof(vec![with(Standard::Warning, false, Opinion::Fail)]), Some(Proof::Measured));
         let mut unanswered = with(Standard::Warning, false, Opinion::Pass);
         unanswered.hearing = None;
-        let failed = walked(vec![unanswered.clone(), with(Standard::Critical, true, Opinion::Fail)], None, true);
+        let failed = concluded(vec![unanswered.clone(), with(Standard::Critical, true, Opinion::Fail)], None, true);
         assert_eq!((failed.status, failed.llm_steps_pending), (Status::Fail, 1));
-        assert_eq!(walked(vec![unanswered], None, true).status, Status::Skipped);
+        assert_eq!(concluded(vec![unanswered], None, true).status, Status::Skipped);
     }
 
     #[test]
     fn a_failed_warning_is_noted_once_beside_the_other_notes() {
         let mut judgement = sound();
         (judgement.standard, judgement.hearing) = (Standard::Warning, Some(Hearing::reviewed(answer(Opinion::Fail))));
-        let mut flow = walked(vec![judgement], None, true);
+        let mut flow = concluded(vec![judgement], None, true);
         flow.notes.push("a favicon is missing".into());
         assert_eq!(
             conclude(flow).notes.iter().map(|note| note.starts_with(WARNING)).collect::<Vec<_>>(),
@@ -332,7 +332,7 @@ mod tests {
             held in mostly(vec![true], vec![false]),
         ) {
             let all_hold = !stages.is_empty() && stages.iter().all(|(_, holds)| *holds) && mechanical.1 && held.1;
-            let flow = walked(stages.into_iter().map(|(judgement, _)| judgement).collect(), mechanical.0, held.0);
+            let flow = concluded(stages.into_iter().map(|(judgement, _)| judgement).collect(), mechanical.0, held.0);
             prop_assert_eq!(verdict(&flow) == Verdict::Pass, all_hold);
             if let Some(rule) = mechanical.0 {
                 prop_assert_eq!(flow.finding.as_ref().map(|finding| finding.rule), Some(rule));

@@ -22,7 +22,7 @@ impl Session {
         self.ask_main("plantFault", json!(plant)).await
     }
 
-    /// Mends them again.
+    /// Puts them back as they were.
     pub async fn lift_fault(&self) -> Result<()> {
         self.ask_main("liftFault", json!({})).await
     }

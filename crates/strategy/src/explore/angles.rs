@@ -5,11 +5,11 @@ use uiproof_core::observation::survey::{Control, Region, Role, Survey};
 use uiproof_core::text::mentions;
 
 use super::buttons::lone_buttons;
-use super::ideas::{FEW, Idea, Stage, Subject, Way};
+use super::ideas::{FEW, Idea, IdeaKind, Rehearsal, Setup};
 use super::literal::Item;
 use super::places::link_to;
 use super::values::forms_of;
-use super::{Ground, Literal, act, vocabulary as says};
+use super::{Literal, SiteFacts, act, vocabulary as says};
 use crate::explore::crawl::{is_safe_to_follow, route_of};
 
 /// An angle from which to look for more flows.
@@ -46,12 +46,12 @@ impl Explorer {
     }
 
     /// Its ideas, the most promising first.
-    pub fn ideas(self, ground: Ground<'_>, literal: &Literal) -> Vec<Idea> {
-        let stage = Stage { ground, literal };
+    pub fn ideas(self, facts: SiteFacts<'_>, literal: &Literal) -> Vec<Idea> {
+        let rehearsal = Rehearsal { facts, literal };
         let mut ideas = match self {
-            Self::WaysIn => stage.ways_in(),
-            Self::Places => stage.places(),
-            Self::Neighbours => stage.neighbours(),
+            Self::WaysIn => rehearsal.ways_in(),
+            Self::Places => rehearsal.places(),
+            Self::Neighbours => rehearsal.neighbours(),
         };
         let mut keys = std::collections::BTreeSet::new();
         ideas.retain(|idea| keys.insert(idea.key.clone()));
@@ -59,22 +59,22 @@ impl Explorer {
     }
 }
 
-impl Stage<'_> {
+impl Rehearsal<'_> {
     fn ways_in(&self) -> Vec<Idea> {
         let mut ideas = Vec::new();
         for page in self.pages() {
             let alike = forms_of(&page.survey).filter(|form| self.is_alike(form));
-            ideas.extend(alike.filter_map(|form| self.form_idea(&Way::to(page), &form)));
+            ideas.extend(alike.filter_map(|form| self.form_idea(&Setup::to(page), &form)));
             let buttons = lone_buttons(&page.survey).into_iter().filter(|button| button.row.is_none());
             let openers = buttons
                 .filter(|button| says::creates(&button.name) && says::is_about(&button.name, &self.literal.topics));
-            ideas.extend(openers.map(|button| self.button_idea(&Way::to(page), &page.survey, button)));
+            ideas.extend(openers.map(|button| self.button_idea(&Setup::to(page), &page.survey, button)));
         }
         let Some(form) = self.literal.form.as_ref().filter(|_| self.literal.obstacle.is_none()) else { return ideas };
         let own_page = self.literal.item.as_ref().filter(|item| route_of(&item.landing.url).contains(":id"));
         let own_page = own_page.map(|item| (self.with_item(None), &item.landing));
         let (mut links, mut seen) = (Vec::new(), Vec::new());
-        for (way, page) in self.pages().map(|page| (Way::to(page), &page.survey)).chain(own_page) {
+        for (setup, page) in self.pages().map(|page| (Setup::to(page), &page.survey)).chain(own_page) {
             let leads_there = |link: &&Control| {
                 link.href.as_ref().is_some_and(|href| {
                     route_of(href) == route_of(&form.url)
@@ -84,23 +84,23 @@ impl Stage<'_> {
             for link in page.controls.iter().filter(leads_there).filter(|_| route_of(&page.url) != route_of(&form.url))
             {
                 // A link of the navigation is one way in, on however many pages it stands.
-                let key = (&link.name, &link.href, (link.region == Region::Main).then(|| way.place.clone()));
+                let key = (&link.name, &link.href, (link.region == Region::Main).then(|| setup.place.clone()));
                 if !seen.contains(&key) {
                     seen.push(key);
-                    let way = Way {
-                        place: format!("by the link \"{}\" {}", link.name, way.place),
-                        ..way.through(act("click", link), "")
+                    let setup = Setup {
+                        place: format!("by the link \"{}\" {}", link.name, setup.place),
+                        ..setup.through(act("click", link), "")
                     };
-                    links.push(Idea::new(&way, Subject::WayIn { enter: None }, "the same task"));
+                    links.push(Idea::new(&setup, IdeaKind::WayIn { enter: None }, "the same task"));
                 }
             }
         }
         ideas.extend(links.into_iter().take(FEW));
-        if form.enter.is_some() && self.literal.form_address(self.ground).is_some() {
+        if form.enter.is_some() && self.literal.form_address(self.facts).is_some() {
             let mut creating = self.literal.steps_from(0);
             creating.truncate(creating.len() - self.literal.steps_from(form.first_step).len());
-            let way = Way { creating, is_own: true, place: "with the Enter key".to_owned(), ..Way::default() };
-            ideas.push(Idea::new(&way, Subject::WayIn { enter: form.enter.clone() }, "the same task"));
+            let setup = Setup { creating, is_own: true, place: "with the Enter key".to_owned(), ..Setup::default() };
+            ideas.push(Idea::new(&setup, IdeaKind::WayIn { enter: form.enter.clone() }, "the same task"));
         }
         ideas
     }
@@ -114,12 +114,12 @@ impl Stage<'_> {
         let mut ideas = Vec::new();
         let item = self.literal.item.as_ref();
         if let Some(item) = item {
-            ideas.push(Idea::new(&self.with_item(None), Subject::Reload, "a reload"));
+            ideas.push(Idea::new(&self.with_item(None), IdeaKind::Reload, "a reload"));
             let linked = item.places.iter().filter(|(_, page)| link_to(page, &item.shown).is_some()).take(1);
-            ideas.extend(
-                linked
-                    .map(|(address, _)| Idea::new(&self.with_item(Some(address)), Subject::Detail, "the item's link")),
-            );
+            ideas
+                .extend(linked.map(|(address, _)| {
+                    Idea::new(&self.with_item(Some(address)), IdeaKind::Detail, "the item's link")
+                }));
         }
         let is_only = searches.iter().all(|(_, form)| form.signature() == searches[0].1.signature());
         let mut asked = Vec::new();
@@ -135,8 +135,8 @@ impl Stage<'_> {
                 || is_only && !says::is_help(&form.context()) && (lists_it || says::searches(last));
             let must_find =
                 item.is_some_and(Item::is_kept) && !takes_only_keys && (is_named || names_nothing && is_placed);
-            let way = if item.is_some() { self.with_item(Some(&page.address)) } else { Way::to(page) };
-            let mut idea = Idea::new(&way, Subject::Search { signature: form.signature(), must_find }, "the search");
+            let setup = if item.is_some() { self.with_item(Some(&page.address)) } else { Setup::to(page) };
+            let mut idea = Idea::new(&setup, IdeaKind::Search { signature: form.signature(), must_find }, "the search");
             if form.form.action.is_some() || field.region != Region::Main {
                 idea.key = form.signature();
             }
@@ -148,14 +148,14 @@ impl Stage<'_> {
         // The page that the literal flow ends on has the reload.
         let others = item.iter().flat_map(|item| item.places.iter().filter(|(_, page)| page.url != item.landing.url));
         let place = |(address, _): &(String, Survey)| {
-            Idea::new(&self.with_item(Some(address)), Subject::Place(address.clone()), "the item")
+            Idea::new(&self.with_item(Some(address)), IdeaKind::Place(address.clone()), "the item")
         };
         ideas.extend(others.take(FEW - 1).map(place));
         ideas
     }
 
     /// What a page offers for the flow's own item: the controls in its row, and on a page of its own all of them.
-    pub fn own_ideas(&self, way: &Way, page: &Survey, shown: &str) -> Vec<Idea> {
+    pub fn own_ideas(&self, setup: &Setup, page: &Survey, shown: &str) -> Vec<Idea> {
         let is_own_page = route_of(&page.url).contains(":id");
         let in_row = |control: &Control| control.row.as_ref().is_some_and(|row| mentions(&row.text, shown));
         let belongs = |control: &Control| {
@@ -170,7 +170,7 @@ impl Stage<'_> {
                 })
         };
         let mut ideas: Vec<_> =
-            forms_of(page).filter(|_| is_own_page).filter_map(|form| self.form_idea(way, &form)).collect();
+            forms_of(page).filter(|_| is_own_page).filter_map(|form| self.form_idea(setup, &form)).collect();
         let sends: Vec<_> = forms_of(page).filter_map(|form| form.submit).collect();
         let lone = lone_buttons(page);
         for control in
@@ -179,11 +179,11 @@ impl Stage<'_> {
             let edits = says::edits(&control.name.replace(shown, ""));
             match control.role {
                 Role::Button if lone.contains(&control) || control.submits && !sends.contains(&control) => {
-                    ideas.push(self.button_idea(way, page, control));
+                    ideas.push(self.button_idea(setup, page, control));
                 }
-                Role::Link if edits => ideas.push(self.button_idea(way, page, control)),
+                Role::Link if edits => ideas.push(self.button_idea(setup, page, control)),
                 Role::Checkbox if in_row(control) && control.checked == Some(false) => {
-                    ideas.push(Idea::new(way, Subject::Tick(Box::new(control.clone())), "the item's checkbox"));
+                    ideas.push(Idea::new(setup, IdeaKind::Tick(Box::new(control.clone())), "the item's checkbox"));
                 }
                 _ => {}
             }
@@ -195,7 +195,7 @@ impl Stage<'_> {
     fn neighbours(&self) -> Vec<Idea> {
         let mut ideas = Vec::new();
         for broken in
-            self.ground.map.pages.iter().filter(|page| !page.errors.is_empty() || page.survey.status == Some(404))
+            self.facts.map.pages.iter().filter(|page| !page.errors.is_empty() || page.survey.status == Some(404))
         {
             let link = self.pages().find_map(|page| {
                 let leads_there = |link: &&Control| {
@@ -207,44 +207,44 @@ impl Stage<'_> {
             });
             ideas.push(match link {
                 Some((page, link)) => Idea::new(
-                    &Way::to(page),
-                    Subject::BrokenLink(Box::new(link.clone())),
+                    &Setup::to(page),
+                    IdeaKind::BrokenLink(Box::new(link.clone())),
                     &format!("the link \"{}\"", link.name),
                 ),
-                None => Idea::new(&Way::to(broken), Subject::BrokenPage(broken.address.clone()), "the load"),
+                None => Idea::new(&Setup::to(broken), IdeaKind::BrokenPage(broken.address.clone()), "the load"),
             });
         }
         ideas.truncate(2 * FEW);
         if let Some(item) = &self.literal.item {
             if mentions(&item.landing.text, &item.shown) {
-                let mut way = self.with_item(None);
+                let mut setup = self.with_item(None);
                 if !route_of(&item.landing.url).contains(":id") {
-                    way.place = "in the row of the new item".to_owned();
+                    setup.place = "in the row of the new item".to_owned();
                 }
-                ideas.extend(self.own_ideas(&way, &item.landing, &item.shown));
+                ideas.extend(self.own_ideas(&setup, &item.landing, &item.shown));
             }
             if let Some((address, list)) = item.places.first() {
-                let way = self.with_item(Some(address));
+                let setup = self.with_item(Some(address));
                 if list.url != item.landing.url {
-                    ideas.extend(self.own_ideas(&way, list, &item.shown));
+                    ideas.extend(self.own_ideas(&setup, list, &item.shown));
                 }
                 if link_to(list, &item.shown).is_some() && !route_of(&item.landing.url).contains(":id") {
-                    let way = way.through(Line::new("click").with("target", item.text.as_str()), "");
-                    let way = Way { place: self.with_item(None).place, clicks: 0, ..way };
-                    ideas.push(Idea::new(&way, Subject::OwnPage, "what is offered"));
+                    let setup = setup.through(Line::new("click").with("target", item.text.as_str()), "");
+                    let setup = Setup { place: self.with_item(None).place, clicks: 0, ..setup };
+                    ideas.push(Idea::new(&setup, IdeaKind::OwnPage, "what is offered"));
                 }
             }
         }
         let (mut forms, mut buttons) = (Vec::new(), Vec::new());
         for page in self.pages() {
-            let way = Way::to(page);
-            forms.extend(forms_of(&page.survey).filter_map(|form| self.form_idea(&way, &form)));
+            let setup = Setup::to(page);
+            forms.extend(forms_of(&page.survey).filter_map(|form| self.form_idea(&setup, &form)));
             // With an item of its own to work on, a flow has no need of the rows of others.
             let is_wanted = |button: &&Control| button.row.is_none() || self.literal.item.is_none();
             let lone = lone_buttons(&page.survey).into_iter().filter(is_wanted);
             let (openers, others): (Vec<_>, Vec<_>) = lone.partition(|button| says::creates(&button.name));
-            forms.extend(openers.into_iter().map(|button| self.button_idea(&way, &page.survey, button)));
-            buttons.extend(others.into_iter().map(|button| self.button_idea(&way, &page.survey, button)));
+            forms.extend(openers.into_iter().map(|button| self.button_idea(&setup, &page.survey, button)));
+            buttons.extend(others.into_iter().map(|button| self.button_idea(&setup, &page.survey, button)));
         }
         // Two forms for each button, so that a bound on the rehearsals leaves room for both.
         let (mut forms, mut buttons) = (forms.into_iter().peekable(), buttons.into_iter().peekable());

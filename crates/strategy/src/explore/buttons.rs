@@ -4,9 +4,9 @@ use uiproof_core::flow::Line;
 use uiproof_core::observation::survey::{Control, Region, Role, Survey};
 use uiproof_core::text::mentions;
 
-use super::ideas::{Idea, Stage, Way};
+use super::ideas::{Idea, Rehearsal, Setup};
 use super::values::{forms_of, is_harmless, left_alone};
-use super::{PageDriver, Proposal, Trial, act, expecting_a_change, open, reload, see, vocabulary as says};
+use super::{FlowOrWhyNot, PageDriver, Proposal, act, expecting_a_change, open, reload, see, vocabulary as says};
 use crate::explore::caution::Risk;
 use crate::explore::crawl::{place_of, route_of};
 
@@ -49,7 +49,7 @@ pub(super) fn lone_buttons(page: &Survey) -> Vec<&Control> {
     buttons.filter(|button| button.region != Region::Footer && !button.current).filter(is_lone).collect()
 }
 
-impl Stage<'_> {
+impl Rehearsal<'_> {
     /// A step on `control`, which finds the row of the flow's own item by that item's text.
     pub(super) fn act_on(&self, action: &str, control: &Control) -> Line {
         let own = self.literal.item.as_ref().zip(control.row.as_ref());
@@ -66,23 +66,23 @@ impl Stage<'_> {
     pub(super) async fn try_button(
         &self,
         driver: &mut impl PageDriver,
-        way: &Way,
+        setup: &Setup,
         button: &Control,
         leads: &mut Vec<Idea>,
-    ) -> Trial {
-        let before = self.arrive(driver, way).await?.page;
+    ) -> FlowOrWhyNot {
+        let before = self.arrive(driver, setup).await?.page;
         let click = self.act_on("click", button);
         let label =
             self.literal.item.iter().fold(button.name.clone(), |name, item| name.replace(&item.shown, "the item"));
-        let name = format!("\"{label}\" {}", way.place);
+        let name = format!("\"{label}\" {}", setup.place);
         let flow = |goal: &str, rest: Vec<Line>| Proposal {
             outcome: format!("\"{label}\" acts"),
-            ..Proposal::new(name.clone(), format!("{name} {goal}"), [way.steps(), rest].concat())
+            ..Proposal::new(name.clone(), format!("{name} {goal}"), [setup.steps(), rest].concat())
         };
         let mut observation = driver.take(std::slice::from_ref(&click)).await;
         if observation.fault().is_some() {
             return Ok(Proposal {
-                runs_alone: !way.is_own,
+                runs_alone: !setup.is_own,
                 ..flow("works without an error", vec![click]).erring(&observation)
             });
         }
@@ -106,7 +106,7 @@ impl Stage<'_> {
             );
         }
         let Some(write) = observation.write() else {
-            *leads = self.leads(&way.through(click.clone(), &label), &before, &observation.page);
+            *leads = self.leads(&setup.through(click.clone(), &label), &before, &observation.page);
             let message = observation.message(&before).filter(|_| leads.iter().all(|lead| !lead.is_form()));
             let message = message.ok_or("it only opens something")?;
             return Ok(flow(&format!("shows \"{message}\""), vec![click, see(message)]).guessed());
@@ -114,7 +114,7 @@ impl Stage<'_> {
 
         let after = driver.take(&[reload()]).await;
         let is_there = |page: &Survey, name: &str| page.controls.iter().any(|control| control.name == name);
-        if is_there(&after.page, &button.name) && !way.is_own || route_of(&after.page.url) != route_of(&before.url) {
+        if is_there(&after.page, &button.name) && !setup.is_own || route_of(&after.page.url) != route_of(&before.url) {
             return Ok(Proposal { runs_alone: true, ..flow("is taken", vec![click]).causing(Some(write)).guessed() });
         }
         let twin = after.page.controls.iter().filter(|other| other.role == Role::Button).find(|other| {
@@ -124,18 +124,18 @@ impl Stage<'_> {
                 && is_counterpart(&label, &other.name)
         });
         match twin {
-            Some(twin) if !way.is_own => {
+            Some(twin) if !setup.is_own => {
                 let back = vec![act("click", twin)];
                 driver.take(&back).await.go_on()?;
                 let steps = [vec![click, reload(), see(&twin.name)], back.clone()].concat();
                 let proposal = flow(&format!("turns into \"{}\", and stays so", twin.name), steps).causing(Some(write));
-                Ok(Proposal { runs_alone: true, undo: [way.again(), back].concat(), ..proposal })
+                Ok(Proposal { runs_alone: true, undo: [setup.again(), back].concat(), ..proposal })
             }
             Some(twin) => {
                 let proposal = flow("has a lasting effect", vec![click, reload(), see(&twin.name)]);
                 Ok(Proposal { runs_alone: says::is_exclusive(&label), ..proposal.causing(Some(write)).guessed() })
             }
-            None if way.is_own => Ok(flow("is taken", vec![click]).causing(Some(write)).guessed()),
+            None if setup.is_own => Ok(flow("is taken", vec![click]).causing(Some(write)).guessed()),
             None => Err("it can be used only once".to_owned()),
         }
     }
@@ -154,7 +154,7 @@ impl Stage<'_> {
                 && other.enabled
                 && !other.submits
                 && (other.region, other.form, &other.row) == (button.region, button.form, &button.row)
-                && objection(page, other, false, self.ground.allowed).is_none()
+                && objection(page, other, false, self.facts.allowed).is_none()
         };
         let Some(peer) = [at + 1, at.wrapping_sub(1)].iter().filter_map(|at| page.controls.get(*at)).find(is_peer)
         else {
@@ -169,13 +169,18 @@ impl Stage<'_> {
     }
 
     /// Ticks the checkbox in the row of the flow's own item.
-    pub(super) async fn try_tick(&self, driver: &mut impl PageDriver, way: &Way, checkbox: &Control) -> Trial {
+    pub(super) async fn try_tick(
+        &self,
+        driver: &mut impl PageDriver,
+        setup: &Setup,
+        checkbox: &Control,
+    ) -> FlowOrWhyNot {
         let item = self.literal.item.as_ref().ok_or("there is no item")?;
-        self.arrive(driver, way).await?;
+        self.arrive(driver, setup).await?;
         let tick = self.act_on("check", checkbox);
         let check = Line::new("assert").with("selector", tick.text("target")).with("within", tick.text("within"));
-        let name = format!("Tick the new item {}", way.place);
-        let steps = [way.steps(), vec![tick.clone(), reload(), check.with("expect", "checked")]].concat();
+        let name = format!("Tick the new item {}", setup.place);
+        let steps = [setup.steps(), vec![tick.clone(), reload(), check.with("expect", "checked")]].concat();
         let proposal = Proposal {
             outcome: "the tick is kept".to_owned(),
             ..Proposal::new(name, "The tick outlasts a reload".to_owned(), steps)
@@ -199,12 +204,17 @@ impl Stage<'_> {
     }
 
     /// A link to a page that the crawl could not load.
-    pub(super) async fn try_broken_link(&self, driver: &mut impl PageDriver, way: &Way, link: &Control) -> Trial {
-        self.arrive(driver, way).await?;
-        let (click, name) = (act("click", link), format!("The link \"{}\" {}", link.name, way.place));
+    pub(super) async fn try_broken_link(
+        &self,
+        driver: &mut impl PageDriver,
+        setup: &Setup,
+        link: &Control,
+    ) -> FlowOrWhyNot {
+        self.arrive(driver, setup).await?;
+        let (click, name) = (act("click", link), format!("The link \"{}\" {}", link.name, setup.place));
         let observation = driver.take(std::slice::from_ref(&click)).await;
         let mut proposal =
-            Proposal::new(name.clone(), format!("{name} leads to a page"), [way.steps(), vec![click]].concat());
+            Proposal::new(name.clone(), format!("{name} leads to a page"), [setup.steps(), vec![click]].concat());
         proposal.outcome = format!("{} opens", route_of(link.href.as_deref().unwrap_or_default()));
         match (observation.errors.is_empty(), observation.dead_end()) {
             (false, _) => Ok(proposal.erring(&observation)),
@@ -219,7 +229,7 @@ impl Stage<'_> {
     }
 
     /// A page that failed to load, and that no visible link leads to.
-    pub(super) async fn try_page(&self, driver: &mut impl PageDriver, address: &str) -> Trial {
+    pub(super) async fn try_page(&self, driver: &mut impl PageDriver, address: &str) -> FlowOrWhyNot {
         driver.restart(&self.keys(false), true).await;
         let observation = driver.take(&[open(address)]).await;
         let proposal =

@@ -7,9 +7,9 @@ use uiproof_core::observation::survey::{Control, Role, Survey};
 use uiproof_core::project::config;
 use uiproof_core::text::{excerpt, normalize};
 
-use super::ideas::Stage;
+use super::ideas::Rehearsal;
 use super::values::{forms_of, left_alone};
-use super::{Ground, Literal, Outcome, PageDriver, Proposal, StepObservation, act, open, reload, see};
+use super::{IdeaOutcome, Literal, PageDriver, Proposal, SiteFacts, StepObservation, act, open, reload, see};
 use crate::explore::caution::Risk;
 use crate::explore::crawl::{address_of, is_safe_address, origin_of, place_of};
 
@@ -18,13 +18,13 @@ const ACTIONS: [&str; 9] = ["open", "reload", "click", "fill", "select", "check"
 /// One step, as a model gives it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
-pub struct Order {
+pub struct DictatedStep {
     action: String,
     target: String,
     value: String,
 }
 
-impl Order {
+impl DictatedStep {
     /// The JSON Schema of one.
     pub fn schema() -> Json {
         let text = |description: &str| json!({"type": "string", "description": description});
@@ -138,14 +138,14 @@ impl Dictation {
         Self { observation: driver.take(&steps).await, script: Script { keys, steps }, write: None }
     }
 
-    /// Takes `order`, or says why not. A step that meets with an error of the site is kept.
+    /// Takes `dictated`, or says why not. A step that meets with an error of the site is kept.
     pub async fn take(
         &mut self,
         driver: &mut impl PageDriver,
-        ground: Ground<'_>,
-        order: &Order,
+        facts: SiteFacts<'_>,
+        dictated: &DictatedStep,
     ) -> Result<(), String> {
-        let line = order.vet(&self.observation.page, &ground.map.base_url, ground.allowed)?;
+        let line = dictated.vet(&self.observation.page, &facts.map.base_url, facts.allowed)?;
         self.observation = driver.take(std::slice::from_ref(&line)).await;
         if self.fault().is_none() {
             self.observation.go_on()?;
@@ -171,15 +171,15 @@ impl Dictation {
     /// Rehearses a whole flow that a model has proposed. Only an error of the site is held against the site.
     pub async fn rehearse(
         driver: &mut impl PageDriver,
-        (ground, literal): (Ground<'_>, &Literal),
+        (facts, literal): (SiteFacts<'_>, &Literal),
         (name, goal): (&str, &str),
-        orders: &[Order],
-    ) -> Outcome {
-        let stage = Stage { ground, literal };
-        let mut dictation = Self::begin(driver, stage.keys(false), true).await;
-        for order in orders.iter().take(30) {
-            if let Err(why) = dictation.take(driver, ground, order).await {
-                return Outcome::dropped(why);
+        dictated_steps: &[DictatedStep],
+    ) -> IdeaOutcome {
+        let rehearsal = Rehearsal { facts, literal };
+        let mut dictation = Self::begin(driver, rehearsal.keys(false), true).await;
+        for dictated in dictated_steps.iter().take(30) {
+            if let Err(why) = dictation.take(driver, facts, dictated).await {
+                return IdeaOutcome::dropped(why);
             }
             if dictation.fault().is_some() {
                 break;
@@ -189,7 +189,7 @@ impl Dictation {
         let acts =
             dictation.write.is_some() || steps.iter().any(|line| line.is(&["fill", "select", "check", "uncheck"]));
         if dictation.fault().is_none() && !(acts && dictation.is_checked()) {
-            return Outcome::dropped("it must do something, and end with a check".to_owned());
+            return IdeaOutcome::dropped("it must do something, and end with a check".to_owned());
         }
         let entry_point =
             steps.iter().map(|line| [line.text("url"), line.text("target")].concat()).collect::<Vec<_>>().join(" ");
@@ -198,7 +198,7 @@ impl Dictation {
             if dictation.fault().is_some() { proposal.erring(&dictation.observation) } else { proposal }.guessed();
         // Nothing says whose data it changes.
         (proposal.runs_alone, proposal.entry_point) = (proposal.writes, entry_point);
-        Outcome { proposal: Some(stage.finish(proposal, false)), ..Outcome::default() }
+        IdeaOutcome { proposal: Some(rehearsal.finish(proposal, false)), ..IdeaOutcome::default() }
     }
 }
 
@@ -219,7 +219,11 @@ mod tests {
         }))
         .unwrap();
         let vet = |action: &str, target: &str, value: &str| {
-            Order { action: action.into(), target: target.into(), value: value.into() }.vet(&page, "http://a.test", &[])
+            DictatedStep { action: action.into(), target: target.into(), value: value.into() }.vet(
+                &page,
+                "http://a.test",
+                &[],
+            )
         };
         assert!(vet("fill", "title", "Note {session_id}").is_ok() && vet("open", "", "/new").is_ok());
         for (action, target, value) in [
@@ -258,7 +262,11 @@ mod tests {
         }))
         .unwrap();
         let vet = |action: &str, target: &str, value: &str| {
-            Order { action: action.into(), target: target.into(), value: value.into() }.vet(&page, "http://a.test", &[])
+            DictatedStep { action: action.into(), target: target.into(), value: value.into() }.vet(
+                &page,
+                "http://a.test",
+                &[],
+            )
         };
         for (action, target, value, key) in [
             ("reload", "", "", "url"),

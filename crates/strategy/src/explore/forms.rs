@@ -4,16 +4,16 @@ use uiproof_core::flow::Line;
 use uiproof_core::observation::survey::{Role, Survey};
 use uiproof_core::text::mentions;
 
-use super::ideas::{Stage, Way};
+use super::ideas::{Rehearsal, Setup};
 use super::paging::may_come_later;
 use super::values::{Effort, Filling, FormView, forms_of};
 use super::{
-    PageDriver, Proposal, StepObservation, Trial, expecting_a_change, open_anew, reload, see, vocabulary as says,
+    FlowOrWhyNot, PageDriver, Proposal, StepObservation, expecting_a_change, open_anew, reload, see, vocabulary as says,
 };
 use crate::explore::crawl::{address_of, is_safe_to_follow, origin_of, route_of};
 
 /// On how many pages a thing is sought before it is called lost, and on how many if nothing says that it must show.
-const SWEEP: (usize, usize) = (45, 3);
+const PAGES_SEARCHED: (usize, usize) = (45, 3);
 const WIZARD_PAGES: usize = 3;
 
 /// A form that has been filled in and sent.
@@ -44,7 +44,7 @@ enum Found {
     Nowhere,
 }
 
-impl Stage<'_> {
+impl Rehearsal<'_> {
     /// Whether `form` does what the literal flow's form does.
     pub(super) fn is_alike(&self, form: &FormView<'_>) -> bool {
         let (literal, button) = (self.literal, form.button());
@@ -62,21 +62,21 @@ impl Stage<'_> {
                 || is_about && !names_another && says::creates(&form.context()))
     }
 
-    pub(super) async fn try_form(&self, driver: &mut impl PageDriver, way: &Way, signature: &str) -> Trial {
+    pub(super) async fn try_form(&self, driver: &mut impl PageDriver, setup: &Setup, signature: &str) -> FlowOrWhyNot {
         let (mut tried, mut outcome) = (Vec::new(), Err("there is nothing to fill in".to_owned()));
         for effort in [Effort::Least, Effort::Most] {
-            let page = self.arrive(driver, way).await?.page;
+            let page = self.arrive(driver, setup).await?.page;
             let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
-            let form = way.meets(form);
+            let form = setup.meets(form);
             let fill = |effort| form.filling(effort, 0, self.literal.upload());
             if fill(effort).steps.is_empty() || fill(effort).steps == tried {
                 continue;
             }
             tried = fill(effort).steps;
             let is_last = tried == fill(Effort::Most).steps;
-            let sent = self.send(driver, way, form, effort).await;
+            let sent = self.send(driver, setup, form, effort).await;
             outcome = match sent {
-                Ok(sent) => self.judge(driver, way, sent, is_last).await,
+                Ok(sent) => self.judge(driver, setup, sent, is_last).await,
                 Err(why) => Err(why),
             };
             if is_last || outcome.as_ref().map_or_else(|why| why.starts_with("left alone"), |_| true) {
@@ -90,17 +90,17 @@ impl Stage<'_> {
     async fn send(
         &self,
         driver: &mut impl PageDriver,
-        way: &Way,
+        setup: &Setup,
         form: FormView<'_>,
         effort: Effort,
     ) -> Result<Sent, String> {
         let (is_alike, context, is_new) = (self.is_alike(&form), form.context(), form.is_new);
         let (mut steps, mut all, mut page, mut signature) =
-            (way.steps(), Filling::default(), form.page.clone(), form.signature());
+            (setup.steps(), Filling::default(), form.page.clone(), form.signature());
         for series in 0..WIZARD_PAGES {
             let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
-            let form = way.meets(form);
-            form.objection(self.ground.allowed).map_or(Ok(()), Err)?;
+            let form = setup.meets(form);
+            form.objection(self.facts.allowed).map_or(Ok(()), Err)?;
             let (filling, sending) =
                 (form.filling(effort, series, self.literal.upload()), form.sending().ok_or("nothing sends it")?);
             let filled = driver.take(&filling.steps).await;
@@ -121,7 +121,7 @@ impl Stage<'_> {
             }
             let button = form.button().to_owned();
             let is_kept =
-                says::creates(&button) || says::saves(&button) && (way.is_own || is_new || says::creates(&context));
+                says::creates(&button) || says::saves(&button) && (setup.is_own || is_new || says::creates(&context));
             let is_listed = self.literal.item.as_ref().is_some_and(|item| !item.places.is_empty());
             let must_show =
                 !all.markers.is_empty() && (is_alike && is_listed || is_kept && !self.literal.is_one_way(&context));
@@ -132,9 +132,9 @@ impl Stage<'_> {
     }
 
     /// Nothing is held against the site until `is_last`: an empty field may have been the reason.
-    async fn judge(&self, driver: &mut impl PageDriver, way: &Way, sent: Sent, is_last: bool) -> Trial {
+    async fn judge(&self, driver: &mut impl PageDriver, setup: &Setup, sent: Sent, is_last: bool) -> FlowOrWhyNot {
         let Sent { observation, filled, title, filling, .. } = &sent;
-        let name = format!("\"{title}\" {}", way.place);
+        let name = format!("\"{title}\" {}", setup.place);
         let flow = |goal: &str, checks: &[Line]| {
             let steps = [&sent.steps[..], std::slice::from_ref(&sent.sending), checks].concat();
             let mut proposal = Proposal::new(name.clone(), format!("{name} {goal}"), steps);
@@ -183,7 +183,7 @@ impl Stage<'_> {
         if write.is_none() && shown.is_some_and(|marker| observation.page.url.contains(&driver.render(marker))) {
             return Ok(flow("answers with what was entered", &now).guessed());
         }
-        let found = self.seek(driver, way, &sent, is_last).await;
+        let found = self.seek(driver, setup, &sent, is_last).await;
         if let Found::By { checks, is_here } = found {
             let proposal = Proposal { writes: true, ..flow(goal, &[now, checks].concat()).causing(write) };
             return Ok(if is_here || sent.is_alike { proposal } else { proposal.guessed() });
@@ -229,7 +229,7 @@ impl Stage<'_> {
         sent: &Sent,
         flow: impl Fn(&str, &[Line]) -> Proposal,
     ) -> Option<Proposal> {
-        let address = sent.filling.address.as_deref().filter(|_| self.ground.has_mailbox)?;
+        let address = sent.filling.address.as_deref().filter(|_| self.facts.has_mailbox)?;
         let is_promised = says::promises_mail(&format!(
             "{} {}",
             sent.observation.news(&sent.filled),
@@ -259,16 +259,16 @@ impl Stage<'_> {
     }
 
     /// Looks for what `sent` made.
-    async fn seek(&self, driver: &mut impl PageDriver, way: &Way, sent: &Sent, is_last: bool) -> Found {
+    async fn seek(&self, driver: &mut impl PageDriver, setup: &Setup, sent: &Sent, is_last: bool) -> Found {
         let (markers, landing) = (&sent.filling.markers, &sent.observation.page);
         if markers.is_empty() {
             return Found::Nowhere;
         }
-        let base = &self.ground.map.base_url;
+        let base = &self.facts.map.base_url;
         let listed = self.literal.item.iter().flat_map(|item| &item.places).filter(|_| sent.is_alike);
         let mut addresses: Vec<_> = listed.map(|(address, _)| address.clone()).collect();
-        let mut pages = self.literal.likely_lists(self.ground, landing);
-        let topics = says::topics(&format!("{} {}", sent.title, way.place));
+        let mut pages = self.literal.likely_lists(self.facts, landing);
+        let topics = says::topics(&format!("{} {}", sent.title, setup.place));
         pages.sort_by_key(|page| !says::is_about(page.route.rsplit('/').next().unwrap_or_default(), &topics));
         addresses.extend(pages.iter().map(|page| page.address.clone()));
         let links = landing.controls.iter().filter_map(|link| {
@@ -277,8 +277,11 @@ impl Stage<'_> {
             (is_unmapped && is_safe_to_follow(href, &link.name, &link.hints, &link.classes))
                 .then(|| address_of(href, base))
         });
-        addresses.splice(addresses.len().min(SWEEP.1)..addresses.len().min(SWEEP.1), links.take(8).collect::<Vec<_>>());
-        addresses.truncate(if sent.must_show && is_last { SWEEP.0 } else { SWEEP.1 });
+        addresses.splice(
+            addresses.len().min(PAGES_SEARCHED.1)..addresses.len().min(PAGES_SEARCHED.1),
+            links.take(8).collect::<Vec<_>>(),
+        );
+        addresses.truncate(if sent.must_show && is_last { PAGES_SEARCHED.0 } else { PAGES_SEARCHED.1 });
         let elsewhere = addresses.iter().map(|address| open_anew(address));
         // The likeliest page comes once more at the end, since a write may take a moment to show.
         let late =

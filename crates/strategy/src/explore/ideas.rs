@@ -9,7 +9,7 @@ use super::buttons::{lone_buttons, objection};
 use super::places::link_to;
 use super::values::{FormView, forms_of};
 use super::{
-    Ground, Literal, Outcome, PageDriver, Proposal, StepObservation, open, open_anew, reload, vocabulary as says,
+    IdeaOutcome, Literal, PageDriver, Proposal, SiteFacts, StepObservation, open, open_anew, reload, vocabulary as says,
 };
 use crate::explore::crawl::route_of;
 
@@ -22,7 +22,7 @@ const LIFTED: [&str; 3] = ["console-error", "broken-image", "stuck-spinner"];
 
 /// How a rehearsal gets to where it begins.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Way {
+pub(super) struct Setup {
     /// The literal flow's steps, if it is about the item that they make.
     pub creating: Vec<Line>,
     /// The steps that follow.
@@ -35,7 +35,7 @@ pub(super) struct Way {
     pub begins_something: bool,
 }
 
-impl Way {
+impl Setup {
     pub fn to(page: &Page) -> Self {
         Self { then: vec![open(&page.address)], place: format!("on {}", page.address), ..Self::default() }
     }
@@ -57,7 +57,7 @@ impl Way {
         Self { then, place, clicks: self.clicks + 1, begins_something: says::creates(name), ..self.clone() }
     }
 
-    /// `form`, as it is to be understood at the end of this way.
+    /// `form`, as it is to be understood at the end of these steps.
     pub fn meets<'s>(&self, form: FormView<'s>) -> FormView<'s> {
         let first_text = form.fields.iter().find(|(control, _)| control.role == Role::Field);
         let is_new = self.begins_something && first_text.is_some_and(|(_, input)| input.value.is_empty());
@@ -66,7 +66,7 @@ impl Way {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Subject {
+pub(super) enum IdeaKind {
     WayIn {
         enter: Option<Line>,
     },
@@ -90,8 +90,8 @@ pub(super) enum Subject {
 /// Something that may be worth a flow.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Idea {
-    pub(super) way: Way,
-    pub(super) subject: Subject,
+    pub(super) setup: Setup,
+    pub(super) kind: IdeaKind,
     /// What it is about, in words.
     pub title: String,
     /// The same for two ideas that would be rehearsed to the same end, as a form in every page's header would.
@@ -101,44 +101,44 @@ pub struct Idea {
 }
 
 impl Idea {
-    pub(super) fn new(way: &Way, subject: Subject, what: &str) -> Self {
-        let title = format!("{what} {}", way.place);
-        Self { way: way.clone(), subject, key: title.clone(), title, objection: None }
+    pub(super) fn new(setup: &Setup, kind: IdeaKind, what: &str) -> Self {
+        let title = format!("{what} {}", setup.place);
+        Self { setup: setup.clone(), kind, key: title.clone(), title, objection: None }
     }
 
     /// Whether its rehearsal changes what others see, and then puts it back.
     pub fn changes_settings(&self) -> bool {
-        matches!(self.subject, Subject::Setting(_))
+        matches!(self.kind, IdeaKind::Setting(_))
     }
 
     /// Whether it is about a form.
     pub fn is_form(&self) -> bool {
-        matches!(self.subject, Subject::Form(_) | Subject::Setting(_))
+        matches!(self.kind, IdeaKind::Form(_) | IdeaKind::Setting(_))
     }
 }
 
 /// What a rehearsal works with.
 #[derive(Clone, Copy)]
-pub(super) struct Stage<'a> {
-    pub ground: Ground<'a>,
+pub(super) struct Rehearsal<'a> {
+    pub facts: SiteFacts<'a>,
     pub literal: &'a Literal,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Rehearsal<'a> {
     /// The keys of a flow. One that repeats the whole literal flow signs in as that does.
     pub fn keys(&self, is_own: bool) -> Map<String, Json> {
         let mut keys = self.literal.keys();
         if !is_own {
-            keys.insert("requires_auth".to_owned(), self.ground.signed_in.into());
+            keys.insert("requires_auth".to_owned(), self.facts.signed_in.into());
         }
         let own = keys.remove("allow").map(|own| own.as_array().cloned().unwrap_or_else(|| vec![own]));
         keys.insert("allow".to_owned(), [own.unwrap_or_default(), LIFTED.map(Json::from).to_vec()].concat().into());
         keys
     }
 
-    pub async fn arrive(&self, driver: &mut impl PageDriver, way: &Way) -> Result<StepObservation, String> {
-        driver.restart(&self.keys(way.is_own), true).await;
-        let observation = driver.take(&way.steps()).await;
+    pub async fn arrive(&self, driver: &mut impl PageDriver, setup: &Setup) -> Result<StepObservation, String> {
+        driver.restart(&self.keys(setup.is_own), true).await;
+        let observation = driver.take(&setup.steps()).await;
         observation.go_on().map(|()| observation)
     }
 
@@ -147,8 +147,8 @@ impl<'a> Stage<'a> {
         let own = self.own_route();
         let is_of_others = move |page: &Page| own.as_ref().is_some_and(|own| page.route.starts_with(own));
         let loads = |page: &Page| page.survey.status.is_none_or(|status| status < 400) && !page.survey.has_login_form;
-        let ground = self.ground;
-        self.ground.map.pages.iter().filter(move |page| loads(page) && ground.stands_alone(page) && !is_of_others(page))
+        let facts = self.facts;
+        self.facts.map.pages.iter().filter(move |page| loads(page) && facts.stands_alone(page) && !is_of_others(page))
     }
 
     fn own_route(&self) -> Option<String> {
@@ -161,53 +161,54 @@ impl<'a> Stage<'a> {
             .find(|route| route.contains(":id"))
     }
 
-    /// The way that makes an item, and then goes to `address`.
-    pub fn with_item(&self, address: Option<&str>) -> Way {
+    /// The setup that makes an item, and then goes to `address`.
+    pub fn with_item(&self, address: Option<&str>) -> Setup {
         let place = address.map_or_else(|| "on the page of the new item".to_owned(), |address| format!("on {address}"));
         let then = address.map(open_anew).unwrap_or_default();
-        Way { creating: self.literal.steps_from(0), then, is_own: true, place, ..Way::default() }
+        Setup { creating: self.literal.steps_from(0), then, is_own: true, place, ..Setup::default() }
     }
 
-    pub fn form_idea(&self, way: &Way, form: &FormView<'_>) -> Option<Idea> {
-        let (signature, form) = (form.signature(), way.meets(form.clone()));
+    pub fn form_idea(&self, setup: &Setup, form: &FormView<'_>) -> Option<Idea> {
+        let (signature, form) = (form.signature(), setup.meets(form.clone()));
         let is_literals = self.literal.form.as_ref().is_some_and(|main| {
-            main.signature == signature && way.clicks == 0 && route_of(&main.url) == route_of(&form.page.url)
+            main.signature == signature && setup.clicks == 0 && route_of(&main.url) == route_of(&form.page.url)
         });
         if is_literals || form.search_field().is_some() || form.submit.is_none() && form.fields[0].0.role == Role::File
         {
             return None;
         }
-        let is_setting = form.is_setting() && !way.is_own;
-        let subject = if is_setting { Subject::Setting(signature.clone()) } else { Subject::Form(signature.clone()) };
+        let is_setting = form.is_setting() && !setup.is_own;
+        let kind = if is_setting { IdeaKind::Setting(signature.clone()) } else { IdeaKind::Form(signature.clone()) };
         // A form that does not say where it goes may do something else on each page.
         let is_fixed = form.form.action.is_some() || form.fields[0].0.region != Region::Main;
-        let key = format!("{signature} {}", if is_fixed && way.clicks == 0 { "" } else { &way.place });
-        let idea = Idea::new(way, subject, &format!("the form \"{}\"", form.title()));
-        Some(Idea { key, objection: form.objection(self.ground.allowed), ..idea })
+        let key = format!("{signature} {}", if is_fixed && setup.clicks == 0 { "" } else { &setup.place });
+        let idea = Idea::new(setup, kind, &format!("the form \"{}\"", form.title()));
+        Some(Idea { key, objection: form.objection(self.facts.allowed), ..idea })
     }
 
-    pub fn button_idea(&self, way: &Way, page: &Survey, button: &Control) -> Idea {
-        let idea = Idea::new(way, Subject::Button(Box::new(button.clone())), &format!("\"{}\"", button.name));
+    pub fn button_idea(&self, setup: &Setup, page: &Survey, button: &Control) -> Idea {
+        let idea = Idea::new(setup, IdeaKind::Button(Box::new(button.clone())), &format!("\"{}\"", button.name));
         let action = button.form.and_then(|index| page.forms.get(index)?.action.as_deref()).map(route_of);
         let is_shared = action.is_some() || button.region == Region::Navigation;
         let key = if is_shared { format!("{} {}", button.name, action.unwrap_or_default()) } else { idea.key.clone() };
-        let is_of_others = button.row.is_some() && !way.is_own && button.submits;
+        let is_of_others = button.row.is_some() && !setup.is_own && button.submits;
         let mut unnamed = button.clone();
         unnamed.name = self.literal.item.iter().fold(unnamed.name, |name, item| name.replace(&item.shown, ""));
-        let objection = objection(page, &unnamed, way.is_own, self.ground.allowed)
+        let objection = objection(page, &unnamed, setup.is_own, self.facts.allowed)
             .or(is_of_others.then(|| "left alone: it acts on data of others".to_owned()));
         Idea { key, objection, ..idea }
     }
 
     /// The ideas for what a click has brought up.
-    pub fn leads(&self, way: &Way, before: &Survey, after: &Survey) -> Vec<Idea> {
-        let is_mapped = after.url != before.url && !way.is_own && self.pages().any(|page| page.survey.url == after.url);
-        if is_mapped || way.clicks > MAX_CLICKS {
+    pub fn leads(&self, setup: &Setup, before: &Survey, after: &Survey) -> Vec<Idea> {
+        let is_mapped =
+            after.url != before.url && !setup.is_own && self.pages().any(|page| page.survey.url == after.url);
+        if is_mapped || setup.clicks > MAX_CLICKS {
             return Vec::new();
         }
         let old: Vec<_> = forms_of(before).map(|form| form.signature()).collect();
         let forms = forms_of(after).filter(|form| !old.contains(&form.signature()) || after.url != before.url);
-        let mut ideas: Vec<_> = forms.filter_map(|form| self.form_idea(way, &form)).collect();
+        let mut ideas: Vec<_> = forms.filter_map(|form| self.form_idea(setup, &form)).collect();
         // The buttons of a dialog answer a question that nobody has read.
         let is_new = |button: &&Control| {
             button.row.is_none()
@@ -219,7 +220,10 @@ impl<'a> Stage<'a> {
         };
         let buttons = lone_buttons(after).into_iter().filter(is_new).filter(|button| !is_answer(button));
         ideas.extend(
-            buttons.filter(|_| way.clicks < MAX_CLICKS).take(FEW).map(|button| self.button_idea(way, after, button)),
+            buttons
+                .filter(|_| setup.clicks < MAX_CLICKS)
+                .take(FEW)
+                .map(|button| self.button_idea(setup, after, button)),
         );
         ideas
     }
@@ -242,38 +246,47 @@ impl<'a> Stage<'a> {
 }
 
 /// Tries `idea` on the live site.
-pub async fn rehearse(driver: &mut impl PageDriver, ground: Ground<'_>, literal: &Literal, idea: &Idea) -> Outcome {
-    let (stage, way, mut leads) = (Stage { ground, literal }, &idea.way, Vec::new());
-    let trial = match (&idea.objection, &idea.subject) {
+pub async fn rehearse(
+    driver: &mut impl PageDriver,
+    facts: SiteFacts<'_>,
+    literal: &Literal,
+    idea: &Idea,
+) -> IdeaOutcome {
+    let (rehearsal, setup, mut leads) = (Rehearsal { facts, literal }, &idea.setup, Vec::new());
+    let trial = match (&idea.objection, &idea.kind) {
         (Some(objection), _) => Err(objection.clone()),
-        (_, Subject::WayIn { enter }) => stage.try_way_in(driver, way, enter.as_ref()).await,
-        (_, Subject::Form(signature)) => stage.try_form(driver, way, signature).await,
-        (_, Subject::Setting(signature)) => stage.try_setting(driver, way, signature).await,
-        (_, Subject::Search { signature, must_find }) => stage.try_search(driver, way, signature, *must_find).await,
-        (_, Subject::Button(button)) => stage.try_button(driver, way, button, &mut leads).await,
-        (_, Subject::Tick(checkbox)) => stage.try_tick(driver, way, checkbox).await,
-        (_, Subject::BrokenLink(link)) => stage.try_broken_link(driver, way, link).await,
-        (_, Subject::BrokenPage(address)) => stage.try_page(driver, address).await,
-        (_, Subject::Reload) => stage.reload_flow(),
-        (_, Subject::Place(address)) => stage.place_flow(address),
-        (_, Subject::Detail) => stage.try_detail(driver, way).await,
-        (_, Subject::OwnPage) => stage.arrive(driver, way).await.and_then(|observation| {
+        (_, IdeaKind::WayIn { enter }) => rehearsal.try_way_in(driver, setup, enter.as_ref()).await,
+        (_, IdeaKind::Form(signature)) => rehearsal.try_form(driver, setup, signature).await,
+        (_, IdeaKind::Setting(signature)) => rehearsal.try_setting(driver, setup, signature).await,
+        (_, IdeaKind::Search { signature, must_find }) => {
+            rehearsal.try_search(driver, setup, signature, *must_find).await
+        }
+        (_, IdeaKind::Button(button)) => rehearsal.try_button(driver, setup, button, &mut leads).await,
+        (_, IdeaKind::Tick(checkbox)) => rehearsal.try_tick(driver, setup, checkbox).await,
+        (_, IdeaKind::BrokenLink(link)) => rehearsal.try_broken_link(driver, setup, link).await,
+        (_, IdeaKind::BrokenPage(address)) => rehearsal.try_page(driver, address).await,
+        (_, IdeaKind::Reload) => rehearsal.reload_flow(),
+        (_, IdeaKind::Place(address)) => rehearsal.place_flow(address),
+        (_, IdeaKind::Detail) => rehearsal.try_detail(driver, setup).await,
+        (_, IdeaKind::OwnPage) => rehearsal.arrive(driver, setup).await.and_then(|observation| {
             let shown = literal.item.as_ref().map(|item| driver.render(&item.text)).unwrap_or_default();
-            leads = stage.own_ideas(way, &observation.page, &shown);
+            leads = rehearsal.own_ideas(setup, &observation.page, &shown);
             Err("it only opens something".to_owned())
         }),
     };
     match trial {
         Ok(proposal) => {
-            let proposal = Proposal { entry_point: idea.key.clone(), ..stage.finish(proposal, way.is_own) };
-            Outcome { proposal: Some(proposal), dropped: None, leads }
+            let proposal = Proposal { entry_point: idea.key.clone(), ..rehearsal.finish(proposal, setup.is_own) };
+            IdeaOutcome { proposal: Some(proposal), dropped: None, leads }
         }
         Err(why) => {
             // A map from the cache does not know of a page that has broken since.
-            let first = way.then.first().filter(|line| line.is(&["open"]) && why.contains(Rule::RequestFailed.name()));
-            leads
-                .extend(first.map(|line| Idea::new(way, Subject::BrokenPage(line.text("url").to_owned()), "the load")));
-            Outcome { leads, ..Outcome::dropped(why) }
+            let first =
+                setup.then.first().filter(|line| line.is(&["open"]) && why.contains(Rule::RequestFailed.name()));
+            leads.extend(
+                first.map(|line| Idea::new(setup, IdeaKind::BrokenPage(line.text("url").to_owned()), "the load")),
+            );
+            IdeaOutcome { leads, ..IdeaOutcome::dropped(why) }
         }
     }
 }

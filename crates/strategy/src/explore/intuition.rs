@@ -69,7 +69,7 @@ pub fn elements(script: &Script) -> Vec<Element> {
 
 /// Why an element was not entered.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Doubt {
+pub enum NotEntered {
     /// The map has a confirmed entry that says something else.
     Contradiction(String),
     /// It is not clear which control is meant.
@@ -77,11 +77,11 @@ pub enum Doubt {
 }
 
 /// Enters the `elements` of the flow in `file` into `entries` as confirmed. Gives the questions about the others.
-pub fn grow(entries: &mut Vec<Json>, elements: &[Element], file: &str) -> Vec<Doubt> {
-    let mut doubts = Vec::new();
+pub fn grow(entries: &mut Vec<Json>, elements: &[Element], file: &str) -> Vec<NotEntered> {
+    let mut skipped = Vec::new();
     for Element { id, route, target, action, endpoint, step, is_ambiguous } in elements {
         if *is_ambiguous {
-            doubts.push(Doubt::Ambiguity(format!("Which control is `{target}`, used after opening {route}?")));
+            skipped.push(NotEntered::Ambiguity(format!("Which control is `{target}`, used after opening {route}?")));
             continue;
         }
         let at = entries.iter().position(|entry| entry["element_id"] == id.as_str()).unwrap_or_else(|| {
@@ -95,7 +95,7 @@ pub fn grow(entries: &mut Vec<Json>, elements: &[Element], file: &str) -> Vec<Do
         if entry["user_verdict"] == "confirmed" && differs {
             let reading =
                 |action: &str, endpoint: Option<&str>| format!("{action} ({})", endpoint.unwrap_or("no known request"));
-            doubts.push(Doubt::Contradiction(format!(
+            skipped.push(NotEntered::Contradiction(format!(
                 "The intuition map has `{id}` confirmed as {}, but step {step} of {file} uses it as {}. Has the control \
                  changed? If so, remove its entry.",
                 reading(known_action.unwrap_or_default(), known_endpoint),
@@ -115,7 +115,7 @@ pub fn grow(entries: &mut Vec<Json>, elements: &[Element], file: &str) -> Vec<Do
             entry["evidence"] = json!([format!("{file}, step {step}")]);
         }
     }
-    doubts
+    skipped
 }
 
 #[cfg(test)]
@@ -136,14 +136,14 @@ mod tests {
     fn a_doubtful_element_is_asked_about_and_a_confirmed_one_is_never_overwritten() {
         let mut entries =
             vec![json!({"element_id": "notes-id__save-note", "confirmed_action": "guess", "note": "mine"})];
-        assert!(matches!(grow(&mut entries, &flow("PUT /notes"), "a.yaml")[..], [Doubt::Ambiguity(_)]));
+        assert!(matches!(grow(&mut entries, &flow("PUT /notes"), "a.yaml")[..], [NotEntered::Ambiguity(_)]));
         let grown = entries.clone();
         let keys = ["user_verdict", "source", "confirmed_endpoint", "note"].map(|key| grown[0][key].as_str().unwrap());
         assert_eq!((grown.len(), keys), (1, ["confirmed", "user-flow", "PUT /notes", "mine"]));
 
-        let doubts = grow(&mut entries, &flow("DELETE /notes"), "b.yaml");
+        let skipped = grow(&mut entries, &flow("DELETE /notes"), "b.yaml");
         assert!(
-            matches!(&doubts[1], Doubt::Contradiction(text) if text.contains("PUT /notes") && text.contains("DELETE /notes"))
+            matches!(&skipped[1], NotEntered::Contradiction(text) if text.contains("PUT /notes") && text.contains("DELETE /notes"))
         );
         assert_eq!(entries, grown);
     }
@@ -157,6 +157,6 @@ mod tests {
             (&json!({"element_id": "other"}), &json!(["a.yaml, step 3"]))
         );
         entries[1]["confirmed_action"] = "upload".into();
-        assert!(matches!(grow(&mut entries, &flow("PUT /notes"), "a.yaml")[1], Doubt::Contradiction(_)));
+        assert!(matches!(grow(&mut entries, &flow("PUT /notes"), "a.yaml")[1], NotEntered::Contradiction(_)));
     }
 }

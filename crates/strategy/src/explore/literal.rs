@@ -5,12 +5,12 @@ use uiproof_core::flow::{Line, Script};
 use uiproof_core::observation::survey::{Page, Role, Survey};
 use uiproof_core::result::finding::Finding;
 use uiproof_core::text::{mentions, normalize};
-use uiproof_judge::consensus::{self, Standing};
+use uiproof_judge::consensus::{self, CheckTrust};
 
 use super::paging::may_come_later;
 use super::values::{FormView, forms_of};
 use super::{
-    Exchange, Ground, PageDriver, Proposal, StepObservation, act, open, open_anew, reload, vocabulary as says,
+    Exchange, PageDriver, Proposal, SiteFacts, StepObservation, act, open, open_anew, reload, vocabulary as says,
 };
 use crate::explore::caution::Risk;
 use crate::explore::crawl::{address_of, route_of};
@@ -19,7 +19,7 @@ use crate::pattern;
 /// The word that is added to what the flow creates.
 const TAG: &str = "ux{session_id}";
 /// On how many pages the created item is sought, and on how many if it has not shown on any.
-const SWEEP: (usize, usize) = (12, 40);
+const PAGES_SEARCHED: (usize, usize) = (12, 40);
 
 /// The literal flow, and what its rehearsals have shown.
 #[derive(Debug, Clone, Default)]
@@ -76,7 +76,7 @@ impl Item {
 }
 
 /// A step that typed something.
-struct Entry {
+struct TypedField {
     step: usize,
     /// Whether it is free text that may name something new.
     is_name: bool,
@@ -87,31 +87,31 @@ struct Entry {
 }
 
 #[derive(Default)]
-struct Run {
-    entries: Vec<Entry>,
+struct LiteralRun {
+    fields: Vec<TypedField>,
     writes: Vec<Exchange>,
     last: StepObservation,
     error: Option<String>,
     refusal: Option<String>,
 }
 
-impl Run {
+impl LiteralRun {
     fn held(&self) -> bool {
         self.last.failure.is_none() && self.error.is_none()
     }
 }
 
-async fn run(driver: &mut impl PageDriver, script: &Script) -> Run {
+async fn run(driver: &mut impl PageDriver, script: &Script) -> LiteralRun {
     driver.restart(&script.keys, false).await;
-    let (mut run, mut index, mut filled) = (Run::default(), 0, Survey::default());
+    let (mut run, mut index, mut filled) = (LiteralRun::default(), 0, Survey::default());
     let types = |line: &Line| line.is(&["fill", "type"]);
     for batch in script.steps.chunk_by(|a, b| !types(a) && !types(b)) {
         let observation = driver.take(batch).await;
         if types(&batch[0]) {
             let typed = normalize(&driver.render(batch[0].text("value")));
-            run.entries.push(entry(index, &typed, &run.last.page, &observation.page, run.entries.last()));
+            run.fields.push(describe_typing(index, &typed, &run.last.page, &observation.page, run.fields.last()));
             filled = observation.page.clone();
-        } else if !run.entries.is_empty() {
+        } else if !run.fields.is_empty() {
             run.refusal = observation.refusal(&filled).filter(|_| observation.failure.is_some());
         }
         let is_login = filled.has_login_form;
@@ -125,24 +125,31 @@ async fn run(driver: &mut impl PageDriver, script: &Script) -> Run {
     run
 }
 
-fn entry(step: usize, typed: &str, before: &Survey, after: &Survey, previous: Option<&Entry>) -> Entry {
-    let mut entry = Entry { step, is_name: false, was_filled: false, is_long: false, room: usize::MAX, form: None };
+fn describe_typing(
+    step: usize,
+    typed: &str,
+    before: &Survey,
+    after: &Survey,
+    previous: Option<&TypedField>,
+) -> TypedField {
+    let mut field =
+        TypedField { step, is_name: false, was_filled: false, is_long: false, room: usize::MAX, form: None };
     let holds_it = |form: &FormView<'_>| form.fields.iter().position(|(_, input)| normalize(&input.value) == typed);
-    let Some((form, at)) = forms_of(after).find_map(|form| holds_it(&form).map(|at| (form, at))) else { return entry };
+    let Some((form, at)) = forms_of(after).find_map(|form| holds_it(&form).map(|at| (form, at))) else { return field };
     let (control, input) = form.fields[at];
     if form.search_field().is_some() || form.fields.iter().any(|(_, input)| input.kind == "password") {
-        return entry;
+        return field;
     }
     let earlier = before.controls.iter().find(|other| other.selector == control.selector);
-    entry.was_filled = earlier.and_then(|other| other.input.as_ref()).is_some_and(|input| !input.value.is_empty());
-    entry.is_long = input.kind != "text";
-    entry.is_name = matches!(input.kind.as_str(), "text" | "textarea" | "div")
+    field.was_filled = earlier.and_then(|other| other.input.as_ref()).is_some_and(|input| !input.value.is_empty());
+    field.is_long = input.kind != "text";
+    field.is_name = matches!(input.kind.as_str(), "text" | "textarea" | "div")
         && input.pattern.is_none()
         && typed.contains(char::is_alphabetic)
         && !typed.contains(['@', '/']);
-    entry.room = input.max_length.map_or(usize::MAX, |max| max.saturating_sub(typed.chars().count()));
-    let same = previous.and_then(|entry| entry.form.clone()).filter(|main| main.signature == form.signature());
-    entry.form = same.or_else(|| {
+    field.room = input.max_length.map_or(usize::MAX, |max| max.saturating_sub(typed.chars().count()));
+    let same = previous.and_then(|field| field.form.clone()).filter(|main| main.signature == form.signature());
+    field.form = same.or_else(|| {
         Some(MainForm {
             url: after.url.clone(),
             signature: form.signature(),
@@ -153,7 +160,7 @@ fn entry(step: usize, typed: &str, before: &Survey, after: &Survey, previous: Op
                 .then(|| act("press", control).with("key", "Enter")),
         })
     });
-    entry
+    field
 }
 
 /// `text` with `new` for each `old` that is not part of a longer word. Some scripts have no spaces, so only ASCII joins.
@@ -183,27 +190,27 @@ fn replace_in(value: &mut Json, key: &str, old: &str, new: &str) {
 }
 
 /// `script` with [`TAG`] added to the name that each form gets. Gives the index of the last such step too.
-fn tagged(script: &Script, first: &Run, driver: &impl PageDriver) -> Option<(Script, usize)> {
+fn tagged(script: &Script, first: &LiteralRun, driver: &impl PageDriver) -> Option<(Script, usize)> {
     let (mut script, mut last) = (script.clone(), None);
-    let form_of = |entry: &Entry| entry.form.as_ref().map(|form| form.first_step);
-    for entries in first.entries.chunk_by(|a, b| form_of(a) == form_of(b)) {
-        let is_checked = |entry: &&Entry| {
-            let typed = driver.render(script.steps[entry.step].text("value"));
-            script.steps[entry.step + 1..].iter().any(|later| mentions(&driver.render(later.text("expected")), &typed))
+    let form_of = |field: &TypedField| field.form.as_ref().map(|form| form.first_step);
+    for fields in first.fields.chunk_by(|a, b| form_of(a) == form_of(b)) {
+        let is_checked = |field: &&TypedField| {
+            let typed = driver.render(script.steps[field.step].text("value"));
+            script.steps[field.step + 1..].iter().any(|later| mentions(&driver.render(later.text("expected")), &typed))
         };
-        let names = || entries.iter().filter(|entry| entry.is_name && entry.room > 11);
-        let Some(entry) = names().filter(is_checked).min_by_key(|entry| entry.is_long).or(names().next()) else {
+        let names = || fields.iter().filter(|field| field.is_name && field.room > 11);
+        let Some(field) = names().filter(is_checked).min_by_key(|field| field.is_long).or(names().next()) else {
             continue;
         };
-        let old = script.steps[entry.step].text("value").to_owned();
+        let old = script.steps[field.step].text("value").to_owned();
         let typed = driver.render(&old);
-        last = Some(entry.step);
+        last = Some(field.step);
         if typed.contains(&driver.render("{session_id}")) || old.contains("${") {
             continue;
         }
         let new = format!("{old}{}{TAG}", if typed.contains(' ') { ' ' } else { '-' });
-        script.steps[entry.step].0.insert("value".to_owned(), new.as_str().into());
-        let later = script.steps[entry.step + 1..].iter_mut().flat_map(|line| line.0.iter_mut());
+        script.steps[field.step].0.insert("value".to_owned(), new.as_str().into());
+        let later = script.steps[field.step + 1..].iter_mut().flat_map(|line| line.0.iter_mut());
         let effects = script.keys.iter_mut().filter(|(key, _)| *key == "expected_user_effects");
         later.chain(effects).for_each(|(key, value)| replace_in(value, key, &old, &new));
     }
@@ -211,13 +218,18 @@ fn tagged(script: &Script, first: &Run, driver: &impl PageDriver) -> Option<(Scr
 }
 
 /// Rehearses `script` as it is written, and then with data of its own. `standing` says who wrote it.
-pub async fn study(driver: &mut impl PageDriver, ground: Ground<'_>, script: &Script, standing: Standing) -> Literal {
+pub async fn study(
+    driver: &mut impl PageDriver,
+    facts: SiteFacts<'_>,
+    script: &Script,
+    standing: CheckTrust,
+) -> Literal {
     let first = run(driver, script).await;
-    let mut literal = Literal { topics: ground.topics.to_vec(), ..Literal::default() };
+    let mut literal = Literal { topics: facts.topics.to_vec(), ..Literal::default() };
     literal.proposal = Proposal { flow: script.clone(), standing, ..Proposal::default() };
     (literal.proposal.failed_rehearsal, literal.proposal.suspicion) = (first.error.is_some(), first.error.clone());
     literal.failure = first.last.failure.clone();
-    literal.form = first.entries.iter().rev().find_map(|entry| entry.form.clone());
+    literal.form = first.fields.iter().rev().find_map(|field| field.form.clone());
     let button = literal.form.as_ref().map_or("", |form| &form.button).to_owned();
     literal.topics.extend(says::topics(&button));
 
@@ -246,7 +258,7 @@ pub async fn study(driver: &mut impl PageDriver, ground: Ground<'_>, script: &Sc
     });
     let proposal = &mut literal.proposal;
     (proposal.writes, proposal.may_not_repeat) = (stores, stores && unique.is_none() && first.held());
-    proposal.runs_alone = stores && (unique.is_none() || last.entries.iter().any(|entry| entry.was_filled));
+    proposal.runs_alone = stores && (unique.is_none() || last.fields.iter().any(|field| field.was_filled));
     if let Some((variant, _)) = &unique {
         proposal.flow = variant.clone();
         proposal.failed_rehearsal |= last.error.is_some();
@@ -258,7 +270,7 @@ pub async fn study(driver: &mut impl PageDriver, ground: Ground<'_>, script: &Sc
         .iter()
         .filter(|line| line.is(&["click"]))
         .filter(|click| script.steps.iter().all(|line| line.text("value") != click.text("target")))
-        .find_map(|line| Risk::of(line.text("target"), ground.allowed));
+        .find_map(|line| Risk::of(line.text("target"), facts.allowed));
     literal.obstacle = match (kept.last.go_on().err().or(kept.error.clone()), risk) {
         (Some(why), _) => Some(format!("it did not hold in its rehearsal: {why}")),
         (_, Some(risk)) => Some(format!("repeating it needs --allow {}", risk.name())),
@@ -266,7 +278,7 @@ pub async fn study(driver: &mut impl PageDriver, ground: Ground<'_>, script: &Sc
     };
     if let Some((variant, step)) = unique.filter(|_| literal.obstacle.is_none()) {
         let text = variant.steps[step].text("value").to_owned();
-        let item = find_item(driver, ground, &literal, text, last).await;
+        let item = find_item(driver, facts, &literal, text, last).await;
         // A page that shows only the latest one would have the executors take it from each other.
         let stem = driver.render(script.steps[step].text("value")).to_lowercase();
         let lists_both = |(_, page): &(String, Survey)| page.text.to_lowercase().matches(&stem).count() > 1;
@@ -279,10 +291,10 @@ pub async fn study(driver: &mut impl PageDriver, ground: Ground<'_>, script: &Sc
 
 async fn find_item(
     driver: &mut impl PageDriver,
-    ground: Ground<'_>,
+    facts: SiteFacts<'_>,
     literal: &Literal,
     text: String,
-    run: &Run,
+    run: &LiteralRun,
 ) -> Item {
     let word = if text.contains(TAG) { TAG } else { "{session_id}" }.to_owned();
     let (landing, shown, write) = (run.last.page.clone(), driver.render(&text), run.writes.last().cloned());
@@ -290,8 +302,8 @@ async fn find_item(
     let survives_reload = reloaded.shows(driver, &text);
     let is_paged_away = !survives_reload && may_come_later(driver, &reloaded.page, &text).await;
     let mut places = Vec::new();
-    for (count, page) in literal.likely_lists(ground, &landing).into_iter().enumerate() {
-        if count >= if places.is_empty() && !survives_reload { SWEEP.1 } else { SWEEP.0 } {
+    for (count, page) in literal.likely_lists(facts, &landing).into_iter().enumerate() {
+        if count >= if places.is_empty() && !survives_reload { PAGES_SEARCHED.1 } else { PAGES_SEARCHED.0 } {
             break;
         }
         let observation = driver.take(&open_anew(&page.address)).await;
@@ -304,10 +316,10 @@ async fn find_item(
 
 impl Literal {
     /// The sound pages of the map, those first that are likeliest to list what was made on the way to `landing`.
-    pub(super) fn likely_lists<'m>(&self, ground: Ground<'m>, landing: &Survey) -> Vec<&'m Page> {
+    pub(super) fn likely_lists<'m>(&self, facts: SiteFacts<'m>, landing: &Survey) -> Vec<&'m Page> {
         let here = route_of(&landing.url);
-        let mut pages: Vec<_> = ground.map.pages.iter().filter(|page| page.is_sound()).collect();
-        pages.retain(|page| ground.stands_alone(page));
+        let mut pages: Vec<_> = facts.map.pages.iter().filter(|page| page.is_sound()).collect();
+        pages.retain(|page| facts.stands_alone(page));
         pages.sort_by_cached_key(|page| {
             let is_above = page.route != "/" && here.starts_with(&page.route);
             let last = page.route.rsplit('/').next().unwrap_or_default();
@@ -346,8 +358,8 @@ impl Literal {
     }
 
     /// The address of the page that its form is on.
-    pub(super) fn form_address(&self, ground: Ground<'_>) -> Option<String> {
-        self.form.as_ref().map(|form| address_of(&form.url, &ground.map.base_url))
+    pub(super) fn form_address(&self, facts: SiteFacts<'_>) -> Option<String> {
+        self.form.as_ref().map(|form| address_of(&form.url, &facts.map.base_url))
     }
 }
 

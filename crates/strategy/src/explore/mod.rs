@@ -2,7 +2,7 @@
 //!
 //! [`study`] learns what the literal flow does. From that and the site map, each [`Explorer`] has [`Idea`]s. An idea
 //! is only a guess, so [`rehearse`] tries it through a [`PageDriver`], and what the site does decides what the flow will
-//! check. [`distill`] merges the [`Proposal`]s. Nothing here drives a browser: the caller brings the scout.
+//! check. [`distill`] merges the [`Proposal`]s. Nothing here drives a browser: the caller brings the [`PageDriver`].
 
 mod angles;
 pub mod brief;
@@ -30,10 +30,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::{Line, Script};
 use uiproof_core::observation::survey::{Control, Page, SiteMap};
-use uiproof_judge::consensus::Standing;
+use uiproof_judge::consensus::CheckTrust;
 
 pub use angles::Explorer;
-pub use dictated::{Dictation, Order, outline};
+pub use dictated::{DictatedStep, Dictation, outline};
 pub use distill::{Distilled, Proposer, distill};
 pub use ideas::{Idea, rehearse};
 pub use literal::{Literal, login_steps, sign_in_prefix, study};
@@ -46,7 +46,7 @@ use crate::explore::crawl::route_of;
 
 /// What every explorer knows.
 #[derive(Debug, Clone, Copy)]
-pub struct Ground<'a> {
+pub struct SiteFacts<'a> {
     /// The pages of the site.
     pub map: &'a SiteMap,
     /// What the persona is about, from [`topics`].
@@ -59,7 +59,7 @@ pub struct Ground<'a> {
     pub has_mailbox: bool,
 }
 
-impl Ground<'_> {
+impl SiteFacts<'_> {
     /// Whether `page` is more than a redirect. A start may be one, unless its goal is on the map too.
     fn stands_alone(&self, page: &Page) -> bool {
         let is_there = |page: &Page| route_of(&page.survey.url) == page.route;
@@ -89,7 +89,7 @@ pub struct Proposal {
     /// The flow.
     pub flow: Script,
     /// How far its checks are to be trusted.
-    pub standing: Standing,
+    pub standing: CheckTrust,
     /// Whether it changes data.
     pub writes: bool,
     /// Whether it changes data that other runs see, so that it must run alone.
@@ -110,7 +110,7 @@ pub struct Proposal {
 impl Proposal {
     fn new(name: String, goal: String, steps: Vec<Line>) -> Self {
         let flow = Script { steps, ..Script::default() };
-        Self { name, goal_one_line: goal, flow, standing: Standing::Grounded, ..Self::default() }
+        Self { name, goal_one_line: goal, flow, standing: CheckTrust::Grounded, ..Self::default() }
     }
 
     /// Declares the write that the rehearsal saw as an effect.
@@ -150,7 +150,7 @@ impl Proposal {
     }
 
     fn guessed(self) -> Self {
-        Self { standing: Standing::Guessed, ..self }
+        Self { standing: CheckTrust::Guessed, ..self }
     }
 
     /// The manifest that `uiproof run` takes.
@@ -168,7 +168,7 @@ impl Proposal {
 /// What came of rehearsing one idea.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
-pub struct Outcome {
+pub struct IdeaOutcome {
     /// The flow, or why there is none.
     pub proposal: Option<Proposal>,
     /// Why it gave no flow.
@@ -177,7 +177,7 @@ pub struct Outcome {
     pub leads: Vec<Idea>,
 }
 
-impl Outcome {
+impl IdeaOutcome {
     /// An idea gives no flow, for the reason `why`.
     pub fn dropped(why: String) -> Self {
         Self { dropped: Some(why), ..Self::default() }
@@ -185,7 +185,7 @@ impl Outcome {
 }
 
 /// A flow, or why an idea gives none.
-type Trial = Result<Proposal, String>;
+type FlowOrWhyNot = Result<Proposal, String>;
 
 fn open(address: &str) -> Line {
     Line::new("open").with("url", address)

@@ -1,4 +1,4 @@
-//! The hands and eyes that a rehearsal needs.
+//! How a rehearsal acts on a page, and what it observes there.
 
 use serde_json::{Map, Value as Json, json};
 use uiproof_core::flow::Line;

@@ -24,7 +24,7 @@ fn pager(page: &Survey) -> Option<&Control> {
     controls.clone().rfind(is_next).or_else(|| controls.find(|control| control.name == "2"))
 }
 
-/// Pages on from `page`, where the scout stands. Tells whether `text` shows, or may on a page that was not reached.
+/// Pages on from `page`, which `driver` is on. Tells whether `text` shows, or may on a page that was not reached.
 pub(super) async fn may_come_later(driver: &mut impl PageDriver, page: &Survey, text: &str) -> bool {
     let mut page = page.clone();
     for _ in 0..MAX_PAGES {

@@ -5,10 +5,10 @@ use uiproof_core::observation::survey::{Control, Survey};
 use uiproof_core::text::mentions;
 use uiproof_judge::consensus;
 
-use super::ideas::{Stage, Way};
+use super::ideas::{Rehearsal, Setup};
 use super::literal::Item;
 use super::values::forms_of;
-use super::{PageDriver, Proposal, StepObservation, Trial, act, open_anew, reload, see, vocabulary as says};
+use super::{FlowOrWhyNot, PageDriver, Proposal, StepObservation, act, open_anew, reload, see, vocabulary as says};
 use crate::explore::crawl::{origin_of, route_of};
 
 /// How often a search is asked again, since an index may lag, and how long it is given each time.
@@ -27,7 +27,7 @@ pub(super) fn link_to<'s>(page: &'s Survey, shown: &str) -> Option<&'s Control> 
     })
 }
 
-impl Stage<'_> {
+impl Rehearsal<'_> {
     fn item(&self) -> Result<&Item, String> {
         self.literal.item.as_ref().ok_or_else(|| "the literal flow creates nothing".to_owned())
     }
@@ -42,7 +42,7 @@ impl Stage<'_> {
     }
 
     /// The study of the literal flow has rehearsed this already.
-    pub(super) fn reload_flow(&self) -> Trial {
+    pub(super) fn reload_flow(&self) -> FlowOrWhyNot {
         let item = self.item()?;
         let name = "The new item outlasts a reload".to_owned();
         let proposal = self.after_creating(name, "the item outlasts a reload", vec![reload(), see(&item.text)]);
@@ -61,7 +61,7 @@ impl Stage<'_> {
     }
 
     /// So has it this.
-    pub(super) fn place_flow(&self, address: &str) -> Trial {
+    pub(super) fn place_flow(&self, address: &str) -> FlowOrWhyNot {
         let item = self.item()?;
         let rest = [open_anew(address), vec![see(&item.text)]].concat();
         let proposal = self.after_creating(format!("The new item shows on {address}"), "the item is listed", rest);
@@ -69,15 +69,15 @@ impl Stage<'_> {
         Ok(if item.places.first().is_some_and(|(first, _)| first == address) { proposal } else { proposal.guessed() })
     }
 
-    pub(super) async fn try_detail(&self, driver: &mut impl PageDriver, way: &Way) -> Trial {
+    pub(super) async fn try_detail(&self, driver: &mut impl PageDriver, setup: &Setup) -> FlowOrWhyNot {
         let item = self.item()?;
-        let list = self.arrive(driver, way).await?.page;
+        let list = self.arrive(driver, setup).await?.page;
         let link = link_to(&list, &driver.render(&item.text)).ok_or("the item is no link")?;
         let click = Line::new("click").with("target", item.text.as_str());
         let mut observation = driver.take(std::slice::from_ref(&click)).await;
-        let steps = [way.then.clone(), vec![click, reload(), see(&item.text)]].concat();
+        let steps = [setup.then.clone(), vec![click, reload(), see(&item.text)]].concat();
         let proposal =
-            self.after_creating(format!("The new item opens from its link {}", way.place), "the item opens", steps);
+            self.after_creating(format!("The new item opens from its link {}", setup.place), "the item opens", steps);
         if observation.fault().is_some() {
             return Ok(proposal.erring(&observation));
         }
@@ -109,19 +109,19 @@ impl Stage<'_> {
     pub(super) async fn try_search(
         &self,
         driver: &mut impl PageDriver,
-        way: &Way,
+        setup: &Setup,
         signature: &str,
         must_find: bool,
-    ) -> Trial {
-        let page = self.arrive(driver, way).await?.page;
+    ) -> FlowOrWhyNot {
+        let page = self.arrive(driver, setup).await?.page;
         let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the search is gone")?;
         let (field, send) = form.search_field().zip(form.sending()).ok_or("it is no search")?;
         let ask = |query: &str| vec![act("fill", field).with("value", query), send.clone()];
         let query = self.item().map_or("test", |item| &item.word);
         let mut observation = driver.take(&ask(query)).await;
-        let Some(item) = self.literal.item.as_ref().filter(|_| way.is_own) else {
-            let name = format!("The search {}", way.place);
-            let proposal = Proposal::new(name.clone(), format!("{name} answers"), [way.steps(), ask(query)].concat());
+        let Some(item) = self.literal.item.as_ref().filter(|_| setup.is_own) else {
+            let name = format!("The search {}", setup.place);
+            let proposal = Proposal::new(name.clone(), format!("{name} answers"), [setup.steps(), ask(query)].concat());
             let proposal = Proposal { outcome: "the search answers".to_owned(), ..proposal };
             return observation
                 .fault()
@@ -130,8 +130,8 @@ impl Stage<'_> {
         };
         let flow = |waits: usize| {
             let waits = vec![Line::new("wait").with("duration", LAG.1); waits];
-            let steps = [waits, way.then.clone(), ask(query), vec![see(&item.text)]].concat();
-            self.after_creating(format!("The search {} finds the new item", way.place), "the item is found", steps)
+            let steps = [waits, setup.then.clone(), ask(query), vec![see(&item.text)]].concat();
+            self.after_creating(format!("The search {} finds the new item", setup.place), "the item is found", steps)
         };
         if observation.fault().is_some() {
             return Ok(flow(0).erring(&observation));
@@ -141,12 +141,12 @@ impl Stage<'_> {
         while !observation.shows(driver, &item.text) && must_find && waits < LAG.0 {
             waits += 1;
             observation = driver
-                .take(&[vec![Line::new("wait").with("duration", LAG.1)], way.then.clone(), ask(query)].concat())
+                .take(&[vec![Line::new("wait").with("duration", LAG.1)], setup.then.clone(), ask(query)].concat())
                 .await;
         }
         if observation.shows(driver, &item.text) {
             // A list that ignores the query would show the item too.
-            let control = driver.take(&[way.then.clone(), ask("zq{session_id}qz")].concat()).await;
+            let control = driver.take(&[setup.then.clone(), ask("zq{session_id}qz")].concat()).await;
             let filters = !control.shows(driver, &item.text);
             return filters.then(|| flow(waits).guessed()).ok_or_else(|| "it shows the item for any query".to_owned());
         }
@@ -156,12 +156,12 @@ impl Stage<'_> {
         // Some searches know only whole titles, or their starts. A page may repeat the query, so that is counted off.
         let count = |page: &Survey, text: &str| page.text.to_lowercase().matches(&text.to_lowercase()).count();
         let echoes = count(&observation.page, &driver.render(query));
-        let whole = driver.take(&[way.then.clone(), ask(&item.text)].concat()).await;
+        let whole = driver.take(&[setup.then.clone(), ask(&item.text)].concat()).await;
         if whole.go_on().is_err() || count(&whole.page, &driver.render(&item.text)) > echoes {
             return Err("it finds only whole titles".to_owned());
         }
         Ok(flow(0)
-            .suspecting(format!("the search {} does not find the new item, by a word or by its title", way.place)))
+            .suspecting(format!("the search {} does not find the new item, by a word or by its title", setup.place)))
     }
 
     /// Whether the steps behind `observation` made an item that the site took without a word, and that shows nowhere.
@@ -180,7 +180,7 @@ impl Stage<'_> {
         if !is_taken || !missed.is_some_and(|missed| missed.contains(&driver.render(&item.text))) {
             return false;
         }
-        for page in self.literal.likely_lists(self.ground, &observation.page) {
+        for page in self.literal.likely_lists(self.facts, &observation.page) {
             if driver.take(&open_anew(&page.address)).await.shows(driver, &item.text) {
                 return false;
             }
@@ -188,28 +188,32 @@ impl Stage<'_> {
         true
     }
 
-    /// Gets to the literal flow's form by `way`, and goes on as that flow does. `enter` sends it by key.
-    pub(super) async fn try_way_in(&self, driver: &mut impl PageDriver, way: &Way, enter: Option<&Line>) -> Trial {
+    /// Gets to the literal flow's form by `setup`, and goes on as that flow does. `enter` sends it by key.
+    pub(super) async fn try_way_in(
+        &self,
+        driver: &mut impl PageDriver,
+        setup: &Setup,
+        enter: Option<&Line>,
+    ) -> FlowOrWhyNot {
         let form = self.literal.form.as_ref().ok_or("the literal flow has no form")?;
         let mut rest = self.literal.steps_from(form.first_step);
         if let Some(enter) = enter {
             let sent = rest.iter().position(|line| line.is(&["click"]) && line.text("target") == form.button);
             rest[sent.ok_or("the literal flow does not click its button")?] = enter.clone();
         }
-        let steps = [way.steps(), rest].concat();
-        driver.restart(&self.keys(way.is_own), false).await;
+        let steps = [setup.steps(), rest].concat();
+        driver.restart(&self.keys(setup.is_own), false).await;
         let observation = driver.take(&steps).await;
-        let name = format!("The same task {}", way.place);
-        let mut proposal = Proposal::new(name, format!("The literal flow's task can be done {}", way.place), steps);
+        let name = format!("The same task {}", setup.place);
+        let mut proposal = Proposal::new(name, format!("The literal flow's task can be done {}", setup.place), steps);
         (proposal.outcome, proposal.writes) = ("the task is done".to_owned(), self.literal.proposal.writes);
         proposal.runs_alone = self.literal.proposal.runs_alone;
         if observation.fault().is_some() {
             return Ok(proposal.erring(&observation));
         }
         if self.is_lost(driver, &observation).await {
-            return Ok(
-                proposal.suspecting(format!("what is entered {} is taken, but no page shows it afterwards", way.place))
-            );
+            return Ok(proposal
+                .suspecting(format!("what is entered {} is taken, but no page shows it afterwards", setup.place)));
         }
         observation.go_on()?;
         let write = self.literal.item.as_ref().and_then(|item| item.write.as_ref());

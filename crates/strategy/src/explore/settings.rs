@@ -3,9 +3,9 @@
 use uiproof_core::flow::Line;
 use uiproof_core::observation::survey::{Control, Input, Role, Survey};
 
-use super::ideas::{Stage, Way};
+use super::ideas::{Rehearsal, Setup};
 use super::values::{FormView, forms_of, is_harmless, marker, value_for};
-use super::{PageDriver, Proposal, Trial, act, see, vocabulary as says};
+use super::{FlowOrWhyNot, PageDriver, Proposal, act, see, vocabulary as says};
 
 /// A form with more switches than this configures a system, and they depend on each other.
 const MAX_SWITCHES: usize = 6;
@@ -83,18 +83,23 @@ impl Change {
     }
 }
 
-impl Stage<'_> {
-    pub(super) async fn try_setting(&self, driver: &mut impl PageDriver, way: &Way, signature: &str) -> Trial {
-        let page = self.arrive(driver, way).await?.page;
+impl Rehearsal<'_> {
+    pub(super) async fn try_setting(
+        &self,
+        driver: &mut impl PageDriver,
+        setup: &Setup,
+        signature: &str,
+    ) -> FlowOrWhyNot {
+        let page = self.arrive(driver, setup).await?.page;
         let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
-        form.objection(self.ground.allowed).map_or(Ok(()), Err)?;
+        form.objection(self.facts.allowed).map_or(Ok(()), Err)?;
         let changes =
             form.fields.iter().enumerate().filter_map(|(at, (control, input))| change(&form, control, input, at));
         let changes: Vec<_> = changes.take(MAX_CHANGES).collect();
         if changes.is_empty() {
             return Err("left alone: it has no setting that is harmless to change".to_owned());
         }
-        let (outcome, lost) = self.try_changes(driver, way, &form, &changes).await;
+        let (outcome, lost) = self.try_changes(driver, setup, &form, &changes).await;
         // One switch may turn another field off, and one value may spoil the lot. So one is tried alone.
         let alone = match (&outcome, lost) {
             (Ok(_), Some(lost)) => lost,
@@ -104,29 +109,29 @@ impl Stage<'_> {
         if changes.len() == 1 {
             return outcome;
         }
-        self.arrive(driver, way).await?;
-        self.try_changes(driver, way, &form, &changes[alone..=alone]).await.0
+        self.arrive(driver, setup).await?;
+        self.try_changes(driver, setup, &form, &changes[alone..=alone]).await.0
     }
 
     /// Gives the index of the first change that was not kept, too.
     async fn try_changes(
         &self,
         driver: &mut impl PageDriver,
-        way: &Way,
+        setup: &Setup,
         form: &FormView<'_>,
         changes: &[Change],
-    ) -> (Trial, Option<usize>) {
+    ) -> (FlowOrWhyNot, Option<usize>) {
         let all = |pick: fn(&Change) -> &Line| changes.iter().map(pick).cloned().collect::<Vec<_>>();
         let has_text = changes.iter().any(|change| change.control.role == Role::Field);
         let save: Vec<_> = form.sending().filter(|_| form.submit.is_some() || has_text).into_iter().collect();
-        let (set, again) = ([all(|change| &change.set), save.clone()].concat(), way.again());
+        let (set, again) = ([all(|change| &change.set), save.clone()].concat(), setup.again());
         // The last step is the one that sends, be it the button or the field itself.
         let (setting, sending) = set.split_at(set.len() - 1);
         let restore = [all(|change| &change.restore), save].concat();
         let undo = [again.clone(), restore.clone()].concat();
         let names: Vec<_> = changes.iter().map(|change| format!("\"{}\"", change.control.name)).collect();
         let (name, goal) =
-            (format!("Change {} {}", names.join(", "), way.place), "The change is still there on the next visit");
+            (format!("Change {} {}", names.join(", "), setup.place), "The change is still there on the next visit");
         let flow = |rest: &[Line]| Proposal {
             outcome: format!("{} is kept", form.signature()),
             undo: undo.clone(),
@@ -134,8 +139,8 @@ impl Stage<'_> {
             writes: true,
             ..Proposal::new(
                 name.clone(),
-                format!("{goal}: {} {}", names.join(", "), way.place),
-                [&way.steps(), &set, rest].concat(),
+                format!("{goal}: {} {}", names.join(", "), setup.place),
+                [&setup.steps(), &set, rest].concat(),
             )
         };
 

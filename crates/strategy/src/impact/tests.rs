@@ -13,7 +13,7 @@ use crate::impact::pages::{Role, of_app};
 use crate::impact::reach::{ChangedFile, FlowCoverage, Link, Site};
 use crate::plan::Change;
 use crate::select::flaky::{Stability, runs_again};
-use crate::select::scope::{Entry, Scope, runs_alone, select};
+use crate::select::scope::{Scope, SuiteFlow, runs_alone, select};
 
 fn flow(keys: &str, steps: &str) -> Flow {
     parsed("f", &format!("{keys}\nsteps: [{steps}]"))
@@ -95,7 +95,7 @@ fn an_app_is_built_unless_a_workflow_prepares_it_and_a_gap_in_its_entry_is_an_er
 #[test]
 fn only_prose_by_name_and_suffix_leaves_flows_out_of_a_diff() {
     let flows = [flow("covers: [a.ts]", "{action: open, url: /}"), opening("/b")];
-    let suite = [Entry { id: "a", flow: Some(&flows[0]) }, Entry { id: "b", flow: Some(&flows[1]) }];
+    let suite = [SuiteFlow { id: "a", flow: Some(&flows[0]) }, SuiteFlow { id: "b", flow: Some(&flows[1]) }];
     let selected = |file: &str| select(&suite, &Scope::Changed(vec!["a.ts".into(), file.into()]), &[]).order.len();
     assert_eq!(["README.md", "LICENSE", "readme.tsx", "guide.md"].map(selected), [1, 1, 2, 2]);
 }

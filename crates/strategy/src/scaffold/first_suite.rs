@@ -14,7 +14,7 @@ use crate::scaffold::starter;
 
 /// A page to write a flow for.
 #[derive(Debug)]
-pub struct Subject {
+pub struct StarterPage {
     /// The flow's id.
     pub id: String,
     /// What it opens.
@@ -32,7 +32,7 @@ pub struct FirstSuite {
     routes: BTreeSet<String>,
     ids: BTreeSet<String>,
     /// The pages that get a flow.
-    pub subjects: Vec<Subject>,
+    pub pages: Vec<StarterPage>,
     /// What is left out, and why.
     pub notes: Vec<String>,
 }
@@ -80,14 +80,14 @@ impl FirstSuite {
         let route = route_of(&address).trim_end_matches("index.html").to_owned();
         // The anchors of one long page are no pages of their own.
         let document = |address: &str| address.split('#').next().unwrap_or_default().to_owned();
-        let is_twin = |other: &Subject| {
+        let is_twin = |other: &StarterPage| {
             document(&other.address) == document(&address) && other.landmarks.first() == landmarks.first()
         };
-        if !self.subjects.iter().any(is_twin) && self.routes.insert(route.clone()) {
+        if !self.pages.iter().any(is_twin) && self.routes.insert(route.clone()) {
             let stem = starter::id_of(&route);
             let ids = (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}-{number}") });
             let id = ids.into_iter().find(|id| self.ids.insert(id.clone())).unwrap_or_default();
-            self.subjects.push(Subject { id, address, landmarks, requires_auth });
+            self.pages.push(StarterPage { id, address, landmarks, requires_auth });
         }
     }
 }
@@ -122,7 +122,7 @@ mod tests {
         let mut redactor = Redactor::default();
         redactor.add("hunter22", "${KEY}");
         suite.take(&map, false, &redactor);
-        let flows: Vec<_> = suite.subjects.iter().map(|subject| (&*subject.id, &*subject.address)).collect();
+        let flows: Vec<_> = suite.pages.iter().map(|page| (&*page.id, &*page.address)).collect();
         assert_eq!(flows, [("help-2", "/help"), ("orders-id", "/orders/1"), ("login", "/login")]);
         assert_eq!(suite.notes, ["/old returned 404, and gets no flow"]);
     }

@@ -26,7 +26,7 @@ pub enum Scope {
 
 /// One manifest of a suite.
 #[derive(Debug, Clone, Copy)]
-pub struct Entry<'a> {
+pub struct SuiteFlow<'a> {
     /// Its id.
     pub id: &'a str,
     /// `None` if it has errors.
@@ -48,11 +48,11 @@ pub struct Selection {
 /// Selects from `suite`. `regressions` has the ids of the flows that failed lately, the latest failure first.
 ///
 /// A manifest with errors cannot say what it covers, so a selection by files or routes always has it.
-pub fn select(suite: &[Entry<'_>], scope: &Scope, regressions: &[String]) -> Selection {
+pub fn select(suite: &[SuiteFlow<'_>], scope: &Scope, regressions: &[String]) -> Selection {
     let ranks: HashMap<_, _> = regressions.iter().enumerate().rev().map(|(rank, id)| (id.as_str(), rank)).collect();
-    let regression_rank = |entry: &Entry<'_>| ranks.get(entry.id).copied();
+    let regression_rank = |entry: &SuiteFlow<'_>| ranks.get(entry.id).copied();
     let (mut report, mut unmatched) = (ScopeReport::default(), Vec::new());
-    let by = |wanted: &dyn Fn(&Entry<'_>) -> bool| -> Vec<usize> {
+    let by = |wanted: &dyn Fn(&SuiteFlow<'_>) -> bool| -> Vec<usize> {
         (0..suite.len()).filter(|at| wanted(&suite[*at])).collect()
     };
     let (kind, mut order) = match scope {
@@ -84,7 +84,7 @@ pub fn select(suite: &[Entry<'_>], scope: &Scope, regressions: &[String]) -> Sel
             ("diff", [affected, added].concat())
         }
         Scope::Routes(routes) => {
-            let starts_on = |entry: &Entry<'_>, route: &str| {
+            let starts_on = |entry: &SuiteFlow<'_>, route: &str| {
                 live(entry).is_some_and(|flow| route::covers(route, &route::entry_path(flow)))
             };
             report.uncovered_routes =
@@ -92,7 +92,7 @@ pub fn select(suite: &[Entry<'_>], scope: &Scope, regressions: &[String]) -> Sel
             ("from-audit", by(&|entry| entry.flow.is_none() || routes.iter().any(|route| starts_on(entry, route))))
         }
     };
-    let severity_rank = |entry: &Entry<'_>| match (scope, entry.flow) {
+    let severity_rank = |entry: &SuiteFlow<'_>| match (scope, entry.flow) {
         (Scope::Routes(routes), Some(flow)) => {
             routes.iter().position(|route| route::covers(route, &route::entry_path(flow)))
         }
@@ -118,7 +118,7 @@ pub fn runs_alone(flow: &Flow) -> bool {
     flow.serial || flow.reads_mail() || flow.requires_auth && flow.steps.iter().any(|step| step.action.signs_out())
 }
 
-fn live<'a>(entry: &Entry<'a>) -> Option<&'a Flow> {
+fn live<'a>(entry: &SuiteFlow<'a>) -> Option<&'a Flow> {
     entry.flow.filter(|flow| !flow.deprecated)
 }
 
@@ -135,7 +135,7 @@ pub fn is_prose(file: &str) -> bool {
         && ["MD", "TXT", "RST"].contains(&suffix)
 }
 
-fn is_named(entry: &Entry<'_>, word: &str) -> bool {
+fn is_named(entry: &SuiteFlow<'_>, word: &str) -> bool {
     let word = word.replace('\\', "/");
     let word = word.trim_start_matches("./").trim_start_matches("visual-tests/").trim_start_matches("e2e-tests/");
     let word = word.trim_end_matches(".yaml").trim_end_matches(".yml").trim_end_matches('/');
@@ -143,7 +143,7 @@ fn is_named(entry: &Entry<'_>, word: &str) -> bool {
         || entry.flow.is_some_and(|flow| flow.tags.iter().any(|tag| tag == word))
 }
 
-fn is_about(entry: &Entry<'_>, words: &str) -> bool {
+fn is_about(entry: &SuiteFlow<'_>, words: &str) -> bool {
     let about = entry
         .flow
         .map(|flow| format!("{} {} {}", flow.name, flow.description, flow.tags.join(" ")))
@@ -168,7 +168,7 @@ mod tests {
     fn selection(scope: Scope, regressions: &[&str]) -> (String, Selection) {
         let flows =
             SUITE.map(|(id, url, keys)| parsed(id, &format!("{keys}\nsteps: [{{action: open, url: '{url}'}}]")));
-        let suite = flows.each_ref().map(|flow| Entry { id: &flow.id, flow: Some(flow) });
+        let suite = flows.each_ref().map(|flow| SuiteFlow { id: &flow.id, flow: Some(flow) });
         let selection = select(&suite, &scope, &strings(regressions));
         (selection.order.iter().map(|at| suite[*at].id).collect::<Vec<_>>().join(" "), selection)
     }

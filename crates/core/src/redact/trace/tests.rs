@@ -116,7 +116,7 @@ fn a_common_word_as_a_secret_leaves_the_structure_alone() {
 }
 
 #[test]
-fn half_a_character_is_mended_and_too_deep_a_page_ends_the_snapshots() {
+fn half_a_character_is_repaired_and_too_deep_a_page_ends_the_snapshots() {
     let line = |html: &str| format!("{{\"type\":\"frame-snapshot\",\"snapshot\":{{\"html\":{html}}}}}\n");
     let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
     let bytes = [line(r#""a\ud83d""#), line(&deep), line("\"later\""), "{\"type\":\"after\"}".into()].concat().into();

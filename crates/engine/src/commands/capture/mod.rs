@@ -61,7 +61,7 @@ pub struct CaptureOptions {
 }
 
 impl CaptureOptions {
-    /// The default options for walking `steps` on `target`.
+    /// The default options for running `steps` on `target`.
     pub fn new(target: CaptureTarget, steps: impl Into<PathBuf>) -> Self {
         Self { target, steps: steps.into(), out: None, viewport: None, storage_state: None }
     }
@@ -204,7 +204,7 @@ fn read_storage_state(command: &CommandContext<'_>, path: &Path, site: &Site) ->
     Ok(Arc::new(login))
 }
 
-/// Starts the target, walks the flow, and stops everything. A process that cannot be ended is an error.
+/// Starts the target, runs the flow, and stops everything. A process that cannot be ended is an error.
 async fn execute(
     command: &mut CommandContext<'_>,
     (site, page): (&Site, &str),
@@ -239,14 +239,14 @@ fn write_up(
     captured: Captured,
     result: &mut CaptureResult,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    let Captured { before, after, flashed, result: mut walked } = captured;
+    let Captured { before, after, flashed, result: mut flow_result } = captured;
     let dir = &command.evidence.results;
     let state = |snapshot: &Option<Snapshot>| {
         snapshot
             .as_ref()
             .map(|at| json!({"url": at.url, "viewport": {"width": at.viewport.0, "height": at.viewport.1}}))
     };
-    let steps = json!({"version": 1, "before": state(&before), "steps": walked.steps, "after": state(&after)});
+    let steps = json!({"version": 1, "before": state(&before), "steps": flow_result.steps, "after": state(&after)});
     files::write(&dir.join("steps.json"), report::json(&steps))?;
     for (when, snapshot) in [("before", &before), ("after", &after)] {
         if let Some(Snapshot { png, dom, console, .. }) = snapshot {
@@ -269,9 +269,9 @@ fn write_up(
     }
     let change =
         if moved || flashed || after.is_none() || !result.differing.is_empty() { Change::Seen } else { Change::None };
-    let rule = walked.finding.as_ref().map(|finding| finding.rule);
+    let rule = flow_result.finding.as_ref().map(|finding| finding.rule);
     result.classification = if before.is_some() { classify(flow, rule, change) } else { Classification::Blocked };
-    let failure = walked.failure_reason.as_ref();
+    let failure = flow_result.failure_reason.as_ref();
     result.reason = match (result.classification, failure) {
         (Classification::Mismatch, _) => format!(
             "the state after the steps is the state before{}",
@@ -285,8 +285,8 @@ fn write_up(
     if let (Classification::Mismatch, None, Some(at)) = (result.classification, rule, last_input) {
         let finding = Finding::new(Rule::NothingChanged, "the steps changed nothing on the page");
         let finding = finding.in_step(at + 1).at(&flow.steps[at].span);
-        walked = walked.conclude(Some(finding.published(&command.secrets.redactor())));
+        flow_result = flow_result.conclude(Some(finding.published(&command.secrets.redactor())));
     }
-    result.flow = Some(walked);
+    result.flow = Some(flow_result);
     Ok(())
 }

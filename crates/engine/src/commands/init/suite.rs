@@ -9,7 +9,7 @@ use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Status};
 use uiproof_core::text::{counted, excerpt};
 use uiproof_strategy::explore::crawl::is_safe_address;
-use uiproof_strategy::scaffold::first_suite::{FirstSuite, Subject};
+use uiproof_strategy::scaffold::first_suite::{FirstSuite, StarterPage};
 use uiproof_strategy::scaffold::starter;
 
 use crate::runner::context::{Entry, RunContext};
@@ -64,38 +64,38 @@ pub(super) async fn draft(
     }
     found.notes.dedup();
     notes.extend(found.notes.iter().map(|note| excerpt(&context.secrets.redact(note), 400)));
-    try_out(context, &found.subjects).await
+    try_out(context, &found.pages).await
 }
 
-/// Runs a flow for each subject, with another landmark while its check is what fails.
-async fn try_out(context: RunContext<'_>, subjects: &[Subject]) -> Result<Vec<Draft>, Error> {
+/// Runs a flow for each page, with another landmark while its check is what fails.
+async fn try_out(context: RunContext<'_>, pages: &[StarterPage]) -> Result<Vec<Draft>, Error> {
     let project = context.project;
-    let text = |subject: &Subject, round: usize, depth| {
-        starter::flow(&subject.address, subject.landmarks.get(round).map(String::as_str), subject.requires_auth, depth)
+    let text = |page: &StarterPage, round: usize, depth| {
+        starter::flow(&page.address, page.landmarks.get(round).map(String::as_str), page.requires_auth, depth)
     };
-    let place = |subject: &Subject, dir: &str| project.suite_dir.join(dir).join(format!("{}.yaml", subject.id));
-    let (mut drafts, mut open) = (Vec::new(), subjects.iter().collect::<Vec<_>>());
+    let place = |page: &StarterPage, dir: &str| project.suite_dir.join(dir).join(format!("{}.yaml", page.id));
+    let (mut drafts, mut open) = (Vec::new(), pages.iter().collect::<Vec<_>>());
     if !open.is_empty() {
         context.engine.emit(Event::Preparing(&format!("trying {}", counted(open.len(), "flow"))));
         context.evidence.prepare().map_err(Error::infrastructure)?;
     }
     for round in 0..LANDMARKS_TRIED {
-        let parse = |subject: &&Subject| {
+        let parse = |page: &&StarterPage| {
             // Named for where it goes if it fails, which is when its lines are cited.
-            let source = Source::new(project.name_of(&place(subject, DRAFTS)), &text(subject, round, 1));
-            let parsed = flow::parse(&subject.id, &source, &project.config, project);
+            let source = Source::new(project.name_of(&place(page, DRAFTS)), &text(page, round, 1));
+            let parsed = flow::parse(&page.id, &source, &project.config, project);
             parsed.value.ok_or(Error::Input(parsed.problems))
         };
         let flows: Vec<Flow> = open.iter().map(parse).collect::<Result<_, _>>()?;
         let runs =
             context.in_turns(&flows.iter().collect::<Vec<_>>(), None, |at| runner::run(context, &flows[at])).await;
-        for (subject, run) in std::mem::take(&mut open).into_iter().zip(runs) {
+        for (page, run) in std::mem::take(&mut open).into_iter().zip(runs) {
             let is_our_guess = run.finding.as_ref().is_some_and(|finding| finding.rule == Rule::CheckFailed);
-            if is_our_guess && round + 1 < LANDMARKS_TRIED.min(subject.landmarks.len()) {
-                open.push(subject);
+            if is_our_guess && round + 1 < LANDMARKS_TRIED.min(page.landmarks.len()) {
+                open.push(page);
             } else {
                 let (dir, depth) = if run.status == Status::Pass { ("", 0) } else { (DRAFTS, 1) };
-                drafts.push(Draft { path: place(subject, dir), text: text(subject, round, depth), run });
+                drafts.push(Draft { path: place(page, dir), text: text(page, round, depth), run });
             }
         }
     }

@@ -7,7 +7,7 @@ use uiproof_core::flow::Script;
 use uiproof_core::judging::Cost;
 use uiproof_core::text::excerpt;
 use uiproof_strategy::explore::caution::Risk;
-use uiproof_strategy::explore::{Dictation, Explorer, Ground, Order, PageDriver, outline};
+use uiproof_strategy::explore::{DictatedStep, Dictation, Explorer, PageDriver, SiteFacts, outline};
 
 use super::{Run, Stop};
 use crate::Error;
@@ -33,7 +33,7 @@ enum Progress {
 struct Turn {
     status: Progress,
     #[serde(default)]
-    step: Order,
+    step: DictatedStep,
     #[serde(default)]
     reason: String,
 }
@@ -43,7 +43,7 @@ pub(super) struct Suggestion {
     pub name: String,
     #[serde(default)]
     pub goal: String,
-    pub steps: Vec<Order>,
+    pub steps: Vec<DictatedStep>,
 }
 
 fn object(properties: Json) -> Json {
@@ -69,7 +69,7 @@ async fn ask<T: DeserializeOwned>(
 pub(super) async fn write_literal(
     run: &Run<'_>,
     driver: &mut impl PageDriver,
-    ground: Ground<'_>,
+    facts: SiteFacts<'_>,
 ) -> Result<Script, Stop> {
     const INSTRUCTIONS: &str = "You write a UI test that does exactly what `objectives` says, as `persona` would. You see \
         the page as it is now, and the steps so far. Answer with status `step` and the one next step. End with an \
@@ -81,21 +81,21 @@ pub(super) async fn write_literal(
     // What the owner asks for is allowed.
     let others = |risk: &Risk| Risk::ALL.into_iter().filter(|other| other != risk).collect::<Vec<_>>();
     let is_allowed =
-        |risk: &Risk| ground.allowed.contains(risk) || Risk::of(&run.intake.objectives, &others(risk)).is_some();
+        |risk: &Risk| facts.allowed.contains(risk) || Risk::of(&run.intake.objectives, &others(risk)).is_some();
     let allowed: Vec<_> = Risk::ALL.into_iter().filter(is_allowed).collect();
-    let ground = Ground { allowed: &allowed, ..ground };
-    let keys = [("requires_auth".to_owned(), ground.signed_in.into())].into_iter().collect();
+    let facts = SiteFacts { allowed: &allowed, ..facts };
+    let keys = [("requires_auth".to_owned(), facts.signed_in.into())].into_iter().collect();
     let mut dictation = Dictation::begin(driver, keys, allowed.is_empty()).await;
     let pages: Vec<_> =
-        ground.map.pages.iter().map(|page| json!([page.address, page.survey.headings.first()])).collect();
+        facts.map.pages.iter().map(|page| json!([page.address, page.survey.headings.first()])).collect();
     let status = json!({"type": "string", "enum": ["step", "done", "stuck"]});
-    let schema = object(json!({"reason": {"type": "string"}, "status": status, "step": Order::schema()}));
+    let schema = object(json!({"reason": {"type": "string"}, "status": status, "step": DictatedStep::schema()}));
     let mut misses: Vec<String> = Vec::new();
     for _ in 0..MAX_TURNS {
-        let page = outline(&dictation.observation.page, &ground.map.base_url, 120, 3000);
+        let page = outline(&dictation.observation.page, &facts.map.base_url, 120, 3000);
         let data = json!({"pages": pages, "steps_so_far": dictation.script.steps, "refused": misses, "page": page});
         let taken = match ask((run, model), ("ux-literal-step", INSTRUCTIONS), data, schema.clone()).await {
-            Ok(Turn { status: Progress::Step, step, .. }) => dictation.take(driver, ground, &step).await,
+            Ok(Turn { status: Progress::Step, step, .. }) => dictation.take(driver, facts, &step).await,
             Ok(Turn { status: Progress::Done, .. }) if dictation.is_checked() => return Ok(dictation.script),
             Ok(Turn { status: Progress::Done, .. }) => Err("a flow must end with an assert_text".to_owned()),
             Ok(Turn { status: Progress::Stuck, reason, .. }) => return Err(gave_up(&reason)),
@@ -116,7 +116,7 @@ pub(super) async fn write_literal(
 /// The flows that the model sees from the angle of `explorer`.
 pub(super) async fn suggest(
     run: &Run<'_>,
-    ground: Ground<'_>,
+    facts: SiteFacts<'_>,
     literal: &Script,
     explorer: Explorer,
 ) -> Result<Vec<Suggestion>, ModelError> {
@@ -131,10 +131,10 @@ pub(super) async fn suggest(
          pay, send or sign out.",
         explorer.mission()
     );
-    let pages = ground.map.pages.iter().filter(|page| page.is_sound()).take(20);
-    let pages: Vec<_> = pages.map(|page| outline(&page.survey, &ground.map.base_url, 50, 300)).collect();
+    let pages = facts.map.pages.iter().filter(|page| page.is_sound()).take(20);
+    let pages: Vec<_> = pages.map(|page| outline(&page.survey, &facts.map.base_url, 50, 300)).collect();
     let text = json!({"type": "string"});
-    let flow = object(json!({"name": text, "goal": text, "steps": {"type": "array", "items": Order::schema()}}));
+    let flow = object(json!({"name": text, "goal": text, "steps": {"type": "array", "items": DictatedStep::schema()}}));
     let (data, schema) = (
         json!({"literal_flow": literal.steps, "pages": pages}),
         object(json!({"flows": {"type": "array", "items": flow}})),

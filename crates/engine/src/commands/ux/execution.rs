@@ -9,7 +9,7 @@ use uiproof_core::redact::trace::TraceMode;
 use uiproof_core::result::FlowResult;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::text::counted;
-use uiproof_judge::consensus::{self, Caveat, Consensus, Standing, Vote};
+use uiproof_judge::consensus::{self, Caveat, CheckTrust, Consensus, Vote};
 use uiproof_notify::{Notice, Occasion};
 use uiproof_strategy::explore::{self, PageDriver};
 use uiproof_strategy::select::scope::runs_alone;
@@ -23,7 +23,7 @@ use crate::runner::{self, ExplorerContext};
 use crate::{Error, files};
 
 const EXECUTORS: usize = 3;
-const SECOND_LOOK: std::time::Duration = std::time::Duration::from_secs(5);
+const RECHECK_LIMIT: std::time::Duration = std::time::Duration::from_secs(5);
 
 /// One run of a flow, as its file in `executions/` holds it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -136,7 +136,8 @@ async fn undo(context: RunContext<'_>, flow: &Authored) {
 async fn is_paged_away(context: RunContext<'_>, flow: &Authored, result: &FlowResult) -> bool {
     let missed = result.finding.as_ref().filter(|finding| consensus::is_miss(finding.rule));
     let proposal = &flow.plan.proposal;
-    let Some(step) = missed.and_then(|finding| finding.step).filter(|_| proposal.standing == Standing::Grounded) else {
+    let Some(step) = missed.and_then(|finding| finding.step).filter(|_| proposal.standing == CheckTrust::Grounded)
+    else {
         return false;
     };
     let explorer_context = ExplorerContext::new(context, &[]);
@@ -168,7 +169,7 @@ async fn run_once(
     own.id.clone_from(&name);
     if flow.plan.proposal.suspicion.is_some() {
         // Its rehearsal has waited already, so its last check need not wait as long.
-        let limit = context.project.config.step_timeout.min(SECOND_LOOK);
+        let limit = context.project.config.step_timeout.min(RECHECK_LIMIT);
         let last_check = own.steps.iter_mut().rfind(|step| step.action.name().starts_with("assert"));
         last_check.into_iter().for_each(|step| step.timeout = step.timeout.or(Some(limit)));
     }

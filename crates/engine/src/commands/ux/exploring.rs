@@ -12,11 +12,13 @@ use uiproof_core::observation::survey::SiteMap;
 use uiproof_core::redact::MASK;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::text::{counted, excerpt};
-use uiproof_judge::consensus::Standing;
+use uiproof_judge::consensus::CheckTrust;
 use uiproof_notify::{Notice, Occasion};
 use uiproof_probe::Git;
 use uiproof_strategy::explore::crawl::route_of;
-use uiproof_strategy::explore::{self, Dictation, Distilled, Explorer, Ground, Idea, Literal, Outcome, Proposal};
+use uiproof_strategy::explore::{
+    self, Dictation, Distilled, Explorer, Idea, IdeaOutcome, Literal, Proposal, SiteFacts,
+};
 
 use super::access::{Written, accept_chatter};
 use super::phases::{Phase, Phases};
@@ -114,30 +116,30 @@ async fn dismiss(mut driver: LivePageDriver<'_, '_>) -> Result<(), Stop> {
 async fn study_literal(
     context: RunContext<'_>,
     run: &Run<'_>,
-    ground: Ground<'_>,
+    facts: SiteFacts<'_>,
     written: Option<&Written>,
 ) -> Result<Literal, Stop> {
-    let explorer_context = ExplorerContext::new(context, ground.allowed);
+    let explorer_context = ExplorerContext::new(context, facts.allowed);
     let mut driver = explorer_context.driver();
     let (mut script, standing) = match (written, run.store.read::<Script>("rehearsals/written-by-model.json")) {
-        (Some(written), _) => (written.withheld(&context.secrets), Standing::Written),
-        (None, Some(earlier)) => (earlier, Standing::Grounded),
+        (Some(written), _) => (written.withheld(&context.secrets), CheckTrust::Written),
+        (None, Some(earlier)) => (earlier, CheckTrust::Grounded),
         (None, None) => {
-            let mut script = author::write_literal(run, &mut driver, ground).await?;
+            let mut script = author::write_literal(run, &mut driver, facts).await?;
             accept_chatter(&mut script);
             run.store.write_clean("rehearsals/written-by-model.json", &run.store.published(&script).to_string())?;
-            (script, Standing::Grounded)
+            (script, CheckTrust::Grounded)
         }
     };
     let signs_in_itself = explore::sign_in_prefix(&script).is_some();
-    if ground.signed_in && !signs_in_itself {
+    if facts.signed_in && !signs_in_itself {
         script.keys.insert("requires_auth".to_owned(), true.into());
     }
     script.keys.retain(|key, _| key != "deprecated");
-    let mut literal = explore::study(&mut driver, ground, &script, standing).await;
+    let mut literal = explore::study(&mut driver, facts, &script, standing).await;
     dismiss(driver).await?;
     if let Some(failure) =
-        literal.failure.as_ref().filter(|failure| failure.rule == Rule::LoginRedirect && !ground.signed_in)
+        literal.failure.as_ref().filter(|failure| failure.rule == Rule::LoginRedirect && !facts.signed_in)
     {
         return Err(Stop::of(failure));
     }
@@ -169,7 +171,7 @@ async fn study_literal(
 /// Rehearses ideas, each once however many explorers have it.
 struct Rehearsals<'a> {
     context: RunContext<'a>,
-    ground: Ground<'a>,
+    facts: SiteFacts<'a>,
     literal: &'a Literal,
     phases: &'a Phases<'a>,
     deadline: Instant,
@@ -177,22 +179,22 @@ struct Rehearsals<'a> {
 }
 
 impl Rehearsals<'_> {
-    async fn one(&self, idea: Idea) -> Result<(String, Outcome), Stop> {
+    async fn one(&self, idea: Idea) -> Result<(String, IdeaOutcome), Stop> {
         let (explorer_context, cancel) =
-            (ExplorerContext::new(self.context, self.ground.allowed), &self.context.engine.cancel);
+            (ExplorerContext::new(self.context, self.facts.allowed), &self.context.engine.cancel);
         let mut driver = explorer_context.driver();
         if cancel.is_cancelled() {
             return Err(Error::Interrupted.into());
         }
         if Instant::now() > self.deadline {
-            return Ok((idea.key, Outcome::dropped("not tried: the time for exploring was over".to_owned())));
+            return Ok((idea.key, IdeaOutcome::dropped("not tried: the time for exploring was over".to_owned())));
         }
         let interrupted = async {
             cancel.cancelled().await;
             tokio::time::sleep(if idea.changes_settings() { GRACE } else { Duration::ZERO }).await;
         };
         let outcome = tokio::select! {
-            outcome = Box::pin(explore::rehearse(&mut driver, self.ground, self.literal, &idea)) => outcome,
+            outcome = Box::pin(explore::rehearse(&mut driver, self.facts, self.literal, &idea)) => outcome,
             () = interrupted => return Err(Error::Interrupted.into()),
         };
         if idea.objection.is_none() {
@@ -202,14 +204,14 @@ impl Rehearsals<'_> {
         let crash = driver.mishap.take_if(|mishap| {
             mishap.rule == Rule::BrowserFailed && self.crashes.fetch_add(1, Ordering::Relaxed) < MAX_CRASHES
         });
-        let outcome = crash.map_or(outcome, |crash| Outcome::dropped(format!("not tried: {}", crash.reason())));
+        let outcome = crash.map_or(outcome, |crash| IdeaOutcome::dropped(format!("not tried: {}", crash.reason())));
         dismiss(driver).await.map(|()| (idea.key, outcome))
     }
 
     /// Each explorer's ideas with their outcomes. `budget` bounds the rehearsals of each, and half as many follow leads.
-    async fn all(&self, budget: usize) -> Result<[Vec<(String, Outcome)>; 3], Stop> {
-        let mut waves = Explorer::ALL.map(|explorer| explorer.ideas(self.ground, self.literal));
-        let (mut known, mut found) = (BTreeMap::<String, Outcome>::new(), [const { Vec::new() }; 3]);
+    async fn all(&self, budget: usize) -> Result<[Vec<(String, IdeaOutcome)>; 3], Stop> {
+        let mut waves = Explorer::ALL.map(|explorer| explorer.ideas(self.facts, self.literal));
+        let (mut known, mut found) = (BTreeMap::<String, IdeaOutcome>::new(), [const { Vec::new() }; 3]);
         let (mut had, mut budget) = ([const { BTreeSet::new() }; 3], budget);
         while waves.iter().any(|wave| !wave.is_empty()) {
             let mut due: Vec<Idea> = Vec::new();
@@ -231,7 +233,7 @@ impl Rehearsals<'_> {
             }
             for (wave, found) in waves.iter_mut().zip(&mut found) {
                 for idea in std::mem::take(wave) {
-                    let untried = || Outcome::dropped("not tried: a higher --max-flows would reach it".to_owned());
+                    let untried = || IdeaOutcome::dropped("not tried: a higher --max-flows would reach it".to_owned());
                     let outcome = known.get(&idea.key).cloned().unwrap_or_else(untried);
                     wave.extend(outcome.leads.iter().cloned());
                     found.push((idea.title, outcome));
@@ -243,16 +245,18 @@ impl Rehearsals<'_> {
         Ok(found)
     }
 
-    async fn of_model(&self, run: &Run<'_>, explorer: Explorer) -> Result<Vec<(String, Outcome)>, Stop> {
-        let suggestions = match author::suggest(run, self.ground, &self.literal.proposal.flow, explorer).await {
+    async fn of_model(&self, run: &Run<'_>, explorer: Explorer) -> Result<Vec<(String, IdeaOutcome)>, Stop> {
+        let suggestions = match author::suggest(run, self.facts, &self.literal.proposal.flow, explorer).await {
             Ok(suggestions) => suggestions,
-            Err(error) => return Ok(vec![("the model's proposals".to_owned(), Outcome::dropped(error.to_string()))]),
+            Err(error) => {
+                return Ok(vec![("the model's proposals".to_owned(), IdeaOutcome::dropped(error.to_string()))]);
+            }
         };
         let mut found = Vec::new();
         for suggestion in suggestions {
-            let explorer_context = ExplorerContext::new(self.context, self.ground.allowed);
+            let explorer_context = ExplorerContext::new(self.context, self.facts.allowed);
             let (mut driver, told) = (explorer_context.driver(), (suggestion.name.as_str(), suggestion.goal.as_str()));
-            let outcome = Dictation::rehearse(&mut driver, (self.ground, self.literal), told, &suggestion.steps).await;
+            let outcome = Dictation::rehearse(&mut driver, (self.facts, self.literal), told, &suggestion.steps).await;
             dismiss(driver).await?;
             found.push((format!("{} (from the model)", excerpt(&suggestion.name, 80)), outcome));
         }
@@ -353,9 +357,9 @@ impl Plan {
         phases.end(format!("The site map is {site_map}."));
 
         let has_mailbox = ExplorerContext::new(context, &[]).has_mailbox();
-        let ground = Ground { map: &map, topics: &topics, allowed: &run.options.allow, signed_in, has_mailbox };
+        let facts = SiteFacts { map: &map, topics: &topics, allowed: &run.options.allow, signed_in, has_mailbox };
         phases.begin(Phase::Literal, format!("Rehearsing \"{}\".", excerpt(&intake.objectives, 100)));
-        let literal = unless_interrupted(context, study_literal(context, run, ground, written)).await?;
+        let literal = unless_interrupted(context, study_literal(context, run, facts, written)).await?;
         phases.end(format!("The literal flow has {}.", counted(literal.proposal.flow.steps.len(), "step")));
 
         phases.begin(Phase::Expansion, "Three explorers try what lies next to it.".to_owned());
@@ -364,7 +368,7 @@ impl Plan {
             literal.obstacle.iter().map(|why| SetAside { idea: building.to_owned(), reason: why.clone() }).collect();
         let rehearsals = Rehearsals {
             context,
-            ground,
+            facts,
             literal: &literal,
             phases,
             deadline: Instant::now() + EXPLORING,

@@ -12,7 +12,7 @@ use uiproof_core::text::counted;
 use uiproof_judge::checks::effect;
 use uiproof_strategy::explore::Distilled;
 use uiproof_strategy::explore::brief::slug;
-use uiproof_strategy::explore::intuition::{self, Doubt};
+use uiproof_strategy::explore::intuition::{self, NotEntered};
 
 use super::access::Written;
 use super::exploring::Plan;
@@ -162,10 +162,10 @@ fn grow_map(run: &Run<'_>, flows: &[Authored], result: &mut UxResult) -> Result<
     let Some(entries) = map["elements"].as_array_mut() else { return Ok(()) };
     for flow in flows.iter().filter(|flow| flow.plan.proposal.suspicion.is_none()) {
         let script = serde_json::from_value(run.store.published(&flow.plan.proposal.flow)).unwrap_or_default();
-        for doubt in intuition::grow(entries, &intuition::elements(&script), &flow.flow_path) {
-            let question = match doubt {
-                Doubt::Contradiction(text) => Question::new(QuestionKind::Contradiction, text),
-                Doubt::Ambiguity(text) => Question::new(QuestionKind::AmbiguousExtraction, text),
+        for skipped in intuition::grow(entries, &intuition::elements(&script), &flow.flow_path) {
+            let question = match skipped {
+                NotEntered::Contradiction(text) => Question::new(QuestionKind::Contradiction, text),
+                NotEntered::Ambiguity(text) => Question::new(QuestionKind::AmbiguousExtraction, text),
             };
             if !result.questions.contains(&question) {
                 result.questions.push(question);

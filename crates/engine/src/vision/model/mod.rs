@@ -59,12 +59,12 @@ pub(crate) struct Model {
     /// The outages in a row, and the latest of them.
     outages: Mutex<(usize, Option<ModelError>)>,
     /// Those under which the latest answer came.
-    rules: Mutex<Option<RuleContext>>,
+    limits: Mutex<Option<RequestLimits>>,
 }
 
 /// How a model is asked. What a model needs shows only when it is.
 #[derive(Clone, Copy)]
-struct RuleContext {
+struct RequestLimits {
     max_tokens: usize,
     parameters: openai::Parameters,
 }
@@ -103,7 +103,13 @@ impl Model {
             secrets.add(&value, &format!("${{{name}}}"));
             key = Some(value);
         }
-        Ok(Some(Self { settings, key, root: project.root.clone(), outages: Mutex::default(), rules: Mutex::default() }))
+        Ok(Some(Self {
+            settings,
+            key,
+            root: project.root.clone(),
+            outages: Mutex::default(),
+            limits: Mutex::default(),
+        }))
     }
 
     pub fn settings(&self) -> &JudgeSettings {
@@ -146,23 +152,24 @@ impl Model {
 
     async fn call(&self, endpoint: &Endpoint, prompt: &Prompt<'_>, cost: &mut Cost) -> Result<String, ModelError> {
         let pictures = prompt.pictures.iter().map(|path| encoded(path)).collect::<Result<Vec<_>, _>>()?;
-        let (key, known) = (self.key.as_deref(), *locked(&self.rules));
-        let first = RuleContext { max_tokens: self.settings.max_tokens, parameters: openai::Parameters::of(endpoint) };
-        let (mut rules, mut was_cut) = (known.unwrap_or(first), false);
+        let (key, known) = (self.key.as_deref(), *locked(&self.limits));
+        let first =
+            RequestLimits { max_tokens: self.settings.max_tokens, parameters: openai::Parameters::of(endpoint) };
+        let (mut limits, mut was_cut) = (known.unwrap_or(first), false);
         // Each round drops a parameter or raises the limit, so there are few.
         loop {
             let (headers, body) = match endpoint.api {
                 Api::Anthropic => {
-                    (anthropic::headers(key), anthropic::body(endpoint, prompt, &pictures, rules.max_tokens))
+                    (anthropic::headers(key), anthropic::body(endpoint, prompt, &pictures, limits.max_tokens))
                 }
-                Api::OpenAi => (openai::headers(key), openai::body(endpoint, prompt, &pictures, rules)),
+                Api::OpenAi => (openai::headers(key), openai::body(endpoint, prompt, &pictures, limits)),
             };
             let body = match self.post(&endpoint.url, &headers, &body.to_string(), cost).await? {
                 Posted::Answered(body) => body,
                 Posted::Rejected { why, body } => {
-                    let fewer = rules.parameters.after(&body).filter(|_| endpoint.api == Api::OpenAi);
+                    let fewer = limits.parameters.after(&body).filter(|_| endpoint.api == Api::OpenAi);
                     let why = if was_cut { format!("the answer was cut off, and with more tokens {why}") } else { why };
-                    rules.parameters = fewer.ok_or(ModelError::Unusable(why))?;
+                    limits.parameters = fewer.ok_or(ModelError::Unusable(why))?;
                     continue;
                 }
             };
@@ -170,13 +177,13 @@ impl Model {
             cost.input_tokens = cost.input_tokens.saturating_add(reply.tokens[0]);
             cost.output_tokens = cost.output_tokens.saturating_add(reply.tokens[1]);
             // A token is several bytes, so reasoning took most of them. An answer that rambles gets no more room.
-            let is_crowded_out = reply.cut_after.is_some_and(|bytes| bytes < rules.max_tokens);
-            if is_crowded_out && rules.max_tokens < self.settings.token_ceiling {
-                (rules.max_tokens, was_cut) = (self.settings.token_ceiling.min(rules.max_tokens * 4), true);
+            let is_crowded_out = reply.cut_after.is_some_and(|bytes| bytes < limits.max_tokens);
+            if is_crowded_out && limits.max_tokens < self.settings.token_ceiling {
+                (limits.max_tokens, was_cut) = (self.settings.token_ceiling.min(limits.max_tokens * 4), true);
                 continue;
             }
             if reply.text.is_ok() {
-                *locked(&self.rules) = Some(rules);
+                *locked(&self.limits) = Some(limits);
             }
             return reply.text;
         }

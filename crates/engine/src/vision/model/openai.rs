@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 use uiproof_core::judging::Endpoint;
 
-use super::{ModelError, Prompt, Reply, RuleContext, cut_off, refused};
+use super::{ModelError, Prompt, Reply, RequestLimits, cut_off, refused};
 
 pub(super) fn headers(key: Option<&str>) -> Vec<(String, String)> {
     key.map(|key| ("Authorization".to_owned(), format!("Bearer {key}"))).into_iter().collect()
@@ -31,7 +31,7 @@ impl Parameters {
     }
 }
 
-pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt<'_>, pictures: &[String], rules: RuleContext) -> Json {
+pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt<'_>, pictures: &[String], limits: RequestLimits) -> Json {
     let picture = |data| json!({"type": "image_url", "image_url": {"url": format!("data:image/png;base64,{data}"), "detail": "high"}});
     let content: Json = pictures.iter().map(picture).chain([json!({"type": "text", "text": prompt.data})]).collect();
     let mut body = json!({
@@ -42,7 +42,7 @@ pub(super) fn body(endpoint: &Endpoint, prompt: &Prompt<'_>, pictures: &[String]
             "json_schema": {"name": "answer", "strict": true, "schema": prompt.schema},
         },
     });
-    let RuleContext { max_tokens, parameters } = rules;
+    let RequestLimits { max_tokens, parameters } = limits;
     body[if parameters.max_tokens { "max_tokens" } else { "max_completion_tokens" }] = max_tokens.into();
     if parameters.temperature {
         body["temperature"] = 0.into();

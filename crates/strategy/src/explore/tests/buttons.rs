@@ -1,8 +1,8 @@
 use super::Conclusion::{Dropped, Error, Guess, Sound, Suspect};
 use super::*;
 
-fn pressing(name: &str) -> Subject {
-    Subject::Button(Box::new(button(name)))
+fn pressing(name: &str) -> IdeaKind {
+    IdeaKind::Button(Box::new(button(name)))
 }
 
 fn tools(text: &str, buttons: &[Control]) -> StepObservation {
@@ -33,7 +33,7 @@ fn a_button_is_dead_only_if_nothing_explains_its_silence() {
     export(Dropped, "moves", site().on("click", [at("/other", "Tools")]));
     export(Dropped, "acts late", site().on("wait", [page("Done")]));
     export(Dropped, "names the page", showing(page("Tools").headed("Export")));
-    export(Dropped, "covered", site().on("click", [page("Tools").halted(Rule::ActionFailed, "")]));
+    export(Dropped, "covered", site().on("click", [page("Tools").stopped_by(Rule::ActionFailed, "")]));
     export(Guess, "answers", site().on("click", [page("Tools Exported").alerting("Exported")]));
     let tab = |name| showing(tools("Tools", &[control("link", name, json!({"current": true})), button("Export")]));
     export(Dropped, "is the open tab", tab("Export"));
@@ -103,7 +103,7 @@ fn a_tick_that_was_saved_must_outlast_a_reload() {
     let list = |checked: bool| tools("Notes", &[tick("Eggs", !checked), tick(ITEM, checked)]);
     let mut expect = |expected, case, ticked, is_kept| {
         let site = showing(list(false)).on("check", [ticked]).on("reload", [list(is_kept)]);
-        cases.expect(expected, case, Subject::Tick(Box::new(tick(ITEM, false))), site);
+        cases.expect(expected, case, IdeaKind::Tick(Box::new(tick(ITEM, false))), site);
     };
     expect(Sound, "kept", list(true).after("PUT", 204), true);
     expect(Suspect, "lost", list(true).after("PUT", 204), false);
@@ -120,19 +120,20 @@ fn a_broken_link_or_page_is_tried_again() {
     let long = "word ".repeat(80);
     let mut follow = |expected, case, observation| {
         let site = showing(tools("Tools", &[])).on("click", [observation]);
-        cases.expect(expected, case, Subject::BrokenLink(Box::new(link("Help", "/help"))), site);
+        cases.expect(expected, case, IdeaKind::BrokenLink(Box::new(link("Help", "/help"))), site);
     };
     follow(Error, "throws", at("/help", "Help").throwing());
     follow(Suspect, "a bare 404", at("/help", "Nothing here").not_found());
     follow(Suspect, "a long 404", at("/help", &format!("Not found {long}")).not_found());
     follow(Dropped, "a 404 with the page in it", at("/help", &long).not_found());
-    follow(Dropped, "mended", at("/help", "Help"));
-    let page = || Subject::BrokenPage("/tools".to_owned());
+    follow(Dropped, "fixed", at("/help", "Help"));
+    let page = || IdeaKind::BrokenPage("/tools".to_owned());
     cases.expect(Error, "a page that throws", page(), showing(tools("", &[]).throwing()));
-    cases.expect(Dropped, "a mended page", page(), showing(tools("", &[])));
+    cases.expect(Dropped, "a fixed page", page(), showing(tools("", &[])));
     for (rule, leads) in [(Rule::RequestFailed, 1), (Rule::ActionFailed, 0)] {
-        let outcome = cases.expect(Dropped, "does not load", pressing("Go"), showing(tools("", &[]).halted(rule, "")));
-        assert_eq!(outcome.leads, vec![Idea::new(&cases.way, page(), "the load"); leads]);
+        let outcome =
+            cases.expect(Dropped, "does not load", pressing("Go"), showing(tools("", &[]).stopped_by(rule, "")));
+        assert_eq!(outcome.leads, vec![Idea::new(&cases.setup, page(), "the load"); leads]);
     }
     insta::assert_snapshot!(cases.told);
 }

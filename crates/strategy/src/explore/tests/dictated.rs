@@ -6,12 +6,13 @@ use crate::explore::Dictation;
 fn a_models_flow_must_act_and_check_and_only_an_error_is_held_against_the_site() {
     let (map, literal, mut told) = (map_of(&["/"]), Literal::default(), String::new());
     let mut expect = |expected, case: &str, actions: &[&str], mut site: Replay| {
-        let order = |action: &&str| {
+        let dictated = |action: &&str| {
             let target = if *action == "fill" { "Title" } else { "Add note" };
             json!({"action": action, "target": target, "value": if *action == "open" { "/new" } else { "Milk" }})
         };
-        let orders: Vec<_> = serde_json::from_value(actions.iter().map(order).collect()).unwrap();
-        let outcome = done(Dictation::rehearse(&mut site, (ground(&map), &literal), ("Add", "It shows"), &orders));
+        let dictated_steps: Vec<_> = serde_json::from_value(actions.iter().map(dictated).collect()).unwrap();
+        let outcome =
+            done(Dictation::rehearse(&mut site, (facts(&map), &literal), ("Add", "It shows"), &dictated_steps));
         assert_eq!(conclusion(outcome.proposal.as_ref()), expected, "{case}: {outcome:?}");
         told += &format!("{case}: {}\n", outcome.proposal.as_ref().map(describe).or(outcome.dropped).unwrap());
     };
@@ -22,12 +23,17 @@ fn a_models_flow_must_act_and_check_and_only_an_error_is_held_against_the_site()
     expect(Dropped, "only looks", &["open", "assert_text"], notes());
     expect(Dropped, "checks nothing", &whole[..3], notes());
     expect(Dropped, "has an unknown action", &["open", "hover"], notes());
-    expect(Dropped, "guesses wrong", &whole, notes().on("assert_text", [at("/", "").halted(Rule::CheckFailed, "")]));
+    expect(
+        Dropped,
+        "guesses wrong",
+        &whole,
+        notes().on("assert_text", [at("/", "").stopped_by(Rule::CheckFailed, "")]),
+    );
     expect(
         Error,
         "meets an error",
         &whole,
-        notes().on("click", [at("/", "").throwing().halted(Rule::UncaughtError, "")]),
+        notes().on("click", [at("/", "").throwing().stopped_by(Rule::UncaughtError, "")]),
     );
     insta::assert_snapshot!(told);
 }

@@ -9,12 +9,12 @@ fn labels(text: &str, value: &str, button: &str) -> StepObservation {
 }
 
 /// A site with `form`, on which no page shows what was sent.
-fn sending(form: &StepObservation, answer: StepObservation) -> (Subject, Replay) {
+fn sending(form: &StepObservation, answer: StepObservation) -> (IdeaKind, Replay) {
     let mut filled = form.clone();
     filled.page.controls[0].input.as_mut().unwrap().value = MARKER.to_owned();
     let site = Replay::default().on("open", [at("/", "Home")]).on("reload", [form.clone()]);
     let site = site.on("open /labels", [form.clone()]).on("fill", [filled]).on("click", [answer]);
-    (Subject::Form(forms_of(&form.page).next().unwrap().signature()), site)
+    (IdeaKind::Form(forms_of(&form.page).next().unwrap().signature()), site)
 }
 
 impl Cases {
@@ -27,8 +27,8 @@ impl Cases {
         answer: StepObservation,
         then: fn(Replay) -> Replay,
     ) {
-        let (subject, site) = sending(&labels("Labels", "", button), answer);
-        self.expect(expected, case, subject, then(site));
+        let (kind, site) = sending(&labels("Labels", "", button), answer);
+        self.expect(expected, case, kind, then(site));
     }
 }
 
@@ -101,10 +101,10 @@ fn a_refusal_or_a_delay_is_no_lost_write() {
     cases.send(Guess, "goes to staff", "Add feedback", taken("Labels"), |site| site);
     cases.send(Guess, "promises nothing", "Submit", taken("Labels"), |site| site);
     cases.send(Guess, "saves what may be old", "Save", taken("Labels"), |site| site);
-    cases.way.begins_something = true;
+    cases.setup.begins_something = true;
     cases.send(Suspect, "saves what is new", "Save", labels("Labels", "", "Save").after("POST", 201), |site| site);
     cases.with_own_note();
-    cases.way.begins_something = false;
+    cases.setup.begins_something = false;
     cases.send(Suspect, "saves its own item", "Save", labels("Labels", "", "Save").after("POST", 201), |site| site);
     insta::assert_snapshot!(cases.told);
 }
@@ -115,9 +115,9 @@ fn nothing_is_held_against_a_form_until_every_field_is_filled() {
     let form = adding("Labels").has(&[field("Hint", "")]);
     let still = labels("Labels", MARKER, "Add label");
     let mut expect = |expected, case, answers: [StepObservation; 2]| {
-        let (subject, site) = sending(&form, taken(""));
+        let (kind, site) = sending(&form, taken(""));
         let site = site.on("fill Hint", [at("/labels", "Labels")]).on("click", answers);
-        cases.expect(expected, case, subject, site);
+        cases.expect(expected, case, kind, site);
     };
     expect(Suspect, "lost twice", [taken("Labels"), taken("Labels")]);
     expect(Suspect, "dead twice", [still.clone(), still.clone()]);
@@ -133,8 +133,8 @@ fn a_wizard_is_followed_to_its_end() {
     let mut cases = Cases::on("/labels");
     let second = at("/labels", "Step two").has(&[field("Hint", ""), submit("Create")]);
     let mut expect = |expected, case, button, second: StepObservation| {
-        let (subject, site) = sending(&labels("Labels", "", button), second);
-        cases.expect(expected, case, subject, site.on("click Create", [at("/done", "").after("POST", 201)]));
+        let (kind, site) = sending(&labels("Labels", "", button), second);
+        cases.expect(expected, case, kind, site.on("click Create", [at("/done", "").after("POST", 201)]));
     };
     expect(Suspect, "lost at the end", "Next", second.clone());
     expect(Error, "throws on the way", "Next", second.clone().throwing());
@@ -151,8 +151,8 @@ fn a_second_form_for_the_same_thing_must_fill_the_same_list() {
         sending(&form, form.clone().after("POST", 201))
     };
     let mut expect = |expected, case, name, button, list| {
-        let (subject, site) = taking(name, button);
-        cases.expect(expected, case, subject, site.on("open /notes", [at("/notes", list)]));
+        let (kind, site) = taking(name, button);
+        cases.expect(expected, case, kind, site.on("open /notes", [at("/notes", list)]));
     };
     expect(Sound, "listed", "Title", "Add note", MARKER);
     expect(Suspect, "not listed", "Title", "Add note", "Notes");
@@ -161,8 +161,8 @@ fn a_second_form_for_the_same_thing_must_fill_the_same_list() {
     cases.literal.topics.push("contact".to_owned());
     cases.literal.form.as_mut().unwrap().button = "Submit".to_owned();
     let mut unlisted = |expected, case, name, button| {
-        let (subject, site) = taking(name, button);
-        cases.expect(expected, case, subject, site);
+        let (kind, site) = taking(name, button);
+        cases.expect(expected, case, kind, site);
     };
     unlisted(Suspect, "has the same button and field", "Title", "Submit");
     unlisted(Guess, "has only the same button", "Text", "Submit");
@@ -176,12 +176,12 @@ fn an_invitation_that_is_promised_must_arrive_with_a_link_that_works() {
     let mut cases = Cases::on("/labels");
     let mut expect = |expected, case, button, says, mail: StepObservation| {
         let form = |text| at("/labels", text).has(&[field("Email", ""), submit(button)]);
-        let (subject, site) = sending(&form("Team"), form(says).after("POST", 200));
-        cases.expect(expected, case, subject, site.on("mail", [mail]));
+        let (kind, site) = sending(&form("Team"), form(says).after("POST", 200));
+        cases.expect(expected, case, kind, site.on("mail", [mail]));
     };
     let got = |observation| StepObservation { got_mail: true, ..observation };
     expect(Sound, "arrives", "Invite", "Team", got(at("/join", "Welcome")));
-    expect(Sound, "arrives without a link", "Invite", "Team", got(at("/", "").halted(Rule::CheckFailed, "")));
+    expect(Sound, "arrives without a link", "Invite", "Team", got(at("/", "").stopped_by(Rule::CheckFailed, "")));
     expect(Suspect, "its link is dead", "Go", "We sent it", got(at("/join", "").not_found()));
     expect(Suspect, "never arrives", "Invite", "Invitation sent", at("/", ""));
     expect(Guess, "was never promised", "Invite", "Team", at("/", ""));

@@ -4,7 +4,7 @@ use uiproof_core::observation::survey::{Region, Row};
 
 use super::*;
 use crate::explore::Explorer;
-use crate::explore::ideas::Stage;
+use crate::explore::ideas::Rehearsal;
 use crate::explore::values::forms_of;
 
 fn outside(region: Region, mut control: Control) -> Control {
@@ -19,11 +19,14 @@ fn in_row(text: &str, mut control: Control) -> Control {
 
 fn tell(ideas: &[Idea]) -> String {
     let tell = |idea: &Idea| {
-        let kind = format!("{:?}", idea.subject);
+        let kind = format!("{:?}", idea.kind);
         let kind = kind.split(['(', ' ']).next().unwrap();
-        let own =
-            if idea.way.is_own { format!("{} steps for its own; ", idea.way.creating.len()) } else { String::new() };
-        let steps: Vec<_> = idea.way.then.iter().map(brief).collect();
+        let own = if idea.setup.is_own {
+            format!("{} steps for its own; ", idea.setup.creating.len())
+        } else {
+            String::new()
+        };
+        let steps: Vec<_> = idea.setup.then.iter().map(brief).collect();
         let key = if idea.key == idea.title { String::new() } else { format!(" (as {})", idea.key.trim()) };
         let objection = idea.objection.as_ref().map(|why| format!(", {why}")).unwrap_or_default();
         format!("{kind}: {}{key}{objection}\n  {own}{}\n", idea.title, steps.join("; "))
@@ -89,11 +92,11 @@ fn each_explorer_has_its_own_angle_on_a_site() {
     let literals = [
         ("ending_on_the_list", study_of(ending_on(list()))),
         ("ending_on_the_item", study_of(ending_on(own_page()).on("open /", [list()]))),
-        ("without_an_item", study_of(site().on("assert_text", [list().halted(Rule::CheckFailed, "Saved")]))),
+        ("without_an_item", study_of(site().on("assert_text", [list().stopped_by(Rule::CheckFailed, "Saved")]))),
     ];
     for (name, literal) in literals {
-        let ground = Ground { allowed: &[], ..ground(&map) };
-        let told = Explorer::ALL.map(|explorer| format!("{explorer:?}\n{}", tell(&explorer.ideas(ground, &literal))));
+        let facts = SiteFacts { allowed: &[], ..facts(&map) };
+        let told = Explorer::ALL.map(|explorer| format!("{explorer:?}\n{}", tell(&explorer.ideas(facts, &literal))));
         insta::assert_snapshot!(name, told.join("\n"));
     }
 }
@@ -101,16 +104,16 @@ fn each_explorer_has_its_own_angle_on_a_site() {
 #[test]
 fn what_a_click_brings_up_is_tried_for_two_clicks_but_no_question_is_answered() {
     let (map, literal) = (map_of(&["/", "/notes"]), Literal::default());
-    let stage = Stage { ground: ground(&map), literal: &literal };
+    let rehearsal = Rehearsal { facts: facts(&map), literal: &literal };
     let before = at("/", "").has(&[button("More"), field("Motto", ""), submit("Add")]);
     let news = [button("Sort"), button("Yes"), button("Confirm"), in_row("Eggs", button("Star"))];
     let menu = before.clone().has(&news).has(&[outside(Region::Dialog, button("Keep"))]);
     let moved = |path| at(path, "").has(&before.page.controls);
     let leads = |clicks, is_own, after: &StepObservation| -> Vec<_> {
-        let way = Way { is_own, ..Way::to(&map.pages[0]) };
-        let way = (0..clicks).fold(way, |way, _| way.through(Line::new("click"), "New label"));
-        let ideas = stage.leads(&way, &before.page, &after.page);
-        assert!(ideas.iter().all(|idea| idea.way.then.len() == clicks + 1 && idea.way.begins_something));
+        let setup = Setup { is_own, ..Setup::to(&map.pages[0]) };
+        let setup = (0..clicks).fold(setup, |setup, _| setup.through(Line::new("click"), "New label"));
+        let ideas = rehearsal.leads(&setup, &before.page, &after.page);
+        assert!(ideas.iter().all(|idea| idea.setup.then.len() == clicks + 1 && idea.setup.begins_something));
         ideas.iter().map(|idea| (idea.title.split('"').nth(1).unwrap().to_owned(), idea.is_form())).collect()
     };
     assert_eq!(leads(1, false, &menu), [("Sort".to_owned(), false)]);
@@ -126,9 +129,9 @@ fn what_a_click_brings_up_is_tried_for_two_clicks_but_no_question_is_answered() 
 #[test]
 fn a_button_that_posts_for_the_row_of_another_is_left_alone() {
     let (map, literal) = (map_of(&["/"]), Literal::default());
-    let stage = Stage { ground: ground(&map), literal: &literal };
+    let rehearsal = Rehearsal { facts: facts(&map), literal: &literal };
     let is_tried = |button: Control, is_own| {
-        stage.button_idea(&Way { is_own, ..Way::default() }, &map.pages[0].survey, &button).objection.is_none()
+        rehearsal.button_idea(&Setup { is_own, ..Setup::default() }, &map.pages[0].survey, &button).objection.is_none()
     };
     assert!(!is_tried(in_row("Eggs", submit("Star")), false));
     assert!(is_tried(in_row(ITEM, submit("Star")), true));
@@ -138,7 +141,7 @@ fn a_button_that_posts_for_the_row_of_another_is_left_alone() {
 #[test]
 fn a_form_is_a_setting_if_it_changes_what_is_there() {
     let (map, literal) = (map_of(&["/"]), Literal::default());
-    let stage = Stage { ground: ground(&map), literal: &literal };
+    let rehearsal = Rehearsal { facts: facts(&map), literal: &literal };
     let switch = || control("checkbox", "Wide", json!({"form": 0, "input": {"kind": "checkbox"}}));
     let (empty, filled) = (|| field("Motto", ""), || field("Motto", "Onward"));
     for (path, input, button, is_setting) in [
@@ -155,8 +158,9 @@ fn a_form_is_a_setting_if_it_changes_what_is_there() {
         ("/settings", switch(), Some("Go"), true),
     ] {
         let page = at(path, "").has(&[input]).has(&Vec::from_iter(button.map(submit))).page;
-        let idea =
-            |is_own| stage.form_idea(&Way { is_own, ..Way::default() }, &forms_of(&page).next().unwrap()).unwrap();
+        let idea = |is_own| {
+            rehearsal.form_idea(&Setup { is_own, ..Setup::default() }, &forms_of(&page).next().unwrap()).unwrap()
+        };
         assert_eq!([idea(false).changes_settings(), idea(true).changes_settings()], [is_setting, false], "{page:?}");
     }
 }

@@ -18,15 +18,15 @@ use uiproof_core::flow::{Line, Script};
 use uiproof_core::observation::survey::{Control, Page, SiteMap};
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
-use uiproof_judge::consensus::Standing;
+use uiproof_judge::consensus::CheckTrust;
 
-use super::ideas::{Subject, Way};
-use super::{Exchange, Ground, Idea, Literal, Outcome, PageDriver, Proposal, StepObservation, open, rehearse};
+use super::ideas::{IdeaKind, Setup};
+use super::{Exchange, Idea, IdeaOutcome, Literal, PageDriver, Proposal, SiteFacts, StepObservation, open, rehearse};
 use crate::explore::crawl::route_of;
 
 const SITE: &str = "http://a.test";
 
-/// A scout with prepared sights. A step gets those of the first cue that it starts with, in turn, and the last for good.
+/// A driver with prepared observations. A step gets those of the first cue that it starts with, in turn, and the last for good.
 #[derive(Clone, Default)]
 struct Replay {
     cues: Vec<(String, VecDeque<StepObservation>)>,
@@ -35,8 +35,8 @@ struct Replay {
 
 impl Replay {
     /// A later cue goes before an earlier one.
-    fn on<const N: usize>(mut self, cue: &str, sights: [StepObservation; N]) -> Self {
-        self.cues.insert(0, (cue.to_owned(), sights.into()));
+    fn on<const N: usize>(mut self, cue: &str, observations: [StepObservation; N]) -> Self {
+        self.cues.insert(0, (cue.to_owned(), observations.into()));
         self
     }
 }
@@ -47,8 +47,8 @@ impl PageDriver for Replay {
     async fn take(&mut self, steps: &[Line]) -> StepObservation {
         self.now = StepObservation { page: self.now.page.clone(), ..StepObservation::default() };
         for step in steps.iter().map(brief) {
-            let Some((_, sights)) = self.cues.iter_mut().find(|(cue, _)| step.starts_with(cue)) else { continue };
-            self.now = if sights.len() > 1 { sights.pop_front().unwrap() } else { sights[0].clone() };
+            let Some((_, observations)) = self.cues.iter_mut().find(|(cue, _)| step.starts_with(cue)) else { continue };
+            self.now = if observations.len() > 1 { observations.pop_front().unwrap() } else { observations[0].clone() };
         }
         self.now.clone()
     }
@@ -101,7 +101,7 @@ impl StepObservation {
         Self { errors: vec!["TypeError".to_owned()], ..self }
     }
 
-    fn halted(self, rule: Rule, expected: &str) -> Self {
+    fn stopped_by(self, rule: Rule, expected: &str) -> Self {
         Self { failure: Some(Finding::new(rule, "it did not hold").expected(expected)), ..self }
     }
 
@@ -145,8 +145,8 @@ fn map_of(paths: &[&str]) -> SiteMap {
     SiteMap { base_url: SITE.to_owned(), pages: paths.iter().map(page).collect(), unvisited: 0 }
 }
 
-fn ground(map: &SiteMap) -> Ground<'_> {
-    Ground { map, topics: &[], allowed: &[crate::explore::caution::Risk::Send], signed_in: false, has_mailbox: true }
+fn facts(map: &SiteMap) -> SiteFacts<'_> {
+    SiteFacts { map, topics: &[], allowed: &[crate::explore::caution::Risk::Send], signed_in: false, has_mailbox: true }
 }
 
 const ITEM: &str = "Milk-ux7777";
@@ -169,7 +169,7 @@ fn notes() -> Replay {
 
 /// The study of `script` on `site`, whose map has the pages at `paths`.
 fn studied(script: &Script, mut site: Replay, paths: &[&str]) -> Literal {
-    done(super::study(&mut site, ground(&map_of(paths)), script, Standing::Written))
+    done(super::study(&mut site, facts(&map_of(paths)), script, CheckTrust::Written))
 }
 
 fn study_of(site: Replay) -> Literal {
@@ -197,7 +197,7 @@ fn conclusion(proposal: Option<&Proposal>) -> Conclusion {
     match proposal {
         None => Conclusion::Dropped,
         Some(proposal) if proposal.failed_rehearsal => Conclusion::Error,
-        Some(proposal) if proposal.standing == Standing::Guessed => Conclusion::Guess,
+        Some(proposal) if proposal.standing == CheckTrust::Guessed => Conclusion::Guess,
         Some(proposal) if proposal.suspicion.is_some() => Conclusion::Suspect,
         Some(_) => Conclusion::Sound,
     }
@@ -220,25 +220,25 @@ fn describe(proposal: &Proposal) -> String {
 #[derive(Default)]
 struct Cases {
     literal: Literal,
-    way: Way,
+    setup: Setup,
     told: String,
 }
 
 impl Cases {
     fn on(path: &str) -> Self {
-        Self { way: Way::to(&map_of(&[path]).pages[0]), ..Self::default() }
+        Self { setup: Setup::to(&map_of(&[path]).pages[0]), ..Self::default() }
     }
 
     /// From here on, flows begin by making a note of their own.
     fn with_own_note(&mut self) {
         self.literal = study_of(notes());
-        (self.way.creating, self.way.is_own) = (self.literal.steps_from(0), true);
+        (self.setup.creating, self.setup.is_own) = (self.literal.steps_from(0), true);
     }
 
     #[track_caller]
-    fn expect(&mut self, expected: Conclusion, case: &str, subject: Subject, mut site: Replay) -> Outcome {
-        let (map, idea) = (map_of(&["/", "/notes", "/a", "/b", "/c"]), Idea::new(&self.way, subject, "it"));
-        let outcome = done(rehearse(&mut site, ground(&map), &self.literal, &idea));
+    fn expect(&mut self, expected: Conclusion, case: &str, kind: IdeaKind, mut site: Replay) -> IdeaOutcome {
+        let (map, idea) = (map_of(&["/", "/notes", "/a", "/b", "/c"]), Idea::new(&self.setup, kind, "it"));
+        let outcome = done(rehearse(&mut site, facts(&map), &self.literal, &idea));
         let told = outcome.proposal.as_ref().map(describe).or(outcome.dropped.clone()).unwrap();
         assert_eq!(conclusion(outcome.proposal.as_ref()), expected, "{case}: {told}");
         // Flows that agree in these two are merged, and one of their faults would be lost.

@@ -14,7 +14,7 @@ fn an_item_that_is_gone_after_a_reload_is_lost_unless_it_shows_elsewhere() {
     let mut cases = with_a_note();
     let mut expect = |expected, case, site| {
         cases.literal = study_of(site);
-        cases.expect(expected, case, Subject::Reload, Replay::default());
+        cases.expect(expected, case, IdeaKind::Reload, Replay::default());
     };
     let gone = || notes().on("reload", [at("/notes", "Notes")]);
     let lost = || gone().on("open /notes", [at("/notes", "Notes")]);
@@ -34,8 +34,8 @@ fn an_item_that_is_gone_after_a_reload_is_lost_unless_it_shows_elsewhere() {
     expect(Dropped, "submitted", sent_by(&[submit("Submit")]));
     expect(Dropped, "sent to staff", sent_by(&[submit("Add feedback")]));
     cases.literal = study_of(notes());
-    cases.expect(Sound, "its list", Subject::Place("/notes".to_owned()), Replay::default());
-    cases.expect(Guess, "a feed", Subject::Place("/".to_owned()), Replay::default());
+    cases.expect(Sound, "its list", IdeaKind::Place("/notes".to_owned()), Replay::default());
+    cases.expect(Guess, "a feed", IdeaKind::Place("/".to_owned()), Replay::default());
     insta::assert_snapshot!(cases.told);
 }
 
@@ -44,7 +44,7 @@ fn the_link_of_an_item_must_lead_to_it() {
     let mut cases = with_a_note();
     let mut expect = |expected, case, page, reloaded| {
         let site = notes().on("click Milk", [page]).on("reload", [at("/notes/7", reloaded)]);
-        cases.expect(expected, case, Subject::Detail, site);
+        cases.expect(expected, case, IdeaKind::Detail, site);
     };
     let own = |text| at("/notes/7", text);
     expect(Sound, "opens", own(ITEM), ITEM);
@@ -83,7 +83,7 @@ fn a_search_misses_only_if_neither_time_nor_the_whole_title_helps() {
         let page = search_page("/notes", "Query");
         let signature = forms_of(&page.page).next().unwrap().signature();
         let site = Replay::default().on("open /notes", [page]).on("click Search", found);
-        cases.expect(expected, case, Subject::Search { signature, must_find }, site);
+        cases.expect(expected, case, IdeaKind::Search { signature, must_find }, site);
     }
     let (hit, miss) = (|| at("/notes", ITEM), || at("/notes", "Nothing"));
     let mut cases = with_a_note();
@@ -96,7 +96,7 @@ fn a_search_misses_only_if_neither_time_nor_the_whole_title_helps() {
     expect(&mut cases, Dropped, "ignores the query", true, [hit()]);
     expect(&mut cases, Dropped, "is about something else", false, [miss(), hit(), miss()]);
     expect(&mut cases, Error, "throws", false, [miss().throwing()]);
-    cases.way.is_own = false;
+    cases.setup.is_own = false;
     expect(&mut cases, Error, "throws without an item", false, [miss().throwing()]);
     expect(&mut cases, Dropped, "answers without an item", false, [miss()]);
     insta::assert_snapshot!(cases.told);
@@ -111,8 +111,8 @@ fn a_search_must_find_the_item_only_if_its_label_or_its_place_says_so() {
         if has_rival {
             map.pages[1].survey = search_page("/people", "Person").page;
         }
-        let ideas = Explorer::Places.ideas(ground(&map), literal);
-        ideas.iter().any(|idea| matches!(idea.subject, Subject::Search { must_find: true, .. }))
+        let ideas = Explorer::Places.ideas(facts(&map), literal);
+        ideas.iter().any(|idea| matches!(idea.kind, IdeaKind::Search { must_find: true, .. }))
     };
     for (path, label, has_rival, expected) in [
         ("/a", "Find notes", true, true),
@@ -136,9 +136,9 @@ fn another_way_in_loses_its_write_only_if_the_site_took_it_without_a_word() {
     cases.literal = study_of(notes());
     let mut expect = |expected, case, end: StepObservation, list| {
         let site = Replay::default().on("assert_text", [end]).on("open /notes", [at("/notes", list)]);
-        cases.expect(expected, case, Subject::WayIn { enter: None }, site);
+        cases.expect(expected, case, IdeaKind::WayIn { enter: None }, site);
     };
-    let missing = |path| at(path, "Notes").halted(Rule::CheckFailed, ITEM);
+    let missing = |path| at(path, "Notes").stopped_by(Rule::CheckFailed, ITEM);
     expect(Sound, "works", at("/notes", ITEM).after("POST", 303), ITEM);
     expect(Error, "throws", at("/notes", ITEM).throwing(), ITEM);
     expect(Suspect, "lost", missing("/notes").after("POST", 303).alerting("Saved"), "");
@@ -146,9 +146,14 @@ fn another_way_in_loses_its_write_only_if_the_site_took_it_without_a_word() {
     expect(Dropped, "never sent", missing("/notes"), "");
     expect(Dropped, "still on the form", missing("/new").after("POST", 200), "");
     expect(Dropped, "objected to", missing("/notes").after("POST", 303).alerting("Pick a folder"), "");
-    expect(Dropped, "another check fails", at("/notes", "").halted(Rule::CheckFailed, "Saved").after("POST", 303), "");
+    expect(
+        Dropped,
+        "another check fails",
+        at("/notes", "").stopped_by(Rule::CheckFailed, "Saved").after("POST", 303),
+        "",
+    );
     let enter = cases.literal.form.as_ref().unwrap().enter.clone();
-    cases.expect(Sound, "by a key", Subject::WayIn { enter }, Replay::default());
+    cases.expect(Sound, "by a key", IdeaKind::WayIn { enter }, Replay::default());
     insta::assert_snapshot!(cases.told);
 }
 
@@ -165,7 +170,7 @@ fn only_a_flows_own_item_on_a_later_page_excuses_a_failed_check() {
     assert!(is_excused(own(), None, list("Eggs"), ITEM));
     assert!(!is_excused(own(), None, list("Eggs"), "Flour"));
     assert!(!is_excused(own(), None, list(ITEM), ITEM));
-    assert!(!is_excused(own(), None, list("Eggs").halted(Rule::ActionFailed, ""), ITEM));
+    assert!(!is_excused(own(), None, list("Eggs").stopped_by(Rule::ActionFailed, ""), ITEM));
     assert!(!is_excused(own(), Some("lost"), list("Eggs"), ITEM));
     assert!(!is_excused(see("Milk"), None, list("Eggs"), ITEM));
     assert!(!is_excused(Line::new("eval").with("expected", "ux{session_id}"), None, list("Eggs"), ITEM));

@@ -12,8 +12,8 @@ impl Cases {
     /// `visits` are the page as it is opened, each time.
     #[track_caller]
     fn change<const N: usize>(&mut self, expected: Conclusion, case: &str, site: Replay, visits: [StepObservation; N]) {
-        let subject = Subject::Setting(forms_of(&visits[0].page).next().unwrap().signature());
-        self.expect(expected, case, subject, site.on("open", visits));
+        let kind = IdeaKind::Setting(forms_of(&visits[0].page).next().unwrap().signature());
+        self.expect(expected, case, kind, site.on("open", visits));
     }
 }
 
@@ -32,7 +32,7 @@ fn a_setting_is_lost_only_if_it_was_taken_and_is_back_at_its_old_value() {
     cases.change(Dropped, "gets an unknown answer", answering(saved("Motto Nope")), [old()]);
     cases.change(Dropped, "waits", answering(saved("Motto Saved for review")), [old()]);
     cases.change(Dropped, "held back", answering(old().holding_back()), [old()]);
-    let tidied = answering(saved("Motto")).on("assert", [old().halted(Rule::CheckFailed, NEW)]);
+    let tidied = answering(saved("Motto")).on("assert", [old().stopped_by(Rule::CheckFailed, NEW)]);
     cases.change(Dropped, "tidied", tidied, [old(), page("Motto", "UX7777A")]);
     cases.change(Sound, "shown beside an empty field", answering(saved("Motto")), [page("Motto", ""), page(NEW, "")]);
     let revealing = |more: Control| answering(saved("Motto")).on("fill", [old().has(&[more])]);

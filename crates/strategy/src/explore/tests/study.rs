@@ -13,13 +13,13 @@ fn the_literal_flow_keeps_data_of_its_own_unless_that_is_what_broke_it() {
     };
     let list = |text: &str| at("/notes", text).after("POST", 303);
     let second = |observation| notes().on("assert_text", [list("Milk"), observation]);
-    let missing = |text| list(text).halted(Rule::CheckFailed, ITEM);
+    let missing = |text| list(text).stopped_by(Rule::CheckFailed, ITEM);
     expect(Sound, "holds", notes());
     expect(Sound, "shows only the latest", notes().on("open /notes", [list(ITEM)]));
     expect(Sound, "held on old data", second(missing("Milk")));
     expect(Sound, "cuts the text short", second(missing("Milk…")));
     expect(Sound, "turns the text down", second(missing("Milk").after("POST", 422)));
-    expect(Sound, "fails on another check", second(list("Milk").halted(Rule::CheckFailed, "Saved")));
+    expect(Sound, "fails on another check", second(list("Milk").stopped_by(Rule::CheckFailed, "Saved")));
     expect(Error, "throws the second time", second(list(ITEM).throwing()));
     expect(Error, "throws the first time", notes().on("assert_text", [list("Milk").throwing(), list(ITEM)]));
     expect(Sound, "never holds", notes().on("assert_text", [missing("Notes")]));

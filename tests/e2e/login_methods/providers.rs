@@ -6,7 +6,7 @@ use super::{PASSWORD, TOKEN, USER, describing, guarded, keeps_secrets, signed_in
 use crate::support::{Project, ROOT, Reply, Request, Server};
 
 fn nextauth() -> Project {
-    let start = json!(format!("node '{ROOT}/tests/e2e/ladder/nextauth.js' {{port}} \"$REAL_PASSWORD\""));
+    let start = json!(format!("node '{ROOT}/tests/e2e/login_methods/nextauth.js' {{port}} \"$REAL_PASSWORD\""));
     let project = Project::empty().file("visual-tests/_config.yaml", format!("app: {{start: {start}}}"));
     signed_in_flow(project).env("REAL_PASSWORD", PASSWORD).env("TEST_EMAIL", USER)
 }

@@ -128,7 +128,7 @@ fn a_command_or_an_endpoint_gives_a_token() {
 }
 
 #[test]
-fn each_rung_that_fails_says_why_and_the_next_is_tried() {
+fn each_method_that_fails_says_why_and_the_next_is_tried() {
     let server = guarded();
     let headless =
         json!({"helperModule": "in.cjs", "method": "cli", "command": "echo stale", "responseFormat": "text"});
@@ -156,7 +156,7 @@ fn a_helper_module_uses_its_page_or_returns_a_state() {
 }
 
 #[test]
-fn a_saved_state_comes_first_and_the_ladder_takes_over_when_it_expires() {
+fn a_saved_state_comes_first_and_the_next_method_takes_over_when_it_expires() {
     let server = guarded();
     let state = |token| json!({"cookies": [{"name": "auth-token", "value": token, "url": server.url}]}).to_string();
     let project = suite(&server).file("state.json", state(TOKEN)).env("UIPROOF_STORAGE_STATE", "state.json");
