@@ -12,14 +12,15 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use playwright_rs::server::connection::Connection as Calls;
 use playwright_rs::server::transport::{PipeTransport, TransportReceiver, TransportSender};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use uiproof_core::lock::locked;
 
 use crate::driver::browser::BrowserError;
-use crate::journal::Journal;
+use crate::driver::protocol::{AcceptDialog, Call, DismissDialog, Initialize, SendThroughPipe};
+use crate::journal::{DialogReply, Journal};
 use crate::session::RawFiles;
 
 /// A call that takes this much longer than it should has met a page that no longer answers.
@@ -56,8 +57,8 @@ struct TunnelEntrance {
 impl TransportSender for TunnelEntrance {
     fn send(&mut self, message: Json) -> BoxFuture<'_, playwright_rs::Result<()>> {
         Box::pin(async move {
-            let sent = self.driver.call(&self.pipe, "send", json!({"message": message})).await;
-            sent.map(drop).map_err(|_| playwright_rs::Error::ChannelClosed)
+            let sent = self.driver.call(&self.pipe, SendThroughPipe { message }).await;
+            sent.map_err(|_| playwright_rs::Error::ChannelClosed)
         })
     }
 }
@@ -147,7 +148,7 @@ impl Connection {
 
     /// Greets the driver, and gives the object that launches Chromium.
     pub async fn initialize(&self) -> Result<String, BrowserError> {
-        self.call_within("", "initialize", json!({"sdkLanguage": "javascript"}), Duration::from_secs(30)).await?;
+        self.call_within("", Initialize { sdk_language: "javascript" }, Duration::from_secs(30)).await?;
         Ok(self.entry("chromium"))
     }
 
@@ -175,18 +176,26 @@ impl Connection {
         self.scratch.get().is_none()
     }
 
-    pub async fn call(&self, object: &str, method: &str, params: Json) -> Result<Json, BrowserError> {
-        self.call_within(object, method, params, Duration::ZERO).await
+    pub async fn call<C: Call>(&self, object: &str, call: C) -> Result<C::Answer, BrowserError> {
+        self.call_within(object, call, Duration::ZERO).await
     }
 
     /// `expected` is how long the call may take by its nature. The deadline is kept here, not in the driver.
-    pub async fn call_within(
+    pub async fn call_within<C: Call>(
         &self,
         object: &str,
-        method: &str,
-        params: Json,
+        call: C,
         expected: Duration,
-    ) -> Result<Json, BrowserError> {
+    ) -> Result<C::Answer, BrowserError> {
+        let mut result = self.send(object, C::METHOD, call.params(), expected).await?;
+        let Some(answer) = C::ANSWER_AT.and_then(|pointer| result.pointer_mut(pointer)) else {
+            return Ok(C::Answer::default());
+        };
+        serde_json::from_value(answer.take())
+            .map_err(|_| BrowserError::Refused(format!("the driver's answer to `{}` cannot be read", C::METHOD)))
+    }
+
+    async fn send(&self, object: &str, method: &str, params: Json, expected: Duration) -> Result<Json, BrowserError> {
         let sent = self.calls.send_message(object.to_owned(), method.to_owned(), params);
         let gone = || BrowserError::Crashed("the browser or its driver has exited".to_owned());
         tokio::select! {
@@ -244,7 +253,14 @@ impl Connection {
                 if let Some(reply) = locked(&journal).apply(object, method, params) {
                     let connection = Arc::clone(self);
                     // The page may close before the reply arrives, which is no concern of ours.
-                    tokio::spawn(async move { connection.call(&reply.object, reply.method, reply.params).await.ok() });
+                    tokio::spawn(async move {
+                        match reply {
+                            DialogReply::Accept { dialog, prompt_text } => {
+                                connection.call(&dialog, AcceptDialog { prompt_text }).await
+                            }
+                            DialogReply::Dismiss { dialog } => connection.call(&dialog, DismissDialog {}).await,
+                        }
+                    });
                 }
             }
         }

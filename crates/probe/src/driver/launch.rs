@@ -6,11 +6,12 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value as Json, json};
+use serde_json::json;
 use url::Url;
 
 use crate::driver::browser::{BrowserError, Driver};
-use crate::driver::connection::{Connection, text};
+use crate::driver::connection::Connection;
+use crate::driver::protocol::{Call, Connect, ConnectOverCdp, LaunchBrowser};
 use crate::driver::toolchain::{self, DRIVER_VERSION, Toolchain};
 
 const LIMIT: Duration = Duration::from_secs(60);
@@ -134,7 +135,7 @@ impl BrowserChoice {
     pub(crate) async fn obtain(&self, toolchain: &Toolchain) -> Result<Obtained, BrowserError> {
         let (kind, programs) = (self.engine(), self.programs(toolchain)?);
         let driver = Driver::start(toolchain).await?;
-        let mut outcome = Err(String::new());
+        let mut outcome = Err(BrowserError::Gone);
         for program in &programs {
             let options = launch_options(kind, program.as_deref(), toolchain.headed);
             outcome = match &self.connect {
@@ -142,12 +143,15 @@ impl BrowserChoice {
                 Some(endpoint) if endpoint.is_cdp => attach(&driver, kind, endpoint).await,
                 Some(endpoint) => connect(&driver, kind, endpoint, &options).await,
             };
-            if !outcome.as_ref().is_err_and(|why| why.contains(NOT_DOWNLOADED)) {
+            if !outcome.as_ref().is_err_and(|error| error.to_string().contains(NOT_DOWNLOADED)) {
                 break;
             }
         }
+        if let (Err(BrowserError::Unresponsive), Some(endpoint)) = (&outcome, &self.connect) {
+            return Err(endpoint.failed("it does not answer"));
+        }
         let install = format!("npx playwright-core@{DRIVER_VERSION} install {}", kind.name());
-        match (outcome, &self.connect) {
+        match (outcome.map_err(|error| error.to_string()), &self.connect) {
             (Ok((connection, object)), _) => Ok(Obtained { driver, connection, object }),
             (Err(why), Some(endpoint)) if why.contains(NOT_DOWNLOADED) => {
                 Err(endpoint.failed(&format!("the server has none. Run there: {install}")))
@@ -170,69 +174,66 @@ pub(crate) struct Obtained {
     pub object: String,
 }
 
-type Attempt = Result<(Arc<Connection>, String), String>;
+type Attempt = Result<(Arc<Connection>, String), BrowserError>;
 
 fn gist(said: &str) -> String {
     let is_news = |line: &&str| !line.contains("<launching>") && !line.trim_start().starts_with("at ");
     said.lines().filter(is_news).take(12).collect::<Vec<_>>().join("\n")
 }
 
-fn launch_options(kind: BrowserKind, program: Option<&Path>, headed: bool) -> Json {
-    let mut options = json!({
-        "headless": !headed,
-        "handleSIGINT": false, "handleSIGTERM": false, "handleSIGHUP": false,
-        "timeout": LIMIT.as_millis() as u64,
-    });
-    if let Some(program) = program {
-        options["executablePath"] = program.to_string_lossy().into();
-    }
-    match kind {
-        BrowserKind::Chromium => options["args"] = CHROMIUM_FLAGS.into(),
+fn launch_options(kind: BrowserKind, program: Option<&Path>, headed: bool) -> LaunchBrowser {
+    LaunchBrowser {
+        headless: !headed,
+        executable_path: program.map(|program| program.to_string_lossy().into_owned()),
+        args: (kind == BrowserKind::Chromium).then_some(&CHROMIUM_FLAGS),
         // A stock Firefox lacks Playwright's patches, and is driven through WebDriver BiDi.
-        BrowserKind::Firefox if program.is_some() => options["channel"] = "moz-firefox".into(),
-        _ => {}
+        channel: (kind == BrowserKind::Firefox && program.is_some()).then_some("moz-firefox"),
+        timeout: LIMIT.as_millis(),
+        handle_sigint: false,
+        handle_sigterm: false,
+        handle_sighup: false,
     }
-    options
 }
 
-async fn launch(driver: &Driver, kind: BrowserKind, options: Json) -> Attempt {
+async fn launch(driver: &Driver, kind: BrowserKind, options: LaunchBrowser) -> Attempt {
     let launcher = driver.connection.entry(kind.name());
-    let launched = driver.connection.call_within(&launcher, "launch", options, LIMIT).await;
-    Ok((Arc::clone(&driver.connection), text(&launched.map_err(|error| error.to_string())?["browser"]["guid"]).into()))
+    Ok((Arc::clone(&driver.connection), driver.connection.call_within(&launcher, options, LIMIT).await?))
 }
 
 async fn attach(driver: &Driver, kind: BrowserKind, endpoint: &Endpoint) -> Attempt {
     if kind != BrowserKind::Chromium {
-        return Err(format!("CDP reaches only Chromium; for {}, use a Playwright server", kind.name()));
+        return Err(BrowserError::Launch(format!(
+            "CDP reaches only Chromium; for {}, use a Playwright server",
+            kind.name()
+        )));
     }
     // The browser's own tabs are somebody's, and keep their settings.
-    let params =
-        json!({"endpointURL": endpoint.url.as_str(), "noDefaults": true, "timeout": CONNECT_LIMIT.as_millis() as u64});
-    let attached = driver.connection.call_within(&driver.chromium, "connectOverCDP", params, CONNECT_LIMIT).await;
-    let attached = attached.map_err(unanswered)?;
-    drop(driver.connection.claim(text(&attached["defaultContext"]["guid"])));
-    Ok((Arc::clone(&driver.connection), text(&attached["browser"]["guid"]).to_owned()))
+    let call = ConnectOverCdp {
+        url: endpoint.url.to_string(),
+        no_defaults: Some(true),
+        is_local: None,
+        timeout: CONNECT_LIMIT.as_millis(),
+    };
+    let attached = driver.connection.call_within(&driver.chromium, call, CONNECT_LIMIT).await?;
+    drop(driver.connection.claim(&attached.default_context.guid));
+    Ok((Arc::clone(&driver.connection), attached.browser.guid))
 }
 
 /// Goes through our own driver, which carries the remote browser's requests for `localhost` back to this machine.
-async fn connect(driver: &Driver, kind: BrowserKind, endpoint: &Endpoint, options: &Json) -> Attempt {
-    let params = json!({
-        "endpoint": endpoint.url.as_str(),
-        "headers": {"x-playwright-browser": kind.name(), "x-playwright-launch-options": options.to_string()},
-        "exposeNetwork": "<loopback>",
-        "timeout": CONNECT_LIMIT.as_millis() as u64,
-    });
-    let opened =
-        driver.connection.call_within(&driver.connection.entry("utils"), "connect", params, CONNECT_LIMIT).await;
-    let remote = driver.connection.tunnel(text(&opened.map_err(unanswered)?["pipe"]["guid"]));
-    match remote.initialize().await {
-        Ok(_) => Ok((Arc::clone(&remote), remote.entry("preLaunchedBrowser"))),
-        Err(error) => Err(driver.connection.why_tunnel_closed().unwrap_or_else(|| unanswered(error))),
-    }
-}
-
-fn unanswered(error: BrowserError) -> String {
-    if matches!(error, BrowserError::Unresponsive) { "it does not answer".to_owned() } else { error.to_string() }
+async fn connect(driver: &Driver, kind: BrowserKind, endpoint: &Endpoint, options: &LaunchBrowser) -> Attempt {
+    let call = Connect {
+        endpoint: endpoint.url.to_string(),
+        headers: json!({"x-playwright-browser": kind.name(), "x-playwright-launch-options": options.params().to_string()}),
+        expose_network: "<loopback>",
+        timeout: CONNECT_LIMIT.as_millis(),
+    };
+    let pipe = driver.connection.call_within(&driver.connection.entry("utils"), call, CONNECT_LIMIT).await?;
+    let remote = driver.connection.tunnel(&pipe);
+    remote
+        .initialize()
+        .await
+        .map_err(|error| driver.connection.why_tunnel_closed().map_or(error, BrowserError::Launch))?;
+    Ok((Arc::clone(&remote), remote.entry("preLaunchedBrowser")))
 }
 
 #[cfg(test)]

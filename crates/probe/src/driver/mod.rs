@@ -3,5 +3,6 @@
 pub(crate) mod browser;
 pub(crate) mod connection;
 pub(crate) mod launch;
+pub(crate) mod protocol;
 mod surrogates;
 pub(crate) mod toolchain;

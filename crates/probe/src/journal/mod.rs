@@ -7,7 +7,7 @@ mod workers;
 
 use std::collections::{HashMap, VecDeque};
 
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use uiproof_core::observation::{Activity, Dialog, Flash};
 
 pub(crate) use workers::Worker;
@@ -27,11 +27,10 @@ pub struct DialogAnswer {
     pub fits_leave_prompt: bool,
 }
 
-/// A call that an event asks for.
-pub(crate) struct Reply {
-    pub object: String,
-    pub method: &'static str,
-    pub params: Json,
+/// What to tell a dialog that has just opened.
+pub(crate) enum DialogReply {
+    Accept { dialog: String, prompt_text: Option<String> },
+    Dismiss { dialog: String },
 }
 
 pub(crate) struct Tab {
@@ -75,7 +74,7 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub fn apply(&mut self, object: &str, method: &str, params: &Json) -> Option<Reply> {
+    pub fn apply(&mut self, object: &str, method: &str, params: &Json) -> Option<DialogReply> {
         if self.is_from_devtools(object, params) {
             return None;
         }
@@ -131,18 +130,18 @@ impl Journal {
     }
 
     /// A dialog that no step plans for is cancelled, so that nothing is confirmed unasked.
-    fn answer_dialog(&mut self, object: String) -> Option<Reply> {
+    fn answer_dialog(&mut self, object: String) -> Option<DialogReply> {
         let fields = self.new_dialogs.remove(&object)?;
         let (kind, message) = (text(&fields["type"]), text(&fields["message"]).to_owned());
         if kind == Dialog::LEAVE_PROMPT && !self.dialog_answers.front().is_some_and(|answer| answer.fits_leave_prompt) {
-            return Some(Reply { object, method: "accept", params: json!({}) });
+            return Some(DialogReply::Accept { dialog: object, prompt_text: None });
         }
         Some(match self.dialog_opened(kind, message) {
             Some(DialogAnswer { accept: true, value, .. }) => {
                 let value = value.unwrap_or_else(|| text(&fields["defaultValue"]).to_owned());
-                Reply { object, method: "accept", params: json!({"promptText": value}) }
+                DialogReply::Accept { dialog: object, prompt_text: Some(value) }
             }
-            _ => Reply { object, method: "dismiss", params: json!({}) },
+            _ => DialogReply::Dismiss { dialog: object },
         })
     }
 

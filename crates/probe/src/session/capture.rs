@@ -6,12 +6,13 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 use uiproof_core::redact::{Redactor, issued_in};
 
 use super::{Result, Session};
 use crate::driver::browser::BrowserError;
 use crate::driver::connection::text;
+use crate::driver::protocol::{Clip, Close, OpenStream, ReadStream, TakeScreenshot};
 
 /// A larger page is cut, so that no capture takes long.
 const MAX_WIDTH: u32 = 4000;
@@ -52,8 +53,8 @@ enum Tokens {
     Shown,
 }
 
-fn decoded(base64: &Json) -> Result<Vec<u8>> {
-    STANDARD.decode(text(base64)).map_err(|error| BrowserError::Refused(error.to_string()))
+fn decoded(base64: &str) -> Result<Vec<u8>> {
+    STANDARD.decode(base64).map_err(|error| BrowserError::Refused(error.to_string()))
 }
 
 fn size_of_png(png: &[u8]) -> (u32, u32) {
@@ -112,19 +113,21 @@ impl Session {
             }
         }
         // To measure a full page, Playwright first loads a large script into it.
-        let params = json!({
-            "type": "png", "fullPage": window.is_none(), "caret": if hides_caret { "hide" } else { "initial" },
-            "clip": {"x": 0, "y": 0, "width": MAX_WIDTH, "height": MAX_HEIGHT},
-            "timeout": CAPTURE_LIMIT.as_millis() as u64,
-        });
-        decoded(&self.connection.call_within(&self.tab()?.0, "screenshot", params, CAPTURE_LIMIT).await?["binary"])
+        let call = TakeScreenshot {
+            r#type: "png",
+            full_page: window.is_none(),
+            caret: if hides_caret { "hide" } else { "initial" },
+            clip: Clip { x: 0, y: 0, width: MAX_WIDTH, height: MAX_HEIGHT },
+            timeout: CAPTURE_LIMIT.as_millis(),
+        };
+        decoded(&self.connection.call_within(&self.tab()?.0, call, CAPTURE_LIMIT).await?)
     }
 
     /// Asks Chromium itself, which spares four calls into the page and most of the compression.
     async fn capture_window(&self) -> Result<Vec<u8>> {
         // With a clip, this session would undo the emulation of Playwright's.
         let options = json!({"optimizeForSpeed": true});
-        decoded(&self.send(&self.devtools().await?, "Page.captureScreenshot", options).await?["data"])
+        decoded(text(&self.send(&self.devtools().await?, "Page.captureScreenshot", options).await?["data"]))
     }
 
     /// Gives the frames that now have a mask. Each is told only of the secrets that it shows anyway.
@@ -161,22 +164,18 @@ impl Session {
 
     /// Waits for a download to end, and gives its content. No copy is made on disk, since it may hold a secret.
     pub async fn read_download(&self, download: &Download, limit: Duration) -> Result<Vec<u8>> {
-        self.read_artifact(&download.artifact, limit).await
-    }
-
-    pub(super) async fn read_artifact(&self, artifact: &str, limit: Duration) -> Result<Vec<u8>> {
-        let opened = self.connection.call_within(artifact, "stream", json!({}), limit).await?;
-        let (stream, mut bytes) = (text(&opened["stream"]["guid"]), Vec::new());
+        let stream = self.connection.call_within(&download.artifact, OpenStream {}, limit).await?;
+        let mut bytes = Vec::new();
         let outcome = loop {
-            let (before, chunk) = (bytes.len(), self.connection.call(stream, "read", json!({"size": 1 << 20})).await?);
-            match STANDARD.decode_vec(text(&chunk["binary"]), &mut bytes) {
+            let (before, chunk) = (bytes.len(), self.connection.call(&stream, ReadStream { size: 1 << 20 }).await?);
+            match STANDARD.decode_vec(chunk, &mut bytes) {
                 Ok(()) if bytes.len() == before => break Ok(bytes),
                 Ok(()) if bytes.len() <= MAX_DOWNLOAD_BYTES => {}
                 Ok(()) => break Err(format!("it is larger than the limit of {} MiB", MAX_DOWNLOAD_BYTES >> 20)),
                 Err(error) => break Err(error.to_string()),
             }
         };
-        self.connection.call(stream, "close", json!({})).await.ok();
+        self.connection.call(&stream, Close {}).await.ok();
         outcome.map_err(BrowserError::Refused)
     }
 }

@@ -6,6 +6,7 @@ use uiproof_core::observation::{Candidate, Field};
 
 use super::input::or_left;
 use super::{Result, Session};
+use crate::driver::protocol::KeyboardInsertText;
 
 /// How a text gets into a field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,7 +49,7 @@ impl Session {
             self.type_text(value).await?;
         // In a stock Firefox, Playwright assigns the value, which a field under React's control takes no note of.
         } else if !(self.is_firefox() && or_left(self.ask(&element.frame, "insertText", json!(value)).await)?) {
-            or_left(self.call_page("keyboardInsertText", json!({"text": value})).await)?;
+            or_left(self.call_page(KeyboardInsertText { text: value.to_owned() }).await)?;
         }
         Ok(true)
     }

@@ -5,10 +5,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use super::script::{Point, Reach, invocation, parse};
+use super::script::{Point, Reach, parse};
 use super::{Result, Session};
 use crate::driver::browser::BrowserError;
-use crate::driver::connection::text;
+use crate::driver::protocol::{Evaluate, FrameElement, Function};
 use crate::journal::Frame;
 
 const CALL_ON_FRAME: &str = "(frame, message) => window[Symbol.for('uiproof')].callOnFrame(frame, message)";
@@ -34,10 +34,9 @@ impl Session {
     async fn ask_about_frame<T: DeserializeOwned>(&self, frame: &str, name: &str, request: Json) -> Result<T> {
         let gone_if_refused =
             |error| if matches!(error, BrowserError::Refused(_)) { BrowserError::Gone } else { error };
-        let owner = self.connection.call(frame, "frameElement", json!({})).await.map_err(gone_if_refused)?;
-        let call = invocation(CALL_ON_FRAME, &json!([name, request]).to_string());
-        let answer = self.connection.call(text(&owner["element"]["guid"]), "evaluateExpression", call).await;
-        parse(text(&answer.map_err(gone_if_refused)?["value"]["s"]))
+        let owner = self.connection.call(frame, FrameElement {}).await.map_err(gone_if_refused)?;
+        let function = Function::new(CALL_ON_FRAME, &json!([name, request]).to_string());
+        parse(&self.connection.call(&owner, Evaluate { function }).await.map_err(gone_if_refused)?)
     }
 
     /// `frame` and the frames around it, innermost first, without the tab's own.

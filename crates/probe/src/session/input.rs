@@ -8,10 +8,13 @@ use serde_json::json;
 use uiproof_core::flow::{Button, ScrollTo};
 use uiproof_core::observation::{Candidate, Chooser, Field, ListOption};
 
-use super::script::{Point, Reach, invocation};
+use super::script::{Point, Reach};
 use super::{Result, Session};
 use crate::driver::browser::BrowserError;
-use crate::driver::connection::text;
+use crate::driver::protocol::{
+    EvaluateToElement, Function, KeyboardPress, KeyboardType, MouseClick, MouseDown, MouseMove, MouseUp, Payload,
+    SetInputFiles, UpdateSubscription,
+};
 
 /// What the pointer is aimed for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -55,7 +58,7 @@ pub(super) fn or_left<T: Default>(result: Result<T>) -> Result<T> {
 }
 
 /// A file as it travels to a browser on another machine.
-fn payload(file: &Path) -> Result<serde_json::Value, String> {
+fn payload(file: &Path) -> Result<Payload, String> {
     /// Playwright's own limit.
     const MAX_BYTES: u64 = 50 << 20;
     let name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -63,7 +66,10 @@ fn payload(file: &Path) -> Result<serde_json::Value, String> {
         return Err(format!("{name} is larger than the 50 MiB that a remote browser can be sent"));
     }
     let bytes = std::fs::read(file).map_err(|error| format!("{name} cannot be read: {error}"))?;
-    Ok(json!({"name": name, "buffer": base64::Engine::encode(&base64::engine::general_purpose::STANDARD, bytes)}))
+    Ok(Payload {
+        name: name.into_owned(),
+        buffer: base64::Engine::encode(&base64::engine::general_purpose::STANDARD, bytes),
+    })
 }
 
 /// Playwright's name for a key or chord as people write it: `ctrl+enter` is `Control+Enter`.
@@ -131,13 +137,7 @@ impl Session {
             Button::Middle => "middle",
             Button::Right => "right",
         };
-        or_left(
-            self.call_page(
-                "mouseClick",
-                json!({"x": aim.point.x, "y": aim.point.y, "button": button, "clickCount": count}),
-            )
-            .await,
-        )?;
+        or_left(self.call_page(MouseClick { x: aim.point.x, y: aim.point.y, button, click_count: count }).await)?;
         // A page that is being left answers no script, and has evidently taken the click.
         let leaving = async {
             while !self.is_navigating() {
@@ -153,23 +153,23 @@ impl Session {
 
     /// Moves the pointer, in `steps` moves.
     pub async fn move_to(&self, aim: &Aim, steps: u32) -> Result<()> {
-        self.call_page("mouseMove", json!({"x": aim.point.x, "y": aim.point.y, "steps": steps})).await.map(drop)
+        self.call_page(MouseMove { x: aim.point.x, y: aim.point.y, steps }).await
     }
 
     /// Presses the button where the pointer is, and moves far enough for drag libraries to take notice.
     pub async fn pick_up(&self, aim: &Aim) -> Result<()> {
-        self.call_page("mouseDown", json!({})).await?;
-        self.call_page("mouseMove", json!({"x": aim.point.x + 8.0, "y": aim.point.y + 8.0, "steps": 3})).await.map(drop)
+        self.call_page(MouseDown {}).await?;
+        self.call_page(MouseMove { x: aim.point.x + 8.0, y: aim.point.y + 8.0, steps: 3 }).await
     }
 
     /// Takes the pointer off the page, so that nothing looks hovered.
     pub async fn withdraw_pointer(&self) -> Result<()> {
-        self.call_page("mouseMove", json!({"x": -1, "y": -1})).await.map(drop)
+        self.call_page(MouseMove { x: -1.0, y: -1.0, steps: 1 }).await
     }
 
     /// Lets go of the button.
     pub async fn release(&self) -> Result<()> {
-        or_left(self.call_page("mouseUp", json!({})).await).map(drop)
+        or_left(self.call_page(MouseUp {}).await)
     }
 
     /// Gives the focus to an element. Tells whether it took it.
@@ -180,13 +180,12 @@ impl Session {
     /// Types key by key.
     pub async fn type_text(&self, text: &str) -> Result<()> {
         let expected = Duration::from_millis(20) * u32::try_from(text.len()).unwrap_or(u32::MAX);
-        or_left(self.connection.call_within(&self.tab()?.0, "keyboardType", json!({"text": text}), expected).await)
-            .map(drop)
+        or_left(self.connection.call_within(&self.tab()?.0, KeyboardType { text: text.to_owned() }, expected).await)
     }
 
     /// Presses a key or a chord, by Playwright's names.
     pub async fn press(&self, key: &str) -> Result<()> {
-        or_left(self.call_page("keyboardPress", json!({"key": key_name(key)})).await).map(drop)
+        or_left(self.call_page(KeyboardPress { key: key_name(key) }).await)
     }
 
     /// Picks options of a `<select>`. Tells what stood in the way, if anything did.
@@ -220,42 +219,39 @@ impl Session {
     /// Gives files to a file input, or to the chooser that a click on the element opens within `limit`.
     /// Tells what stood in the way, if anything did.
     pub async fn upload(&self, element: &Candidate, files: &[PathBuf], limit: Duration) -> Result<Option<String>> {
-        let input = match self
-            .ask::<Option<bool>>(&element.frame, "isEnabledFileInput", json!({"id": element.id}))
-            .await?
-        {
-            Some(false) => return Ok(Some("it is disabled".to_owned())),
-            Some(true) => {
-                self.begin_input().await?;
-                let find = invocation(
-                    "id => window[Symbol.for('uiproof')].offeredElement(Number(id))",
-                    &element.id.to_string(),
-                );
-                text(&self.connection.call(&element.frame, "evaluateExpressionHandle", find).await?["handle"]["guid"])
-                    .to_owned()
-            }
-            None => match self.open_chooser(element, limit).await? {
-                Ok(input) => input,
-                Err(obstacle) => return Ok(Some(obstacle)),
-            },
-        };
-        let mut params = json!({"timeout": 10_000});
+        let input =
+            match self.ask::<Option<bool>>(&element.frame, "isEnabledFileInput", json!({"id": element.id})).await? {
+                Some(false) => return Ok(Some("it is disabled".to_owned())),
+                Some(true) => {
+                    self.begin_input().await?;
+                    let function = Function::new(
+                        "id => window[Symbol.for('uiproof')].offeredElement(Number(id))",
+                        &element.id.to_string(),
+                    );
+                    self.connection.call(&element.frame, EvaluateToElement { function }).await?
+                }
+                None => match self.open_chooser(element, limit).await? {
+                    Ok(input) => input,
+                    Err(obstacle) => return Ok(Some(obstacle)),
+                },
+            };
+        let mut call = SetInputFiles { local_paths: None, payloads: None, timeout: 10_000 };
         if self.connection.is_remote() {
-            params["payloads"] = match files.iter().map(|file| payload(file)).collect() {
-                Ok(payloads) => payloads,
+            call.payloads = match files.iter().map(|file| payload(file)).collect() {
+                Ok(payloads) => Some(payloads),
                 Err(why) => return Ok(Some(why)),
             };
         } else {
-            params["localPaths"] = files.iter().map(|file| file.to_string_lossy()).collect();
+            call.local_paths = Some(files.iter().map(|file| file.to_string_lossy().into_owned()).collect());
         }
-        match self.connection.call(&input, "setInputFiles", params).await {
+        match self.connection.call(&input, call).await {
             Err(BrowserError::Refused(reason)) => Ok(Some(reason)),
             other => or_left(other).map(|_| None),
         }
     }
 
     async fn open_chooser(&self, element: &Candidate, limit: Duration) -> Result<Result<String, String>> {
-        self.call_page("updateSubscription", json!({"event": "fileChooser", "enabled": true})).await?;
+        self.call_page(UpdateSubscription { event: "fileChooser", enabled: true }).await?;
         self.journal().file_chooser = None;
         let aim = match self.aim(element, Intent::Click).await? {
             Ok(aim) => aim,

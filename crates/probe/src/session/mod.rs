@@ -19,8 +19,8 @@ mod workers;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
-use serde_json::{Value as Json, json};
+use futures_util::future::{try_join, try_join_all};
+
 use uiproof_core::flow::Viewport;
 use uiproof_core::lock::locked;
 use uiproof_core::observation::Activity;
@@ -37,10 +37,17 @@ pub(crate) use trace::RawFiles;
 pub use trace::{Recording, TraceArchive};
 
 use crate::driver::browser::BrowserError;
-use crate::driver::connection::{Connection, text};
+use crate::driver::connection::Connection;
+use crate::driver::protocol::{
+    AddInitScript, BringToFront, Call, Close, Cookies, Goto, NewContext, NewPage, Reload, SetViewportSize,
+    UpdateSubscription,
+};
 use crate::journal::{DialogAnswer, Frame, Journal};
 
 type Result<T, E = BrowserError> = std::result::Result<T, E>;
+
+/// The event that ends a navigation.
+const LOADED: &str = "domcontentloaded";
 
 /// How a session starts.
 #[derive(Debug, Clone, Default)]
@@ -73,23 +80,22 @@ pub struct Session {
 
 impl Session {
     pub(crate) async fn open_in(connection: &Arc<Connection>, browser: &str, options: &SessionOptions) -> Result<Self> {
-        let mut params = json!({"viewport": options.viewport, "acceptDownloads": "accept", "ignoreHTTPSErrors": options.ignore_certificates});
-        if let Some(login) = &options.login {
-            params["storageState"] = login.storage.clone();
-        }
-        if connection.is_chromium() {
+        let new_context = NewContext {
+            viewport: options.viewport,
+            accept_downloads: "accept",
+            storage_state: options.login.as_ref().map(|login| login.storage.clone()),
             // A person's browser lets a click copy; a headless one has to be told.
-            params["permissions"] = json!(["clipboard-read", "clipboard-write"]);
-        }
+            permissions: connection.is_chromium().then_some(&["clipboard-read", "clipboard-write"]),
+            ignore_certificates: options.ignore_certificates,
+        };
         // Firefox takes several times as long as Chromium to open a window, and longest for its first.
         let expected = Duration::from_secs(if connection.is_chromium() { 0 } else { 48 });
-        let context = connection.call_within(browser, "newContext", params, expected).await?;
-        let context = text(&context["context"]["guid"]).to_owned();
+        let context = connection.call_within(browser, new_context, expected).await?;
         let journal = connection.claim(&context).ok_or(BrowserError::Gone)?;
         let session =
             Self { connection: Arc::clone(connection), context, journal, current: Mutex::default(), desktop: None };
-        let page = connection.call_within(&session.context, "newPage", json!({}), expected).await?;
-        text(&page["page"]["guid"]).clone_into(&mut locked(&session.current));
+        let page = connection.call_within(&session.context, NewPage {}, expected).await?;
+        *locked(&session.current) = page;
         // Only now, so that the blank page does not compile the page scripts for nothing.
         session.listen(options.login.as_deref()).await?;
         Ok(session)
@@ -107,13 +113,11 @@ impl Session {
     /// Subscribes to the context's events, and has the page scripts run in each of its new documents.
     async fn listen(&self, login: Option<&SavedLogin>) -> Result<()> {
         let events = ["console", "dialog", "request", "response", "requestFinished", "requestFailed"];
-        let mut calls = events.map(|event| ("updateSubscription", json!({"event": event, "enabled": true}))).to_vec();
+        let subscriptions = events.map(|event| self.call_context(UpdateSubscription { event, enabled: true }));
         let scripts =
             [Some(uiproof_core::page_script::expression().to_owned()), login.and_then(SavedLogin::session_script)];
-        calls.extend(scripts.into_iter().flatten().map(|source| ("addInitScript", json!({"source": source}))));
-        try_join_all(calls.into_iter().map(|(method, params)| self.connection.call(&self.context, method, params)))
-            .await
-            .map(drop)
+        let scripts = scripts.into_iter().flatten().map(|source| self.call_context(AddInitScript { source }));
+        try_join(try_join_all(subscriptions), try_join_all(scripts)).await.map(drop)
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
@@ -140,8 +144,12 @@ impl Session {
         Ok(self.journal().frames_in(&main_frame))
     }
 
-    async fn call_page(&self, method: &str, params: Json) -> Result<Json> {
-        self.connection.call(&self.tab()?.0, method, params).await
+    async fn call_context<C: Call>(&self, call: C) -> Result<C::Answer> {
+        self.connection.call(&self.context, call).await
+    }
+
+    async fn call_page<C: Call>(&self, call: C) -> Result<C::Answer> {
+        self.connection.call(&self.tab()?.0, call).await
     }
 
     /// Looks at all that has happened so far.
@@ -167,7 +175,8 @@ impl Session {
 
     /// Goes to `url`, and waits until its scripts have run. A network error is [`BrowserError::Refused`].
     pub async fn open(&self, url: &str, limit: Duration) -> Result<()> {
-        self.load(&self.tab()?.1, "goto", json!({"url": url}), limit).await
+        let goto = Goto { url: url.to_owned(), wait_until: LOADED, timeout: limit.as_millis().max(1) };
+        self.load(&self.tab()?.1, goto, limit).await
     }
 
     /// Loads the current address anew. A form that led there is not sent again.
@@ -175,14 +184,15 @@ impl Session {
         let url = self.url();
         // Going to an address with a fragment would keep the document.
         match url.contains('#') {
-            true => self.load(&self.tab()?.0, "reload", json!({}), limit).await,
+            true => {
+                self.load(&self.tab()?.0, Reload { wait_until: LOADED, timeout: limit.as_millis().max(1) }, limit).await
+            }
             false => self.open(&url, limit).await,
         }
     }
 
-    async fn load(&self, object: &str, method: &str, mut params: Json, limit: Duration) -> Result<()> {
-        (params["waitUntil"], params["timeout"]) = (json!("domcontentloaded"), json!(limit.as_millis().max(1) as u64));
-        let reason = match self.connection.call_within(object, method, params, limit).await {
+    async fn load(&self, object: &str, call: impl Call, limit: Duration) -> Result<()> {
+        let reason = match self.connection.call_within(object, call, limit).await {
             Err(BrowserError::Refused(reason)) => reason,
             other => return other.map(drop),
         };
@@ -202,7 +212,7 @@ impl Session {
     /// Resizes the current tab.
     pub async fn resize(&self, size: Viewport) -> Result<()> {
         self.begin_input().await?;
-        self.call_page("setViewportSize", json!({"viewportSize": size})).await.map(drop)
+        self.call_page(SetViewportSize { viewport_size: size }).await
     }
 
     /// The addresses of the open tabs, in the order of their opening, and the index of the current one.
@@ -219,12 +229,12 @@ impl Session {
     pub async fn switch_tab(&self, index: usize) -> Result<()> {
         let page = self.journal().tabs.get(index).map(|tab| tab.page.clone()).ok_or(BrowserError::Gone)?;
         *locked(&self.current) = page;
-        self.call_page("bringToFront", json!({})).await.map(drop)
+        self.call_page(BringToFront {}).await
     }
 
     /// Closes the current tab.
     pub async fn close_tab(&self) -> Result<()> {
-        self.call_page("close", json!({})).await.map(drop)
+        self.call_page(Close {}).await
     }
 
     /// Whether the current tab still runs a script. An error means that the browser itself is at fault.
@@ -235,7 +245,7 @@ impl Session {
         if tokio::time::timeout(PING, self.evaluate_in(&frame, "() => ''", "", Duration::ZERO)).await.is_ok() {
             return self.tab().map(|_| true);
         }
-        match self.connection.call(&self.context, "cookies", json!({"urls": []})).await {
+        match self.call_context(Cookies { urls: Vec::new() }).await {
             Ok(_) => Ok(false),
             Err(_) => {
                 self.connection.dead.cancel();
@@ -249,7 +259,7 @@ impl Session {
         if let Some(desktop) = self.desktop {
             return desktop.close().await;
         }
-        if matches!(self.connection.call(&self.context, "close", json!({})).await, Err(BrowserError::Unresponsive)) {
+        if matches!(self.call_context(Close {}).await, Err(BrowserError::Unresponsive)) {
             self.connection.dead.cancel();
         }
     }

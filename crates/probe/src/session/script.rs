@@ -10,7 +10,7 @@ use uiproof_core::page_script;
 
 use super::{Result, Session};
 use crate::driver::browser::BrowserError;
-use crate::driver::connection::text;
+use crate::driver::protocol::{Evaluate, EvaluateOnMatches, Function};
 use crate::journal::Frame;
 
 /// How long a frame other than the main one may take before it counts as unreadable.
@@ -22,11 +22,6 @@ const PROVIDE: &str = "(elements, selector) => window[Symbol.for('uiproof')].pro
 /// A file of `page/standalone`, which holds one function, as an expression.
 pub(super) fn standalone(file: &str) -> String {
     format!("({})", file.trim_end().trim_end_matches(';'))
-}
-
-/// The driver's form of a function call with one string argument.
-pub(super) fn invocation(function: &str, argument: &str) -> Json {
-    json!({"expression": function, "isFunction": true, "arg": {"value": {"s": argument}, "handles": []}})
 }
 
 #[derive(Deserialize)]
@@ -58,9 +53,7 @@ impl Session {
         argument: &str,
         expected: Duration,
     ) -> Result<String> {
-        let answer =
-            self.connection.call_within(frame, "evaluateExpression", invocation(function, argument), expected).await?;
-        Ok(text(&answer["value"]["s"]).to_owned())
+        self.connection.call_within(frame, Evaluate { function: Function::new(function, argument) }, expected).await
     }
 
     /// Makes one of the calls of `main.js` in a frame.
@@ -84,15 +77,14 @@ impl Session {
     }
 
     async fn provide_matches(&self, frame: &str, selector: String) -> Result<()> {
-        let mut params = invocation(PROVIDE, &selector);
-        params["selector"] = selector.as_str().into();
-        match self.connection.call(frame, "evalOnSelectorAll", params).await {
+        let call = EvaluateOnMatches { selector: selector.clone(), function: Function::new(PROVIDE, &selector) };
+        match self.connection.call(frame, call).await {
             Err(BrowserError::Refused(reason)) if reason.contains("provide") => Err(BrowserError::Gone),
             Err(BrowserError::Refused(reason)) => Err(BrowserError::BadSelector {
                 selector,
                 reason: reason.lines().next().unwrap_or_default().to_owned(),
             }),
-            other => other.map(drop),
+            other => other,
         }
     }
 

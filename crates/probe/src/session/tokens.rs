@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use serde_json::json;
 use uiproof_core::redact::Redactor;
 
 use super::Session;
 use super::script::standalone;
-use crate::driver::connection::text;
+use crate::driver::protocol::{Cookie, Cookies};
 
 /// A frozen page gives no answer, and what it has logged is still worth keeping.
 const LIMIT: Duration = Duration::from_secs(2);
@@ -17,13 +16,12 @@ impl Session {
     /// token is masked even where nothing names it.
     pub async fn with_issued_tokens(&self, known: &Redactor) -> Redactor {
         let cookies = async {
-            let jar = self.connection.call(&self.context, "cookies", json!({"urls": []})).await.ok()?;
+            let jar = self.call_context(Cookies { urls: Vec::new() }).await.ok()?;
             // Nothing but a credential is kept from the page's own scripts.
-            let line = |cookie: &serde_json::Value| {
-                let name = if cookie["httpOnly"] == true { "token" } else { text(&cookie["name"]) };
-                format!("{name}: {}\n", text(&cookie["value"]))
+            let line = |cookie: &Cookie| {
+                format!("{}: {}\n", if cookie.http_only { "token" } else { &cookie.name }, cookie.value)
             };
-            Some(jar["cookies"].as_array()?.iter().map(line).collect::<String>())
+            Some(jar.iter().map(line).collect::<String>())
         };
         let stored = async {
             let function = standalone(include_str!("../../page/standalone/stored-values.js"));

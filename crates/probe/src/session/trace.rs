@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
 use uiproof_core::input::Location;
 use uiproof_core::lock::locked;
 use uiproof_core::redact::Redactor;
@@ -17,7 +16,11 @@ use zip::write::SimpleFileOptions;
 
 use super::{Result, Session};
 use crate::driver::browser::BrowserError;
-use crate::driver::connection::{Connection, text};
+use crate::driver::connection::Connection;
+use crate::driver::protocol::{
+    SourceLocation, TraceFile, TracingGroup, TracingGroupEnd, TracingStart, TracingStartChunk, TracingStop,
+    TracingStopChunk, WaitForTimeout,
+};
 
 /// A larger body is left out, and so are those that come after the whole has grown this large.
 const MAX_BODY_BYTES: u64 = 8 << 20;
@@ -51,8 +54,8 @@ impl Session {
     pub async fn record_trace(&self, title: &str) -> Result<Recording> {
         locked(&self.connection.raw_traces).recordings += 1;
         let recording = Recording { connection: Arc::clone(&self.connection), tracing: self.journal().tracing.clone() };
-        self.connection.call(&recording.tracing, "tracingStart", json!({"snapshotDom": true})).await?;
-        self.connection.call(&recording.tracing, "tracingStartChunk", json!({"title": title})).await?;
+        self.connection.call(&recording.tracing, TracingStart { snapshot_dom: true }).await?;
+        self.connection.call(&recording.tracing, TracingStartChunk { title: title.to_owned() }).await?;
         Ok(recording)
     }
 }
@@ -60,18 +63,18 @@ impl Session {
 impl Recording {
     /// Puts what happens from now on under a step. A fault of the browser is for the step itself to find.
     pub async fn begin_step(&self, title: &str, at: &Location) {
-        let location = json!({"file": at.file, "line": at.line, "column": at.column});
-        self.connection.call(&self.tracing, "tracingGroup", json!({"name": title, "location": location})).await.ok();
+        let location = SourceLocation { file: at.file.clone(), line: at.line, column: at.column };
+        self.connection.call(&self.tracing, TracingGroup { name: title.to_owned(), location }).await.ok();
     }
 
     /// Ends the step with a snapshot of the page.
     pub async fn end_step(&self, session: &Session) {
         if let Some((_, frame)) = session.tab().ok().filter(|_| !session.is_navigating()) {
             // The one call that is shown with a snapshot and does nothing.
-            let snapshot = self.connection.call(&frame, "waitForTimeout", json!({"waitTimeout": 0}));
+            let snapshot = self.connection.call(&frame, WaitForTimeout { wait_timeout: 0 });
             tokio::time::timeout(SNAPSHOT_LIMIT, snapshot).await.ok();
         }
-        self.connection.call(&self.tracing, "tracingGroupEnd", json!({})).await.ok();
+        self.connection.call(&self.tracing, TracingGroupEnd {}).await.ok();
     }
 
     /// Ends the trace and keeps nothing of it.
@@ -91,20 +94,18 @@ impl Recording {
     }
 
     /// Gives the name and the place of each file.
-    async fn stop(&self) -> Result<Vec<(String, PathBuf)>> {
-        let answer = self.connection.call(&self.tracing, "tracingStopChunk", json!({"mode": "entries"})).await?;
+    async fn stop(&self) -> Result<Vec<TraceFile>> {
+        let files = self.connection.call(&self.tracing, TracingStopChunk { mode: "entries" }).await?;
         // Ends the recording of requests too.
-        self.connection.call(&self.tracing, "tracingStop", json!({})).await?;
-        let entries = answer["entries"].as_array().into_iter().flatten();
-        let files: Vec<_> =
-            entries.map(|entry| (text(&entry["name"]).to_owned(), PathBuf::from(text(&entry["value"])))).collect();
+        self.connection.call(&self.tracing, TracingStop {}).await?;
+
         let is_ours = |path: &Path| self.connection.scratch.get().is_some_and(|scratch| path.starts_with(scratch));
-        if files.is_empty() || !files.iter().all(|(_, path)| is_ours(path)) {
+        if files.is_empty() || !files.iter().all(|file| is_ours(&file.path)) {
             return Err(BrowserError::Refused("its files are not on this machine".to_owned()));
         }
         // The list names a copy of the file of requests. The original lies beside the file of calls.
-        let requests = files[0].1.with_extension("network");
-        locked(&self.connection.raw_traces).spent.extend(files.iter().map(|(_, path)| path.clone()).chain([requests]));
+        let requests = files[0].path.with_extension("network");
+        locked(&self.connection.raw_traces).spent.extend(files.iter().map(|file| file.path.clone()).chain([requests]));
         Ok(files)
     }
 }
@@ -120,9 +121,9 @@ impl Drop for Recording {
     }
 }
 
-fn read(files: Vec<(String, PathBuf)>) -> io::Result<Vec<Member>> {
+fn read(files: Vec<TraceFile>) -> io::Result<Vec<Member>> {
     let (mut members, mut room) = (Vec::new(), MAX_TRACE_BYTES);
-    for (name, path) in files {
+    for TraceFile { name, path } in files {
         let is_body = name.starts_with("resources/");
         let (limit, mut bytes) = (if is_body { room.min(MAX_BODY_BYTES) } else { room }, Vec::new());
         match std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)) {

@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 use super::{Result, Session};
 use crate::driver::browser::BrowserError;
 use crate::driver::connection::text;
+use crate::driver::protocol::{NewCdpSession, Object, SendToDevTools};
 use crate::journal::Worker;
 
 /// How long a worker may take to answer. One that the browser has put to sleep never does.
@@ -76,8 +77,7 @@ impl Session {
         {
             return Ok(known);
         }
-        let opened = self.connection.call(&self.context, "newCDPSession", json!({"page": {"guid": page}})).await?;
-        let devtools = text(&opened["session"]["guid"]).to_owned();
+        let devtools = self.call_context(NewCdpSession { page: Object { guid: page.clone() } }).await?;
         if let Some(tab) = self.journal().tabs.iter_mut().find(|tab| tab.page == page) {
             tab.devtools = Some(devtools.clone());
         }
@@ -85,7 +85,7 @@ impl Session {
     }
 
     /// Makes a call of the DevTools protocol.
-    pub(super) async fn send(&self, devtools: &str, method: &str, params: Json) -> Result<Json> {
-        Ok(self.connection.call(devtools, "send", json!({"method": method, "params": params})).await?["result"].take())
+    pub(super) async fn send(&self, devtools: &str, method: &'static str, params: Json) -> Result<Json> {
+        self.connection.call(devtools, SendToDevTools { method, params }).await
     }
 }

@@ -20,6 +20,7 @@ use super::script::standalone;
 use super::{Result, Session};
 use crate::driver::browser::{BrowserError, Driver};
 use crate::driver::connection::text;
+use crate::driver::protocol::{ConnectOverCdp, ConsoleMessages, PageErrors};
 use crate::driver::toolchain::Toolchain;
 use crate::process::Launch;
 
@@ -69,12 +70,17 @@ impl Session {
             ))
         };
         let connection = Arc::clone(&driver.connection);
-        let params = json!({"endpointURL": instance.devtools_url, "isLocal": true, "timeout": desktop.timeout.as_millis() as u64});
+        let attach = ConnectOverCdp {
+            url: instance.devtools_url.clone(),
+            no_defaults: None,
+            is_local: Some(true),
+            timeout: desktop.timeout.as_millis(),
+        };
         let attached = connection
-            .call_within(&driver.chromium, "connectOverCDP", params, desktop.timeout)
+            .call_within(&driver.chromium, attach, desktop.timeout)
             .await
             .map_err(|error| with_output(error.to_string()))?;
-        let context = text(&attached["defaultContext"]["guid"]).to_owned();
+        let context = attached.default_context.guid;
         let journal = connection.claim(&context).ok_or_else(|| with_output("it has no browser context".to_owned()))?;
         let inspector = Inspector::connect(&instance.inspector_url, Arc::clone(&journal)).await.map_err(with_output)?;
         if let Some(script) = &instance.hide_flags {
@@ -182,9 +188,9 @@ impl Session {
 
     /// Takes in the errors that the window had before we listened.
     async fn catch_up(&self, page: &str) -> Result<()> {
-        let messages = self.connection.call(page, "consoleMessages", json!({"filter": "all"})).await?;
-        let errors = self.connection.call(page, "pageErrors", json!({"filter": "all"})).await?;
-        self.journal().catch_up(&messages["messages"], &errors["errors"]);
+        let messages = self.connection.call(page, ConsoleMessages { filter: "all" }).await?;
+        let errors = self.connection.call(page, PageErrors { filter: "all" }).await?;
+        self.journal().catch_up(&messages, &errors);
         Ok(())
     }
 

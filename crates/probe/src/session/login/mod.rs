@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 use super::script::standalone;
 use super::{Result, Session};
 use crate::driver::connection::text;
+use crate::driver::protocol::{Cookies, SetStorageState, StorageState};
 
 /// Shorter values are settings such as a language, not tokens.
 const MIN_TOKEN_CHARS: usize = 20;
@@ -120,24 +121,20 @@ impl Session {
     /// Saves the cookies and the storage.
     pub async fn save_login(&self) -> Result<SavedLogin> {
         let session_storage = self.ask_main("sessionStorage", json!({})).await.unwrap_or_default();
-        let storage = self.connection.call(&self.context, "storageState", json!({"indexedDB": true})).await?;
+        let storage = self.call_context(StorageState { indexed_db: true }).await?;
         Ok(SavedLogin { storage, session_storage })
     }
 
     /// Replaces the cookies and the storage with those of a fresh login.
     pub async fn restore_login(&self, login: &SavedLogin) -> Result<()> {
-        self.connection.call(&self.context, "setStorageState", json!({"storageState": login.storage})).await?;
+        self.call_context(SetStorageState { storage_state: login.storage.clone() }).await?;
         self.ask_main("setSessionStorage", login.session_storage.clone()).await
     }
 
     /// The `Cookie` header that the browser would send to `url`.
     pub async fn cookie_header(&self, url: &str) -> Result<String> {
-        let answer = self.connection.call(&self.context, "cookies", json!({"urls": [url]})).await?;
-        let cookies = answer["cookies"].as_array().into_iter().flatten();
-        Ok(cookies
-            .map(|cookie| format!("{}={}", text(&cookie["name"]), text(&cookie["value"])))
-            .collect::<Vec<_>>()
-            .join("; "))
+        let cookies = self.call_context(Cookies { urls: vec![url.to_owned()] }).await?;
+        Ok(cookies.iter().map(|cookie| format!("{}={}", cookie.name, cookie.value)).collect::<Vec<_>>().join("; "))
     }
 }
 
