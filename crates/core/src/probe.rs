@@ -144,7 +144,7 @@ impl ProbeSpec {
                 let expect = check.text_node("expect").and_then(|node| {
                     let written = node.text()?;
                     let refuse = |help| problems.refuse(&node.span, format!("unknown expectation `{written}`"), help);
-                    Expectation::parse(written).map_or_else(refuse, Some)
+                    Expectation::parse(written).map_or_else(|help| refuse(help.to_string()), Some)
                 });
                 let Some((selector, expect)) = check.text_node("selector").zip(expect) else { continue };
                 checks.push(ProbeCheck {

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use uiproof_core::flow::{Action, Flow};
+use uiproof_core::flow::{Action, ActionKind, Flow};
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Status};
@@ -187,9 +187,10 @@ pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: Check
 pub fn misses_session_message(flow: &Flow, run: &FlowResult) -> bool {
     let missed = run.finding.as_ref().filter(|finding| finding.rule == Rule::CheckFailed);
     let Some(steps) = missed.and_then(|finding| flow.steps.get(..finding.step?)) else { return false };
-    let is_fixed = |action: &Action| matches!(action, Action::AssertText { expected, .. } if expected.is_constant());
-    let is_move = |action: &Action| action.is_input() || matches!(action, Action::Open { .. } | Action::Reload);
-    let sending = steps.iter().rposition(|step| is_move(&step.action)).and_then(|at| run.steps.get(at));
+    let is_fixed = |action: &Action| {
+        action.kind() == ActionKind::Look && action.properties().expected_text.is_some_and(|text| text.is_constant())
+    };
+    let sending = steps.iter().rposition(|step| step.action.changes_page()).and_then(|at| run.steps.get(at));
     let mut requests = sending.into_iter().flat_map(|step| &step.detail.requests);
     steps.last().is_some_and(|check| is_fixed(&check.action))
         && requests.any(|request| request.method != "GET" && request.outcome.starts_with('3'))

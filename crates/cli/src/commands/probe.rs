@@ -76,7 +76,7 @@ fn probe_spec(dir: &Path, args: &Args, terminal: &Terminal) -> Result<ProbeSpec,
     spec.checks.extend(args.absent.iter().map(|selector| on_page(selector, Expectation::Absent)));
     for [selector, expect] in args.check.as_chunks().0 {
         let refuse = |help| Diagnostic::error(format!("unknown expectation `{expect}`")).help(help);
-        spec.checks.push(on_page(selector, Expectation::parse(expect).map_err(refuse)?));
+        spec.checks.push(on_page(selector, Expectation::parse(expect).map_err(|help| refuse(help.to_string()))?));
     }
     let (spec, warnings) = match args.subject.as_str() {
         _ if !spec.checks.is_empty() => (spec, Vec::new()),

@@ -1,7 +1,7 @@
 //! The comment at the top of a spec, which tells a reader what it verifies and how it gets there.
 
 use super::SpecOptions;
-use super::steps::{Body, is_check};
+use super::steps::Body;
 use crate::flow::template::Bindings;
 use crate::flow::{Action, DomChange, EffectKind, Flow};
 use crate::text::excerpt;
@@ -13,12 +13,13 @@ pub(super) fn header(flow: &Flow, options: &SpecOptions, body: &Body) -> String 
         line.replace("@jsx", "@ jsx").replace(" @", " \\@")
     };
     let mut lines = vec!["@verification-test".to_owned()];
-    let way = flow.steps.iter().take_while(|step| !is_check(&step.action)).filter_map(|step| match &step.action {
-        Action::Open { url } => {
-            Some(url.unbound().replace("{base_url}", "")).map(|url| if url.is_empty() { "/".into() } else { url })
-        }
-        action => action.is_input().then(|| action.title()),
-    });
+    let way =
+        flow.steps.iter().take_while(|step| !step.action.properties().is_check).filter_map(|step| match &step.action {
+            Action::Open { url } => {
+                Some(url.unbound().replace("{base_url}", "")).map(|url| if url.is_empty() { "/".into() } else { url })
+            }
+            action => action.is_input().then(|| action.title()),
+        });
     let reach = way.collect::<Vec<_>>().join(" → ");
     let facts = [
         ("component", Some(options.component.as_ref().unwrap_or(&flow.name))),
@@ -32,7 +33,7 @@ pub(super) fn header(flow: &Flow, options: &SpecOptions, body: &Body) -> String 
     let pages =
         flow.opened().map(|url| format!("{} must load successfully", url.unbound().replace("{base_url}/", "/")));
     let variables = body.write.env.iter().map(|name| format!("The environment variable {name} must be set"));
-    let checks = flow.steps.iter().filter(|step| is_check(&step.action)).map(|step| claim_of(&step.action));
+    let checks = flow.steps.iter().filter(|step| step.action.properties().is_check).map(|step| claim_of(&step.action));
     let effects = flow.effects.iter().filter_map(|effect| effect.resolve(&Bindings::default())).map(describe);
     let always = "No uncaught error, console error or failed request".to_owned();
     let sections: [(_, Vec<String>); 3] = [

@@ -122,7 +122,9 @@ pub fn playwright_spec(flow: &Flow, options: &SpecOptions) -> Spec {
     let login = options.login.as_ref().filter(|_| flow.requires_auth);
     let viewport = flow.viewport.unwrap_or(options.config.viewport);
     let mut uses = format!("viewport: {{ width: {}, height: {} }}", viewport.width, viewport.height);
-    let limit = login.into_iter().chain([flow]).map(|flow| limit_of(flow, &options.config)).sum::<Duration>() + MARGIN;
+    let limit =
+        login.into_iter().chain([flow]).map(|flow| flow.time_limit(options.config.flow_timeout)).sum::<Duration>()
+            + MARGIN;
     body.lines.push(format!("test.setTimeout({});", limit.as_millis()));
     if flow.deprecated {
         body.lines.push(r#"test.skip(true, "the flow is deprecated");"#.to_owned());
@@ -184,15 +186,6 @@ fn preamble() -> String {
     )
 }
 
-/// A flow that names no limit gets the default, on top of the time that its steps ask for.
-fn limit_of(flow: &Flow, config: &Config) -> Duration {
-    let asked = |step: &Step| match step.action {
-        Action::Wait { duration } => duration,
-        _ => step.timeout.unwrap_or_default(),
-    };
-    flow.timeout.unwrap_or_else(|| config.flow_timeout + flow.steps.iter().map(asked).sum::<Duration>())
-}
-
 /// The statement that starts listening to the browser, with the spec's settings.
 fn watch(body: &mut Body, flow: &Flow, options: &SpecOptions) {
     let config = &options.config;
@@ -230,7 +223,7 @@ fn walk(body: &mut Body, flow: &Flow, login: Option<&Flow>) {
         body.lines.push(r#"await ui.step("the login has worked", () => ui.signedIn());"#.to_owned());
     }
     body.effects(flow);
-    let first_check = flow.steps.iter().position(|step| steps::is_check(&step.action)).unwrap_or(flow.steps.len());
+    let first_check = flow.steps.iter().position(|step| step.action.properties().is_check).unwrap_or(flow.steps.len());
     body.steps(flow, 0..first_check);
     heading(body, "FEATURE ASSERTIONS");
     if body.steps(flow, first_check..flow.steps.len()) {

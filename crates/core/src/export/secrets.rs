@@ -123,12 +123,8 @@ fn written_secrets(action: &Action) -> Vec<(&Template, &'static str)> {
         PASSWORD_WORDS.iter().any(|word| folded.contains(word))
             || name.split(|c: char| !c.is_alphanumeric()).any(is_short_name)
     };
-    match (action, action.target()) {
-        (Action::Fill { value, .. } | Action::Type { value, .. }, Some(target))
-            if names_secret(&target.name.unbound()) =>
-        {
-            vec![(value, "password")]
-        }
+    match (action, action.properties().typed.zip(action.target())) {
+        (_, Some((value, target))) if names_secret(&target.name.unbound()) => vec![(value, "password")],
         (Action::ReadBack(read_back), _) => match &read_back.source {
             DataSource::Http { headers, .. } => {
                 let is_credential =

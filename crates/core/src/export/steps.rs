@@ -5,8 +5,8 @@ use super::expression::{Expressions, list, object, string};
 use super::runtime::Module;
 use crate::flow::template::Bindings;
 use crate::flow::{
-    Action, Allowances, Button, Claim, CodeRule, DataSource, DomChange, EffectKind, Flow, Literal, ReadBack, ScrollTo,
-    Step,
+    Action, ActionKind, Allowances, Button, Claim, CodeRule, DataSource, DomChange, EffectKind, Flow, Literal,
+    ReadBack, ScrollTo, Step,
 };
 use crate::input::Span;
 use crate::text::phrase::Matching;
@@ -21,30 +21,8 @@ pub(super) struct Body {
     pub witnesses: bool,
 }
 
-/// Whether `action` checks something, as opposed to getting somewhere.
-pub(super) fn is_check(action: &Action) -> bool {
-    matches!(
-        action,
-        Action::AssertUrl { .. }
-            | Action::AssertText { .. }
-            | Action::Assert { .. }
-            | Action::AssertScreenshot { .. }
-            | Action::ReadBack(_)
-            | Action::Mail(_)
-            | Action::LlmCheck(_)
-            | Action::LlmWait(_)
-            | Action::Download { .. }
-            | Action::Dialog { expected: Some(_), .. }
-            | Action::Eval { expected: Some(_), .. }
-    )
-}
-
 fn partial(step: &Step) -> Option<String> {
     (step.matching == Matching::Substring).then(|| "true".to_owned())
-}
-
-fn may_open_dialog(action: &Action) -> bool {
-    action.is_input() || matches!(action, Action::Open { .. })
 }
 
 impl Body {
@@ -61,25 +39,25 @@ impl Body {
 
     /// Writes the steps of `flow` at `indexes`. Tells whether the flow can go on after them.
     pub fn steps(&mut self, flow: &Flow, indexes: std::ops::Range<usize>) -> bool {
-        let is_dialog = |step: &&Step| matches!(step.action, Action::Dialog { .. });
+        let is_dialog = |step: &&Step| step.action.kind() == ActionKind::Answer;
         for index in indexes {
             let (step, later) = (&flow.steps[index], &flow.steps[index + 1..]);
             if index == 0 {
                 self.note_old_mail(flow);
             }
-            if index == 0 && !matches!(step.action, Action::Open { .. }) {
+            if index == 0 && step.action.kind() != ActionKind::Open {
                 self.lines.push(r#"await ui.step("open the app", () => ui.open(""));"#.to_owned());
             }
             // A dialog blocks the action that opens it, so its answer is planned ahead.
-            if may_open_dialog(&step.action) {
+            if step.action.is_input_or_open() {
                 later.iter().take_while(is_dialog).for_each(|dialog| self.plan_dialog(dialog));
             } else if is_dialog(&step) {
                 let before = flow.steps[..index].iter().rfind(|step| !is_dialog(step));
-                if !before.is_some_and(|step| may_open_dialog(&step.action)) {
+                if !before.is_some_and(|step| step.action.is_input_or_open()) {
                     self.plan_dialog(step);
                 }
                 // The next action may be the one that opens it; the end of the flow checks.
-                if later.iter().find(|step| !is_dialog(step)).is_some_and(|step| may_open_dialog(&step.action)) {
+                if later.iter().find(|step| !is_dialog(step)).is_some_and(|step| step.action.is_input_or_open()) {
                     continue;
                 }
             }
@@ -87,14 +65,14 @@ impl Body {
             self.witness(step);
             let call = self.call(step, &fallback);
             self.statement(step, &call);
-            let is_question = matches!(step.action, Action::LlmCheck(_) | Action::LlmWait(_));
+            let is_question = step.action.properties().question.is_some();
             if let Some(name) = step.screenshot.as_ref().filter(|_| !is_question) {
                 let name = self.write.text(name);
                 let call = self.helper(Module::Checks, "screenshot", [name]);
                 self.lines.push(format!("await ui.step(\"screenshot\", () => {call});"));
             }
             // The later steps rely on a state that nobody has seen, and would fail for the wrong reason.
-            if matches!(step.action, Action::LlmWait(_)) {
+            if is_question && step.action.kind() == ActionKind::Wait {
                 if let Some(next) = later.first() {
                     self.leave_out("the steps after an `llm-wait`", Some(&next.span));
                 }
@@ -105,11 +83,8 @@ impl Body {
     }
 
     fn note_old_mail(&mut self, flow: &Flow) {
-        let mailbox = flow.steps.iter().find_map(|step| match &step.action {
-            Action::Mail(mail) => Some(self.write.text(&mail.mailbox)),
-            _ => None,
-        });
-        if let Some(mailbox) = mailbox {
+        if let Some((_, mail)) = flow.first_mail() {
+            let mailbox = self.write.text(&mail.mailbox);
             let call = self.helper(Module::Mail, "noteOldMail", [mailbox]);
             self.lines.push(format!("await ui.step(\"note the old mail\", () => {call});"));
         }

@@ -1,264 +1,279 @@
-//! What a step can do.
+//! What a step can do. Each entry of `actions!` is the whole definition of an action.
 
 use std::time::Duration;
 
-use super::{Mail, ReadBack};
-use crate::flow::template::Template;
-use crate::input::Span;
-use crate::text::duration;
+use super::keys::JUDGED_PART;
+use super::operands::{expectation, question, scroll_to, viewport};
+use super::properties::ActionKind::{Answer, Gesture, History, Look, Open, Wait, Window, Write};
+use super::properties::Properties;
+use super::template::Template;
+use super::texts::Texts;
+use super::{Button, Mail, Question, ReadBack, ScrollTo, Target, Viewport, mail, read_back};
+use crate::input::{Key, Kind, Shape, fold};
+use crate::observation::Purpose;
+use crate::text::quoting::Dialect;
 
-/// What a person would call a control, a test id, or a CSS selector.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Target {
-    /// The name, test id or selector.
-    pub name: Template,
-    /// A selector for the part of the page to look in.
-    pub within: Option<Template>,
+/// How an action is written in a manifest.
+pub(super) struct Syntax {
+    pub name: &'static str,
+    pub keys: Shape,
+    /// Gets the step's fields and its target. On `None`, the problem has been reported.
+    pub read: fn(&Texts<'_>, Option<Target>) -> Option<Action>,
 }
 
-/// A mouse button.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Button {
-    /// The main button.
-    Left,
-    /// The wheel.
-    Middle,
-    /// The button for the context menu.
-    Right,
-}
-
-/// Where a `scroll` step goes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum ScrollTo {
-    /// Until the target is in view.
-    Target,
-    /// To the start.
-    Top,
-    /// To the end.
-    Bottom,
-    /// Down by so many pixels; up if negative.
-    By(i32),
-}
-
-/// The size of a window in CSS pixels.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-pub struct Viewport {
-    /// The width.
-    pub width: u32,
-    /// The height.
-    pub height: u32,
-}
-
-impl Viewport {
-    /// What [`Viewport::parse`] takes, for messages.
-    #[doc(hidden)]
-    pub const WANTED: &str = "WIDTHxHEIGHT between 100 and 8000 pixels, as in 1280x720";
-
-    /// Reads `1280x720`.
-    pub fn parse(text: &str) -> Option<Self> {
-        let (width, height) = text.split_once(['x', 'X', '×'])?;
-        let side = |text: &str| text.trim().parse().ok().filter(|pixels| (100..=8000).contains(pixels));
-        Some(Self { width: side(width)?, height: side(height)? })
+impl Syntax {
+    pub fn named(written: &str) -> Option<&'static Self> {
+        ACTIONS.iter().find(|syntax| fold(syntax.name) == fold(written))
     }
 }
 
-impl Default for Viewport {
-    fn default() -> Self {
-        Self { width: 1280, height: 720 }
-    }
+macro_rules! actions {
+    ($(
+        $(#[$doc:meta])* $variant:ident $({ $($field:ident: $type:ty),* })? $(($inner:ident: $inner_type:ty))?
+            is $properties:expr;
+            $($name:literal $(if $named:expr)? => $keys:expr, $read:expr;)+
+    )*) => {
+        /// What a step does. Fields have the names and meanings of the manifest's keys; see the flow reference.
+        #[derive(Debug, Clone)]
+        #[allow(missing_docs, reason = "the fields repeat the manifest's keys")]
+        pub enum Action { $($(#[$doc])* $variant $({ $($field: $type),* })? $(($inner_type))?,)* }
+
+        pub(super) const ACTIONS: &[Syntax] = &[$($(Syntax { name: $name, keys: $keys, read: $read },)+)* INCLUDE];
+
+        #[allow(unused_variables, reason = "every field is in scope for every entry")]
+        impl Action {
+            /// The name in a manifest.
+            pub fn name(&self) -> &'static str {
+                match self { $(Self::$variant $({ $($field),* })? $(($inner))? => match () { $(() $(if $named)? => $name,)+ })* }
+            }
+
+            /// What the rest of uiproof needs to know of it.
+            pub fn properties(&self) -> Properties<'_> {
+                match self { $(Self::$variant $({ $($field),* })? $(($inner))? => $properties,)* }
+            }
+        }
+    };
 }
 
-/// Something that only a judge can tell from the screen.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Question {
-    /// What the step is about.
-    pub description: Option<Template>,
-    /// What must be true.
-    pub criteria: Vec<Template>,
-    /// A selector for the part of the page that the judge is shown.
-    pub within: Option<Template>,
-    /// Whether a "no" fails the flow, or is only a note.
-    pub critical: bool,
-}
+/// Not an action: the manifest's reader puts the file's steps in its place.
+pub(super) const INCLUDE: Syntax = Syntax {
+    name: "include",
+    keys: &[Key::text("path", "A file of steps, relative to the suite's folder.").or(&["file"]).required()],
+    read: |_, _| None,
+};
 
-/// What a step does. Fields have the names and meanings of the manifest's keys; see the flow reference.
-#[derive(Debug, Clone)]
-#[allow(missing_docs, reason = "the fields repeat the manifest's keys")]
-pub enum Action {
+const MAYBE_TARGET: Key =
+    Key::text("target", "A control's name, label, placeholder or text, a test id, or a CSS selector.")
+        .or(&["selector"])
+        .checks();
+const TARGET: Key = MAYBE_TARGET.required();
+const WITHIN: Key = Key::text("within", "A selector for the part of the page to look in.").checks();
+const VALUE: Key = Key::text("value", "The text to enter, exactly as written.").or(&["text"]).required();
+const FILENAME: Key = Key::text("filename", "The picture's file name.").or(&["path", "file"]);
+const SEVERITY: Key = Key::text("severity", "`critical` fails the flow; `warning` is a note.");
+
+actions! {
     /// Goes to an address.
-    Open { url: Template },
+    Open { url: Template } is Properties { may_sign_out: true, ..Open.about(url) };
+    "open" => &[Key::text("url", "An address, or a path below the base URL.").required()],
+    |step, _| Some(Action::Open { url: step.one("url")? });
+
     /// Loads the current address anew.
-    Reload,
+    Reload is History.plain();
+    "reload" => &[], |_, _| Some(Action::Reload);
+
     /// Clicks a control `count` times.
-    Click { target: Target, button: Button, count: usize },
+    Click { target: Target, button: Button, count: usize }
+    is Properties { may_sign_out: true, ..Write.on(target, Purpose::Point) };
+    "click" => &[
+        TARGET, WITHIN,
+        Key::new("button", Kind::Choice(&["left", "middle", "right"]), "The mouse button."),
+        Key::new("count", Kind::Number, "2 for a double click."),
+    ],
+    |step, target| {
+        let button = match step.fields.choice("button") {
+            Some("middle") => Button::Middle,
+            Some("right") => Button::Right,
+            _ => Button::Left,
+        };
+        let count = step.fields.parsed("count", "1, 2 or 3", |text| text.parse().ok().filter(|n| (1..=3).contains(n)));
+        Some(Action::Click { target: target?, button, count: count.unwrap_or(1) })
+    };
+
     /// Moves the pointer onto a control.
-    Hover { target: Target },
+    Hover { target: Target } is Properties { needs_pointer: true, ..Gesture.on(target, Purpose::Point) };
+    "hover" => &[TARGET, WITHIN], |_, target| Some(Action::Hover { target: target? });
+
     /// Replaces the text of a field.
-    Fill { target: Target, value: Template },
+    Fill { target: Target, value: Template }
+    is Properties { typed: Some(value), ..Gesture.on(target, Purpose::Fill) };
+    "fill" => &[TARGET, WITHIN, VALUE],
+    |step, target| Some(Action::Fill { value: step.maybe_empty("value")?, target: target? });
+
     /// Types key by key, into the target or wherever the focus is.
-    Type { target: Option<Target>, value: Template },
+    Type { target: Option<Target>, value: Template }
+    is Properties { typed: Some(value), ..Write.on(target, Purpose::Fill) };
+    "type" => &[MAYBE_TARGET, WITHIN, VALUE],
+    |step, target| Some(Action::Type { value: step.maybe_empty("value")?, target });
+
     /// Presses a key or a chord.
-    Press { target: Option<Target>, key: Template },
+    Press { target: Option<Target>, key: Template }
+    is Properties { subject: Some(key), ..Write.on(target, Purpose::Point) };
+    "press" => &[Key::text("key", "A key or chord, as in Enter or Control+A.").required(), MAYBE_TARGET, WITHIN],
+    |step, target| Some(Action::Press { key: step.one("key")?, target });
+
     /// Picks options of a list.
-    Select { target: Target, options: Vec<Template> },
+    Select { target: Target, options: Vec<Template> } is Write.on(target, Purpose::Select);
+    "select" => &[
+        TARGET, WITHIN,
+        Key::new("option", Kind::Texts, "The option's label or value.").or(&["value", "options"]).required(),
+    ],
+    |step, target| Some(Action::Select { options: step.at_least_one("option")?, target: target? });
+
     /// Sets a checkbox, a radio button or a switch.
-    Check { target: Target, checked: bool },
+    Check { target: Target, checked: bool } is Write.on(target, Purpose::Check);
+    "check" if *checked => &[TARGET, WITHIN], |_, target| Some(Action::Check { target: target?, checked: true });
+    "uncheck" => &[TARGET, WITHIN], |_, target| Some(Action::Check { target: target?, checked: false });
+
     /// Hands files to a file input, or to the chooser that the target opens.
-    Upload { target: Target, files: Vec<Template> },
+    Upload { target: Target, files: Vec<Template> } is Write.on(target, Purpose::Upload);
+    "upload" => &[
+        TARGET, WITHIN,
+        Key::new("file", Kind::Texts, "Files, relative to the project.").or(&["files", "value"]).required(),
+    ],
+    |step, target| Some(Action::Upload { files: step.at_least_one("file")?, target: target? });
+
     /// Drags one element onto another.
-    Drag { target: Target, to: Target },
+    Drag { target: Target, to: Target } is Write.on(target, Purpose::Point);
+    "drag" => &[TARGET.or(&["selector", "from"]), WITHIN, Key::text("to", "The target to drop it on.").required()],
+    |step, target| Some(Action::Drag { to: Target { name: step.one("to")?, within: None }, target: target? });
+
     /// Scrolls the page or a part of it.
-    Scroll { target: Option<Target>, to: ScrollTo },
+    Scroll { target: Option<Target>, to: ScrollTo } is Gesture.on(target, Purpose::Point);
+    "scroll" => &[
+        MAYBE_TARGET, WITHIN,
+        Key::new("to", Kind::Choice(&["top", "bottom"]), "The end to scroll to."),
+        Key::new("by", Kind::Number, "Pixels to scroll down; negative for up."),
+    ],
+    |step, target| Some(Action::Scroll { to: scroll_to(step, target.is_some())?, target });
+
     /// Lets time pass.
-    Wait { duration: Duration },
+    Wait { duration: Duration } is Properties { duration: Some(*duration), ..Wait.plain() };
+    "wait" => &[Key::new("duration", Kind::Duration, "How long; a bare number is milliseconds.").required()],
+    |step, _| Some(Action::Wait { duration: step.fields.duration("duration")? });
+
     /// Resizes the window.
-    Viewport { size: Viewport },
+    Viewport { size: Viewport } is Gesture.plain();
+    "viewport" => &[
+        Key::text("size", "As in 375x667.").or(&["value"]),
+        Key::new("width", Kind::Number, "In CSS pixels."),
+        Key::new("height", Kind::Number, "In CSS pixels."),
+    ],
+    |step, _| Some(Action::Viewport { size: viewport(step)? });
+
     /// Answers a native dialog.
-    Dialog { accept: bool, value: Option<Template>, expected: Option<Template> },
+    Dialog { accept: bool, value: Option<Template>, expected: Option<Template> }
+    is Properties { is_check: expected.is_some(), expected_text: expected.as_ref(), ..Answer.plain() };
+    "dialog" => &[
+        Key::new("accept", Kind::Flag, "false presses Cancel.").checks(),
+        Key::text("value", "The answer to a prompt."),
+        Key::text("expected", "A text that the dialog must show.").or(&["text", "message"]).checks(),
+    ],
+    |step, _| {
+        let accept = step.fields.flag("accept").unwrap_or(true);
+        Some(Action::Dialog { accept, value: step.one("value"), expected: step.one("expected") })
+    };
+
     /// Keeps the file that the target, or else the last action, downloads.
-    Download { target: Option<Target>, filename: Option<Template>, contains: Option<Template> },
+    Download { target: Option<Target>, filename: Option<Template>, contains: Option<Template> }
+    is (if target.is_some() { Write } else { Window }).on(target, Purpose::Point).checking_unseen();
+    "download" => &[
+        MAYBE_TARGET, WITHIN,
+        Key::text("filename", "A text that the file's name must have in it.").or(&["expected"]).checks(),
+        Key::text("contains", "A text that the file must have in it.").checks(),
+    ],
+    |step, target| Some(Action::Download { target, filename: step.one("filename"), contains: step.one("contains") });
+
     /// Switches to another tab, after closing the current one if `close` is set.
-    Tab { to: Option<Template>, close: bool },
+    Tab { to: Option<Template>, close: bool } is Window.about(to);
+    "tab" => &[
+        Key::text("to", "`new`, a number from 1, or a part of the tab's address.").or(&["target", "url"]),
+        Key::new("close", Kind::Flag, "Close the current tab first."),
+    ],
+    |step, _| Some(Action::Tab { to: step.one("to"), close: step.fields.flag("close").unwrap_or(false) });
+
     /// Runs a script in the page.
-    Eval { js: Template, expected: Option<Template> },
+    Eval { js: Template, expected: Option<Template> } is Properties { is_check: expected.is_some(), ..Write.plain() };
+    "eval" => &[
+        Key::text("js", "The script.").or(&["script"]).required(),
+        Key::text("expected", "The value that the script must give.").checks(),
+    ],
+    |step, _| Some(Action::Eval { expected: step.maybe_empty("expected"), js: step.code("js", Dialect::Script)? });
+
     /// Checks the address.
-    AssertUrl { expected: Template },
+    AssertUrl { expected: Template } is Look.about(expected).checking();
+    "assert_url" =>
+        &[Key::text("expected", "A path, or a whole address; `*` is any text.").or(&["url", "text"]).required()],
+    |step, _| Some(Action::AssertUrl { expected: step.one("expected")? });
+
     /// Checks that a text is visible, in the target if there is one.
-    AssertText { expected: Template, target: Option<Target> },
+    AssertText { expected: Template, target: Option<Target> }
+    is Properties { subject: Some(expected), expected_text: Some(expected), ..Look.on(target, Purpose::Read).checking() };
+    "assert_text" => &[
+        Key::text("expected", "A text that must be visible, in any letter case.").or(&["text"]).required(),
+        MAYBE_TARGET, WITHIN,
+    ],
+    |step, target| Some(Action::AssertText { expected: step.one("expected")?, target });
+
     /// Checks an [`Expectation`](crate::flow::expectation::Expectation) of a selector.
-    Assert { selector: Template, expect: Template, within: Option<Template> },
+    Assert { selector: Template, expect: Template, within: Option<Template> }
+    is Properties { detail: Some(expect), ..Look.about(selector).checking() };
+    "assert" => &[
+        Key::text("selector", "A CSS or Playwright selector.").required(),
+        Key::text("expect", "visible, absent, enabled, text-contains:TEXT and so on.").or(&["expected"]).required(),
+        WITHIN,
+    ],
+    |step, _| {
+        let (selector, expect) = (step.one("selector"), expectation(step));
+        Some(Action::Assert { selector: selector?, expect: expect?, within: step.one("within") })
+    };
+
     /// Keeps and inspects a picture of the full page.
-    Screenshot { filename: Option<Template> },
+    Screenshot { filename: Option<Template> } is Properties { takes_picture: true, ..Look.about(filename) };
+    "screenshot" => &[FILENAME],
+    |step, _| Some(Action::Screenshot { filename: step.one("filename").or_else(|| step.one("screenshot")) });
+
     /// Compares the screen with an approved picture. `threshold` is the share of pixels that may differ.
-    AssertScreenshot { filename: Template, mask: Vec<Template>, threshold: f64 },
+    AssertScreenshot { filename: Template, mask: Vec<Template>, threshold: f64 } is Look.about(filename).checking();
+    "assert_screenshot" => &[
+        FILENAME.or(&["path", "file", "baseline"]).required(),
+        Key::new("mask", Kind::Texts, "Selectors of the parts to leave out.").or(&["masks"]),
+        Key::new("threshold", Kind::Number, "The share of pixels that may differ, from 0 to 1."),
+    ],
+    |step, _| {
+        let share = |text: &str| text.parse().ok().filter(|share| (0.0..1.0).contains(share));
+        let threshold = step.fields.parsed("threshold", "a share from 0 to below 1, as in 0.01", share).unwrap_or(0.0);
+        Some(Action::AssertScreenshot { mask: step.many("mask"), threshold, filename: step.one("filename")? })
+    };
+
     /// Reads the data behind the screen, and checks it.
-    ReadBack(Box<ReadBack>),
+    ReadBack(read_back: Box<ReadBack>) is Look.plain().checking_unseen();
+    "read_back" => read_back::KEYS, |step, _| Some(Action::ReadBack(Box::new(ReadBack::read(step)?)));
+
     /// Waits for a mail, and follows its links or reads its code.
-    Mail(Box<Mail>),
+    Mail(mail: Box<Mail>) is Wait.about(&mail.to).checking();
+    "mail" => mail::KEYS, |step, _| Some(Action::Mail(Box::new(Mail::read(step)?)));
+
     /// Asks a judge about the screen.
-    LlmCheck(Question),
+    LlmCheck(question: Question) is Look.asking(question);
+    "llm-check" => &[Key::new("criteria", Kind::Texts, "What a judge must see.").checks(), SEVERITY, JUDGED_PART],
+    |step, _| question(step, "criteria").map(Action::LlmCheck);
+
     /// Waits until a judge sees each checkpoint.
-    LlmWait(Question),
-}
-
-impl Action {
-    /// The name in a manifest.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Open { .. } => "open",
-            Self::Reload => "reload",
-            Self::Click { .. } => "click",
-            Self::Hover { .. } => "hover",
-            Self::Fill { .. } => "fill",
-            Self::Type { .. } => "type",
-            Self::Press { .. } => "press",
-            Self::Select { .. } => "select",
-            Self::Check { checked: true, .. } => "check",
-            Self::Check { checked: false, .. } => "uncheck",
-            Self::Upload { .. } => "upload",
-            Self::Drag { .. } => "drag",
-            Self::Scroll { .. } => "scroll",
-            Self::Wait { .. } => "wait",
-            Self::Viewport { .. } => "viewport",
-            Self::Dialog { .. } => "dialog",
-            Self::Download { .. } => "download",
-            Self::Tab { .. } => "tab",
-            Self::Eval { .. } => "eval",
-            Self::AssertUrl { .. } => "assert_url",
-            Self::AssertText { .. } => "assert_text",
-            Self::Assert { .. } => "assert",
-            Self::Screenshot { .. } => "screenshot",
-            Self::AssertScreenshot { .. } => "assert_screenshot",
-            Self::ReadBack(_) => "read_back",
-            Self::Mail(_) => "mail",
-            Self::LlmCheck(_) => "llm-check",
-            Self::LlmWait(_) => "llm-wait",
-        }
-    }
-
-    /// The control that it works on.
-    pub fn target(&self) -> Option<&Target> {
-        match self {
-            Self::Click { target, .. }
-            | Self::Hover { target }
-            | Self::Fill { target, .. }
-            | Self::Select { target, .. }
-            | Self::Check { target, .. }
-            | Self::Upload { target, .. }
-            | Self::Drag { target, .. } => Some(target),
-            Self::Type { target, .. }
-            | Self::Press { target, .. }
-            | Self::Scroll { target, .. }
-            | Self::Download { target, .. }
-            | Self::AssertText { target, .. } => target.as_ref(),
-            _ => None,
-        }
-    }
-
-    /// The value that says most about the step. Never one that is typed, since that may be a secret.
-    fn subject(&self) -> Option<&Template> {
-        match self {
-            Self::Open { url } => Some(url),
-            Self::Press { key, .. } => Some(key),
-            Self::AssertUrl { expected } | Self::AssertText { expected, .. } => Some(expected),
-            Self::Assert { selector, .. } => Some(selector),
-            Self::Screenshot { filename } => filename.as_ref(),
-            Self::AssertScreenshot { filename, .. } => Some(filename),
-            Self::Tab { to, .. } => to.as_ref(),
-            Self::Mail(mail) => Some(&mail.to),
-            Self::LlmCheck(question) | Self::LlmWait(question) => {
-                question.description.as_ref().or(question.criteria.first())
-            }
-            _ => self.target().map(|target| &target.name),
-        }
-    }
-
-    /// The place that a failure of this action points at.
-    pub(super) fn span(&self) -> Option<&Span> {
-        self.subject().map(Template::span)
-    }
-
-    /// A short description, with the run's variables unexpanded: `click "Save"`.
-    pub fn title(&self) -> String {
-        match (self, self.subject()) {
-            (Self::Wait { duration }, _) => format!("wait {}", duration::display(*duration)),
-            (Self::Assert { selector, expect, .. }, _) => {
-                format!("assert \"{}\" {}", selector.unbound(), expect.unbound())
-            }
-            (_, Some(subject)) => format!("{} \"{}\"", self.name(), subject.unbound()),
-            (_, None) => self.name().to_owned(),
-        }
-    }
-
-    /// Whether it acts on the page as a user would, as opposed to opening, waiting or checking.
-    pub fn is_input(&self) -> bool {
-        self.may_write()
-            || matches!(self, Self::Hover { .. } | Self::Fill { .. } | Self::Scroll { .. } | Self::Viewport { .. })
-    }
-
-    /// Whether it may have changed data even if no request was seen, so that it must never be repeated.
-    pub fn may_write(&self) -> bool {
-        matches!(
-            self,
-            Self::Click { .. }
-                | Self::Type { .. }
-                | Self::Press { .. }
-                | Self::Select { .. }
-                | Self::Check { .. }
-                | Self::Upload { .. }
-                | Self::Drag { .. }
-                | Self::Download { target: Some(_), .. }
-                | Self::Eval { .. }
-        )
-    }
-
-    /// Whether it ends the session, which would sign out the flows that share it.
-    pub fn signs_out(&self) -> bool {
-        let (Self::Click { .. } | Self::Open { .. }, Some(subject)) = (self, self.subject()) else { return false };
-        crate::text::sign_out::is_named_in(&subject.unbound())
-    }
+    LlmWait(question: Question) is Wait.asking(question);
+    "llm-wait" => &[
+        Key::new("checkpoints", Kind::Texts, "What a judge must see, one after another.").or(&["criteria"]).checks(),
+        SEVERITY, JUDGED_PART,
+    ],
+    |step, _| question(step, "checkpoints").map(Action::LlmWait);
 }

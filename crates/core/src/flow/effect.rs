@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::step::Texts;
+use super::texts::Texts;
 use crate::flow::template::{Bindings, Template};
 use crate::input::{Diagnostic, Key, Kind, Shape, Span};
 use crate::text::quoting::Dialect;

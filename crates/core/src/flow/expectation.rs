@@ -52,9 +52,24 @@ pub enum Expectation {
     Count(usize),
 }
 
+/// Why a text is no [`Expectation`]. Its message says what would do.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum UnknownExpectation {
+    /// None has this name.
+    #[error("{}", alternatives(.0, NAMES))]
+    Name(String),
+    /// The one of this name takes a text.
+    #[error("give the text, as in {0}:Saved")]
+    NoText(String),
+    /// `count` takes a number.
+    #[error("write a whole number, as in count:3")]
+    NoNumber,
+}
+
 impl Expectation {
-    /// Reads `visible`, `text-contains:Saved` and the like. The error says what would do.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    /// Reads `visible`, `text-contains:Saved` and the like.
+    pub fn parse(text: &str) -> Result<Self, UnknownExpectation> {
         let (name, argument) = text.split_once(':').map_or((text, None), |(name, rest)| (name, Some(rest.trim())));
         Ok(match (fold(name).as_str(), argument) {
             ("visible", None) => Self::Visible,
@@ -69,22 +84,18 @@ impl Expectation {
             ("textcontains", Some(text)) if !text.is_empty() => Self::TextContains(text.to_owned()),
             ("textequals", Some(text)) => Self::TextEquals(text.to_owned()),
             ("value", Some(text)) => Self::Value(text.to_owned()),
-            ("count", count) => {
-                Self::Count(count.and_then(|n| n.parse().ok()).ok_or("write a whole number, as in count:3")?)
-            }
-            ("textcontains" | "textequals" | "value", _) => return Err(format!("give the text, as in {name}:Saved")),
-            _ => return Err(alternatives(name, NAMES)),
+            ("count", count) => Self::Count(count.and_then(|n| n.parse().ok()).ok_or(UnknownExpectation::NoNumber)?),
+            ("textcontains" | "textequals" | "value", _) => return Err(UnknownExpectation::NoText(name.to_owned())),
+            _ => return Err(UnknownExpectation::Name(name.to_owned())),
         })
     }
 
     /// Whether an empty page would satisfy it, so that the page must have settled before it counts.
-    #[doc(hidden)]
     pub fn is_negative(&self) -> bool {
         matches!(self, Self::Absent | Self::Hidden | Self::Count(0))
     }
 
     /// Whether it could hold for a moment while a list is still filling.
-    #[doc(hidden)]
     pub fn needs_settled_page(&self) -> bool {
         self.is_negative() || matches!(self, Self::Count(_))
     }
@@ -119,7 +130,7 @@ mod tests {
     fn a_check_that_anything_would_satisfy_is_refused() {
         assert!(Expectation::parse("text-contains:").is_err());
         assert!(Expectation::parse("visible:false").is_err());
-        assert_eq!(Expectation::parse("visibel").unwrap_err(), "did you mean `visible`?");
+        assert_eq!(Expectation::parse("visibel").unwrap_err().to_string(), "did you mean `visible`?");
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::step::Texts;
+use super::texts::Texts;
 use crate::flow::template::{MAIL_CODE, MAIL_LINK, Template};
 use crate::input::{Key, Kind, Shape};
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::keys::{ACTIONS, ALLOW, MANIFEST, STEP};
-use super::step::{Texts, action};
+use super::action::{ACTIONS, INCLUDE, Syntax};
+use super::keys::{ALLOW, MANIFEST, STEP};
+use super::texts::Texts;
 use super::{Action, Adapter, Allowances, Effect, Flow, Priority, Question, Step, Viewport};
 use crate::flow::template::{Scope, Template};
 use crate::input::{
@@ -62,7 +63,7 @@ fn read_flow(
     let fields = Fields::read(root, "a flow", &[MANIFEST, ALLOW], problems)?;
     let scope = config.scope(fields.node("data"), problems);
     let name = source.name().to_owned();
-    let mut walk = Walk {
+    let mut reader = StepReader {
         includes,
         open: vec![name.clone()],
         files: vec![name],
@@ -72,15 +73,15 @@ fn read_flow(
         stage: None,
     };
     if let Some(adapter) = adapter.filter(|adapter| !adapter.reach.is_empty()) {
-        walk.in_stage("reach state".to_owned(), |walk| walk.list(&adapter.reach, &scope, &Allowances::default()));
+        reader.in_stage("reach state".to_owned(), |reader| reader.list(&adapter.reach, &scope, &Allowances::default()));
     }
-    walk.manifest(&fields, &scope, &Allowances::default());
-    adapter.iter().for_each(|adapter| adapter.authorize(&mut walk.steps, &scope));
+    reader.manifest(&fields, &scope, &Allowances::default());
+    adapter.iter().for_each(|adapter| adapter.authorize(&mut reader.steps, &scope));
     // Effects are fixed before the first step, when no mail has come.
     scope.from_mail.borrow_mut().clear();
-    let mut effects = fields.objects("expected_user_effects");
     // A flow passes only if its `mail` step has held, which is this effect's witness.
-    let reads_mail = walk.steps.iter().any(|step| matches!(step.action, Action::Mail(_)));
+    let reads_mail = reader.steps.iter().any(|step| step.action.name() == "mail");
+    let mut effects = fields.objects("expected_user_effects");
     effects.retain(|effect| !(reads_mail && effect.text("value").is_some_and(|prose| is_captured_mail(&prose))));
     let effects = effects.iter().filter_map(|fields| Effect::read(&Texts { fields, scope: &scope })).collect();
     Some(Flow {
@@ -96,10 +97,10 @@ fn read_flow(
         timeout: fields.timeout("timeout"),
         viewport: fields.parsed("viewport", Viewport::WANTED, Viewport::parse),
         covers: covers(&fields),
-        files: walk.files,
+        files: reader.files,
         allow: Allowances::read(&fields),
-        steps: walk.steps,
-        stages: walk.stages,
+        steps: reader.steps,
+        stages: reader.stages,
         effects,
         env: scope.env_named(),
     })
@@ -145,7 +146,7 @@ fn covers(fields: &Fields<'_>) -> GlobSet {
 }
 
 /// Gathers the steps of a manifest, through its stages and includes.
-struct Walk<'a> {
+struct StepReader<'a> {
     includes: &'a dyn Includes,
     /// The chain of files that is being read, the flow's own first.
     open: Vec<String>,
@@ -157,7 +158,7 @@ struct Walk<'a> {
     stage: Option<usize>,
 }
 
-impl Walk<'_> {
+impl StepReader<'_> {
     fn manifest(&mut self, fields: &Fields<'_>, scope: &Scope<'_>, inherited: &Allowances) {
         fields.parsed("version", "1, or a newer uiproof", |version| matches!(version, "1" | "1.0").then_some(()));
         match (fields.list("steps"), fields.objects("stages").as_slice()) {
@@ -181,8 +182,8 @@ impl Walk<'_> {
         let texts = Texts { fields, scope };
         let description = texts.one("name");
         let name = description.as_ref().map_or_else(|| format!("stage {}", self.stages.len() + 1), Template::unbound);
-        self.in_stage(name, |walk| {
-            walk.list(fields.list("steps"), scope, inherited);
+        self.in_stage(name, |reader| {
+            reader.list(fields.list("steps"), scope, inherited);
             let (criteria, screenshot) = (texts.many("rubric"), texts.one("screenshot"));
             let (action, span) = match (criteria.first().map(|rubric| rubric.span().clone()), &screenshot) {
                 (Some(span), _) => (
@@ -192,9 +193,17 @@ impl Walk<'_> {
                 (None, Some(name)) => (Action::Screenshot { filename: screenshot.clone() }, name.span().clone()),
                 (None, None) => return,
             };
-            let screenshot = screenshot.filter(|_| matches!(action, Action::LlmCheck(_)));
-            let (allow, stage) = (inherited.clone(), walk.stage);
-            walk.steps.push(Step { action, span, timeout: None, allow, matching: Matching::Words, screenshot, stage });
+            let screenshot = screenshot.filter(|_| action.properties().question.is_some());
+            let (allow, stage) = (inherited.clone(), reader.stage);
+            reader.steps.push(Step {
+                action,
+                span,
+                timeout: None,
+                allow,
+                matching: Matching::Words,
+                screenshot,
+                stage,
+            });
         });
     }
 
@@ -216,20 +225,22 @@ impl Walk<'_> {
                 "write it as `- action: click`, with its keys below",
             );
         };
-        let Some((name, keys)) = ACTIONS.iter().find(|(name, _)| fold(name) == fold(written)) else {
+        let Some(Syntax { name, keys, read }) = Syntax::named(written) else {
             return problems.refuse(span, format!("unknown action `{written}`"), action_help(written));
         };
         let fields = Fields::read(node, &format!("this `{name}` step"), &[keys, STEP, ALLOW], problems)?;
         let texts = Texts { fields: &fields, scope };
         let (timeout, allow) = (fields.timeout("timeout"), inherited.with(&Allowances::read(&fields)));
-        if *name == "include" {
+        if *name == INCLUDE.name {
             return self.include(fields.text_node("path")?, scope, &allow);
         }
         let screenshot = texts.one("screenshot").filter(|name| *name.unbound() != *"false");
         let matching = if fields.flag("partial") == Some(true) { Matching::Substring } else { Matching::Words };
-        let action = action(name, &texts)?;
-        let screenshot = screenshot.filter(|_| !matches!(action, Action::Screenshot { .. }));
-        let span = action.span().unwrap_or(span).clone();
+        // The target is read first, so that a missing key does not hide its problems.
+        let action = read(&texts, texts.target())?;
+        let screenshot =
+            screenshot.filter(|_| action.properties().question.is_some() || !action.properties().takes_picture);
+        let span = action.properties().subject.map_or(span, Template::span).clone();
         self.steps.push(Step { action, span, timeout, allow, matching, screenshot, stage: self.stage });
         Some(())
     }
@@ -294,7 +305,7 @@ fn action_help(written: &str) -> String {
         "tap" | "dblclick" | "doubleclick" => Some("click"),
         _ => None,
     };
-    alternatives(synonym.unwrap_or(written), ACTIONS.iter().map(|(name, _)| *name))
+    alternatives(synonym.unwrap_or(written), ACTIONS.iter().map(|syntax| syntax.name))
 }
 
 #[cfg(test)]
@@ -345,7 +356,9 @@ mod tests {
     fn every_listed_action_can_be_built() {
         let keys = "url: /, target: a, value: 1, key: a, option: a, file: a, to: top, duration: 1, size: 400x400, js: a, \
                     expected: visible, selector: a, filename: a, http: /, description: a";
-        for (name, shape) in ACTIONS.iter().filter(|(name, _)| !["include", "read_back", "mail"].contains(name)) {
+        for Syntax { name, keys: shape, .. } in
+            ACTIONS.iter().filter(|it| !["include", "read_back", "mail"].contains(&it.name))
+        {
             let own = keys.split(", ").filter(|pair| {
                 let key = pair.split(':').next().unwrap();
                 key == "description"

@@ -7,22 +7,26 @@ pub mod expectation;
 mod keys;
 mod mail;
 mod manifest;
+mod operands;
+mod properties;
 mod questions;
 mod read_back;
 mod script;
-mod step;
 pub mod template;
+mod texts;
 
 use std::time::Duration;
 
 use globset::GlobSet;
 
-pub use action::{Action, Button, Question, ScrollTo, Target, Viewport};
+pub use action::Action;
 pub use adapter::Adapter;
 pub use effect::{DomChange, Effect, EffectKind, StatusPattern};
 pub use mail::{CodeRule, Mail};
 pub use manifest::{Includes, NoIncludes, parse};
-pub use read_back::{Claim, DataCheck, DataSource, Literal, ReadBack, Shown, json_path};
+pub use operands::{Button, Question, ScrollTo, Target, Viewport};
+pub use properties::{ActionKind, Properties};
+pub use read_back::{Claim, DataCheck, DataSource, Literal, PathError, ReadBack, Shown, json_path};
 pub use script::{Line, Script};
 
 pub(crate) use adapter::KEYS as ADAPTER;
@@ -77,9 +81,20 @@ pub struct Flow {
 }
 
 impl Flow {
-    /// Whether a step of it waits for a mail.
-    pub fn reads_mail(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.action, Action::Mail(_)))
+    /// Its first step that waits for a mail, with its index.
+    pub fn first_mail(&self) -> Option<(usize, &Mail)> {
+        let mut steps = self.steps.iter().enumerate();
+        steps.find_map(|(at, step)| if let Action::Mail(mail) = &step.action { Some((at, &**mail)) } else { None })
+    }
+
+    /// How long it may take. One that names no limit gets `default`, on top of the time that its steps ask for.
+    pub fn time_limit(&self, default: Duration) -> Duration {
+        let asked = |step: &Step| match step.action.properties() {
+            Properties { duration: Some(duration), .. } => duration,
+            Properties { kind: ActionKind::Wait, question: Some(_), .. } => step.timeout.unwrap_or(Question::WAIT),
+            _ => step.timeout.unwrap_or_default(),
+        };
+        self.timeout.unwrap_or_else(|| default + self.steps.iter().map(asked).sum::<Duration>())
     }
 
     /// The addresses that it opens, in order.

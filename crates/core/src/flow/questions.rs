@@ -1,13 +1,13 @@
 //! Which of a flow's steps ask a judge, and which read-backs belong to each question.
 
-use super::{Action, Flow};
+use super::{Action, ActionKind, Flow};
 
 impl Flow {
     /// Whether any step has a question or a reading for a judge.
     pub fn asks_judge(&self) -> bool {
         self.steps.iter().any(|step| match &step.action {
             Action::ReadBack(read_back) => !read_back.shown.is_empty(),
-            action => matches!(action, Action::LlmCheck(_) | Action::LlmWait(_)),
+            action => action.properties().question.is_some(),
         })
     }
 
@@ -21,24 +21,16 @@ impl Flow {
     /// The question that also reads the `shown` values of the read-back at `index`: the next one, if it is about the
     /// same screen and can fail the flow. Without one, they are a question of their own.
     pub fn reader_of(&self, index: usize) -> Option<usize> {
-        let is_check = |at: &usize| matches!(&self.steps[*at].action, Action::LlmCheck(question) if question.critical);
+        let is_check = |at: &usize| {
+            let properties = self.steps[*at].action.properties();
+            properties.kind == ActionKind::Look && properties.question.is_some_and(|question| question.critical)
+        };
         let reader = (index..self.steps.len()).find(is_check)?;
         (self.share_screen(index, reader) && self.steps[index].stage == self.steps[reader].stage).then_some(reader)
     }
 
     fn share_screen(&self, a: usize, b: usize) -> bool {
-        self.steps[a.min(b)..=a.max(b)].iter().skip(1).all(|step| {
-            matches!(
-                step.action,
-                Action::AssertUrl { .. }
-                    | Action::AssertText { .. }
-                    | Action::Assert { .. }
-                    | Action::Screenshot { .. }
-                    | Action::AssertScreenshot { .. }
-                    | Action::ReadBack(_)
-                    | Action::LlmCheck(_)
-            )
-        })
+        self.steps[a.min(b)..=a.max(b)].iter().skip(1).all(|step| step.action.kind() == ActionKind::Look)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 use serde_json_path::JsonPath;
 
-use super::step::Texts;
+use super::texts::Texts;
 use crate::flow::template::Template;
 use crate::input::{Key, Kind, Node, Shape};
 
@@ -193,8 +193,19 @@ fn source(texts: &Texts<'_>) -> Option<DataSource> {
     }
 }
 
+/// Why a text is no JSONPath.
+#[derive(Debug, thiserror::Error)]
+pub enum PathError {
+    /// It has more brackets in brackets than this.
+    #[error("it is nested deeper than the limit of {0}")]
+    TooDeep(usize),
+    /// It does not follow RFC 9535.
+    #[error(transparent)]
+    Syntax(#[from] serde_json_path::ParseError),
+}
+
 /// Reads a JSONPath. The parser takes twice as long for each filter in a filter, so their depth is limited.
-pub fn json_path(text: &str) -> Result<JsonPath, String> {
+pub fn json_path(text: &str) -> Result<JsonPath, PathError> {
     const MAX_DEPTH: usize = 8;
     let (mut depth, mut quote, mut chars) = (0_usize, None, text.chars());
     while let Some(c) = chars.next() {
@@ -202,15 +213,13 @@ pub fn json_path(text: &str) -> Result<JsonPath, String> {
             (Some(_), '\\') => drop(chars.next()),
             (Some(open), _) => quote = Some(open).filter(|open| *open != c),
             (None, '\'' | '"') => quote = Some(c),
-            (None, '[' | '(') if depth == MAX_DEPTH => {
-                return Err(format!("it is nested deeper than the limit of {MAX_DEPTH}"));
-            }
+            (None, '[' | '(') if depth == MAX_DEPTH => return Err(PathError::TooDeep(MAX_DEPTH)),
             (None, '[' | '(') => depth += 1,
             (None, ']' | ')') => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
-    JsonPath::parse(text).map_err(|error| error.to_string())
+    Ok(JsonPath::parse(text)?)
 }
 
 fn path(texts: &Texts<'_>) -> Option<Template> {

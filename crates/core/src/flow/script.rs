@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::Includes;
-use super::keys::{ACTIONS, ALLOW, MANIFEST, STEP};
+use super::action::{INCLUDE, Syntax};
+use super::keys::{ALLOW, MANIFEST, STEP};
 use crate::input::{Node, Shape, Source, fold, read_yaml, write_yaml};
 
 /// One step, with the keys of a manifest and its variables unexpanded.
@@ -80,11 +81,10 @@ impl Script {
         let stages = child(&root, "stages").and_then(Node::items).filter(|stages| !stages.is_empty());
         for stage in stages.unwrap_or(std::slice::from_ref(&root)) {
             for node in stage.items().or_else(|| child(stage, "steps")?.items())? {
-                let written = fold(child(node, "action")?.text()?);
-                let (action, keys) = ACTIONS.iter().find(|(name, _)| fold(name) == written)?;
+                let Syntax { name: action, keys, .. } = Syntax::named(child(node, "action")?.text()?)?;
                 let mut line = Line(spelled(node, &[keys, STEP, ALLOW])).with("action", *action);
                 inherit(&mut line.0, &inherited);
-                if *action == "include" {
+                if *action == INCLUDE.name {
                     let mut allowed = Map::new();
                     inherit(&mut allowed, &line.0);
                     self.take_file(&includes.load(line.text("path")).ok()?, includes, &allowed, depth + 1)?;

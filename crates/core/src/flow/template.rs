@@ -254,7 +254,7 @@ mod tests {
     const DATA: &str =
         "{name: O'Hara, order: 'No. {session_id}', pin: '${PIN}', tags: [a, b], me: '{data.me}', price: 1.10}";
 
-    fn render(dialect: Dialect, text: &str) -> Result<String, String> {
+    fn render(dialect: Dialect, text: &str) -> Result<String, Box<Diagnostic>> {
         let yaml = format!("data: {DATA}\ntext: {}", serde_json::Value::from(text));
         let (root, problems) = (read_yaml(&Source::new("f", &yaml)).unwrap(), Problems::default());
         let config = crate::project::config::Config::default();
@@ -263,7 +263,7 @@ mod tests {
         let bindings =
             Bindings { run: [("session_id", "s1".into())].into(), env: [("PIN".into(), "{date}".into())].into() };
         let parsed = problems.finish(Some(template.render_as(dialect, &bindings)));
-        parsed.value.ok_or_else(|| parsed.problems[0].message.clone())
+        parsed.value.ok_or_else(|| parsed.problems[0].clone().into())
     }
 
     #[test]
@@ -281,15 +281,15 @@ mod tests {
 
     #[test]
     fn missing_and_circular_values_are_errors() {
-        assert_eq!(render(Dialect::Plain, "{data.nmae}").unwrap_err(), "`{data.nmae}` has no value");
-        assert!(render(Dialect::Plain, "{data.me}").unwrap_err().contains("without end"));
+        assert_eq!(render(Dialect::Plain, "{data.nmae}").unwrap_err().message, "`{data.nmae}` has no value");
+        assert!(render(Dialect::Plain, "{data.me}").unwrap_err().message.contains("without end"));
     }
 
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
         fn text_without_variables_is_unchanged(text in "[xé{}. -]{0,30}") {
-            prop_assert_eq!(render(Dialect::Plain, &text), Ok(text));
+            prop_assert_eq!(render(Dialect::Plain, &text).unwrap(), text);
         }
     }
 }

@@ -31,7 +31,6 @@ pub struct Survey {
     pub has_login_form: bool,
     /// Differs between two surveys if the DOM, a field or the storage has changed between them.
     #[serde(skip_serializing)]
-    #[doc(hidden)]
     pub state: String,
 }
 
@@ -224,7 +223,6 @@ impl Survey {
     }
 
     /// Adds what an inner frame offers. Targets are sought in all frames, so names that clash give way to selectors.
-    #[doc(hidden)]
     pub fn absorb(&mut self, mut frame: Survey) {
         for inner in &mut frame.controls {
             inner.form = inner.form.map(|index| index + self.forms.len());
@@ -244,7 +242,6 @@ impl Survey {
 
     /// Makes it fit to be shown or stored.
     #[must_use]
-    #[doc(hidden)]
     pub fn published(mut self, redactor: &Redactor) -> Self {
         let mut texts = vec![&mut self.url, &mut self.title, &mut self.text];
         texts.extend(&mut self.headings);

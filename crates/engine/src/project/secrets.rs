@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use uiproof_core::flow::template::Bindings;
-use uiproof_core::flow::{Action, Flow};
+use uiproof_core::flow::{Flow, Properties};
 use uiproof_core::input::{Diagnostic, Span};
 use uiproof_core::lock::locked;
 use uiproof_core::project::config::Config;
@@ -91,8 +91,7 @@ impl Secrets {
         let problems = flow.env.iter().filter_map(|(name, span)| self.bind(name, span, bindings)).collect();
         for step in &flow.steps {
             // Known in advance, so that it is masked even if the step fails before it finds its field.
-            if let (Action::Fill { value, .. } | Action::Type { value, .. }, Some(target)) =
-                (&step.action, step.action.target())
+            if let Properties { typed: Some(value), target: Some((target, _)), .. } = step.action.properties()
                 && mentions(&target.name.unbound(), "password")
                 && value.is_constant()
             {

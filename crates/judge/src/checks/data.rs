@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 use uiproof_core::flow::template::Bindings;
-use uiproof_core::flow::{Claim, Literal, json_path};
+use uiproof_core::flow::{Claim, Literal, PathError, Shown, json_path};
 use uiproof_core::observation::Matches;
 use uiproof_core::text::counted;
 use uiproof_core::text::phrase::Matching;
@@ -42,7 +42,7 @@ pub fn judge(
 ) -> Outcome {
     let values = match values_at(data, path) {
         Ok(values) => values,
-        Err(why) => return Outcome::Unobserved(why),
+        Err(why) => return Outcome::Unobserved(why.to_string()),
     };
     let selects_many = selects_many(path);
     // A path to one list means its items.
@@ -90,8 +90,21 @@ pub fn judge(
     }
 }
 
-pub(crate) fn values_at<'d>(data: &'d Json, path: &str) -> Result<Vec<&'d Json>, String> {
-    let query = json_path(path).map_err(|error| format!("`{path}` is not a valid JSONPath: {error}"))?;
+/// Why the data has no value for a screen to show.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum NoValue {
+    #[error("`{0}` is not a valid JSONPath: {1}")]
+    BadPath(String, #[source] PathError),
+    #[error("nothing is at this path in {0}")]
+    Nothing(Json),
+    #[error("it is {0}, which is no text or number")]
+    NoScalar(Json),
+    #[error("{0} is no number")]
+    NoNumber(Json),
+}
+
+pub(crate) fn values_at<'d>(data: &'d Json, path: &str) -> Result<Vec<&'d Json>, NoValue> {
+    let query = json_path(path).map_err(|error| NoValue::BadPath(path.to_owned(), error))?;
     Ok(query.query(data).all())
 }
 
@@ -100,10 +113,10 @@ fn selects_many(path: &str) -> bool {
 }
 
 /// How many values `path` has. A path to one list means its items.
-pub(crate) fn count(data: &Json, path: &str) -> Result<usize, String> {
+pub(crate) fn count(data: &Json, path: &str) -> Result<usize, NoValue> {
     match values_at(data, path)?[..] {
         [Json::Array(items)] if !selects_many(path) => Ok(items.len()),
-        [] if !(selects_many(path) && has_container(data, path)) => Err(format!("nothing is at this path in {data}")),
+        [] if !(selects_many(path) && has_container(data, path)) => Err(NoValue::Nothing(data.clone())),
         ref values => Ok(values.len()),
     }
 }

@@ -1,6 +1,6 @@
 //! Classifies before and after evidence.
 
-use uiproof_core::flow::{Action, Flow};
+use uiproof_core::flow::Flow;
 use uiproof_core::result::Exit;
 use uiproof_core::result::capture::Classification;
 use uiproof_core::result::rule::Rule;
@@ -19,8 +19,8 @@ pub enum Change {
 pub fn classify(flow: &Flow, rule: Option<Rule>, change: Change) -> Classification {
     let acts = flow.steps.iter().any(|step| step.action.is_input());
     // These prove something that need not show on the page.
-    let proves_unseen = !flow.effects.is_empty()
-        || flow.steps.iter().any(|step| matches!(step.action, Action::ReadBack(_) | Action::Download { .. }));
+    let proves_unseen =
+        !flow.effects.is_empty() || flow.steps.iter().any(|step| step.action.properties().proves_unseen);
     match rule {
         None if change == Change::None && acts && !proves_unseen => Classification::Mismatch,
         None => Classification::Pass,

@@ -8,7 +8,7 @@ use uiproof_core::flow::Shown;
 use uiproof_core::judging::ShownValue;
 use uiproof_core::text::normalize;
 
-use crate::checks::data;
+use crate::checks::data::{self, NoValue};
 use crate::values::shown::text_shows;
 use crate::values::{date, number};
 
@@ -32,7 +32,7 @@ const HEDGES: [&str; 14] = [
 ];
 
 /// The value at `path` that `shown` is about, or why a screen could not show it.
-pub fn true_value(data: &Json, path: &str, shown: &Shown) -> Result<Json, String> {
+pub(crate) fn true_value(data: &Json, path: &str, shown: &Shown) -> Result<Json, NoValue> {
     if shown.count {
         return data::count(data, path).map(Json::from);
     }
@@ -41,16 +41,16 @@ pub fn true_value(data: &Json, path: &str, shown: &Shown) -> Result<Json, String
         ref values => values.to_vec(),
     };
     let scaled = |value: &Json| match (shown.scale, value) {
-        (_, Json::Null | Json::Array(_) | Json::Object(_)) => Err(format!("it is {value}, which is no text or number")),
+        (_, Json::Null | Json::Array(_) | Json::Object(_)) => Err(NoValue::NoScalar(value.clone())),
         (None, _) => Ok(value.clone()),
         (Some(scale), _) => {
             let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
             // Rounded, since 1999 × 0.01 is not quite 19.99.
-            number.map(|number| ((number * scale * 1e9).round() / 1e9).into()).ok_or(format!("{value} is no number"))
+            number.map(|number| ((number * scale * 1e9).round() / 1e9).into()).ok_or(NoValue::NoNumber(value.clone()))
         }
     };
     match values[..] {
-        [] => Err(format!("nothing is at this path in {data}")),
+        [] => Err(NoValue::Nothing(data.clone())),
         [one] => scaled(one),
         _ => values.into_iter().map(scaled).collect(),
     }

@@ -115,7 +115,9 @@ pub fn select(suite: &[SuiteFlow<'_>], scope: &Scope, regressions: &[String]) ->
 /// Whether `flow` must run while no other does: it says so, it could take another's mail for its own, or it would
 /// end the session that the others share.
 pub fn runs_alone(flow: &Flow) -> bool {
-    flow.serial || flow.reads_mail() || flow.requires_auth && flow.steps.iter().any(|step| step.action.signs_out())
+    flow.serial
+        || flow.first_mail().is_some()
+        || flow.requires_auth && flow.steps.iter().any(|step| step.action.signs_out())
 }
 
 fn live<'a>(entry: &SuiteFlow<'a>) -> Option<&'a Flow> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use uiproof_core::flow::{self, Action, Flow, Script};
+use uiproof_core::flow::{self, Flow, Script};
 use uiproof_core::input::{Diagnostic, Source};
 use uiproof_core::observation::survey::Page;
 use uiproof_core::result::event::Event;
@@ -38,11 +38,8 @@ fn variable(index: usize) -> String {
 
 impl Written {
     fn typed(&self) -> impl Iterator<Item = (usize, String)> {
-        let typed = |(index, step): (usize, &flow::Step)| match &step.action {
-            Action::Fill { value, .. } | Action::Type { value, .. } if value.is_constant() => {
-                Some((index, value.unbound()))
-            }
-            _ => None,
+        let typed = |(index, step): (usize, &flow::Step)| {
+            Some((index, step.action.properties().typed.filter(|value| value.is_constant())?.unbound()))
         };
         self.flow.steps.iter().enumerate().filter_map(typed)
     }

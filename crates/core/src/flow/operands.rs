@@ -1,0 +1,139 @@
+//! The values that actions hold, and how they are read.
+
+use std::time::Duration;
+
+use super::expectation::Expectation;
+use super::template::Template;
+use super::texts::Texts;
+
+/// What a person would call a control, a test id, or a CSS selector.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Target {
+    /// The name, test id or selector.
+    pub name: Template,
+    /// A selector for the part of the page to look in.
+    pub within: Option<Template>,
+}
+
+/// A mouse button.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Button {
+    /// The main button.
+    Left,
+    /// The wheel.
+    Middle,
+    /// The button for the context menu.
+    Right,
+}
+
+/// Where a `scroll` step goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ScrollTo {
+    /// Until the target is in view.
+    Target,
+    /// To the start.
+    Top,
+    /// To the end.
+    Bottom,
+    /// Down by so many pixels; up if negative.
+    By(i32),
+}
+
+/// The size of a window in CSS pixels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+pub struct Viewport {
+    /// The width.
+    pub width: u32,
+    /// The height.
+    pub height: u32,
+}
+
+impl Viewport {
+    /// What [`Viewport::parse`] takes, for messages.
+    pub const WANTED: &str = "WIDTHxHEIGHT between 100 and 8000 pixels, as in 1280x720";
+
+    /// Reads `1280x720`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (width, height) = text.split_once(['x', 'X', '×'])?;
+        let side = |text: &str| text.trim().parse().ok().filter(|pixels| (100..=8000).contains(pixels));
+        Some(Self { width: side(width)?, height: side(height)? })
+    }
+}
+
+impl Default for Viewport {
+    fn default() -> Self {
+        Self { width: 1280, height: 720 }
+    }
+}
+
+/// Something that only a judge can tell from the screen.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Question {
+    /// What the step is about.
+    pub description: Option<Template>,
+    /// What must be true.
+    pub criteria: Vec<Template>,
+    /// A selector for the part of the page that the judge is shown.
+    pub within: Option<Template>,
+    /// Whether a "no" fails the flow, or is only a note.
+    pub critical: bool,
+}
+
+impl Question {
+    /// How long an `llm-wait` goes on, unless its step says otherwise.
+    pub const WAIT: Duration = Duration::from_secs(30);
+}
+
+pub(super) fn scroll_to(texts: &Texts<'_>, has_target: bool) -> Option<ScrollTo> {
+    match (texts.fields.choice("to"), texts.fields.parsed("by", "a whole number of pixels", |text| text.parse().ok())) {
+        (Some("top"), None) => Some(ScrollTo::Top),
+        (Some(_), None) => Some(ScrollTo::Bottom),
+        (None, Some(pixels)) => Some(ScrollTo::By(pixels)),
+        (None, None) if has_target => Some(ScrollTo::Target),
+        _ => {
+            texts.refuse("a `scroll` step needs a `target`, or one of `to` and `by`", "as in `to: bottom` or `by: 400`")
+        }
+    }
+}
+
+pub(super) fn viewport(texts: &Texts<'_>) -> Option<Viewport> {
+    let fields = texts.fields;
+    if fields.node("size").is_some() {
+        return fields.parsed("size", Viewport::WANTED, Viewport::parse);
+    }
+    let sides = fields.text("width").zip(fields.text("height"));
+    sides.and_then(|(width, height)| Viewport::parse(&format!("{width}x{height}"))).or_else(|| {
+        texts.refuse("a `viewport` step needs `size`, or `width` and `height`", &format!("use {}", Viewport::WANTED))
+    })
+}
+
+pub(super) fn expectation(texts: &Texts<'_>) -> Option<Template> {
+    let expect = texts.one("expect")?;
+    match Expectation::parse(&expect.unbound()) {
+        Ok(_) => Some(expect),
+        Err(_) if !expect.is_constant() && expect.unbound().starts_with("count:") => Some(expect),
+        Err(help) => texts.fields.problems.refuse(
+            expect.span(),
+            format!("unknown expectation `{}`", expect.unbound()),
+            help.to_string(),
+        ),
+    }
+}
+
+pub(super) fn question(texts: &Texts<'_>, key: &str) -> Option<Question> {
+    const MILD: [&str; 9] = ["warning", "warn", "low", "minor", "info", "avertissement", "faible", "basse", "warnung"];
+    let description = texts.one("description");
+    let mut criteria = texts.many(key);
+    if criteria.is_empty() {
+        criteria.extend(description.clone());
+    }
+    if criteria.is_empty() {
+        return texts.refuse(&format!("this step needs `{key}`"), "say what a judge must see");
+    }
+    let severity = texts.fields.text("severity").unwrap_or_default().trim().to_lowercase();
+    Some(Question { description, criteria, within: texts.one("within"), critical: !MILD.contains(&severity.as_str()) })
+}
