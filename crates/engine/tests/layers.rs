@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use uiproof_core::result::Status;
+use uiproof_core::result::rule::Rule;
+
 /// Each may use itself and those after it.
 const LAYERS: [&str; 10] =
     ["internal", "commands", "runner", "engine", "vision", "report", "store", "project", "files", "error"];
@@ -50,4 +53,17 @@ fn imports_point_one_way() {
 fn every_form_of_import_is_read() {
     let source = "use crate::{Engine,\n runner};\n// crate::store\nfn f() { crate::gate::plan() }";
     assert_eq!(names_used(source), ["Engine", "runner", "gate"]);
+}
+
+/// The run loop reports what kept it from observing. Whatever is said of the app comes from `judge`.
+#[test]
+fn the_runner_decides_no_verdict() {
+    let own = [Rule::NeedsLogin, Rule::Interrupted];
+    let verdicts = Rule::ALL.iter().filter(|rule| rule.status() != Status::Error && !own.contains(rule));
+    let made: Vec<_> = verdicts.map(|rule| format!("Finding::new(Rule::{rule:?},")).collect();
+    let files = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/runner"));
+    for file in files.into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
+        let code: String = std::fs::read_to_string(file.path()).unwrap().split_whitespace().collect();
+        assert_eq!(made.iter().find(|call| code.contains(*call)), None, "in {}", file.path().display());
+    }
 }

@@ -159,7 +159,7 @@ pub fn is_miss(rule: Rule) -> bool {
     matches!(rule, Rule::CheckFailed | Rule::CheckUndone)
 }
 
-/// The vote of a run that ended with `finding`, and met with these [refusals](crate::rules::activity::refusals).
+/// The vote of a run that ended with `finding`, and met with these [refusals](crate::rules::requests::refusals).
 pub fn vote(finding: Option<&Finding>, refusals: &BTreeSet<u16>, standing: CheckTrust) -> Vote {
     let Some(finding) = finding else { return Vote::Pass };
     let counts = match (finding.rule, standing) {

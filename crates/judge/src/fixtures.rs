@@ -6,13 +6,16 @@ use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{self, Action, Flow, NoIncludes, ReadBack};
 use uiproof_core::input::Source;
 use uiproof_core::judging::ShownValue;
-use uiproof_core::observation::{Candidate, ElementKind, ElementState, Fit, Letter, Matches, Request, Trigger};
+use uiproof_core::observation::{
+    Activity, Candidate, ElementKind, ElementState, Fit, Letter, Matches, Request, Screen, Trigger,
+};
 use uiproof_core::project::config::Config;
+use uiproof_core::result::rule::Rule;
 use uiproof_core::text::phrase::Matching;
 
 use crate::Outcome;
 use crate::checks::data;
-use crate::rules::activity::RuleContext;
+use crate::rules::RuleContext;
 
 pub fn seeded() -> Runs {
     Runs { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Runs::default() }
@@ -88,4 +91,26 @@ pub fn unanswered(request: Request) -> Request {
 
 pub fn letter(subject: &str, text: &str, html: &str) -> Letter {
     Letter { subject: subject.into(), text: text.into(), html: html.into(), ..Letter::default() }
+}
+
+/// The rules that these requests break.
+pub fn broken(requests: &[Request], rules: &RuleContext) -> Vec<Rule> {
+    let activity = Activity { requests: requests.to_vec(), ..Activity::default() };
+    crate::rules::review(&activity, rules).findings.iter().map(|finding| finding.rule).collect()
+}
+
+/// The rules that a screen breaks.
+pub fn broken_on(screen: &Screen, is_uniform: bool) -> Vec<Rule> {
+    let review = crate::rules::screen::review(screen, is_uniform);
+    review.iter().map(|broken| broken.finding.rule).collect()
+}
+
+/// A screen that breaks no rule.
+pub fn sound_screen() -> Screen {
+    Screen { has_content: true, ..Screen::default() }
+}
+
+/// The message of a check that does not hold.
+pub fn message<T>(checked: crate::Checked<T>) -> Option<String> {
+    checked.err().map(|finding| finding.message)
 }

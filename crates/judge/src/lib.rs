@@ -17,11 +17,16 @@ pub mod consensus;
 mod fixtures;
 pub mod mail;
 pub mod probe;
+pub mod retry;
+pub mod root_cause;
 pub mod rules;
 #[cfg(test)]
 mod tests;
 pub mod values;
 pub mod vision;
+
+/// The value of a check that holds, or the finding on one that does not.
+pub type Checked<T = ()> = Result<T, Box<uiproof_core::result::finding::Finding>>;
 
 /// How one check went. Each case says what was seen.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -25,7 +25,7 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::flow::{Action, Flow, Step};
+use crate::flow::Flow;
 use crate::project::config::Config;
 use crate::redact::Redactor;
 use expression::{Expressions, list, string};

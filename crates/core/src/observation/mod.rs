@@ -467,9 +467,19 @@ impl Activity {
         origins::is_same_site(app_origins, url) || origins::is_within(&self.backends, as_http.as_deref().unwrap_or(url))
     }
 
-    /// The status of the latest page that a tab asked for after the clock stood at `since`, once it has one.
+    /// The latest page that a tab asked for after the clock stood at `since`.
+    pub fn latest_page(&self, since: u64) -> Option<&Request> {
+        self.requests.iter().rfind(|request| request.resource == Resource::Page && request.began > since)
+    }
+
+    /// The status of that page, once it has one.
     pub fn page_status(&self, since: u64) -> Option<u16> {
-        self.requests.iter().rfind(|request| request.resource == Resource::Page && request.began > since)?.status
+        self.latest_page(since)?.status
+    }
+
+    /// The texts that appeared after the clock stood at `since`.
+    pub fn flashes_after(&self, since: u64) -> impl DoubleEndedIterator<Item = &Flash> {
+        self.flashes.iter().filter(move |flash| flash.at > since)
     }
 }
 

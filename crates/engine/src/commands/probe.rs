@@ -16,7 +16,7 @@ use uiproof_core::text::{abridged, file_name};
 use uiproof_judge::Outcome;
 use uiproof_judge::checks::address;
 use uiproof_judge::probe::{Claim, summarize};
-use uiproof_judge::rules::activity;
+use uiproof_judge::rules::review;
 use uiproof_probe::{BrowserError, Patience, Session};
 
 use crate::project::site::native_hand_off;
@@ -299,7 +299,7 @@ impl Prober<'_> {
             }
         }
         let rules = context.rules(base);
-        let review = session.activity(|activity| activity::review(activity, &rules));
+        let review = session.activity(|activity| review(activity, &rules));
         report.notes.extend(
             review
                 .findings

@@ -1,13 +1,16 @@
-//! A walk between two snapshots, for `capture`.
+//! Steps between two snapshots, for `capture`.
 
 use std::time::Duration;
 
-use uiproof_core::flow::{Action, Flow};
+use uiproof_core::flow::Flow;
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Status};
 use uiproof_probe::Patience;
 
+use super::actions::navigate;
+use super::attempt::ending;
+use super::evidence::record;
 use super::{FlowAttempt, Result, interrupted, not_started};
 use crate::runner::context::{Entry, RunContext};
 
@@ -38,7 +41,7 @@ fn of_the_load(mut finding: Finding) -> Finding {
     finding
 }
 
-/// Opens `url`, and walks `flow` there between two snapshots.
+/// Opens `url`, and runs `flow` there between two snapshots.
 pub(crate) async fn capture(context: RunContext<'_>, flow: &Flow, entry: Entry, url: &str) -> Captured {
     let cancel = &context.engine.cancel;
     let mut attempt = match cancel
@@ -59,18 +62,19 @@ pub(crate) async fn capture(context: RunContext<'_>, flow: &Flow, entry: Entry, 
     let (mut before, mut after, mut flashed) = (None, None, false);
     let verdict = async {
         let opened = async {
-            attempt.is_before_steps = true;
-            attempt.open(url).await?;
-            attempt.is_before_steps = false;
-            attempt.snapshot().await
+            attempt.visit.is_before_steps = true;
+            navigate::open(&mut attempt, url).await?;
+            attempt.visit.is_before_steps = false;
+            snapshot(&attempt).await
         };
         match opened.await {
             Ok(snapshot) => before = Some(snapshot),
-            Err(failure) => return attempt.explain(Err(failure)).await.map(of_the_load),
+            Err(failure) => return ending::explain(&mut attempt, Err(failure)).await.map(of_the_load),
         }
         let began = attempt.clock();
-        let finding = attempt.reach_verdict().await.map(|it| if it.step == Some(0) { of_the_load(it) } else { it });
-        flashed = attempt.session.activity(|activity| activity.flashes.iter().any(|flash| flash.at > began));
+        let finding =
+            ending::reach_verdict(&mut attempt).await.map(|it| if it.step == Some(0) { of_the_load(it) } else { it });
+        flashed = attempt.session.activity(|activity| activity.flashes_after(began).next().is_some());
         if finding
             .as_ref()
             .is_some_and(|finding| finding.rule == Rule::FrozenPage || finding.rule.status() == Status::Error)
@@ -79,10 +83,10 @@ pub(crate) async fn capture(context: RunContext<'_>, flow: &Flow, entry: Entry, 
         }
         // A button that only looks hovered has not changed anything.
         let last_input = flow.steps.iter().rfind(|step| step.action.is_input());
-        if !last_input.is_some_and(|step| matches!(step.action, Action::Hover { .. })) {
+        if !last_input.is_some_and(|step| step.action.properties().needs_pointer) {
             attempt.session.withdraw_pointer().await.ok();
         }
-        after = attempt.snapshot().await.ok();
+        after = snapshot(&attempt).await.ok();
         finding.or_else(|| {
             after
                 .is_none()
@@ -94,20 +98,18 @@ pub(crate) async fn capture(context: RunContext<'_>, flow: &Flow, entry: Entry, 
     if let Some(snapshot) = &mut before {
         snapshot.dom = context.secrets.redact(&snapshot.dom);
     }
-    let result = super::decide(context.command, vec![attempt.record(finding).await]).await.remove(0);
+    let result = super::decide(context.command, vec![record::finish(attempt, finding).await]).await.remove(0);
     Captured { before, after, flashed, result }
 }
 
-impl FlowAttempt<'_> {
-    async fn snapshot(&self) -> Result<Snapshot> {
-        self.session.settle(Patience::Verdict, SETTLE).await?;
-        let redactor = Box::pin(self.session.with_issued_tokens(&self.redactor())).await;
-        Ok(Snapshot {
-            png: self.session.screenshot(&redactor, &[]).await?.png,
-            dom: redactor.redact(&self.session.dom().await?),
-            viewport: self.session.viewport().await?,
-            url: redactor.redact(&self.session.url()),
-            console: self.console_log(),
-        })
-    }
+async fn snapshot(attempt: &FlowAttempt<'_>) -> Result<Snapshot> {
+    attempt.session.settle(Patience::Verdict, SETTLE).await?;
+    let redactor = Box::pin(attempt.session.with_issued_tokens(&attempt.redactor())).await;
+    Ok(Snapshot {
+        png: attempt.session.screenshot(&redactor, &[]).await?.png,
+        dom: redactor.redact(&attempt.session.dom().await?),
+        viewport: attempt.session.viewport().await?,
+        url: redactor.redact(&attempt.session.url()),
+        console: record::console_log(attempt),
+    })
 }

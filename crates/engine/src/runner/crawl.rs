@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use uiproof_core::observation::survey::{Page, SiteMap, Survey};
 use uiproof_core::result::rule::Rule;
-use uiproof_judge::rules::activity;
+use uiproof_judge::rules::review;
 use uiproof_probe::{BrowserError, Patience, Session};
 use uiproof_strategy::explore::crawl::{Frontier, address_of, route_of};
 
@@ -93,7 +93,7 @@ async fn visit_all(context: RunContext<'_>, entry: Entry, bounds: &Bounds) -> Re
 
 fn errors_of(context: RunContext<'_>, session: &Session, base_url: &str, step: usize) -> Vec<String> {
     let rules = context.rules(base_url);
-    let findings = session.activity(|activity| activity::review(activity, &rules)).findings.into_iter();
+    let findings = session.activity(|activity| review(activity, &rules)).findings.into_iter();
     findings
         .filter(|finding| {
             finding.step == Some(step) && matches!(finding.rule, Rule::RequestFailed | Rule::UncaughtError)

@@ -1,4 +1,4 @@
-//! A walk that ends with a survey of the page, for `look`.
+//! Steps that end with a survey of the page, for `look`.
 
 use std::sync::Arc;
 
@@ -7,12 +7,14 @@ use uiproof_core::observation::survey::Survey;
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
+use uiproof_judge::rules::screen;
 
 use super::FlowAttempt;
+use super::attempt::ending;
 use crate::runner::context::{Entry, RunContext};
 use crate::runner::crawl::settled_survey;
 
-/// What a walk has come to. It is not redacted, but for the picture.
+/// What the steps have come to. It is not redacted, but for the picture.
 #[derive(Default)]
 pub(crate) struct PageSurvey {
     /// Why the steps did not reach their end.
@@ -27,14 +29,14 @@ pub(crate) struct PageSurvey {
     pub faults: Vec<Finding>,
 }
 
-/// Walks the steps of `flow`, as far as they go, and surveys the page there.
+/// Takes the steps of `flow`, as far as they go, and surveys the page there.
 pub(crate) async fn look(context: RunContext<'_>, flow: &Flow, entry: Entry) -> PageSurvey {
     let mut attempt = match FlowAttempt::begin(context, flow, entry).await {
         Ok(attempt) => attempt,
         Err(finding) => return PageSurvey { obstacle: Some(*finding), ..PageSurvey::default() },
     };
     let outcome = attempt.steps().await;
-    let mut surveyed = PageSurvey { obstacle: attempt.explain(outcome).await, ..PageSurvey::default() };
+    let mut surveyed = PageSurvey { obstacle: ending::explain(&mut attempt, outcome).await, ..PageSurvey::default() };
     attempt.learn_tokens().await;
     surveyed.redactor = Some(attempt.redactor());
     let answers =
@@ -48,10 +50,12 @@ pub(crate) async fn look(context: RunContext<'_>, flow: &Flow, entry: Entry) -> 
                 surveyed.faults = attempt.review().findings;
                 surveyed
                     .faults
-                    .extend(screen.iter().flat_map(|screen| uiproof_judge::rules::screen::review(screen, false)));
-                surveyed.faults.retain(|fault| !attempt.rules.lifts(fault.rule, attempt.index + 1));
+                    .extend(screen.iter().flat_map(|screen| screen::review(screen, false)).map(|it| it.finding));
+                surveyed.faults.retain(|fault| !attempt.rules.lifts(fault.rule, attempt.number()));
             }
-            Err(error) if surveyed.obstacle.is_none() => surveyed.obstacle = attempt.explain(Err(error.into())).await,
+            Err(error) if surveyed.obstacle.is_none() => {
+                surveyed.obstacle = ending::explain(&mut attempt, Err(error.into())).await
+            }
             Err(_) => {}
         }
     }

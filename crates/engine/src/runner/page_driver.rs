@@ -1,10 +1,10 @@
-//! A walk whose steps come a few at a time, for rehearsing a flow that is not written yet.
+//! An attempt whose steps come a few at a time, for trying out a flow that is not written yet.
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value as Json};
-use uiproof_core::flow::{self, Action, Flow, Line, NoIncludes, Script};
+use uiproof_core::flow::{self, ActionKind, Flow, Line, NoIncludes, Script};
 use uiproof_core::input::Source;
 use uiproof_core::observation::{Request, Resource};
 use uiproof_core::result::finding::Finding;
@@ -16,6 +16,8 @@ use uiproof_probe::{App, Patience};
 use uiproof_strategy::explore::caution::Risk;
 use uiproof_strategy::explore::{Exchange, PageDriver, StepObservation};
 
+use super::actions::{self, mail};
+use super::attempt::ending;
 use super::{FlowAttempt, Result, StepError};
 use crate::runner::context::{CommandContext, Entry, RunContext};
 use crate::runner::crawl::settled_survey;
@@ -33,11 +35,11 @@ impl<T> Arena<T> {
     }
 }
 
-/// What the walks of one scout borrow.
+/// What the attempts of one explorer borrow.
 pub(crate) struct ExplorerContext<'a> {
     command: &'a CommandContext<'a>,
     app: &'a App,
-    /// Matches the writes that a wary scout holds back.
+    /// Matches the writes that are held back while the explorer is wary.
     fence: String,
     /// A flow with a `mail` step, if the project has a mailbox.
     mail_reader: Option<Flow>,
@@ -116,13 +118,13 @@ impl LivePageDriver<'_, '_> {
                 // A `mail` step may be yet to come, and must not take what was there before.
                 if let Some(reader) = &self.explorer_context.mail_reader {
                     attempt.flow = reader;
-                    attempt.note_old_mail().await.ok();
+                    mail::note_old(&mut attempt).await.ok();
                 }
                 none.insert(attempt)
             }
         };
         attempt.flow = flow;
-        Ok(attempt.look_after(first, self.is_wary.then_some(&self.explorer_context.fence)).await)
+        Ok(look_after(attempt, first, self.is_wary.then_some(&self.explorer_context.fence)).await)
     }
 }
 
@@ -162,89 +164,93 @@ impl PageDriver for LivePageDriver<'_, '_> {
     }
 }
 
-impl FlowAttempt<'_> {
-    /// Takes the steps from `first` on, and tells what they led to.
-    async fn look_after(&mut self, first: usize, fence: Option<&str>) -> StepObservation {
-        self.deadline = Instant::now() + Self::limit_of(self.context, self.flow);
-        self.rules.allow_by_step = self.flow.steps.iter().map(|step| step.allow.clone()).collect();
-        self.result.steps.resize(self.flow.steps.len(), StepResult::new(String::new(), true, 0, None));
-        // The errors of an earlier step are no news, so a sweep over many pages need not wait for each to finish.
-        let [earlier, next] = [first.wrapping_sub(1), first].map(|at| self.flow.steps.get(at).map(|step| &step.action));
-        self.visit.is_spent =
-            matches!((earlier, next), (Some(Action::Open { .. } | Action::Reload), Some(Action::Open { .. })));
-        let (since, tabs, letters) = (self.clock(), self.session.tabs().0.len(), self.inbox.found);
-        let mut observation = StepObservation::default();
-        let limit = self.deadline.saturating_duration_since(Instant::now());
-        let steps = tokio::time::timeout(limit, self.take_from(first, fence, &mut observation.held_back)).await;
-        let mut outcome = steps.unwrap_or(Err(StepError::OutOfTime));
-        if matches!(outcome, Ok(()) | Err(StepError::Finding(_))) {
-            let limit = self.context.project.config.step_timeout;
-            match tokio::time::timeout(limit + Duration::from_secs(15), settled_survey(&self.session, limit)).await {
-                Ok(Ok(page)) => observation.page = page,
-                Ok(Err(error)) => outcome = outcome.and(Err(error.into())),
-                Err(_) => outcome = outcome.and(Err(StepError::OutOfTime)),
+/// Takes the steps from `first` on, and tells what they led to.
+async fn look_after(attempt: &mut FlowAttempt<'_>, first: usize, fence: Option<&str>) -> StepObservation {
+    attempt.deadline = Instant::now() + attempt.time_limit();
+    attempt.rules.allow_by_step = attempt.flow.steps.iter().map(|step| step.allow.clone()).collect();
+    attempt.result.steps.resize(attempt.flow.steps.len(), StepResult::new(String::new(), true, 0, None));
+    // The errors of an earlier step are no news, so a sweep over many pages need not wait for each to finish.
+    let [earlier, next] =
+        [first.wrapping_sub(1), first].map(|at| attempt.flow.steps.get(at).map(|step| step.action.kind()));
+    attempt.visit.is_spent =
+        matches!((earlier, next), (Some(ActionKind::Open | ActionKind::History), Some(ActionKind::Open)));
+    let (since, tabs, letters) = (attempt.clock(), attempt.session.tabs().0.len(), attempt.pending.inbox.found);
+    let mut observation = StepObservation::default();
+    let limit = attempt.time_left();
+    let steps = tokio::time::timeout(limit, take_from(attempt, first, fence, &mut observation.held_back)).await;
+    let mut outcome = steps.unwrap_or(Err(StepError::OutOfTime));
+    if matches!(outcome, Ok(()) | Err(StepError::Finding(_))) {
+        let limit = attempt.context.project.config.step_timeout;
+        match tokio::time::timeout(limit + Duration::from_secs(15), settled_survey(&attempt.session, limit)).await {
+            Ok(Ok(page)) => observation.page = page,
+            Ok(Err(error)) => outcome = outcome.and(Err(error.into())),
+            Err(_) => outcome = outcome.and(Err(StepError::OutOfTime)),
+        }
+    }
+    (observation.failure, observation.got_mail) =
+        (ending::explain(attempt, outcome).await, attempt.pending.inbox.found > letters);
+    let is_new = |step: Option<usize>| step.is_some_and(|step| step > first);
+    let errors = attempt.review().findings.into_iter().chain(observation.failure.clone());
+    let errors = errors.filter(|finding| consensus::is_error(finding.rule) && is_new(finding.step));
+    observation.errors = errors.map(|finding| finding.actual.unwrap_or(finding.message)).collect();
+    let session_id = &attempt.context.bindings.run["session_id"];
+    attempt.session.activity(|activity| {
+        let is_caused = |request: &&Request| {
+            request.began > since
+                && !request.background
+                && (request.resource != Resource::Picture || request.is_write())
+                && address::origin(&request.url).is_some_and(|origin| attempt.rules.origins.contains(&origin))
+        };
+        let exchange = |request: &Request| Exchange {
+            method: request.method.clone(),
+            url: request.url.replace(session_id, "*"),
+            status: request.status.unwrap_or_default(),
+        };
+        observation.requests = activity.requests.iter().filter(is_caused).map(exchange).collect();
+        observation.flashes = activity.flashes_after(since).map(|flash| flash.text.clone()).collect();
+        observation.alerts =
+            activity.alerts.iter().filter(|alert| alert.step > first).map(|alert| alert.text.clone()).collect();
+        for dialog in activity.dialogs.iter().filter(|dialog| dialog.step > first && !dialog.planned) {
+            observation.left_page = true;
+            match dialog.kind.as_str() {
+                "alert" => observation.alerts.push(dialog.message.clone()),
+                _ if fence.is_some() => observation.held_back = Some(format!("it asks \"{}\"", dialog.message)),
+                _ => {}
             }
         }
-        (observation.failure, observation.got_mail) = (self.explain(outcome).await, self.inbox.found > letters);
-        let is_new = |step: Option<usize>| step.is_some_and(|step| step > first);
-        let errors = self.review().findings.into_iter().chain(observation.failure.clone());
-        let errors = errors.filter(|finding| consensus::is_error(finding.rule) && is_new(finding.step));
-        observation.errors = errors.map(|finding| finding.actual.unwrap_or(finding.message)).collect();
-        let session_id = &self.context.bindings.run["session_id"];
-        self.session.activity(|activity| {
-            let is_caused = |request: &&Request| {
-                request.began > since
-                    && !request.background
-                    && (request.resource != Resource::Picture || request.is_write())
-                    && address::origin(&request.url).is_some_and(|origin| self.rules.origins.contains(&origin))
-            };
-            let exchange = |request: &Request| Exchange {
-                method: request.method.clone(),
-                url: request.url.replace(session_id, "*"),
-                status: request.status.unwrap_or_default(),
-            };
-            observation.requests = activity.requests.iter().filter(is_caused).map(exchange).collect();
-            observation.flashes =
-                activity.flashes.iter().filter(|flash| flash.at > since).map(|flash| flash.text.clone()).collect();
-            observation.alerts =
-                activity.alerts.iter().filter(|alert| alert.step > first).map(|alert| alert.text.clone()).collect();
-            for dialog in activity.dialogs.iter().filter(|dialog| dialog.step > first && !dialog.planned) {
-                observation.left_page = true;
-                match dialog.kind.as_str() {
-                    "alert" => observation.alerts.push(dialog.message.clone()),
-                    _ if fence.is_some() => observation.held_back = Some(format!("it asks \"{}\"", dialog.message)),
-                    _ => {}
-                }
-            }
-            let is_foreign = |request: &Request| request.began > since && !request.background && request.is_write();
-            observation.left_page |= observation.requests.is_empty() && activity.requests.iter().any(is_foreign);
-        });
-        observation.left_page |= self.session.take_download().is_some() || self.session.tabs().0.len() != tabs;
-        observation
-    }
+        let is_foreign = |request: &Request| request.began > since && !request.background && request.is_write();
+        observation.left_page |= observation.requests.is_empty() && activity.requests.iter().any(is_foreign);
+    });
+    observation.left_page |= attempt.session.take_download().is_some() || attempt.session.tabs().0.len() != tabs;
+    observation
+}
 
-    async fn take_from(&mut self, first: usize, fence: Option<&str>, held_back: &mut Option<String>) -> Result {
-        let flow = self.flow;
-        for (index, step) in flow.steps.iter().enumerate().skip(first) {
-            self.index = index;
-            let fence = fence.filter(|_| step.action.may_write() && !self.visit.asked.is_empty());
-            if let Some(fence) = fence {
-                self.settle(Patience::Action).await?;
-                self.session.fence_requests(fence).await?;
-            }
-            // A question for a judge is for the executors.
-            if !step.action.name().starts_with("llm-") && step.action.name() != "assert_screenshot" {
-                self.perform(step).await.map_err(|failure| failure.located(index + 1, &step.span))?;
-            }
-            if step.action.may_write() && index + 1 == flow.steps.len() {
-                self.settle(Patience::Verdict).await?;
-            }
-            if let Some(fence) = fence.filter(|_| index + 1 == flow.steps.len()) {
-                // A page that has gone has sent nothing by script.
-                let held = self.session.fence_requests(fence).await.unwrap_or_default();
-                *held_back = held.into_iter().next().map(|request| format!("it would send {request}"));
-            }
+async fn take_from(
+    attempt: &mut FlowAttempt<'_>,
+    first: usize,
+    fence: Option<&str>,
+    held_back: &mut Option<String>,
+) -> Result {
+    let flow = attempt.flow;
+    for (index, step) in flow.steps.iter().enumerate().skip(first) {
+        attempt.index = index;
+        let fence = fence.filter(|_| step.action.may_write() && !attempt.visit.asked.is_empty());
+        if let Some(fence) = fence {
+            attempt.settle(Patience::Action).await?;
+            attempt.session.fence_requests(fence).await?;
         }
-        Ok(())
+        // A question for a judge is for the executors.
+        if step.action.properties().question.is_none() && step.action.name() != "assert_screenshot" {
+            actions::perform(attempt, step).await.map_err(|failure| failure.located(index + 1, &step.span))?;
+        }
+        if step.action.may_write() && index + 1 == flow.steps.len() {
+            attempt.settle(Patience::Verdict).await?;
+        }
+        if let Some(fence) = fence.filter(|_| index + 1 == flow.steps.len()) {
+            // A page that has gone has sent nothing by script.
+            let held = attempt.session.fence_requests(fence).await.unwrap_or_default();
+            *held_back = held.into_iter().next().map(|request| format!("it would send {request}"));
+        }
     }
+    Ok(())
 }

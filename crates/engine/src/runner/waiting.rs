@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use uiproof_core::input::Span;
+use uiproof_core::input::{Diagnostic, Span};
 use uiproof_core::result::Status;
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
-use uiproof_probe::{BrowserError, Patience, Session};
+use uiproof_probe::{BrowserError, Session};
 
-use super::{FlowAttempt, Result};
+use super::Result;
 use crate::files::WriteError;
 
 /// How long the app may take to answer a request, whatever a step's own limit. A dev server compiles a route
@@ -63,10 +63,22 @@ impl From<BrowserError> for StepError {
     }
 }
 
+impl From<Diagnostic> for StepError {
+    fn from(problem: Diagnostic) -> Self {
+        let mut finding = Finding::new(Rule::InvalidFlow, problem.message);
+        finding.location = problem.location;
+        finding.into()
+    }
+}
+
 impl From<WriteError> for StepError {
     fn from(error: WriteError) -> Self {
         Finding::new(Rule::EvidenceFailed, "evidence could not be stored").actual(error.to_string()).into()
     }
+}
+
+pub(super) fn browser_failed(error: &BrowserError) -> Finding {
+    Finding::new(Rule::BrowserFailed, "the browser failed").actual(error.to_string())
 }
 
 /// The time that one check or action has.
@@ -143,24 +155,3 @@ macro_rules! retry {
     };
 }
 pub(super) use retry;
-
-impl FlowAttempt<'_> {
-    /// The wait of the step in hand. A step's own `timeout` is final; the default stretches for a slow answer.
-    pub(super) fn wait(&self) -> Wait {
-        match self.step().timeout {
-            Some(own) => Wait::new(own, self.deadline.min(Instant::now() + own)),
-            None => self.usual_wait(),
-        }
-    }
-
-    pub(super) fn usual_wait(&self) -> Wait {
-        let limit = self.context.project.config.step_timeout;
-        Wait::new(limit, self.deadline.min(Instant::now() + limit + SLOW_ANSWER))
-    }
-
-    /// Lets the page settle, leaving the flow at least half of the time that it has left.
-    pub(super) async fn settle(&self, patience: Patience) -> Result<Vec<bool>> {
-        let left = self.deadline.saturating_duration_since(Instant::now());
-        Ok(self.session.settle(patience, SLOW_ANSWER.min(left / 2)).await?)
-    }
-}

@@ -130,6 +130,18 @@ pub fn shows_expired_session(asked: &str, landed: &str, base: &str, has_login_fo
     !is_login(asked) && (is_login(landed) || has_login_form || sent_home)
 }
 
+/// `assert_url`: fails unless `url` [`matches()`].
+pub fn check(expected: &str, url: String, base: &str) -> crate::Checked {
+    let finding = super::failed("the address is another", &url).expected(expected);
+    if matches(expected, &url, base) { Ok(()) } else { Err(finding.into()) }
+}
+
+/// Whether the page that a visit to `asked` ended on is still the app's. A redirect to `www` or to HTTPS is; one to
+/// a sign-in service is not.
+pub fn stays_in_app(asked: &str, landed: &str, base: &str) -> bool {
+    !is_elsewhere(asked, landed) || asked.trim_end_matches('/') == base && !is_login(landed)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -187,5 +199,12 @@ mod tests {
         fn without_wildcards_only_the_same_path_matches(a in "(/[ab]{1,2}){1,3}", b in "(/[ab]{1,2}){1,3}") {
             prop_assert_eq!(matches(&a, &format!("{BASE}{b}"), BASE), a == b);
         }
+    }
+
+    #[test]
+    fn a_redirect_stays_in_the_app_unless_it_goes_to_another_page_or_a_sign_in_service() {
+        let stays = |asked, landed| stays_in_app(asked, landed, "http://a.test");
+        assert!(stays("http://a.test/x", "https://www.a.test/x") && stays("http://a.test/", "https://b.test/home"));
+        assert!(!stays("http://a.test/x", "https://b.test/y") && !stays("http://a.test/", "https://id.test/login"));
     }
 }

@@ -30,6 +30,11 @@ fn is_prompt(text: &str) -> bool {
     ["select", "choose", "pick", "please"].iter().any(|prompt| first.eq_ignore_ascii_case(prompt))
 }
 
+/// Why a click has not left a checkbox `wanted`, if it has not. One that has left the page has no `state`.
+pub fn unset(wanted: bool, state: Option<bool>) -> Option<String> {
+    (state? != wanted).then(|| format!("it is still {} after a click", if wanted { "unchecked" } else { "checked" }))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -72,5 +77,10 @@ mod tests {
         assert_eq!(refusal(&same, &option("Norway"), &same, false), None);
         let around_empty_field = Chooser { is_empty: true, ..showing("Guinea") };
         assert_eq!(refusal(&around_empty_field, &guinea, &around_empty_field, false), None);
+    }
+
+    #[test]
+    fn a_checkbox_must_take_its_state_or_leave() {
+        assert_eq!([Some(false), Some(true), None].map(|state| unset(true, state).is_some()), [true, false, false]);
     }
 }

@@ -4,11 +4,13 @@ use serde_json::Value as Json;
 use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{Claim, Literal, PathError, Shown, json_path};
 use uiproof_core::observation::Matches;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
 use uiproof_core::text::counted;
 use uiproof_core::text::phrase::Matching;
 
-use crate::Outcome;
 use crate::values::shown::text_shows;
+use crate::{Checked, Outcome};
 
 /// What `claim` expects, for a message.
 pub fn describe(path: &str, claim: &Claim, bindings: &Bindings) -> String {
@@ -166,6 +168,26 @@ fn text_agrees(values: &[&Json], screen: &Matches) -> Outcome {
         Some((value, text)) => Outcome::Wrong(format!("the data has {value}, and the screen shows \"{text}\"")),
         None => Outcome::Held(format!("the screen shows {}", counted(pairs.len(), "value"))),
     }
+}
+
+/// `read_back`: fails unless the `outcome` of `claim` holds.
+pub fn check(outcome: &Outcome, claim: &Claim, expected: String) -> Checked {
+    let is_of_screen = matches!(claim, Claim::CountOf(_) | Claim::TextOf(_));
+    let message = if is_of_screen { "the screen disagrees with the data" } else { "the data is not as expected" };
+    super::unless_held(outcome, Rule::DataMismatch, message, expected)
+}
+
+/// The value at `path` that a judge must find on the screen.
+pub fn shown_value(data: &Json, path: &str, shown: &Shown) -> Checked<Json> {
+    crate::vision::reading::true_value(data, path, shown).map_err(|why| {
+        let finding = Finding::new(Rule::DataMismatch, "the data has no value for the screen to show");
+        finding.expected(format!("{path} has {}", shown.what)).actual(why.to_string()).at(shown.path.span()).into()
+    })
+}
+
+/// The finding on an app that gave this `answer` in place of its data.
+pub fn withheld(answer: String) -> Finding {
+    Finding::new(Rule::DataMismatch, "the app did not give the data").actual(answer)
 }
 
 #[cfg(test)]

@@ -1,13 +1,15 @@
 //! Whether a flow's actions caused its declared effects.
 
-use uiproof_core::flow::{DomChange, EffectKind};
-use uiproof_core::observation::{Activity, Request, Trigger};
+use uiproof_core::flow::{DomChange, Effect, EffectKind};
+use uiproof_core::observation::{Activity, ElementState, Matches, Request, TextSighting, Trigger};
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
 use uiproof_core::text::normalize;
 use uiproof_core::text::phrase::Matching;
 
-use crate::Outcome;
 use crate::checks::address;
-use crate::rules::activity::RuleContext;
+use crate::rules::{RuleContext, requests, write_refused};
+use crate::{Checked, Outcome};
 
 /// What a DOM effect is about, at one moment.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -20,6 +22,36 @@ pub struct DomState {
     pub text: String,
     /// A place where it could be without being seen.
     pub blind_spot: Option<String>,
+}
+
+impl DomState {
+    /// The state of the elements that are to `change`.
+    pub fn of_elements(matches: Matches, change: DomChange) -> Self {
+        let counts =
+            |one: &&ElementState| if change == DomChange::Disappears { one.shows() } else { one.hidden.is_none() };
+        let texts: Vec<_> = matches.elements.iter().filter(counts).map(|element| element.text.as_str()).collect();
+        Self {
+            count: texts.len(),
+            flashed: false,
+            text: texts.join(" "),
+            blind_spot: matches.blind_spots.first().cloned(),
+        }
+    }
+
+    /// The state of a text that is to `change`.
+    pub fn of_text(seen: TextSighting, flashed: bool, change: DomChange) -> Self {
+        // Text that a dialog lies over has not gone.
+        let is_covered = change == DomChange::Disappears && seen.obstacle.is_some_and(|it| it.contains("covered"));
+        let blind_spot = seen.blind_spots.into_iter().next();
+        Self { count: seen.visible.max(is_covered.into()), flashed, text: String::new(), blind_spot }
+    }
+}
+
+/// Whether a `text` that showed briefly after the clock stood at `since` is an effect. It is none if it showed only
+/// until a write was refused.
+pub fn flash_counts(text: &str, since: u64, activity: &Activity, rules: &RuleContext) -> bool {
+    !requests::refused_writes(activity, rules).iter().any(|write| write.answered > Some(since))
+        && write_refused::withdrawal(activity, text, since).is_none()
 }
 
 /// How things stood just before the flow's first action.
@@ -136,6 +168,17 @@ pub fn witness_dom(change: DomChange, before: &DomState, now: &DomState) -> Outc
     }
 }
 
+/// Fails unless the `outcome` of `effect` holds.
+pub fn check(outcome: &Outcome, effect: &EffectKind) -> Checked {
+    super::unless_held(outcome, Rule::EffectNotWitnessed, "an effect was not witnessed", describe(effect))
+}
+
+/// The finding on an effect whose prose cannot be read.
+pub fn unreadable(effect: &Effect) -> Finding {
+    let finding = Finding::new(Rule::Uncertain, "this effect cannot be read, and is not assumed");
+    finding.cause(effect.example()).at(effect.span())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -194,5 +237,18 @@ mod tests {
                 prop_assert!(!witness_dom(change, &state, &state).holds());
             }
         }
+    }
+
+    #[test]
+    fn what_is_covered_has_not_gone_and_what_showed_until_a_refusal_has_not_come() {
+        let covered = || TextSighting { obstacle: Some("it is covered by a dialog".into()), ..TextSighting::default() };
+        let counts =
+            [DomChange::Disappears, DomChange::Appears].map(|change| DomState::of_text(covered(), false, change).count);
+        assert_eq!(counts, [1, 0]);
+        let after = |status| Activity { requests: vec![crate::fixtures::sent("POST", status)], ..Activity::default() };
+        assert_eq!(
+            [200, 403].map(|status| flash_counts("Saved", 5, &after(status), &crate::fixtures::rules())),
+            [true, false]
+        );
     }
 }

@@ -1,11 +1,12 @@
 //! Whether the matches of a selector meet an expectation.
 
 use uiproof_core::flow::expectation::Expectation;
-use uiproof_core::observation::{ElementState, Matches};
+use uiproof_core::observation::{ElementState, Matches, Screen};
+use uiproof_core::result::rule::Rule;
 use uiproof_core::text::normalize;
 use uiproof_core::text::phrase::Matching;
 
-use crate::Outcome;
+use crate::{Checked, Outcome};
 
 /// Judges `expectation` on what the selector matches.
 pub fn judge(expectation: &Expectation, matches: &Matches, matching: Matching) -> Outcome {
@@ -93,6 +94,24 @@ pub fn needs_text(expectation: &Expectation) -> bool {
     matches!(expectation, Expectation::TextContains(_) | Expectation::TextEquals(_) | Expectation::Value(_))
 }
 
+/// An absence needs an anchor: it does not count on a page that is blank. While `is_patient`, it does not count on
+/// one that still shows a loading indicator either.
+pub fn anchor_absence(outcome: Outcome, screen: &Screen, is_patient: bool) -> Outcome {
+    match screen.spinners.first() {
+        _ if !outcome.holds() => outcome,
+        _ if !screen.has_content => {
+            Outcome::Missing("the page shows nothing yet, so absence proves nothing".to_owned())
+        }
+        Some(spinner) if is_patient => Outcome::Unobserved(format!("the page is still loading: {spinner}")),
+        _ => outcome,
+    }
+}
+
+/// `assert`: fails unless `outcome` holds.
+pub fn check(outcome: &Outcome, expected: String) -> Checked {
+    super::unless_held(outcome, Rule::CheckFailed, "the check does not hold", expected)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -143,5 +162,20 @@ mod tests {
         let blind = Matches { blind_spots: vec!["a frame has not loaded".into()], ..Matches::default() };
         assert!(matches!(judge(&Expectation::Absent, &blind, Matching::Words), Outcome::Unobserved(_)));
         assert_eq!(holding(&Matches { scope_missing: true, ..Matches::default() }), "");
+    }
+
+    #[test]
+    fn absence_counts_only_on_a_page_that_has_finished() {
+        let sound = crate::fixtures::sound_screen();
+        let loading = Screen { spinners: vec!["div".into()], ..sound.clone() };
+        for (screen, is_patient, rule) in [
+            (&sound, true, None),
+            (&Screen::default(), false, Some(Rule::CheckFailed)),
+            (&loading, true, Some(Rule::Uncertain)),
+            (&loading, false, None),
+        ] {
+            let outcome = anchor_absence(Outcome::Held(String::new()), screen, is_patient);
+            assert_eq!(check(&outcome, String::new()).err().map(|finding| finding.rule), rule, "{screen:?}");
+        }
     }
 }

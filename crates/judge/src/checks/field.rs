@@ -1,6 +1,8 @@
 //! Whether a field took the text that was entered.
 
 use uiproof_core::observation::Field;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
 use uiproof_core::text::normalize;
 
 /// The letters and digits of `text`, in lower case.
@@ -51,9 +53,42 @@ pub fn ignored_keys(typed: &str, before: &Field, after: &Field, has_reacted: boo
 }
 
 /// Whether `field` holds as much of `typed` as its `maxlength` allows, and that is not all. Gives that length.
-pub fn length_that_cut(typed: &str, field: &Field) -> Option<usize> {
+pub(crate) fn length_that_cut(typed: &str, field: &Field) -> Option<usize> {
     let length = |text: &str| text.encode_utf16().count();
     field.max_length.filter(|max| length(typed) > *max && length(&field.value) == *max)
+}
+
+/// What `field` holds after `entered` was, for a message. Of a secret it tells only the length.
+pub fn describe(field: &Field, entered: &str, is_secret: bool) -> String {
+    let held = if field.is_editor { &field.nearby } else { &field.value };
+    let length = entered.chars().count();
+    match length_that_cut(entered, field) {
+        Some(max) => format!("its maxlength is {max}, and the value has {length} characters"),
+        None if is_secret => format!("it holds {} characters after {length} were entered", held.chars().count()),
+        None => format!("it holds \"{held}\" after \"{entered}\" was entered"),
+    }
+}
+
+/// Why fields that were filled are empty again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wipe {
+    /// Only some are. One field that empties another is the app's own doing.
+    ByApp,
+    /// All are. Hydration replaces a form, and with it what was typed too early; it is filled again once.
+    ByHydration,
+}
+
+/// Judges whether each field that was filled since the last click or key is `wiped`.
+pub fn wipe(wiped: &[bool], has_refilled: bool) -> crate::Checked<Option<Wipe>> {
+    match (wiped.contains(&true), wiped.contains(&false)) {
+        (false, _) => Ok(None),
+        (true, true) => Ok(Some(Wipe::ByApp)),
+        _ if has_refilled => {
+            let finding = Finding::new(Rule::ActionFailed, "the page keeps emptying a field after it is filled");
+            Err(finding.actual("the text was gone twice before the next action").into())
+        }
+        _ => Ok(Some(Wipe::ByHydration)),
+    }
 }
 
 #[cfg(test)]
@@ -108,5 +143,18 @@ mod tests {
     fn a_cut_is_put_down_to_maxlength_only_if_the_field_is_full() {
         let limited = |value| Field { max_length: Some(3), ..field(value, "") };
         assert_eq!([limited("abc"), limited("")].map(|field| length_that_cut("abcd", &field)), [Some(3), None]);
+    }
+
+    #[test]
+    fn a_form_that_is_wiped_whole_is_filled_again_once() {
+        assert_eq!(wipe(&[false, false], true), Ok(None));
+        assert_eq!(wipe(&[true, false], true), Ok(Some(Wipe::ByApp)));
+        assert_eq!(wipe(&[true, true], false), Ok(Some(Wipe::ByHydration)));
+        assert!(wipe(&[true, true], true).is_err());
+    }
+
+    #[test]
+    fn a_secret_is_described_by_its_length() {
+        assert_eq!(describe(&field("hun", ""), "hunter2", true), "it holds 3 characters after 7 were entered");
     }
 }

@@ -1,10 +1,34 @@
-//! What the steps of a flow ask for.
+//! What the steps of a flow ask for, one file a check.
 
 pub mod address;
 pub mod baseline;
 pub mod choice;
 pub mod data;
+pub mod dialog;
+pub mod download;
 pub mod effect;
 pub mod element;
 pub mod field;
+pub mod script;
+pub mod tab;
 pub mod target;
+pub mod text;
+
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+
+use crate::{Checked, Outcome};
+
+/// The finding for a check that does not hold.
+fn unless_held(outcome: &Outcome, rule: Rule, message: &str, expected: String) -> Checked {
+    let (rule, message) = match outcome {
+        Outcome::Held(_) => return Ok(()),
+        Outcome::Unobserved(_) => (Rule::Uncertain, "the evidence decides nothing"),
+        _ => (rule, message),
+    };
+    Err(Finding::new(rule, message).expected(expected).actual(outcome.seen()).into())
+}
+
+pub(crate) fn failed(message: impl Into<String>, actual: impl Into<String>) -> Finding {
+    Finding::new(Rule::CheckFailed, message).actual(actual)
+}

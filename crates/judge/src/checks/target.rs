@@ -65,7 +65,7 @@ fn rank(candidate: &Candidate, purpose: Purpose) -> (u8, bool, bool, bool, Fit) 
 }
 
 /// The descriptions in `controls` that are most like `target`, for a suggestion.
-pub fn nearest<'c>(target: &str, controls: &'c [String]) -> Vec<&'c str> {
+pub(crate) fn nearest<'c>(target: &str, controls: &'c [String]) -> Vec<&'c str> {
     let plain = |text: &str| excerpt(&normalize(text).to_lowercase(), 100);
     let likeness =
         |control: &str| strsim::jaro_winkler(&plain(target), &plain(control.split('"').nth(1).unwrap_or(control)));
@@ -73,6 +73,24 @@ pub fn nearest<'c>(target: &str, controls: &'c [String]) -> Vec<&'c str> {
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     scored.dedup_by_key(|(_, control)| *control);
     scored.into_iter().take(4).map(|(_, control)| control).collect()
+}
+
+/// The finding on a control that something keeps from being used. `verb` is what the step wanted to do.
+pub fn blocked(verb: &str, description: &str, obstacle: impl Into<String>) -> Finding {
+    Finding::new(Rule::ActionFailed, format!("cannot {verb} {description}")).actual(obstacle)
+}
+
+/// What to tell of a `target` that matches none of `controls`.
+pub fn suggestion(target: &str, controls: &[String]) -> String {
+    match nearest(target, controls).join(", ") {
+        none if none.is_empty() => "the page has no such control at all".to_owned(),
+        nearest => format!("the nearest are {nearest}"),
+    }
+}
+
+/// The finding on a question whose `within` matches nothing.
+pub fn no_judged_part() -> Finding {
+    Finding::new(Rule::TargetMissing, "no match of `within` is on the screen for the judge to see")
 }
 
 #[cfg(test)]

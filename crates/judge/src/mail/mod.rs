@@ -3,6 +3,7 @@
 //! `mail.ts` does the same in exported specs.
 
 mod code;
+mod delivery;
 mod link;
 
 use std::sync::LazyLock;
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 pub use code::code;
+pub use delivery::Awaited;
 pub use link::{Link, Purpose, links, to_follow};
 
 use crate::pattern;

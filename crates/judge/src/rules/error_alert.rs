@@ -3,12 +3,14 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use uiproof_core::flow::template::Bindings;
+use uiproof_core::flow::{ActionKind, EffectKind, Flow};
 use uiproof_core::observation::{Activity, Alert};
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::text::{mentions, normalize};
 
-use crate::rules::activity::RuleContext;
+use crate::rules::RuleContext;
 use crate::values::wording::{affirmed, pattern, reports_error};
 
 fn is_error(alert: &Alert) -> bool {
@@ -29,6 +31,20 @@ fn is_meant(alert: &str, expected: &str) -> bool {
     let is_telling =
         reports_error(expected) || expected.split_whitespace().count() >= 3 || expected.len() * 3 >= alert.len();
     mentions(alert, expected) && is_telling || mentions(expected, alert)
+}
+
+/// The texts that `flow` expects the page to show. `None` if it asks a judge about an error, who then decides.
+pub fn expected_by(flow: &Flow, bindings: &Bindings, rules: &RuleContext) -> Option<Vec<String>> {
+    let of_effect = |effect: &EffectKind| if let EffectKind::Dom { text, .. } = effect { text.clone() } else { None };
+    let mut expected: Vec<_> = rules.effects.iter().filter_map(of_effect).collect();
+    for properties in flow.steps.iter().map(|step| step.action.properties()) {
+        let question = properties.question.filter(|_| properties.kind == ActionKind::Look);
+        if question.iter().flat_map(|it| &it.criteria).any(|criterion| reports_error(&criterion.render(bindings))) {
+            return None;
+        }
+        expected.extend(properties.expected_text.map(|text| text.render(bindings)));
+    }
+    Some(expected)
 }
 
 /// The first error alert, native ones too, that no text of `expected` and no check accounts for.
@@ -98,5 +114,20 @@ mod tests {
                 && !fails(Alert { asked: true, ..shown() }, &[])
         );
         assert!(fails(shown(), &["saved"]) && fails(shown(), &["Invalid credentials"]));
+    }
+
+    #[test]
+    fn checks_and_dialogs_expect_texts_and_a_question_about_an_error_takes_over() {
+        let expected = |steps: &str| {
+            expected_by(
+                &crate::fixtures::flow(&format!("steps: [{steps}]")),
+                &Bindings::default(),
+                &RuleContext::default(),
+            )
+        };
+        let steps = "{action: click, target: A}, {action: dialog, expected: B}, {action: assert_text, expected: C}";
+        assert_eq!(expected(steps), Some(vec!["B".into(), "C".into()]));
+        assert_eq!(expected("{action: llm-check, criteria: The list is tidy}"), Some(vec![]));
+        assert_eq!(expected("{action: llm-check, criteria: An error is shown}"), None);
     }
 }

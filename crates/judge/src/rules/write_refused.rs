@@ -1,12 +1,13 @@
 //! The rule `write-refused`: the app turned a write down, and the page says that it worked.
 
+use uiproof_core::flow::expectation::Expectation;
 use uiproof_core::observation::{Activity, Flash, Request, Resource, Withdrawal};
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::text::mentions;
 use uiproof_core::text::phrase::Matching;
 
-use crate::rules::activity::{self, RuleContext};
+use crate::rules::{RuleContext, requests};
 use crate::values::wording::{claims_success, shows_progress, tells_of_refusal};
 
 /// A longer text is a part of the page that was drawn anew, and no message.
@@ -39,12 +40,25 @@ pub enum SightingKind {
     Absence,
 }
 
+impl SightingKind {
+    /// What a check has found when `expectation` holds for `selector`, and the subject. Old content is no news.
+    pub fn of<'a>(expectation: &'a Expectation, selector: &'a str, is_old: bool) -> Option<(Self, &'a str)> {
+        match expectation {
+            Expectation::TextContains(text) | Expectation::TextEquals(text) if !is_old => Some((Self::Content, text)),
+            Expectation::Visible if !is_old => Some((Self::Content, selector)),
+            Expectation::Checked | Expectation::Unchecked => Some((Self::Content, selector)),
+            Expectation::Count(1..) => Some((Self::State, selector)),
+            _ => expectation.is_negative().then_some((Self::Absence, selector)),
+        }
+    }
+}
+
 /// The finding for the first write since the clock stood at `since` that was refused while the page said otherwise.
 pub fn review(activity: &Activity, rules: &RuleContext, since: u64) -> Option<Finding> {
     // A form that comes back refused is a page, which has a rule of its own.
     let is_scripted =
         |write: &&Request| write.began > since && !matches!(write.resource, Resource::Page | Resource::Frame);
-    activity::refused_writes(activity, rules).into_iter().filter(is_scripted).find_map(|write| {
+    requests::refused_writes(activity, rules).into_iter().filter(is_scripted).find_map(|write| {
         let (said, step) = claim_despite(write, activity, rules)?;
         let finding = Finding::new(Rule::WriteRefused, "a write was refused, and the page said that it had worked");
         Some(
@@ -60,7 +74,7 @@ pub fn review(activity: &Activity, rules: &RuleContext, since: u64) -> Option<Fi
 fn claim_despite<'a>(write: &Request, activity: &'a Activity, rules: &'a RuleContext) -> Option<(&'a str, usize)> {
     // What a flow checks after its next write is about that one.
     let next =
-        activity::input_writes(activity, rules).into_iter().map(|other| other.step).find(|step| *step > write.step);
+        requests::input_writes(activity, rules).into_iter().map(|other| other.step).find(|step| *step > write.step);
     let is_about_it = |seen: &&Sighting| seen.step > write.step && next.is_none_or(|next| seen.step < next);
     let (checked, states): (Vec<_>, Vec<_>) =
         rules.sightings.iter().filter(is_about_it).partition(|seen| seen.kind == SightingKind::Content);
@@ -103,7 +117,7 @@ fn claim_despite<'a>(write: &Request, activity: &'a Activity, rules: &'a RuleCon
 /// How the answer to a write took away `text`, which had shown ahead of it since the clock stood at `since`.
 ///
 /// A text that makes way for a success has not been taken back.
-pub fn withdrawal<'a>(activity: &'a Activity, text: &str, since: u64) -> Option<&'a Withdrawal> {
+pub(crate) fn withdrawal<'a>(activity: &'a Activity, text: &str, since: u64) -> Option<&'a Withdrawal> {
     let took_it = |gone: &&Withdrawal| {
         gone.at > since && Matching::Substring.finds(&gone.lines, text) && !Matching::Words.finds(&gone.left, text)
     };

@@ -1,7 +1,7 @@
 use uiproof_core::flow::expectation::Expectation;
 use uiproof_core::flow::{Allowances, DomChange};
 use uiproof_core::observation::ElementKind::{Box as Plain, Control, Field, Prose};
-use uiproof_core::observation::{Activity, Alert, Candidate, Dialog, ElementState, Fit, Matches, Purpose, Screen};
+use uiproof_core::observation::{Activity, Alert, Candidate, Dialog, ElementState, Fit, Matches, Purpose};
 use uiproof_core::probe::{Confidence, ProbeStatus};
 use uiproof_core::result::rule::Rule;
 
@@ -9,8 +9,8 @@ use super::letter;
 use crate::checks::effect::{DomState, witness_dom};
 use crate::checks::{element, target};
 use crate::fixtures::candidate;
-use crate::rules::activity::RuleContext;
-use crate::rules::{error_alert, screen};
+use crate::rules::RuleContext;
+use crate::rules::error_alert;
 use crate::{Outcome, probe};
 
 #[test]
@@ -74,16 +74,6 @@ fn a_word_stands_for_an_alert_only_if_it_is_a_third_of_it() {
     };
     let fails = |expected: &str| error_alert::review(&activity, &RuleContext::default(), &[expected.into()]).is_some();
     assert_eq!(["Upload", "Uploa"].map(fails), [false, true]);
-}
-
-#[test]
-fn a_spinner_hides_no_blank_picture_and_lesser_rules_spare_the_last_one() {
-    let loading = Screen { spinners: vec!["div".into()], broken_images: vec!["a.png".into()], ..Screen::default() };
-    let rules: Vec<_> = screen::review(&loading, true).iter().map(|finding| finding.rule).collect();
-    assert_eq!(rules, [Rule::BlankScreen, Rule::StuckSpinner, Rule::BrokenImage]);
-    let rules = [Rule::BlankScreen, Rule::ErrorOverlay, Rule::BrokenImage];
-    assert_eq!(rules.map(|rule| screen::fails_unasked(rule, &loading)), [true, true, false]);
-    assert_eq!(rules.map(screen::may_pass_with_time), [true, false, false]);
 }
 
 #[test]

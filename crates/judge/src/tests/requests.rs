@@ -5,7 +5,9 @@ use uiproof_core::result::rule::Rule;
 use super::letter;
 use crate::checks::effect::{Baseline, witness};
 use crate::fixtures::{background, on_load, rules, sent, to, unanswered};
-use crate::rules::activity::{RuleContext, has_written, may_be_poll, refused_writes, review};
+use crate::rules::request_failed::may_be_poll;
+use crate::rules::requests::{has_written, refused_writes};
+use crate::rules::{RuleContext, review};
 
 fn lifting(rule: Rule) -> RuleContext {
     RuleContext { allow: Allowances { rules: vec![rule], ..Allowances::default() }, ..rules() }

@@ -9,21 +9,27 @@ use crate::runner::context::CommandContext;
 
 const USER_VARIABLES: [&str; 5] = ["UIPROOF_USERNAME", "TEST_EMAIL", "TEST_USERNAME", "E2E_EMAIL", "E2E_USERNAME"];
 
-/// The user's name and password, or what to do about the lack of each.
+/// The user's name and password.
 #[derive(Clone)]
 pub(super) struct Credentials {
-    pub user: Result<String, String>,
-    pub password: Result<String, String>,
+    pub user: Result<String, Unset>,
+    pub password: Result<String, Unset>,
 }
 
 impl Default for Credentials {
     fn default() -> Self {
-        Self { user: Err(lack("username", "TEST_EMAIL")), password: Err(lack("password", "TEST_PASSWORD")) }
+        Self {
+            user: Err(Unset { key: "username", variable: "TEST_EMAIL".into() }),
+            password: Err(Unset { key: "password", variable: "TEST_PASSWORD".into() }),
+        }
     }
 }
 
-fn lack(key: &str, variable: &str) -> String {
-    format!("{variable} is not set, nor is `credentials.{key}`")
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{variable} is not set, nor is `credentials.{key}`")]
+pub(super) struct Unset {
+    key: &'static str,
+    variable: String,
 }
 
 impl Credentials {
@@ -49,9 +55,14 @@ impl Credentials {
             secrets.add(password, PASSWORD);
         }
         Self {
-            user: user.ok_or_else(|| lack("username", described.email_variable.as_deref().unwrap_or("TEST_EMAIL"))),
-            password: password
-                .ok_or_else(|| lack("password", described.password_variable.as_deref().unwrap_or("TEST_PASSWORD"))),
+            user: user.ok_or_else(|| Unset {
+                key: "username",
+                variable: described.email_variable.as_deref().unwrap_or("TEST_EMAIL").into(),
+            }),
+            password: password.ok_or_else(|| Unset {
+                key: "password",
+                variable: described.password_variable.as_deref().unwrap_or("TEST_PASSWORD").into(),
+            }),
         }
     }
 }

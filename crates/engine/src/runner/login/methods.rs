@@ -14,8 +14,8 @@ use uiproof_judge::checks::address;
 use uiproof_probe::{BrowserError, Patience, SavedLogin, Session};
 use url::Url;
 
-use crate::runner;
 use crate::runner::context::{Entry, RunContext};
+use crate::runner::waiting::browser_failed;
 
 const QUESTIONS: [&str; 3] = [
     "What auth provider does this project use?",
@@ -23,7 +23,7 @@ const QUESTIONS: [&str; 3] = [
     "Are there env vars I should check?",
 ];
 
-/// Why a rung gave no login.
+/// Why a method gave no login.
 pub(super) enum Setback {
     /// This way does not work; another may.
     Reason(String),
@@ -76,25 +76,25 @@ impl SignInMethod {
     }
 }
 
-/// The rungs below the login flow. A project that has that flow has said how its form works, so none is guessed.
-fn rungs(described: &Authentication, has_flow: bool) -> Vec<SignInMethod> {
-    let mut rungs: Vec<_> = described.helper_module.iter().cloned().map(SignInMethod::Helper).collect();
-    rungs.extend(described.headless.clone().map(SignInMethod::Headless));
-    if described.forbids_fallback && !rungs.is_empty() {
-        return rungs;
+/// The methods after the login flow. A project that has that flow has said how its form works, so none is guessed.
+fn methods(described: &Authentication, has_flow: bool) -> Vec<SignInMethod> {
+    let mut methods: Vec<_> = described.helper_module.iter().cloned().map(SignInMethod::Helper).collect();
+    methods.extend(described.headless.clone().map(SignInMethod::Headless));
+    if described.forbids_fallback && !methods.is_empty() {
+        return methods;
     }
     // An app that keeps its own codes does not use those of its provider.
     let of_provider = Headless::of(described.method, described.provider).filter(|_| described.codes.is_none());
-    rungs.extend(of_provider.filter(|way| Some(way) != described.headless.as_ref()).map(SignInMethod::Headless));
-    rungs.extend((!has_flow).then_some(SignInMethod::Form));
-    rungs
+    methods.extend(of_provider.filter(|way| Some(way) != described.headless.as_ref()).map(SignInMethod::Headless));
+    methods.extend((!has_flow).then_some(SignInMethod::Form));
+    methods
 }
 
 /// Tries each way once, and gives the first login that works.
-pub(super) async fn climb(context: RunContext<'_>) -> std::result::Result<SavedLogin, Box<Finding>> {
+pub(super) async fn sign_in(context: RunContext<'_>) -> std::result::Result<SavedLogin, Box<Finding>> {
     let login = &context.command.login;
     let of_flow = match &login.flow {
-        Some(flow) => match runner::sign_in(context, flow).await {
+        Some(flow) => match super::flow::by_flow(context, flow).await {
             Err(finding) if finding.rule == Rule::LoginFailed => Some(finding),
             settled => return settled,
         },
@@ -105,19 +105,19 @@ pub(super) async fn climb(context: RunContext<'_>) -> std::result::Result<SavedL
         context.engine.emit(Event::ProblemFound(&warning));
     };
     let attempt = LoginAttempt { context, described: login.authentication.clone().unwrap_or_default() };
-    let rungs = rungs(&attempt.described, of_flow.is_some());
-    if let Some(finding) = of_flow.as_ref().filter(|_| !rungs.is_empty()) {
+    let methods = methods(&attempt.described, of_flow.is_some());
+    if let Some(finding) = of_flow.as_ref().filter(|_| !methods.is_empty()) {
         warn(&format!("_shared/login.yaml: {}", finding.reason()));
     }
     let mut reasons: Vec<_> = login.preset.iter().map(|_| "the saved state: it has expired".to_owned()).collect();
     reasons.iter().for_each(|reason| warn(reason));
-    for sign_in_method in rungs {
+    for sign_in_method in methods {
         let limit = context.project.config.flow_timeout;
         let late = |_| Err(format!("it did not finish within {}", uiproof_core::text::duration::display(limit)).into());
         match tokio::time::timeout(limit, attempt.by(&sign_in_method)).await.unwrap_or_else(late) {
             Ok(saved) => return Ok(saved),
             Err(Setback::Browser(error)) => {
-                return Err(Finding::new(Rule::BrowserFailed, "the browser failed").actual(error.to_string()).into());
+                return Err(browser_failed(&error).into());
             }
             Err(Setback::Reason(why)) => {
                 let reason = format!("{}: {why}", sign_in_method.name());
@@ -126,9 +126,9 @@ pub(super) async fn climb(context: RunContext<'_>) -> std::result::Result<SavedL
             }
         }
     }
-    let finding = match (of_flow, context.app.why_down().await) {
+    let finding = match (of_flow, context.app_down().await) {
         (Some(finding), _) => *finding,
-        (None, Some(why)) => Finding::new(Rule::AppUnreachable, "the app no longer answers").actual(why),
+        (None, Some(down)) => down,
         (None, None) => QUESTIONS
             .into_iter()
             .fold(Finding::new(Rule::NeedsLogin, "this needs a login, and none works"), Finding::cause),
@@ -136,7 +136,7 @@ pub(super) async fn climb(context: RunContext<'_>) -> std::result::Result<SavedL
     Err(reasons.into_iter().fold(finding, Finding::cause).published(&context.secrets.redactor()).into())
 }
 
-/// What every rung works with.
+/// What every method works with.
 pub(super) struct LoginAttempt<'a> {
     pub context: RunContext<'a>,
     /// The project's `authentication`, or the defaults.
@@ -213,11 +213,11 @@ impl LoginAttempt<'_> {
     }
 
     pub fn user(&self) -> Result<&str> {
-        Ok(self.context.command.login.credentials.user.as_deref().map_err(String::as_str)?)
+        Ok(self.context.command.login.credentials.user.as_deref().map_err(ToString::to_string)?)
     }
 
     pub fn password(&self) -> Result<&str> {
-        Ok(self.context.command.login.credentials.password.as_deref().map_err(String::as_str)?)
+        Ok(self.context.command.login.credentials.password.as_deref().map_err(ToString::to_string)?)
     }
 }
 
@@ -230,13 +230,13 @@ mod tests {
     #[test]
     fn no_way_is_tried_twice_and_the_form_comes_last() {
         let mut described = Authentication::default();
-        assert_eq!((rungs(&described, false), rungs(&described, true)), (vec![SignInMethod::Form], vec![]));
+        assert_eq!((methods(&described, false), methods(&described, true)), (vec![SignInMethod::Form], vec![]));
         (described.provider, described.headless) = (Provider::NextAuth, Some(Headless::NextAuth));
         described.helper_module = Some("in.js".into());
         let all =
             [SignInMethod::Helper("in.js".into()), SignInMethod::Headless(Headless::NextAuth), SignInMethod::Form];
-        assert_eq!(rungs(&described, false), all);
+        assert_eq!(methods(&described, false), all);
         described.forbids_fallback = true;
-        assert_eq!(rungs(&described, false), all[..2]);
+        assert_eq!(methods(&described, false), all[..2]);
     }
 }

@@ -1,6 +1,7 @@
 //! One login for all workers, renewed once for all of them when it expires.
 
 mod credentials;
+mod flow;
 mod form;
 mod methods;
 mod nextauth;
@@ -29,7 +30,7 @@ type Outcome = Result<Arc<SavedLogin>, Box<Finding>>;
 #[derive(Default, Clone)]
 pub(crate) struct Login {
     pub flow: Option<Flow>,
-    /// A state that the user has saved: the first rung.
+    /// A state that the user has saved: it is tried first.
     preset: Option<Arc<SavedLogin>>,
     authentication: Option<Authentication>,
     variables: Variables,
@@ -39,7 +40,7 @@ pub(crate) struct Login {
 }
 
 impl Login {
-    /// A login that starts from `saved`. [`CommandContext::load_login`] adds the other rungs, for when it has expired.
+    /// A login that starts from `saved`. [`CommandContext::load_login`] adds the other methods, for when it has expired.
     pub fn preset(saved: SavedLogin) -> Self {
         Self { preset: Some(Arc::new(saved)), ..Self::default() }
     }
@@ -120,7 +121,7 @@ pub(crate) fn current<'a>(context: RunContext<'a>, expired: Option<&'a Arc<Saved
         };
         let fresh = match context.login.preset.clone().filter(|_| !is_renewal) {
             Some(saved) => Ok(saved),
-            None => methods::climb(context).await.map(Arc::new),
+            None => methods::sign_in(context).await.map(Arc::new),
         };
         fresh.iter().for_each(|saved| context.learn_tokens(saved));
         outcome.insert(fresh).clone()

@@ -1,0 +1,111 @@
+//! The runner of each action, and what comes before any of them.
+
+pub mod assert;
+pub mod assert_text;
+mod assert_url;
+mod choose;
+pub mod dialog;
+mod download;
+mod eval;
+pub mod keyboard;
+pub mod mail;
+pub mod navigate;
+mod pointer;
+pub mod question;
+mod read_back;
+mod screenshot;
+mod tab;
+mod upload;
+mod wait;
+
+use uiproof_core::flow::{Action, ActionKind, Step};
+use uiproof_probe::Patience;
+
+use crate::runner::attempt::{effects, recheck};
+use crate::runner::evidence::{failure_screen, filmstrip, record};
+use crate::runner::{FlowAttempt, Result};
+
+/// Takes one step.
+pub(super) async fn perform(attempt: &mut FlowAttempt<'_>, step: &Step) -> Result {
+    if attempt.index == 0 {
+        mail::note_old(attempt).await?;
+    }
+    if attempt.visit.asked.is_empty() && step.action.kind() != ActionKind::Open {
+        navigate::open(attempt, "").await?;
+    }
+    if step.action.is_input() {
+        prepare_input(attempt).await?;
+    }
+    if matches!(step.action.kind(), ActionKind::Wait | ActionKind::Answer) {
+        attempt.pending.rechecks.let_time_pass();
+    }
+    match &step.action {
+        Action::Open { url } => navigate::open(attempt, &attempt.text(url)).await,
+        Action::Reload => navigate::reload(attempt).await,
+        Action::Click { target, button, count } => pointer::click(attempt, target, *button, *count).await,
+        Action::Hover { target } => pointer::point_at(attempt, target, "hover over").await.map(drop),
+        Action::Fill { target, value } => keyboard::fill(attempt, target, value).await,
+        Action::Type { target, value } => keyboard::type_text(attempt, target.as_ref(), value).await,
+        Action::Press { target, key } => keyboard::press(attempt, target.as_ref(), key).await,
+        Action::Select { target, options } => choose::select(attempt, target, options).await,
+        Action::Check { target, checked } => choose::check(attempt, target, *checked).await,
+        Action::Upload { target, files } => upload::run(attempt, target, files).await,
+        Action::Drag { target, to } => pointer::drag(attempt, target, to).await,
+        Action::Scroll { target, to } => pointer::scroll(attempt, target.as_ref(), *to).await,
+        Action::Viewport { size } => Ok(attempt.session.resize(*size).await?),
+        Action::Wait { duration } => wait::run(attempt, *duration).await,
+        Action::Dialog { .. } => dialog::run(attempt).await,
+        Action::Download { target, filename, contains } => {
+            download::run(attempt, target.as_ref(), filename.as_ref(), contains.as_ref()).await
+        }
+        Action::Tab { to, close } => tab::run(attempt, to.as_ref(), *close).await,
+        Action::Eval { js, expected } => eval::run(attempt, js, expected.as_ref()).await,
+        Action::AssertUrl { expected } => assert_url::run(attempt, expected).await,
+        Action::AssertText { expected, target } => assert_text::run(attempt, expected, target.as_ref()).await,
+        Action::Assert { selector, expect, within } => assert::run(attempt, selector, expect, within.as_ref()).await,
+        Action::Screenshot { .. } => screenshot::take(attempt).await,
+        Action::AssertScreenshot { filename, mask, threshold } => {
+            screenshot::compare(attempt, filename, mask, *threshold).await
+        }
+        Action::Mail(mail) => Box::pin(mail::run(attempt, mail)).await,
+        Action::ReadBack(read_back) => read_back::run(attempt, read_back).await,
+        Action::LlmCheck(question) => question::check(attempt, question).await,
+        Action::LlmWait(question) => Box::pin(question::wait_for(attempt, question)).await,
+    }?;
+    let wants_picture = step.screenshot.is_some() && !step.action.properties().takes_picture;
+    if wants_picture { screenshot::take(attempt).await } else { Ok(()) }
+}
+
+/// Lets the page settle, and takes the looks that must come before an input.
+async fn prepare_input(attempt: &mut FlowAttempt<'_>) -> Result {
+    let wiped = attempt
+        .settle(if attempt.pending.effects.needs_baseline() { Patience::Absence } else { Patience::Action })
+        .await?;
+    keyboard::refill_wiped_fields(attempt, &wiped).await?;
+    dialog::await_late(attempt).await?;
+    look_back(attempt).await?;
+    effects::take_baseline(attempt).await?;
+    begin_action(attempt).await?;
+    if attempt.step().action.may_write() {
+        attempt.visit.typing.fills.clear();
+    }
+    Ok(())
+}
+
+/// Takes in what the settled page shows, before an action changes it.
+async fn look_back(attempt: &mut FlowAttempt<'_>) -> Result {
+    failure_screen::keep(attempt).await;
+    filmstrip::keep_frame(attempt, attempt.index).await;
+    recheck::look_again(attempt).await?;
+    effects::sample(attempt).await?;
+    record::trace_marks(attempt).await
+}
+
+/// Marks the start of an action: what happens from here on is its doing.
+async fn begin_action(attempt: &mut FlowAttempt<'_>) -> Result {
+    dialog::plan_next(attempt).await?;
+    attempt.session.enter_step(if attempt.visit.is_before_steps { 0 } else { attempt.number() });
+    attempt.pending.rechecks.0.clear();
+    (attempt.action_clock, attempt.evidence.pictured) = (attempt.clock(), None);
+    Ok(())
+}

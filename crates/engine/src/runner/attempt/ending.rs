@@ -1,0 +1,133 @@
+//! The end of a flow: the rules that need all of it, and the search for the cause of a failure.
+
+use std::time::{Duration, Instant};
+
+use uiproof_core::flow::ActionKind;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+use uiproof_judge::root_cause;
+use uiproof_judge::rules::frozen_page::TabState;
+use uiproof_judge::rules::{frozen_page, request_failed};
+use uiproof_probe::{BrowserError, Patience};
+
+use crate::runner::actions::{dialog, navigate};
+use crate::runner::attempt::{effects, pictures, recheck};
+use crate::runner::evidence::record;
+use crate::runner::waiting::browser_failed;
+use crate::runner::{FlowAttempt, Result, SLOW_ANSWER, StepError};
+
+/// How long a request that failed on load gets to be repeated by a timer, and so to prove itself a poll.
+const POLL_ROUND: Duration = Duration::from_millis(2200);
+
+/// Takes all steps and the end. Gives what keeps the flow from PASS.
+pub async fn reach_verdict(attempt: &mut FlowAttempt<'_>) -> Option<Finding> {
+    let outcome = match attempt.steps().await {
+        Ok(()) => end(attempt).await,
+        failed => failed,
+    };
+    explain(attempt, outcome).await
+}
+
+/// After the last step. The flow's limit does not cut this short, since that would hide late failures.
+async fn end(attempt: &mut FlowAttempt<'_>) -> Result {
+    let bound = attempt.time_left().clamp(Duration::from_secs(5), SLOW_ANSWER);
+    attempt.session.settle(Patience::Verdict, bound).await?;
+    dialog::require(attempt, attempt.usual_wait()).await?;
+    let next_round = Instant::now() + POLL_ROUND;
+    while Instant::now() < next_round
+        && attempt.session.activity(|activity| request_failed::may_be_poll(activity, &attempt.rules))
+    {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    if root_cause::is_open(&attempt.review()) {
+        navigate::refuse_login_page(attempt, attempt.flow.steps.len()).await?;
+        effects::require(attempt).await?;
+        recheck::refuse_false_success(attempt)?;
+        recheck::look_again(attempt).await?;
+        final_picture(attempt).await?;
+        record::trace_marks(attempt).await?;
+        // After all looks at the screen, which a toast's timer or a redirect would change.
+        if attempt.session.run_late_timers(bound).await? {
+            recheck::refuse_false_success(attempt)?;
+        }
+    }
+    // Asked last, so that nothing which happened while we looked is missed.
+    Ok(root_cause::at_end(attempt.review(), attempt.error_alert(), attempt.pending.undecided.take())?)
+}
+
+async fn final_picture(attempt: &mut FlowAttempt<'_>) -> Result {
+    if attempt.evidence.pictured.is_some()
+        && attempt.session.screen_and_revision().await.ok().map(|(_, now)| now) == attempt.evidence.pictured
+    {
+        return Ok(());
+    }
+    let limit = attempt.context.project.config.step_timeout;
+    match pictures::inspected(attempt, pictures::Asked::Not, &[], attempt.wait_at_most(limit)).await {
+        Ok(png) => {
+            let named = attempt.result.screenshot.take();
+            attempt.store_picture(attempt.evidence_path("end.png"), &png)?;
+            // The result cites the picture that the flow asked for, if it ends with one.
+            if attempt.step().action.properties().takes_picture && attempt.step().action.kind() == ActionKind::Look {
+                attempt.result.evidence.extend(std::mem::replace(&mut attempt.result.screenshot, named));
+            }
+            Ok(())
+        }
+        // No step asked for this picture, so its lack changes no verdict.
+        Err(StepError::Finding(finding)) if finding.rule == Rule::ScreenshotFailed => {
+            attempt.note(format!("there is no final picture: {}", finding.reason()));
+            Ok(())
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+/// The finding for an outcome, with the requests and errors behind it.
+pub async fn explain(attempt: &mut FlowAttempt<'_>, outcome: Result) -> Option<Finding> {
+    let failure = outcome.err()?;
+    if let Some(exit) = attempt.session.app_exit().await {
+        return Some(frozen_page::app_exited(exit).in_step(attempt.number()).at(&attempt.step().span));
+    }
+    let finding = match failure {
+        StepError::Finding(finding) => *finding,
+        StepError::Browser(error) => diagnose(attempt, Some(error)).await.in_step(attempt.number()),
+        StepError::OutOfTime => diagnose(attempt, None).await.in_step(attempt.number()),
+    };
+    Some(attempt.at_its_step(if root_cause::is_of_app(finding.rule) {
+        deepest_cause(attempt, finding).await
+    } else {
+        finding
+    }))
+}
+
+/// A dead app is not a wrong one, and a sign-in page explains whatever is missing from it.
+async fn deepest_cause(attempt: &FlowAttempt<'_>, finding: Finding) -> Finding {
+    let review = attempt.review();
+    if review.has_lost_connection
+        && let Some(down) = attempt.context.app_down().await
+    {
+        return down.in_step(attempt.number());
+    }
+    if root_cause::is_symptom(finding.rule)
+        && let Err(StepError::Finding(redirect)) = navigate::refuse_login_page(attempt, attempt.number()).await
+    {
+        return redirect.cause(finding.reason());
+    }
+    root_cause::deepest(finding, review, attempt.error_alert(), &attempt.result.steps)
+}
+
+/// Finds out why the browser gave no answer: a dead browser, a frozen page, or just too little time.
+async fn diagnose(attempt: &FlowAttempt<'_>, error: Option<BrowserError>) -> Finding {
+    let is_responsive = if attempt.session.is_navigating() { Ok(true) } else { attempt.session.is_responsive().await };
+    let tab = match (error, is_responsive) {
+        (_, Err(BrowserError::Gone)) => TabState::Closed,
+        (_, Err(error))
+        | (Some(error @ (BrowserError::Crashed(_) | BrowserError::Launch(_) | BrowserError::Refused(_))), _) => {
+            return browser_failed(&error);
+        }
+        (_, Ok(false)) => TabState::Frozen,
+        (Some(BrowserError::Gone), _) => TabState::Navigating,
+        (Some(_), _) => TabState::Slow,
+        (None, _) => TabState::Loading,
+    };
+    frozen_page::explain(tab, attempt.time_left().is_zero().then(|| attempt.time_limit()))
+}

@@ -1,0 +1,217 @@
+//! One attempt at a flow: its state, and the loop over its steps.
+
+pub mod effects;
+pub mod ending;
+pub mod pictures;
+pub mod recheck;
+pub mod targets;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use uiproof_core::flow::template::{Bindings, Template};
+use uiproof_core::flow::{ActionKind, Flow, Step};
+use uiproof_core::result::event::Event;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+use uiproof_core::result::{FlowResult, StepResult};
+use uiproof_core::text::excerpt;
+use uiproof_core::text::quoting::Dialect;
+use uiproof_judge::rules::check_undone::Rechecks;
+use uiproof_judge::rules::{Review, RuleContext, error_alert};
+use uiproof_probe::{Patience, SavedLogin, Session};
+
+use crate::runner::actions::{mail, navigate, question};
+use crate::runner::context::{Entry, RunContext};
+use crate::runner::evidence::{filmstrip, record};
+use crate::runner::waiting::browser_failed;
+use crate::runner::{Result, SLOW_ANSWER, StepError, Wait, actions, evidence};
+
+/// How long a step may overrun the flow's limit before it is cut off. Its own message says more than a time-out.
+const OVERRUN: Duration = Duration::from_secs(3);
+
+/// One attempt at a flow, in a session of its own.
+pub(super) struct FlowAttempt<'a> {
+    pub context: RunContext<'a>,
+    pub flow: &'a Flow,
+    pub session: Session,
+    pub login: Option<Arc<SavedLogin>>,
+    /// The run's variables with those that steps have set, once one has.
+    own_bindings: Option<Bindings>,
+    pub deadline: Instant,
+    /// The index of the step in hand.
+    pub index: usize,
+    /// The activity's clock at the start of the latest action.
+    pub action_clock: u64,
+    /// Whether a step has begun that must not be repeated.
+    pub may_have_written: bool,
+    pub visit: navigate::Visit,
+    pub pending: Pending,
+    pub rules: RuleContext,
+    pub evidence: evidence::Kept,
+    pub result: FlowResult,
+}
+
+/// What steps leave for later steps, or for the end of the flow, to decide.
+#[derive(Default)]
+pub(super) struct Pending {
+    /// The first thing that keeps a flow from PASS without stopping it, such as a missing baseline.
+    pub undecided: Option<Finding>,
+    pub effects: effects::EffectLog,
+    pub rechecks: Rechecks,
+    pub dialogs: Vec<uiproof_judge::checks::dialog::Planned>,
+    pub readings: question::Readings,
+    pub inbox: mail::Inbox,
+}
+
+impl<'a> FlowAttempt<'a> {
+    pub async fn begin(context: RunContext<'a>, flow: &'a Flow, entry: Entry) -> Result<Self, Box<Finding>> {
+        let login = entry.login();
+        let (session, base_url) =
+            context.session(flow.viewport, entry).await.map_err(|error| match context.app.is_desktop() {
+                true => Finding::new(Rule::AppUnreachable, "the app did not start").actual(error.to_string()),
+                false => browser_failed(&error),
+            })?;
+        let effects = effects::EffectLog::of(flow, &context.bindings);
+        let mut rules = context.rules(&base_url);
+        rules.allow = rules.allow.with(&flow.allow);
+        rules.allow_by_step = flow.steps.iter().map(|step| step.allow.clone()).collect();
+        rules.effects = effects.kinds().cloned().collect();
+        Ok(Self {
+            context,
+            flow,
+            session,
+            login,
+            own_bindings: None,
+            deadline: Instant::now() + flow.time_limit(context.project.config.flow_timeout),
+            index: 0,
+            action_clock: 0,
+            may_have_written: false,
+            visit: navigate::Visit::default(),
+            pending: Pending { effects, ..Pending::default() },
+            rules,
+            evidence: evidence::Kept::default(),
+            result: record::blank(&context, flow),
+        })
+    }
+
+    pub async fn steps(&mut self) -> Result {
+        let flow = self.flow;
+        for (index, step) in flow.steps.iter().enumerate() {
+            filmstrip::before_step(self, index).await;
+            let started = Instant::now();
+            self.index = index;
+            let title = excerpt(&self.context.secrets.redact(&step.action.title()), 160);
+            if let Some(recording) = &self.evidence.recording {
+                recording.begin_step(&title, &step.span.location()).await;
+            }
+            self.result.steps.push(StepResult::new(title, false, 0, None));
+            let outcome = match self.deadline.checked_duration_since(started) {
+                Some(left) => {
+                    let waits_for_judge =
+                        step.action.kind() == ActionKind::Wait && step.action.properties().question.is_some();
+                    let overrun = if waits_for_judge { question::JUDGE_ALLOWANCE } else { OVERRUN };
+                    tokio::time::timeout(left + overrun, actions::perform(self, step))
+                        .await
+                        .unwrap_or(Err(StepError::OutOfTime))
+                }
+                None => Err(StepError::OutOfTime),
+            };
+            let result = &mut self.result.steps[index];
+            (result.held, result.duration_ms) = (outcome.is_ok(), started.elapsed().as_millis() as u64);
+            self.context.engine.emit(Event::step_finished(&flow.id, result));
+            if let Some(recording) = &self.evidence.recording {
+                recording.end_step(&self.session).await;
+            }
+            outcome.map_err(|failure| failure.located(index + 1, &step.span))?;
+        }
+        Ok(())
+    }
+
+    pub fn step(&self) -> &'a Step {
+        &self.flow.steps[self.index]
+    }
+
+    /// The number of the step in hand, from 1.
+    pub fn number(&self) -> usize {
+        self.index + 1
+    }
+
+    pub fn bindings(&self) -> &Bindings {
+        self.own_bindings.as_ref().unwrap_or(&self.context.bindings)
+    }
+
+    pub fn bind(&mut self, name: &'static str, value: &str) {
+        self.own_bindings.get_or_insert_with(|| self.context.bindings.clone()).run.insert(name, value.to_owned());
+    }
+
+    pub fn text(&self, template: &Template) -> String {
+        template.render(self.bindings())
+    }
+
+    pub fn selector(&self, template: &Template) -> String {
+        template.render_as(Dialect::Selector, self.bindings())
+    }
+
+    pub fn clock(&self) -> u64 {
+        self.session.activity(|activity| activity.clock)
+    }
+
+    pub fn time_limit(&self) -> Duration {
+        self.flow.time_limit(self.context.project.config.flow_timeout)
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// The wait of the step in hand. A step's own `timeout` is final; the default stretches for a slow answer.
+    pub fn wait(&self) -> Wait {
+        self.step().timeout.map_or_else(|| self.usual_wait(), |own| self.wait_at_most(own))
+    }
+
+    pub fn wait_at_most(&self, limit: Duration) -> Wait {
+        Wait::new(limit, self.deadline.min(Instant::now() + limit))
+    }
+
+    pub fn usual_wait(&self) -> Wait {
+        let limit = self.context.project.config.step_timeout;
+        Wait::new(limit, self.deadline.min(Instant::now() + limit + SLOW_ANSWER))
+    }
+
+    /// Lets the page settle, leaving the flow at least half of the time that it has left.
+    pub async fn settle(&self, patience: Patience) -> Result<Vec<bool>> {
+        Ok(self.session.settle(patience, SLOW_ANSWER.min(self.time_left() / 2)).await?)
+    }
+
+    /// Just before an input. From here on the flow is never repeated, and only what shows from here on is an answer.
+    pub fn commit(&mut self) {
+        (self.may_have_written, self.action_clock) = (true, self.clock());
+    }
+
+    /// Notes that a positive check of the page's content has held.
+    pub fn confirm(&mut self) {
+        self.rules.confirmations.push(self.clock());
+    }
+
+    /// Points `finding` at the line of the step that it names, unless it has a more exact place.
+    pub fn at_its_step(&self, finding: Finding) -> Finding {
+        match finding.step.and_then(|step| self.flow.steps.get(step.checked_sub(1)?)) {
+            Some(step) => finding.at(&step.span),
+            None => finding,
+        }
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.result.notes.push(note.into());
+    }
+
+    pub fn review(&self) -> Review {
+        self.session.activity(|activity| uiproof_judge::rules::review(activity, &self.rules))
+    }
+
+    pub fn error_alert(&self) -> Option<Finding> {
+        let expected = error_alert::expected_by(self.flow, self.bindings(), &self.rules)?;
+        self.session.activity(|activity| error_alert::review(activity, &self.rules, &expected))
+    }
+}

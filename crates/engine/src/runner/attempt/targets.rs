@@ -1,0 +1,78 @@
+//! Finding the element that a target means, and waiting until it can be used.
+
+use uiproof_core::flow::Target;
+use uiproof_core::observation::{Candidate, Purpose};
+use uiproof_core::result::rule::Rule;
+use uiproof_core::text::phrase::Matching;
+use uiproof_judge::checks::target;
+use uiproof_probe::{Aim, Intent};
+
+use crate::runner::{FlowAttempt, Result, StepError, Wait, retry};
+
+/// A target with its variables filled in.
+pub struct Wanted {
+    pub name: String,
+    pub within: Option<String>,
+    pub purpose: Purpose,
+    pub matching: Matching,
+}
+
+pub fn blocked(verb: &str, element: &Candidate, obstacle: impl Into<String>) -> StepError {
+    target::blocked(verb, &element.description, obstacle).into()
+}
+
+pub fn wanted(attempt: &FlowAttempt<'_>, target: &Target, purpose: Purpose) -> Wanted {
+    let plain = attempt.text(&target.name);
+    let is_selector = plain.contains(['[', '(']) && !plain.split(['[', '(']).next().unwrap_or_default().ends_with(' ');
+    let name = if is_selector { attempt.selector(&target.name) } else { plain };
+    let within = target.within.as_ref().map(|within| attempt.selector(within));
+    // A check's `partial` is about its text.
+    let matching = if purpose == Purpose::Read { Matching::Words } else { attempt.step().matching };
+    Wanted { name, within, purpose, matching }
+}
+
+/// All that `wanted` may mean.
+pub async fn candidates(attempt: &FlowAttempt<'_>, wanted: &Wanted) -> Result<Vec<Candidate>> {
+    Ok(attempt.session.candidates(&wanted.name, wanted.within.as_deref(), wanted.purpose, wanted.matching).await?)
+}
+
+/// One try at finding the element.
+pub async fn find(attempt: &FlowAttempt<'_>, wanted: &Wanted) -> Result<Candidate> {
+    Ok(target::choose(&wanted.name, wanted.purpose, &candidates(attempt, wanted).await?)?.clone())
+}
+
+async fn reach(attempt: &FlowAttempt<'_>, wanted: &Wanted, intent: Intent, verb: &str) -> Result<(Candidate, Aim)> {
+    let element = find(attempt, wanted).await?;
+    let aim = attempt.session.aim(&element, intent).await?.map_err(|obstacle| blocked(verb, &element, obstacle))?;
+    Ok((element, aim))
+}
+
+/// Adds the nearest controls to the finding that a target matches nothing.
+async fn suggesting<T>(attempt: &FlowAttempt<'_>, wanted: &Wanted, outcome: Result<T>) -> Result<T> {
+    match outcome {
+        Err(StepError::Finding(finding)) if finding.rule == Rule::TargetMissing => {
+            let controls = attempt.session.controls(wanted.purpose).await.unwrap_or_default();
+            Err(finding.cause(target::suggestion(&wanted.name, &controls)).into())
+        }
+        other => other,
+    }
+}
+
+/// Waits until the target can be used.
+pub async fn ready(
+    attempt: &FlowAttempt<'_>,
+    wanted: &Wanted,
+    intent: Intent,
+    verb: &str,
+    wait: &mut Wait,
+) -> Result<(Candidate, Aim)> {
+    let outcome = retry!(attempt, wait, reach(attempt, wanted, intent, verb));
+    suggesting(attempt, wanted, outcome).await
+}
+
+/// Waits until the target is there.
+pub async fn found(attempt: &FlowAttempt<'_>, wanted: &Wanted) -> Result<Candidate> {
+    let mut wait = attempt.wait();
+    let outcome = retry!(attempt, wait, find(attempt, wanted));
+    suggesting(attempt, wanted, outcome).await
+}

@@ -1,0 +1,138 @@
+//! Writes an attempt up as a result, with the evidence of a failure.
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+use uiproof_core::flow::Flow;
+use uiproof_core::observation::{Activity, LogKind, Request, Resource};
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+use uiproof_core::result::{FlowResult, Status};
+use uiproof_core::text::excerpt;
+use uiproof_judge::checks::address;
+use uiproof_judge::rules::requests;
+
+use crate::runner::actions::question;
+use crate::runner::context::CommandContext;
+use crate::runner::evidence::{failure_screen, redact_json, trace};
+use crate::runner::{FlowAttempt, Result, StepError};
+
+use uiproof_core::result::BrowserError;
+
+const MAX_BROWSER_ERRORS: usize = 50;
+
+/// The result of `flow` before anything is known of it.
+pub fn blank(command: &CommandContext<'_>, flow: &Flow) -> FlowResult {
+    let mut result = FlowResult::deprecated(&flow.id, &command.secrets.redact(&flow.name));
+    let base = command.bindings.run.get("base_url").map_or("{base_url}", String::as_str);
+    let url = flow.opened().next().map(|url| url.render(&command.bindings)).unwrap_or_default();
+    let path = url.strip_prefix(base).unwrap_or_else(|| address::short(&url, base));
+    (result.url, result.planned_steps) =
+        (command.secrets.redact(if path.is_empty() { "/" } else { path }), flow.steps.len());
+    result
+}
+
+pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> FlowResult {
+    // Without a finding or a log line, a result quotes nothing that the page has said.
+    if finding.is_some() || attempt.session.activity(|activity| !activity.log.is_empty()) {
+        attempt.learn_tokens().await;
+    }
+    let has_evidence = |finding: &&Finding| finding.rule.status() != Status::Skipped || finding.rule == Rule::Uncertain;
+    if let Some(finding) = finding.as_ref().filter(has_evidence) {
+        let cancel = attempt.context.engine.cancel.clone();
+        if let Some(Err(StepError::Finding(gap))) =
+            cancel.run_until_cancelled(keep_evidence(&mut attempt, finding)).await
+        {
+            attempt.note(gap.reason());
+        }
+    }
+    attempt.context.engine.cancel.clone().run_until_cancelled(trace::keep(&mut attempt, finding.as_ref())).await;
+    let redactor = attempt.redactor();
+    let shown = |text: &str| excerpt(&redactor.redact(text), 400);
+    let review = attempt.review();
+    attempt.result.duration_ms = attempt.result.steps.iter().map(|step| step.duration_ms).sum();
+    question::corroborate(&mut attempt);
+    let FlowAttempt { session, mut result, context, rules, .. } = attempt;
+    let origin = address::origin(&rules.base_url).unwrap_or_default();
+    session.activity(|activity| {
+        for (at, step) in result.steps.iter_mut().enumerate() {
+            step.detail.complete(at + 1, activity, &origin, &redactor);
+        }
+        let level = |kind| match kind {
+            LogKind::Exception | LogKind::Error => Some("error"),
+            LogKind::Warn => Some("warn"),
+            _ => None,
+        };
+        let mut entries: Vec<_> = activity.log.iter().filter_map(|entry| Some((level(entry.kind)?, entry))).collect();
+        entries.sort_by_key(|(level, _)| *level);
+        result.browser_errors = entries
+            .iter()
+            .take(MAX_BROWSER_ERRORS)
+            .map(|(level, entry)| BrowserError::new(level, shown(&entry.text)))
+            .collect();
+        result.trace.refusals = requests::refusals(activity, &rules);
+        result.trace.accepted_write = requests::accepted_write(activity, &rules).map(|it| shown(&it));
+        if context.sought.is_some() {
+            let is_source =
+                |request: &&Request| matches!(request.resource, Resource::Page | Resource::Frame | Resource::Code);
+            let loaded = activity
+                .requests
+                .iter()
+                .filter(is_source)
+                .filter(|request| request.status.is_some_and(|status| status < 400));
+            result.trace.sources = loaded.map(|request| request.endpoint().to_owned()).collect();
+        }
+        let unplanned = activity.dialogs.iter().filter(|dialog| !dialog.planned).take(5);
+        result.notes.extend(
+            unplanned.map(|dialog| {
+                format!("a {} dialog that no step answers was dismissed: {}", dialog.kind, dialog.message)
+            }),
+        );
+        result.notes.extend(
+            (activity.dropped > 0)
+                .then(|| format!("{} log lines and requests were over the limit, and are not kept", activity.dropped)),
+        );
+    });
+    result.notes.extend(review.notes.into_iter().map(|note| note.text));
+    result.notes = result.notes.iter().map(|note| shown(note)).collect();
+    result.notes.dedup();
+    // After an interrupt the whole browser goes, and need not be waited for.
+    context.engine.cancel.run_until_cancelled(session.close()).await;
+    result.conclude(finding.map(|finding| finding.published(&redactor)))
+}
+
+pub fn console_log(attempt: &FlowAttempt<'_>) -> String {
+    log_file(attempt, "entries", |activity| json!(activity.log))
+}
+
+fn log_file(attempt: &FlowAttempt<'_>, key: &str, entries: impl FnOnce(&Activity) -> Json) -> String {
+    let mut log =
+        attempt.session.activity(|activity| json!({"version": 1, "dropped": activity.dropped, key: entries(activity)}));
+    redact_json(&mut log, &attempt.redactor());
+    format!("{log:#}\n")
+}
+
+/// The logs, and the screen and the DOM if the page can still give them.
+async fn keep_evidence(attempt: &mut FlowAttempt<'_>, finding: &Finding) -> Result {
+    attempt.store_file("console.json", console_log(attempt))?;
+    attempt.store_file("network.json", log_file(attempt, "requests", |activity| json!(activity.requests)))?;
+    if matches!(finding.rule, Rule::FrozenPage | Rule::BrowserFailed | Rule::AppExited)
+        || attempt.session.is_navigating()
+    {
+        attempt.note("the page could give no screenshot and no DOM");
+        return Ok(());
+    }
+    // The screen that a flow fails on tells which files it has to do with.
+    tokio::time::timeout(Duration::from_secs(2), trace_marks(attempt)).await.ok();
+    Box::pin(failure_screen::store(attempt, finding)).await
+}
+
+/// Notes which of the sought signs of source files are on the screen.
+pub async fn trace_marks(attempt: &mut FlowAttempt<'_>) -> Result {
+    let Some(marks) = &attempt.context.command.sought else { return Ok(()) };
+    match attempt.session.trace_marks(marks, &mut attempt.result.trace).await {
+        // A page that leaves under the look has shown nothing that counts.
+        Err(uiproof_probe::BrowserError::Gone) => Ok(()),
+        traced => Ok(traced?),
+    }
+}

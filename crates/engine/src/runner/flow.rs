@@ -1,0 +1,115 @@
+//! One flow from its start to its result, with a second attempt where `judge` allows one.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::future::BoxFuture;
+use uiproof_core::flow::Flow;
+use uiproof_core::result::FlowResult;
+use uiproof_core::result::event::Event;
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+use uiproof_judge::rules::requests;
+use uiproof_probe::SavedLogin;
+
+use crate::runner::FlowAttempt;
+use crate::runner::attempt::ending;
+use crate::runner::context::{CommandContext, Entry, RunContext};
+use crate::runner::evidence::{record, trace};
+use crate::store::review_queue::ReviewQueue;
+
+use futures_util::FutureExt;
+use uiproof_judge::retry::{self, Restart};
+
+use super::judging;
+
+/// Runs `flow` to its verdict, with the judge's word on its questions.
+pub(crate) fn run<'a>(context: RunContext<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {
+    Box::pin(async move { judging::decide(context.command, vec![drive(context, flow).await]).await.remove(0) })
+}
+
+/// Runs `flow` as far as code can decide it. After a crash or a lost session it starts over once,
+/// unless it may have written.
+///
+/// Boxed, so that a flow that waits for its turn holds no memory, and no caller compiles the loop again.
+pub(crate) fn drive<'a>(context: RunContext<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {
+    // A panic costs this flow alone. All that it shares with others outlives a poisoned lock.
+    Box::pin(AssertUnwindSafe(run_attempts(context, flow)).catch_unwind().map(move |outcome| {
+        outcome.unwrap_or_else(|panic| {
+            let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            let finding = Finding::new(Rule::InternalError, "uiproof failed while it ran this flow");
+            not_started(&context, flow, finding.actual(said.unwrap_or_default()))
+        })
+    }))
+}
+
+async fn run_attempts(context: RunContext<'_>, flow: &Flow) -> FlowResult {
+    context.engine.emit(Event::flow_started(&flow.id));
+    context.evidence.clear(&flow.id);
+    // A calibration asks nobody, so what was open stays open.
+    if context.specimens.is_none() {
+        ReviewQueue::of(context.project).clear(&flow.id);
+    }
+    let with_login = with_login_steps(context, flow);
+    let flow = with_login.as_ref().unwrap_or(flow);
+    let started = Instant::now();
+    let Attempted { mut result, restart, login } = run_once(context, flow, None).await;
+    let mut earlier = Vec::new();
+    if let Some(restart) = restart {
+        let expired = login.filter(|_| restart == Restart::WithFreshLogin);
+        earlier.extend(result.finding);
+        result = run_once(context, flow, expired.as_ref()).await.result;
+    }
+    result.notes.extend(earlier.iter().map(crate::report::text::started_over));
+    (result.earlier_attempts, result.duration_ms) = (earlier, started.elapsed().as_millis() as u64);
+    result
+}
+
+/// Each instance of a desktop app starts with nothing saved, so there the login's steps come before the flow's own.
+fn with_login_steps(context: RunContext<'_>, flow: &Flow) -> Option<Flow> {
+    if !flow.requires_auth || !context.app.is_desktop() || context.app.has_auth_helper() {
+        return None;
+    }
+    let (login, mut flow) = (context.project.login_flow()?.value?, flow.clone());
+    let mut steps = login.steps;
+    steps.iter_mut().for_each(|step| step.stage = None);
+    flow.steps.splice(..0, steps);
+    flow.requires_auth = false;
+    Some(flow)
+}
+
+/// The result of a flow that did not get as far as its first step.
+pub(crate) fn not_started(context: &CommandContext<'_>, flow: &Flow, finding: Finding) -> FlowResult {
+    record::blank(context, flow).conclude(Some(finding.published(&context.secrets.redactor())))
+}
+
+pub(crate) fn interrupted() -> Finding {
+    Finding::new(Rule::Interrupted, "the run was interrupted")
+}
+
+struct Attempted {
+    result: FlowResult,
+    restart: Option<Restart>,
+    login: Option<Arc<SavedLogin>>,
+}
+
+async fn run_once(context: RunContext<'_>, flow: &Flow, expired: Option<&Arc<SavedLogin>>) -> Attempted {
+    let cancel = &context.engine.cancel;
+    let start = async {
+        let mut attempt = FlowAttempt::begin(context, flow, Entry::of(context, flow, expired).await?).await?;
+        trace::start(&mut attempt).await;
+        Ok(attempt)
+    };
+    let (result, may_have_written, login) =
+        match cancel.run_until_cancelled(start).await.unwrap_or_else(|| Err(Box::new(interrupted()))) {
+            Ok(mut attempt) => {
+                let verdict = cancel.run_until_cancelled(ending::reach_verdict(&mut attempt)).await;
+                let may_have_written = attempt.may_have_written || attempt.session.activity(requests::has_written);
+                let login = attempt.login.clone();
+                (record::finish(attempt, verdict.unwrap_or_else(|| Some(interrupted()))).await, may_have_written, login)
+            }
+            Err(finding) => (not_started(&context, flow, *finding), false, None),
+        };
+    Attempted { restart: retry::decide(&result, may_have_written, login.is_some()), result, login }
+}
