@@ -1,13 +1,13 @@
 //! Turns observations into verdicts. It reads no clock, file or network, so every rule is tested without a browser.
 //!
 //! ```
-//! use uiproof_core::{expectation::Expectation, observation::Matches, phrase::Matching};
-//! use uiproof_judge::{Outcome, element};
+//! use uiproof_core::{flow::expectation::Expectation, observation::Matches, text::phrase::Matching};
+//! use uiproof_judge::{Outcome, checks::element};
 //!
 //! // A mistyped selector matches nothing: that is "absent", but it is not "hidden".
 //! let nothing = Matches::default();
-//! assert!(matches!(checks::element::judge(&Expectation::Absent, &nothing, Matching::Words), Outcome::Held(_)));
-//! assert!(matches!(checks::element::judge(&Expectation::Hidden, &nothing, Matching::Words), Outcome::Missing(_)));
+//! assert!(matches!(element::judge(&Expectation::Absent, &nothing, Matching::Words), Outcome::Held(_)));
+//! assert!(matches!(element::judge(&Expectation::Hidden, &nothing, Matching::Words), Outcome::Missing(_)));
 //! ```
 
 pub mod checks;
