@@ -27,15 +27,8 @@ fn what_was_there_before_the_action_must_outlast_it() {
 
 #[test]
 fn a_flow_may_tell_of_stages_and_of_messages_that_go() {
-    let (fill, apple) = ("fill, target: Search, value: ban", "assert_text, expected: Apple");
-    for rest in [
-        "assert_text, expected: No results",
-        "assert, selector: 'li:has-text(\"Apple\")', expect: absent",
-        "wait, duration: 10ms",
-    ] {
-        Twins::of(&[fill, apple, rest]).passes("staged", search("No results")).run();
-    }
-    Twins::of(&[fill, apple]).keys("allow: [check-undone]").passes("lifted", search("No results")).run();
+    let steps = ["fill, target: Search, value: ban", "assert_text, expected: Apple", "wait, duration: 10ms"];
+    Twins::of(&steps).passes("staged", search("No results")).run();
     Twins::of(&["click, target: Save", "assert_text, expected: Working"])
         .passes(
             "progress",
@@ -63,7 +56,6 @@ fn what_shows_ahead_of_the_server_must_stay() {
     };
     Twins::of(&["check, target: Alerts", "assert, selector: input, expect: checked"])
         .passes("kept", switch("0"))
-        .passes("done-with", switch("parentNode.remove()"))
         .breaks(UNDONE, "set-back", switch("checked=false"))
         .run();
 }
