@@ -25,8 +25,11 @@ mod tests;
 pub mod values;
 pub mod vision;
 
+use uiproof_core::result::finding::Finding;
+use uiproof_core::result::rule::Rule;
+
 /// The value of a check that holds, or the finding on one that does not.
-pub type Checked<T = ()> = Result<T, Box<uiproof_core::result::finding::Finding>>;
+pub type Checked<T = ()> = Result<T, Box<Finding>>;
 
 /// How one check went. Each case says what was seen.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,7 +1,8 @@
 //! Whether a flow starts over. It does so once at most, and never if it may have written.
 
 use uiproof_core::result::FlowResult;
-use uiproof_core::result::rule::Rule;
+
+use crate::Rule;
 
 /// Why a flow starts over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

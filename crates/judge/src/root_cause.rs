@@ -1,11 +1,9 @@
 //! Which of the things that went wrong a flow ends with, and which explain it.
 
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{Status, StepResult};
 
-use crate::Checked;
 use crate::rules::Review;
+use crate::{Checked, Finding, Rule};
 
 const MAX_CAUSES: usize = 4;
 

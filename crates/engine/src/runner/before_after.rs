@@ -1,18 +1,12 @@
 //! Steps between two snapshots, for `capture`.
 
-use std::time::Duration;
+use uiproof_core::result::Status;
 
-use uiproof_core::flow::Flow;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{FlowResult, Status};
-use uiproof_probe::Patience;
-
-use super::actions::navigate;
-use super::attempt::ending;
-use super::evidence::record;
-use super::{FlowAttempt, Result, interrupted, not_started};
-use crate::runner::context::{Entry, RunContext};
+use crate::runner::actions::navigate;
+use crate::runner::attempt::ending;
+use crate::runner::evidence::record;
+use crate::runner::prelude::*;
+use crate::runner::{interrupted, not_started};
 
 const SETTLE: Duration = Duration::from_secs(5);
 

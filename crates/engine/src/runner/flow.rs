@@ -1,28 +1,19 @@
 //! One flow from its start to its result, with a second attempt where `judge` allows one.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
-use std::time::Instant;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use uiproof_core::flow::Flow;
-use uiproof_core::result::FlowResult;
 use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
+use uiproof_judge::retry::{self, Restart};
 use uiproof_judge::rules::requests;
 use uiproof_probe::SavedLogin;
 
-use crate::runner::FlowAttempt;
 use crate::runner::attempt::ending;
-use crate::runner::context::{CommandContext, Entry, RunContext};
 use crate::runner::evidence::{record, trace};
+use crate::runner::judging;
+use crate::runner::prelude::*;
 use crate::store::review_queue::ReviewQueue;
-
-use futures_util::FutureExt;
-use uiproof_judge::retry::{self, Restart};
-
-use super::judging;
 
 /// Runs `flow` to its verdict, with the judge's word on its questions.
 pub(crate) fn run<'a>(context: RunContext<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {

@@ -1,18 +1,12 @@
 //! Steps that end with a survey of the page, for `look`.
 
-use std::sync::Arc;
-
-use uiproof_core::flow::Flow;
 use uiproof_core::observation::survey::Survey;
 use uiproof_core::redact::Redactor;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_judge::rules::screen;
 
-use super::FlowAttempt;
-use super::attempt::ending;
-use crate::runner::context::{Entry, RunContext};
+use crate::runner::attempt::ending;
 use crate::runner::crawl::settled_survey;
+use crate::runner::prelude::*;
 
 /// What the steps have come to. It is not redacted, but for the picture.
 #[derive(Default)]

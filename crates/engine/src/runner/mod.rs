@@ -11,16 +11,14 @@ mod judging;
 pub(crate) mod login;
 mod look;
 mod page_driver;
+mod prelude;
 mod scheduler;
 mod waiting;
 
 pub(crate) use actions::assert::observe;
-use attempt::FlowAttempt;
 pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use flow::{drive, interrupted, not_started, run};
 pub(crate) use judging::decide;
 pub(crate) use look::{PageSurvey, look};
 pub(crate) use page_driver::{ExplorerContext, LivePageDriver};
-use waiting::{SLOW_ANSWER, SLOW_SERVICE, StepError, Wait, retry};
-
-type Result<T = (), E = StepError> = std::result::Result<T, E>;
+use waiting::{SLOW_ANSWER, SLOW_SERVICE};

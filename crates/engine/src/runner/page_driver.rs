@@ -1,26 +1,22 @@
 //! An attempt whose steps come a few at a time, for trying out a flow that is not written yet.
 
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value as Json};
-use uiproof_core::flow::{self, ActionKind, Flow, Line, NoIncludes, Script};
+use uiproof_core::flow::{self, Line, NoIncludes, Script};
 use uiproof_core::input::Source;
 use uiproof_core::observation::{Request, Resource};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{Status, StepResult};
 use uiproof_judge::checks::address;
 use uiproof_judge::consensus;
-use uiproof_probe::{App, Patience};
+use uiproof_probe::App;
 use uiproof_strategy::explore::caution::Risk;
 use uiproof_strategy::explore::{Exchange, PageDriver, StepObservation};
 
-use super::actions::{self, mail};
-use super::attempt::ending;
-use super::{FlowAttempt, Result, StepError};
-use crate::runner::context::{CommandContext, Entry, RunContext};
+use crate::runner::actions::{self, mail};
+use crate::runner::attempt::ending;
 use crate::runner::crawl::settled_survey;
+use crate::runner::prelude::*;
 
 /// A list that only grows, so that what is put on it stays borrowed.
 struct Arena<T>(OnceLock<Box<(T, Arena<T>)>>);

@@ -2,12 +2,11 @@
 
 use std::sync::atomic::Ordering;
 
+use futures_util::StreamExt;
 use uiproof_core::flow::Flow;
 use uiproof_strategy::select::scope::runs_alone;
 
 use crate::runner::context::RunContext;
-
-use futures_util::StreamExt;
 
 impl RunContext<'_> {
     /// Does `work` for each of `flows`, by its index: side by side, and then one by one for those that run alone.

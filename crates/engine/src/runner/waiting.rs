@@ -8,7 +8,7 @@ use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_probe::{BrowserError, Session};
 
-use super::Result;
+use super::prelude::Result;
 use crate::files::WriteError;
 
 /// How long the app may take to answer a request, whatever a step's own limit. A dev server compiles a route
@@ -19,7 +19,7 @@ pub(super) const SLOW_SERVICE: Duration = Duration::from_secs(15);
 
 /// Why a step did not hold.
 #[derive(Debug)]
-pub(crate) enum StepError {
+pub(super) enum StepError {
     Finding(Box<Finding>),
     /// The browser gave no answer; whose fault that is has yet to be found out.
     Browser(BrowserError),
@@ -82,7 +82,7 @@ pub(super) fn browser_failed(error: &BrowserError) -> Finding {
 }
 
 /// The time that one check or action has.
-pub(crate) struct Wait {
+pub(super) struct Wait {
     /// How long it was given.
     pub limit: Duration,
     ends: Instant,
@@ -147,7 +147,7 @@ macro_rules! retry {
                 Ok(value) => break Ok(value),
                 Err(failure) => {
                     if let Err(last) = $wait.again(&$attempt.session, failure).await {
-                        break Err::<_, $crate::runner::StepError>(last);
+                        break Err::<_, $crate::runner::waiting::StepError>(last);
                     }
                 }
             }

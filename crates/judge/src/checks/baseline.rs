@@ -1,9 +1,7 @@
 //! `assert_screenshot`: the screen against its baseline.
 
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-
 use crate::compare::pixels::{Difference, Picture};
+use crate::{Finding, Rule};
 
 /// How `picture` differs from `baseline`, if more than the share `threshold` of its pixels do.
 pub fn difference(picture: &Picture, baseline: &Picture, threshold: f64) -> Option<Difference> {

@@ -4,13 +4,11 @@ use serde_json::Value as Json;
 use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{Claim, Literal, PathError, Shown, json_path};
 use uiproof_core::observation::Matches;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::counted;
 use uiproof_core::text::phrase::Matching;
 
 use crate::values::shown::text_shows;
-use crate::{Checked, Outcome};
+use crate::{Checked, Finding, Outcome, Rule};
 
 /// What `claim` expects, for a message.
 pub fn describe(path: &str, claim: &Claim, bindings: &Bindings) -> String {

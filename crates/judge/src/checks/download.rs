@@ -1,10 +1,9 @@
 //! `download`: whether a file came, with the expected name and content.
 
-use uiproof_core::result::finding::Finding;
 use uiproof_core::text::phrase::Matching;
 
-use crate::Checked;
 use crate::checks::failed;
+use crate::{Checked, Finding};
 
 /// Fails unless the file's name or content, as `what` says, has `wanted` in it.
 pub fn check_part(what: &str, actual: &str, wanted: &str, matching: Matching) -> Checked {

@@ -2,14 +2,12 @@
 
 use uiproof_core::flow::{DomChange, Effect, EffectKind};
 use uiproof_core::observation::{Activity, ElementState, Matches, Request, TextSighting, Trigger};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::normalize;
 use uiproof_core::text::phrase::Matching;
 
 use crate::checks::address;
 use crate::rules::{RuleContext, requests, write_refused};
-use crate::{Checked, Outcome};
+use crate::{Checked, Finding, Outcome, Rule};
 
 /// What a DOM effect is about, at one moment.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

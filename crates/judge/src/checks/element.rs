@@ -2,11 +2,10 @@
 
 use uiproof_core::flow::expectation::Expectation;
 use uiproof_core::observation::{ElementState, Matches, Screen};
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::normalize;
 use uiproof_core::text::phrase::Matching;
 
-use crate::{Checked, Outcome};
+use crate::{Checked, Outcome, Rule};
 
 /// Judges `expectation` on what the selector matches.
 pub fn judge(expectation: &Expectation, matches: &Matches, matching: Matching) -> Outcome {

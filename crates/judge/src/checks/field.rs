@@ -1,9 +1,9 @@
 //! Whether a field took the text that was entered.
 
 use uiproof_core::observation::Field;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::normalize;
+
+use crate::{Finding, Rule};
 
 /// The letters and digits of `text`, in lower case.
 fn essence(text: &str) -> String {

@@ -14,10 +14,7 @@ pub mod tab;
 pub mod target;
 pub mod text;
 
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-
-use crate::{Checked, Outcome};
+use crate::{Checked, Finding, Outcome, Rule};
 
 /// The finding for a check that does not hold.
 fn unless_held(outcome: &Outcome, rule: Rule, message: &str, expected: String) -> Checked {

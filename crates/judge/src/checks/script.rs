@@ -2,10 +2,9 @@
 
 use serde_json::Value as Json;
 use uiproof_core::project::desktop::ValueExpectation;
-use uiproof_core::result::finding::Finding;
 
-use crate::Checked;
 use crate::checks::failed;
+use crate::{Checked, Finding};
 
 /// Fails unless `value` is `expected`.
 pub fn check(value: &Json, expected: String) -> Checked {

@@ -1,9 +1,9 @@
 //! Which element a target means.
 
 use uiproof_core::observation::{Candidate, ElementKind, Fit, Purpose};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::{excerpt, normalize};
+
+use crate::{Finding, Rule};
 
 /// The one candidate that `target` means, or why there is not exactly one.
 pub fn choose<'c>(target: &str, purpose: Purpose, candidates: &'c [Candidate]) -> Result<&'c Candidate, Box<Finding>> {

@@ -1,12 +1,10 @@
 //! `assert_text`: whether a person could see a text.
 
 use uiproof_core::observation::{Activity, TextSighting};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::phrase::Matching;
 
-use crate::Checked;
 use crate::rules::check_undone::Doubt;
+use crate::{Checked, Finding, Rule};
 
 /// A text that was seen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

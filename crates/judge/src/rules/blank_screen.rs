@@ -1,10 +1,9 @@
 //! The rule `blank-screen`: a screen that shows nothing.
 
 use uiproof_core::observation::Screen;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 
 use super::screen::Broken;
+use crate::{Finding, Rule};
 
 pub(super) fn check(screen: &Screen, is_uniform: bool) -> Option<Broken> {
     // A page that shows only its spinner is loading, whether or not that rule is lifted.

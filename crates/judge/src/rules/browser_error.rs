@@ -1,12 +1,11 @@
 //! The rules `uncaught-error` and `console-error`, which differ only in the kind of the console's line.
 
 use uiproof_core::observation::{Activity, LogKind};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 
 use super::MAX_LISTED;
 use crate::checks::address;
 use crate::rules::{Review, RuleContext};
+use crate::{Finding, Rule};
 
 pub(super) fn check(activity: &Activity, rules: &RuleContext, review: &mut Review) {
     let mut errors = Vec::new();

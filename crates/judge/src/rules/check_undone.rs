@@ -3,14 +3,12 @@
 
 use uiproof_core::flow::expectation::Expectation;
 use uiproof_core::observation::Activity;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::mentions;
 
 use crate::checks::address;
 use crate::rules::{RuleContext, requests, write_refused};
 use crate::values::wording;
-use crate::{Checked, Outcome};
+use crate::{Checked, Finding, Outcome, Rule};
 
 /// Why a check that has held is not proof yet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

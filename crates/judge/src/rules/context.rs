@@ -2,9 +2,9 @@
 
 use uiproof_core::flow::{Allowances, EffectKind};
 use uiproof_core::observation::Request;
-use uiproof_core::result::rule::Rule;
 
 use super::write_refused::Sighting;
+use crate::Rule;
 use crate::checks::address;
 
 /// What the rules need to know of the flow.

@@ -6,12 +6,11 @@ use regex::Regex;
 use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{ActionKind, EffectKind, Flow};
 use uiproof_core::observation::{Activity, Alert};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::{mentions, normalize};
 
 use crate::rules::RuleContext;
 use crate::values::wording::{affirmed, pattern, reports_error};
+use crate::{Finding, Rule};
 
 fn is_error(alert: &Alert) -> bool {
     // A status line often counts or quotes errors, so it must open with one.

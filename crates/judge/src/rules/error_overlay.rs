@@ -1,10 +1,9 @@
 //! The rule `error-overlay`: a dev server's error over the page.
 
 use uiproof_core::observation::Screen;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 
 use super::screen::Broken;
+use crate::{Finding, Rule};
 
 pub(super) fn check(screen: &Screen, _is_uniform: bool) -> Option<Broken> {
     let finding = Finding::new(Rule::ErrorOverlay, "the dev server shows an error").actual(screen.overlay.as_ref()?);

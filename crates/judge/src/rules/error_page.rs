@@ -1,9 +1,9 @@
 //! The rule `error-page`: a 4xx page on which no check holds. Any other 4xx is a note.
 
 use uiproof_core::observation::{Activity, Request, Resource};
-use uiproof_core::result::rule::Rule;
 
 use super::{Ruling, request_failed};
+use crate::Rule;
 use crate::rules::{RuleContext, requests};
 
 pub(super) fn check(request: &Request, activity: &Activity, rules: &RuleContext) -> Option<Ruling> {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::duration::display;
+
+use crate::{Finding, Rule};
 
 /// What the tab was found to be doing afterwards.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

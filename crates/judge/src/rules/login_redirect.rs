@@ -4,13 +4,11 @@ use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{Action, ActionKind, Flow, Step};
 use uiproof_core::observation::Activity;
 use uiproof_core::result::StepResult;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::mentions;
 
-use crate::Checked;
 use crate::checks::address;
 use crate::rules::RuleContext;
+use crate::{Checked, Finding, Rule};
 
 const LOGIN_WORDS: [&str; 8] =
     ["sign in", "signin", "log in", "login", "password", "connexion", "signed out", "logged out"];

@@ -18,8 +18,8 @@ mod stuck_spinner;
 pub mod write_refused;
 
 use uiproof_core::observation::{Activity, Request, Resource};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
+
+use crate::{Finding, Rule};
 
 pub use context::RuleContext;
 

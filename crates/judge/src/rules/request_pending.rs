@@ -1,9 +1,9 @@
 //! The rule `request-pending`: a write or a page of the app that is never answered.
 
 use uiproof_core::observation::{Activity, Request, Resource};
-use uiproof_core::result::rule::Rule;
 
 use super::Ruling;
+use crate::Rule;
 use crate::rules::{RuleContext, requests};
 
 pub(super) fn check(request: &Request, activity: &Activity, rules: &RuleContext) -> Option<Ruling> {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use uiproof_core::observation::{Activity, Request, Resource, Trigger};
-use uiproof_core::result::rule::Rule;
 
+use crate::Rule;
 use crate::checks::{address, effect};
 use crate::rules::RuleContext;
 

@@ -1,9 +1,9 @@
 //! The rules that every screenshot is held to.
 
 use uiproof_core::observation::Screen;
-use uiproof_core::result::finding::Finding;
 
 use super::{blank_screen, broken_image, error_overlay, stuck_spinner};
+use crate::Finding;
 use crate::rules::RuleContext;
 
 /// The gravest first. Each is told whether the picture has a single colour.

@@ -1,10 +1,9 @@
 //! The rule `stuck-spinner`: a loading indicator that stays.
 
 use uiproof_core::observation::Screen;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 
 use super::screen::Broken;
+use crate::{Finding, Rule};
 
 pub(super) fn check(screen: &Screen, _is_uniform: bool) -> Option<Broken> {
     let actual = format!("{} does not go away", screen.spinners.first()?);

@@ -2,13 +2,12 @@
 
 use uiproof_core::flow::expectation::Expectation;
 use uiproof_core::observation::{Activity, Flash, Request, Resource, Withdrawal};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::mentions;
 use uiproof_core::text::phrase::Matching;
 
 use crate::rules::{RuleContext, requests};
 use crate::values::wording::{claims_success, shows_progress, tells_of_refusal};
+use crate::{Finding, Rule};
 
 /// A longer text is a part of the page that was drawn anew, and no message.
 const MAX_MESSAGE_CHARS: usize = 200;

@@ -1,18 +1,14 @@
 //! `assert`.
 
 use uiproof_core::flow::expectation::Expectation;
-use uiproof_core::flow::template::Template;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::duration::display;
-use uiproof_core::text::phrase::Matching;
 use uiproof_judge::Outcome;
 use uiproof_judge::checks::element;
 use uiproof_judge::rules::write_refused::SightingKind;
-use uiproof_probe::{BrowserError, Look, Patience, Session};
+use uiproof_probe::{BrowserError, Look, Session};
 
 use crate::runner::attempt::recheck;
-use crate::runner::{FlowAttempt, Result, StepError};
+use crate::runner::prelude::*;
 
 pub async fn run(
     attempt: &mut FlowAttempt<'_>,

@@ -1,19 +1,14 @@
 //! `assert_text`.
 
-use uiproof_core::flow::Target;
-use uiproof_core::flow::template::Template;
-use uiproof_core::observation::{Candidate, Purpose};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
+use uiproof_core::observation::Candidate;
 use uiproof_core::text::duration::display;
 use uiproof_core::text::normalize;
-use uiproof_core::text::phrase::Matching;
 use uiproof_judge::checks::text;
 use uiproof_judge::rules::write_refused::SightingKind;
 use uiproof_probe::{Look, TextScope};
 
 use crate::runner::attempt::{recheck, targets};
-use crate::runner::{FlowAttempt, Result, StepError, retry};
+use crate::runner::prelude::*;
 
 pub async fn run(attempt: &mut FlowAttempt<'_>, expected: &Template, target: Option<&Target>) -> Result {
     let (text, mut wait) = (attempt.text(expected), attempt.wait());

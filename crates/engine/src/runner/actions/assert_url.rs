@@ -1,12 +1,10 @@
 //! `assert_url`.
 
-use uiproof_core::flow::template::Template;
 use uiproof_judge::checks::address;
 use uiproof_judge::rules::write_refused::SightingKind;
-use uiproof_probe::Patience;
 
 use crate::runner::attempt::recheck;
-use crate::runner::{FlowAttempt, Result, retry};
+use crate::runner::prelude::*;
 
 pub async fn run(attempt: &mut FlowAttempt<'_>, expected: &Template) -> Result {
     // The address before the last action has taken effect would prove nothing about it.

@@ -1,15 +1,14 @@
 //! `select`, `check` and `uncheck`.
 
-use uiproof_core::flow::template::Template;
-use uiproof_core::flow::{Button, Target};
-use uiproof_core::observation::{Candidate, Purpose};
+use uiproof_core::flow::Button;
+use uiproof_core::observation::Candidate;
 use uiproof_judge::checks::choice;
-use uiproof_probe::{Intent, Patience};
+use uiproof_probe::Intent;
 
 use crate::runner::actions::pointer;
 use crate::runner::attempt::targets;
 use crate::runner::attempt::targets::blocked;
-use crate::runner::{FlowAttempt, Result, retry};
+use crate::runner::prelude::*;
 
 pub async fn select(attempt: &mut FlowAttempt<'_>, target: &Target, options: &[Template]) -> Result {
     let options: Vec<_> = options.iter().map(|option| attempt.text(option)).collect();

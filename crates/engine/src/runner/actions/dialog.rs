@@ -1,12 +1,10 @@
 //! `dialog`. A dialog blocks the action that opens it, so its answer is planned ahead. The step may stand before or
 //! after that action.
 
-use uiproof_core::flow::{Action, ActionKind, Step};
-use uiproof_probe::{DialogAnswer, Patience};
-
-use crate::runner::{FlowAttempt, Result, Wait, retry};
-
 use uiproof_judge::checks::dialog::{self, Planned};
+use uiproof_probe::DialogAnswer;
+
+use crate::runner::prelude::*;
 
 fn is_dialog(step: &&Step) -> bool {
     step.action.kind() == ActionKind::Answer

@@ -1,15 +1,12 @@
 //! `download`.
 
-use uiproof_core::flow::template::Template;
-use uiproof_core::flow::{Button, Target};
+use uiproof_core::flow::Button;
 use uiproof_core::text::file_name;
-use uiproof_core::text::phrase::Matching;
+use uiproof_judge::checks::download;
 use uiproof_probe::BrowserError;
 
 use crate::runner::actions::pointer;
-use crate::runner::{FlowAttempt, Result, retry};
-
-use uiproof_judge::checks::download;
+use crate::runner::prelude::*;
 
 pub async fn run(
     attempt: &mut FlowAttempt<'_>,

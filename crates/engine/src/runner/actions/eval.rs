@@ -1,11 +1,10 @@
 //! `eval`.
 
-use uiproof_core::flow::template::Template;
 use uiproof_core::text::quoting::Dialect;
 use uiproof_judge::checks::script;
 use uiproof_probe::BrowserError;
 
-use crate::runner::{FlowAttempt, Result};
+use crate::runner::prelude::*;
 
 /// A script may write, so it runs once even when its value is checked.
 pub async fn run(attempt: &mut FlowAttempt<'_>, js: &Template, expected: Option<&Template>) -> Result {

@@ -1,18 +1,15 @@
 //! `fill`, `type` and `press`. Text is read back, to see what the field took.
 
+use uiproof_core::flow::Button;
 use uiproof_core::flow::expectation::Expectation;
-use uiproof_core::flow::template::Template;
-use uiproof_core::flow::{Action, Button, Target};
-use uiproof_core::observation::{Candidate, Field, Purpose};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
+use uiproof_core::observation::{Candidate, Field};
 use uiproof_judge::checks::{field, target};
-use uiproof_probe::{Aim, BrowserError, Intent, Patience, TextEntry};
+use uiproof_probe::{Aim, BrowserError, Intent, TextEntry};
 
 use crate::project::secrets::PASSWORD;
 use crate::runner::attempt::targets;
 use crate::runner::attempt::targets::blocked;
-use crate::runner::{FlowAttempt, Result};
+use crate::runner::prelude::*;
 
 /// What the flow has typed since its latest `open`.
 #[derive(Default)]

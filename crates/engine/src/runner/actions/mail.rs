@@ -1,22 +1,19 @@
 //! `mail`.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
 
 use serde_json::json;
 use uiproof_core::flow::Mail;
 use uiproof_core::flow::template::{MAIL_CODE, MAIL_LINK};
 use uiproof_core::observation::Letter;
 use uiproof_core::project::config;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_probe::{Mailbox, Patience};
+use uiproof_judge::mail::{self, Link};
+use uiproof_probe::Mailbox;
 
+use crate::runner::SLOW_SERVICE;
 use crate::runner::actions::navigate;
 use crate::runner::evidence::redact_json;
-use crate::runner::{FlowAttempt, Result, SLOW_SERVICE, StepError};
-
-use uiproof_judge::mail::{self, Link};
+use crate::runner::prelude::*;
 
 const PAUSE: Duration = Duration::from_millis(150);
 

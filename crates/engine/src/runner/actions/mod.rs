@@ -18,12 +18,9 @@ mod tab;
 mod upload;
 mod wait;
 
-use uiproof_core::flow::{Action, ActionKind, Step};
-use uiproof_probe::Patience;
-
 use crate::runner::attempt::{effects, recheck};
 use crate::runner::evidence::{failure_screen, filmstrip, record};
-use crate::runner::{FlowAttempt, Result};
+use crate::runner::prelude::*;
 
 /// Takes one step.
 pub(super) async fn perform(attempt: &mut FlowAttempt<'_>, step: &Step) -> Result {

@@ -1,18 +1,16 @@
 //! `open` and `reload`, and renewing a session that turns out to have expired.
 
-use uiproof_core::flow::ActionKind;
 use uiproof_core::project::config;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::excerpt;
 use uiproof_judge::checks::address;
 use uiproof_judge::rules::login_redirect::Landing;
 use uiproof_judge::rules::request_failed;
-use uiproof_probe::{BrowserError, Patience};
+use uiproof_probe::BrowserError;
 
 use crate::runner::actions::{dialog, keyboard};
 use crate::runner::attempt::recheck;
-use crate::runner::{FlowAttempt, Result, StepError, actions, login};
+use crate::runner::prelude::*;
+use crate::runner::{actions, login};
 
 /// The latest `open`.
 #[derive(Default)]

@@ -1,12 +1,11 @@
 //! `click`, `hover`, `drag` and `scroll`.
 
-use uiproof_core::flow::{Button, ScrollTo, Target};
-use uiproof_core::observation::Purpose;
+use uiproof_core::flow::{Button, ScrollTo};
 use uiproof_probe::{Aim, Intent};
 
 use crate::runner::attempt::targets;
 use crate::runner::attempt::targets::blocked;
-use crate::runner::{FlowAttempt, Result};
+use crate::runner::prelude::*;
 
 pub async fn click(attempt: &mut FlowAttempt<'_>, target: &Target, button: Button, count: usize) -> Result {
     click_on(attempt, &targets::wanted(attempt, target, Purpose::Point), button, count).await

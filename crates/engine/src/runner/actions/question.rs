@@ -1,30 +1,24 @@
 //! `llm-check` and `llm-wait`, and the readings of a `read_back`. Only `llm-wait` asks the judge while the flow runs.
 
-use std::time::{Duration, Instant};
-
 use futures_util::future::join_all;
 use serde_json::Value as Json;
-use uiproof_core::flow::template::Template;
 use uiproof_core::flow::{Question, ReadBack};
-use uiproof_core::judging::{Fact, Judgement, ShownValue, Standard, Verdict};
+use uiproof_core::judging::{Doubt, Fact, Judgement, ShownValue, Standard, Verdict, Wanted};
 use uiproof_core::result::detail::Outline;
 use uiproof_core::text::excerpt;
-use uiproof_core::text::phrase::Matching;
 use uiproof_judge::checks::target;
 use uiproof_judge::compare::pixels::Picture;
 use uiproof_judge::root_cause;
 use uiproof_judge::vision::{calibration, ruling};
-use uiproof_probe::{Outlined, Patience};
+use uiproof_probe::Outlined;
 
 use crate::runner::actions::assert_text;
 use crate::runner::attempt::pictures;
 use crate::runner::attempt::pictures::unreadable;
 use crate::runner::evidence::redact_json;
-use crate::runner::{FlowAttempt, Result, Wait, retry};
+use crate::runner::prelude::*;
 use crate::store::review_queue::{ReviewQueue, identify};
 use crate::vision::specimens::Specimen;
-
-use uiproof_core::judging::{Doubt, Wanted};
 
 /// How often an `llm-wait` looks.
 const ROUND: Duration = Duration::from_secs(3);

@@ -1,20 +1,17 @@
 //! `read_back`.
 
-use std::time::Duration;
-
 use serde_json::Value as Json;
 use uiproof_core::flow::{Claim, DataSource, ReadBack};
 use uiproof_core::observation::Matches;
 use uiproof_core::project::config;
 use uiproof_core::result::detail::DataLine;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::quoting::Dialect;
 use uiproof_judge::checks::data;
-use uiproof_probe::{DataError, Look, Patience, read_command, read_http, read_sqlite};
+use uiproof_probe::{DataError, Look, read_command, read_http, read_sqlite};
 
+use crate::runner::SLOW_SERVICE;
 use crate::runner::actions::question;
-use crate::runner::{FlowAttempt, Result, SLOW_SERVICE};
+use crate::runner::prelude::*;
 
 /// Asking a database or a command is dearer than asking the page.
 const PAUSE: Duration = Duration::from_millis(100);

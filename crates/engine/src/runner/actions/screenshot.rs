@@ -2,19 +2,14 @@
 
 use std::path::Path;
 
-use uiproof_core::flow::template::Template;
 use uiproof_core::judging::Hearing;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_judge::checks::baseline;
 use uiproof_judge::compare::pixels::Picture;
-use uiproof_probe::Patience;
 
 use crate::files;
 use crate::runner::attempt::pictures;
-use crate::runner::attempt::pictures::Asked;
-use crate::runner::attempt::pictures::unreadable;
-use crate::runner::{FlowAttempt, Result, retry};
+use crate::runner::attempt::pictures::{Asked, unreadable};
+use crate::runner::prelude::*;
 use crate::store::evidence::baseline_name;
 use crate::store::review_queue::{BaselineChange, BaselineDecision, ReviewQueue};
 

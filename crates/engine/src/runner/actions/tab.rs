@@ -1,11 +1,9 @@
 //! `tab`.
 
-use uiproof_core::flow::template::Template;
-use uiproof_probe::Patience;
-
-use crate::runner::{FlowAttempt, Result, actions, retry};
-
 use uiproof_judge::checks::tab;
+
+use crate::runner::actions;
+use crate::runner::prelude::*;
 
 pub async fn run(attempt: &mut FlowAttempt<'_>, to: Option<&Template>, close: bool) -> Result {
     attempt.settle(if close { Patience::Verdict } else { Patience::Action }).await?;

@@ -2,15 +2,9 @@
 
 use std::path::PathBuf;
 
-use uiproof_core::flow::Target;
-use uiproof_core::flow::template::Template;
-use uiproof_core::observation::Purpose;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-
 use crate::runner::attempt::targets;
 use crate::runner::attempt::targets::blocked;
-use crate::runner::{FlowAttempt, Result};
+use crate::runner::prelude::*;
 
 pub async fn run(attempt: &mut FlowAttempt<'_>, target: &Target, files: &[Template]) -> Result {
     let project = attempt.context.project;

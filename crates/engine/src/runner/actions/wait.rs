@@ -1,11 +1,9 @@
 //! `wait`.
 
-use std::time::Duration;
-
 use uiproof_core::text::duration::display;
 use uiproof_judge::rules::frozen_page;
 
-use crate::runner::{FlowAttempt, Result};
+use crate::runner::prelude::*;
 
 pub async fn run(attempt: &FlowAttempt<'_>, duration: Duration) -> Result {
     if duration > attempt.time_left() {

@@ -1,14 +1,13 @@
 //! Witnessing `expected_user_effects`: a look before the first action, and more after each.
 
 use uiproof_core::flow::template::Bindings;
-use uiproof_core::flow::{DomChange, EffectKind, Flow};
-use uiproof_core::text::phrase::Matching;
+use uiproof_core::flow::{DomChange, EffectKind};
 use uiproof_judge::Outcome;
 use uiproof_judge::checks::effect::{Baseline, DomState};
 use uiproof_judge::checks::{effect, text};
 use uiproof_probe::{Look, TextScope};
 
-use crate::runner::{FlowAttempt, Result, retry};
+use crate::runner::prelude::*;
 
 /// The effects of a flow, in their order.
 #[derive(Default)]

@@ -1,20 +1,16 @@
 //! The end of a flow: the rules that need all of it, and the search for the cause of a failure.
 
-use std::time::{Duration, Instant};
-
-use uiproof_core::flow::ActionKind;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_judge::root_cause;
 use uiproof_judge::rules::frozen_page::TabState;
 use uiproof_judge::rules::{frozen_page, request_failed};
-use uiproof_probe::{BrowserError, Patience};
+use uiproof_probe::BrowserError;
 
+use crate::runner::SLOW_ANSWER;
 use crate::runner::actions::{dialog, navigate};
 use crate::runner::attempt::{effects, pictures, recheck};
 use crate::runner::evidence::record;
+use crate::runner::prelude::*;
 use crate::runner::waiting::browser_failed;
-use crate::runner::{FlowAttempt, Result, SLOW_ANSWER, StepError};
 
 /// How long a request that failed on load gets to be repeated by a timer, and so to prove itself a poll.
 const POLL_ROUND: Duration = Duration::from_millis(2200);

@@ -6,26 +6,20 @@ pub mod pictures;
 pub mod recheck;
 pub mod targets;
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use uiproof_core::flow::template::{Bindings, Template};
-use uiproof_core::flow::{ActionKind, Flow, Step};
+use uiproof_core::flow::template::Bindings;
+use uiproof_core::result::StepResult;
 use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{FlowResult, StepResult};
 use uiproof_core::text::excerpt;
 use uiproof_core::text::quoting::Dialect;
 use uiproof_judge::rules::check_undone::Rechecks;
 use uiproof_judge::rules::{Review, RuleContext, error_alert};
-use uiproof_probe::{Patience, SavedLogin, Session};
+use uiproof_probe::{SavedLogin, Session};
 
 use crate::runner::actions::{mail, navigate, question};
-use crate::runner::context::{Entry, RunContext};
 use crate::runner::evidence::{filmstrip, record};
+use crate::runner::prelude::*;
 use crate::runner::waiting::browser_failed;
-use crate::runner::{Result, SLOW_ANSWER, StepError, Wait, actions, evidence};
+use crate::runner::{SLOW_ANSWER, actions, evidence};
 
 /// How long a step may overrun the flow's limit before it is cut off. Its own message says more than a time-out.
 const OVERRUN: Duration = Duration::from_secs(3);

@@ -2,17 +2,14 @@
 
 use std::path::PathBuf;
 
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
+use uiproof_judge::compare::pixels;
 use uiproof_judge::compare::pixels::{NotAPicture, Picture};
 use uiproof_judge::rules::screen;
 use uiproof_probe::{BrowserError, Revision};
 
-use crate::runner::{FlowAttempt, Result, StepError, Wait, retry};
+use crate::runner::prelude::*;
 use crate::store::evidence::screenshot_name;
 use crate::store::review_queue::ReviewQueue;
-
-use uiproof_judge::compare::pixels;
 
 /// Who wants a picture.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,6 +1,5 @@
 //! What the rules `check-undone` and `write-refused` need: a note of each check that holds, and a later look at it.
 
-use uiproof_core::flow::Action;
 use uiproof_core::text::normalize;
 use uiproof_judge::Outcome;
 use uiproof_judge::rules::check_undone::Provisional;
@@ -8,7 +7,7 @@ use uiproof_judge::rules::write_refused;
 use uiproof_judge::rules::write_refused::{Sighting, SightingKind};
 
 use crate::runner::actions::{assert, assert_text};
-use crate::runner::{FlowAttempt, Result, StepError, retry};
+use crate::runner::prelude::*;
 
 /// Notes that the check in hand has found something new, which showed at the clock `at`.
 pub fn note_sighting(attempt: &mut FlowAttempt<'_>, kind: SightingKind, subject: &str, at: u64) {

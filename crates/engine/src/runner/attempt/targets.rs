@@ -1,13 +1,10 @@
 //! Finding the element that a target means, and waiting until it can be used.
 
-use uiproof_core::flow::Target;
-use uiproof_core::observation::{Candidate, Purpose};
-use uiproof_core::result::rule::Rule;
-use uiproof_core::text::phrase::Matching;
+use uiproof_core::observation::Candidate;
 use uiproof_judge::checks::target;
 use uiproof_probe::{Aim, Intent};
 
-use crate::runner::{FlowAttempt, Result, StepError, Wait, retry};
+use crate::runner::prelude::*;
 
 /// A target with its variables filled in.
 pub struct Wanted {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use uiproof_core::project;
 use uiproof_core::project::desktop::ElectronLaunch;
 use uiproof_core::result::Provenance;
 use uiproof_core::result::event::Event;
@@ -12,8 +13,6 @@ use uiproof_strategy::select::scope::is_prose;
 use crate::project::site::Site;
 use crate::runner::context::CommandContext;
 use crate::{Engine, Error, Project};
-
-use uiproof_core::project;
 
 impl CommandContext<'_> {
     /// Starts the web app of `plan` if it is down.

@@ -3,7 +3,7 @@
 mod app;
 mod session;
 
-use std::hash::RandomState;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 
@@ -22,8 +22,6 @@ use crate::store::evidence::Evidence;
 use crate::vision::service::JudgeService;
 use crate::vision::specimens::Specimens;
 use crate::{Engine, Project};
-
-use std::hash::BuildHasher;
 
 pub(crate) use app::StartedApp;
 pub(crate) use session::Entry;

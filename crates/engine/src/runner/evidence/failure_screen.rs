@@ -1,15 +1,12 @@
 //! The screen of the step that failed. An error or a failed request is reported when the flow ends, which may be
 //! several pages later.
 
-use std::time::{Duration, Instant};
-
 use uiproof_core::result::Exit;
 use uiproof_core::result::detail::Outline;
-use uiproof_core::result::finding::Finding;
 
 use crate::files;
 use crate::runner::evidence::outlines;
-use crate::runner::{FlowAttempt, Result};
+use crate::runner::prelude::*;
 
 /// A capture gets this long. The verdict stands without it.
 const LIMIT: Duration = Duration::from_secs(8);

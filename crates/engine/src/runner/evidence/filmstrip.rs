@@ -1,9 +1,7 @@
 //! A picture after each step, and slow motion.
 
-use std::time::{Duration, Instant};
-
 use crate::files;
-use crate::runner::FlowAttempt;
+use crate::runner::prelude::*;
 
 const LIMIT: Duration = Duration::from_secs(3);
 

@@ -7,14 +7,13 @@ pub mod record;
 pub mod trace;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde_json::Value as Json;
 use uiproof_core::redact::Redactor;
 use uiproof_probe::{Recording, Revision};
 
 use crate::files;
-use crate::runner::{FlowAttempt, Result};
+use crate::runner::prelude::*;
 
 #[derive(Default)]
 pub(super) struct Kept {

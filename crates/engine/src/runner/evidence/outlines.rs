@@ -1,17 +1,12 @@
 //! Where on its last screenshot a flow failed.
 
-use std::time::Duration;
-
-use uiproof_core::flow::{Action, Claim};
-use uiproof_core::observation::{Candidate, Purpose, Resource};
+use uiproof_core::flow::Claim;
+use uiproof_core::observation::{Candidate, Resource};
 use uiproof_core::result::detail::Outline;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::text::phrase::Matching;
 use uiproof_probe::Outlined;
 
-use crate::runner::FlowAttempt;
 use crate::runner::attempt::targets;
+use crate::runner::prelude::*;
 use crate::store::evidence::baseline_name;
 
 const LIMIT: Duration = Duration::from_secs(3);

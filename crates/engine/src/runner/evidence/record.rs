@@ -1,23 +1,15 @@
 //! Writes an attempt up as a result, with the evidence of a failure.
 
-use std::time::Duration;
-
 use serde_json::{Value as Json, json};
-use uiproof_core::flow::Flow;
 use uiproof_core::observation::{Activity, LogKind, Request, Resource};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{FlowResult, Status};
+use uiproof_core::result::{BrowserError, Status};
 use uiproof_core::text::excerpt;
 use uiproof_judge::checks::address;
 use uiproof_judge::rules::requests;
 
 use crate::runner::actions::question;
-use crate::runner::context::CommandContext;
 use crate::runner::evidence::{failure_screen, redact_json, trace};
-use crate::runner::{FlowAttempt, Result, StepError};
-
-use uiproof_core::result::BrowserError;
+use crate::runner::prelude::*;
 
 const MAX_BROWSER_ERRORS: usize = 50;
 

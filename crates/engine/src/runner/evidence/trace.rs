@@ -1,9 +1,8 @@
 //! The Playwright trace of an attempt.
 
 use uiproof_core::redact::trace::{Failure, TraceMode};
-use uiproof_core::result::finding::Finding;
 
-use crate::runner::{FlowAttempt, StepError};
+use crate::runner::prelude::*;
 
 pub async fn start(attempt: &mut FlowAttempt<'_>) {
     if attempt.context.traces != TraceMode::Off {

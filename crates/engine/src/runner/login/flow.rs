@@ -1,16 +1,13 @@
 //! Signing in by the steps of `_shared/login.yaml`.
 
-use uiproof_core::flow::Flow;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_judge::rules::login_redirect;
-use uiproof_probe::{Patience, SavedLogin};
+use uiproof_probe::SavedLogin;
 
+use crate::runner::SLOW_ANSWER;
 use crate::runner::actions::navigate;
 use crate::runner::attempt::ending;
-use crate::runner::context::{Entry, RunContext};
 use crate::runner::evidence::record;
-use crate::runner::{FlowAttempt, Result, SLOW_ANSWER};
+use crate::runner::prelude::*;
 
 /// Runs the login flow, and saves the session that it ends with.
 ///
