@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 
 use serde_json::{Value as Json, json};
-use uiproof_core::export::{SelectorStrategy, SpecOptions, playwright_spec};
+use uiproof_core::export::{SelectorStrategy, SpecOptions, playwright_spec, shared_helpers};
 use uiproof_core::flow::{self, Flow, NoIncludes};
 use uiproof_core::input::Source;
 use uiproof_core::project::config::Config;
@@ -39,7 +39,9 @@ impl Specs {
         let config =
             json!({"fullyParallel": true, "workers": 2, "use": {"launchOptions": {"executablePath": browser()}}});
         let project = Project::empty().file("playwright.config.js", format!("module.exports = {config};"));
+        project.write("specs/helpers.ts", shared_helpers());
         let mut options = SpecOptions::default();
+        options.helpers = Some("./helpers".into());
         (options.base_url, options.project_root) = (Some(server.url.clone()), Some("..".into()));
         options.config.step_timeout = std::time::Duration::from_secs(2);
         Self { project, options }
@@ -127,7 +129,10 @@ fn every_action_check_and_effect_passes_on_a_working_page() {
         r#"read_back, command: 'printf ''["%s"]'' ${NAME}', expect: [{path: '$[0]', equals: '${NAME}'}]"#,
         "read_back, sqlite: {file: shop.db, query: 'select * from t where name = ${NAME}'}, expect: [{path: $, count: 1}]",
     ];
+    // This one holds its own helpers.
+    let helpers = specs.options.helpers.take();
     specs.add("saves", effects, &saves);
+    specs.options.helpers = helpers;
     specs.options.selectors = SelectorStrategy::Strict;
     let others = [
         "open, url: '{base_url}/workshop'",
@@ -216,11 +221,67 @@ fn a_spec_fails_on_the_broken_twin() {
 }
 
 #[test]
-fn a_spec_reads_texts_and_targets_as_its_flow_does() {
+fn a_spec_and_its_flow_agree_on_every_twin() {
     let (paid, order) = ("assert_text, expected: Paid", "click, target: Order");
     let brief = "<p>Un<b id=out></b></p><button onclick=\"out.append('paid'); setTimeout(() => out.remove(), 200)\">Go</button>";
     let contains = |part: &str| format!("read_back, http: /notes, expect: [{{path: '$[*]', contains: {part}}}]");
+    let (pays, gone) = ("onclick=\"document.body.append('Paid')\"", "assert, selector: '#it', expect: absent");
+    let picks = |list: &str| format!("<div role=combobox aria-label=State {pays}>Pick</div>{list}");
+    let (select, saved) = ("select, target: State, option: Open", "assert_text, expected: Saved");
     let cases: &[(&str, &str, &[&str], bool)] = &[
+        ("faint", "<h1>Bill</h1><p style=color:#fdfdfd>Paid", &[paid], false),
+        ("blurred", "<h1>Bill</h1><p style=filter:blur(8px)>Paid", &[paid], false),
+        ("generated", "<style>p::after{content:'Paid'}</style><p></p>", &[paid], true),
+        (
+            "cropped",
+            "<h1>Bill</h1><div style=height:40px;overflow:hidden><iframe srcdoc='<br><br><br><br>Paid'></iframe></div>",
+            &[paid],
+            false,
+        ),
+        ("echo", "<input aria-label=Note>", &["fill, target: Note, value: Paid", paid], false),
+        (
+            "under-dialog",
+            "<p id=it>Row</p><div style='position:fixed;inset:0;background:#eee'>Sure?</div>",
+            &[gone],
+            false,
+        ),
+        (
+            "scoped-frame",
+            "<div id=a><iframe srcdoc='<p id=it>Row'></iframe></div>",
+            &[&format!("{gone}, within: '#a'")],
+            false,
+        ),
+        (
+            "other-scope",
+            "<div id=a>Empty</div><iframe srcdoc='<p id=it>Row'></iframe>",
+            &[&format!("{gone}, within: '#a'")],
+            true,
+        ),
+        (
+            "box-first",
+            &format!("<div {pays}>Order</div><h2>Order</h2><button>Order more</button>"),
+            &[order, paid],
+            true,
+        ),
+        ("button-first", &format!("<input placeholder=Order><button {pays}>Order</button>"), &[order, paid], true),
+        ("one-address", "<a href=#a>Order</a> <a href=#a>Order</a>", &[order], true),
+        ("two-addresses", "<a href=#a>Order</a> <a href=#b>Order</a>", &[order], false),
+        ("hidden-control", "<h1>Order</h1><button hidden>Order</button>", &[order], false),
+        ("disabled", "<button aria-disabled=true>Order</button>", &[order], false),
+        (
+            "option",
+            &picks("<p>Open</p><div role=option onclick=\"document.body.append(' Saved')\">Open</div>"),
+            &[select, saved],
+            true,
+        ),
+        (
+            "menu-item",
+            &picks("<div role=menuitem onclick=\"document.body.append(' Saved')\">Open</div>"),
+            &[select, saved],
+            true,
+        ),
+        ("no-option", &picks("<button>Open</button>"), &[select], false),
+        ("late-timer", "<button onclick=\"setTimeout(() => null.x, 8000)\">Order</button>", &[order], false),
         ("cell", "<table><tr><td>No<td>Paid</table>", &[paid], true),
         ("badge", "<p><span>status</span><span style='margin-left:8px'>paid</span>", &[paid], true),
         ("prefix", "<p>Un<mark>paid</mark>", &[paid], false),

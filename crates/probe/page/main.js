@@ -32,7 +32,7 @@ import { fenceRequests, surveyPage } from "./survey.js";
 import { findCandidates, listControls } from "./targets.js";
 import { runLateTimers, trackTimers } from "./timers.js";
 
-/** @type {Record<string, (request: any) => unknown>} */
+/** @satisfies {Record<string, (request: any) => unknown>} */
 const CALLS = {
   settle: async (patience) => (await settle(patience), wipedFields()),
   beginInput: () => (beginAction(), isPassword(focusedElement() ?? document.documentElement)),
@@ -55,7 +55,8 @@ const CALLS = {
           isSmall: innerWidth < 640 && innerHeight < 480,
         },
   viewport: () => [innerWidth, innerHeight],
-  windowThatHoldsAll: () => ([document.documentElement, document.body].some(exceedsWindow) ? null : CALLS.viewport({})),
+  windowThatHoldsAll: () =>
+    [document.documentElement, document.body].some(exceedsWindow) ? null : [innerWidth, innerHeight],
   findCandidates,
   findMarks,
   findOutlines,
@@ -97,7 +98,7 @@ const agent = {
   async call(message) {
     const [name, request] = native.parse(message);
     try {
-      const value = await CALLS[name](request);
+      const value = await /** @type {Record<string, Function>} */ (CALLS)[name](request);
       providedMatches.clear();
       // Half a surrogate pair would make the answer unreadable.
       return native.stringify({ value: value ?? null }, (_, part) =>
@@ -118,6 +119,9 @@ const agent = {
   },
   offeredElement,
 };
+
+/** @typedef {typeof agent} Agent */
+/** @typedef {typeof CALLS} Calls */
 
 if (!(Symbol.for("uiproof") in window)) {
   Object.defineProperty(window, Symbol.for("uiproof"), { value: agent });

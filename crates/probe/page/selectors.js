@@ -10,6 +10,9 @@ export const HOLDERS = '[role="listbox"], [role="combobox"], [onclick]:not(a[hre
 
 export const TEST_IDS = ["data-testid", "data-test-id", "data-test", "data-cy", "data-qa"];
 
+/** The ways in which an element can match a target, the best first. */
+export const FITS = ["exact", "loose", "test-id", "selector", "attribute", "partial", "tag"];
+
 export const ALERTS = `[role="alert"], [role="alertdialog"], [aria-live="assertive"], .alert-danger, .alert-error,
   .flash-error, .toast-error, .negative.message, .ant-message-error`;
 
@@ -25,3 +28,6 @@ export const OPTIONS = '[role="option"], .ant-select-item-option';
 export const CHOSEN = '[aria-selected="true"], .ant-select-item-option-selected';
 
 export const OPTION_LISTS = `[role="listbox"], ${OPTIONS}`;
+
+/** Where `select` looks for an option. The classes are for Semantic UI and Ant Design, whose options may have no role. */
+export const OPTION_SCOPES = `${OPTION_LISTS}, [role^="menuitem"], .menu, .ant-select-dropdown`;

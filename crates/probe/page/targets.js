@@ -17,11 +17,9 @@ import { editorOf, hasEditContext } from "./fields.js";
 import { reach } from "./input.js";
 import { describe, kindOf, labelsOf, nameFitter, namesOf } from "./names.js";
 import { tidy } from "./normalize.js";
-import { CONTROLS, HOLDERS, TEST_IDS } from "./selectors.js";
+import { CONTROLS, FITS, HOLDERS, TEST_IDS } from "./selectors.js";
 import { gatherText, stretchesOf } from "./text.js";
 import { coaxIntoView, handleOf, hiddenByLayout, NO_SIZE, OUT_OF_REACH, TRANSPARENT } from "./visibility.js";
-
-const FITS = ["exact", "loose", "test-id", "selector", "attribute", "partial", "tag"];
 
 /** @typedef {"point" | "fill" | "select" | "check" | "upload" | "read"} Purpose */
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::runtime::Module;
 use super::secrets::{Stretch, Withheld};
 use crate::flow::Target;
 use crate::flow::template::{Bindings, Part, Template};
@@ -38,7 +37,6 @@ pub(super) fn object<'k>(fields: impl IntoIterator<Item = (&'k str, Option<Strin
 /// Writes expressions, and notes what they need.
 pub(super) struct Expressions {
     pub withheld: Withheld,
-    pub modules: BTreeSet<Module>,
     /// The names of the helpers that the statements call.
     pub helpers: BTreeSet<&'static str>,
     pub env: BTreeSet<String>,
@@ -46,13 +44,7 @@ pub(super) struct Expressions {
 
 impl Expressions {
     pub fn new(withheld: Withheld) -> Self {
-        Self { withheld, modules: [Module::Ui].into(), helpers: ["Ui"].into(), env: BTreeSet::new() }
-    }
-
-    /// Notes that the spec calls the helper `name` of `module`.
-    pub fn require(&mut self, module: Module, name: &'static str) {
-        self.modules.insert(module);
-        self.helpers.insert(name);
+        Self { withheld, helpers: ["Ui"].into(), env: BTreeSet::new() }
     }
 
     /// A string literal that only people read, with labels in place of its secrets.
@@ -61,7 +53,7 @@ impl Expressions {
     }
 
     fn variable(&mut self, name: &str) -> String {
-        self.require(Module::Text, "env");
+        self.helpers.insert("env");
         self.env.insert(name.to_owned());
         format!("env({})", string(name))
     }
@@ -159,7 +151,7 @@ impl Expressions {
                 }
             }
         }
-        self.require(Module::Quoting, "withValues");
+        self.helpers.insert("withValues");
         format!("withValues(\"{name}\", {}, {})", list(turns), list(places))
     }
 

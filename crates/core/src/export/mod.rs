@@ -150,10 +150,7 @@ pub fn playwright_spec(flow: &Flow, options: &SpecOptions) -> Spec {
             let own = format!("import {{ {names} }} from {};", string(path));
             (format!("import {{ test }} from \"@playwright/test\";\n{own}\n"), String::new())
         }
-        None => {
-            let (imports, code) = runtime::joined(&body.write.modules);
-            (imports, format!("\n{HELPERS}\n{code}"))
-        }
+        None => (String::new(), format!("\n{HELPERS}\n{}", runtime::code())),
     };
     let group = body.write.label(&format!("{} verification", options.component.as_ref().unwrap_or(&flow.name)));
     let statements: String = body.lines.iter().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect();
@@ -173,8 +170,7 @@ pub fn playwright_spec(flow: &Flow, options: &SpecOptions) -> Spec {
 
 /// The file that specs with [`SpecOptions::helpers`] import. It is the same for every project.
 pub fn shared_helpers() -> String {
-    let (imports, code) = runtime::shared();
-    [preamble(), imports, code].concat()
+    preamble() + &runtime::code()
 }
 
 const HELPERS: &str = "// ═══ HELPERS ═══";

@@ -2,7 +2,6 @@
 
 use super::Unexported;
 use super::expression::{Expressions, list, object, string};
-use super::runtime::Module;
 use crate::flow::template::Bindings;
 use crate::flow::{
     Action, ActionKind, Allowances, Button, Claim, CodeRule, DataSource, DomChange, EffectKind, Flow, Literal,
@@ -68,7 +67,7 @@ impl Body {
             let is_question = step.action.properties().question.is_some();
             if let Some(name) = step.screenshot.as_ref().filter(|_| !is_question) {
                 let name = self.write.text(name);
-                let call = self.helper(Module::Checks, "screenshot", [name]);
+                let call = self.helper("screenshot", [name]);
                 self.lines.push(format!("await ui.step(\"screenshot\", () => {call});"));
             }
             // The later steps rely on a state that nobody has seen, and would fail for the wrong reason.
@@ -85,7 +84,7 @@ impl Body {
     fn note_old_mail(&mut self, flow: &Flow) {
         if let Some((_, mail)) = flow.first_mail() {
             let mailbox = self.write.text(&mail.mailbox);
-            let call = self.helper(Module::Mail, "noteOldMail", [mailbox]);
+            let call = self.helper("noteOldMail", [mailbox]);
             self.lines.push(format!("await ui.step(\"note the old mail\", () => {call});"));
         }
     }
@@ -100,7 +99,7 @@ impl Body {
             _ => return,
         };
         let target = self.write.target(target);
-        let call = self.helper(Module::Inputs, "witness", [target, string(purpose)]);
+        let call = self.helper("witness", [target, string(purpose)]);
         let terms = if partial(step).is_some() { ", { partial: true }" } else { "" };
         self.lines.push(format!("await ui.step(\"selector witness\", () => {call}{terms});"));
     }
@@ -132,16 +131,15 @@ impl Body {
         excerpt(&self.write.withheld.redact(&action.title()), 160).replace('"', "'")
     }
 
-    fn helper(&mut self, module: Module, name: &'static str, arguments: impl IntoIterator<Item = String>) -> String {
-        self.write.require(module, name);
+    fn helper(&mut self, name: &'static str, arguments: impl IntoIterator<Item = String>) -> String {
+        self.write.helpers.insert(name);
         format!("{name}(ui, {})", arguments.into_iter().collect::<Vec<_>>().join(", "))
     }
 
     /// The expression that carries `step` out. `fallback` names its screenshot if it does not.
     fn call(&mut self, step: &Step, fallback: &str) -> String {
-        use Module::{Checks, Inputs, Windows};
         let w = &mut self.write;
-        let (module, name, arguments) = match &step.action {
+        let (name, arguments) = match &step.action {
             Action::Open { url } => return format!("ui.open({})", w.text(url)),
             Action::Reload => return "ui.reload()".to_owned(),
             Action::Wait { duration } => return format!("ui.page.waitForTimeout({})", duration.as_millis()),
@@ -156,16 +154,16 @@ impl Body {
                     Button::Right => Some(string("right")),
                 };
                 let how = object([("button", button), ("clickCount", (*count > 1).then(|| count.to_string()))]);
-                (Inputs, "click", [w.target(target)].into_iter().chain((how != "{}").then_some(how)).collect())
+                ("click", [w.target(target)].into_iter().chain((how != "{}").then_some(how)).collect())
             }
-            Action::Hover { target } => (Inputs, "hover", vec![w.target(target)]),
-            Action::Fill { target, value } => (Inputs, "fill", vec![w.target(target), w.text(value)]),
-            Action::Type { target, value } => (Inputs, "typeText", vec![w.maybe_target(target), w.text(value)]),
-            Action::Press { target, key } => (Inputs, "press", vec![w.maybe_target(target), w.text(key)]),
-            Action::Select { target, options } => (Inputs, "select", vec![w.target(target), w.texts(options)]),
-            Action::Check { target, checked } => (Inputs, "setChecked", vec![w.target(target), checked.to_string()]),
-            Action::Upload { target, files } => (Inputs, "upload", vec![w.target(target), w.texts(files)]),
-            Action::Drag { target, to } => (Inputs, "drag", vec![w.target(target), w.target(to)]),
+            Action::Hover { target } => ("hover", vec![w.target(target)]),
+            Action::Fill { target, value } => ("fill", vec![w.target(target), w.text(value)]),
+            Action::Type { target, value } => ("typeText", vec![w.maybe_target(target), w.text(value)]),
+            Action::Press { target, key } => ("press", vec![w.maybe_target(target), w.text(key)]),
+            Action::Select { target, options } => ("select", vec![w.target(target), w.texts(options)]),
+            Action::Check { target, checked } => ("setChecked", vec![w.target(target), checked.to_string()]),
+            Action::Upload { target, files } => ("upload", vec![w.target(target), w.texts(files)]),
+            Action::Drag { target, to } => ("drag", vec![w.target(target), w.target(to)]),
             Action::Scroll { target, to } => {
                 let to = match to {
                     ScrollTo::Target => string("target"),
@@ -173,34 +171,34 @@ impl Body {
                     ScrollTo::Bottom => string("bottom"),
                     ScrollTo::By(pixels) => pixels.to_string(),
                 };
-                (Inputs, "scroll", vec![w.maybe_target(target), to])
+                ("scroll", vec![w.maybe_target(target), to])
             }
             Action::Download { target, filename, contains } => {
                 let wanted = object([("filename", w.maybe(filename)), ("contains", w.maybe(contains))]);
-                (Windows, "download", vec![w.maybe_target(target), wanted])
+                ("download", vec![w.maybe_target(target), wanted])
             }
             Action::Tab { to, close } => {
                 let to = w.maybe(to).unwrap_or_else(|| string(if *close { "last" } else { "new" }));
-                (Windows, "switchTab", [to].into_iter().chain(close.then(|| "{ close: true }".to_owned())).collect())
+                ("switchTab", [to].into_iter().chain(close.then(|| "{ close: true }".to_owned())).collect())
             }
             Action::Eval { js, expected } => {
-                (Checks, "evaluate", [w.code(Dialect::Script, js)].into_iter().chain(w.maybe(expected)).collect())
+                ("evaluate", [w.code(Dialect::Script, js)].into_iter().chain(w.maybe(expected)).collect())
             }
-            Action::AssertUrl { expected } => (Checks, "expectUrl", vec![w.text(expected)]),
+            Action::AssertUrl { expected } => ("expectUrl", vec![w.text(expected)]),
             Action::AssertText { expected, target } => {
                 let target = target.as_ref().map(|target| w.target(target));
-                (Checks, "expectText", [w.text(expected)].into_iter().chain(target).collect())
+                ("expectText", [w.text(expected)].into_iter().chain(target).collect())
             }
             Action::Assert { selector, expect, within } => {
                 let within = within.as_ref().map(|within| w.selector(within));
-                (Checks, "expectThat", [w.selector(selector), w.text(expect)].into_iter().chain(within).collect())
+                ("expectThat", [w.selector(selector), w.text(expect)].into_iter().chain(within).collect())
             }
             Action::Screenshot { filename } => {
-                (Checks, "screenshot", vec![w.maybe(filename).unwrap_or_else(|| fallback.to_owned())])
+                ("screenshot", vec![w.maybe(filename).unwrap_or_else(|| fallback.to_owned())])
             }
             Action::AssertScreenshot { filename, mask, threshold } => {
                 let masks = list(mask.iter().map(|mask| w.selector(mask)));
-                (Checks, "expectScreenshot", vec![w.text(filename), masks, threshold.to_string()])
+                ("expectScreenshot", vec![w.text(filename), masks, threshold.to_string()])
             }
             Action::Mail(mail) => {
                 let code = mail.code.as_ref().map(|rule| match rule {
@@ -214,17 +212,17 @@ impl Body {
                     ("follow", (!mail.follow.is_empty()).then(|| w.texts(&mail.follow))),
                     ("code", code),
                 ];
-                (Module::Mail, "expectMail", vec![object(wanted)])
+                ("expectMail", vec![object(wanted)])
             }
-            Action::ReadBack(read_back) => (Module::Data, "readBack", self.read_back(read_back)),
+            Action::ReadBack(read_back) => ("readBack", self.read_back(read_back)),
             Action::LlmCheck(question) | Action::LlmWait(question) => {
                 let name = w.maybe(&step.screenshot).unwrap_or_else(|| fallback.to_owned());
                 let criteria: Vec<_> = question.criteria.iter().map(|criterion| criterion.unbound()).collect();
                 self.leave_out(&format!("a question for a judge: {}", criteria.join("; ")), Some(&step.span));
-                (Checks, "screenshot", vec![name])
+                ("screenshot", vec![name])
             }
         };
-        self.helper(module, name, arguments)
+        self.helper(name, arguments)
     }
 
     fn read_back(&mut self, read_back: &ReadBack) -> Vec<String> {
@@ -290,7 +288,7 @@ impl Body {
         }
         if !declared.is_empty() {
             let has_inputs = flow.steps.iter().any(|step| step.action.is_input());
-            self.write.require(Module::Effects, "expectEffects");
+            self.write.helpers.insert("expectEffects");
             self.lines.push(format!("expectEffects(ui, {{ hasInputs: {has_inputs} }}, ["));
             self.lines.extend(declared.into_iter().chain(["]);".to_owned()]));
         }

@@ -92,7 +92,8 @@ proptest! {
         let spec = |text: &str| {
             let quoted = string(text);
             let yaml = format!("name: {quoted}\nsteps: [{{action: click, target: {quoted}}}, {{action: llm-check, criteria: {quoted}}}]");
-            export(&yaml, &SpecOptions { location: Some(text.into()), ..SpecOptions::default() })
+            let helpers = Some("./helpers".into());
+            export(&yaml, &SpecOptions { location: Some(text.into()), helpers, ..SpecOptions::default() })
         };
         let (odd, plain) = (spec(&text), spec("x"));
         let lines = |spec: &Spec| spec.text.split(['\n', '\r', '\u{2028}']).count();

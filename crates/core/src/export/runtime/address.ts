@@ -1,4 +1,4 @@
-import { escapeRegExp } from "./text";
+import { escapeRegExp } from "../../../../probe/page/normalize.js";
 
 /** The address that `written` means for an app at `base`. A path lies below the base's own path. */
 export function addressOf(base: string, written: string) {

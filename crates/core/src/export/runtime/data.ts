@@ -2,11 +2,10 @@ import * as processes from "node:child_process";
 import * as fs from "node:fs";
 import * as paths from "node:path";
 import * as util from "node:util";
+import { escapeRegExp } from "../../../../probe/page/normalize.js";
 import { addressOf } from "./address";
 import { elementsOf } from "./elements";
-import { valuesAt } from "./jsonpath";
-import { says } from "./phrases";
-import { demand, escapeRegExp, normalize, redact } from "./text";
+import { demand, plain, redact, says } from "./text";
 import { Ui } from "./ui";
 
 type Source =
@@ -20,6 +19,8 @@ type Claim = { path: string } & (
   | { countOf: string }
   | { textOf: string }
 );
+
+const valuesAt = (data: unknown, path: string): unknown[] => jsonP3.query(path, data as null).values();
 
 async function readData(ui: Ui, source: Source): Promise<unknown> {
   const options = { cwd: ui.root, timeout: ui.terms.timeout ?? 10_000, encoding: "utf8", maxBuffer: 32 << 20 } as const;
@@ -73,11 +74,11 @@ function showsNumber(text: string, value: number) {
 function showsValue(text: string, value: unknown) {
   // Money often comes as a string.
   const isAmount = typeof value === "string" && /^-?([1-9]\d{0,14}|\d{0,12}\.\d+)$/.test(value);
-  if (typeof value === "number" || isAmount) return showsNumber(normalize(text), Number(value));
+  if (typeof value === "number" || isAmount) return showsNumber(plain(text), Number(value));
   if (typeof value === "object") return false;
-  const [words, letter] = [normalize(String(value)), "(?=[\\0-\\u2e7f])[\\p{L}\\p{N}]"];
+  const [words, letter] = [plain(String(value)), "(?=[\\0-\\u2e7f])[\\p{L}\\p{N}]"];
   const boundary = `(?!(?<=${letter})${letter})`;
-  return words ? new RegExp(boundary + escapeRegExp(words) + boundary, "iu").test(normalize(text)) : !normalize(text);
+  return words ? new RegExp(boundary + escapeRegExp(words) + boundary, "iu").test(plain(text)) : !plain(text);
 }
 
 async function claimHolds(ui: Ui, data: unknown, claim: Claim) {
@@ -109,7 +110,7 @@ async function claimHolds(ui: Ui, data: unknown, claim: Claim) {
   if ("count" in claim) return items.length === claim.count;
   if ("exists" in claim) return values.some((value) => value !== null) === claim.exists;
   if ("countOf" in claim) {
-    const showing = (await elementsOf(ui, claim.countOf)).filter((one) => one.shows);
+    const showing = (await elementsOf(ui, claim.countOf, { exhaustive: true })).filter((one) => one.shows);
     return showing.length === (typeof only === "number" ? only : items.length);
   }
   const visible = (await elementsOf(ui, claim.textOf)).filter((one) => one.visible);
@@ -125,7 +126,7 @@ async function claimHolds(ui: Ui, data: unknown, claim: Claim) {
 
 export async function readBack(ui: Ui, source: Source, claims: Claim[]) {
   // The data from before the last write has landed would prove nothing about it.
-  await ui.settle(ui.timeout);
+  await ui.settle({ thorough: true });
   await ui.until(async () => {
     const data = await readData(ui, source);
     for (const claim of claims) {

@@ -1,8 +1,7 @@
 import { isAddress } from "./address";
-import { elementsOf, visibleText } from "./elements";
-import { says, timesShown } from "./phrases";
-import { demand, normalize } from "./text";
-import { Exchange, Ui } from "./ui";
+import { elementsOf, sightingOf } from "./elements";
+import { demand, says } from "./text";
+import { type Exchange, Ui } from "./ui";
 
 type Effect =
   | { kind: "request"; url: string; method?: string; status?: string }
@@ -12,7 +11,7 @@ type Effect =
 
 /** Effects must be caused by the flow. In one without inputs, opening a page is the action. */
 export function expectEffects(ui: Ui, { hasInputs }: { hasInputs: boolean }, effects: Effect[]) {
-  const nothing = { count: 0, text: "" };
+  const nothing = { count: 0, text: "", flashed: false };
   let before = hasInputs ? undefined : { clock: ui.clock, url: "about:blank", dom: effects.map(() => nothing) };
   const witnessed = new Set<Effect>();
 
@@ -24,10 +23,15 @@ export function expectEffects(ui: Ui, { hasInputs }: { hasInputs: boolean }, eff
 
   async function domOf(effect: Effect) {
     if (effect.kind === "request" || effect.kind === "url" || effect.kind === "console") return nothing;
-    if (effect.text) return { count: timesShown(await visibleText(ui, effect.selector), effect.text), text: "" };
-    const all = await elementsOf(ui, effect.selector!);
+    if (effect.text) {
+      const seen = await sightingOf(ui, effect.text, { within: effect.selector, exhaustive: true });
+      // Text that a dialog lies over has not gone.
+      const isCovered = effect.kind === "disappears" && !!seen.obstacle?.includes("covered");
+      return { ...nothing, ...seen, count: seen.count || Number(isCovered) };
+    }
+    const all = await elementsOf(ui, effect.selector!, { exhaustive: effect.kind === "disappears" });
     const counted = all.filter((one) => (effect.kind === "disappears" ? one.shows : one.visible));
-    return { count: counted.length, text: normalize(counted.map((one) => one.text).join(" ")) };
+    return { ...nothing, count: counted.length, text: counted.map((one) => one.text).join(" ") };
   }
 
   async function holds(effect: Effect) {
@@ -41,7 +45,7 @@ export function expectEffects(ui: Ui, { hasInputs }: { hasInputs: boolean }, eff
       case "console":
         return ui.logs.some((entry) => entry.at > clock && says(entry.text, effect.text));
       case "appears":
-        return now.count > then.count || (!then.count && !effect.selector && ui.flashed(effect.text!));
+        return now.count > then.count || (!then.count && now.flashed);
       case "disappears":
         return then.count > 0 && now.count === 0;
       case "changes":
@@ -57,7 +61,7 @@ export function expectEffects(ui: Ui, { hasInputs }: { hasInputs: boolean }, eff
         for (const effect of effects.filter(({ kind }) => kind !== "disappears"))
           if (await holds(effect).catch(() => false)) witnessed.add(effect);
       } else if (isInput) {
-        await ui.settle(ui.timeout);
+        await ui.settle({ thorough: true });
         before = { dom: await ui.until(() => Promise.all(effects.map(domOf))), clock: ui.clock, url: ui.page.url() };
       }
     },

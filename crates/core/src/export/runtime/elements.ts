@@ -1,37 +1,35 @@
+import { askFrames } from "./frames";
+import type { Candidate } from "./targets";
 import { demand } from "./text";
 import { Ui } from "./ui";
 
-/** The state of each match of `selector`, in all frames. */
-export async function elementsOf(ui: Ui, selector: string, within?: string) {
-  const scopes = ui.page.frames().map((frame) => (within ? frame.locator(within) : frame.locator(":root")));
-  const counts = await Promise.all(scopes.map((scope) => scope.count()));
-  demand(counts.some(Boolean), `nothing on the page matches ${within}`);
-  const read = (all: HTMLInputElement[], typed: string[]) =>
-    all.map((one) => ({
-      shows: uiproof.isLaidOut(one),
-      visible: uiproof.isVisible(one),
-      text: uiproof.textOf(one, typed),
-      lines: uiproof.linesOf(one, typed),
-      value: one.matches("input, textarea, select") ? one.value : one.isContentEditable ? one.innerText : null,
-      enabled: !one.matches(":disabled") && !one.closest('[aria-disabled="true"], [inert]'),
-      checked: one.matches('[type="checkbox"], [type="radio"]')
-        ? one.checked
-        : { true: true, false: false }[(one.ariaChecked ?? one.ariaPressed) as "true" | "false"],
-      focused: one.matches(":focus"),
-    }));
-  const matches = ui.page.frames().map((frame) => (within ? frame.locator(within) : frame).locator(selector));
-  return (await Promise.all(matches.map((locator) => locator.evaluateAll(read, ui.typed)))).flat();
+/** `exhaustive` is for a claim about all of the page, which a list that renders only some of its rows leaves open. */
+type Look = { within?: string; exhaustive?: boolean };
+
+/** The state of each match of `selector`, in all frames. What a dialog lies over still `shows`. */
+export async function elementsOf(ui: Ui, selector: string, look: Look = {}) {
+  const query = { selector, text: true, typed: ui.typed, ...look };
+  const answers = await askFrames(ui.page.mainFrame(), "inspectMatches", query);
+  const hasScope = answers.some(({ found, query }) => query.within === look.within && !found.scopeMissing);
+  demand(hasScope, `nothing on the page matches ${look.within}`);
+  return answers.flatMap(({ found, hidden }) => {
+    demand(hidden || !found.blindSpots.length, `uncertain: ${found.blindSpots[0]}`);
+    return found.elements.map((one) => {
+      const shows = (!one.hidden || one.covered) && (!hidden || hidden.includes("covered"));
+      return { ...one, shows, visible: !one.hidden && !hidden };
+    });
+  });
 }
 
-/** The visible text of the page with its frames, or of the matches of `selector`. */
-export async function visibleText(ui: Ui, selector = ":root"): Promise<{ text: string; lines: string }> {
-  const read = (all: Element[], typed: string[]) =>
-    all.map((one) => ({ text: uiproof.textOf(one, typed), lines: uiproof.linesOf(one, typed) }));
-  const texts = ui.page.frames().map(async (frame) => {
-    const shows =
-      !frame.parentFrame() || (await (await frame.frameElement()).evaluate((one: Element) => uiproof.isVisible(one)));
-    return shows ? frame.locator(selector).evaluateAll(read, ui.typed) : [];
-  });
-  const parts = (await Promise.all(texts)).flat();
-  return { text: parts.map((part) => part.text).join(" "), lines: parts.map((part) => part.lines).join("\n") };
+/** How often a person could see `text`, whether the last action showed it briefly, and what hides it. */
+export async function sightingOf(ui: Ui, text: string, look: Look & { partial?: boolean }, element?: Candidate) {
+  const query = { text, typed: ui.typed, id: element?.id, ...look };
+  const answers = await askFrames(element?.frame ?? ui.page.mainFrame(), "findText", query);
+  const shown = answers.filter(({ hidden }) => !hidden).map(({ found }) => found);
+  const hasFlashed = shown.some((one) => one.flashed) || (!element && !look.within && ui.flashed(text, look.partial));
+  return {
+    count: shown.reduce((sum, one) => sum + one.visible, 0),
+    flashed: hasFlashed && !ui.wasRefused(),
+    obstacle: shown.find((one) => one.obstacle)?.obstacle,
+  };
 }

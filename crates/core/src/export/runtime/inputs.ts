@@ -1,49 +1,76 @@
 import * as fs from "node:fs";
 import * as paths from "node:path";
-import { expect } from "@playwright/test";
-import { find, locate, Target } from "./targets";
-import { demand, normalize } from "./text";
+import { OPTION_SCOPES } from "../../../../probe/page/selectors.js";
+import type { Purpose } from "../../../../probe/page/targets.js";
+import { ask, askAbout, handleOf } from "./frames";
+import { find, locate, type Target } from "./targets";
+import { demand } from "./text";
 import { Ui } from "./ui";
 
-export async function click(ui: Ui, target: Target, how: { button?: "middle" | "right"; clickCount?: number } = {}) {
-  const element = await find(ui, target, "point");
-  // A styled checkbox hides its input, and is clicked by its label.
-  const handle = await element.evaluateHandle((one: HTMLInputElement) =>
-    uiproof.isLaidOut(one) ? one : ([...(one.labels ?? [])].find(uiproof.isLaidOut) ?? one),
-  );
-  await handle.click({ ...how, timeout: ui.timeout });
+type Intent = "click" | "hover" | "drop" | "enter" | "operate";
+type Click = { button?: "middle" | "right"; clickCount?: number };
+
+/** One try at scrolling to the target and finding a point on it, in the tab's viewport. */
+async function aimAt(ui: Ui, target: Target, purpose: Purpose, intent: Intent) {
+  const element = await find(ui, target, purpose);
+  const aim = await ask(element.frame, "aim", { id: element.id, intent });
+  let point: { x?: number; y?: number; blocked?: string } = aim;
+  for (let frame = element.frame; frame.parentFrame() && !point.blocked; frame = frame.parentFrame()!)
+    point = await askAbout(frame, "pointOutOfFrame", point);
+  demand(!point.blocked, `action-failed: ${element.description} cannot be used: ${point.blocked}`);
+  return { ...element, ...(aim as Exclude<typeof aim, { blocked: string }>), x: point.x!, y: point.y! };
 }
 
-/** Asserts that `target` means one control, of a kind that fits `purpose`, and that a person could use it. */
-export async function witness(ui: Ui, target: Target, purpose: "point" | "fill" | "select" | "check") {
+async function clickOn(ui: Ui, target: Target, purpose: Purpose, how: Click = {}) {
+  // Only a click that has missed is repeated, and the page script has swallowed that one.
   await ui.until(async () => {
-    const control = await locate(ui, target, purpose);
-    await expect(control).toBeEnabled({ timeout: 500 });
-    // A styled checkbox or list hides its input, and shows its label.
-    if (!(await control.evaluate((one) => one.matches('[type="checkbox"], [type="radio"], select'))))
-      await expect(control).toBeVisible({ timeout: 500 });
+    const { frame, x, y } = await aimAt(ui, target, purpose, "click");
+    await ui.page.mouse.click(x, y, how).catch((error) => demand(ui.page.isClosed(), error.message));
+    const hit = await ask(frame, "missedClick").catch(() => null);
+    demand(!hit, `action-failed: the click lands on ${hit}`);
   });
 }
 
+export const click = (ui: Ui, target: Target, how?: Click) => clickOn(ui, target, "point", how);
+
+/** Asserts that `target` means one control, of a kind that fits `purpose`, and that a person could use it. */
+export async function witness(ui: Ui, target: Target, purpose: Purpose) {
+  await ui.until(() => aimAt(ui, target, purpose, "operate"));
+}
+
 export async function hover(ui: Ui, target: Target) {
-  await (await find(ui, target, "point")).hover({ timeout: ui.timeout });
+  const { x, y } = await ui.until(() => aimAt(ui, target, "point", "hover"));
+  await ui.page.mouse.move(x, y);
+  return { x, y };
 }
 
 export async function fill(ui: Ui, target: Target, value: string) {
-  const field = await (await find(ui, target, "fill")).elementHandle();
   // An input mask may add its own marks and change the case.
   const essence = (text: string) => text.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
-  await field!.fill(value, { timeout: ui.timeout });
-  const read = (one: HTMLInputElement) => (one.isConnected ? (one.value ?? one.innerText) : null);
-  // A field that leaves the page has taken its text, as the last box of a code does.
-  const held = (await field!.evaluate(read).catch(() => null)) ?? value;
-  const isSameNumber = value.trim() !== "" && Number(held.replace(/[^\d.-]/g, "")) === Number(value);
-  demand(essence(held) === essence(value) || isSameNumber, "the field did not take its text");
+  await ui.until(async () => {
+    const { frame, id, x, y, field } = await aimAt(ui, target, "fill", "enter");
+    if (field?.isEditor) await ui.page.mouse.click(x, y);
+    const next = await ask(frame, "focusField", { id, value });
+    demand(next !== "unfocused", "the field does not take the focus");
+    if (next === "selectAll") await ui.page.keyboard.press("ControlOrMeta+a");
+    if (next !== "done") await (value ? ui.page.keyboard.insertText(value) : ui.page.keyboard.press("Delete"));
+    const after = await ask(frame, "filledField", { id, lastKey: [...value.trim()].at(-1) }).catch(() => null);
+    // A field that leaves the page has taken its text, as the last box of a code does.
+    const held = after?.value ?? value;
+    const isSameNumber = value.trim() !== "" && Number(held.replace(/[^\d.-]/g, "")) === Number(value);
+    const isDrawn = after?.isEditor && essence(after.nearby).includes(essence(value));
+    demand(essence(held) === essence(value) || isSameNumber || isDrawn, "the field did not take its text");
+  });
   ui.typed.push(value);
 }
 
+async function focusOn(ui: Ui, target: Target, purpose: Purpose, intent: Intent) {
+  const { frame, id } = await ui.until(() => aimAt(ui, target, purpose, intent));
+  demand((await ask(frame, "focusField", { id })) !== "unfocused", "it does not take the focus");
+}
+
 export async function typeText(ui: Ui, target: Target | null, value: string) {
-  if (target) await (await find(ui, target, "fill")).focus();
+  if (target) await focusOn(ui, target, "fill", "enter");
   await ui.page.keyboard.type(value);
   ui.typed.push(value);
 }
@@ -60,44 +87,31 @@ export async function press(ui: Ui, target: Target | null, chord: string) {
   names.push("ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight");
   const named = (key: string) =>
     short[key.toLowerCase()] ?? names.find((name) => new RegExp(`^(arrow)?${key}$`, "i").test(name)) ?? key;
-  if (target) await (await find(ui, target, "point")).focus();
+  if (target) await focusOn(ui, target, "point", "operate");
   await ui.page.keyboard.press(chord.replace(/[a-z]{2,}/gi, named));
 }
 
 export async function select(ui: Ui, target: Target, options: string[]) {
-  const list = await find(ui, target, "select");
-  if (await list.evaluate((one) => one.localName === "select")) {
-    const indexes = await ui.until(async () => {
-      const all = await list.evaluate((one: HTMLSelectElement) => [...one.options].map((o) => [o.label, o.value]));
-      const same = (a: string, b: string) => normalize(a).toLowerCase() === normalize(b).toLowerCase();
-      return options.map((wanted) => {
-        const byLabel = all.findIndex(([label]) => same(label, wanted));
-        const index = byLabel < 0 ? all.findIndex(([, value]) => value === wanted) : byLabel;
-        demand(index >= 0, `the list has no option "${wanted}"`);
-        return { index };
-      });
-    });
-    await list.selectOption(indexes, { timeout: ui.timeout });
-    return;
-  }
-  for (const name of options) {
-    const option = { name, within: '[role="listbox"], [role="menu"], .menu, .ant-select-dropdown' };
-    await locate(ui, option, "point").catch(() => list.click({ timeout: ui.timeout }));
+  // Options often arrive after their list.
+  const isNative = await ui.until(async () => {
+    const { frame, id, nativeList } = await aimAt(ui, target, "select", "operate");
+    const obstacle = nativeList && (await ask(frame, "pickOptions", { id, options }).catch(() => null));
+    demand(!obstacle, `action-failed: ${obstacle}`);
+    return nativeList;
+  });
+  for (const name of isNative ? [] : options) {
+    const option = { name, within: OPTION_SCOPES };
+    await locate(ui, option, "point").catch(() => clickOn(ui, target, "select"));
     await click(ui, option);
   }
 }
 
 export async function setChecked(ui: Ui, target: Target, checked: boolean) {
-  const box = (await (await find(ui, target, "check")).elementHandle())!;
-  const state = (one: HTMLInputElement) => one.checked ?? (one.ariaChecked ?? one.ariaPressed) === "true";
-  if ((await box.evaluate(state)) === checked) return;
-  const handle = await box.evaluateHandle((one: HTMLInputElement) =>
-    uiproof.isLaidOut(one) ? one : ([...(one.labels ?? [])].find(uiproof.isLaidOut) ?? one),
-  );
-  await handle.click({ timeout: ui.timeout });
-  await ui.until(async () =>
-    demand((await box.evaluate(state).catch(() => checked)) === checked, "a click does not set it"),
-  );
+  const box = await ui.until(() => aimAt(ui, target, "check", "operate"));
+  if (box.checked === checked) return;
+  await clickOn(ui, target, "check");
+  const state = () => ask(box.frame, "checkedState", { id: box.id }).catch(() => null);
+  await ui.until(async () => demand((await state()) !== !checked, "a click does not set it"));
 }
 
 export async function upload(ui: Ui, target: Target, names: string[]) {
@@ -106,29 +120,28 @@ export async function upload(ui: Ui, target: Target, names: string[]) {
     demand(file, `there is no file ${name} in the project`);
     return file;
   });
-  const element = await find(ui, target, "upload");
-  if (await element.evaluate((one) => one.matches('[type="file"]'))) return element.setInputFiles(files);
-  const timeout = ui.timeout;
-  const [chooser] = await Promise.all([ui.page.waitForEvent("filechooser", { timeout }), element.click({ timeout })]);
+  const element = await ui.until(() => find(ui, target, "upload"));
+  const isEnabledInput = await ask(element.frame, "isEnabledFileInput", { id: element.id });
+  demand(isEnabledInput !== false, "action-failed: it is disabled");
+  if (isEnabledInput) return (await handleOf(element)).setInputFiles(files);
+  const opened = ui.page.waitForEvent("filechooser", { timeout: ui.timeout });
+  const [chooser] = await Promise.all([opened, clickOn(ui, target, "upload")]);
   await chooser.setFiles(files);
 }
 
 export async function drag(ui: Ui, target: Target, to: Target) {
-  await (await find(ui, target, "point")).dragTo(await find(ui, to, "point"), { steps: 8, timeout: ui.timeout });
+  const [start, { mouse }] = [await hover(ui, target), ui.page];
+  await mouse.down();
+  await mouse.move(start.x + 8, start.y + 8, { steps: 3 });
+  const end = await ui.until(() => aimAt(ui, to, "point", "drop"));
+  // A drop needs a `dragover` on its target, which only a further move sends.
+  for (const steps of [8, 1]) await mouse.move(end.x, end.y, { steps });
+  await mouse.up();
 }
 
 /** Scrolls the target into view, or moves the nearest part of the page around it that scrolls. */
 export async function scroll(ui: Ui, target: Target | null, to: "target" | "top" | "bottom" | number) {
-  const element = target ? await find(ui, target, "read") : ui.page.locator("html");
-  await element.evaluate((one: Element, to) => {
-    if (to === "target") return one.scrollIntoView({ block: "center", behavior: "instant" });
-    const scrolls = (part: Element) =>
-      part.scrollHeight > part.clientHeight &&
-      (part === document.scrollingElement || /auto|scroll/.test(getComputedStyle(part).overflowY));
-    let part: Element | null | undefined = one;
-    while (part && !scrolls(part)) part = part.parentElement;
-    part ??= [...one.querySelectorAll("*")].filter(scrolls).sort((a, b) => b.clientHeight - a.clientHeight)[0];
-    const top = to === "top" ? 0 : to === "bottom" ? part?.scrollHeight : part?.scrollTop + to;
-    part?.scrollTo({ top, behavior: "instant" });
-  }, to);
+  const element = target ? await ui.until(() => find(ui, target, "read")) : undefined;
+  const request = { id: element?.id, to: typeof to === "number" ? { by: to } : to };
+  await ask(element?.frame ?? ui.page.mainFrame(), "scrollPage", request);
 }

@@ -1,5 +1,4 @@
-import { says } from "./phrases";
-import { demand, mentions, normalize, withhold } from "./text";
+import { demand, mentions, plain, says, withhold } from "./text";
 import { Ui } from "./ui";
 
 type Recipients = { Address: string }[] | null;
@@ -68,7 +67,7 @@ async function linksOf(ui: Ui, letter: Letter) {
   for (const [url, text] of [...anchors, ...(letter.Text.match(BARE_URL) ?? []).map((url) => [url, ""])]) {
     const earlier = links.get(url)?.text;
     const isBetter = !earlier || (earlier.includes("://") && text.trim());
-    if (/^https?:/i.test(url) && URL.canParse(url) && isBetter) links.set(url, linkOf(url, normalize(text)));
+    if (/^https?:/i.test(url) && URL.canParse(url) && isBetter) links.set(url, linkOf(url, plain(text)));
   }
   const [topic, keyed] = [purposeOf(letter.Subject), [...links.values()].filter((link) => link.tokens.length)];
   const open = keyed.filter((link) => link.purpose === "general-link");
@@ -81,7 +80,7 @@ function linksToFollow(ui: Ui, links: Link[], wanted: string) {
   const named = [...PURPOSES, ["general-link", "general"]];
   const purpose = named.find(([name, signs]) => wordsOf(name) === said || new RegExp(`^(${signs})$`).test(said))?.[0];
   const ways: ((link: Link) => boolean)[] = [
-    (link) => link.text.toLowerCase() === normalize(wanted).toLowerCase(),
+    (link) => link.text.toLowerCase() === plain(wanted).toLowerCase(),
     (link) => link.purpose === purpose && link.tokens.length > 0,
     (link) => link.purpose === purpose,
     (link) => !(purpose && undoes(link.purpose)) && (mentions(link.text, wanted) || link.url.includes(wanted)),
@@ -126,7 +125,7 @@ function codeOf(letter: Letter, rule: true | string) {
 
 /** Waits for the newest message that fits and that no earlier step has used. */
 export async function expectMail(ui: Ui, wanted: WantedMail) {
-  await ui.settle(ui.timeout);
+  await ui.settle({ thorough: true });
   const fits = (letter: Letter) =>
     !ui.mail.stale.has(letter.ID) &&
     says(letter.Subject, wanted.subject ?? "", ui.terms) &&

@@ -1,3 +1,6 @@
+import { normalize } from "../../../../probe/page/normalize.js";
+import { occurrencesIn, standsAlone } from "../../../../probe/page/phrases.js";
+
 const secrets = new Map<string, string>();
 
 /** A secret from the environment. Failures show its name in its place. */
@@ -17,21 +20,17 @@ export function redact(text: string) {
   return longestFirst.reduce((clean, [value, name]) => clean.split(value).join(`\${${name}}`), text);
 }
 
-/** Text as a reader takes it: one kind of space, quote and dash, and one Unicode form. */
-export const normalize = (text: string) =>
-  text
-    .normalize("NFKC")
-    .replace(/\ufe0f|[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g, "")
-    .replace(/[\u2018-\u201b\u2032\u02bc]/g, "'")
-    .replace(/[\u201c-\u201f«»]/g, '"')
-    .replace(/[\u2010-\u2015\u2212]/g, "-")
-    .replace(/\s+/g, " ")
-    .trim();
+export const plain = (text: string) => normalize(text).trim();
 
 export const mentions = (text: string, part: string): boolean =>
-  normalize(text).toLowerCase().includes(normalize(part).toLowerCase());
+  plain(text).toLowerCase().includes(plain(part).toLowerCase());
 
-export const escapeRegExp = (text: string) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+/** Whether `text` says `phrase`. `partial` asks for a plain substring, and `inCase` for the phrase's letter case. */
+export function says(text: string, phrase: string, { partial, inCase }: { partial?: boolean; inCase?: boolean } = {}) {
+  const found = occurrencesIn(text.split("\n").map(plain).filter(Boolean).join("\n"), phrase);
+  const spelt = found.filter((one) => !inCase || one.phrase === plain(phrase));
+  return !plain(phrase) || spelt.some((one) => partial || standsAlone(one));
+}
 
 /** Throws `problem` unless `condition` holds. */
 export function demand(condition: unknown, problem: string): asserts condition {

@@ -2,9 +2,8 @@ import { test } from "@playwright/test";
 import type * as pw from "@playwright/test";
 import * as paths from "node:path";
 import { addressOf, isLogin } from "./address";
-import { agent } from "./page";
-import { says } from "./phrases";
-import { demand, mentions, redact } from "./text";
+import { ask } from "./frames";
+import { demand, mentions, redact, says } from "./text";
 
 type Terms = { timeout?: number; allow?: string[]; allowErrors?: string[]; partial?: boolean };
 type Settings = Required<Omit<Terms, "partial">> & {
@@ -24,6 +23,9 @@ export type Exchange = {
   failure?: string;
   done?: true;
 };
+
+/** Starts the console messages in which the page script reports. */
+const REPORT_PREFIX = "\u0001uiproof";
 
 const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 export const isWrite = ({ request }: Exchange) => !["GET", "HEAD", "OPTIONS"].includes(request.method());
@@ -46,9 +48,11 @@ export class Ui {
   exchanges: Exchange[] = [];
   logs: { text: string; at: number }[] = [];
   errors: string[] = [];
-  /** Each text that has appeared since the last action, and the lines of the box that it is in. */
-  flashes: { text: string; around: string }[] = [];
+  /** Each text that has appeared since the last action. */
+  flashes: string[] = [];
   typed: string[] = [];
+  /** The endpoint of each request that the page script has reported, and those that it has seen polled. */
+  endpoints = new Map<number, string>();
   polls = new Set<string>();
   /** When each positive check held. */
   confirmations: number[] = [];
@@ -86,6 +90,7 @@ export class Ui {
       ui.noteError("uncaught-error", `${name}: ${message}`, stack?.match(/(?<=^\s+at .*)https?:\/\/\S+/gm) ?? []);
     });
     context.on("console", (message) => {
+      if (message.text().startsWith(REPORT_PREFIX)) return ui.noteReport(message.text().slice(REPORT_PREFIX.length));
       // A message without arguments is the browser's own, about a request or a policy.
       if (!message.args().length) return;
       ui.logs.push({ text: message.text(), at: ++ui.clock });
@@ -95,7 +100,7 @@ export class Ui {
       const isLeaving = dialog.type() === "beforeunload";
       const planned = isLeaving ? undefined : ui.dialogs.find((one) => one.message === undefined);
       if (planned) planned.message = dialog.message();
-      ui.flashes.push({ text: dialog.message(), around: dialog.message() });
+      ui.flashes.push(dialog.message());
       const answer =
         isLeaving || planned?.accept ? dialog.accept(planned?.value ?? dialog.defaultValue()) : dialog.dismiss();
       answer.catch(() => {});
@@ -103,11 +108,7 @@ export class Ui {
     const keepDownloads = (tab: pw.Page) => tab.on("download", (download) => ui.downloads.push(download));
     keepDownloads(page);
     context.on("page", keepDownloads);
-    await context.exposeFunction("uiproofReport", (kind: string, text: string, around: string = text) => {
-      if (kind === "poll") ui.polls.add(text);
-      else ui.flashes.push({ text, around });
-    });
-    await context.addInitScript(agent);
+    await context.addInitScript(PAGE_SCRIPT);
     return ui;
   }
 
@@ -143,6 +144,13 @@ export class Ui {
     return isTimed || ["eventsource", "ping"].includes(request.resourceType());
   }
 
+  noteReport(json: string) {
+    const { event, text, lines, id, ids, method, url, background } = JSON.parse(json);
+    if (event === "flash") this.flashes.push(text, lines);
+    if (event === "request") this.endpoints.set(id, `${method} ${url.split("?")[0]}`);
+    for (const poll of ids ?? (background ? [id] : [])) this.polls.add(this.endpoints.get(poll) ?? "");
+  }
+
   noteError(rule: string, text: string, stack: string[]) {
     const isThirdParty = stack.length > 0 && stack.every((place) => place.startsWith("http") && !this.isOwn(place));
     const accepted = [...this.settings.allowErrors, ...(this.terms.allowErrors ?? [])];
@@ -150,24 +158,31 @@ export class Ui {
     this.errors.push(`${rule}: ${text}`);
   }
 
-  /** Whether the last action showed `text`, if only briefly. What showed until a write was refused does not count. */
+  /** Whether the last action showed `text`, if only briefly. */
   flashed(text: string, partial = false) {
+    return this.flashes.some((flash) => says(flash, text, { partial }));
+  }
+
+  /** Whether a write of the last action was refused, so that what showed until then does not count. */
+  wasRefused() {
     const isRefused = (one: Exchange) => one.at > this.actedAt && isWrite(one) && (one.status ?? 0) >= 400;
-    const counts = !this.exchanges.some((one) => isRefused(one) && !this.effects?.means(one));
-    const wasSaid = this.flashes.some((flash) => mentions(flash.text, text) && says(flash.around, text, { partial }));
-    return (counts || this.lifts("write-refused")) && wasSaid;
+    return !this.lifts("write-refused") && this.exchanges.some((one) => isRefused(one) && !this.effects?.means(one));
   }
 
   /** Waits, within a bound, until the requests and timers of the last action are done and the DOM is quiet. */
-  async settle(limit = 2000) {
-    const started = Date.now();
-    for (let calm = 0; calm < 2; await sleep(20)) {
+  async settle({ thorough = false } = {}) {
+    const [started, requestMs] = [Date.now(), thorough ? 5000 : 2000];
+    const patience = { thorough, requestMs, paint: thorough, timerMs: thorough ? 2000 : 500, quietMs: 50 };
+    const isAwaited = (one: Exchange) => {
+      const limit = isWrite(one) || one.request.isNavigationRequest() ? 10_000 : one.at > this.actedAt ? requestMs : 0;
+      return !one.done && Date.now() - started < limit && this.isOwn(one.request.url()) && !this.isPoll(one);
+    };
+    for (let isCalm = false; !isCalm;) {
+      while (this.exchanges.some(isAwaited)) await sleep(20);
       if (this.page.isClosed()) this.page = this.page.context().pages().at(-1) ?? this.page;
-      const open = this.exchanges.filter((one) => !one.done && this.isOwn(one.request.url()) && !this.isPoll(one));
-      const waited = Date.now() - started;
-      const isAwaited = (one: Exchange) => (isWrite(one) ? waited < 10_000 : one.at > this.actedAt && waited < limit);
-      const isBusy = waited < limit && (await this.page.evaluate(() => window.uiproof?.isBusy()).catch(() => true));
-      calm = isBusy || open.some(isAwaited) ? 0 : calm + 1;
+      const boundMs = started + Math.max(this.timeout, requestMs) - Date.now();
+      const settled = await ask(this.page.mainFrame(), "settle", { ...patience, boundMs }).catch(() => sleep(20));
+      isCalm = boundMs <= 0 || (!!settled && !this.exchanges.some(isAwaited));
     }
   }
 
@@ -210,6 +225,7 @@ export class Ui {
       await this.effects?.sample(true);
       if (this.visit) this.visit.mayShowLogin = true;
       this.beginAction();
+      await ask(this.page.mainFrame(), "beginInput");
       await body();
     };
     await this.step(title, act, terms);
@@ -226,7 +242,7 @@ export class Ui {
   /** Leaving a page would cut short the writes and errors that it still owes. */
   async leave() {
     if (!this.visit) return;
-    await this.settle(this.timeout);
+    await this.settle({ thorough: true });
     const isTurnedAway = isLogin(this.page.url()) && !isLogin(this.visit.asked) && !this.visit.mayShowLogin;
     demand(!isTurnedAway, `login-redirect: ${this.visit.asked} led to ${this.page.url()}`);
     await this.effects?.sample(false);
@@ -256,10 +272,9 @@ export class Ui {
 
   /** Ends the login. Only its steps count: what else is wrong with its pages is for the flows about them. */
   async signedIn() {
-    await this.settle(this.timeout);
-    const form = this.page.locator("form", { has: this.page.locator('input[type="password"]:visible') });
-    const button = form.getByRole("button", { name: /\b(sign|log) ?(in|on)\b|connexion|se connecter|anmelden/i });
-    await this.until(async () => demand(!(await button.count()), "the sign-in form is still there"));
+    await this.settle({ thorough: true });
+    const hasForm = async () => (await ask(this.page.mainFrame(), "inspectScreen")).hasLoginForm;
+    await this.until(async () => demand(!(await hasForm()), "the sign-in form is still there"));
     [this.exchanges, this.errors, this.logs, this.visit] = [[], [], [], undefined];
   }
 
@@ -288,21 +303,15 @@ export class Ui {
 
   /** Holds the screen to the rules that need no judge. */
   async inspect(rules: string[]) {
-    const look = () => {
-      const shown = (selector: string) => [...document.querySelectorAll(selector)].filter(uiproof.isLaidOut);
-      const isBroken = (image: HTMLImageElement) =>
-        image.complete && !!image.currentSrc && !image.naturalWidth && !/\.svg|image\/svg/.test(image.currentSrc);
-      const drawn = shown("img, svg, canvas, video, iframe, embed, input, button, textarea");
-      return {
-        "blank-screen": !uiproof.textOf(document.documentElement).trim() && !drawn.length,
-        "broken-image": (shown("img") as HTMLImageElement[]).some(isBroken),
-        "error-overlay":
-          !!document.querySelector("vite-error-overlay, #webpack-dev-server-client-overlay") ||
-          !!document.querySelector("nextjs-portal")?.shadowRoot?.querySelector("[data-nextjs-dialog]"),
-      };
-    };
     await this.until(async () => {
-      for (const [rule, isBroken] of Object.entries(await this.page.evaluate(look)))
+      const { hasContent, spinners, brokenImages, overlay } = await ask(this.page.mainFrame(), "inspectScreen");
+      const broken = {
+        "error-overlay": overlay,
+        "blank-screen": !hasContent && !(spinners?.length && this.lifts("stuck-spinner")),
+        "stuck-spinner": spinners?.length,
+        "broken-image": brokenImages?.length,
+      };
+      for (const [rule, isBroken] of Object.entries(broken))
         demand(!isBroken || !rules.includes(rule) || this.lifts(rule), `${rule} on ${this.page.url()}`);
     });
   }
@@ -318,6 +327,8 @@ export class Ui {
   async end() {
     await this.step("end of the flow", async () => {
       await this.leave();
+      // A timer may lead to another page.
+      if (await ask(this.page.mainFrame(), "runLateTimers").catch(() => true)) await this.settle({ thorough: true });
       this.requireDialogs();
       await this.effects?.require();
       await this.inspect(["blank-screen", "error-overlay"]);

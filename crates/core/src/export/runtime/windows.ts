@@ -1,8 +1,7 @@
 import * as fs from "node:fs";
 import { click } from "./inputs";
-import { says } from "./phrases";
-import { Target } from "./targets";
-import { demand, mentions } from "./text";
+import type { Target } from "./targets";
+import { demand, mentions, says } from "./text";
 import { Ui } from "./ui";
 
 export async function download(ui: Ui, target: Target | null, wanted: { filename?: string; contains?: string }) {
