@@ -17,7 +17,19 @@ const ABANDONED: Duration = Duration::from_secs(60);
 #[error("{} could not be written: {error}", .path.display())]
 pub(crate) struct WriteError {
     path: PathBuf,
+    #[source]
     error: io::Error,
+}
+
+/// Why a file that uiproof has written cannot be read back.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReadError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error("a later uiproof wrote it")]
+    Newer,
 }
 
 /// Reads the input that messages call `name`.
@@ -29,8 +41,8 @@ pub(crate) fn read_source(name: &str, input: io::Result<impl Read>) -> Result<Ar
 }
 
 /// Reads a JSON file that uiproof has written.
-pub(crate) fn read_stored<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, String> {
-    serde_json::from_slice(&fs::read(path).map_err(|error| error.to_string())?).map_err(|error| error.to_string())
+pub(crate) fn read_stored<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, ReadError> {
+    Ok(serde_json::from_slice(&fs::read(path)?)?)
 }
 
 /// Replaces `path` in one step. Of a link, the target is replaced; an existing file keeps its permissions.

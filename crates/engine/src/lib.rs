@@ -64,6 +64,7 @@ pub use uiproof_core::result::{
 
 pub use uiproof_core::result::shard::{Shard, ShardReport};
 
+pub use uiproof_core::project::notification::UnknownOccasion;
 pub use uiproof_core::redact::trace::TraceMode;
 pub use uiproof_notify::{Notice, Occasion};
 pub use uiproof_probe::{BrowserChoice, BrowserKind, Endpoint};

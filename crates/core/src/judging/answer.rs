@@ -130,13 +130,13 @@ impl Answer {
 
     /// Reads what a judge has printed. The whole text must be the answer: one that is picked out of prose could be
     /// a quotation from the page.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let root = read_json(&Source::new("the answer", text)).map_err(|problem| problem.message)?;
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
+        let root = read_json(&Source::new("the answer", text))?;
         let problems = Problems::default();
         let answer = Self::read(&root, &problems).map(|(_, answer)| answer);
         let Parsed { value, problems } = problems.finish(answer);
-        let first_error = || problems.into_iter().find(Diagnostic::is_error).map(|problem| problem.message);
-        value.ok_or_else(|| first_error().unwrap_or_default())
+        let first_error = || problems.into_iter().find(Diagnostic::is_error);
+        value.ok_or_else(|| first_error().unwrap_or_else(|| Diagnostic::error("it is no answer")))
     }
 
     /// Reads a file of answers for `review`: one answer or a list, each with the `id` of its question, or a mapping
@@ -218,7 +218,7 @@ mod tests {
             r#"{"verdict": "PASS", "confidence": "high", "saw": "A bill", "readings": ["7"]}"#,
             "",
         ] {
-            assert!(Answer::parse(text).is_err_and(|why| !why.is_empty()), "{text}");
+            assert!(Answer::parse(text).is_err_and(|why| !why.message.is_empty()), "{text}");
         }
     }
 

@@ -115,6 +115,11 @@ pub enum Control {
     Unanswered(String),
 }
 
+/// Why a judge gave no answer, in words that are free of secrets and so can be stored.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct NoAnswer(pub String);
+
 /// What came of putting a question to someone.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -139,8 +144,8 @@ impl Hearing {
 
     /// What `judge` said, before its control.
     #[doc(hidden)]
-    pub fn of(judge: &str, outcome: Result<Answer, String>) -> Self {
-        let (failure, control) = (outcome.clone().err(), Control::NotAsked);
+    pub fn of(judge: &str, outcome: Result<Answer, NoAnswer>) -> Self {
+        let (failure, control) = (outcome.clone().err().map(|why| why.0), Control::NotAsked);
         Self { judge: judge.to_owned(), answer: outcome.ok(), failure, control, advisory: false, pictures: 0 }
     }
 

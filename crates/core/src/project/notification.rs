@@ -112,13 +112,17 @@ impl fmt::Display for Occasion {
     }
 }
 
-impl FromStr for Occasion {
-    /// What would do instead.
-    type Err = String;
+/// A name that is no [`Occasion`]. It is shown as the names that would do instead.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", alternatives(.0, Occasion::ALL.iter().map(|occasion| occasion.name())))]
+pub struct UnknownOccasion(String);
 
-    fn from_str(written: &str) -> Result<Self, String> {
+impl FromStr for Occasion {
+    type Err = UnknownOccasion;
+
+    fn from_str(written: &str) -> Result<Self, Self::Err> {
         let found = Self::ALL.iter().copied().find(|occasion| fold(occasion.name()) == fold(written));
-        found.ok_or_else(|| alternatives(written, Self::ALL.iter().map(|occasion| occasion.name())))
+        found.ok_or_else(|| UnknownOccasion(written.to_owned()))
     }
 }
 
@@ -246,7 +250,7 @@ fn recipient(fields: &Fields<'_>) -> Option<(String, Vec<Occasion>)> {
     for node in fields.text_nodes("events") {
         match node.text()?.trim() {
             all if all.eq_ignore_ascii_case("all") => wanted.extend(Occasion::ALL),
-            name => wanted.extend(name.parse::<Occasion>().map_err(|help| skip(node, "event", help)).ok()),
+            name => wanted.extend(name.parse::<Occasion>().map_err(|help| skip(node, "event", help.to_string())).ok()),
         }
     }
     let node = fields.text_node("email")?;

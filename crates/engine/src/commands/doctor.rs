@@ -274,7 +274,7 @@ async fn judge(command: &CommandContext<'_>) -> Checkup {
             ),
             Err(why) => Checkup::broken(
                 "judge",
-                abridged(&command.secrets.redact(&why), 400),
+                abridged(&command.secrets.redact(&why.to_string()), 400),
                 "correct `judge` in _config.yaml, or its key",
             ),
         },

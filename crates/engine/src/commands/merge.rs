@@ -24,7 +24,7 @@ impl Engine {
         let folders = folders.iter().map(|folder| results_in(project, &files::tidy(&project.root.join(folder))));
         let folders = folders.collect::<Result<Vec<_>, _>>()?.concat();
         let shards = folders.iter().map(|folder| Ok((project.name_of(folder), read(project, folder)?)));
-        let mut joined = shard::join(&shards.collect::<Result<Vec<_>, Diagnostic>>()?).map_err(Diagnostic::error)?;
+        let mut joined = shard::join(&shards.collect::<Result<Vec<_>, Diagnostic>>()?)?;
 
         let evidence = Evidence::of(project);
         evidence.prepare().map_err(Error::infrastructure)?;

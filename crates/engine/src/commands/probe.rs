@@ -190,7 +190,7 @@ impl Prober<'_> {
         for check in of_main {
             outcomes.push(match session.evaluate_main(&check.script, self.limit).await {
                 Ok(value) => Outcome::of(check.expect.holds(&value), value.to_string()),
-                Err(thrown) => Outcome::Missing(thrown),
+                Err(thrown) => Outcome::Missing(thrown.to_string()),
             });
         }
         session.close().await;
@@ -366,13 +366,13 @@ impl Prober<'_> {
         })
     }
 
-    async fn keep_picture(&self, session: &Session, number: usize, page: &str) -> Result<String, String> {
+    async fn keep_picture(&self, session: &Session, number: usize, page: &str) -> Result<String, Error> {
         let context = self.context;
-        let shot = session.screenshot(&context.secrets.redactor(), &[]).await.map_err(|error| error.to_string())?;
+        let shot = session.screenshot(&context.secrets.redactor(), &[]).await.map_err(Error::infrastructure)?;
         let name =
             file_name(&format!("{number}{}", context.secrets.redact(address::short(page, &context.app.base_url))));
         let path = context.evidence.results.join("probe").join(format!("{name}.png"));
-        context.evidence.prepare().and_then(|()| files::write(&path, shot.png)).map_err(|error| error.to_string())?;
+        context.evidence.prepare().and_then(|()| files::write(&path, shot.png)).map_err(Error::infrastructure)?;
         Ok(context.project.name_of(&path))
     }
 }

@@ -8,9 +8,9 @@ use serde_json::{Map, Value as Json};
 use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Status};
 
-use crate::files::{self, WriteError};
+use crate::files::{self, ReadError, WriteError};
 
-const FILE: &str = "history.json";
+pub(crate) const FILE: &str = "history.json";
 const VERSION: u32 = 1;
 const KEPT: usize = 20;
 
@@ -38,14 +38,11 @@ pub(super) struct History {
 
 impl History {
     /// The history in the folder `results`, or why it is left alone.
-    pub fn read(results: &Path) -> Result<Self, String> {
-        let unreadable = |why: String| format!("{FILE} is left as it is, and no history is kept: {why}");
-        match std::fs::read(results.join(FILE)).map(|bytes| serde_json::from_slice::<Self>(&bytes)) {
-            Ok(Ok(history)) if history.version <= VERSION => Ok(history),
-            Ok(Ok(_)) => Err(unreadable("a later uiproof wrote it".to_owned())),
-            Ok(Err(error)) => Err(unreadable(error.to_string())),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
-            Err(error) => Err(unreadable(error.to_string())),
+    pub fn read(results: &Path) -> Result<Self, ReadError> {
+        match files::read_stored::<Self>(&results.join(FILE)) {
+            Ok(history) if history.version > VERSION => Err(ReadError::Newer),
+            Err(ReadError::Io(error)) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
+            other => other,
         }
     }
 
@@ -127,6 +124,6 @@ mod tests {
         History::read(dir.path()).unwrap().write(dir.path()).unwrap();
         assert_eq!(std::fs::read_to_string(dir.path().join(FILE)).unwrap().trim(), text);
         std::fs::write(dir.path().join(FILE), "{").unwrap();
-        assert!(History::read(dir.path()).unwrap_err().contains("left as it is"));
+        assert!(matches!(History::read(dir.path()), Err(ReadError::Json(_))));
     }
 }

@@ -43,7 +43,8 @@ impl Report<'_> {
             Ok(())
         };
         let recorded = self.record_history(results, is_news);
-        let history = History::read(results).map_err(|why| self.notes.push(why)).unwrap_or_default();
+        let note = |why| format!("{} is left as it is, and no history is kept: {why}", super::history::FILE);
+        let history = History::read(results).map_err(|why| self.notes.push(note(why))).unwrap_or_default();
         self.write(results, &history).and(recorded).and(stored)
     }
 

@@ -51,12 +51,12 @@ impl StoredVerification {
     /// The one in `results`, if the report there is that of `verify`.
     pub fn read(results: &Path) -> Result<Option<Self>, Diagnostic> {
         let path = Self::path(results);
-        let refuse = |why: &str| {
+        let refuse = |why: files::ReadError| {
             Diagnostic::error(format!("{} cannot be read: {why}", path.display()))
                 .help("`uiproof verify` writes it anew")
         };
-        match path.exists().then(|| files::read_stored::<Self>(&path)).transpose().map_err(|why| refuse(&why))? {
-            Some(stored) if stored.version > VERSION => Err(refuse("a later uiproof wrote it")),
+        match path.exists().then(|| files::read_stored::<Self>(&path)).transpose().map_err(refuse)? {
+            Some(stored) if stored.version > VERSION => Err(refuse(files::ReadError::Newer)),
             stored => Ok(stored),
         }
     }

@@ -179,11 +179,11 @@ impl ReviewQueue {
     }
 
     /// Every packet by its flow's id, or why it cannot be read.
-    pub(crate) fn packets(&self) -> Vec<Result<Packet, String>> {
+    pub(crate) fn packets(&self) -> Vec<Result<Packet, (PathBuf, files::ReadError)>> {
         let mut paths: Vec<_> = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|file| file.path()).collect();
         paths.retain(|path| path.extension().is_some_and(|suffix| suffix == "json"));
         paths.sort();
-        paths.iter().map(|path| read(path).map_err(|why| format!("{} cannot be read: {why}", path.display()))).collect()
+        paths.into_iter().map(|path| read(&path).map_err(|why| (path, why))).collect()
     }
 
     /// Removes the old pictures that no packet names.
@@ -202,9 +202,9 @@ impl ReviewQueue {
     }
 }
 
-fn read(path: &Path) -> Result<Packet, String> {
+fn read(path: &Path) -> Result<Packet, files::ReadError> {
     let packet: Packet = files::read_stored(path)?;
-    if packet.version > VERSION { Err("it was written by a newer uiproof".to_owned()) } else { Ok(packet) }
+    if packet.version > VERSION { Err(files::ReadError::Newer) } else { Ok(packet) }
 }
 
 #[cfg(test)]

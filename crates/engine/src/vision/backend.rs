@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use futures_util::future::BoxFuture;
 use serde_json::json;
 use uiproof_core::flow::Viewport;
+use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::{Answer, Cost, JudgeSettings, Provider, Question};
 
 use crate::Project;
 use crate::store::review_queue::digest;
-use crate::vision::model::{Model, Prompt};
+use crate::vision::model::{Model, ModelError, Prompt};
 
 /// A change of these words changes each model's name, so that no stored answer or calibration outlives it.
 const INSTRUCTIONS: &str = "\
@@ -27,6 +28,32 @@ const SCRIPT_SUFFIXES: [&str; 8] = [".py", ".js", ".mjs", ".cjs", ".ts", ".sh", 
 
 /// Why a [`Judge`] has no answer.
 pub type JudgeError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a question has no answer. The text may quote the judge, so it is redacted before it is kept.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum AskError {
+    #[error("the answer cannot be read ({}): {text}", .problem.message)]
+    Unreadable { problem: Box<Diagnostic>, text: String },
+    #[error("it did not answer within ten minutes")]
+    TimedOut,
+    #[error("it was not asked: the page would take more than {most} pictures of {}x{}", .tile.width, .tile.height)]
+    TooManyPictures { most: usize, tile: Viewport },
+    #[error("{} cannot be read: {}", .0.display(), .1)]
+    ReadPicture(std::path::PathBuf, #[source] std::io::Error),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Own(JudgeError),
+    /// The pictures could not be made.
+    #[error(transparent)]
+    Pictures(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl AskError {
+    pub fn pictures(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::Pictures(Box::new(cause))
+    }
+}
 
 /// A judge of your own, for [`Engine::with_judge`](crate::Engine::with_judge). It is held to the same reading, control
 /// and calibration as any other.
@@ -92,20 +119,20 @@ impl JudgeBackend {
         if let Self::Configured(model) = self { model.settings().tile } else { None }
     }
 
-    pub async fn ask(&self, question: &Question, cost: &mut Cost) -> Result<Answer, String> {
+    pub async fn ask(&self, question: &Question, cost: &mut Cost) -> Result<Answer, AskError> {
         match self {
             Self::Configured(model) => {
                 let (data, schema) = (wording(question), question.answer_schema());
                 let prompt = Prompt { instructions: INSTRUCTIONS, data, pictures: &question.screenshots, schema };
-                let text = model.text(&prompt, &json!(question), cost).await.map_err(|error| error.to_string())?;
-                Answer::parse(&text).map_err(|why| format!("the answer cannot be read ({why}): {text}"))
+                let text = model.text(&prompt, &json!(question), cost).await?;
+                Answer::parse(&text).map_err(|problem| AskError::Unreadable { problem: Box::new(problem), text })
             }
             Self::Own(judge) => {
                 let started = Instant::now();
                 let answer = tokio::time::timeout(OWN_JUDGE_LIMIT, judge.own_answer(question)).await;
                 cost.calls += 1;
                 cost.time_ms += started.elapsed().as_millis() as u64;
-                answer.map_err(|_| "it did not answer within ten minutes")?.map_err(|error| error.to_string())
+                answer.map_err(|_| AskError::TimedOut)?.map_err(AskError::Own)
             }
         }
     }

@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use tokio::sync::{OnceCell, Semaphore};
 use uiproof_core::flow::Viewport;
-use uiproof_core::judging::{Answer, Answers, Control, Cost, Hearing, Judgement, Question, StoredAnswer};
+use uiproof_core::judging::{Answer, Answers, Control, Cost, Hearing, Judgement, NoAnswer, Question, StoredAnswer};
 use uiproof_core::lock::locked;
 use uiproof_core::text::abridged;
 use uiproof_judge::vision::ruling;
 
-use super::backend::JudgeBackend;
+use super::backend::{AskError, JudgeBackend};
 use super::tiles;
 use crate::store::review_queue::{ReviewQueue, digest};
 
@@ -21,7 +21,7 @@ use crate::project::secrets::Secrets;
 
 const MAX_ANSWER_CHARS: usize = 2000;
 
-type Outcome = Result<Answer, String>;
+type Outcome = Result<Answer, NoAnswer>;
 
 /// The judge of one command, with what is known of earlier answers.
 pub(crate) struct JudgeService {
@@ -85,7 +85,7 @@ impl JudgeService {
                     Asking { id, place: format!("control of {}", place(flow, judgement)), question: &question };
                 let outcome =
                     self.ask(asking, tiles::blank(&self.queue, self.blank), secrets, &mut judgement.cost).await;
-                hearing.control = outcome.map_or_else(Control::Unanswered, Control::Answered);
+                hearing.control = outcome.map_or_else(|why| Control::Unanswered(why.0), Control::Answered);
                 judgement.hearing = Some(hearing);
             }
         }
@@ -95,22 +95,22 @@ impl JudgeService {
     async fn ask(
         &self,
         Asking { id, place, question }: Asking<'_>,
-        pictures: impl Future<Output = Result<Vec<PathBuf>, String>>,
+        pictures: impl Future<Output = Result<Vec<PathBuf>, AskError>>,
         secrets: &Secrets,
         cost: &mut Cost,
     ) -> Outcome {
-        let (name, backend) = self.judge.as_ref().ok_or("there is no judge")?;
+        let (name, backend) = self.judge.as_ref().ok_or_else(|| NoAnswer("there is no judge".to_owned()))?;
         if let Some(answer) = self.stored.get(name, &id) {
             cost.reused += 1;
             return Ok(answer.clone());
         }
         let call = Arc::clone(locked(&self.calls).entry(id.clone()).or_default());
-        let shown = |text: &str| abridged(&secrets.redact(text), MAX_ANSWER_CHARS);
+        let shown = |error: AskError| NoAnswer(abridged(&secrets.redact(&error.to_string()), MAX_ANSWER_CHARS));
         let outcome = call.get_or_init(async || {
             let _turn = self.turns.acquire().await;
             let mut question = question.clone();
-            question.screenshots = pictures.await?;
-            let answer = backend.ask(&question, cost).await.map_err(|why| shown(&why))?;
+            question.screenshots = pictures.await.map_err(shown)?;
+            let answer = backend.ask(&question, cost).await.map_err(shown)?;
             // Line breaks part the items of a list.
             let answer = answer.reworded(|text| secrets.redact(text).chars().take(MAX_ANSWER_CHARS).collect());
             locked(&self.unsaved).push(StoredAnswer::new(name, &id, place, answer.clone()));

@@ -5,27 +5,26 @@ use std::path::PathBuf;
 use uiproof_core::flow::Viewport;
 use uiproof_judge::compare::pixels::Picture;
 
+use super::backend::AskError;
 use crate::store::review_queue::ReviewQueue;
 
 /// With more pictures in one request, Anthropic's API takes only smaller ones, and no model attends to them all.
 const MAX_PICTURES: usize = 20;
 
-type Files = Result<Vec<PathBuf>, String>;
+type Files = Result<Vec<PathBuf>, AskError>;
 
 /// The screen as files that the judge takes without shrinking them.
 pub(crate) async fn of_screen(queue: &ReviewQueue, pixels: &str, tile: Option<Viewport>) -> Files {
     let whole = queue.picture(pixels);
-    let Some(Viewport { width, height }) = tile else { return Ok(vec![whole]) };
+    let Some(tile) = tile else { return Ok(vec![whole]) };
     aside(queue, move |queue| {
-        let png = std::fs::read(&whole).map_err(|error| format!("{} cannot be read: {error}", whole.display()))?;
-        let picture = Picture::decode(&png).map_err(|error| error.to_string())?;
-        let tiles: Vec<_> = picture.tiles(width as usize, height as usize).take(MAX_PICTURES + 1).collect();
+        let png = std::fs::read(&whole).map_err(|error| AskError::ReadPicture(whole.clone(), error))?;
+        let picture = Picture::decode(&png).map_err(AskError::pictures)?;
+        let tiles: Vec<_> = picture.tiles(tile.width as usize, tile.height as usize).take(MAX_PICTURES + 1).collect();
         match tiles.len() {
             1 => Ok(vec![whole]),
             ..=MAX_PICTURES => keep(queue, tiles),
-            _ => Err(format!(
-                "it was not asked: the page would take more than {MAX_PICTURES} pictures of {width}x{height}"
-            )),
+            _ => Err(AskError::TooManyPictures { most: MAX_PICTURES, tile }),
         }
     })
     .await
@@ -39,13 +38,13 @@ pub(crate) async fn blank(queue: &ReviewQueue, size: Viewport) -> Files {
 /// All calls share one task. Work on pictures there would stall those under way, and use up their time.
 async fn aside(queue: &ReviewQueue, work: impl FnOnce(&ReviewQueue) -> Files + Send + 'static) -> Files {
     let queue = queue.clone();
-    tokio::task::spawn_blocking(move || work(&queue)).await.map_err(|error| error.to_string())?
+    tokio::task::spawn_blocking(move || work(&queue)).await.map_err(AskError::pictures)?
 }
 
 fn keep(queue: &ReviewQueue, pictures: impl IntoIterator<Item = Picture>) -> Files {
     let keep = |picture: Picture| {
-        let png = picture.encode().map_err(|error| error.to_string())?;
-        Ok(queue.picture(&queue.keep(&picture, &png).map_err(|error| error.to_string())?))
+        let png = picture.encode().map_err(AskError::pictures)?;
+        Ok(queue.picture(&queue.keep(&picture, &png).map_err(AskError::pictures)?))
     };
     pictures.into_iter().map(keep).collect()
 }

@@ -193,7 +193,7 @@ mod tests {
             |_| {},
             |it| said(it).verdict = Opinion::Fail,
             |it| it.hearing = None,
-            |it| it.hearing = Some(Hearing::of("model", Err("it is down".into()))),
+            |it| it.hearing = Some(Hearing::of("model", Err(uiproof_core::judging::NoAnswer("it is down".into())))),
             |it| said(it).saw = " - ".into(),
             |it| said(it).verdict = Opinion::Uncertain,
             |it| (said(it).verdict, said(it).confidence) = (Opinion::Fail, Certainty::Low),
@@ -310,7 +310,7 @@ mod tests {
             let (mut judgement, mut said) = (sound(), Answer::new(verdict.0, confidence.0, saw.0));
             said.readings.extend(reading.0.map(|text| ("total".to_owned(), text.to_owned())));
             judgement.hearing = heard.0.map(|answered| {
-                let mut hearing = Hearing::of("model", if answered { Ok(said) } else { Err("refused".into()) });
+                let mut hearing = Hearing::of("model", if answered { Ok(said) } else { Err(uiproof_core::judging::NoAnswer("refused".into())) });
                 (hearing.control, hearing.advisory) = (control.0, advisory.0);
                 hearing
             });

@@ -20,7 +20,7 @@ use crate::driver::browser::BrowserError;
 use crate::driver::toolchain::Toolchain;
 use crate::process::platform;
 use crate::process::{Launch, Process, Survivors};
-use crate::session::{Desktop, Session};
+use crate::session::{Desktop, DesktopError, Session};
 
 /// The time that an app has to clean up after SIGTERM.
 const GRACE: Duration = Duration::from_secs(5);
@@ -53,9 +53,17 @@ pub enum AppError {
     #[error("the server at {url} (process {pid}) runs from another checkout, {}. Stop it, or put `{{port}}` in `app.start` so that uiproof can start its own", .checkout.display())]
     OtherCheckout { url: String, pid: u32, checkout: PathBuf },
     #[error("the Electron app cannot be launched: {0}")]
-    Desktop(String),
+    Desktop(#[source] DesktopError),
+    #[error(transparent)]
+    Address(#[from] url::ParseError),
+    #[error("{}", http::cause(.0))]
+    Request(#[from] reqwest::Error),
     #[error("the app could not be started in {}: {error}", .dir.display())]
-    Spawn { dir: PathBuf, error: std::io::Error },
+    Spawn {
+        dir: PathBuf,
+        #[source]
+        error: std::io::Error,
+    },
     #[error("the app exited with status {status} before it was ready. Its last output:\n{output}")]
     Exited { status: i32, output: String },
     #[error("the app was not ready within {}: {answer}{}", display(*.limit), .output.as_ref().map_or(String::new(), |output| format!(". Its last output:\n{output}")))]
@@ -339,12 +347,9 @@ impl App {
     }
 
     /// The text at `path`, such as a build stamp.
-    pub async fn text_at(&self, path: &str) -> Result<String, String> {
-        let url = address(&self.base_url, path).map_err(|error| error.to_string())?;
-        let answer =
-            async { http::body(http::get(&url, &[], Duration::from_secs(10)).await?.error_for_status()?).await };
-        Ok(String::from_utf8_lossy(&answer.await.map_err(|error| http::cause(&error))?.unwrap_or_default())
-            .into_owned())
+    pub async fn text_at(&self, path: &str) -> Result<String, AppError> {
+        let answer = http::get(&address(&self.base_url, path)?, &[], Duration::from_secs(10)).await?;
+        Ok(String::from_utf8_lossy(&http::body(answer.error_for_status()?).await?.unwrap_or_default()).into_owned())
     }
 
     /// Stops the app if uiproof started it, and waits until all its processes are gone.

@@ -53,9 +53,17 @@ pub async fn read_command(command: &str, dir: &Path, limit: Duration) -> Result<
     parse(&bytes).map_err(|reason| DataError::Unreadable(format!("the command printed {reason}")))
 }
 
-fn parse(bytes: &[u8]) -> Result<Json, String> {
+#[derive(Debug, thiserror::Error)]
+#[error("no JSON ({source}): {text}")]
+struct NotJson {
+    source: serde_json::Error,
+    text: String,
+}
+
+fn parse(bytes: &[u8]) -> Result<Json, NotJson> {
     let text = String::from_utf8_lossy(bytes);
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| format!("no JSON ({error}): {text}"))
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|source| NotJson { source, text: text.to_string() })
 }
 
 /// The rows of a query as a list of objects. The file is opened read-only, and never created.

@@ -76,22 +76,33 @@ pub struct HttpAnswer {
     pub retry_after: Option<Duration>,
 }
 
-/// Posts a JSON document, and follows no redirect. The error goes on from the server's name.
+/// An API gave no answer. The text goes on from the server's name.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum HttpError {
+    #[error("did not answer within {}", uiproof_core::text::duration::display(*.0))]
+    TimedOut(Duration),
+    #[error("cannot be reached: {}", cause(.0))]
+    Unreachable(#[source] reqwest::Error),
+    #[error("gave more than 32 MiB")]
+    TooLarge,
+}
+
+/// Posts a JSON document, and follows no redirect.
 pub async fn post_json(
     url: &Url,
     headers: &[(String, String)],
     document: String,
     limit: Duration,
-) -> Result<HttpAnswer, String> {
-    let failed = |error: reqwest::Error| match error.is_timeout() {
-        true => format!("did not answer within {}", uiproof_core::text::duration::display(limit)),
-        false => format!("cannot be reached: {}", cause(&error)),
+) -> Result<HttpAnswer, HttpError> {
+    let failed = |error: reqwest::Error| {
+        if error.is_timeout() { HttpError::TimedOut(limit) } else { HttpError::Unreachable(error) }
     };
     let headers = [headers, &[("Content-Type".to_owned(), "application/json".to_owned())]].concat();
     let response = send(url, &headers, Some(document), Policy::none(), limit).await.map_err(failed)?;
     let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.trim().parse().ok());
     let (status, retry_after) = (response.status().as_u16(), seconds.and_then(|s| Duration::try_from_secs_f64(s).ok()));
-    let bytes = body(response).await.map_err(failed)?.ok_or("gave more than 32 MiB")?;
+    let bytes = body(response).await.map_err(failed)?.ok_or(HttpError::TooLarge)?;
     Ok(HttpAnswer { status, body: String::from_utf8_lossy(&bytes).into_owned(), retry_after })
 }
 

@@ -13,6 +13,14 @@ use crate::driver::connection::text;
 const LISTED: &str = "1000";
 const LIMIT: Duration = Duration::from_secs(10);
 
+/// Mailpit could not be read. The cause is kept as text, without the address's user and password.
+#[derive(Debug, thiserror::Error)]
+#[error("Mailpit at {origin}: {why}")]
+pub struct MailboxError {
+    origin: String,
+    why: String,
+}
+
 /// A Mailpit.
 #[derive(Debug, Clone)]
 pub struct Mailbox(Url);
@@ -24,18 +32,18 @@ impl Mailbox {
     }
 
     /// The messages, the newest first and without their bodies.
-    pub async fn list(&self) -> Result<Vec<Letter>, String> {
+    pub async fn list(&self) -> Result<Vec<Letter>, MailboxError> {
         let list = self.get(&["messages"], Some(&format!("limit={LISTED}"))).await?;
         let messages = list["messages"].as_array().ok_or_else(|| self.failed("it gave no list of messages"))?;
         Ok(messages.iter().map(letter).collect())
     }
 
     /// One message in full.
-    pub async fn read(&self, id: &str) -> Result<Letter, String> {
+    pub async fn read(&self, id: &str) -> Result<Letter, MailboxError> {
         self.get(&["message", id], None).await.map(|message| letter(&message))
     }
 
-    async fn get(&self, path: &[&str], query: Option<&str>) -> Result<Json, String> {
+    async fn get(&self, path: &[&str], query: Option<&str>) -> Result<Json, MailboxError> {
         let mut url = self.0.clone();
         let unfit = |()| self.failed("that is no web address");
         url.path_segments_mut().map_err(unfit)?.pop_if_empty().extend(["api", "v1"]).extend(path);
@@ -45,8 +53,8 @@ impl Mailbox {
         })
     }
 
-    fn failed(&self, why: &str) -> String {
-        format!("Mailpit at {}: {why}", self.0.origin().ascii_serialization())
+    fn failed(&self, why: &str) -> MailboxError {
+        MailboxError { origin: self.0.origin().ascii_serialization(), why: why.to_owned() }
     }
 }
 

@@ -176,10 +176,12 @@ impl Launch {
     }
 }
 
+/// A command gave no output to use. The text goes on from the command's name.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum RunError {
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum RunError {
     #[error("could not be run: {0}")]
-    Spawn(io::Error),
+    Spawn(#[source] io::Error),
     #[error("exited with status {status}: {output}")]
     Failed { status: i32, output: String },
     #[error("did not finish within {}", uiproof_core::text::duration::display(*.0))]

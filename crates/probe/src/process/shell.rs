@@ -8,7 +8,7 @@ use uiproof_core::text::duration::display;
 use url::Url;
 
 use crate::clients::http;
-use crate::process::{Launch, Process, Survivors};
+use crate::process::{Launch, Process, RunError, Survivors};
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 const GRACE: Duration = Duration::from_secs(5);
@@ -52,10 +52,10 @@ impl Shell<'_> {
         outcome
     }
 
-    /// What `command` prints when it is given `input`. The error goes on from the command's name.
-    pub async fn answer(self, command: &str, input: String, limit: Duration) -> Result<String, String> {
+    /// What `command` prints when it is given `input`.
+    pub async fn answer(self, command: &str, input: String, limit: Duration) -> Result<String, RunError> {
         let printed = Launch::shell(command, self.0).output_for(input, limit, MAX_ANSWER_BYTES).await;
-        printed.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(|error| error.to_string())
+        printed.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// Starts `command`, and leaves it running.

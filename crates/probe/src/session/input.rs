@@ -57,19 +57,29 @@ pub(super) fn or_left<T: Default>(result: Result<T>) -> Result<T> {
     }
 }
 
-/// A file as it travels to a browser on another machine.
-fn payload(file: &Path) -> Result<Payload, String> {
+/// What keeps an input from an element.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum Obstruction {
+    #[error("{0}")]
+    InPage(String),
+    #[error("it is no file input, and opens no file chooser")]
+    NoFileChooser,
+    #[error("{0} is larger than the 50 MiB that a remote browser can be sent")]
+    FileTooLarge(String),
+    #[error("{0} cannot be read: {1}")]
+    FileUnreadable(String, #[source] std::io::Error),
+}
+
+fn payload(file: &Path) -> Result<Payload, Obstruction> {
     /// Playwright's own limit.
     const MAX_BYTES: u64 = 50 << 20;
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
     if file.metadata().is_ok_and(|file| file.len() > MAX_BYTES) {
-        return Err(format!("{name} is larger than the 50 MiB that a remote browser can be sent"));
+        return Err(Obstruction::FileTooLarge(name));
     }
-    let bytes = std::fs::read(file).map_err(|error| format!("{name} cannot be read: {error}"))?;
-    Ok(Payload {
-        name: name.into_owned(),
-        buffer: base64::Engine::encode(&base64::engine::general_purpose::STANDARD, bytes),
-    })
+    let bytes = std::fs::read(file).map_err(|error| Obstruction::FileUnreadable(name.clone(), error))?;
+    Ok(Payload { name, buffer: base64::Engine::encode(&base64::engine::general_purpose::STANDARD, bytes) })
 }
 
 /// Playwright's name for a key or chord as people write it: `ctrl+enter` is `Control+Enter`.
@@ -119,14 +129,14 @@ impl Session {
     }
 
     /// Scrolls to an element and finds a point on it, or says what is in the way.
-    pub async fn aim(&self, element: &Candidate, intent: Intent) -> Result<Result<Aim, String>> {
+    pub async fn aim(&self, element: &Candidate, intent: Intent) -> Result<Result<Aim, Obstruction>> {
         let aim: Aim = match self.ask(&element.frame, "aim", json!({"id": element.id, "intent": intent})).await? {
             Reach::At(aim) => aim,
-            Reach::Blocked { blocked } => return Ok(Err(blocked)),
+            Reach::Blocked { blocked } => return Ok(Err(Obstruction::InPage(blocked))),
         };
         Ok(match self.out_of_frame(&element.frame, aim.point).await? {
             Reach::At(point) => Ok(Aim { point, ..aim }),
-            Reach::Blocked { blocked } => Err(blocked),
+            Reach::Blocked { blocked } => Err(Obstruction::InPage(blocked)),
         })
     }
 
@@ -232,14 +242,14 @@ impl Session {
                 }
                 None => match self.open_chooser(element, limit).await? {
                     Ok(input) => input,
-                    Err(obstacle) => return Ok(Some(obstacle)),
+                    Err(obstacle) => return Ok(Some(obstacle.to_string())),
                 },
             };
         let mut call = SetInputFiles { local_paths: None, payloads: None, timeout: 10_000 };
         if self.connection.is_remote() {
-            call.payloads = match files.iter().map(|file| payload(file)).collect() {
+            call.payloads = match files.iter().map(|file| payload(file)).collect::<Result<_, _>>() {
                 Ok(payloads) => Some(payloads),
-                Err(why) => return Ok(Some(why)),
+                Err(why) => return Ok(Some(why.to_string())),
             };
         } else {
             call.local_paths = Some(files.iter().map(|file| file.to_string_lossy().into_owned()).collect());
@@ -250,7 +260,7 @@ impl Session {
         }
     }
 
-    async fn open_chooser(&self, element: &Candidate, limit: Duration) -> Result<Result<String, String>> {
+    async fn open_chooser(&self, element: &Candidate, limit: Duration) -> Result<Result<String, Obstruction>> {
         self.call_page(UpdateSubscription { event: "fileChooser", enabled: true }).await?;
         self.journal().file_chooser = None;
         let aim = match self.aim(element, Intent::Click).await? {
@@ -262,10 +272,6 @@ impl Session {
         while self.journal().file_chooser.is_none() && Instant::now() < deadline {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
-        Ok(self
-            .journal()
-            .file_chooser
-            .take()
-            .ok_or_else(|| "it is no file input, and opens no file chooser".to_owned()))
+        Ok(self.journal().file_chooser.take().ok_or(Obstruction::NoFileChooser))
     }
 }

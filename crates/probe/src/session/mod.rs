@@ -27,9 +27,10 @@ use uiproof_core::observation::Activity;
 
 pub use capture::{Download, Screenshot, holds_secret};
 pub(crate) use desktop::Desktop;
+pub use desktop::{DesktopError, InspectorError};
 pub use fields::TextEntry;
-pub use input::{Aim, Intent};
-pub use login::SavedLogin;
+pub use input::{Aim, Intent, Obstruction};
+pub use login::{LoginError, SavedLogin, StateError};
 pub use observe::{Look, Revision, TextScope};
 pub use outlines::Outlined;
 pub use settle::Patience;

@@ -6,12 +6,12 @@ use uiproof_core::text::mentions;
 
 use super::ideas::{Idea, Rehearsal, Setup};
 use super::values::{forms_of, is_harmless, left_alone};
-use super::{FlowOrWhyNot, PageDriver, Proposal, act, expecting_a_change, open, reload, see, vocabulary as says};
+use super::{NoFlow, PageDriver, Proposal, act, expecting_a_change, open, reload, see, vocabulary as says};
 use crate::explore::caution::Risk;
 use crate::explore::crawl::{place_of, route_of};
 
 /// Why `control` on `page` must not be clicked.
-pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed: &[Risk]) -> Option<String> {
+pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed: &[Risk]) -> Option<NoFlow> {
     let form = control.form.and_then(|index| page.forms.get(index)).filter(|_| control.submits);
     let action = form.and_then(|form| form.action.as_deref()).or(control.href.as_deref()).map(place_of);
     let told = [&*control.name, &control.hints, &action.unwrap_or_default(), &route_of(&page.url)];
@@ -21,13 +21,15 @@ pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed:
         Some(risk) => Some(left_alone(risk)),
         None if says::names_a_price(&control.name) && !allowed.contains(&Risk::Pay) => Some(left_alone(Risk::Pay)),
         None if !control.name.contains(char::is_alphabetic) || control.name.len() < 2 => {
-            Some("left alone: it has no name that tells what it does".to_owned())
+            Some(NoFlow::LeftAlone("it has no name that tells what it does".to_owned()))
         }
-        None if says::needs_device(&control.name) => Some("left alone: it needs a real device".to_owned()),
+        None if says::needs_device(&control.name) => Some(NoFlow::LeftAlone("it needs a real device".to_owned())),
         None if says::is_delicate(&control.name) && says::is_settings(&route_of(&page.url)) => {
-            Some("left alone: it may change who can do what".to_owned())
+            Some(NoFlow::LeftAlone("it may change who can do what".to_owned()))
         }
-        None if says::decides(&control.name) && !is_own => Some("left alone: it decides on data of others".to_owned()),
+        None if says::decides(&control.name) && !is_own => {
+            Some(NoFlow::LeftAlone("it decides on data of others".to_owned()))
+        }
         // No script stands between such a button and its write, so nothing could hold that back.
         None if is_post && !is_own && !is_known && !allowed.contains(&Risk::Administer) => {
             Some(left_alone(Risk::Administer))
@@ -69,7 +71,7 @@ impl Rehearsal<'_> {
         setup: &Setup,
         button: &Control,
         leads: &mut Vec<Idea>,
-    ) -> FlowOrWhyNot {
+    ) -> Result<Proposal, NoFlow> {
         let before = self.arrive(driver, setup).await?.page;
         let click = self.act_on("click", button);
         let label =
@@ -96,10 +98,10 @@ impl Rehearsal<'_> {
             let is_idle = says::may_be_idle(&label) && !label.to_lowercase().starts_with("mark") || names_page;
             let is_current = before.controls.iter().any(|other| other.current && other.name == label);
             if !observation.is_still(&before) || is_idle || is_current {
-                return Err("it has no effect that could be checked".to_owned());
+                return Err("it has no effect that could be checked".into());
             }
             if self.acts_after_a_neighbour(driver, &before, button, &click).await {
-                return Err("it is the choice that is in force".to_owned());
+                return Err("it is the choice that is in force".into());
             }
             return Ok(
                 flow("does something", expecting_a_change(click)).suspecting(format!("\"{label}\" does nothing"))
@@ -136,7 +138,7 @@ impl Rehearsal<'_> {
                 Ok(Proposal { runs_alone: says::is_exclusive(&label), ..proposal.causing(Some(write)).guessed() })
             }
             None if setup.is_own => Ok(flow("is taken", vec![click]).causing(Some(write)).guessed()),
-            None => Err("it can be used only once".to_owned()),
+            None => Err("it can be used only once".into()),
         }
     }
 
@@ -174,7 +176,7 @@ impl Rehearsal<'_> {
         driver: &mut impl PageDriver,
         setup: &Setup,
         checkbox: &Control,
-    ) -> FlowOrWhyNot {
+    ) -> Result<Proposal, NoFlow> {
         let item = self.literal.item.as_ref().ok_or("there is no item")?;
         self.arrive(driver, setup).await?;
         let tick = self.act_on("check", checkbox);
@@ -199,7 +201,7 @@ impl Rehearsal<'_> {
             (Some(false), Some(_)) => {
                 Ok(proposal.suspecting("the tick was saved, but is gone after a reload".to_owned()))
             }
-            _ => Err("the tick only selects the row".to_owned()),
+            _ => Err("the tick only selects the row".into()),
         }
     }
 
@@ -209,7 +211,7 @@ impl Rehearsal<'_> {
         driver: &mut impl PageDriver,
         setup: &Setup,
         link: &Control,
-    ) -> FlowOrWhyNot {
+    ) -> Result<Proposal, NoFlow> {
         self.arrive(driver, setup).await?;
         let (click, name) = (act("click", link), format!("The link \"{}\" {}", link.name, setup.place));
         let observation = driver.take(std::slice::from_ref(&click)).await;
@@ -224,22 +226,18 @@ impl Rehearsal<'_> {
             {
                 Ok(proposal.suspecting(dead_end))
             }
-            _ => Err("it loads after all".to_owned()),
+            _ => Err("it loads after all".into()),
         }
     }
 
     /// A page that failed to load, and that no visible link leads to.
-    pub(super) async fn try_page(&self, driver: &mut impl PageDriver, address: &str) -> FlowOrWhyNot {
+    pub(super) async fn try_page(&self, driver: &mut impl PageDriver, address: &str) -> Result<Proposal, NoFlow> {
         driver.restart(&self.keys(false), true).await;
         let observation = driver.take(&[open(address)]).await;
         let proposal =
             Proposal::new(format!("Open {address}"), format!("{address} loads without an error"), vec![open(address)]);
         let proposal = Proposal { outcome: format!("{} opens", route_of(address)), ..proposal };
-        if observation.errors.is_empty() {
-            Err("it loads after all".to_owned())
-        } else {
-            Ok(proposal.erring(&observation))
-        }
+        if observation.errors.is_empty() { Err("it loads after all".into()) } else { Ok(proposal.erring(&observation)) }
     }
 }
 

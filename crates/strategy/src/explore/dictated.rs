@@ -7,6 +7,7 @@ use uiproof_core::observation::survey::{Control, Role, Survey};
 use uiproof_core::project::config;
 use uiproof_core::text::{excerpt, normalize};
 
+use super::NoFlow;
 use super::ideas::Rehearsal;
 use super::values::{forms_of, left_alone};
 use super::{IdeaOutcome, Literal, PageDriver, Proposal, SiteFacts, StepObservation, act, open, reload, see};
@@ -41,22 +42,24 @@ impl DictatedStep {
     }
 
     /// The step, or why it must not be taken on `page`.
-    fn vet(&self, page: &Survey, base: &str, allowed: &[Risk]) -> Result<Line, String> {
+    fn vet(&self, page: &Survey, base: &str, allowed: &[Risk]) -> Result<Line, NoFlow> {
         let (action, value) = (self.action.as_str(), self.value.as_str());
         // Any other variable could carry a secret into the page.
         if value.replace("{session_id}", "").contains(['{', '}']) {
-            return Err("{session_id} is the only variable that a value may have".to_owned());
+            return Err("{session_id} is the only variable that a value may have".into());
         }
         match action {
             "reload" => return Ok(reload()),
-            "assert_text" if normalize(value).is_empty() => return Err("assert_text needs a value".to_owned()),
+            "assert_text" if normalize(value).is_empty() => return Err("assert_text needs a value".into()),
             "assert_text" => return Ok(see(value)),
             "open" => {
-                let url = config::address(base, value).map_err(|error| error.to_string())?;
+                let url = config::address(base, value).map_err(|error| NoFlow::Fruitless(error.to_string()))?;
                 let is_fine = origin_of(url.as_str()) == origin_of(base) && is_safe_address(url.as_str());
-                return is_fine.then(|| open(&address_of(url.as_str(), base))).ok_or(format!("left alone: {value}"));
+                return is_fine
+                    .then(|| open(&address_of(url.as_str(), base)))
+                    .ok_or(NoFlow::LeftAlone(value.to_string()));
             }
-            _ if !ACTIONS.contains(&action) => return Err(format!("there is no action `{action}`")),
+            _ if !ACTIONS.contains(&action) => return Err(NoFlow::Fruitless(format!("there is no action `{action}`"))),
             _ => {}
         }
         let fits = |control: &&Control| {
@@ -65,9 +68,11 @@ impl DictatedStep {
         let usable = || page.controls.iter().filter(fits);
         let control = (usable().find(|control| label(control) == self.target))
             .or_else(|| usable().find(|control| control.name.eq_ignore_ascii_case(self.target.trim())))
-            .ok_or_else(|| format!("the page has no control \"{}\" to {action}", excerpt(&self.target, 80)))?;
+            .ok_or_else(|| {
+                NoFlow::Fruitless(format!("the page has no control \"{}\" to {action}", excerpt(&self.target, 80)))
+            })?;
         if control.href.as_ref().is_some_and(|href| origin_of(href) != origin_of(base)) {
-            return Err("left alone: it leads to another site".to_owned());
+            return Err(NoFlow::LeftAlone("it leads to another site".to_owned()));
         }
         let form = control.form.and_then(|index| page.forms.get(index));
         let sends = action == "press" || control.role == Role::Button;
@@ -89,7 +94,7 @@ impl DictatedStep {
             "fill" => line.with("value", value),
             "select" => line.with("option", value),
             "press" if ["Enter", "Escape", "Tab", "ArrowDown", "ArrowUp"].contains(&value) => line.with("key", value),
-            "press" => return Err("the key must be Enter, Escape, Tab, ArrowDown or ArrowUp".to_owned()),
+            "press" => return Err("the key must be Enter, Escape, Tab, ArrowDown or ArrowUp".into()),
             _ => line,
         })
     }
@@ -144,7 +149,7 @@ impl Dictation {
         driver: &mut impl PageDriver,
         facts: SiteFacts<'_>,
         dictated: &DictatedStep,
-    ) -> Result<(), String> {
+    ) -> Result<(), NoFlow> {
         let line = dictated.vet(&self.observation.page, &facts.map.base_url, facts.allowed)?;
         self.observation = driver.take(std::slice::from_ref(&line)).await;
         if self.fault().is_none() {

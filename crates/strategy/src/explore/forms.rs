@@ -8,7 +8,7 @@ use super::ideas::{Rehearsal, Setup};
 use super::paging::may_come_later;
 use super::values::{Effort, Filling, FormView, forms_of};
 use super::{
-    FlowOrWhyNot, PageDriver, Proposal, StepObservation, expecting_a_change, open_anew, reload, see, vocabulary as says,
+    NoFlow, PageDriver, Proposal, StepObservation, expecting_a_change, open_anew, reload, see, vocabulary as says,
 };
 use crate::explore::crawl::{address_of, is_safe_to_follow, origin_of, route_of};
 
@@ -62,8 +62,13 @@ impl Rehearsal<'_> {
                 || is_about && !names_another && says::creates(&form.context()))
     }
 
-    pub(super) async fn try_form(&self, driver: &mut impl PageDriver, setup: &Setup, signature: &str) -> FlowOrWhyNot {
-        let (mut tried, mut outcome) = (Vec::new(), Err("there is nothing to fill in".to_owned()));
+    pub(super) async fn try_form(
+        &self,
+        driver: &mut impl PageDriver,
+        setup: &Setup,
+        signature: &str,
+    ) -> Result<Proposal, NoFlow> {
+        let (mut tried, mut outcome) = (Vec::new(), Err("there is nothing to fill in".into()));
         for effort in [Effort::Least, Effort::Most] {
             let page = self.arrive(driver, setup).await?.page;
             let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
@@ -74,12 +79,11 @@ impl Rehearsal<'_> {
             }
             tried = fill(effort).steps;
             let is_last = tried == fill(Effort::Most).steps;
-            let sent = self.send(driver, setup, form, effort).await;
-            outcome = match sent {
+            outcome = match self.send(driver, setup, form, effort).await {
                 Ok(sent) => self.judge(driver, setup, sent, is_last).await,
                 Err(why) => Err(why),
             };
-            if is_last || outcome.as_ref().map_or_else(|why| why.starts_with("left alone"), |_| true) {
+            if is_last || matches!(outcome, Ok(_) | Err(NoFlow::LeftAlone(_))) {
                 break;
             }
         }
@@ -93,7 +97,7 @@ impl Rehearsal<'_> {
         setup: &Setup,
         form: FormView<'_>,
         effort: Effort,
-    ) -> Result<Sent, String> {
+    ) -> Result<Sent, NoFlow> {
         let (is_alike, context, is_new) = (self.is_alike(&form), form.context(), form.is_new);
         let (mut steps, mut all, mut page, mut signature) =
             (setup.steps(), Filling::default(), form.page.clone(), form.signature());
@@ -128,11 +132,17 @@ impl Rehearsal<'_> {
             let (title, filled) = (form.title().to_owned(), filled.page);
             return Ok(Sent { steps, sending, filling: all, filled, observation, title, button, must_show, is_alike });
         }
-        Err("it has too many pages".to_owned())
+        Err("it has too many pages".into())
     }
 
     /// Nothing is held against the site until `is_last`: an empty field may have been the reason.
-    async fn judge(&self, driver: &mut impl PageDriver, setup: &Setup, sent: Sent, is_last: bool) -> FlowOrWhyNot {
+    async fn judge(
+        &self,
+        driver: &mut impl PageDriver,
+        setup: &Setup,
+        sent: Sent,
+        is_last: bool,
+    ) -> Result<Proposal, NoFlow> {
         let Sent { observation, filled, title, filling, .. } = &sent;
         let name = format!("\"{title}\" {}", setup.place);
         let flow = |goal: &str, checks: &[Line]| {
@@ -159,7 +169,7 @@ impl Rehearsal<'_> {
             if let Some(why) =
                 observation.refusal(filled).or((!is_last || sent.button.is_empty()).then(|| "nothing happened".into()))
             {
-                return Err(why);
+                return Err(NoFlow::Fruitless(why));
             }
             let mut proposal = flow("does something", &[]).suspecting(format!("\"{title}\" does nothing"));
             proposal.flow.steps = [sent.steps.clone(), expecting_a_change(sent.sending.clone())].concat();
@@ -174,7 +184,7 @@ impl Rehearsal<'_> {
         let still_holds =
             inputs.any(|input| filling.markers.iter().any(|marker| mentions(&input.value, &driver.render(marker))));
         if let Some(why) = refusal.as_ref().filter(|_| is_turned_down || still_holds) {
-            return Err(format!("its input was turned down: {why}"));
+            return Err(NoFlow::TurnedDown(why.to_owned()));
         }
         let (now, write): (Vec<_>, _) = (shown.map(|marker| see(marker)).into_iter().collect(), observation.write());
         if let Some(proposal) = self.mail(driver, &sent, |goal, checks| flow(goal, checks)).await {
@@ -189,7 +199,7 @@ impl Rehearsal<'_> {
             return Ok(if is_here || sent.is_alike { proposal } else { proposal.guessed() });
         }
         if let Some(why) = refusal {
-            return Err(format!("its input was turned down: {why}"));
+            return Err(NoFlow::TurnedDown(why.to_owned()));
         }
         let told = format!(
             "{} {} {}",
@@ -209,15 +219,15 @@ impl Rehearsal<'_> {
             if let Some(remark) =
                 observation.remark(filled, &usual.unwrap_or_default()).filter(|_| shown.is_none() || still_holds)
             {
-                return Err(remark);
+                return Err(NoFlow::Fruitless(remark));
             }
             let lost = format!("\"{title}\" took the input without complaint, but no page shows it afterwards");
             let proposal = Proposal { writes: true, ..flow(goal, &must_show).causing(write).suspecting(lost) };
-            return if is_last { Ok(proposal) } else { Err("what was entered does not show".to_owned()) };
+            return if is_last { Ok(proposal) } else { Err("what was entered does not show".into()) };
         }
         let checks: Vec<_> = now.into_iter().chain(observation.message(filled).map(see)).take(1).collect();
         if checks.is_empty() && write.is_none() {
-            return Err("it has no effect that could be checked".to_owned());
+            return Err("it has no effect that could be checked".into());
         }
         Ok(flow("takes what was entered", &checks).causing(write).guessed())
     }

@@ -5,6 +5,7 @@ use uiproof_core::flow::Line;
 use uiproof_core::observation::survey::{Control, Page, Region, Role, Survey};
 use uiproof_core::result::rule::Rule;
 
+use super::NoFlow;
 use super::buttons::{lone_buttons, objection};
 use super::places::link_to;
 use super::values::{FormView, forms_of};
@@ -97,7 +98,7 @@ pub struct Idea {
     /// The same for two ideas that would be rehearsed to the same end, as a form in every page's header would.
     pub key: String,
     /// Why it must not be tried.
-    pub objection: Option<String>,
+    pub objection: Option<NoFlow>,
 }
 
 impl Idea {
@@ -136,7 +137,7 @@ impl<'a> Rehearsal<'a> {
         keys
     }
 
-    pub async fn arrive(&self, driver: &mut impl PageDriver, setup: &Setup) -> Result<StepObservation, String> {
+    pub async fn arrive(&self, driver: &mut impl PageDriver, setup: &Setup) -> Result<StepObservation, NoFlow> {
         driver.restart(&self.keys(setup.is_own), true).await;
         let observation = driver.take(&setup.steps()).await;
         observation.go_on().map(|()| observation)
@@ -195,7 +196,7 @@ impl<'a> Rehearsal<'a> {
         let mut unnamed = button.clone();
         unnamed.name = self.literal.item.iter().fold(unnamed.name, |name, item| name.replace(&item.shown, ""));
         let objection = objection(page, &unnamed, setup.is_own, self.facts.allowed)
-            .or(is_of_others.then(|| "left alone: it acts on data of others".to_owned()));
+            .or(is_of_others.then(|| NoFlow::LeftAlone("it acts on data of others".to_owned())));
         Idea { key, objection, ..idea }
     }
 
@@ -271,7 +272,7 @@ pub async fn rehearse(
         (_, IdeaKind::OwnPage) => rehearsal.arrive(driver, setup).await.and_then(|observation| {
             let shown = literal.item.as_ref().map(|item| driver.render(&item.text)).unwrap_or_default();
             leads = rehearsal.own_ideas(setup, &observation.page, &shown);
-            Err("it only opens something".to_owned())
+            Err("it only opens something".into())
         }),
     };
     match trial {
@@ -281,8 +282,10 @@ pub async fn rehearse(
         }
         Err(why) => {
             // A map from the cache does not know of a page that has broken since.
-            let first =
-                setup.then.first().filter(|line| line.is(&["open"]) && why.contains(Rule::RequestFailed.name()));
+            let first = setup
+                .then
+                .first()
+                .filter(|line| line.is(&["open"]) && why.to_string().contains(Rule::RequestFailed.name()));
             leads.extend(
                 first.map(|line| Idea::new(setup, IdeaKind::BrokenPage(line.text("url").to_owned()), "the load")),
             );

@@ -271,7 +271,7 @@ pub async fn study(
         .filter(|line| line.is(&["click"]))
         .filter(|click| script.steps.iter().all(|line| line.text("value") != click.text("target")))
         .find_map(|line| Risk::of(line.text("target"), facts.allowed));
-    literal.obstacle = match (kept.last.go_on().err().or(kept.error.clone()), risk) {
+    literal.obstacle = match (kept.last.go_on().err().map(|why| why.to_string()).or(kept.error.clone()), risk) {
         (Some(why), _) => Some(format!("it did not hold in its rehearsal: {why}")),
         (_, Some(risk)) => Some(format!("repeating it needs --allow {}", risk.name())),
         _ => None,

@@ -179,13 +179,30 @@ pub struct IdeaOutcome {
 
 impl IdeaOutcome {
     /// An idea gives no flow, for the reason `why`.
-    pub fn dropped(why: String) -> Self {
-        Self { dropped: Some(why), ..Self::default() }
+    pub fn dropped(why: impl ToString) -> Self {
+        Self { dropped: Some(why.to_string()), ..Self::default() }
     }
 }
 
-/// A flow, or why an idea gives none.
-type FlowOrWhyNot = Result<Proposal, String>;
+/// Why an idea, or a step that a model has dictated, gives no flow.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum NoFlow {
+    /// It might do harm, so no other attempt is made.
+    #[error("left alone: {0}")]
+    LeftAlone(String),
+    /// The site refused what was entered, in these words.
+    #[error("its input was turned down: {0}")]
+    TurnedDown(String),
+    /// It failed, or showed nothing worth a flow.
+    #[error("{0}")]
+    Fruitless(String),
+}
+
+impl From<&str> for NoFlow {
+    fn from(why: &str) -> Self {
+        Self::Fruitless(why.to_owned())
+    }
+}
 
 fn open(address: &str) -> Line {
     Line::new("open").with("url", address)

@@ -6,6 +6,7 @@ use uiproof_core::observation::survey::Survey;
 use uiproof_core::result::finding::Finding;
 use uiproof_core::text::{excerpt, mentions};
 
+use super::NoFlow;
 use super::vocabulary as says;
 use crate::explore::crawl::route_of;
 
@@ -171,10 +172,10 @@ impl StepObservation {
     }
 
     /// Why a rehearsal cannot go on from here.
-    pub(super) fn go_on(&self) -> Result<(), String> {
+    pub(super) fn go_on(&self) -> Result<(), NoFlow> {
         match (&self.held_back, &self.failure) {
-            (Some(risky), _) => Err(format!("left alone: {risky}")),
-            (_, Some(failure)) => Err(failure.reason()),
+            (Some(risky), _) => Err(NoFlow::LeftAlone(risky.to_string())),
+            (_, Some(failure)) => Err(NoFlow::Fruitless(failure.reason())),
             _ => Ok(()),
         }
     }

@@ -8,7 +8,7 @@ use uiproof_judge::consensus;
 use super::ideas::{Rehearsal, Setup};
 use super::literal::Item;
 use super::values::forms_of;
-use super::{FlowOrWhyNot, PageDriver, Proposal, StepObservation, act, open_anew, reload, see, vocabulary as says};
+use super::{NoFlow, PageDriver, Proposal, StepObservation, act, open_anew, reload, see, vocabulary as says};
 use crate::explore::crawl::{origin_of, route_of};
 
 /// How often a search is asked again, since an index may lag, and how long it is given each time.
@@ -28,8 +28,8 @@ pub(super) fn link_to<'s>(page: &'s Survey, shown: &str) -> Option<&'s Control> 
 }
 
 impl Rehearsal<'_> {
-    fn item(&self) -> Result<&Item, String> {
-        self.literal.item.as_ref().ok_or_else(|| "the literal flow creates nothing".to_owned())
+    fn item(&self) -> Result<&Item, NoFlow> {
+        self.literal.item.as_ref().ok_or_else(|| "the literal flow creates nothing".into())
     }
 
     fn after_creating(&self, name: String, outcome: &str, rest: Vec<Line>) -> Proposal {
@@ -42,7 +42,7 @@ impl Rehearsal<'_> {
     }
 
     /// The study of the literal flow has rehearsed this already.
-    pub(super) fn reload_flow(&self) -> FlowOrWhyNot {
+    pub(super) fn reload_flow(&self) -> Result<Proposal, NoFlow> {
         let item = self.item()?;
         let name = "The new item outlasts a reload".to_owned();
         let proposal = self.after_creating(name, "the item outlasts a reload", vec![reload(), see(&item.text)]);
@@ -56,12 +56,12 @@ impl Rehearsal<'_> {
             (false, true) if must_keep && is_listed && !item.is_paged_away => {
                 Ok(proposal.suspecting("the new item shows at first, but on no page after a reload".to_owned()))
             }
-            _ => Err("the page that the flow ends on only reports what was done".to_owned()),
+            _ => Err("the page that the flow ends on only reports what was done".into()),
         }
     }
 
     /// So has it this.
-    pub(super) fn place_flow(&self, address: &str) -> FlowOrWhyNot {
+    pub(super) fn place_flow(&self, address: &str) -> Result<Proposal, NoFlow> {
         let item = self.item()?;
         let rest = [open_anew(address), vec![see(&item.text)]].concat();
         let proposal = self.after_creating(format!("The new item shows on {address}"), "the item is listed", rest);
@@ -69,7 +69,7 @@ impl Rehearsal<'_> {
         Ok(if item.places.first().is_some_and(|(first, _)| first == address) { proposal } else { proposal.guessed() })
     }
 
-    pub(super) async fn try_detail(&self, driver: &mut impl PageDriver, setup: &Setup) -> FlowOrWhyNot {
+    pub(super) async fn try_detail(&self, driver: &mut impl PageDriver, setup: &Setup) -> Result<Proposal, NoFlow> {
         let item = self.item()?;
         let list = self.arrive(driver, setup).await?.page;
         let link = link_to(&list, &driver.render(&item.text)).ok_or("the item is no link")?;
@@ -83,14 +83,14 @@ impl Rehearsal<'_> {
         }
         observation.go_on()?;
         if observation.page.url == list.url || observation.left_page || link.href.is_none() {
-            return Err("its link leads to no page of its own".to_owned());
+            return Err("its link leads to no page of its own".into());
         }
         let is_in_field = |page: &Survey| {
             let mut inputs = page.controls.iter().filter_map(|control| control.input.as_ref());
             inputs.any(|input| mentions(&input.value, &driver.render(&item.text)))
         };
         if is_in_field(&observation.page) && !observation.shows(driver, &item.text) {
-            return Err("its link leads to a form".to_owned());
+            return Err("its link leads to a form".into());
         }
         let mut proposal = proposal;
         if !observation.shows(driver, &item.text) {
@@ -112,7 +112,7 @@ impl Rehearsal<'_> {
         setup: &Setup,
         signature: &str,
         must_find: bool,
-    ) -> FlowOrWhyNot {
+    ) -> Result<Proposal, NoFlow> {
         let page = self.arrive(driver, setup).await?.page;
         let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the search is gone")?;
         let (field, send) = form.search_field().zip(form.sending()).ok_or("it is no search")?;
@@ -126,7 +126,7 @@ impl Rehearsal<'_> {
             return observation
                 .fault()
                 .map(|_| proposal.erring(&observation))
-                .ok_or_else(|| "there is nothing to search for".to_owned());
+                .ok_or_else(|| "there is nothing to search for".into());
         };
         let flow = |waits: usize| {
             let waits = vec![Line::new("wait").with("duration", LAG.1); waits];
@@ -148,17 +148,17 @@ impl Rehearsal<'_> {
             // A list that ignores the query would show the item too.
             let control = driver.take(&[setup.then.clone(), ask("zq{session_id}qz")].concat()).await;
             let filters = !control.shows(driver, &item.text);
-            return filters.then(|| flow(waits).guessed()).ok_or_else(|| "it shows the item for any query".to_owned());
+            return filters.then(|| flow(waits).guessed()).ok_or_else(|| "it shows the item for any query".into());
         }
         if !must_find {
-            return Err("it searches something else".to_owned());
+            return Err("it searches something else".into());
         }
         // Some searches know only whole titles, or their starts. A page may repeat the query, so that is counted off.
         let count = |page: &Survey, text: &str| page.text.to_lowercase().matches(&text.to_lowercase()).count();
         let echoes = count(&observation.page, &driver.render(query));
         let whole = driver.take(&[setup.then.clone(), ask(&item.text)].concat()).await;
         if whole.go_on().is_err() || count(&whole.page, &driver.render(&item.text)) > echoes {
-            return Err("it finds only whole titles".to_owned());
+            return Err("it finds only whole titles".into());
         }
         Ok(flow(0)
             .suspecting(format!("the search {} does not find the new item, by a word or by its title", setup.place)))
@@ -194,7 +194,7 @@ impl Rehearsal<'_> {
         driver: &mut impl PageDriver,
         setup: &Setup,
         enter: Option<&Line>,
-    ) -> FlowOrWhyNot {
+    ) -> Result<Proposal, NoFlow> {
         let form = self.literal.form.as_ref().ok_or("the literal flow has no form")?;
         let mut rest = self.literal.steps_from(form.first_step);
         if let Some(enter) = enter {

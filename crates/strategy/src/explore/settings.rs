@@ -5,7 +5,7 @@ use uiproof_core::observation::survey::{Control, Input, Role, Survey};
 
 use super::ideas::{Rehearsal, Setup};
 use super::values::{FormView, forms_of, is_harmless, marker, value_for};
-use super::{FlowOrWhyNot, PageDriver, Proposal, act, see, vocabulary as says};
+use super::{NoFlow, PageDriver, Proposal, act, see, vocabulary as says};
 
 /// A form with more switches than this configures a system, and they depend on each other.
 const MAX_SWITCHES: usize = 6;
@@ -89,7 +89,7 @@ impl Rehearsal<'_> {
         driver: &mut impl PageDriver,
         setup: &Setup,
         signature: &str,
-    ) -> FlowOrWhyNot {
+    ) -> Result<Proposal, NoFlow> {
         let page = self.arrive(driver, setup).await?.page;
         let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
         form.objection(self.facts.allowed).map_or(Ok(()), Err)?;
@@ -97,13 +97,13 @@ impl Rehearsal<'_> {
             form.fields.iter().enumerate().filter_map(|(at, (control, input))| change(&form, control, input, at));
         let changes: Vec<_> = changes.take(MAX_CHANGES).collect();
         if changes.is_empty() {
-            return Err("left alone: it has no setting that is harmless to change".to_owned());
+            return Err(NoFlow::LeftAlone("it has no setting that is harmless to change".to_owned()));
         }
         let (outcome, lost) = self.try_changes(driver, setup, &form, &changes).await;
         // One switch may turn another field off, and one value may spoil the lot. So one is tried alone.
         let alone = match (&outcome, lost) {
             (Ok(_), Some(lost)) => lost,
-            (Err(why), _) if !why.starts_with("left alone") => 0,
+            (Err(why), _) if !matches!(why, NoFlow::LeftAlone(_)) => 0,
             _ => return outcome,
         };
         if changes.len() == 1 {
@@ -120,7 +120,7 @@ impl Rehearsal<'_> {
         setup: &Setup,
         form: &FormView<'_>,
         changes: &[Change],
-    ) -> (FlowOrWhyNot, Option<usize>) {
+    ) -> (Result<Proposal, NoFlow>, Option<usize>) {
         let all = |pick: fn(&Change) -> &Line| changes.iter().map(pick).cloned().collect::<Vec<_>>();
         let has_text = changes.iter().any(|change| change.control.role == Role::Field);
         let save: Vec<_> = form.sending().filter(|_| form.submit.is_some() || has_text).into_iter().collect();
@@ -159,11 +159,11 @@ impl Rehearsal<'_> {
                 && !is_usable(form.page, field)
         });
         if asks_more {
-            return (Err("the change asks for more than can be guessed".to_owned()), None);
+            return (Err("the change asks for more than can be guessed".into()), None);
         }
         let saved = driver.take(sending).await;
         if let Some(risky) = &saved.held_back {
-            return (Err(format!("left alone: {risky}")), None);
+            return (Err(NoFlow::LeftAlone(risky.to_string())), None);
         }
         let back = driver.take(&again).await;
         let states: Vec<_> = changes.iter().map(|change| change.is_undone(&back.page)).collect();
@@ -199,11 +199,11 @@ impl Rehearsal<'_> {
                 .or(saved.remark(&filled.page, &options))
                 .filter(|_| saved.dead_end().is_none())
             {
-                Some(why) => Err(format!("its input was turned down: {why}")),
-                None if says::defers(&saved.news(form.page)) => Err("the change waits for something else".to_owned()),
+                Some(why) => Err(NoFlow::TurnedDown(why.to_owned())),
+                None if says::defers(&saved.news(form.page)) => Err("the change waits for something else".into()),
                 None => Ok(whole.suspecting(format!("{} is back at its old value on the next visit", names[lost]))),
             },
-            _ => Err("it keeps nothing, and nothing says that it should".to_owned()),
+            _ => Err("it keeps nothing, and nothing says that it should".into()),
         };
         (outcome, lost)
     }

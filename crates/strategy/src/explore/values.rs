@@ -4,6 +4,7 @@ use uiproof_core::flow::Line;
 use uiproof_core::observation::survey::{Control, Form, Input, Role, Survey};
 use uiproof_core::text::words;
 
+use super::NoFlow;
 use super::{act, vocabulary as says};
 use crate::explore::caution::Risk;
 use crate::explore::crawl::{origin_of, place_of, route_of};
@@ -127,10 +128,10 @@ impl<'s> FormView<'s> {
     }
 
     /// Why it must be left alone.
-    pub fn objection(&self, allowed: &[Risk]) -> Option<String> {
+    pub fn objection(&self, allowed: &[Risk]) -> Option<NoFlow> {
         let action = self.form.action.as_deref().unwrap_or(&self.page.url);
         if origin_of(action) != origin_of(&self.page.url) {
-            return Some("left alone: it leads to another site".to_owned());
+            return Some(NoFlow::LeftAlone("it leads to another site".to_owned()));
         }
         let (hints, classes) = self.submit.map_or(("", ""), |submit| (&submit.hints, &submit.classes));
         let told = [&*self.context(), hints, &place_of(action)];
@@ -151,7 +152,7 @@ impl<'s> FormView<'s> {
             None if takes_an_address && !allowed.contains(&Risk::Send) => Some(left_alone(Risk::Send)),
             // Among settings, a button with a verb of its own does more than to keep them.
             None if self.is_unusual() && !allowed.contains(&Risk::Administer) => Some(left_alone(Risk::Administer)),
-            None => needs_password.then(|| "left alone: it asks for a password".to_owned()),
+            None => needs_password.then(|| NoFlow::LeftAlone("it asks for a password".to_owned())),
         }
     }
 
@@ -211,8 +212,8 @@ impl<'s> FormView<'s> {
     }
 }
 
-pub(super) fn left_alone(risk: Risk) -> String {
-    format!("left alone: it needs --allow {}", risk.name())
+pub(super) fn left_alone(risk: Risk) -> NoFlow {
+    NoFlow::LeftAlone(format!("it needs --allow {}", risk.name()))
 }
 
 /// Whether a text of the page may be picked or typed. Braces would be read as a variable.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use uiproof_core::input::Diagnostic;
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::result::shard::Durations;
@@ -41,13 +42,17 @@ pub struct Joined {
 }
 
 /// Joins `shards`, each with the name that messages use for it. Those of different runs are refused.
-pub fn join(shards: &[(String, RunResult)]) -> Result<Joined, String> {
+pub fn join(shards: &[(String, RunResult)]) -> Result<Joined, Diagnostic> {
     let reports = shards.iter().map(|(name, shard)| {
-        shard.scope.shard.as_ref().ok_or_else(|| format!("{name} holds a whole run, not one with --shard"))
+        shard
+            .scope
+            .shard
+            .as_ref()
+            .ok_or_else(|| Diagnostic::error(format!("{name} holds a whole run, not one with --shard")))
     });
     let reports = reports.collect::<Result<Vec<_>, _>>()?;
     let (Some(plan), Some((first_name, first))) = (reports.first(), shards.first()) else {
-        return Err("there is no shard to merge".to_owned());
+        return Err(Diagnostic::error("there is no shard to merge"));
     };
     fn sorted(ids: &[String]) -> Vec<&String> {
         let mut ids: Vec<_> = ids.iter().collect();
@@ -57,20 +62,27 @@ pub fn join(shards: &[(String, RunResult)]) -> Result<Joined, String> {
     let mut names = vec![None; plan.part.count()];
     for ((name, _), report) in shards.iter().zip(&reports) {
         if report.part.count() != plan.part.count() {
-            return Err(format!("{first_name} is shard {}, but {name} is shard {}", plan.part, report.part));
+            return Err(Diagnostic::error(format!(
+                "{first_name} is shard {}, but {name} is shard {}",
+                plan.part, report.part
+            )));
         }
         if sorted(&report.all_flows) != sorted(&plan.all_flows) {
-            return Err(format!("{first_name} and {name} are shards of different selections of flows"));
+            return Err(Diagnostic::error(format!(
+                "{first_name} and {name} are shards of different selections of flows"
+            )));
         }
         if let Some(twin) = names[report.part.number() - 1].replace(name) {
-            return Err(format!("{twin} and {name} are both shard {}", report.part));
+            return Err(Diagnostic::error(format!("{twin} and {name} are both shard {}", report.part)));
         }
     }
     let mut commits = shards.iter().filter_map(|(name, shard)| Some((name, shard.provenance.commit.as_ref()?)));
     if let Some((name, commit)) = commits.next()
         && let Some((other, its)) = commits.find(|(_, its)| *its != commit)
     {
-        return Err(format!("{name} has tested the commit {commit:.12}, but {other} has tested {its:.12}"));
+        return Err(Diagnostic::error(format!(
+            "{name} has tested the commit {commit:.12}, but {other} has tested {its:.12}"
+        )));
     }
 
     let mut found: HashMap<&str, (usize, &FlowResult)> = HashMap::new();
@@ -141,7 +153,6 @@ mod tests {
     use super::*;
     use crate::fixtures::run;
     use proptest::prelude::*;
-    use uiproof_core::input::Diagnostic;
     use uiproof_core::result::Exit;
     use uiproof_core::result::shard::ShardReport;
 
@@ -159,12 +170,17 @@ mod tests {
         assert_eq!(verdict(shard("2/2", &["b", "a"], &[("b", true)])), Ok((Exit::Proven, true)));
         assert_eq!(verdict(shard("2/2", &["a", "b"], &[("a", true)])), Ok((Exit::Infrastructure, false)));
         assert_eq!(verdict(shard("2/2", &["a", "b"], &[("a", false), ("b", true)])), Ok((Exit::Finding, true)));
-        assert_eq!(verdict(one()).unwrap_err(), "dir1 and dir1 are both shard 1/2");
-        assert_eq!(verdict(shard("2/3", &["a", "b"], &[])).unwrap_err(), "dir1 is shard 1/2, but dir2 is shard 2/3");
-        assert!(verdict(shard("2/2", &["a", "c"], &[("c", true)])).unwrap_err().contains("different selections"));
+        assert_eq!(verdict(one()).unwrap_err().message, "dir1 and dir1 are both shard 1/2");
+        assert_eq!(
+            verdict(shard("2/3", &["a", "b"], &[])).unwrap_err().message,
+            "dir1 is shard 1/2, but dir2 is shard 2/3"
+        );
+        assert!(
+            verdict(shard("2/2", &["a", "c"], &[("c", true)])).unwrap_err().message.contains("different selections")
+        );
         let mut builds = [one(), shard("2/2", &["a", "b"], &[("b", true)])];
         builds.iter_mut().for_each(|(name, shard)| shard.provenance.commit = Some(name.clone()));
-        assert!(join(&builds).unwrap_err().contains("commit dir1, but"));
+        assert!(join(&builds).unwrap_err().message.contains("commit dir1, but"));
     }
 
     #[test]

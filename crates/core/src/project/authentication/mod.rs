@@ -318,9 +318,14 @@ impl Headless {
     }
 }
 
+/// What a token command's output lacks. It repeats none of the output.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the command printed no {0}")]
+pub struct NoToken(String);
+
 impl TokenOutput {
-    /// The access token and the refresh token in `output`. The error repeats none of it.
-    pub fn read(&self, output: &str) -> Result<(String, Option<String>), String> {
+    /// The access token and the refresh token in `output`.
+    pub fn read(&self, output: &str) -> Result<(String, Option<String>), NoToken> {
         let (token_path, refresh_path) = (self.token_path.as_deref(), self.refresh_path.as_deref());
         let (token, refresh, lack) = match self.format {
             // A package manager prints its banner first.
@@ -347,7 +352,7 @@ impl TokenOutput {
                 (text_at(&found, path), refresh, format!("JSON with a string at `{path}`"))
             }
         };
-        Ok((token.filter(|token| !token.is_empty()).ok_or(format!("the command printed no {lack}"))?, refresh))
+        Ok((token.filter(|token| !token.is_empty()).ok_or(NoToken(lack))?, refresh))
     }
 }
 

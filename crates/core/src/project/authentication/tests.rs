@@ -43,7 +43,7 @@ fn tokens_are_found_after_a_banner() {
     assert_eq!(read(Format::Text, None, "a.b"), Ok(("a.b".into(), None)));
     assert_eq!(read(Format::Env, None, "export ACCESS_TOKEN='a=='"), Ok(("a==".into(), None)));
     for format in [Format::Json, Format::Text, Format::Env] {
-        assert!(!read(format, None, r#"{"other": "s3cret"}"#).unwrap_err().contains("s3cret"));
+        assert!(!read(format, None, r#"{"other": "s3cret"}"#).unwrap_err().to_string().contains("s3cret"));
     }
 }
 

@@ -201,7 +201,10 @@ impl Project {
         files::require_unicode(&self.root)?;
         let queue = ReviewQueue::of(self);
         let packets = || {
-            let advise = |why| Diagnostic::error(why).help("delete it, and run its flow again");
+            let advise = |(path, why): (std::path::PathBuf, _)| {
+                Diagnostic::error(format!("{} cannot be read: {why}", path.display()))
+                    .help("delete it, and run its flow again")
+            };
             queue.packets().into_iter().collect::<Result<Vec<_>, _>>().map_err(advise)
         };
         // Each decision rewrites the results that it has read, so reviewers take turns.

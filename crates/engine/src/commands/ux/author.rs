@@ -95,7 +95,9 @@ pub(super) async fn write_literal(
         let page = outline(&dictation.observation.page, &facts.map.base_url, 120, 3000);
         let data = json!({"pages": pages, "steps_so_far": dictation.script.steps, "refused": misses, "page": page});
         let taken = match ask((run, model), ("ux-literal-step", INSTRUCTIONS), data, schema.clone()).await {
-            Ok(Turn { status: Progress::Step, step, .. }) => dictation.take(driver, facts, &step).await,
+            Ok(Turn { status: Progress::Step, step, .. }) => {
+                dictation.take(driver, facts, &step).await.map_err(|why| why.to_string())
+            }
             Ok(Turn { status: Progress::Done, .. }) if dictation.is_checked() => return Ok(dictation.script),
             Ok(Turn { status: Progress::Done, .. }) => Err("a flow must end with an assert_text".to_owned()),
             Ok(Turn { status: Progress::Stuck, reason, .. }) => return Err(gave_up(&reason)),

@@ -26,8 +26,8 @@ pub struct Inbox {
     pub found: usize,
 }
 
-fn unreadable(why: String) -> StepError {
-    Finding::new(Rule::MailboxFailed, "the mail could not be read").actual(why).into()
+fn unreadable(why: uiproof_probe::MailboxError) -> StepError {
+    Finding::new(Rule::MailboxFailed, "the mail could not be read").actual(why.to_string()).into()
 }
 
 pub async fn run(attempt: &mut FlowAttempt<'_>, mail: &Mail) -> Result {

@@ -40,7 +40,11 @@ pub async fn find(attempt: &FlowAttempt<'_>, wanted: &Wanted) -> Result<Candidat
 
 async fn reach(attempt: &FlowAttempt<'_>, wanted: &Wanted, intent: Intent, verb: &str) -> Result<(Candidate, Aim)> {
     let element = find(attempt, wanted).await?;
-    let aim = attempt.session.aim(&element, intent).await?.map_err(|obstacle| blocked(verb, &element, obstacle))?;
+    let aim = attempt
+        .session
+        .aim(&element, intent)
+        .await?
+        .map_err(|obstacle| blocked(verb, &element, obstacle.to_string()))?;
     Ok((element, aim))
 }
 

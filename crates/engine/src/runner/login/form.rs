@@ -195,11 +195,11 @@ impl Form<'_> {
             let place = address::origin(&url).unwrap_or_default();
             return Err(format!("it is on {place}, which gets no credentials unless `origins` lists it").into());
         }
-        let blocked = |obstacle| format!("cannot fill {}: {obstacle}", field.description);
-        self.session.aim(field, Intent::Enter).await?.map_err(blocked)?;
+        let blocked = |obstacle: &dyn std::fmt::Display| format!("cannot fill {}: {obstacle}", field.description);
+        self.session.aim(field, Intent::Enter).await?.map_err(|obstacle| blocked(&obstacle))?;
         match self.session.fill(field, value, TextEntry::Insert).await? {
             true => Ok(()),
-            false => Err(blocked("it does not take the focus".to_owned()).into()),
+            false => Err(blocked(&"it does not take the focus").into()),
         }
     }
 

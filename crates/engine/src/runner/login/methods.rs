@@ -39,6 +39,12 @@ impl From<String> for Setback {
     }
 }
 
+impl From<uiproof_probe::LoginError> for Setback {
+    fn from(error: uiproof_probe::LoginError) -> Self {
+        Self::Reason(error.to_string())
+    }
+}
+
 impl From<&str> for Setback {
     fn from(reason: &str) -> Self {
         Self::Reason(reason.to_owned())

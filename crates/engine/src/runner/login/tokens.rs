@@ -76,7 +76,9 @@ impl LoginAttempt<'_> {
         };
         let env = VARIABLE.captures_iter(command).filter_map(|found| bind(&found[1])).collect();
         let printed = SavedLogin::token_command(command, &context.project.root, env, self.limit()).await;
-        let (token, refresh) = output.read(&printed.map_err(|why| without_tokens(&context.secrets.redact(&why)))?)?;
+        let (token, refresh) = output
+            .read(&printed.map_err(|why| without_tokens(&context.secrets.redact(&why.to_string())))?)
+            .map_err(|lack| lack.to_string())?;
         for token in refresh.iter().chain([&token]) {
             context.secrets.add(token, LABEL);
         }
@@ -95,7 +97,7 @@ impl LoginAttempt<'_> {
         let (email, password) = (self.user().ok(), self.password().ok());
         let user = json!({"baseUrl": context.app.base_url, "email": email, "password": password, "isLocal": context.app.is_local()});
         let made = SavedLogin::from_helper(&path, &context.project.root, &user, self.limit()).await;
-        match made.map_err(|why| without_tokens(&context.secrets.redact(&why)))? {
+        match made.map_err(|why| without_tokens(&context.secrets.redact(&why.to_string())))? {
             (saved, Some(token)) => self.with_token(saved, &token),
             (saved, None) => Ok(saved),
         }

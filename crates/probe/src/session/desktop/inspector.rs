@@ -15,14 +15,30 @@ use crate::journal::Journal;
 
 type Call = (&'static str, Json, oneshot::Sender<Json>);
 
+/// A script in the main process gave no value.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum InspectorError {
+    #[error("only an Electron app has a main process")]
+    NoMainProcess,
+    #[error(transparent)]
+    Connect(#[from] Box<tokio_tungstenite::tungstenite::Error>),
+    #[error("the main process has exited")]
+    Exited,
+    #[error("the main process does not answer")]
+    Unresponsive,
+    #[error("{0}")]
+    Threw(String),
+}
+
 pub(super) struct Inspector {
     calls: mpsc::UnboundedSender<Call>,
 }
 
 impl Inspector {
     /// Connects, and puts what the main process logs into `journal`, from its very start.
-    pub async fn connect(url: &str, journal: Arc<Mutex<Journal>>) -> Result<Self, String> {
-        let (mut socket, _) = tokio_tungstenite::connect_async(url).await.map_err(|error| error.to_string())?;
+    pub async fn connect(url: &str, journal: Arc<Mutex<Journal>>) -> Result<Self, InspectorError> {
+        let (mut socket, _) = tokio_tungstenite::connect_async(url).await.map_err(Box::new)?;
         let (calls, mut queued) = mpsc::unbounded_channel::<Call>();
         tokio::spawn(async move {
             let mut waiting = HashMap::new();
@@ -57,18 +73,17 @@ impl Inspector {
         Ok(inspector)
     }
 
-    async fn call(&self, method: &'static str, params: Json, limit: Duration) -> Result<Json, String> {
+    async fn call(&self, method: &'static str, params: Json, limit: Duration) -> Result<Json, InspectorError> {
         let (answer, answered) = oneshot::channel();
-        let gone = || "the main process has exited".to_owned();
-        self.calls.send((method, params, answer)).map_err(|_| gone())?;
+        self.calls.send((method, params, answer)).map_err(|_| InspectorError::Exited)?;
         tokio::time::timeout(limit, answered)
             .await
-            .map_err(|_| "the main process does not answer".to_owned())?
-            .map_err(|_| gone())
+            .map_err(|_| InspectorError::Unresponsive)?
+            .map_err(|_| InspectorError::Exited)
     }
 
     /// The value of `expression`, or what it threw.
-    pub async fn evaluate(&self, expression: &str, limit: Duration) -> Result<Json, String> {
+    pub async fn evaluate(&self, expression: &str, limit: Duration) -> Result<Json, InspectorError> {
         // The command-line API is what provides `require`, also to an app that is an ES module.
         let params = json!({"expression": expression, "includeCommandLineAPI": true, "awaitPromise": true, "returnByValue": true});
         let answer = self.call("Runtime.evaluate", params, limit).await?;
@@ -77,7 +92,7 @@ impl Inspector {
             .into_iter()
             .find_map(Json::as_str)
         {
-            Some(error) => Err(error.lines().next().unwrap_or_default().to_owned()),
+            Some(error) => Err(InspectorError::Threw(error.lines().next().unwrap_or_default().to_owned())),
             None => Ok(answer["result"]["result"]["value"].clone()),
         }
     }

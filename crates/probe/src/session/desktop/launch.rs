@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use uiproof_core::project::desktop::ElectronLaunch;
 
+use super::DesktopError;
 use crate::process::platform;
 use crate::process::{Launch, Process};
 use crate::session::script::standalone;
@@ -34,18 +35,13 @@ pub(super) struct Instance {
 }
 
 impl Desktop {
-    pub async fn prepare(project: &Path, launch: &ElectronLaunch, timeout: Duration) -> Result<Self, String> {
+    pub async fn prepare(project: &Path, launch: &ElectronLaunch, timeout: Duration) -> Result<Self, DesktopError> {
         let dir = project.join(&launch.dir);
         let installed = launch.executable.as_ref().map(|path| installed_app(project, path));
         let (program, is_dev_build) = match (launch.dev_build, installed) {
             (Some(false) | None, Some(Ok(program))) => (program, false),
             (Some(false), Some(Err(missing))) => return Err(missing),
-            (Some(false), None) => {
-                return Err(format!(
-                    "`launchTarget` is installed-app, and there is no `executablePath` for {}",
-                    std::env::consts::OS
-                ));
-            }
+            (Some(false), None) => return Err(DesktopError::NoExecutablePath),
             (Some(true), Some(Ok(program)))
                 if program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("electron")) =>
             {
@@ -68,8 +64,8 @@ impl Desktop {
     }
 
     /// Starts an instance with a user-data folder of its own, so that the user's copy and its lock are left alone.
-    pub(super) async fn spawn(&self) -> Result<Instance, String> {
-        let scratch = tempfile::Builder::new().prefix("uiproof-").tempdir().map_err(|error| error.to_string())?;
+    pub(super) async fn spawn(&self) -> Result<Instance, DesktopError> {
+        let scratch = tempfile::Builder::new().prefix("uiproof-").tempdir()?;
         let [user_data, preload] =
             ["user-data", "hide-flags.cjs"].map(|name| scratch.path().join(name).display().to_string());
         let mut flags =
@@ -80,7 +76,7 @@ impl Desktop {
         flags.extend(self.is_dev_build.then(|| ["-r".into(), preload.clone()]).into_iter().flatten());
         let function = standalone(include_str!("../../../page/standalone/hide-flags.js"));
         let script = format!("{function}(require('process').argv, {})", serde_json::json!(flags));
-        std::fs::write(&preload, &script).map_err(|error| format!("{preload} could not be written: {error}"))?;
+        std::fs::write(&preload, &script).map_err(|error| DesktopError::Write(preload, error))?;
         let hide_flags = (!self.is_dev_build).then_some(script);
         let mut argv = vec![OsString::from(&self.program)];
         argv.extend(flags.iter().chain(&self.args).map(Into::into));
@@ -96,8 +92,7 @@ impl Desktop {
             scratch: Some(scratch.path().to_owned()),
             ..Launch::default()
         };
-        let process =
-            launch.spawn().map_err(|error| format!("{} could not be started: {error}", self.program.display()))?;
+        let process = launch.spawn().map_err(|error| DesktopError::Spawn(self.program.clone(), error))?;
         let (scratch, deadline) = (scratch.keep(), Instant::now() + self.timeout);
         let (mut inspector, mut devtools, mut devtools_since) = (None, None, None);
         loop {
@@ -117,26 +112,21 @@ impl Desktop {
                     let (inspector_url, devtools_url) = (inspector.clone(), devtools.clone());
                     return Ok(Instance { process, scratch, inspector_url, devtools_url, hide_flags });
                 }
-                (.., Some(status)) => exited(status),
-                _ if lacks_inspector => "its main process cannot be inspected. A packaged app needs the fuse EnableNodeCliInspectArguments left on".to_owned(),
-                _ if output.contains("App threw an error during load") => "its main script threw an error".to_owned(),
-                _ if Instant::now() > deadline => "it opened no debugging port in time. Is it an Electron app? Check `executablePath`".to_owned(),
+                (.., Some(status)) => DesktopError::Exited(status),
+                _ if lacks_inspector => DesktopError::NotInspectable,
+                _ if output.contains("App threw an error during load") => DesktopError::MainScriptThrew,
+                _ if Instant::now() > deadline => DesktopError::NoDebuggingPort,
                 _ => {
                     tokio::time::sleep(Duration::from_millis(15)).await;
                     continue;
                 }
             };
-            return Err(format!("{why}. Its last output:\n{}", process.last_lines()));
+            return Err(DesktopError::WithOutput { source: Box::new(why), output: process.last_lines() });
         }
     }
 }
 
-pub(super) fn exited(status: i32) -> String {
-    let hint = if status == 0 { ", as an app does when another copy holds its single-instance lock" } else { "" };
-    format!("it exited with status {status}{hint}")
-}
-
-fn installed_app(project: &Path, written: &str) -> Result<PathBuf, String> {
+fn installed_app(project: &Path, written: &str) -> Result<PathBuf, DesktopError> {
     let path = written
         .strip_prefix("~/")
         .zip(dirs::home_dir())
@@ -145,31 +135,23 @@ fn installed_app(project: &Path, written: &str) -> Result<PathBuf, String> {
     [path.into_os_string(), in_bundle.into_os_string(), written.into()]
         .iter()
         .find_map(|place| which::which(place).ok())
-        .ok_or_else(|| format!("there is no program at {written}; check `executablePath`"))
+        .ok_or_else(|| DesktopError::NoProgram(written.to_owned()))
 }
 
 /// The runtime that npm's `electron` package has put into the nearest `node_modules`.
-fn electron_binary(dir: &Path) -> Result<PathBuf, String> {
+fn electron_binary(dir: &Path) -> Result<PathBuf, DesktopError> {
     let package = dir.ancestors().map(|dir| dir.join("node_modules/electron")).find(|package| package.is_dir());
-    let package = package.ok_or_else(|| {
-        format!("Electron is not installed for {}; run `npm install`, or set `executablePath`", dir.display())
-    })?;
+    let package = package.ok_or_else(|| DesktopError::NotInstalled(dir.to_owned()))?;
     let binary = std::fs::read_to_string(package.join("path.txt")).map(|name| package.join("dist").join(name.trim()));
-    binary.ok().filter(|binary| binary.is_file()).ok_or_else(|| {
-        format!("Electron's runtime has not been downloaded; run `node {}`", package.join("install.js").display())
-    })
+    binary.ok().filter(|binary| binary.is_file()).ok_or_else(|| DesktopError::NotDownloaded(package.join("install.js")))
 }
 
-async fn virtual_display() -> Result<(Process, String), String> {
-    let xvfb = which::which("Xvfb").map_err(
-        |_| "this machine has no display. Install a virtual one with `sudo apt-get install xvfb`, or set DISPLAY",
-    )?;
+async fn virtual_display() -> Result<(Process, String), DesktopError> {
+    let xvfb = which::which("Xvfb").map_err(|_| DesktopError::NoDisplay)?;
     let mut argv = vec![xvfb.into_os_string()];
     // With `-displayfd` the server picks a free number, and prints it once it is ready.
     argv.extend(["-displayfd", "1", "-screen", "0", "1920x1200x24", "-nolisten", "tcp", "-noreset"].map(Into::into));
-    let server = Launch { argv, grace: Duration::from_secs(2), ..Launch::default() }
-        .spawn()
-        .map_err(|error| error.to_string())?;
+    let server = Launch { argv, grace: Duration::from_secs(2), ..Launch::default() }.spawn()?;
     let deadline = Instant::now() + Duration::from_secs(30);
     while server.exit_status().is_none() && Instant::now() < deadline {
         if let Some(number) =
@@ -179,5 +161,5 @@ async fn virtual_display() -> Result<(Process, String), String> {
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    Err(format!("Xvfb did not start: {}", server.last_lines()))
+    Err(DesktopError::DisplayFailed(server.last_lines()))
 }

@@ -1,5 +1,6 @@
 //! A session in the window of an Electron app. Each has an instance of the app, and a driver, to itself.
 
+mod error;
 mod inspector;
 mod launch;
 
@@ -12,6 +13,8 @@ use serde_json::{Value as Json, json};
 use uiproof_core::lock::locked;
 use uiproof_core::text::mentions;
 
+pub use error::DesktopError;
+pub use inspector::InspectorError;
 pub(crate) use launch::Desktop;
 
 use self::inspector::Inspector;
@@ -59,15 +62,12 @@ impl Window {
 
 impl Session {
     pub(crate) async fn in_desktop(desktop: &Desktop, toolchain: &Toolchain, sign_in: bool) -> Result<Self> {
-        let failed = |why: String| BrowserError::Launch(format!("the Electron app failed to launch: {why}"));
+        let failed = |why: DesktopError| BrowserError::Launch(format!("the Electron app failed to launch: {why}"));
         let (driver, instance) =
             tokio::try_join!(Driver::start(toolchain), async { desktop.spawn().await.map_err(failed) })?;
-        let with_output = |why: String| {
-            failed(format!(
-                "{}. Its last output:\n{}",
-                instance.process.exit_status().map_or(why, launch::exited),
-                instance.process.last_lines()
-            ))
+        let with_output = |why: DesktopError| {
+            let source = Box::new(instance.process.exit_status().map_or(why, DesktopError::Exited));
+            failed(DesktopError::WithOutput { source, output: instance.process.last_lines() })
         };
         let connection = Arc::clone(&driver.connection);
         let attach = ConnectOverCdp {
@@ -79,22 +79,22 @@ impl Session {
         let attached = connection
             .call_within(&driver.chromium, attach, desktop.timeout)
             .await
-            .map_err(|error| with_output(error.to_string()))?;
+            .map_err(|error| with_output(error.into()))?;
         let context = attached.default_context.guid;
-        let journal = connection.claim(&context).ok_or_else(|| with_output("it has no browser context".to_owned()))?;
-        let inspector = Inspector::connect(&instance.inspector_url, Arc::clone(&journal)).await.map_err(with_output)?;
+        let journal = connection.claim(&context).ok_or_else(|| with_output(DesktopError::NoContext))?;
+        let inspector = Inspector::connect(&instance.inspector_url, Arc::clone(&journal))
+            .await
+            .map_err(|error| with_output(error.into()))?;
         if let Some(script) = &instance.hide_flags {
-            inspector.evaluate(script, desktop.timeout).await.map_err(with_output)?;
+            inspector.evaluate(script, desktop.timeout).await.map_err(|error| with_output(error.into()))?;
         }
         let watch = format!("{}(require)", standalone(include_str!("../../../page/standalone/watch-main.js")));
-        let user_data = inspector.evaluate(&watch, desktop.timeout).await.map_err(with_output)?;
+        let user_data = inspector.evaluate(&watch, desktop.timeout).await.map_err(|error| with_output(error.into()))?;
         if !is_inside(Path::new(text(&user_data)), &instance.scratch) {
-            return Err(failed(format!(
-                "it keeps its data in {user_data} in spite of --user-data-dir, so a flow would work on real data"
-            )));
+            return Err(failed(DesktopError::RealData(user_data.to_string())));
         }
         let mut session = Self { connection, context, journal, current: Mutex::default(), desktop: None };
-        session.listen(None).await.map_err(|error| with_output(error.to_string()))?;
+        session.listen(None).await.map_err(|error| with_output(error.into()))?;
         let window = session.real_window(desktop, &instance).await.map_err(with_output)?;
         *locked(&session.current) = window.page.clone();
         session.catch_up(&window.page).await?;
@@ -122,7 +122,7 @@ impl Session {
     }
 
     /// The one window that is neither DevTools nor a splash screen, or the one that the settings name.
-    async fn real_window(&self, desktop: &Desktop, instance: &Instance) -> Result<Window, String> {
+    async fn real_window(&self, desktop: &Desktop, instance: &Instance) -> Result<Window, DesktopError> {
         let started = Instant::now();
         let (mut chosen, mut since) = ((Vec::new(), 0, 0), started);
         loop {
@@ -154,16 +154,16 @@ impl Session {
             match meant[..] {
                 [one] if since.elapsed() > if is_starting { SPLASH_PATIENCE } else { STEADY } => return Ok(one.clone()),
                 [_, _, ..] if since.elapsed() > STEADY * 10 => {
-                    return Err(format!("it has several windows: {}. Name one with `testing.window`", listed()));
+                    return Err(DesktopError::SeveralWindows(listed()));
                 }
                 _ if instance.process.output().contains("App threw an error during load") => {
-                    return Err("its main script threw an error".to_owned());
+                    return Err(DesktopError::MainScriptThrew);
                 }
                 _ if started.elapsed() > desktop.timeout || instance.process.exit_status().is_some() => {
                     return Err(if all.is_empty() {
-                        "it opened no window".to_owned()
+                        DesktopError::NoWindow
                     } else {
-                        format!("none of its windows is the one meant: {}", listed())
+                        DesktopError::OtherWindows(listed())
                     });
                 }
                 _ => tokio::time::sleep(Duration::from_millis(40)).await,
@@ -208,19 +208,11 @@ impl Session {
         Some(format!("status {status}; its last output: {}", process.last_lines()))
     }
 
-    /// Runs a script in the main process of a desktop app. The error is what it threw.
-    pub async fn evaluate_main(&self, script: &str, limit: Duration) -> Result<Json, String> {
-        let inspector = &self.desktop.as_ref().ok_or("only an Electron app has a main process")?.inspector;
-        inspector
-            .evaluate(
-                &format!(
-                    "{}({})",
-                    standalone(include_str!("../../../page/standalone/evaluate-main.js")),
-                    Json::from(script)
-                ),
-                limit,
-            )
-            .await
+    /// Runs a script in the main process of a desktop app.
+    pub async fn evaluate_main(&self, script: &str, limit: Duration) -> Result<Json, InspectorError> {
+        let inspector = &self.desktop.as_ref().ok_or(InspectorError::NoMainProcess)?.inspector;
+        let function = standalone(include_str!("../../../page/standalone/evaluate-main.js"));
+        inspector.evaluate(&format!("{function}({})", Json::from(script)), limit).await
     }
 
     /// Tells the main process how to answer native dialogs. Once it has answered, all it logged before has arrived.
@@ -236,7 +228,7 @@ impl Session {
             .inspector
             .evaluate(&format!("void (globalThis[Symbol.for('uiproof')].answers = {answers})"), MAIN_LIMIT)
             .await;
-        told.map(drop).map_err(BrowserError::Crashed)
+        told.map(drop).map_err(|error| BrowserError::Crashed(error.to_string()))
     }
 }
 

@@ -9,7 +9,7 @@ use reqwest::redirect::Policy;
 use serde_json::{Value as Json, json};
 use url::Url;
 
-use super::{SavedLogin, list};
+use super::{LoginError, SavedLogin, list};
 use crate::clients::http;
 use crate::driver::connection::text;
 
@@ -29,16 +29,14 @@ impl SavedLogin {
         headers: &[(&str, &str)],
         body: Option<String>,
         limit: Duration,
-    ) -> Result<(u16, Json), String> {
+    ) -> Result<(u16, Json), LoginError> {
         let host = url.host_str().unwrap_or_default();
         let own = list(&self.storage["cookies"]).filter(|cookie| is_within(host, text(&cookie["domain"])));
         let own: Vec<_> = own.map(|cookie| format!("{}={}", text(&cookie["name"]), text(&cookie["value"]))).collect();
         let mut headers: Vec<_> =
             headers.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
         headers.extend((!own.is_empty()).then(|| ("Cookie".to_owned(), own.join("; "))));
-        let failed = |error| {
-            format!("{}{} gave no answer: {}", url.origin().ascii_serialization(), url.path(), http::cause(&error))
-        };
+        let failed = |source| LoginError::NoAnswer { address: url.origin().ascii_serialization() + url.path(), source };
         let response = http::send(url, &headers, body, Policy::none(), limit).await.map_err(failed)?;
         for header in response.headers().get_all(SET_COOKIE) {
             self.take_cookie(url, &String::from_utf8_lossy(header.as_bytes()));

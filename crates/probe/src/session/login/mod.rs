@@ -1,5 +1,6 @@
 //! A signed-in state that other sessions can start from. It stays in memory.
 
+mod error;
 mod jar;
 mod programs;
 
@@ -7,6 +8,7 @@ use std::fmt;
 
 use serde_json::{Value as Json, json};
 
+pub use self::error::{LoginError, StateError};
 use super::script::standalone;
 use super::{Result, Session};
 use crate::driver::connection::text;
@@ -41,25 +43,24 @@ fn list(value: &Json) -> impl Iterator<Item = &Json> {
 }
 
 impl SavedLogin {
-    /// Reads a storage-state file of Playwright. The error repeats nothing of it.
-    pub fn from_storage_state(json: &str) -> Result<Self, String> {
-        let state = serde_json::from_str(json.trim_start_matches('\u{feff}'));
-        Self::from_state(&state.map_err(|error| format!("it is no JSON: {error}"))?)
+    /// Reads a storage-state file of Playwright.
+    pub fn from_storage_state(json: &str) -> Result<Self, StateError> {
+        Self::from_state(&serde_json::from_str(json.trim_start_matches('\u{feff}'))?)
     }
 
-    fn from_state(state: &Json) -> Result<Self, String> {
-        let part = |name: &str| match &state[name] {
+    fn from_state(state: &Json) -> Result<Self, StateError> {
+        let part = |name: &'static str| match &state[name] {
             Json::Null => Ok(Vec::new()),
-            other => other.as_array().cloned().ok_or_else(|| format!("its `{name}` is not a list")),
+            other => other.as_array().cloned().ok_or(StateError::NotList(name)),
         };
         if state["cookies"].is_null() && state["origins"].is_null() {
-            return Err("it has neither `cookies` nor `origins`".to_owned());
+            return Err(StateError::Empty);
         }
         let (mut cookies, mut origins) = (part("cookies")?, part("origins")?);
         let has = |entry: &Json, keys: &[&str]| keys.iter().all(|key| entry[key].is_string());
         for (number, cookie) in (1..).zip(&mut cookies) {
             if !has(cookie, &["name", "value"]) || !has(cookie, &["url"]) && !has(cookie, &["domain", "path"]) {
-                return Err(format!("its cookie {number} needs `name`, `value`, and `url` or `domain` and `path`"));
+                return Err(StateError::IncompleteCookie(number));
             }
             cookie.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
             let fits = |(key, value): (&String, &Json)| match key.as_str() {
@@ -69,7 +70,7 @@ impl SavedLogin {
                 _ => true,
             };
             if let Some((key, _)) = cookie.as_object().into_iter().flatten().find(|field| !fits(*field)) {
-                return Err(format!("the `{key}` of its cookie {number} is not valid"));
+                return Err(StateError::InvalidCookie(number, key.clone()));
             }
         }
         for (number, origin) in (1..).zip(&mut origins) {
@@ -79,7 +80,7 @@ impl SavedLogin {
             }
             let items = origin["localStorage"].as_array();
             if !is_address || !items.is_some_and(|items| items.iter().all(|item| has(item, &["name", "value"]))) {
-                return Err(format!("its origin {number} needs `origin`, and `localStorage` as names with values"));
+                return Err(StateError::IncompleteOrigin(number));
             }
         }
         Ok(Self { storage: json!({"cookies": cookies, "origins": origins}), session_storage: Json::Null })
@@ -163,7 +164,7 @@ mod tests {
             (r#"{"cookies": [{"name": "a", "value": "b", "url": "c", "sameSite": "s3cret"}]}"#, "`sameSite`"),
             (r#"{"origins": ["s3cret"]}"#, "origin 1 needs"),
         ] {
-            let error = SavedLogin::from_storage_state(state).unwrap_err();
+            let error = SavedLogin::from_storage_state(state).unwrap_err().to_string();
             assert!(error.contains(reason) && !error.contains("s3cret"), "{error}");
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
-use super::SavedLogin;
+use super::{LoginError, SavedLogin};
 use crate::Toolchain;
 use crate::process::Launch;
 
@@ -18,9 +18,9 @@ impl SavedLogin {
         dir: &Path,
         env: Vec<(String, String)>,
         limit: Duration,
-    ) -> Result<String, String> {
+    ) -> Result<String, LoginError> {
         let output = Launch { project_env: env, ..Launch::shell(command, dir) }.output(limit, MAX_OUTPUT_BYTES).await;
-        Ok(String::from_utf8_lossy(&output.map_err(|error| format!("the command {error}"))?).into_owned())
+        Ok(String::from_utf8_lossy(&output.map_err(LoginError::Command)?).into_owned())
     }
 
     /// Calls the function of a JavaScript module with a Playwright page and `user`, in a browser of its own.
@@ -31,10 +31,10 @@ impl SavedLogin {
         dir: &Path,
         user: &Json,
         limit: Duration,
-    ) -> Result<(Self, Option<String>), String> {
-        let toolchain = Toolchain::prepare(&|_| {}).await.map_err(|error| error.to_string())?;
-        let scratch = tempfile::Builder::new().prefix("uiproof-").tempdir().map_err(|error| error.to_string())?;
-        let browser = toolchain.browser().map_err(|error| error.to_string())?;
+    ) -> Result<(Self, Option<String>), LoginError> {
+        let toolchain = Toolchain::prepare(&|_| {}).await?;
+        let scratch = tempfile::Builder::new().prefix("uiproof-").tempdir()?;
+        let browser = toolchain.browser()?;
         let paths = [module, &toolchain.driver, &browser].map(Path::to_string_lossy);
         let order = json!({"module": paths[0], "driver": paths[1], "browser": paths[2], "user": user});
         let mut env = ["TMPDIR", "TMP", "TEMP"].map(|name| (name, scratch.path().into())).to_vec();
@@ -49,15 +49,14 @@ impl SavedLogin {
             scratch: Some(scratch.path().to_owned()),
             ..Launch::default()
         };
-        let output = launch.output(limit, MAX_OUTPUT_BYTES).await.map_err(|error| format!("it {error}"))?;
+        let output = launch.output(limit, MAX_OUTPUT_BYTES).await.map_err(LoginError::Helper)?;
         // The module may print too; the answer is the last line.
         let last = output.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
-        let answer: Json = serde_json::from_slice(last).map_err(|_| "it ended the process before it returned")?;
+        let answer: Json = serde_json::from_slice(last).map_err(|_| LoginError::HelperExited)?;
         if let Some(thrown) = answer["thrown"].as_str() {
-            return Err(thrown.to_owned());
+            return Err(LoginError::HelperThrew(thrown.to_owned()));
         }
-        let mut saved =
-            Self::from_state(&answer["state"]).map_err(|why| format!("it returned no usable state: {why}"))?;
+        let mut saved = Self::from_state(&answer["state"])?;
         saved.session_storage = answer["sessionStorage"].clone();
         Ok((saved, answer["token"].as_str().map(str::to_owned)))
     }
