@@ -16,6 +16,7 @@ mod gitea;
 mod input;
 mod judging;
 mod library;
+mod log;
 mod login_methods;
 mod mail;
 mod mcp;

@@ -19,6 +19,7 @@ use output::terminal::Terminal;
 
 fn main() -> ExitCode {
     panics::keep_quiet();
+    output::log::start();
     let exit = match Cli::try_parse() {
         Ok(cli) => {
             let terminal = Terminal::of(&cli);

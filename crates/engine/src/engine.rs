@@ -96,6 +96,7 @@ impl Engine {
     }
 
     pub(crate) fn emit(&self, event: Event<'_>) {
+        log(event);
         if let Some(reporter) = &self.reporter {
             reporter.report(event);
         }
@@ -149,5 +150,24 @@ impl Engine {
     ) -> impl Future<Output = Result<T, Error>> {
         let work = Box::pin(work);
         async move { self.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::Interrupted)) }
+    }
+}
+
+/// Events are already free of secrets.
+fn log(event: Event<'_>) {
+    match event {
+        Event::Preparing(what) => tracing::info!("{what}"),
+        Event::FlowStarted { id, .. } => tracing::info!(flow = id, "flow started"),
+        Event::StepFinished { id, step, .. } => {
+            tracing::info!(flow = id, held = step.held, ms = step.duration_ms, "step {}", step.title)
+        }
+        Event::FlowFinished(flow) => tracing::info!(
+            flow = flow.id,
+            ms = flow.duration_ms,
+            reason = flow.failure_reason,
+            "flow ended: {}",
+            flow.status
+        ),
+        _ => {}
     }
 }

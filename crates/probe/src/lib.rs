@@ -18,6 +18,7 @@ mod app;
 mod clients;
 mod driver;
 mod journal;
+mod log;
 mod process;
 mod session;
 
@@ -30,6 +31,7 @@ pub use driver::browser::{Browser, BrowserError};
 pub use driver::launch::{BrowserChoice, BrowserKind, Endpoint};
 pub use driver::toolchain::{Toolchain, ToolchainError};
 pub use journal::DialogAnswer;
+pub use log::mask_in_log;
 pub use process::shell::{Service, Shell, ShellError};
 pub use process::{RunError, Survivors, await_dropped};
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};

@@ -100,7 +100,7 @@ impl Project {
         let mut words = wrapper.iter().map(Path::new).chain([binary()]);
         let mut command = Command::new(words.next().unwrap());
         command.args(words);
-        command.env_remove("GITHUB_ACTIONS").env_remove("GITHUB_BASE_REF");
+        command.env_remove("GITHUB_ACTIONS").env_remove("GITHUB_BASE_REF").env_remove("UIPROOF_LOG");
         command.args(args).current_dir(self.path()).envs(self.env.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

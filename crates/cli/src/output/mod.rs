@@ -2,4 +2,5 @@
 
 mod escape;
 mod github;
+pub mod log;
 pub mod terminal;

@@ -35,6 +35,7 @@ impl Secrets {
     }
 
     pub fn add(&self, secret: &str, label: &str) -> bool {
+        uiproof_probe::mask_in_log(secret, label);
         Arc::make_mut(&mut locked(&self.0)).add(secret, label)
     }
 

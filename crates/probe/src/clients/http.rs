@@ -55,7 +55,13 @@ pub(crate) async fn send(
         Some(body) => client.build()?.post(url.clone()).body(body),
         None => client.build()?.get(url.clone()),
     };
-    headers.iter().fold(request, |request, (name, value)| request.header(name, value)).send().await
+    let started = std::time::Instant::now();
+    let response = headers.iter().fold(request, |request, (name, value)| request.header(name, value)).send().await;
+    // Without the user, the password and the query.
+    let address = || crate::log::masked(&(url.origin().ascii_serialization() + url.path()));
+    let status = response.as_ref().ok().map(|response| response.status().as_u16());
+    tracing::debug!(ms = started.elapsed().as_millis(), status, "request to {}", address());
+    response
 }
 
 /// Some sites turn away what does not look like a browser. Supabase refuses a secret key from what does.

@@ -40,6 +40,16 @@ pub enum BrowserError {
 }
 
 impl BrowserError {
+    /// For the log, which must not quote the page.
+    pub(crate) fn kind(&self) -> &'static str {
+        match self {
+            Self::Launch(_) | Self::Crashed(_) => "crashed",
+            Self::Unresponsive => "unresponsive",
+            Self::Gone => "gone",
+            Self::BadSelector { .. } | Self::Refused(_) => "refused",
+        }
+    }
+
     pub(crate) fn from_driver(message: &str) -> Self {
         const GONE: [&str; 6] = [
             "context was destroyed",

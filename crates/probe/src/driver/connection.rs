@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use playwright_rs::server::connection::Connection as Calls;
@@ -187,7 +187,13 @@ impl Connection {
         call: C,
         expected: Duration,
     ) -> Result<C::Answer, BrowserError> {
-        let mut result = self.send(object, C::METHOD, call.params(), expected).await?;
+        let started = Instant::now();
+        tracing::trace!(object, "calling {}", C::METHOD);
+        let result = self.send(object, C::METHOD, call.params(), expected).await;
+        // Parameters, answers and the driver's messages stay out of the log: they hold what is typed and read.
+        let error = result.as_ref().err().map(BrowserError::kind);
+        tracing::debug!(ms = started.elapsed().as_millis(), error, object, "{}", C::METHOD);
+        let mut result = result?;
         let Some(answer) = C::ANSWER_AT.and_then(|pointer| result.pointer_mut(pointer)) else {
             return Ok(C::Answer::default());
         };
@@ -221,6 +227,7 @@ impl Connection {
     fn route(self: &Arc<Self>, event: &Json) {
         let (object, method, params) = (text(&event["guid"]), text(&event["method"]), &event["params"]);
         let (kind, created) = (text(&params["type"]), text(&params["guid"]));
+        tracing::trace!(object, kind, "event {method}");
         let mut routes = locked(&self.routes);
         match (method, kind) {
             ("__create__", "Playwright") => routes.entries = params["initializer"].clone(),

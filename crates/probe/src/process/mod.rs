@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
@@ -119,9 +119,13 @@ impl Launch {
         };
         let ((report_exit, exit), stop) = (watch::channel(None), CancellationToken::new());
         let signals = (report_exit.clone(), stop.clone());
+        let command = || crate::log::masked(&self.argv.join(" ".as_ref()).to_string_lossy());
         let (mut child, guard) =
-            platform::spawn_guarded(&self.argv, self.grace, self.scratch.as_deref(), &prepare, signals)?;
+            platform::spawn_guarded(&self.argv, self.grace, self.scratch.as_deref(), &prepare, signals)
+                .inspect_err(|error| tracing::info!(%error, "could not start {}", command()))?;
         let (id, tail) = (child.id().unwrap_or_default(), Arc::default());
+        tracing::info!(pid = id, "started {}", command());
+        let started = Instant::now();
         keep_tail(child.stderr.take(), &tail);
         let pipes = child.stdin.take().and_then(|stdin| Some((stdin, child.stdout.take()?)));
         keep_tail(child.stdout.take(), &tail);
@@ -130,6 +134,7 @@ impl Launch {
             // The guardian's own report of its command comes first, unless the guardian itself was killed.
             tokio::time::sleep(Duration::from_millis(1)).await;
             report_exit.send_modify(|exit| *exit = exit.or(Some(status)));
+            tracing::info!(pid = id, status = *report_exit.borrow(), ms = started.elapsed().as_millis(), "ended");
         });
         let (report_end, survivors) = watch::channel(None);
         tokio::spawn(async move {

@@ -57,6 +57,7 @@ impl Session {
     }
 
     /// Makes one of the calls of `main.js` in a frame.
+    #[tracing::instrument(name = "page", level = "debug", skip_all, fields(call = name))]
     pub(super) async fn ask<T: DeserializeOwned>(&self, frame: &str, name: &str, request: Json) -> Result<T> {
         let expected = Duration::from_millis(request["boundMs"].as_u64().unwrap_or(0));
         let message = json!([name, request]).to_string();
