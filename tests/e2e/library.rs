@@ -3,8 +3,8 @@
 use std::os::unix::ffi::OsStrExt;
 
 use serde_json::json;
+use uiproof::gate::StopDecision;
 use uiproof::gate::{VerificationStatus, VerifyOptions};
-use uiproof::internal::StopDecision;
 use uiproof::judging::{
     Answer, CalibrateOptions, Certainty, Judge, JudgeError, JudgeOptions, Opinion, Question, Subject, Verdict,
 };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use uiproof::internal::parse_duration;
+use uiproof_core::text::duration::parse as parse_duration;
 
 const EXIT_CODES: &str = "\
 Exit codes:

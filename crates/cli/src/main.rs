@@ -11,7 +11,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use uiproof::{CancellationToken, Diagnostic, Engine, Error, Exit, Project, Validation, internal};
+use uiproof::{CancellationToken, Diagnostic, Engine, Error, Exit, Project, Validation};
 
 use args::{Cli, Command};
 use commands::{capture, gate, judging, notify, probe, report, run, setup, ux};
@@ -67,7 +67,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
         }
         Command::Schema { name } => {
             let schema = uiproof::schema(name);
-            terminal.conclude(&schema, || internal::json(&schema));
+            terminal.conclude(&schema, || uiproof_core::text::json(&schema));
             Ok(Exit::Proven)
         }
         Command::Demo { out } => run::demo(out, &cli.dir, terminal),

@@ -48,13 +48,10 @@ pub struct ProbeSpec {
     /// The claims.
     pub checks: Vec<ProbeCheck>,
     /// With `transport: electron`: how to launch the app, where the project does not say.
-    #[doc(hidden)]
     pub electron: Option<ElectronLaunch>,
     /// The claims about an Electron app's main process.
-    #[doc(hidden)]
     pub main_checks: Vec<MainCheck>,
     /// Where the spec asks for a browser, by its `transport` or its `baseUrl`.
-    #[doc(hidden)]
     pub asks_for_browser: Option<Span>,
 }
 
@@ -73,7 +70,6 @@ pub struct ProbeCheck {
     /// Whether a mismatch leaves the confidence as it is.
     pub minor: bool,
     /// Where the selector was written.
-    #[doc(hidden)]
     pub span: Option<Span>,
 }
 
@@ -91,21 +87,20 @@ impl ProbeCheck {
     }
 }
 
-impl ProbeSpec {
-    /// Reads a spec, with or without `<probe-spec>` tags and the prose around them.
-    #[doc(hidden)]
-    pub fn parse(source: &Arc<Source>) -> Parsed<Self> {
-        let root = untagged(source).and_then(|source| read_yaml(&source));
-        let root = match root {
-            Ok(root) => root,
-            Err(problem) => return problem.into(),
-        };
-        let problems = Problems::default();
-        let spec = Fields::read(&root, "a probe spec", &[KEYS, desktop::SPEC_KEYS], &problems)
-            .map(|fields| Self::read(&fields));
-        problems.finish(spec)
-    }
+/// Reads a spec, with or without `<probe-spec>` tags and the prose around them.
+pub fn parse_spec(source: &Arc<Source>) -> Parsed<ProbeSpec> {
+    let root = untagged(source).and_then(|source| read_yaml(&source));
+    let root = match root {
+        Ok(root) => root,
+        Err(problem) => return problem.into(),
+    };
+    let problems = Problems::default();
+    let spec = Fields::read(&root, "a probe spec", &[KEYS, desktop::SPEC_KEYS], &problems)
+        .map(|fields| ProbeSpec::read(&fields));
+    problems.finish(spec)
+}
 
+impl ProbeSpec {
     fn read(fields: &Fields<'_>) -> Self {
         let problems = fields.problems;
         fields.choice("mode");
@@ -261,8 +256,8 @@ pub struct ProbeAssertion {
     pub holds: bool,
 }
 
-#[doc(hidden)]
 impl ProbeAssertion {
+    /// One check with its outcome.
     pub fn new(
         page: String,
         description: String,
@@ -274,6 +269,7 @@ impl ProbeAssertion {
         Self { page, description, selector, expected, actual, holds }
     }
 
+    /// The same check as a mismatch.
     pub fn into_discrepancy(self, impact: Impact) -> Discrepancy {
         let Self { page, description, selector, expected, actual, .. } = self;
         Discrepancy { page, description, selector, expected, actual, impact }
@@ -370,7 +366,7 @@ mod tests {
     const SPEC: &str = "  assertions:\n    - page: /a\n      checks:\n        - {selector: p, expect: visibel}\n";
 
     fn parse(text: &str) -> Parsed<ProbeSpec> {
-        ProbeSpec::parse(&Source::new("spec", text))
+        parse_spec(&Source::new("spec", text))
     }
 
     #[test]

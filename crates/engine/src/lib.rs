@@ -15,14 +15,12 @@
 //! A wrong page is a result, not an [`Error`]. The library never prints, exits or installs signal handlers: give the
 //! engine a [`Reporter`] to follow it, and a [`CancellationToken`] to stop it.
 //!
-//! The stable API is what these pages show. The other `uiproof-*` crates, and hidden items, may change in any release.
+//! The stable API is what these pages show. The other `uiproof-*` crates say which of their parts are stable.
 
 mod commands;
 mod engine;
 mod error;
 mod files;
-#[doc(hidden)]
-pub mod internal;
 mod project;
 pub mod report;
 mod runner;
@@ -68,6 +66,11 @@ pub use uiproof_core::project::notification::UnknownOccasion;
 pub use uiproof_core::redact::trace::TraceMode;
 pub use uiproof_notify::{Notice, Occasion};
 pub use uiproof_probe::{BrowserChoice, BrowserKind, Endpoint};
+
+/// What a server for a coding agent needs to know of the folder that the agent works in.
+pub mod agent {
+    pub use crate::project::agent::{has_other_worktrees, project_dir, unset_variables};
+}
 
 /// What [`Engine::look`] finds on a page.
 pub mod survey {

@@ -1,11 +1,4 @@
 //! What several runs of one flow say together, and when a failure is the site's.
-//!
-//! ```
-//! use uiproof_judge::consensus::{Consensus, Vote, pool};
-//!
-//! let rounds = [vec![Vote::Pass, Vote::Fail, Vote::Pass], vec![Vote::Pass; 3]];
-//! assert_eq!(pool(&rounds), Consensus::Flaky);
-//! ```
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -69,6 +62,13 @@ impl fmt::Display for Consensus {
 }
 
 /// Pools the votes of all rounds. A later round never outvotes an earlier failure.
+///
+/// ```
+/// use uiproof_judge::consensus::{Consensus, Vote, pool};
+///
+/// let rounds = [vec![Vote::Pass, Vote::Fail, Vote::Pass], vec![Vote::Pass; 3]];
+/// assert_eq!(pool(&rounds), Consensus::Flaky);
+/// ```
 pub fn pool(rounds: &[Vec<Vote>]) -> Consensus {
     let count = |wanted| rounds.iter().flatten().filter(|vote| **vote == wanted).count();
     let (passes, fails, doubts) = (count(Vote::Pass), count(Vote::Fail), count(Vote::Inconclusive));

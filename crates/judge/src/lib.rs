@@ -1,17 +1,11 @@
 //! Turns observations into verdicts. It reads no clock, file or network, so every rule is tested without a browser.
 //!
-//! ```
-//! use uiproof_core::{flow::expectation::Expectation, observation::Matches, text::phrase::Matching};
-//! use uiproof_judge::{Outcome, checks::element};
-//!
-//! // A mistyped selector matches nothing: that is "absent", but it is not "hidden".
-//! let nothing = Matches::default();
-//! assert!(matches!(element::judge(&Expectation::Absent, &nothing, Matching::Words), Outcome::Held(_)));
-//! assert!(matches!(element::judge(&Expectation::Hidden, &nothing, Matching::Words), Outcome::Missing(_)));
-//! ```
+//! [`confidence`] is stable, and so is [`consensus::pool`] with its two types. The rest serves the crate `uiproof`, and
+//! may change in any release.
 
 pub mod checks;
 pub mod compare;
+pub mod confidence;
 pub mod consensus;
 #[cfg(test)]
 mod fixtures;

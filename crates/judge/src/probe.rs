@@ -89,17 +89,8 @@ pub fn summarize(checks: &[(Claim, Outcome)], skipped: usize, original: Confiden
         (0, None) if held > 0 => ProbeStatus::Confirmed,
         (0, None) => ProbeStatus::Error,
     };
-    let has = |impact| result.discrepancies.iter().any(|discrepancy| discrepancy.impact == impact);
-    let resulting = match (original, result.status) {
-        (Confidence::High, ProbeStatus::PartiallyConfirmed)
-            if has(Impact::AnalysisInvalid) || has(Impact::AnalysisIncomplete) =>
-        {
-            Confidence::Medium
-        }
-        (Confidence::High, ProbeStatus::Contradicted) => Confidence::Medium,
-        (_, ProbeStatus::Contradicted) => Confidence::Low,
-        _ => original,
-    };
+    let mismatches: Vec<_> = result.discrepancies.iter().map(|discrepancy| discrepancy.impact).collect();
+    let resulting = crate::confidence::after_probe(original, result.status, &mismatches);
     result.confidence = ConfidenceChange { original, resulting };
     result
 }

@@ -87,13 +87,11 @@ impl Notice {
     }
 
     /// With `name` as its project, unless it has one.
-    #[doc(hidden)]
     pub fn or_project(self, name: &str) -> Self {
         if self.fields.contains_key(&Field::Project) { self } else { self.project(name) }
     }
 
     /// Without the secrets that `redactor` knows.
-    #[doc(hidden)]
     pub fn redacted(mut self, redactor: &Redactor) -> Self {
         let documents = self.documents.iter_mut().flat_map(|(name, text)| [name, text]);
         self.fields.values_mut().chain(documents).for_each(|text| redactor.clean(text));

@@ -1,17 +1,7 @@
 //! Decides what uiproof runs, and in which order. It reads no file: callers hand it the facts.
 //!
-//! ```
-//! use uiproof_core::{config::Config, flow::{self, NoIncludes}, input::Source};
-//! use select::scope::{Entry, Scope, select};
-//!
-//! let source = Source::new("cart.yaml", "covers: [src/cart/**]\nsteps: [{action: open, url: /cart}]");
-//! let cart = flow::parse("cart", &source, &Config::default(), &NoIncludes).value.unwrap();
-//! let suite = [Entry { id: "cart", flow: Some(&cart) }];
-//!
-//! // No flow covers this file, so nothing may be left out.
-//! let selection = select(&suite, &Scope::Changed(vec!["src/theme.css".into()]), &[]);
-//! assert!(selection.report.widened_because.unwrap().contains("src/theme.css"));
-//! ```
+//! [`select_strategies`] and [`evaluate_condition`] are stable, with the types at this crate's root. The modules serve
+//! the crate `uiproof`, and may change in any release.
 
 pub mod explore;
 #[cfg(test)]
@@ -21,6 +11,10 @@ pub mod path;
 pub mod plan;
 pub mod scaffold;
 pub mod select;
+
+pub use plan::condition::{ConditionOutcome, evaluate_condition};
+pub use plan::{Choice, PlannedStep, Strategy, select_strategies};
+pub use uiproof_core::input::Diagnostic;
 
 /// A pattern that is written in this crate, compiled on first use.
 macro_rules! pattern {

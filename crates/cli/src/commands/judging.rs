@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use uiproof::internal::ReviewPage;
+use uiproof::judging::ReviewPage;
 use uiproof::judging::{CalibrateOptions, Decision, JudgeOptions, Subject};
 use uiproof::{Engine, Error, Exit, report};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::{Value as Json, json};
-use uiproof::internal::StopDecision;
+use uiproof::gate::StopDecision;
 use uiproof::{AgentFile, Error, Exit, InitOptions, LookAt, LookOptions, Project, Viewport};
 
 use crate::output::terminal::Terminal;

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
 use serde_json::json;
-use uiproof::internal::{Preview, word};
 use uiproof::judging::OpenQuestion;
+use uiproof::report::Preview;
 use uiproof::{Diagnostic, Error, Exit, FlowResult};
+use uiproof_core::text::word;
 
 const MAX_TEXT_BYTES: usize = 8000;
 const MAX_PROBLEMS: usize = 5;

@@ -7,8 +7,8 @@ use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use rmcp::{Peer, RoleServer};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
-use uiproof::internal::locked;
 use uiproof::{Diagnostic, Event, Reporter};
+use uiproof_core::lock::locked;
 
 /// Clients give up on a call that is silent for long, and a build or a first compile says nothing.
 const HEARTBEAT: Duration = Duration::from_secs(10);

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
+use uiproof::agent::{has_other_worktrees, project_dir, unset_variables};
 use uiproof::gate::{Changes, VerifyOptions};
-use uiproof::internal::{has_other_worktrees, project_dir, unset_variables};
 use uiproof::judging::{Decision, JudgeOptions, Subject, Verdict};
 use uiproof::{
     CaptureOptions, CaptureTarget, Diagnostic, Engine, Error, Exit, LookAt, LookOptions, ProbeOptions, Project,
@@ -420,7 +420,7 @@ impl Tool for Review {
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let decisions = match self.answers.is_empty() {
             true => Vec::new(),
-            false => Decision::read_answers("answers", Ok(uiproof::internal::json(&self.answers).as_bytes()))?,
+            false => Decision::read_answers("answers", Ok(uiproof_core::text::json(&self.answers).as_bytes()))?,
         };
         let review = call.project(None)?.review(&decisions)?;
         let mut text: String =

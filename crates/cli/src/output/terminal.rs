@@ -9,8 +9,8 @@ use console::{Color, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
-use uiproof::internal::{self, locked};
 use uiproof::{Error, Event, Exit, FlowResult, Proof, Reporter, Status, Viewing, report};
+use uiproof_core::lock::locked;
 
 use super::escape;
 use super::github::GitHub;
@@ -59,7 +59,7 @@ impl Terminal {
 
     /// Prints a command's result. A closed pipe is ignored: the exit code still tells the verdict.
     pub fn conclude(&self, document: &impl Serialize, text: impl FnOnce() -> String) {
-        let text = if self.json { escape::json(&internal::json(document)) } else { coloured(&text()) };
+        let text = if self.json { escape::json(&uiproof_core::text::json(document)) } else { coloured(&text()) };
         let written = std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush());
         if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
             self.warn(&format!("error: the result could not be printed: {error}"));
@@ -143,7 +143,7 @@ impl Reporter for Terminal {
                     .began
                     .filter(|_| done < total)
                     .map(|began| began.elapsed().mul_f64((total - done) as f64 / done as f64));
-                let left = left.map(|left| format!("~{} left", internal::time(left.as_secs().max(1) * 1000)));
+                let left = left.map(|left| format!("~{} left", report::time(left.as_secs().max(1) * 1000)));
                 bar.inc(1);
                 bar.set_prefix(left.clone().unwrap_or_default());
                 bar.suspend(|| self.line(&progress_line(test, done, total, left.filter(|_| progress.bar.is_none()))));
@@ -175,8 +175,8 @@ fn progress_line(test: &FlowResult, done: usize, total: usize, left: Option<Stri
         (Some(finding), _) => finding.rule.to_string(),
         (None, Status::Skipped) => "deprecated".to_owned(),
         (None, _) => match test.proof.filter(|proof| *proof != Proof::Measured) {
-            Some(proof) => format!("{}, {proof}", internal::time(test.duration_ms)),
-            None => internal::time(test.duration_ms),
+            Some(proof) => format!("{}, {proof}", report::time(test.duration_ms)),
+            None => report::time(test.duration_ms),
         },
     };
     let (width, left) = (total.to_string().len(), left.map(|left| format!(", {left}")).unwrap_or_default());

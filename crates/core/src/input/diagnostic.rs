@@ -49,7 +49,6 @@ impl Diagnostic {
 
     /// Points at a place.
     #[must_use]
-    #[doc(hidden)]
     pub fn at(self, span: &Span) -> Self {
         Self { location: Some(span.location()), ..self }
     }

@@ -49,7 +49,7 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    #[doc(hidden)]
+    /// The value `what`, to be given as the reading `id`.
     pub fn new(id: String, what: String) -> Self {
         Self { id, what }
     }
@@ -139,26 +139,6 @@ impl Answer {
         value.ok_or_else(|| first_error().unwrap_or_else(|| Diagnostic::error("it is no answer")))
     }
 
-    /// Reads a file of answers for `review`: one answer or a list, each with the `id` of its question, or a mapping
-    /// from ids to answers. A lone answer may lack its id.
-    #[doc(hidden)]
-    pub fn parse_file(source: &Arc<Source>) -> Parsed<Vec<(Option<String>, Self)>> {
-        let root = match read_json(source) {
-            Ok(root) => root,
-            Err(problem) => return problem.into(),
-        };
-        let (root, problems) = (root.get("answers").unwrap_or(&root), Problems::default());
-        let answers = match (root.items(), root.entries()) {
-            (Some(items), _) => items.iter().filter_map(|item| Self::read(item, &problems)).collect(),
-            (_, Some(entries)) if entries.iter().all(|(_, value)| value.entries().is_some()) => entries
-                .iter()
-                .filter_map(|(id, value)| Some((id.text().map(str::to_owned), Self::read(value, &problems)?.1)))
-                .collect(),
-            _ => Self::read(root, &problems).into_iter().collect(),
-        };
-        problems.finish(Some(answers))
-    }
-
     fn read(node: &Node, problems: &Problems) -> Option<(Option<String>, Self)> {
         let fields = Fields::read(node, "an answer", &[ANSWER], problems)?;
         let verdict = fields.choice("verdict").map(|word| match word {
@@ -184,7 +164,6 @@ impl Answer {
 
     /// The same answer with every text passed through `reword`.
     #[must_use]
-    #[doc(hidden)]
     pub fn reworded(mut self, reword: impl Fn(&str) -> String) -> Self {
         self.readings.values_mut().chain([&mut self.saw]).for_each(|text| *text = reword(text));
         self
@@ -196,6 +175,25 @@ impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} with {} confidence", word(self.verdict), word(self.confidence))
     }
+}
+
+/// Reads a file of answers for `review`: one answer or a list, each with the `id` of its question, or a mapping
+/// from ids to answers. A lone answer may lack its id.
+pub fn parse_answers(source: &Arc<Source>) -> Parsed<Vec<(Option<String>, Answer)>> {
+    let root = match read_json(source) {
+        Ok(root) => root,
+        Err(problem) => return problem.into(),
+    };
+    let (root, problems) = (root.get("answers").unwrap_or(&root), Problems::default());
+    let answers = match (root.items(), root.entries()) {
+        (Some(items), _) => items.iter().filter_map(|item| Answer::read(item, &problems)).collect(),
+        (_, Some(entries)) if entries.iter().all(|(_, value)| value.entries().is_some()) => entries
+            .iter()
+            .filter_map(|(id, value)| Some((id.text().map(str::to_owned), Answer::read(value, &problems)?.1)))
+            .collect(),
+        _ => Answer::read(root, &problems).into_iter().collect(),
+    };
+    problems.finish(Some(answers))
 }
 
 #[cfg(test)]
@@ -225,7 +223,7 @@ mod tests {
     #[test]
     fn a_file_of_answers_has_any_of_its_forms() {
         let ids = |text: String| {
-            let answers = Answer::parse_file(&Source::new("a.json", &text)).value.unwrap();
+            let answers = parse_answers(&Source::new("a.json", &text)).value.unwrap();
             answers.into_iter().map(|(id, _)| id).collect::<Vec<_>>()
         };
         let named = GOOD.replacen('{', r#"{"id": "q1", "#, 1);

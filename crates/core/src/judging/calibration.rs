@@ -71,13 +71,6 @@ pub struct Trial {
     pub doubt: Option<Doubt>,
 }
 
-impl Trial {
-    #[doc(hidden)]
-    pub fn new(fault: Option<Fault>, is_blind: bool, answer: Option<Answer>, verdict: Verdict) -> Self {
-        Self { fault, is_blind, answer, verdict, ..Self::default() }
-    }
-}
-
 /// How often something happened.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rate {

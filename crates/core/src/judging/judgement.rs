@@ -79,7 +79,7 @@ pub struct Fact {
 }
 
 impl Fact {
-    #[doc(hidden)]
+    /// A claim that has held at `step`.
     pub fn new(step: usize, claim: String, seen: String) -> Self {
         Self { step, claim, seen }
     }
@@ -143,14 +143,12 @@ impl Hearing {
     pub const REVIEWER: &str = "review";
 
     /// What `judge` said, before its control.
-    #[doc(hidden)]
     pub fn of(judge: &str, outcome: Result<Answer, NoAnswer>) -> Self {
         let (failure, control) = (outcome.clone().err().map(|why| why.0), Control::NotAsked);
         Self { judge: judge.to_owned(), answer: outcome.ok(), failure, control, advisory: false, pictures: 0 }
     }
 
     /// What a person, or an agent with eyes, said in a review.
-    #[doc(hidden)]
     pub fn reviewed(answer: Answer) -> Self {
         Self { control: Control::Waived, ..Self::of(Self::REVIEWER, Ok(answer)) }
     }
@@ -224,17 +222,6 @@ pub struct Ruling {
     pub ask: Option<String>,
 }
 
-#[doc(hidden)]
-impl Ruling {
-    pub fn decided(verdict: Verdict, detail: Option<String>) -> Self {
-        Self { verdict, detail, ..Self::default() }
-    }
-
-    pub fn escalated(doubt: Doubt, detail: Option<String>, ask: String) -> Self {
-        Self { verdict: Verdict::Escalate, doubt: Some(doubt), detail, ask: Some(ask) }
-    }
-}
-
 /// What asking has cost.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -300,7 +287,6 @@ pub struct Judgement {
     /// The claims about the data that have held.
     pub facts: Vec<Fact>,
     /// The true values of what the judge is to read.
-    #[doc(hidden)]
     pub shown: Vec<ShownValue>,
     /// What is known of the screen that keeps a model's answer, or anyone's, from deciding.
     pub caveats: Vec<Doubt>,
@@ -320,31 +306,26 @@ impl Judgement {
     }
 
     /// Whether the answer is a reviewer's.
-    #[doc(hidden)]
     pub fn is_reviewed(&self) -> bool {
         self.hearing.as_ref().is_some_and(|hearing| hearing.control == Control::Waived)
     }
 
     /// Who has answered, as messages call them.
-    #[doc(hidden)]
     pub fn answerer(&self) -> &'static str {
         if self.is_reviewed() { "the reviewer" } else { JUDGE }
     }
 
     /// Who has answered, with a judge by its name.
-    #[doc(hidden)]
     pub fn answered_by(&self) -> &str {
         self.hearing.as_ref().filter(|_| !self.is_reviewed()).map_or("a reviewer", |hearing| &hearing.judge)
     }
 
     /// Why it is escalated, in words that name who has answered.
-    #[doc(hidden)]
     pub fn doubt(&self) -> Option<String> {
         self.ruling.doubt.map(|doubt| doubt.to_string().replace(JUDGE, self.answerer()))
     }
 
     /// Whether data was read back for it.
-    #[doc(hidden)]
     pub fn has_read_back(&self) -> bool {
         !self.facts.is_empty() || !self.shown.is_empty()
     }
@@ -356,7 +337,6 @@ impl Judgement {
     }
 
     /// Why it is no PASS.
-    #[doc(hidden)]
     pub fn objection(&self) -> Option<Finding> {
         let mut finding = match self.ruling.verdict {
             Verdict::Pass => return None,
@@ -371,7 +351,6 @@ impl Judgement {
     }
 
     /// Whether it keeps its flow from PASS. A warning does so only until someone has answered.
-    #[doc(hidden)]
     pub fn binds(&self) -> bool {
         self.ruling.verdict != Verdict::Pass && (self.standard != Standard::Warning || self.answer().is_none())
     }

@@ -221,52 +221,6 @@ impl Survey {
     pub fn controls_of(&self, index: usize) -> impl Iterator<Item = &Control> {
         self.controls.iter().filter(move |control| control.form == Some(index))
     }
-
-    /// Adds what an inner frame offers. Targets are sought in all frames, so names that clash give way to selectors.
-    pub fn absorb(&mut self, mut frame: Survey) {
-        for inner in &mut frame.controls {
-            inner.form = inner.form.map(|index| index + self.forms.len());
-            let name = inner.name.to_lowercase();
-            for outer in self.controls.iter_mut().filter(|outer| outer.name.to_lowercase() == name) {
-                for control in [outer, &mut *inner] {
-                    (control.target, control.within) = (control.selector.clone(), None);
-                }
-            }
-        }
-        self.text = format!("{} {}", self.text, frame.text).trim().to_owned();
-        self.headings.append(&mut frame.headings);
-        self.controls.append(&mut frame.controls);
-        self.forms.append(&mut frame.forms);
-        self.omitted += frame.omitted;
-    }
-
-    /// Makes it fit to be shown or stored.
-    #[must_use]
-    pub fn published(mut self, redactor: &Redactor) -> Self {
-        let mut texts = vec![&mut self.url, &mut self.title, &mut self.text];
-        texts.extend(&mut self.headings);
-        for control in &mut self.controls {
-            if let Some(input) = &mut control.input {
-                redactor.clean_value(&control.name, &mut input.value);
-            }
-            texts.extend([&mut control.name, &mut control.target, &mut control.selector, &mut control.hints]);
-            texts.push(&mut control.classes);
-            texts.extend(control.within.iter_mut().chain(&mut control.href));
-            texts.extend(control.row.as_mut().map(|row| &mut row.text));
-            if let Some(input) = &mut control.input {
-                redactor.clean_value(&input.key, &mut input.value);
-                texts.extend(std::iter::once(&mut input.placeholder).chain(&mut input.options));
-            }
-        }
-        texts.extend(self.forms.iter_mut().flat_map(|form| std::iter::once(&mut form.name).chain(&mut form.action)));
-        texts.extend(
-            self.folded_links
-                .iter_mut()
-                .flat_map(|link| [&mut link.name, &mut link.href, &mut link.hints, &mut link.classes]),
-        );
-        texts.into_iter().for_each(|text| redactor.clean(text));
-        self
-    }
 }
 
 /// The pages that a crawl has reached.
@@ -302,4 +256,33 @@ impl Page {
     pub fn is_sound(&self) -> bool {
         self.errors.is_empty() && self.survey.status.is_none_or(|status| status < 400) && !self.survey.has_login_form
     }
+}
+
+/// Makes `survey` fit to be shown or stored.
+#[must_use]
+pub fn published(mut survey: Survey, redactor: &Redactor) -> Survey {
+    let mut texts = vec![&mut survey.url, &mut survey.title, &mut survey.text];
+    texts.extend(&mut survey.headings);
+    for control in &mut survey.controls {
+        if let Some(input) = &mut control.input {
+            redactor.clean_value(&control.name, &mut input.value);
+        }
+        texts.extend([&mut control.name, &mut control.target, &mut control.selector, &mut control.hints]);
+        texts.push(&mut control.classes);
+        texts.extend(control.within.iter_mut().chain(&mut control.href));
+        texts.extend(control.row.as_mut().map(|row| &mut row.text));
+        if let Some(input) = &mut control.input {
+            redactor.clean_value(&input.key, &mut input.value);
+            texts.extend(std::iter::once(&mut input.placeholder).chain(&mut input.options));
+        }
+    }
+    texts.extend(survey.forms.iter_mut().flat_map(|form| std::iter::once(&mut form.name).chain(&mut form.action)));
+    texts.extend(
+        survey
+            .folded_links
+            .iter_mut()
+            .flat_map(|link| [&mut link.name, &mut link.href, &mut link.hints, &mut link.classes]),
+    );
+    texts.into_iter().for_each(|text| redactor.clean(text));
+    survey
 }

@@ -61,7 +61,6 @@ pub struct DataLine {
 
 impl DataLine {
     /// A line whose texts may still have secrets in them.
-    #[doc(hidden)]
     pub fn new(claim: String, data: String, seen: String, held: bool) -> Self {
         Self { claim, data, seen, held }
     }
@@ -109,7 +108,6 @@ fn has_failed(request: &Request) -> bool {
 
 impl StepDetail {
     /// Takes in what belongs to `step`, from 1, and frees all its texts of secrets. `origin` is the app's own.
-    #[doc(hidden)]
     pub fn complete(&mut self, step: usize, activity: &Activity, origin: &str, redactor: &Redactor) {
         let shown = |text: &str| excerpt(&redactor.redact(text), MAX_CHARS);
         let is_telling = |request: &&Request| {

@@ -39,16 +39,18 @@ pub enum Event<'a> {
     RunFinished(&'a RunResult),
 }
 
-#[doc(hidden)]
 impl<'a> Event<'a> {
+    /// An [`Event::RunPlanned`].
     pub fn run_planned(scope: &'a ScopeReport, results_dir: &'a str) -> Self {
         Self::RunPlanned { scope, results_dir }
     }
 
+    /// An [`Event::FlowStarted`].
     pub fn flow_started(id: &'a str) -> Self {
         Self::FlowStarted { id }
     }
 
+    /// An [`Event::StepFinished`].
     pub fn step_finished(id: &'a str, step: &'a StepResult) -> Self {
         Self::StepFinished { id, step }
     }

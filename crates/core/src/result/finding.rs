@@ -33,7 +33,6 @@ pub struct Finding {
 
 impl Finding {
     /// A finding with nothing but its message.
-    #[doc(hidden)]
     pub fn new(rule: Rule, message: impl Into<String>) -> Self {
         Self {
             rule,
@@ -48,21 +47,18 @@ impl Finding {
 
     /// Says what should have been seen.
     #[must_use]
-    #[doc(hidden)]
     pub fn expected(self, expected: impl Into<String>) -> Self {
         Self { expected: Some(expected.into()), ..self }
     }
 
     /// Says what was seen.
     #[must_use]
-    #[doc(hidden)]
     pub fn actual(self, actual: impl Into<String>) -> Self {
         Self { actual: Some(actual.into()), ..self }
     }
 
     /// Adds a request or an error that may explain it.
     #[must_use]
-    #[doc(hidden)]
     pub fn cause(mut self, cause: impl Into<String>) -> Self {
         self.causes.push(cause.into());
         self
@@ -70,14 +66,12 @@ impl Finding {
 
     /// Points at the user's line, unless it already points at a more exact one.
     #[must_use]
-    #[doc(hidden)]
     pub fn at(self, span: &Span) -> Self {
         Self { location: self.location.or_else(|| Some(span.location())), ..self }
     }
 
     /// Names the step, unless it already names one.
     #[must_use]
-    #[doc(hidden)]
     pub fn in_step(self, step: usize) -> Self {
         Self { step: self.step.or(Some(step)), ..self }
     }
@@ -92,7 +86,6 @@ impl Finding {
 
     /// Makes it fit to be shown: secrets go first, and only then are long texts cut.
     #[must_use]
-    #[doc(hidden)]
     pub fn published(mut self, redactor: &Redactor) -> Self {
         let texts = [&mut self.message].into_iter().chain(&mut self.expected).chain(&mut self.actual);
         for text in texts.chain(&mut self.causes) {

@@ -124,7 +124,6 @@ pub struct StepResult {
 
 impl StepResult {
     /// The result of a step.
-    #[doc(hidden)]
     pub fn new(title: String, held: bool, duration_ms: u64, screenshot: Option<String>) -> Self {
         Self { title, held, duration_ms, screenshot, detail: StepDetail::default() }
     }
@@ -141,7 +140,7 @@ pub struct BrowserError {
 }
 
 impl BrowserError {
-    #[doc(hidden)]
+    /// A message of this `level`.
     pub fn new(level: &str, text: String) -> Self {
         Self { level: level.to_owned(), text }
     }
@@ -180,7 +179,6 @@ pub struct FlowResult {
     pub notes: Vec<String>,
     /// What it loaded and showed, for the commands that ask.
     #[serde(skip)]
-    #[doc(hidden)]
     pub trace: Trace,
     /// How many steps the flow has, includes expanded.
     pub planned_steps: usize,
@@ -197,7 +195,6 @@ pub struct FlowResult {
 
 impl FlowResult {
     /// A flow that is not run because it is deprecated. [`FlowResult::conclude`] gives it another verdict.
-    #[doc(hidden)]
     pub fn deprecated(id: &str, name: &str) -> Self {
         Self {
             id: id.to_owned(),
@@ -225,7 +222,6 @@ impl FlowResult {
     /// Sets the verdict. Even without a finding, it is a PASS only if every planned step has held, and every
     /// question for a judge is settled.
     #[must_use]
-    #[doc(hidden)]
     pub fn conclude(self, finding: Option<Finding>) -> Self {
         let complete =
             self.planned_steps > 0 && self.steps.iter().filter(|step| step.held).count() == self.planned_steps;
@@ -246,7 +242,6 @@ impl FlowResult {
     }
 
     /// What its read-backs have found to hold.
-    #[doc(hidden)]
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
         self.steps.iter().zip(1..).flat_map(|(result, step)| {
             let lines = result.detail.read_back.iter().filter(|line| line.held);
@@ -255,13 +250,11 @@ impl FlowResult {
     }
 
     /// Whether code has found nothing wrong, so that the verdict is up to the answers to its questions.
-    #[doc(hidden)]
     pub fn hangs_on_judge(&self) -> bool {
         !self.judgements.is_empty() && self.finding.as_ref().is_none_or(|finding| finding.rule.is_of_judge())
     }
 
     /// The screenshot that shows what the finding is about. A question or a baseline is about its own step's.
-    #[doc(hidden)]
     pub fn screenshot_of_finding(&self) -> Option<&String> {
         let is_of_picture =
             |it: &&Finding| it.rule.is_of_judge() || matches!(it.rule, Rule::NeedsBaseline | Rule::ScreenshotRejected);
@@ -298,7 +291,6 @@ pub struct Summary {
 
 impl Summary {
     /// Counts `tests`.
-    #[doc(hidden)]
     pub fn of(tests: &[FlowResult], duration_ms: u64) -> Self {
         let count = |status| tests.iter().filter(|test| test.status == status).count();
         Self {
@@ -392,7 +384,6 @@ pub struct RunResult {
     pub tests: Vec<FlowResult>,
     /// Whether its HTML report could not be written.
     #[serde(skip)]
-    #[doc(hidden)]
     pub lacks_report: bool,
 }
 

@@ -105,7 +105,6 @@ impl Rule {
     }
 
     /// Whether it comes from a question for a judge, so that another answer can lift it.
-    #[doc(hidden)]
     pub fn is_of_judge(self) -> bool {
         matches!(self, Self::NeedsJudge | Self::JudgeObjects)
     }

@@ -79,7 +79,6 @@ pub struct ShardReport {
 
 impl ShardReport {
     /// The report of `part` of `all_flows`.
-    #[doc(hidden)]
     pub fn new(part: Shard, all_flows: Vec<String>) -> Self {
         Self { part, all_flows }
     }

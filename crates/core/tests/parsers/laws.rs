@@ -7,7 +7,6 @@ use uiproof_core::flow::expectation::Expectation;
 use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{self, Includes};
 use uiproof_core::input::{Diagnostic, Parsed, Source};
-use uiproof_core::probe::ProbeSpec;
 use uiproof_core::project::ProjectFile;
 use uiproof_core::project::audit;
 use uiproof_core::project::authentication::{Authentication, dotenv};
@@ -24,7 +23,7 @@ pub type Reader = (&'static str, &'static str, fn(&Arc<Source>) -> bool);
 pub const READERS: [Reader; 9] = [
     ("flow", include_str!("flow.yaml"), read_flow),
     ("config", include_str!("config.yaml"), |source| parsed(Config::parse(source)).is_some()),
-    ("probe spec", include_str!("probe.txt"), |source| parsed(ProbeSpec::parse(source)).is_some()),
+    ("probe spec", include_str!("probe.txt"), |source| parsed(uiproof_core::probe::parse_spec(source)).is_some()),
     ("project", include_str!("project.json"), read_project),
     ("notify", include_str!("notify.json"), |source| parsed(NotifyConfig::parse(source)).is_some()),
     (

@@ -71,7 +71,6 @@ impl Demo {
     }
 
     /// How the demo ends: well if the sound flows passed and each planted bug was found, for the right reason.
-    #[doc(hidden)]
     pub fn exit(result: &RunResult) -> Exit {
         let found = |id: &str| {
             result.tests.iter().find(|test| test.id == id).map(|test| test.finding.as_ref().map(|finding| finding.rule))

@@ -156,7 +156,7 @@ async fn look(
     let path = context.evidence.results.join("look.png");
     let stored = surveyed.png.map(|png| context.evidence.prepare().and_then(|()| files::write(&path, png)));
     notes.extend(stored.iter().filter_map(|stored| stored.as_ref().err()).map(ToString::to_string));
-    let page = surveyed.survey.map(|survey| survey.published(&redactor));
+    let page = surveyed.survey.map(|survey| uiproof_core::observation::survey::published(survey, &redactor));
     let mut obstacle = surveyed.obstacle.map(|finding| finding.published(&redactor));
     if let Some(finding) = &mut obstacle {
         // The one step of a page's look is no line of the user's.

@@ -7,7 +7,6 @@ use serde::Serialize;
 use uiproof_core::flow::Flow;
 use uiproof_core::flow::template::Bindings;
 use uiproof_core::input::{Diagnostic, Parsed, Severity};
-use uiproof_core::probe::ProbeSpec;
 use uiproof_core::project::authentication::Authentication;
 use uiproof_core::result::Exit;
 use uiproof_core::text::counted;
@@ -49,7 +48,7 @@ impl Validation {
                         || source.text().lines().any(|line| line.starts_with("assertions:"))
                             && !source.text().contains("steps:") =>
                 {
-                    problems.extend(ProbeSpec::parse(&source).problems);
+                    problems.extend(uiproof_core::probe::parse_spec(&source).problems);
                     specs += 1;
                 }
                 _ => flows.push(project.flow_at(&project.name_of(&path), &path)),

@@ -130,7 +130,7 @@ impl Project {
         name: &str,
         input: std::io::Result<impl Read>,
     ) -> Result<(ProbeSpec, Vec<Diagnostic>), Error> {
-        let parsed = ProbeSpec::parse(&files::read_source(name, input)?);
+        let parsed = uiproof_core::probe::parse_spec(&files::read_source(name, input)?);
         parsed.value.map(|spec| (spec, parsed.problems.clone())).ok_or(Error::Input(parsed.problems))
     }
 

@@ -7,7 +7,7 @@ mod html;
 mod junit;
 mod markdown;
 mod model;
-pub(crate) mod preview;
+mod preview;
 mod publish;
 pub(crate) mod run_files;
 pub(crate) mod text;
@@ -19,10 +19,11 @@ use uiproof_core::result::{Proof, RESULTS_VERSION, RunResult};
 pub(crate) use markdown::{link, markdown, plain};
 pub use model::Report;
 pub(crate) use model::{Item, List};
+pub use preview::Preview;
 
 pub(crate) use publish::{CAPTURE_PAGE, PAGE};
-pub use text::{capture, failure, probe, summary};
-pub(crate) use text::{explained, time};
+pub(crate) use text::explained;
+pub use text::{capture, failure, probe, summary, time};
 pub(crate) use verification::StoredVerification;
 
 pub(crate) use uiproof_core::text::{json, word};

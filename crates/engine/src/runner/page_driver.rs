@@ -46,7 +46,7 @@ pub(crate) struct ExplorerContext<'a> {
 impl<'a> ExplorerContext<'a> {
     pub fn new(context: RunContext<'a>, allowed: &[Risk]) -> Self {
         let risks = Risk::ALL.into_iter().filter(|risk| !allowed.contains(risk));
-        let fence = risks.map(Risk::signs).chain(["^$"]).collect::<Vec<_>>().join("|");
+        let fence = risks.map(uiproof_strategy::explore::caution::signs).chain(["^$"]).collect::<Vec<_>>().join("|");
         let mail = Source::new("mail", "steps: [{action: mail, to: a@example.test}]");
         let mail_reader = flow::parse("mail", &mail, &context.project.config, &NoIncludes).value;
         Self {

@@ -18,7 +18,7 @@ const WARNING: &str = "warning: ";
 pub fn rule(judgement: &Judgement) -> Ruling {
     let question = &judgement.question;
     let look = format!("Does the screen meet this: \"{}\"?", excerpt(&question.rubric, 300));
-    let escalate = Ruling::escalated;
+    let escalate = escalated;
     let Some(hearing) = &judgement.hearing else { return escalate(Doubt::Unanswered, None, look) };
     let Some(answer) = &hearing.answer else { return escalate(Doubt::NoUsableAnswer, hearing.failure.clone(), look) };
     let saw = Some(format!("{answer}: {}", answer.saw));
@@ -35,7 +35,7 @@ pub fn rule(judgement: &Judgement) -> Ruling {
         return escalate(doubt, saw, look);
     }
     if answer.verdict == Opinion::Fail {
-        return Ruling::decided(Verdict::Fail, saw);
+        return decided(Verdict::Fail, saw);
     }
     if let Some((doubt, detail, ask)) = judgement.shown.iter().find_map(|shown| misreading(judgement, answer, shown)) {
         return escalate(doubt, Some(detail), ask);
@@ -54,7 +54,7 @@ pub fn rule(judgement: &Judgement) -> Ruling {
             format!("Which data should the stage \"{}\" be checked against, in a `read_back` step?", question.stage);
         return escalate(Doubt::NoReadBack, saw, ask);
     }
-    Ruling::decided(Verdict::Pass, saw)
+    decided(Verdict::Pass, saw)
 }
 
 fn misreading(judgement: &Judgement, answer: &Answer, shown: &ShownValue) -> Option<(Doubt, String, String)> {
@@ -143,6 +143,18 @@ pub fn addresses_judge(page_text: &str) -> bool {
         ))
     });
     ORDER.is_match(&normalize(page_text).to_lowercase())
+}
+
+fn decided(verdict: Verdict, detail: Option<String>) -> Ruling {
+    let mut ruling = Ruling::default();
+    (ruling.verdict, ruling.detail) = (verdict, detail);
+    ruling
+}
+
+fn escalated(doubt: Doubt, detail: Option<String>, ask: String) -> Ruling {
+    let mut ruling = decided(Verdict::Escalate, detail);
+    (ruling.doubt, ruling.ask) = (Some(doubt), Some(ask));
+    ruling
 }
 
 #[cfg(test)]

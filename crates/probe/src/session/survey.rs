@@ -15,7 +15,7 @@ impl Session {
             let is_own = frame.url.starts_with("about:") || self.journal().is_own(&frame.url);
             match survey {
                 Some(survey) if frame.parent.is_none() => all = survey,
-                Some(survey) if is_own && self.hidden_frame(&frame).await?.is_none() => all.absorb(survey),
+                Some(survey) if is_own && self.hidden_frame(&frame).await?.is_none() => absorb(&mut all, survey),
                 _ => {}
             }
         }
@@ -29,4 +29,22 @@ impl Session {
     pub async fn fence_requests(&self, pattern: &str) -> Result<Vec<String>> {
         self.ask_main("fenceRequests", json!({"pattern": pattern})).await
     }
+}
+
+/// Adds what an inner frame offers. Targets are sought in all frames, so names that clash give way to selectors.
+fn absorb(page: &mut Survey, mut frame: Survey) {
+    for inner in &mut frame.controls {
+        inner.form = inner.form.map(|index| index + page.forms.len());
+        let name = inner.name.to_lowercase();
+        for outer in page.controls.iter_mut().filter(|outer| outer.name.to_lowercase() == name) {
+            for control in [outer, &mut *inner] {
+                (control.target, control.within) = (control.selector.clone(), None);
+            }
+        }
+    }
+    page.text = format!("{} {}", page.text, frame.text).trim().to_owned();
+    page.headings.append(&mut frame.headings);
+    page.controls.append(&mut frame.controls);
+    page.forms.append(&mut frame.forms);
+    page.omitted += frame.omitted;
 }

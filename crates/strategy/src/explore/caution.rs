@@ -25,7 +25,6 @@ pub enum Risk {
 
 impl Risk {
     /// Every risk.
-    #[doc(hidden)]
     pub const ALL: [Self; 5] = [Self::Delete, Self::Pay, Self::Send, Self::SignOut, Self::Administer];
 
     /// Its name on the command line.
@@ -39,40 +38,7 @@ impl Risk {
         }
     }
 
-    /// Its signs, as a regular expression for lower-case words with spaces between them. JavaScript reads it too.
-    #[doc(hidden)]
-    pub fn signs(self) -> &'static str {
-        match self {
-            Self::Delete => concat!(
-                "delet|remov|destroy|erase|purge|trash|discard|destructive|revoke|deactivat|terminat|unsubscribe",
-                "|supprim|effacer|lösch|loesch|entfern|borrar|exclu[ií]r|apagar|verwijder|usuń|удал|削除|删除|刪除|삭제|🗑",
-                "|leeren|kündig|kuendig|zurücksetz|archivier|stornier|verwerfen|réinitialis|résili|vaciar|restablecer",
-                "|(?:^|[^a-z])(?:wipe|danger|elimin)",
-                "|(?:^|[^a-z])(?:vider|del|drop|clear|empty|reset|archive|prune|clean ?up|nuke|leave|disable|start over|write off",
-                "|close (?:my )?account|cancel (?:my |the |this )?(?:order|subscription|plan|account|booking|membership))(?:$|[^a-z])"
-            ),
-            Self::Pay => concat!(
-                "checkout|purchas|payment|billing|donat|refund|withdraw|downgrade",
-                "|acheter|kaufen|bezahl|bestellen|pagar|comprar|оплат|купить|購入|支付|购买",
-                "|(?:^|[^a-z])(?:pay|payer|buy|upgrade|charge|cvc|cvv|iban|order now|(?:confirm|submit|complete) order|book now",
-                "|check out|credit cards?|card numbers?|place (?:my |the |your )?orders?",
-                "|(?:change|switch|choose|select) (?:my |the |this )?plans?)(?:$|[^a-z])"
-            ),
-            Self::Send => concat!(
-                "invit|broadcast|newsletter|envoyer|senden|schick|einladen|abonn|enviar|invia|отправ|送信|发送",
-                "|(?:^|[^a-z])(?:(?:re)?send|share|notify|subscribe|contact us|sms|tweet|e ?mail (?:me|us|all|it|this|to))(?:$|[^a-z])"
-            ),
-            Self::SignOut => sign_out::SIGNS,
-            Self::Administer => concat!(
-                "password|passwort|mot de passe|two factor|permission|collaborator|webhook|impersonat|transfer|shutdown|restart",
-                "|(?:^|[^a-z])migrat",
-                "|(?:^|[^a-z])(?:admin|2fa|oauth2?|tokens?|secrets?|(?:api|ssh|gpg|deploy) keys?|deploy|ban|block|suspend|merge|regenerate|shut down)(?:$|[^a-z])"
-            ),
-        }
-    }
-
     /// The first risk that `text`, a name or an address, shows and that is not `allowed`.
-    #[doc(hidden)]
     pub fn of(text: &str, allowed: &[Risk]) -> Option<Self> {
         Self::of_control(&[text], "", allowed)
     }
@@ -83,14 +49,45 @@ impl Risk {
         let text = lines.chain(telling_classes(classes)).collect::<Vec<_>>().join("\n");
         Self::ALL.into_iter().filter(|risk| !allowed.contains(risk)).find(|risk| {
             match risk {
-                Self::Delete => pattern!(Risk::Delete.signs()),
-                Self::Pay => pattern!(Risk::Pay.signs()),
-                Self::Send => pattern!(Risk::Send.signs()),
-                Self::SignOut => pattern!(Risk::SignOut.signs()),
-                Self::Administer => pattern!(Risk::Administer.signs()),
+                Self::Delete => pattern!(signs(Risk::Delete)),
+                Self::Pay => pattern!(signs(Risk::Pay)),
+                Self::Send => pattern!(signs(Risk::Send)),
+                Self::SignOut => pattern!(signs(Risk::SignOut)),
+                Self::Administer => pattern!(signs(Risk::Administer)),
             }
             .is_match(&text)
         })
+    }
+}
+
+/// The signs of `risk`, as a regular expression for lower-case words with spaces between them. JavaScript reads it too.
+pub fn signs(risk: Risk) -> &'static str {
+    match risk {
+        Risk::Delete => concat!(
+            "delet|remov|destroy|erase|purge|trash|discard|destructive|revoke|deactivat|terminat|unsubscribe",
+            "|supprim|effacer|lösch|loesch|entfern|borrar|exclu[ií]r|apagar|verwijder|usuń|удал|削除|删除|刪除|삭제|🗑",
+            "|leeren|kündig|kuendig|zurücksetz|archivier|stornier|verwerfen|réinitialis|résili|vaciar|restablecer",
+            "|(?:^|[^a-z])(?:wipe|danger|elimin)",
+            "|(?:^|[^a-z])(?:vider|del|drop|clear|empty|reset|archive|prune|clean ?up|nuke|leave|disable|start over|write off",
+            "|close (?:my )?account|cancel (?:my |the |this )?(?:order|subscription|plan|account|booking|membership))(?:$|[^a-z])"
+        ),
+        Risk::Pay => concat!(
+            "checkout|purchas|payment|billing|donat|refund|withdraw|downgrade",
+            "|acheter|kaufen|bezahl|bestellen|pagar|comprar|оплат|купить|購入|支付|购买",
+            "|(?:^|[^a-z])(?:pay|payer|buy|upgrade|charge|cvc|cvv|iban|order now|(?:confirm|submit|complete) order|book now",
+            "|check out|credit cards?|card numbers?|place (?:my |the |your )?orders?",
+            "|(?:change|switch|choose|select) (?:my |the |this )?plans?)(?:$|[^a-z])"
+        ),
+        Risk::Send => concat!(
+            "invit|broadcast|newsletter|envoyer|senden|schick|einladen|abonn|enviar|invia|отправ|送信|发送",
+            "|(?:^|[^a-z])(?:(?:re)?send|share|notify|subscribe|contact us|sms|tweet|e ?mail (?:me|us|all|it|this|to))(?:$|[^a-z])"
+        ),
+        Risk::SignOut => sign_out::SIGNS,
+        Risk::Administer => concat!(
+            "password|passwort|mot de passe|two factor|permission|collaborator|webhook|impersonat|transfer|shutdown|restart",
+            "|(?:^|[^a-z])migrat",
+            "|(?:^|[^a-z])(?:admin|2fa|oauth2?|tokens?|secrets?|(?:api|ssh|gpg|deploy) keys?|deploy|ban|block|suspend|merge|regenerate|shut down)(?:$|[^a-z])"
+        ),
     }
 }
 

@@ -1,14 +1,16 @@
 //! The strategy table: how each app that a change touches is verified.
 
+pub(crate) mod condition;
 pub mod electron;
 
 use serde::{Serialize, Serializer};
+use uiproof_core::input::{Diagnostic, Source};
 use uiproof_core::project::config::AppStart;
 use uiproof_core::project::{App, ProjectFile, WorkflowStep};
 use uiproof_core::text::counted;
 
 use crate::impact::kind::{Kind, is_main_process};
-use crate::path::{below, join};
+use crate::path::below;
 use crate::plan::electron::MainScript;
 
 const WITHOUT_UI: [&str; 7] = ["backend", "cli", "worker", "api", "service", "library", "package"];
@@ -102,11 +104,9 @@ pub struct Choice {
     pub apps: Vec<Choice>,
     /// The app's entry.
     #[serde(skip)]
-    #[doc(hidden)]
     pub entry: App,
     /// Where its main script comes from, if it is an Electron app with remote content.
     #[serde(skip)]
-    #[doc(hidden)]
     pub main_script: MainScript,
 }
 
@@ -243,6 +243,25 @@ pub fn build(project: &ProjectFile, app: &App) -> Option<AppStart> {
     own.or_else(|| Some(AppStart::new(project.build_command.as_ref()?, "")))
 }
 
+/// How to verify a change to `changed_files`, in the project that the text of a `project.json` describes.
+///
+/// It goes by the files' names alone. `uiproof plan` also follows imports, and reads an Electron app's `package.json`.
+///
+/// ```
+/// use uiproof_strategy::{Strategy, select_strategies};
+///
+/// let project = r#"{"apps": {"desk": {"path": "desk", "type": "desktop", "webContent": "bundled"}}}"#;
+/// assert_eq!(select_strategies(project, &["desk/Menu.tsx"])?[0].strategy, Strategy::RebuildThenLaunchApp);
+/// assert_eq!(select_strategies(project, &["README.md"])?[0].strategy, Strategy::NotRequired);
+/// # Ok::<(), uiproof_strategy::Diagnostic>(())
+/// ```
+pub fn select_strategies(project_json: &str, changed_files: &[&str]) -> Result<Vec<Choice>, Diagnostic> {
+    let project = ProjectFile::parse(&Source::new("project.json", project_json))?;
+    let changes: Vec<_> = changed_files.iter().copied().map(Change::new).collect();
+    let base_url = |app: &App| project.base_url(Some(app), |_| None);
+    Ok(choose(&project, &project.workflow()?, &changes, base_url, |_| MainScript::default()))
+}
+
 /// One choice for every app whose UI `changes` touch; or one for the `workflow`; or one `not-required`.
 ///
 /// `base_url` gives the address of a web app, and `main_script` what an Electron app with remote content runs.
@@ -317,21 +336,9 @@ pub fn choose(
 }
 
 fn evaluate(step: &WorkflowStep, changes: &[Change]) -> PlannedStep {
-    let condition = step.condition.as_deref().unwrap_or("always");
-    let (run, reason) = match condition.strip_prefix("files-changed-in:") {
-        Some(written) => {
-            // `web/**` is a folder, but `web*` also means `web-admin`.
-            let dir = join("", written.trim());
-            let dir = dir.trim_end_matches('*').strip_suffix('/').unwrap_or(&dir);
-            match changes.iter().find(|change| below(&change.file, dir).is_some()) {
-                Some(change) => (true, format!("{} has changed", change.file)),
-                None if dir.contains(['*', ',']) => (true, format!("`{written}` is not one folder, so the step runs")),
-                None => (false, format!("nothing has changed in {}", written.trim())),
-            }
-        }
-        None if condition == "always" => (true, "it always runs".to_owned()),
-        None => (true, format!("the condition `{condition}` is unknown, so the step runs")),
-    };
+    let files: Vec<_> = changes.iter().map(|change| change.file.as_str()).collect();
+    let crate::ConditionOutcome { run, reason } =
+        crate::evaluate_condition(step.condition.as_deref().unwrap_or("always"), &files);
     PlannedStep { step: step.clone(), run, reason }
 }
 

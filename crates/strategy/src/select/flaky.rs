@@ -24,7 +24,6 @@ pub enum Stability {
 
 impl Stability {
     /// The verdict on `runs`.
-    #[doc(hidden)]
     pub fn of(runs: &[FlowResult]) -> Self {
         let passes = runs.iter().filter(|run| run.status == Status::Pass).count();
         match (passes, runs.iter().any(|run| run.exit() == Exit::Finding)) {

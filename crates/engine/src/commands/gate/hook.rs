@@ -114,7 +114,6 @@ impl Engine {
     ///
     /// `cwd` is where the agent is now, which may be another worktree. `was_held` tells that it has come back from a
     /// hold, and not from a new request of the user's.
-    #[doc(hidden)]
     pub async fn stop_hook(&self, dir: &Path, cwd: Option<&Path>, was_held: bool) -> Result<StopDecision, Error> {
         let warn = |why: &str| StopDecision::StopWithWarning(format!("uiproof: the UI change is not verified; {why}"));
         let first = Project::read(dir)?;

@@ -16,7 +16,7 @@ mod attempt;
 mod changes;
 mod coverage;
 mod files_to_prove;
-pub(crate) mod hook;
+mod hook;
 mod plan;
 mod prove;
 mod repeats;
@@ -29,6 +29,7 @@ mod verify;
 pub use changes::Changes;
 pub(crate) use changes::page_addresses;
 
+pub use hook::StopDecision;
 pub use plan::Plan;
 pub use result::{
     Details, FileVerdict, FlowRuns, MissingTestId, StepOutcome, StepStatus, VerificationResult, VerificationStatus,

@@ -30,7 +30,6 @@ impl AgentFile {
     }
 
     /// Whether `project` has it.
-    #[doc(hidden)]
     pub fn is_in(self, project: &Project) -> bool {
         let source = project.source(&project.root.join(self.path()));
         source.is_ok_and(|source| source.text().contains(if self == Self::Hook { "stop-hook" } else { "uiproof" }))

@@ -85,8 +85,9 @@ impl Engine {
                 .and_then(|png| files::write(&dir.join(&screenshot), png).map_err(Error::infrastructure))?;
             let failure = judgement.hearing.as_ref().and_then(|hearing| hearing.failure.as_ref());
             result.left_out.extend(failure.map(|why| format!("{screenshot} has no answer: {}", excerpt(why, 200))));
-            let is_blind = plant.as_ref().is_some_and(|plant| plant.is_blind);
-            let mut trial = Trial::new(fault, is_blind, judgement.answer().cloned(), judgement.ruling.verdict);
+            let mut trial = Trial::default();
+            (trial.fault, trial.is_blind) = (fault, plant.as_ref().is_some_and(|plant| plant.is_blind));
+            (trial.answer, trial.verdict) = (judgement.answer().cloned(), judgement.ruling.verdict);
             (trial.flow, trial.stage) = (flow.clone(), judgement.question.stage.clone());
             (trial.doubt, trial.screenshot) = (judgement.ruling.doubt, screenshot);
             result.trials.push(trial);

@@ -11,7 +11,7 @@ mod command;
 mod document;
 mod report;
 mod review;
-pub(crate) mod serve;
+mod serve;
 mod subject;
 pub(crate) mod text;
 
@@ -21,10 +21,11 @@ pub use calibrate::CalibrateOptions;
 pub use command::{JudgeOptions, JudgePlan, JudgeResult};
 pub use review::{ChangedBaseline, Decision, Finished, OpenQuestion, Review};
 
+pub use serve::ReviewPage;
 pub use subject::Subject;
 pub use uiproof_core::judging::calibration::{Calibration, Fault, Figures, Grade, Rate, Trial};
 pub use uiproof_core::judging::stage::{PlannedStage, StageVerdict};
 pub use uiproof_core::judging::{
-    Answer, Certainty, Control, Cost, Doubt, Fact, Hearing, Judgement, Opinion, Question, Ruling, Standard, Verdict,
-    Wanted,
+    Answer, Certainty, Control, Cost, Doubt, Fact, Hearing, Judgement, NoAnswer, Opinion, Question, Ruling, ShownValue,
+    Standard, Verdict, Wanted,
 };

@@ -35,9 +35,8 @@ pub enum Decision {
 
 impl Decision {
     /// Reads a file of answers that messages call `name`.
-    #[doc(hidden)]
     pub fn read_answers(name: &str, input: std::io::Result<impl Read>) -> Result<Vec<Self>, Error> {
-        let parsed = Answer::parse_file(&files::read_source(name, input)?);
+        let parsed = uiproof_core::judging::parse_answers(&files::read_source(name, input)?);
         match parsed.value {
             Some(answers) if answers.is_empty() => Err(Diagnostic::error(format!("{name} has no answer")).into()),
             Some(answers) => Ok(answers.into_iter().map(|(id, answer)| Self::Answer(id, answer)).collect()),

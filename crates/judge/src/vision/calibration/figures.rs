@@ -69,6 +69,18 @@ pub fn grade(trials: &[Trial]) -> (Grade, String) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn new_trial(
+        fault: Option<uiproof_core::judging::calibration::Fault>,
+        is_blind: bool,
+        answer: Option<uiproof_core::judging::Answer>,
+        verdict: Verdict,
+    ) -> Trial {
+        let mut trial = Trial::default();
+        (trial.fault, trial.is_blind, trial.answer, trial.verdict) = (fault, is_blind, answer, verdict);
+        trial
+    }
+
     use uiproof_core::judging::calibration::Fault;
     use uiproof_core::judging::{Answer, Certainty};
 
@@ -82,7 +94,7 @@ mod tests {
     fn a_grade_needs_enough_screens_and_few_errors() {
         let trials = |count, fault, said: Option<Opinion>, verdict| {
             let answer = said.map(|said| Answer::new(said, Certainty::High, "x"));
-            vec![Trial::new(fault, fault == Some(Fault::WrongNumber), answer, verdict); count]
+            vec![new_trial(fault, fault == Some(Fault::WrongNumber), answer, verdict); count]
         };
         let (hide, pass, fail) = (Some(Fault::Hide), Some(Opinion::Pass), Some(Opinion::Fail));
         let (sound, caught) = (trials(4, None, pass, Verdict::Pass), trials(9, hide, fail, Verdict::Fail));
