@@ -28,6 +28,10 @@ impl Error {
         }
     }
 
+    pub(crate) fn input(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Diagnostic::error(message).help(help).into()
+    }
+
     pub(crate) fn infrastructure(cause: impl ToString) -> Self {
         Self::Infrastructure(cause.to_string())
     }

@@ -1,7 +1,6 @@
 //! What several runs of one flow say together, and when a failure is the site's.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use uiproof_core::flow::{Action, ActionKind, Flow};
@@ -30,7 +29,8 @@ pub enum Vote {
 }
 
 /// What all runs of a flow say.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Consensus {
@@ -46,19 +46,6 @@ pub enum Consensus {
     Inconclusive,
     /// It could not be run often enough.
     EnvFailure,
-}
-
-impl fmt::Display for Consensus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Flaky => "flaky",
-            Self::Disputed => "disputed",
-            Self::Inconclusive => "inconclusive",
-            Self::EnvFailure => "env-failure",
-        })
-    }
 }
 
 /// Pools the votes of all rounds. A later round never outvotes an earlier failure.
@@ -85,7 +72,6 @@ pub fn pool(rounds: &[Vec<Vote>]) -> Consensus {
 
 /// What is known of a flow beside its votes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Caveat {
     /// Its rehearsal met with an error of the site, which counts as a failed run.
     FailedRehearsal,
@@ -137,7 +123,6 @@ pub fn needs_another_round(rounds: &[Vec<Vote>]) -> bool {
 /// How far a flow's own checks are to be trusted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum CheckTrust {
     /// A person wrote it: whatever does not hold counts.
     Written,

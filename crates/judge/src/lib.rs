@@ -27,7 +27,6 @@ pub type Checked<T = ()> = Result<T, Box<Finding>>;
 
 /// How one check went. Each case says what was seen.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Outcome {
     /// It holds.
     Held(String),

@@ -15,7 +15,6 @@ const LIMIT: Duration = Duration::from_secs(10);
 
 /// What came of a notice. A failure is told here, and is never an error of the caller's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Delivery {
     /// The addresses for which the provider has taken it.
     pub sent_to: Vec<String>,

@@ -136,20 +136,18 @@ fn viewport(size: Option<String>) -> Result<Option<Viewport>, Diagnostic> {
 }
 
 /// See a live page's text, and each of its controls as a step to paste into a flow. Call it before you write a flow.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 struct Look {
     /// An address, or a path in the project's app. By default the front page.
     page: Option<String>,
     /// In place of `page`: a flow's id or path. Its steps are run first, to reach a dialog or a later state.
     after: Option<PathBuf>,
     /// Sign in first, even if the page does not ask for it.
-    #[serde(default)]
     signed_in: bool,
     /// The window's size, such as 390x844.
     viewport: Option<String>,
     /// Also show the screen.
-    #[serde(default)]
     screenshot: bool,
 }
 
@@ -174,11 +172,10 @@ impl Tool for Look {
 }
 
 /// Say how the current change would be verified, and why. Starts nothing.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 struct Plan {
     /// The changed files. By default git says which.
-    #[serde(default)]
     changed: Vec<String>,
     /// Compare with the merge base of this git reference.
     diff: Option<String>,
@@ -197,11 +194,10 @@ impl Tool for Plan {
 
 /// Prove that each changed UI file works: starts the app, and runs the flows that reach the file.
 /// Call it before you say that a UI change is done. `unverified` names the files without proof, and each failure.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 struct Verify {
     /// The changed files. By default git says which.
-    #[serde(default)]
     changed: Vec<String>,
     /// Compare with the merge base of this git reference.
     diff: Option<String>,
@@ -210,7 +206,6 @@ struct Verify {
     /// Record the verdict in this chunk.json.
     chunk: Option<PathBuf>,
     /// Also show the last screen of flows that pass.
-    #[serde(default)]
     screenshots: bool,
 }
 
@@ -260,23 +255,20 @@ impl Tool for Probe {
 /// Run the flows in visual-tests/. A flow is a YAML file such as
 /// `steps: [{action: open, url: /address}, {action: fill, target: Street, value: 1 Kettle Lane},
 /// {action: click, target: Save}, {action: assert_text, expected: Saved}]`; `uiproof schema flow` prints every action.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 struct Run {
     /// Ids, folders or tags of flows, or words of their names. By default all flows run.
-    #[serde(default)]
     filter: Vec<String>,
     /// Run the flows that cover what changed since this git reference.
     diff: Option<String>,
     /// Run the flows that failed lately.
-    #[serde(default)]
     regressions: bool,
     /// Test the app that runs at this address.
     base_url: Option<String>,
     /// Run in this Electron app of project.json.
     app: Option<String>,
     /// Also show the last screen of flows that pass.
-    #[serde(default)]
     screenshots: bool,
 }
 
@@ -387,11 +379,10 @@ impl Tool for Judge {
 
 /// See the open questions about screens, from `judge` and from `llm-check` steps, and answer them.
 /// Say only what the image shows. An agent that did not write the change makes the better reviewer.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 struct Review {
     /// Leave this out to get the questions first.
-    #[serde(default)]
     #[schemars(schema_with = "answers_schema")]
     answers: Vec<Json>,
 }

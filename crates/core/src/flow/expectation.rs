@@ -54,7 +54,6 @@ pub enum Expectation {
 
 /// Why a text is no [`Expectation`]. Its message says what would do.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum UnknownExpectation {
     /// None has this name.
     #[error("{}", alternatives(.0, NAMES))]

@@ -16,7 +16,6 @@ pub(super) const KEYS: Shape = &[
 
 /// A message that the flow's actions must have caused.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Mail {
     /// The address of Mailpit.
     pub mailbox: Template,

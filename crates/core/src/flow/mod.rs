@@ -40,7 +40,6 @@ use crate::text::phrase::Matching;
 
 /// A checked manifest.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Flow {
     /// Its path below the suite's folder, without the suffix.
     pub id: String,
@@ -116,7 +115,6 @@ pub enum Priority {
 
 /// One step of a flow.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Step {
     /// What it does.
     pub action: Action,

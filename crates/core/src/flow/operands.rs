@@ -8,7 +8,6 @@ use super::texts::Texts;
 
 /// What a person would call a control, a test id, or a CSS selector.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Target {
     /// The name, test id or selector.
     pub name: Template,
@@ -30,7 +29,6 @@ pub enum Button {
 /// Where a `scroll` step goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum ScrollTo {
     /// Until the target is in view.
     Target,
@@ -71,7 +69,6 @@ impl Default for Viewport {
 
 /// Something that only a judge can tell from the screen.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Question {
     /// What the step is about.
     pub description: Option<Template>,

@@ -43,7 +43,6 @@ pub(super) const KEYS: Shape = &[
 
 /// Reads the data behind the screen, and checks it.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct ReadBack {
     /// Where the data comes from.
     pub source: DataSource,
@@ -111,7 +110,6 @@ pub enum Literal {
 
 /// A value that a judge is to read off the screen.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Shown {
     /// Names the reading.
     pub id: String,

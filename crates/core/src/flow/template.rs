@@ -22,7 +22,6 @@ const MAX_SUGGESTED: usize = 500;
 
 /// One piece of a [`Template`].
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Part {
     /// Text written in place. In a command or a query, it is code.
     Literal(String),
@@ -111,7 +110,7 @@ pub(crate) struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    pub fn env_named(&self) -> Vec<(String, Span)> {
+    pub(crate) fn env_named(&self) -> Vec<(String, Span)> {
         self.env.take().into_iter().collect()
     }
 
@@ -119,7 +118,7 @@ impl Scope<'_> {
         self.template_as(Dialect::Plain, node)
     }
 
-    pub fn template_as(&self, dialect: Dialect, node: &Node) -> Template {
+    pub(crate) fn template_as(&self, dialect: Dialect, node: &Node) -> Template {
         let mut expansion = Expansion { scope: self, span: &node.span, dialect, parts: Vec::new() };
         if let Err(problem) = expansion.expand(node.text().unwrap_or_default(), 0) {
             self.problems.report(&node.span, problem);

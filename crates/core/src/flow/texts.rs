@@ -24,7 +24,7 @@ impl Texts<'_> {
         self.fields.text_nodes(name).into_iter().map(|node| self.scope.template(node)).collect()
     }
 
-    pub fn at_least_one(&self, name: &str) -> Option<Vec<Template>> {
+    pub(crate) fn at_least_one(&self, name: &str) -> Option<Vec<Template>> {
         let (texts, node) = (self.many(name), self.fields.node(name)?);
         if node.items().is_some_and(<[_]>::is_empty) {
             return self.fields.problems.refuse(&node.span, format!("`{name}` is empty"), "give it a value");
@@ -33,7 +33,7 @@ impl Texts<'_> {
     }
 
     /// A value that may be empty on purpose, as in `value: ""`.
-    pub fn maybe_empty(&self, name: &str) -> Option<Template> {
+    pub(crate) fn maybe_empty(&self, name: &str) -> Option<Template> {
         let node = self.fields.raw(name)?;
         let node = if node.is_null() { self.fields.node(name)? } else { node };
         Some(self.scope.template(self.fields.scalar(name, node)?))

@@ -119,7 +119,7 @@ impl Problems {
     }
 
     /// Counts what a variable adds to the file, and gives the sum.
-    pub fn expand_by(&self, bytes: usize) -> usize {
+    pub(crate) fn expand_by(&self, bytes: usize) -> usize {
         self.expansion.set(self.expansion.get().saturating_add(bytes));
         self.expansion.get()
     }

@@ -89,7 +89,7 @@ impl Node {
     }
 
     /// The value for writing back: a number that would come out in another form, such as `1.10`, stays a text.
-    pub fn to_json_as_written(&self) -> Json {
+    pub(crate) fn to_json_as_written(&self) -> Json {
         self.json_where(&|text, typed| typed.as_number().is_none_or(|number| number.to_string() == text))
     }
 

@@ -110,7 +110,7 @@ impl<'a> Fields<'a> {
         Some(node)
     }
 
-    pub fn text_node(&self, name: &str) -> Option<&'a Node> {
+    pub(crate) fn text_node(&self, name: &str) -> Option<&'a Node> {
         self.scalar(name, self.node(name)?)
     }
 
@@ -123,7 +123,7 @@ impl<'a> Fields<'a> {
         self.node(name).map_or(&[], |node| node.items().unwrap_or(std::slice::from_ref(node)))
     }
 
-    pub fn text_nodes(&self, name: &str) -> Vec<&'a Node> {
+    pub(crate) fn text_nodes(&self, name: &str) -> Vec<&'a Node> {
         self.list(name).iter().filter_map(|node| self.scalar(name, node)).collect()
     }
 

@@ -76,7 +76,7 @@ impl Key {
     }
 
     /// The JSON Schema of a mapping with the keys of all these shapes.
-    pub fn schema_of(shapes: &[Shape]) -> Json {
+    pub(crate) fn schema_of(shapes: &[Shape]) -> Json {
         let keys = || shapes.iter().flat_map(|shape| shape.iter());
         let mut properties = Map::new();
         for (name, key) in keys().flat_map(|key| key.spellings().map(move |name| (name, key))) {

@@ -56,7 +56,8 @@ impl Wanted {
 }
 
 /// What a judge thinks of a screen.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::EnumString)]
+#[strum(serialize_all = "UPPERCASE")]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Opinion {
     /// It meets the rubric.
@@ -68,7 +69,8 @@ pub enum Opinion {
 }
 
 /// How sure a judge is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Certainty {
     /// Sure.
@@ -99,20 +101,22 @@ impl Question {
     ///
     /// The observations come first, so that a model has looked before it decides.
     pub fn answer_schema(&self) -> Json {
-        let object = |properties: Map<String, Json>| {
-            let required: Vec<_> = properties.keys().cloned().collect();
-            json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-        };
         let text = || json!({"type": "string"});
         let readings = self.read.iter().map(|wanted| (wanted.id.clone(), text())).collect();
         let keys = [
             Some(("saw", text())),
-            (!self.read.is_empty()).then(|| ("readings", object(readings))),
+            (!self.read.is_empty()).then(|| ("readings", strict_object(Json::Object(readings)))),
             Some(("verdict", json!({"type": "string", "enum": ["PASS", "FAIL", "UNCERTAIN"]}))),
             Some(("confidence", json!({"type": "string", "enum": ["high", "medium", "low"]}))),
         ];
-        object(keys.into_iter().flatten().map(|(key, schema)| (key.to_owned(), schema)).collect())
+        strict_object(keys.into_iter().flatten().map(|(key, schema)| (key.to_owned(), schema)).collect())
     }
+}
+
+/// The schema of an object with just these `properties`. Model APIs want each required, and no others allowed.
+pub fn strict_object(properties: Json) -> Json {
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(Map::keys).collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
 impl Answer {
@@ -141,17 +145,9 @@ impl Answer {
 
     fn read(node: &Node, problems: &Problems) -> Option<(Option<String>, Self)> {
         let fields = Fields::read(node, "an answer", &[ANSWER], problems)?;
-        let verdict = fields.choice("verdict").map(|word| match word {
-            "PASS" => Opinion::Pass,
-            "FAIL" => Opinion::Fail,
-            _ => Opinion::Uncertain,
-        });
-        let confidence = fields.choice("confidence").map(|word| match word {
-            "high" => Certainty::High,
-            "medium" => Certainty::Medium,
-            _ => Certainty::Low,
-        });
-        let mut answer = Self::new(verdict?, confidence?, fields.text("saw").unwrap_or_default());
+        let (verdict, confidence) = (fields.choice("verdict"), fields.choice("confidence"));
+        let mut answer =
+            Self::new(verdict?.parse().ok()?, confidence?.parse().ok()?, fields.text("saw").unwrap_or_default());
         if let Some(readings) = fields.node("readings") {
             let refusal =
                 || problems.refuse(&readings.span, "`readings` must be a mapping", r#"as in {"total": "$5"}"#);

@@ -9,7 +9,8 @@ use super::{Answer, Cost, Doubt, Verdict};
 use crate::result::Exit;
 
 /// A way to break a text on a screen.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Fault {
@@ -21,12 +22,6 @@ pub enum Fault {
     CutOff,
     /// Its numbers are others.
     WrongNumber,
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&crate::text::word(self))
-    }
 }
 
 /// A stretch of a page's visible text.

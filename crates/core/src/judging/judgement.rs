@@ -19,7 +19,10 @@ use crate::text::{abridged, counted};
 const JUDGE: &str = "the judge";
 
 /// What comes of a question, or of a whole flow. Of several, the greatest counts.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display,
+)]
+#[strum(serialize_all = "UPPERCASE")]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Verdict {
     /// Every condition holds.
@@ -39,16 +42,6 @@ impl Verdict {
             Self::Escalate => Exit::Undecided,
             Self::Fail => Exit::Finding,
         }
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pass => "PASS",
-            Self::Escalate => "ESCALATE",
-            Self::Fail => "FAIL",
-        })
     }
 }
 

@@ -7,7 +7,7 @@ mod settings;
 pub mod stage;
 mod store;
 
-pub use answer::{Answer, Certainty, Opinion, Question, Wanted, parse_answers};
+pub use answer::{Answer, Certainty, Opinion, Question, Wanted, parse_answers, strict_object};
 pub use judgement::{Control, Cost, Doubt, Fact, Hearing, Judgement, NoAnswer, Ruling, ShownValue, Standard, Verdict};
 pub use settings::{Api, Endpoint, JudgeSettings, Provider};
 pub use store::{Answers, Standing, StoredAnswer};

@@ -32,7 +32,6 @@ pub enum Api {
 
 /// A model behind an API.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Endpoint {
     /// Its protocol.
     pub api: Api,
@@ -62,7 +61,6 @@ pub enum Provider {
 
 /// A project's judge.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct JudgeSettings {
     /// Who answers.
     pub provider: Provider,

@@ -3,7 +3,7 @@
 use url::{Host, Url};
 
 /// Whether `url` is on the same site as one of `origins`: on its host, whatever the port, or on a sibling domain.
-pub fn is_same_site(origins: &[String], url: &str) -> bool {
+pub(crate) fn is_same_site(origins: &[String], url: &str) -> bool {
     let url = url.trim_start_matches("blob:");
     is_within(origins, url)
         || site(url).is_some_and(|own| origins.iter().any(|origin| site(origin).as_ref() == Some(&own)))

@@ -46,7 +46,6 @@ pub(crate) const KEYS: Shape = &[
 
 /// How to start the app.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct AppStart {
     /// A shell command. `{port}` in it stands for the port to listen on.
     pub command: String,
@@ -63,7 +62,6 @@ impl AppStart {
 
 /// A project's settings.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Config {
     /// The address of the app, as written.
     pub base_url: Option<Template>,

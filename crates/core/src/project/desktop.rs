@@ -28,7 +28,6 @@ pub(crate) const SPEC_KEYS: Shape = &[
 
 /// How to launch an Electron app. Paths are relative to the project.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct ElectronLaunch {
     /// The app's folder, in which it runs.
     pub dir: String,
@@ -126,7 +125,6 @@ impl<'a> Transport<'a> {
 
 /// A claim about the main process.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct MainCheck {
     /// The script. It sees `electronApp`, `electron` and `require`.
     pub script: String,
@@ -154,7 +152,6 @@ impl MainCheck {
 
 /// What is expected of a script's value.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub enum ValueExpectation {
     /// It is true, or false, as JavaScript has it.
     Truthy(bool),

@@ -11,7 +11,6 @@ use crate::project::config::Config;
 
 /// `agents.verification`.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct VerificationSettings {
     /// Whether `selectorStrategy` is `strict`, as it is by default in a project that has the file.
     pub strict: bool,

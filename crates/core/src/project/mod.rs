@@ -20,7 +20,6 @@ const PREVIEW_VARIABLES: [&str; 4] = ["VERCEL_URL", "NEXT_PUBLIC_VERCEL_URL", "D
 
 /// What uiproof reads from `project.json`.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct ProjectFile {
     /// The apps, in the file's order.
     pub apps: Vec<App>,
@@ -44,7 +43,6 @@ pub struct ProjectFile {
 
 /// One app of a project.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct App {
     /// Its key or `name`.
     pub name: String,

@@ -1,6 +1,5 @@
 //! Who is told of what by e-mail, and through which server: `.architect-team-notify.json`.
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -49,7 +48,8 @@ pub(crate) const KEYS: Shape = &[
 ];
 
 /// An event that people can subscribe to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Occasion {
     /// A run has its plan.
@@ -76,39 +76,11 @@ pub enum Occasion {
 
 impl Occasion {
     /// Every one.
-    pub const ALL: &[Self] = &[
-        Self::RunStart,
-        Self::PhaseStart,
-        Self::PhaseComplete,
-        Self::WaitingOnAgents,
-        Self::AgentsComplete,
-        Self::IssueDiscovered,
-        Self::GitCommit,
-        Self::Deploy,
-        Self::RunComplete,
-        Self::Heartbeat,
-    ];
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
     /// The name in the config and on the command line.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::RunStart => "run_start",
-            Self::PhaseStart => "phase_start",
-            Self::PhaseComplete => "phase_complete",
-            Self::WaitingOnAgents => "waiting_on_agents",
-            Self::AgentsComplete => "agents_complete",
-            Self::IssueDiscovered => "issue_discovered",
-            Self::GitCommit => "git_commit",
-            Self::Deploy => "deploy",
-            Self::RunComplete => "run_complete",
-            Self::Heartbeat => "heartbeat",
-        }
-    }
-}
-
-impl fmt::Display for Occasion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        self.into()
     }
 }
 
@@ -139,7 +111,6 @@ pub enum Encryption {
 
 /// An SMTP server. Gmail is one.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct SmtpServer {
     /// Its name or address.
     pub host: String,
@@ -162,7 +133,6 @@ pub enum Provider {
 
 /// A project's settings for notifications.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct NotifyConfig {
     /// What takes the mail.
     pub provider: Provider,

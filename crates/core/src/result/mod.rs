@@ -7,8 +7,6 @@ pub mod finding;
 pub mod rule;
 pub mod shard;
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +21,8 @@ use crate::result::rule::Rule;
 pub const RESULTS_VERSION: &str = "1.0";
 
 /// How a command ends. Of several, the greatest counts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Exit {
     /// Proven, or nothing needed proving.
     Proven,
@@ -54,7 +53,8 @@ impl Exit {
 }
 
 /// The verdict on a flow.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[strum(serialize_all = "UPPERCASE")]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Status {
     /// Every step ran and every check and rule holds.
@@ -69,20 +69,9 @@ pub enum Status {
     Skipped,
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pass => "PASS",
-            Self::Fail => "FAIL",
-            Self::Stale => "STALE",
-            Self::Error => "ERROR",
-            Self::Skipped => "SKIPPED",
-        })
-    }
-}
-
 /// How a PASS is proven, the strongest way first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Proof {
@@ -92,16 +81,6 @@ pub enum Proof {
     Corroborated,
     /// By a judge alone.
     Judged,
-}
-
-impl fmt::Display for Proof {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Measured => "measured",
-            Self::Corroborated => "corroborated",
-            Self::Judged => "judged",
-        })
-    }
 }
 
 /// One step of a flow as it ran.

@@ -2,7 +2,6 @@
 
 /// The language of the text that a value goes into.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Dialect {
     /// No language: the value goes in as it is.
     Plain,

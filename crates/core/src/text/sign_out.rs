@@ -14,7 +14,7 @@ pub const SIGNS: &str = concat!(
 );
 
 /// Whether `text` says so.
-pub fn is_named_in(text: &str) -> bool {
+pub(crate) fn is_named_in(text: &str) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(SIGNS).expect("a valid pattern"));
     PATTERN.is_match(&words(text))
 }

@@ -114,9 +114,10 @@ impl Project {
             Some(name) => match self.file.apps.iter().find(|app| app.name == name).map(Transport::to) {
                 Some(transport @ Transport::Electron(_)) => transport,
                 _ => {
-                    return Err(Diagnostic::error(format!("project.json has no Electron app `{name}`"))
-                        .help("for a web app, pass --base-url")
-                        .into());
+                    return Err(Error::input(
+                        format!("project.json has no Electron app `{name}`"),
+                        "for a web app, pass --base-url",
+                    ));
                 }
             },
             None if self.has_fixed_base_url() => Transport::Browser,

@@ -42,20 +42,8 @@ pub(crate) struct List<'a> {
     pub items: Vec<Item>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Exit", rename_all = "kebab-case")]
-pub(super) enum StoredExit {
-    Proven,
-    Undecided,
-    Finding,
-    BadInput,
-    Infrastructure,
-    Interrupted,
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Item {
-    #[serde(with = "StoredExit")]
     pub exit: Exit,
     /// The verdict in a word.
     pub word: String,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use uiproof_core::input::Diagnostic;
 use uiproof_core::result::{Exit, FlowResult};
 
-use super::model::{StoredExit, telling};
+use super::model::telling;
 use super::{Item, List, Report};
 use crate::files::{self, WriteError};
 use crate::store::evidence::VERIFICATION_FILE;
@@ -18,7 +18,6 @@ const AMENDED: &str = "a reviewer has decided on its flows since; `uiproof verif
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredVerification {
     version: u32,
-    #[serde(with = "StoredExit")]
     exit: Exit,
     headline: String,
     facts: Vec<(String, String)>,

@@ -7,7 +7,6 @@ use uiproof_core::result::rule::Rule;
 
 /// What a flow's actions are known to have done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Change {
     /// The picture, the DOM, the console or the address differs, or a text or a dialog showed meanwhile.
     Seen,

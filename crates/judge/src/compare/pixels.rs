@@ -50,7 +50,6 @@ pub struct Picture {
 
 /// How two pictures differ.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Difference {
     /// How many pixels differ. One that only one picture has counts too.
     pub changed: usize,

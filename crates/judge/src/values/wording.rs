@@ -29,7 +29,7 @@ pub(crate) fn affirmed(text: &str) -> String {
 }
 
 /// Whether `text` reports that something went wrong.
-pub fn reports_error(text: &str) -> bool {
+pub(crate) fn reports_error(text: &str) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"\b(?:[a-z]*error|errors|failed|failure|exception|went wrong|could ?n[o']t|unable to|invalid|incorrect|wrong|denied",
@@ -63,7 +63,7 @@ fn only_names_an_error(clause: &str, follows_success: bool) -> bool {
 }
 
 /// Whether `text` tells the user that what they asked for was turned down, or what to do about that.
-pub fn tells_of_refusal(text: &str) -> bool {
+pub(crate) fn tells_of_refusal(text: &str) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"\b(?:not|no|cannot|never|nothing|already|taken|exists|in use|required|must|should|needs?|missing|unknown",
@@ -79,7 +79,7 @@ pub fn tells_of_refusal(text: &str) -> bool {
 }
 
 /// Whether a clause of `text` ends by saying that something has worked, and no other says the opposite.
-pub fn claims_success(text: &str) -> bool {
+pub(crate) fn claims_success(text: &str) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(&format!(
             r"\b(?:{DONE}|gespeichert|gesendet|enviado|guardado)(?: (?:to|for|from|as) [^.]*)? ?(?:[^a-z ]|$)|{}",
@@ -90,7 +90,7 @@ pub fn claims_success(text: &str) -> bool {
 }
 
 /// Whether `text` only says that the page is at work. It is meant to go again.
-pub fn shows_progress(text: &str) -> bool {
+pub(crate) fn shows_progress(text: &str) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"\.\.\.$|\b(?:(?:sav|send|load|upload|process|submitt|work|check|creat|updat|delet|remov|add|sync|connect",

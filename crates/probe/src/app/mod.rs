@@ -45,7 +45,6 @@ pub struct AppPlan {
 
 /// The app is not there to be tested.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum AppError {
     #[error("nothing answers at {url} ({answer}). Start the app, or say how with `app.start` in _config.yaml")]

@@ -29,7 +29,8 @@ const CHROMIUM_FLAGS: [&str; 4] = [
 ];
 
 /// A browser's engine.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum BrowserKind {
     /// Chromium, Chrome or Edge.
@@ -43,11 +44,7 @@ pub enum BrowserKind {
 impl BrowserKind {
     /// Playwright's name for it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Chromium => "chromium",
-            Self::Firefox => "firefox",
-            Self::Webkit => "webkit",
-        }
+        self.into()
     }
 
     /// The engine of the program that `UIPROOF_BROWSER` names.

@@ -24,7 +24,6 @@ const FIREFOX_NAMES: [&str; 4] = [
 
 /// Something that must be installed is missing.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ToolchainError {
     /// There is no `node`.
     #[error("Node.js is not on the PATH. Install Node.js 20 or later, with npm: https://nodejs.org")]

@@ -17,7 +17,6 @@ const REST: Duration = Duration::from_secs(2);
 
 /// A command did not do its job. The text goes on from the command's name.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum ShellError {
     #[error("could not be run: {0}")]

@@ -19,7 +19,6 @@ use crate::driver::protocol::{
 /// What the pointer is aimed for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Intent {
     /// A click, which must arrive at the element.
     Click,

@@ -5,7 +5,6 @@ use crate::pattern;
 
 /// What a brief says. Each part is in the words of its author.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Brief {
     /// Who uses the site.
     pub persona: Option<String>,

@@ -7,7 +7,8 @@ use uiproof_core::text::words;
 use crate::pattern;
 
 /// A kind of action that cannot be taken back, or that reaches beyond the test.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Risk {
@@ -29,13 +30,7 @@ impl Risk {
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Delete => "delete",
-            Self::Pay => "pay",
-            Self::Send => "send",
-            Self::SignOut => "sign-out",
-            Self::Administer => "administer",
-        }
+        self.into()
     }
 
     /// The first risk that `text`, a name or an address, shows and that is not `allowed`.

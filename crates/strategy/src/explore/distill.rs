@@ -28,7 +28,6 @@ impl std::fmt::Display for Proposer {
 
 /// A flow of the run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Distilled {
     /// `flow-1` is the literal flow.
     pub flow_id: String,

@@ -8,7 +8,6 @@ use uiproof_core::text::words;
 
 /// A control that a flow uses.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Element {
     /// The route, the clicks that lead to it, and its name.
     pub id: String,

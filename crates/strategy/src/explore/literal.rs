@@ -23,7 +23,6 @@ const PAGES_SEARCHED: (usize, usize) = (12, 40);
 
 /// The literal flow, and what its rehearsals have shown.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Literal {
     /// The flow that the executors run.
     pub proposal: Proposal,

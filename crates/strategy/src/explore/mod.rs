@@ -72,7 +72,6 @@ impl SiteFacts<'_> {
 /// A flow that has been rehearsed, with the reasons for it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Proposal {
     /// What people call it.
     pub name: String,
@@ -167,7 +166,6 @@ impl Proposal {
 
 /// What came of rehearsing one idea.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct IdeaOutcome {
     /// The flow, or why there is none.
     pub proposal: Option<Proposal>,

@@ -3,7 +3,7 @@
 pub(crate) mod condition;
 pub mod electron;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use uiproof_core::input::{Diagnostic, Source};
 use uiproof_core::project::config::AppStart;
 use uiproof_core::project::{App, ProjectFile, WorkflowStep};
@@ -16,7 +16,9 @@ use crate::plan::electron::MainScript;
 const WITHOUT_UI: [&str; 7] = ["backend", "cli", "worker", "api", "service", "library", "package"];
 
 /// A way to verify a change.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Strategy {
     /// Flows in a browser.
@@ -42,28 +44,12 @@ pub enum Strategy {
 impl Strategy {
     /// The name in a plan.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Browser => "browser",
-            Self::RebuildThenLaunchApp => "rebuild-then-launch-app",
-            Self::EnsureElectronRunning => "ensure-electron-running",
-            Self::VerifyWebUrl => "verify-web-url",
-            Self::Xcuitest => "xcuitest",
-            Self::NoAutomatedVerify => "no-automated-verify",
-            Self::CustomWorkflow => "custom-workflow",
-            Self::NotRequired => "not-required",
-            Self::Error => "error",
-        }
+        self.into()
     }
 
     /// Whether its flows run in an Electron window.
     pub fn is_desktop(self) -> bool {
         matches!(self, Self::RebuildThenLaunchApp | Self::EnsureElectronRunning)
-    }
-}
-
-impl Serialize for Strategy {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
     }
 }
 
@@ -125,7 +111,6 @@ pub struct PlannedStep {
 
 /// A changed file, with what its name does not tell.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Change {
     /// Its path, relative to the project.
     pub file: String,

@@ -10,7 +10,6 @@ use crate::pattern;
 
 /// How a project's app is served in development.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct DevServer {
     /// What it is built with, as people call that.
     pub framework: &'static str,

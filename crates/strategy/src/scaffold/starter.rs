@@ -31,7 +31,7 @@ pub fn config(server: &DevServer) -> String {
 }
 
 /// A flow's id for the page at `route`.
-pub fn id_of(route: &str) -> String {
+pub(crate) fn id_of(route: &str) -> String {
     let words: Vec<_> = route.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let words = words.strip_suffix(&["html"]).unwrap_or(&words);
     let words = words.strip_suffix(&["index"]).unwrap_or(words);

@@ -10,7 +10,6 @@ use crate::impact::route;
 
 /// What a run is about.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Scope {
     /// Every flow.
     All,
@@ -35,7 +34,6 @@ pub struct SuiteFlow<'a> {
 
 /// The flows to run.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Selection {
     /// Indexes into the suite, in the order of running.
     pub order: Vec<usize>,

@@ -31,7 +31,6 @@ pub fn split(ids: &[&str], durations: &Durations, count: usize) -> Vec<usize> {
 
 /// The shards of one run, joined.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Joined {
     /// The run. A flow that no shard has is in it as not run, and blocks it.
     pub result: RunResult,

@@ -11,7 +11,6 @@ const HEADLESS_METHODS: [&str; 4] = ["supabase-admin", "nextauth-direct", "custo
 
 /// How a project signs in.
 #[derive(Debug, Clone, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Authentication {
     /// What the user proves themselves with.
     pub method: Method,
@@ -67,7 +66,6 @@ pub enum Provider {
 
 /// CSS selectors for the parts of a sign-in form. What is left out is detected.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Selectors {
     /// `emailInput`.
     pub email: Option<String>,
@@ -83,7 +81,6 @@ pub struct Selectors {
 
 /// A Supabase table that holds each user's latest code.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct CodeTable {
     /// Its name.
     pub table: String,
@@ -128,7 +125,8 @@ pub struct TokenOutput {
     refresh_path: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 enum Format {
     Json,
     Text,
@@ -137,7 +135,6 @@ enum Format {
 
 /// Where a token goes in the browser.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct TokenStorage {
     /// `headless.sessionStorage`.
     pub place: Option<Place>,
@@ -148,7 +145,8 @@ pub struct TokenStorage {
 }
 
 /// A browser's stores.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "camelCase")]
 pub enum Place {
     /// A cookie.
     Cookies,
@@ -217,11 +215,10 @@ impl Keys<'_> {
                 Headless::Api { endpoint: self.needed("headless", "endpoint", "/api/test-login")?, body, token_path }
             }
             Some(_) => {
-                let format = match self.choice("headless.responseFormat", &["json", "text", "env"]) {
-                    Some("text") => Format::Text,
-                    Some("env") => Format::Env,
-                    _ => Format::Json,
-                };
+                let format = self
+                    .choice("headless.responseFormat", &["json", "text", "env"])
+                    .and_then(|word| word.parse().ok())
+                    .unwrap_or(Format::Json);
                 let output = TokenOutput { format, token_path, refresh_path: self.text("headless.refreshTokenPath") };
                 Headless::Command { command: self.needed("headless", "command", "npm run test-token")?, output }
             }
@@ -252,12 +249,7 @@ impl Keys<'_> {
             let lookup_by = self.text("verification.lookupBy").unwrap_or_else(|| "email".to_owned());
             Some(CodeTable { table, column: self.needed("verification", "column", "code")?, lookup_by })
         });
-        let place =
-            self.choice("headless.sessionStorage", &["cookies", "localStorage", "both"]).map(|place| match place {
-                "cookies" => Place::Cookies,
-                "localStorage" => Place::LocalStorage,
-                _ => Place::Both,
-            });
+        let place = self.choice("headless.sessionStorage", &["cookies", "localStorage", "both"]);
         let is_disabled = self.flag("headless.enabled") == Some(false);
         Authentication {
             email_variable: self.text("testUser.emailVar"),
@@ -275,7 +267,7 @@ impl Keys<'_> {
             helper_module: self.text("headless.helperModule").filter(|_| !is_disabled),
             headless: self.headless(method, provider),
             storage: TokenStorage {
-                place,
+                place: place.and_then(|word| word.parse().ok()),
                 cookie: self.text("headless.cookieName"),
                 key: self.text("headless.localStorageKey"),
             },

@@ -18,10 +18,10 @@ const ERRORS_TO_ABORT: usize = 3;
 /// The results so far, by their place in the plan.
 pub(super) struct RunProgress<'a> {
     engine: &'a Engine,
-    state: Mutex<BoardState>,
+    state: Mutex<Tally>,
 }
 
-struct BoardState {
+struct Tally {
     results: Vec<Option<FlowResult>>,
     errors_in_a_row: usize,
     abort_reason: Option<String>,
@@ -34,10 +34,10 @@ impl<'a> RunProgress<'a> {
         };
         let results: Vec<_> = plan.iter().map(settled).collect();
         results.iter().flatten().for_each(|result| engine.emit(Event::FlowFinished(result)));
-        Self { engine, state: Mutex::new(BoardState { results, errors_in_a_row: 0, abort_reason: None }) }
+        Self { engine, state: Mutex::new(Tally { results, errors_in_a_row: 0, abort_reason: None }) }
     }
 
-    fn state(&self) -> std::sync::MutexGuard<'_, BoardState> {
+    fn state(&self) -> std::sync::MutexGuard<'_, Tally> {
         locked(&self.state)
     }
 

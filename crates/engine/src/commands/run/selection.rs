@@ -38,9 +38,7 @@ pub(in crate::commands) async fn select(
         let help = format!(
             "run `uiproof init`, or write one as {suite_dir}/home.yaml; `uiproof demo` leaves some to copy from"
         );
-        return Err(Diagnostic::error(format!("there are no flows in {}", project.suite_dir.display()))
-            .help(help)
-            .into());
+        return Err(Error::input(format!("there are no flows in {}", project.suite_dir.display()), help));
     }
     let scope = match selection {
         Selection::All => Scope::All,

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::Script;
-use uiproof_core::judging::Cost;
+use uiproof_core::judging::{Cost, strict_object};
 use uiproof_core::text::excerpt;
 use uiproof_strategy::explore::caution::Risk;
 use uiproof_strategy::explore::{DictatedStep, Dictation, Explorer, PageDriver, SiteFacts, outline};
@@ -46,11 +46,6 @@ pub(super) struct Suggestion {
     pub steps: Vec<DictatedStep>,
 }
 
-fn object(properties: Json) -> Json {
-    let required: Vec<_> = properties.as_object().into_iter().flat_map(|keys| keys.keys()).collect();
-    json!({"type": "object", "additionalProperties": false, "required": required, "properties": properties})
-}
-
 async fn ask<T: DeserializeOwned>(
     (run, model): (&Run<'_>, &Model),
     (task, instructions): (&str, &str),
@@ -89,7 +84,7 @@ pub(super) async fn write_literal(
     let pages: Vec<_> =
         facts.map.pages.iter().map(|page| json!([page.address, page.survey.headings.first()])).collect();
     let status = json!({"type": "string", "enum": ["step", "done", "stuck"]});
-    let schema = object(json!({"reason": {"type": "string"}, "status": status, "step": DictatedStep::schema()}));
+    let schema = strict_object(json!({"reason": {"type": "string"}, "status": status, "step": DictatedStep::schema()}));
     let mut misses: Vec<String> = Vec::new();
     for _ in 0..MAX_TURNS {
         let page = outline(&dictation.observation.page, &facts.map.base_url, 120, 3000);
@@ -136,10 +131,11 @@ pub(super) async fn suggest(
     let pages = facts.map.pages.iter().filter(|page| page.is_sound()).take(20);
     let pages: Vec<_> = pages.map(|page| outline(&page.survey, &facts.map.base_url, 50, 300)).collect();
     let text = json!({"type": "string"});
-    let flow = object(json!({"name": text, "goal": text, "steps": {"type": "array", "items": DictatedStep::schema()}}));
+    let flow =
+        strict_object(json!({"name": text, "goal": text, "steps": {"type": "array", "items": DictatedStep::schema()}}));
     let (data, schema) = (
         json!({"literal_flow": literal.steps, "pages": pages}),
-        object(json!({"flows": {"type": "array", "items": flow}})),
+        strict_object(json!({"flows": {"type": "array", "items": flow}})),
     );
     let answer: Answer = ask((run, model), ("ux-proposals", &instructions), data, schema).await?;
     Ok(answer.flows.into_iter().take(MAX_PROPOSALS).collect())

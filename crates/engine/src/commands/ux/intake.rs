@@ -100,18 +100,18 @@ impl Intake {
             (given(&options.persona, brief.persona), given(&options.objectives, brief.objectives));
         let Some(persona) = persona else {
             let help = "pass --persona and --objectives, or a sentence such as \"a clerk filing an invoice\"";
-            return Err(Diagnostic::error("nothing says who the persona is").help(help).into());
+            return Err(Error::input("nothing says who the persona is", help));
         };
         let site = match (options.site.clone().or(brief.site.filter(|_| !options.dev)), options.dev) {
             (Some(_), true) => return Err(Diagnostic::error("--site and --dev name two targets").into()),
             (None, false) => {
-                return Err(Diagnostic::error("nothing says where the site is")
-                    .help("pass --site URL or --dev")
-                    .into());
+                return Err(Error::input("nothing says where the site is", "pass --site URL or --dev"));
             }
             (Some(site), _) if url::Url::parse(&site).is_ok_and(|url| url.password().is_some()) => {
-                let problem = Diagnostic::error("the site's address has a password in it");
-                return Err(problem.help("pass --username and --credentials").into());
+                return Err(Error::input(
+                    "the site's address has a password in it",
+                    "pass --username and --credentials",
+                ));
             }
             (site, _) => site.map(|site| uiproof_core::project::config::base_url(&site)).transpose()?,
         };

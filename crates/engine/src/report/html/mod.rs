@@ -18,7 +18,8 @@ use super::text::time;
 use crate::Error;
 
 /// How something ended, as the page colours and filters it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 enum Tone {
     Fail,
     Stale,
@@ -49,14 +50,7 @@ impl Tone {
     }
 
     fn name(self) -> &'static str {
-        match self {
-            Self::Fail => "fail",
-            Self::Stale => "stale",
-            Self::Error => "error",
-            Self::Undecided => "undecided",
-            Self::Pass => "pass",
-            Self::Skipped => "skipped",
-        }
+        self.into()
     }
 
     /// The mark on a step.
