@@ -18,5 +18,7 @@ fn the_log_tells_calls_processes_and_steps_and_no_secret() {
     {
         assert!(run.stderr.contains(told), "{told} is not in:\n{}", run.stderr);
     }
+    let is_of_step = |line: &str| line.contains("action=\"fill\"") && line.contains("keyboardInsertText");
+    assert!(run.stderr.lines().any(is_of_step), "{}", run.stderr);
     assert!(!run.stderr.contains(SECRET), "{}", run.stderr);
 }

@@ -4,6 +4,7 @@ use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use tracing::Instrument;
 use uiproof_core::result::event::Event;
 use uiproof_judge::retry::{self, Restart};
 use uiproof_judge::rules::requests;
@@ -26,7 +27,8 @@ pub(crate) fn run<'a>(context: RunContext<'a>, flow: &'a Flow) -> BoxFuture<'a, 
 /// Boxed, so that a flow that waits for its turn holds no memory, and no caller compiles the loop again.
 pub(crate) fn drive<'a>(context: RunContext<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {
     // A panic costs this flow alone. All that it shares with others outlives a poisoned lock.
-    Box::pin(AssertUnwindSafe(run_attempts(context, flow)).catch_unwind().map(move |outcome| {
+    let attempts = run_attempts(context, flow).instrument(tracing::info_span!("flow", id = flow.id));
+    Box::pin(AssertUnwindSafe(attempts).catch_unwind().map(move |outcome| {
         outcome.unwrap_or_else(|panic| {
             let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
             let finding = Finding::new(Rule::InternalError, "uiproof failed while it ran this flow");

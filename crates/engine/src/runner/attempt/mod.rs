@@ -6,6 +6,7 @@ pub mod pictures;
 pub mod recheck;
 pub mod targets;
 
+use tracing::Instrument;
 use uiproof_core::flow::template::Bindings;
 use uiproof_core::result::StepResult;
 use uiproof_core::result::event::Event;
@@ -105,9 +106,9 @@ impl<'a> FlowAttempt<'a> {
                     let waits_for_judge =
                         step.action.kind() == ActionKind::Wait && step.action.properties().question.is_some();
                     let overrun = if waits_for_judge { question::JUDGE_ALLOWANCE } else { OVERRUN };
-                    tokio::time::timeout(left + overrun, actions::perform(self, step))
-                        .await
-                        .unwrap_or(Err(StepError::OutOfTime))
+                    let span = tracing::info_span!("step", number = index + 1, action = step.action.name());
+                    let perform = actions::perform(self, step).instrument(span);
+                    tokio::time::timeout(left + overrun, perform).await.unwrap_or(Err(StepError::OutOfTime))
                 }
                 None => Err(StepError::OutOfTime),
             };
