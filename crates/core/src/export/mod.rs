@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use uiproof_core::export::{SpecOptions, playwright_spec};
-//! use uiproof_core::{config::Config, flow::{self, NoIncludes}, input::Source};
+//! use uiproof_core::{flow::{self, NoIncludes}, input::Source, project::config::Config};
 //!
 //! let source = Source::new("cart.yaml", "steps: [{action: assert_text, expected: Your cart}]");
 //! let flow = flow::parse("cart", &source, &Config::default(), &NoIncludes).value.unwrap();
