@@ -24,6 +24,7 @@ impl Git<'_> {
         // Without optional locks, a look at the status cannot get in the way of the user's own git commands.
         git.arg("--no-optional-locks").args(args).current_dir(self.0).stdin(Stdio::null()).kill_on_drop(true);
         let output = git.output().await.map_err(|error| GitError(format!("git could not be run: {error}")))?;
+        tracing::info!(status = output.status.code(), "ran git {}", crate::log::masked(&args.join(" ")));
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);
             return Err(GitError(said.lines().next().unwrap_or("git failed").trim_start_matches("fatal: ").to_owned()));
