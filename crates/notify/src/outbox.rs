@@ -18,20 +18,20 @@ pub struct Outbox {
     mailer: Arc<Mailer>,
     queue: UnboundedSender<Notice>,
     failures: UnboundedReceiver<String>,
-    courier: JoinSet<()>,
+    sending: JoinSet<()>,
 }
 
 impl Outbox {
     /// Starts the task that sends. It must be called inside a tokio runtime.
     pub fn open(mailer: Mailer) -> Self {
-        let (mailer, mut courier) = (Arc::new(mailer), JoinSet::new());
+        let (mailer, mut sending) = (Arc::new(mailer), JoinSet::new());
         let ((queue, posted), (failed, failures)) = (unbounded_channel(), unbounded_channel());
         let sender = Arc::clone(&mailer);
-        courier.spawn(carry(posted, HEARTBEAT, move |notice| {
+        sending.spawn(carry(posted, HEARTBEAT, move |notice| {
             let (sender, failed) = (Arc::clone(&sender), failed.clone());
             async move { sender.send(notice).await.failures.into_iter().for_each(|why| _ = failed.send(why)) }
         }));
-        Self { mailer, queue, failures, courier }
+        Self { mailer, queue, failures, sending }
     }
 
     /// Whether anybody subscribes to `occasion`.
@@ -46,9 +46,9 @@ impl Outbox {
 
     /// Waits up to `limit` for the queue to empty. Gives each reason for which mail was not sent, once.
     pub async fn close(self, limit: Duration) -> Vec<String> {
-        let Self { queue, mut failures, mut courier, .. } = self;
+        let Self { queue, mut failures, mut sending, .. } = self;
         drop(queue);
-        let is_late = tokio::time::timeout(limit, courier.join_next()).await.is_err();
+        let is_late = tokio::time::timeout(limit, sending.join_next()).await.is_err();
         let mut reasons = Vec::new();
         while let Ok(why) = failures.try_recv() {
             if !reasons.contains(&why) {

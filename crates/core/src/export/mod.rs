@@ -137,7 +137,7 @@ pub fn playwright_spec(flow: &Flow, options: &SpecOptions) -> Spec {
     }
     let remediable = body.unexported.len();
     watch(&mut body, flow, options);
-    walk(&mut body, flow, login);
+    write_steps(&mut body, flow, login);
     if let reasons @ [_, ..] = &body.unexported[remediable..] {
         let reasons: Vec<_> = reasons.iter().map(ToString::to_string).collect();
         body.lines
@@ -209,7 +209,7 @@ fn watch(body: &mut Body, flow: &Flow, options: &SpecOptions) {
     body.lines.extend(settings.map(|(key, value)| format!("  {key}: {value},")).chain(["});".to_owned()]));
 }
 
-fn walk(body: &mut Body, flow: &Flow, login: Option<&Flow>) {
+fn write_steps(body: &mut Body, flow: &Flow, login: Option<&Flow>) {
     let heading = |body: &mut Body, title: &str| body.lines.extend([String::new(), format!("// ═══ {title} ═══")]);
     heading(body, "PREREQUISITES");
     if let Some(login) = login {
