@@ -20,7 +20,7 @@ pub struct RuleContext {
     pub allow_by_step: Vec<Allowances>,
     /// The declared effects. A request that one of them describes is meant, even if it fails.
     pub effects: Vec<EffectKind>,
-    /// The [`Activity::clock`] at which each positive check of a page's content held.
+    /// The `Activity::clock` at which each positive check of a page's content held.
     pub confirmations: Vec<u64>,
     /// What those checks have found that was new.
     pub sightings: Vec<Sighting>,
