@@ -22,11 +22,13 @@ const page = bundle({
   lineLimit: 500,
 });
 
-const evaluate = read("crates/probe/page/standalone/evaluate.js").replace(/;\s*$/, "");
+/** A file of `standalone`, as the text of an expression. @param {string} name */
+const standalone = (name) =>
+  JSON.stringify(`(${read(`crates/probe/page/standalone/${name}.js`).replace(/;\s*$/, "")})`);
 const specHelpers = bundle({
   entryPoints: ["crates/core/src/export/runtime/main.ts"],
   external: ["@playwright/test", "node:*"],
-  define: { EVALUATE_SCRIPT: JSON.stringify(`(${evaluate})`) },
+  define: { EVALUATE_SCRIPT: standalone("evaluate"), OFFLINE_SCRIPT: standalone("offline") },
   format: "esm",
 });
 // A spec that stands alone shares one scope with the helpers, and calls them by name.

@@ -32,6 +32,7 @@ mod screens;
 mod secrets;
 mod sessions;
 mod setup;
+mod states;
 mod suite;
 mod support;
 mod traces;

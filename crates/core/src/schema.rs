@@ -26,10 +26,10 @@ pub const SCHEMAS: &[&str] = &[
 pub fn schema(name: &str) -> Option<Schema> {
     let body = match name {
         "flow" => flow::manifest_schema(),
-        "config" => Key::schema_of(&[config::KEYS, flow::ALLOW]),
+        "config" => Key::schema_of(&[config::KEYS, flow::STATE, flow::ALLOW]),
         "probe-spec" => Key::schema_of(&[probe::KEYS, desktop::SPEC_KEYS]),
         "notify" => Key::schema_of(&[crate::project::notification::KEYS]),
-        "adapter" => flow::with_steps(Key::schema_of(&[flow::ADAPTER, config::KEYS, flow::ALLOW])),
+        "adapter" => flow::with_steps(Key::schema_of(&[flow::ADAPTER, config::KEYS, flow::STATE, flow::ALLOW])),
         "question" => return Some(schema_for!(crate::judging::Question)),
         "answer" => return Some(schema_for!(crate::judging::Answer)),
         "calibration" => return Some(schema_for!(crate::judging::calibration::Calibration)),

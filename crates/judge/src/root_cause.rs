@@ -13,9 +13,9 @@ pub fn is_open(review: &Review) -> bool {
 }
 
 /// The finding of a flow whose steps have all held. Whatever is broken comes before what is undecided.
-pub fn at_end(review: Review, alert: Option<Finding>, undecided: Option<Finding>) -> Checked {
+pub fn at_end(review: Review, other: Option<Finding>, undecided: Option<Finding>) -> Checked {
     let (uncertain, broken): (Vec<_>, Vec<_>) = review.findings.into_iter().partition(|it| it.rule == Rule::Uncertain);
-    broken.into_iter().chain(alert).chain(undecided).chain(uncertain).next().map_or(Ok(()), |it| Err(it.into()))
+    broken.into_iter().chain(other).chain(undecided).chain(uncertain).next().map_or(Ok(()), |it| Err(it.into()))
 }
 
 /// Fails on what nothing later can make good, so that no judge is asked about such a page.

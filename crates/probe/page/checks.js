@@ -18,6 +18,7 @@ import {
   valueOf,
 } from "./dom.js";
 import { offeredElement } from "./element-ids.js";
+import { isInView, isRefused, styleOf } from "./element-state.js";
 import { area, frameCrop, overlap } from "./geometry.js";
 import { flashes, predatesInput } from "./mutations.js";
 import { describe } from "./names.js";
@@ -100,9 +101,14 @@ function scopeOf(selector, within) {
   return scopes.length ? scopes : null;
 }
 
-/** @param {{selector: string, within?: string | null, text: boolean, exhaustive: boolean, typed: string[]}} query */
-export function inspectMatches({ selector, within, text, exhaustive, typed }) {
+/**
+ * @param {{selector: string, within?: string | null, text: boolean, exhaustive: boolean, typed: string[],
+ *   inView?: boolean, attribute?: string, style?: [string, string]}} query
+ */
+export function inspectMatches({ selector, within, text, exhaustive, typed, inView, attribute, style }) {
   const matches = inScope(select(selector), within);
+  // Before anything scrolls.
+  const shownNow = new Set(inView ? matches.filter((element) => isInView(handleOf(element))) : []);
   let seen = 0;
   const describeAll = () =>
     matches.map((element, index) => {
@@ -129,10 +135,13 @@ export function inspectMatches({ selector, within, text, exhaustive, typed }) {
         text: text && isLabelOnly ? tidy(normalize(element.textContent ?? "")) : textOf(runs),
         lines: linesOf(runs),
         value: text && !isPassword(element) ? valueOf(element) : null,
+        invalid: isRefused(element),
+        inView: shownNow.has(element),
+        property: attribute ? element.getAttribute(attribute) : style ? styleOf(element, style) : null,
       };
     });
   const elements = matches.length ? seeingAllLayers(describeAll) : [];
-  if (!exhaustive && !seen && elements[0]?.hidden === TRANSPARENT) coaxIntoView(matches[0]);
+  if (!exhaustive && !inView && !seen && elements[0]?.hidden === TRANSPARENT) coaxIntoView(matches[0]);
   if (!exhaustive && seen) reportAskedAlerts(matches);
   return {
     elements,

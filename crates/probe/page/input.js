@@ -58,6 +58,26 @@ export function reach(element, stay) {
   return { blocked: cover ? COVERED + tagOf(cover) : "it cannot be scrolled into view" };
 }
 
+/**
+ * The point at an offset from the element's top left corner, if a click there would land on it.
+ * @param {Element} element @param {{x: number, y: number}} offset
+ * @returns {{x: number, y: number} | {blocked: string}}
+ */
+function reachPosition(element, offset) {
+  const { width, height } = element.getBoundingClientRect();
+  if (offset.x >= width || offset.y >= height)
+    return { blocked: `the position is outside its ${Math.round(width)} × ${Math.round(height)} pixels` };
+  const spot = () => {
+    const { left, top } = element.getBoundingClientRect();
+    return new DOMRect(left + offset.x, top + offset.y, 1, 1);
+  };
+  const hit = () => elementAt(spot().x, spot().y);
+  if (!takesHit(element, hit())) centre(spot, element);
+  const [{ x, y }, found] = [spot(), hit()];
+  if (takesHit(element, found)) return { x, y };
+  return { blocked: found ? COVERED + tagOf(found) : "it cannot be scrolled into view" };
+}
+
 /** @param {Element} element */
 function isMoving(element) {
   const moves = (/** @type {Animation} */ animation) => {
@@ -93,9 +113,9 @@ function reachField(element) {
 
 /**
  * Scrolls to a candidate and gives the point for the mouse.
- * @param {{id: number, intent: "click" | "hover" | "drop" | "enter" | "operate"}} request
+ * @param {{id: number, intent: "click" | "hover" | "drop" | "enter" | "operate", position?: {x: number, y: number}}} request
  */
-export async function aim({ id, intent }) {
+export async function aim({ id, intent, position }) {
   const target = offeredElement(id);
   if (!target) return { blocked: "it has left the page" };
   const editor = editorOf(target);
@@ -104,6 +124,7 @@ export async function aim({ id, intent }) {
   if (/click|enter|operate/.test(intent) && !isEnabled(target)) return { blocked: "it is disabled" };
   if (intent === "enter" && isTextField(target) && target.readOnly) return { blocked: "it is read-only" };
   let point = /enter|operate/.test(intent) ? reachField(element) : reach(element, true);
+  if (position) point = reachPosition(element, position);
   if ("blocked" in point && intent === "drop")
     point = samplePoints(inView(element.getBoundingClientRect(), element))[0] ?? point;
   if ("blocked" in point) return point;

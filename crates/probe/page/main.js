@@ -30,6 +30,7 @@ import { trackStreams } from "./sockets.js";
 import { findMarks, keepAstroOrigins } from "./source-marks.js";
 import { fenceRequests, surveyPage } from "./survey.js";
 import { findCandidates, listControls } from "./targets.js";
+import { placeTexts } from "./text-places.js";
 import { runLateTimers, trackTimers } from "./timers.js";
 
 /** @satisfies {Record<string, (request: any) => unknown>} */
@@ -54,6 +55,9 @@ const CALLS = {
           hasControls: queryAll(CONTROLS).length > 0,
           isSmall: innerWidth < 640 && innerHeight < 480,
         },
+  storedValue: ({ storage, key }) => (storage === "local" ? localStorage : sessionStorage).getItem(key),
+  title: () => document.title,
+  placeTexts,
   viewport: () => [innerWidth, innerHeight],
   windowThatHoldsAll: () =>
     [document.documentElement, document.body].some(exceedsWindow) ? null : [innerWidth, innerHeight],

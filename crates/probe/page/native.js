@@ -1,11 +1,14 @@
 // The platform's own functions, taken before the page or our wrappers can replace them.
 
+/** Where a flow sets the clock, Playwright has replaced the timers already. @type {Window} */
+const real = Reflect.get(window, "__pwClock")?.builtins ?? window;
+
 export const native = {
-  setTimeout: window.setTimeout.bind(window),
-  clearTimeout: window.clearTimeout.bind(window),
-  requestAnimationFrame: window.requestAnimationFrame.bind(window),
+  setTimeout: real.setTimeout.bind(window),
+  requestAnimationFrame: real.requestAnimationFrame.bind(window),
   queueMicrotask: window.queueMicrotask.bind(window),
-  now: performance.now.bind(performance),
+  now: real.performance.now.bind(real.performance),
+  timeOrigin: real.performance.timeOrigin,
   debug: console.debug.bind(console),
   stringify: JSON.stringify,
   parse: JSON.parse,

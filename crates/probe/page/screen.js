@@ -161,7 +161,7 @@ export function inspectScreen() {
     brokenImages: [...new Set(broken.map((image) => image.currentSrc || image.src))].slice(0, 50),
     overlay: findOverlay(roots),
     hasLoginForm: hasLoginForm(roots),
-    revision: [performance.timeOrigin, domRevision, innerWidth, innerHeight],
+    revision: [native.timeOrigin, domRevision, innerWidth, innerHeight],
   };
 }
 

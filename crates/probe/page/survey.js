@@ -331,7 +331,7 @@ function pageState() {
   }
   const values = queryAll("input, textarea, select").map((field) => `${valueOf(field)}${isChecked(field)}`);
   const digest = [...`${stored}${values}`].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) | 0, 0);
-  return [performance.timeOrigin, surveyedChanges, queryAll(":popover-open").length, digest].join();
+  return [native.timeOrigin, surveyedChanges, queryAll(":popover-open").length, digest].join();
 }
 
 /** The requests that `fenceRequests` has held back. @type {string[]} */

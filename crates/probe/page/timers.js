@@ -121,7 +121,7 @@ export async function runLateTimers() {
     const [id, timer] = nextLateTimer() ?? [];
     if (id === undefined || !timer) break;
     putClockForward(timer.due - native.now());
-    if (!timer.repeats) native.clearTimeout(id);
+    if (!timer.repeats) clearTimeout(id);
     try {
       timer.run();
     } catch (error) {

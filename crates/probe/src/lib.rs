@@ -36,4 +36,5 @@ pub use process::shell::{Service, Shell, ShellError};
 pub use process::{RunError, Survivors, await_dropped};
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};
 pub use session::{DesktopError, InspectorError, LoginError, Obstruction, Outlined, StateError, TextEntry};
+pub use session::{Device, Emulation, Reply, RouteRule, Window};
 pub use session::{Recording, Revision, TraceArchive, holds_secret};

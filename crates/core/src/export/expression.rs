@@ -71,6 +71,7 @@ impl Expressions {
         match part {
             Part::Literal(text) | Part::Value(text) => self.constant(text),
             Part::Env(name) => self.variable(name),
+            Part::Remembered(name) => format!("ui.remembered.get({})", string(name)),
             Part::Run(name) => match RUN_VARIABLES.iter().find(|(known, _)| known == name) {
                 Some((_, expression)) => (*expression).to_owned(),
                 None => string(&format!("{{{name}}}")),

@@ -6,7 +6,7 @@ use crate::flow::template::Bindings;
 use crate::flow::{Action, DomChange, EffectKind, Flow};
 use crate::text::excerpt;
 
-pub(super) fn header(flow: &Flow, options: &SpecOptions, body: &Body) -> String {
+pub(super) fn header(flow: &Flow, options: &SpecOptions, body: &Body<'_>) -> String {
     // One line that can neither end the comment nor start a tag, which a compiler might obey.
     let plain = |text: &str| {
         let line = excerpt(&body.write.withheld.redact(text), 400).replace("*/", "*\\/");

@@ -16,6 +16,7 @@ mod expression;
 mod header;
 mod runtime;
 mod secrets;
+mod state;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -76,6 +77,8 @@ pub struct SpecOptions {
     pub suite_dir: Option<String>,
     /// The flow that signs in, for a flow with `requires_auth`.
     pub login: Option<Flow>,
+    /// The same flow for each of the config's `users` that an `as` step names.
+    pub user_logins: Vec<(String, Flow)>,
     /// The config that the flow was parsed with: its credentials to withhold, allowances, origins and limits.
     pub config: Config,
     /// More secrets to withhold, such as what a run has typed into password fields.
@@ -118,13 +121,23 @@ impl fmt::Display for Unexported {
 /// `flow` as a spec that needs only `@playwright/test`.
 pub fn playwright_spec(flow: &Flow, options: &SpecOptions) -> Spec {
     let write = Expressions::new(Withheld::of(flow, options));
-    let mut body = Body { write, lines: Vec::new(), unexported: Vec::new(), witnesses: options.witnesses };
+    let mut body = Body {
+        write,
+        lines: Vec::new(),
+        unexported: Vec::new(),
+        witnesses: options.witnesses,
+        options,
+        users: Vec::new(),
+        user: None,
+    };
     let login = options.login.as_ref().filter(|_| flow.requires_auth);
-    let viewport = flow.viewport.unwrap_or(options.config.viewport);
-    let mut uses = format!("viewport: {{ width: {}, height: {} }}", viewport.width, viewport.height);
+    let mut uses = body.write.context_options(&flow.state);
+    let viewport = flow.viewport.or(flow.state.device.is_none().then_some(options.config.viewport));
+    uses.extend(viewport.map(|size| format!("viewport: {{ width: {}, height: {} }}", size.width, size.height)));
+    let mut uses = uses.join(", ");
+    let logins = flow.users().filter_map(|_| options.login.as_ref()).chain(login);
     let limit =
-        login.into_iter().chain([flow]).map(|flow| flow.time_limit(options.config.flow_timeout)).sum::<Duration>()
-            + MARGIN;
+        logins.chain([flow]).map(|flow| flow.time_limit(options.config.flow_timeout)).sum::<Duration>() + MARGIN;
     body.lines.push(format!("test.setTimeout({});", limit.as_millis()));
     if flow.deprecated {
         body.lines.push(r#"test.skip(true, "the flow is deprecated");"#.to_owned());
@@ -137,6 +150,15 @@ pub fn playwright_spec(flow: &Flow, options: &SpecOptions) -> Spec {
     }
     let remediable = body.unexported.len();
     watch(&mut body, flow, options);
+    if let Some(reset) = options.config.reset.as_ref().filter(|_| flow.may_write()) {
+        body.write.helpers.insert("resetApp");
+        let [command, folder] = [&reset.command, &reset.root].map(|text| body.write.constant(text));
+        body.lines.push(format!("await ui.step(\"reset the app\", () => resetApp(ui, {command}, {folder}));"));
+    }
+    if let Some(state) = body.write.start_state(&flow.state) {
+        body.write.helpers.insert("startIn");
+        body.lines.push(format!("await startIn(ui, {state});"));
+    }
     write_steps(&mut body, flow, login);
     if let reasons @ [_, ..] = &body.unexported[remediable..] {
         let reasons: Vec<_> = reasons.iter().map(ToString::to_string).collect();
@@ -183,7 +205,7 @@ fn preamble() -> String {
 }
 
 /// The statement that starts listening to the browser, with the spec's settings.
-fn watch(body: &mut Body, flow: &Flow, options: &SpecOptions) {
+fn watch(body: &mut Body<'_>, flow: &Flow, options: &SpecOptions) {
     let config = &options.config;
     let is_public = |url: &&String| {
         body.write.withheld.redact(url) == **url && Url::parse(url).is_ok_and(|url| url.password().is_none())
@@ -209,8 +231,8 @@ fn watch(body: &mut Body, flow: &Flow, options: &SpecOptions) {
     body.lines.extend(settings.map(|(key, value)| format!("  {key}: {value},")).chain(["});".to_owned()]));
 }
 
-fn write_steps(body: &mut Body, flow: &Flow, login: Option<&Flow>) {
-    let heading = |body: &mut Body, title: &str| body.lines.extend([String::new(), format!("// ═══ {title} ═══")]);
+fn write_steps(body: &mut Body<'_>, flow: &Flow, login: Option<&Flow>) {
+    let heading = |body: &mut Body<'_>, title: &str| body.lines.extend([String::new(), format!("// ═══ {title} ═══")]);
     heading(body, "PREREQUISITES");
     if let Some(login) = login {
         if !body.steps(login, 0..login.steps.len()) {
@@ -218,6 +240,7 @@ fn write_steps(body: &mut Body, flow: &Flow, login: Option<&Flow>) {
         }
         body.lines.push(r#"await ui.step("the login has worked", () => ui.signedIn());"#.to_owned());
     }
+    body.user = flow.requires_auth.then(String::new);
     body.effects(flow);
     let first_check = flow.steps.iter().position(|step| step.action.properties().is_check).unwrap_or(flow.steps.len());
     body.steps(flow, 0..first_check);

@@ -46,8 +46,14 @@ impl Withheld {
         for (key, secret) in options.config.secrets.iter().filter(|(_, secret)| secret.is_constant()) {
             withheld.learn(&secret.unbound(), key);
         }
-        for flow in options.login.iter().filter(|_| flow.requires_auth).chain([flow]) {
-            for (template, what) in flow.steps.iter().flat_map(|step| written_secrets(&step.action)) {
+        let login = options.login.iter().filter(|_| flow.requires_auth || flow.users().next().is_some());
+        for flow in login.chain(options.user_logins.iter().map(|(_, login)| login)).chain([flow]) {
+            let of_state = flow.state.secrets().into_iter().map(|(what, template)| (template, what));
+            // A cookie such as `lang: de` is no secret, and would ask for a variable.
+            let of_state = of_state.filter(|(template, what)| {
+                *what == "http_password" || template.unbound().chars().count() >= MIN_SECRET_CHARS
+            });
+            for (template, what) in flow.steps.iter().flat_map(|step| written_secrets(&step.action)).chain(of_state) {
                 let name = format!("{}_{what}", flow.id);
                 if template.is_constant() {
                     withheld.learn(&template.unbound(), &name);

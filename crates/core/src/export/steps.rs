@@ -1,30 +1,35 @@
 //! The statements of a spec's test: one for each step, and one for the effects.
 
-use super::Unexported;
 use super::expression::{Expressions, list, object, string};
-use crate::flow::template::Bindings;
+use super::{SpecOptions, Unexported};
+use crate::flow::template::{Bindings, Template};
 use crate::flow::{
-    Action, ActionKind, Allowances, Button, Claim, CodeRule, DataSource, DomChange, EffectKind, Flow, Literal,
-    ReadBack, ScrollTo, Step,
+    Action, ActionKind, Allowances, Button, Claim, CodeRule, DataCheck, DataSource, DomChange, EffectKind, Flow,
+    Literal, ReadBack, ScrollTo, Step,
 };
 use crate::input::Span;
+use crate::project::authentication::configured_credentials;
 use crate::text::phrase::Matching;
 use crate::text::quoting::Dialect;
 use crate::text::{excerpt, file_name};
 
 /// The body of a test, as it is written.
-pub(super) struct Body {
+pub(super) struct Body<'a> {
     pub write: Expressions,
     pub lines: Vec<String>,
     pub unexported: Vec<Unexported>,
     pub witnesses: bool,
+    pub options: &'a SpecOptions,
+    /// Whose window is the current one, and whose have been opened. The default user's name is empty.
+    pub user: Option<String>,
+    pub users: Vec<String>,
 }
 
 fn partial(step: &Step) -> Option<String> {
     (step.matching == Matching::Substring).then(|| "true".to_owned())
 }
 
-impl Body {
+impl Body<'_> {
     pub fn leave_out(&mut self, reason: &str, span: Option<&Span>) {
         let reason = excerpt(&self.write.withheld.redact(reason), 300);
         let place = span.map(Span::location).map(|at| format!("{}:{}", at.file, at.line));
@@ -44,8 +49,11 @@ impl Body {
             if index == 0 {
                 self.note_old_mail(flow);
             }
-            if index == 0 && step.action.kind() != ActionKind::Open {
-                self.lines.push(r#"await ui.step("open the app", () => ui.open(""));"#.to_owned());
+            let mut in_window = flow.steps[..index].iter().rev().take_while(|earlier| earlier.action.name() != "as");
+            if step.action.needs_page() && in_window.all(|it| it.action.kind() == ActionKind::Setup) {
+                // A user's window may have been left on a page.
+                let unless_open = if flow.users().next().is_some() { "ui.visit ?? " } else { "" };
+                self.lines.push(format!(r#"await ui.step("open the app", () => {unless_open}ui.open(""));"#));
             }
             // A dialog blocks the action that opens it, so its answer is planned ahead.
             if step.action.is_input_or_open() {
@@ -59,6 +67,12 @@ impl Body {
                 if later.iter().find(|step| !is_dialog(step)).is_some_and(|step| step.action.is_input_or_open()) {
                     continue;
                 }
+            }
+            if let Action::As { user } = &step.action {
+                if !self.act_as(user, step) {
+                    return false;
+                }
+                continue;
             }
             let fallback = string(&format!("{}-step-{}", self.write.withheld.redact(&file_name(&flow.id)), index + 1));
             self.witness(step);
@@ -79,6 +93,27 @@ impl Body {
             }
         }
         true
+    }
+
+    /// Goes to a user's window, and signs in there the first time. Tells whether the flow can go on.
+    fn act_as(&mut self, user: &Template, step: &Step) -> bool {
+        let (options, written) = (self.options, user.unbound());
+        let is_default = configured_credentials(&options.config)[0].as_ref().is_some_and(|it| it.unbound() == written);
+        let own = options.user_logins.iter().find(|(name, _)| *name == written).map(|(_, login)| login);
+        let (name, login) = if is_default { (String::new(), options.login.as_ref()) } else { (written, own) };
+        self.users.extend(self.user.clone());
+        let is_new = !self.users.contains(&name);
+        if is_new && !login.is_some_and(|login| is_default || login.uses_credentials) {
+            self.leave_out("the steps from an `as` on, since no login flow signs in that user", Some(&step.span));
+            return false;
+        }
+        let left = self.user.replace(name.clone()).map_or_else(|| "null".to_owned(), |name| string(&name));
+        let call = self.helper("switchUser", [left, string(&name)]);
+        self.statement(step, &call);
+        let Some(login) = login.filter(|_| is_new) else { return true };
+        let is_whole = self.steps(login, 0..login.steps.len());
+        self.lines.push(r#"await ui.step("the login has worked", () => ui.signedIn());"#.to_owned());
+        is_whole
     }
 
     fn note_old_mail(&mut self, flow: &Flow) {
@@ -142,18 +177,42 @@ impl Body {
         let (name, arguments) = match &step.action {
             Action::Open { url } => return format!("ui.open({})", w.text(url)),
             Action::Reload => return "ui.reload()".to_owned(),
+            Action::Travel { forward } => ("travel", vec![string(if *forward { "goForward" } else { "goBack" })]),
+            Action::Advance { by } => ("advance", vec![by.as_millis().to_string()]),
+            Action::Mock(mock) => ("mock", vec![w.mock(mock)]),
+            // `act_as` writes it, with the login after it.
+            Action::As { .. } => return String::new(),
+            Action::Remember { target, name } => ("remember", vec![w.target(target), string(name)]),
+            Action::AssertTitle { expected } => ("expectTitle", vec![w.text(expected)]),
+            Action::AssertOrder { expected, target } => {
+                ("expectOrder", vec![w.texts(expected), w.maybe_target(target)])
+            }
+            Action::AssertStorage(check) => {
+                let exists = ("exists", Some(check.exists.to_string()));
+                let wanted =
+                    object([exists, ("equals", w.maybe(&check.equals)), ("contains", w.maybe(&check.contains))]);
+                ("expectStored", vec![string(check.storage.name()), w.text(&check.key), wanted])
+            }
+            Action::AssertRequest(check) => {
+                let count = check.count.map_or_else(|| "null".to_owned(), |count| count.to_string());
+                ("expectRequest", vec![w.text(&check.request), count, self.claims(&check.expect)])
+            }
             Action::Wait { duration } => return format!("ui.page.waitForTimeout({})", duration.as_millis()),
             Action::Viewport { size } => {
                 return format!("ui.page.setViewportSize({{ width: {}, height: {} }})", size.width, size.height);
             }
             Action::Dialog { .. } => return "ui.until(() => ui.requireDialogs())".to_owned(),
-            Action::Click { target, button, count } => {
+            Action::Click { target, button, count, position } => {
                 let button = match button {
                     Button::Left => None,
                     Button::Middle => Some(string("middle")),
                     Button::Right => Some(string("right")),
                 };
-                let how = object([("button", button), ("clickCount", (*count > 1).then(|| count.to_string()))]);
+                let how = object([
+                    ("button", button),
+                    ("clickCount", (*count > 1).then(|| count.to_string())),
+                    ("position", position.map(|at| format!("{{ x: {}, y: {} }}", at.x, at.y))),
+                ]);
                 ("click", [w.target(target)].into_iter().chain((how != "{}").then_some(how)).collect())
             }
             Action::Hover { target } => ("hover", vec![w.target(target)]),
@@ -163,7 +222,10 @@ impl Body {
             Action::Select { target, options } => ("select", vec![w.target(target), w.texts(options)]),
             Action::Check { target, checked } => ("setChecked", vec![w.target(target), checked.to_string()]),
             Action::Upload { target, files } => ("upload", vec![w.target(target), w.texts(files)]),
-            Action::Drag { target, to } => ("drag", vec![w.target(target), w.target(to)]),
+            Action::Drag { target, to, hold } => {
+                let hold = (!hold.is_zero()).then(|| hold.as_millis().to_string());
+                ("drag", [w.target(target), w.target(to)].into_iter().chain(hold).collect())
+            }
             Action::Scroll { target, to } => {
                 let to = match to {
                     ScrollTo::Target => string("target"),
@@ -243,7 +305,12 @@ impl Body {
                 object([("sqlite", Some(w.text(file))), ("query", Some(w.code(Dialect::Sql, query)))])
             }
         };
-        let claims = read_back.expect.iter().map(|check| {
+        vec![source, self.claims(&read_back.expect)]
+    }
+
+    fn claims(&mut self, claims: &[DataCheck]) -> String {
+        let w = &mut self.write;
+        let claims = claims.iter().map(|check| {
             let (key, value) = match &check.claim {
                 Claim::Equals(Literal::Scalar(value)) => ("equals", w.text(value)),
                 Claim::Equals(Literal::Json(value)) => ("equalsJson", w.constant(&value.to_string())),
@@ -255,7 +322,7 @@ impl Body {
             };
             object([("path", Some(w.selector(&check.path))), (key, Some(value))])
         });
-        vec![source, list(claims)]
+        list(claims)
     }
 
     /// Declares the effects of `flow`, which must come before its first step.

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::keys::JUDGED_PART;
-use super::operands::{expectation, question, scroll_to, viewport};
-use super::properties::ActionKind::{Answer, Gesture, History, Look, Open, Wait, Window, Write};
+use super::operands::{self, expectation, question, scroll_to, viewport};
+use super::properties::ActionKind::{Answer, Gesture, History, Look, Open, Setup, Wait, Window, Write};
 use super::properties::Properties;
 use super::template::Template;
 use super::texts::Texts;
-use super::{Button, Mail, Question, ReadBack, ScrollTo, Target, Viewport, mail, read_back};
+use super::{Button, Mail, Mock, Position, Question, ReadBack, RequestCheck, ScrollTo, StorageCheck, Target, Viewport};
+use super::{mail, mock, read_back, request_check, storage_check};
 use crate::input::{Key, Kind, Shape, fold};
 use crate::observation::Purpose;
 use crate::text::quoting::Dialect;
@@ -82,13 +83,19 @@ actions! {
     Reload is History.plain();
     "reload" => &[], |_, _| Some(Action::Reload);
 
+    /// Goes to the page before or after this one in the tab's history.
+    Travel { forward: bool } is History.plain();
+    "back" if !forward => &[], |_, _| Some(Action::Travel { forward: false });
+    "forward" => &[], |_, _| Some(Action::Travel { forward: true });
+
     /// Clicks a control `count` times.
-    Click { target: Target, button: Button, count: usize }
+    Click { target: Target, button: Button, count: usize, position: Option<Position> }
     is Properties { may_sign_out: true, ..Write.on(target, Purpose::Point) };
     "click" => &[
         TARGET, WITHIN,
         Key::new("button", Kind::Choice(&["left", "middle", "right"]), "The mouse button."),
         Key::new("count", Kind::Number, "2 for a double click."),
+        Key::new("position", Kind::Object(operands::POSITION), "Where to click, from the target's top left corner.").checks(),
     ],
     |step, target| {
         let button = match step.fields.choice("button") {
@@ -97,7 +104,7 @@ actions! {
             _ => Button::Left,
         };
         let count = step.fields.parsed("count", "1, 2 or 3", |text| text.parse().ok().filter(|n| (1..=3).contains(n)));
-        Some(Action::Click { target: target?, button, count: count.unwrap_or(1) })
+        Some(Action::Click { position: operands::position(step), target: target?, button, count: count.unwrap_or(1) })
     };
 
     /// Moves the pointer onto a control.
@@ -144,9 +151,16 @@ actions! {
     |step, target| Some(Action::Upload { files: step.at_least_one("file")?, target: target? });
 
     /// Drags one element onto another.
-    Drag { target: Target, to: Target } is Write.on(target, Purpose::Point);
-    "drag" => &[TARGET.or(&["selector", "from"]), WITHIN, Key::text("to", "The target to drop it on.").required()],
-    |step, target| Some(Action::Drag { to: Target { name: step.one("to")?, within: None }, target: target? });
+    Drag { target: Target, to: Target, hold: Duration } is Write.on(target, Purpose::Point);
+    "drag" => &[
+        TARGET.or(&["selector", "from"]), WITHIN,
+        Key::text("to", "The target to drop it on.").required(),
+        Key::new("hold", Kind::Duration, "How long the button is held before the pointer moves."),
+    ],
+    |step, target| {
+        let hold = step.fields.duration("hold").unwrap_or_default();
+        Some(Action::Drag { to: Target { name: step.one("to")?, within: None }, target: target?, hold })
+    };
 
     /// Scrolls the page or a part of it.
     Scroll { target: Option<Target>, to: ScrollTo } is Gesture.on(target, Purpose::Point);
@@ -161,6 +175,25 @@ actions! {
     Wait { duration: Duration } is Properties { duration: Some(*duration), ..Wait.plain() };
     "wait" => &[Key::new("duration", Kind::Duration, "How long; a bare number is milliseconds.").required()],
     |step, _| Some(Action::Wait { duration: step.fields.duration("duration")? });
+
+    /// Puts the page's clock forward, and runs the timers that come due.
+    Advance { by: Duration } is Properties { advance: Some(*by), ..Gesture.plain() };
+    "advance" => &[Key::new("by", Kind::Duration, "How far, with a unit: 10m.").or(&["duration"]).required()],
+    |step, _| Some(Action::Advance { by: operands::advance(step)? });
+
+    /// Answers requests in place of the server from here on.
+    Mock(mock: Box<Mock>) is Setup.about(&mock.url);
+    "mock" => mock::KEYS, |step, _| Some(Action::Mock(Box::new(Mock::read(step)?)));
+
+    /// Goes to a user's own window.
+    As { user: Template } is Setup.about(user);
+    "as" => &[Key::text("user", "A name under `users` in the config, or `credentials.username`.").required()],
+    |step, _| Some(Action::As { user: operands::user(step)? });
+
+    /// Keeps the text of an element as `{remembered.NAME}`.
+    Remember { target: Target, name: String } is Look.on(target, Purpose::Read);
+    "remember" => &[TARGET, WITHIN, Key::text("name", "The NAME of {remembered.NAME}.").or(&["as"]).required()],
+    |step, target| Some(Action::Remember { name: operands::remembered_name(step)?, target: target? });
 
     /// Resizes the window.
     Viewport { size: Viewport } is Gesture.plain();
@@ -237,6 +270,29 @@ actions! {
         let (selector, expect) = (step.one("selector"), expectation(step));
         Some(Action::Assert { selector: selector?, expect: expect?, within: step.one("within") })
     };
+
+    /// Checks the title of the page.
+    AssertTitle { expected: Template } is Look.about(expected).checking_unseen();
+    "assert_title" => &[Key::text("expected", "A text that the title must have in it.").or(&["text"]).required()],
+    |step, _| Some(Action::AssertTitle { expected: step.one("expected")? });
+
+    /// Checks that a person reads these texts in this order.
+    AssertOrder { expected: Vec<Template>, target: Option<Target> }
+    is Properties { subject: expected.first(), ..Look.on(target, Purpose::Read).checking() };
+    "assert_order" => &[
+        Key::new("expected", Kind::Texts, "Visible texts, in the order in which they are read.").required(),
+        MAYBE_TARGET, WITHIN,
+    ],
+    |step, target| Some(Action::AssertOrder { expected: operands::ordered_texts(step)?, target });
+
+    /// Checks a cookie or a stored value.
+    AssertStorage(check: Box<StorageCheck>) is Look.about(&check.key).checking_unseen();
+    "assert_storage" => storage_check::KEYS, |step, _| Some(Action::AssertStorage(Box::new(StorageCheck::read(step)?)));
+
+    /// Checks what the page has sent.
+    AssertRequest(check: Box<RequestCheck>)
+    is Properties { needs_bodies: !check.expect.is_empty(), ..Look.about(&check.request).checking_unseen() };
+    "assert_request" => request_check::KEYS, |step, _| Some(Action::AssertRequest(Box::new(RequestCheck::read(step)?)));
 
     /// Keeps and inspects a picture of the full page.
     Screenshot { filename: Option<Template> } is Properties { takes_picture: true, ..Look.about(filename) };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::STATE;
 use super::manifest::{self, Includes};
 use super::{ALLOW, Action, DataSource, Flow, Step};
 use crate::flow::template::{Part, Scope};
@@ -42,8 +43,9 @@ impl Adapter {
             (Err(problem), _) | (_, Err(problem)) => return problem.into(),
         };
         let problems = Problems::default();
-        let base = base.as_ref().and_then(|base| Fields::read(base, "the config", &[config::KEYS, ALLOW], &problems));
-        let adapter = Fields::read(&root, "an adapter", &[KEYS, config::KEYS, ALLOW], &problems).map(|fields| {
+        let base =
+            base.as_ref().and_then(|base| Fields::read(base, "the config", &[config::KEYS, STATE, ALLOW], &problems));
+        let adapter = Fields::read(&root, "an adapter", &[KEYS, config::KEYS, STATE, ALLOW], &problems).map(|fields| {
             let entries = |node: Option<&Node>, name: &str| {
                 let refuse = |node: &Node| {
                     problems.refuse(
@@ -57,14 +59,17 @@ impl Adapter {
             // An app of the adapter's own must not be passed over for the one that the developer has running.
             let start = fields.object("app").and_then(|app| app.text("start"));
             let has_own_address = start.is_some_and(|start| start.contains("{port}"));
-            Self {
+            let mut adapter = Self {
                 seed: fields.text("seed"),
                 reach: fields.list("reach").to_vec(),
                 headers: entries(fields.object("read_back").and_then(|auth| auth.node("headers")), "headers"),
                 flows: entries(fields.node("flows"), "flows"),
                 source: Arc::clone(source),
                 config: Config::read(&fields.over(base, has_own_address.then_some("base_url"))),
-            }
+            };
+            // A reset would undo the seed.
+            adapter.config.reset.take_if(|_| adapter.seed.is_some());
+            adapter
         });
         problems.finish(adapter)
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::input::{alternatives, fold};
 
-const NAMES: [&str; 13] = [
+const NAMES: [&str; 18] = [
     "visible",
     "absent",
     "hidden",
@@ -18,6 +18,11 @@ const NAMES: [&str; 13] = [
     "text-equals",
     "value",
     "count",
+    "text-differs",
+    "invalid",
+    "in-view",
+    "attribute",
+    "style",
 ];
 
 /// What is expected of the elements that a selector matches.
@@ -50,6 +55,16 @@ pub enum Expectation {
     Value(String),
     /// So many of them show.
     Count(usize),
+    /// One of them is visible, and none that is shows exactly this text.
+    TextDiffers(String),
+    /// Those that show are fields that the page or the browser refuses.
+    Invalid,
+    /// One of them is visible without scrolling.
+    InView,
+    /// Those that show have this attribute, with this value if one is given.
+    Attribute(String, Option<String>),
+    /// Those that show have this computed value for this CSS property.
+    Style(String, String),
 }
 
 /// Why a text is no [`Expectation`]. Its message says what would do.
@@ -64,6 +79,9 @@ pub enum UnknownExpectation {
     /// `count` takes a number.
     #[error("write a whole number, as in count:3")]
     NoNumber,
+    /// It takes a name and a value, as in this example.
+    #[error("give a name and a value, as in {0}")]
+    NoPair(&'static str),
 }
 
 impl Expectation {
@@ -83,8 +101,22 @@ impl Expectation {
             ("textcontains", Some(text)) if !text.is_empty() => Self::TextContains(text.to_owned()),
             ("textequals", Some(text)) => Self::TextEquals(text.to_owned()),
             ("value", Some(text)) => Self::Value(text.to_owned()),
+            ("textdiffers", Some(text)) if !text.is_empty() => Self::TextDiffers(text.to_owned()),
+            ("invalid", None) => Self::Invalid,
+            ("inview", None) => Self::InView,
+            ("attribute", pair) => {
+                let (name, value) =
+                    name_and_value(pair, &['=']).ok_or(UnknownExpectation::NoPair("attribute:aria-expanded=true"))?;
+                Self::Attribute(name, value)
+            }
+            ("style", pair) => match name_and_value(pair, &['=', ':']) {
+                Some((name, Some(value))) if !value.is_empty() => Self::Style(name, value),
+                _ => return Err(UnknownExpectation::NoPair("style:font-weight=700")),
+            },
             ("count", count) => Self::Count(count.and_then(|n| n.parse().ok()).ok_or(UnknownExpectation::NoNumber)?),
-            ("textcontains" | "textequals" | "value", _) => return Err(UnknownExpectation::NoText(name.to_owned())),
+            ("textcontains" | "textequals" | "textdiffers" | "value", _) => {
+                return Err(UnknownExpectation::NoText(name.to_owned()));
+            }
             _ => return Err(UnknownExpectation::Name(name.to_owned())),
         })
     }
@@ -94,10 +126,16 @@ impl Expectation {
         matches!(self, Self::Absent | Self::Hidden | Self::Count(0))
     }
 
-    /// Whether it could hold for a moment while a list is still filling.
+    /// Whether it could hold for a moment while the page is still at work.
     pub fn needs_settled_page(&self) -> bool {
-        self.is_negative() || matches!(self, Self::Count(_))
+        self.is_negative() || matches!(self, Self::Count(_) | Self::TextDiffers(_))
     }
+}
+
+fn name_and_value(pair: Option<&str>, marks: &[char]) -> Option<(String, Option<String>)> {
+    let (name, value) =
+        pair?.split_once(marks).map_or((pair?, None), |(name, value)| (name.trim(), Some(value.trim())));
+    (!name.is_empty() && !name.contains(char::is_whitespace)).then(|| (name.to_owned(), value.map(str::to_owned)))
 }
 
 impl fmt::Display for Expectation {
@@ -116,6 +154,12 @@ impl fmt::Display for Expectation {
             Self::TextEquals(text) => write!(f, "text-equals:{text}"),
             Self::Value(text) => write!(f, "value:{text}"),
             Self::Count(count) => write!(f, "count:{count}"),
+            Self::TextDiffers(text) => write!(f, "text-differs:{text}"),
+            Self::Invalid => f.write_str("invalid"),
+            Self::InView => f.write_str("in-view"),
+            Self::Attribute(name, None) => write!(f, "attribute:{name}"),
+            Self::Attribute(name, Some(value)) => write!(f, "attribute:{name}={value}"),
+            Self::Style(name, value) => write!(f, "style:{name}={value}"),
         }
     }
 }
@@ -140,7 +184,7 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn what_is_read_is_displayed_the_same(name in prop::sample::select(&NAMES[..]), argument in "(:[1-9][a:]{0,3})?") {
+        fn what_is_read_is_displayed_the_same(name in prop::sample::select(&NAMES[..]), argument in "(:[1-9](=[a:]{0,3})?)?") {
             let written = format!("{name}{argument}");
             if let Ok(read) = Expectation::parse(&written) {
                 prop_assert_eq!(read.to_string(), written);

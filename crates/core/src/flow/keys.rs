@@ -2,6 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
+use super::STATE;
 use super::action::ACTIONS;
 use super::effect;
 use crate::input::{Key, Kind, Shape};
@@ -54,7 +55,7 @@ pub(super) const STEP: Shape = &[
 ];
 
 pub(crate) fn manifest_schema() -> Json {
-    with_steps(Key::schema_of(&[MANIFEST, ALLOW]))
+    with_steps(Key::schema_of(&[MANIFEST, STATE, ALLOW]))
 }
 
 /// `schema` with the definition of a step, which its lists of steps refer to.

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet};
 
+use super::STATE;
 use super::action::{ACTIONS, INCLUDE, Syntax};
 use super::keys::{ALLOW, MANIFEST, STEP};
 use super::texts::Texts;
-use super::{Action, Adapter, Allowances, Effect, Flow, Priority, Question, Step, Viewport};
+use super::{Action, Adapter, Allowances, Clock, Effect, Flow, Priority, Question, Step, Viewport};
 use crate::flow::template::{Scope, Template};
 use crate::input::{
     Diagnostic, Fields, MAX_INPUT_BYTES, Node, Parsed, Problems, Source, alternatives, fold, read_yaml,
@@ -60,8 +61,10 @@ fn read_flow(
     includes: &dyn Includes,
     problems: &Problems,
 ) -> Option<Flow> {
-    let fields = Fields::read(root, "a flow", &[MANIFEST, ALLOW], problems)?;
+    let fields = Fields::read(root, "a flow", &[MANIFEST, STATE, ALLOW], problems)?;
     let scope = config.scope(fields.node("data"), problems);
+    let mut state = config.state.with(&fields, &scope);
+    scope.env.borrow_mut().extend(config.state_env.iter().cloned());
     let name = source.name().to_owned();
     let mut reader = StepReader {
         includes,
@@ -79,6 +82,10 @@ fn read_flow(
     adapter.iter().for_each(|adapter| adapter.authorize(&mut reader.steps, &scope));
     // Effects are fixed before the first step, when no mail has come.
     scope.from_mail.borrow_mut().clear();
+    scope.remembered.borrow_mut().clear();
+    if reader.steps.iter().any(|step| step.action.properties().advance.is_some()) {
+        state.clock.get_or_insert(Clock::Now);
+    }
     // A flow passes only if its `mail` step has held, which is this effect's witness.
     let reads_mail = reader.steps.iter().any(|step| step.action.name() == "mail");
     let mut effects = fields.objects("expected_user_effects");
@@ -96,12 +103,14 @@ fn read_flow(
         side_effects: fields.flag("side_effects").unwrap_or(false),
         timeout: fields.timeout("timeout"),
         viewport: fields.parsed("viewport", Viewport::WANTED, Viewport::parse),
+        state,
         covers: covers(&fields),
         files: reader.files,
         allow: Allowances::read(&fields),
         steps: reader.steps,
         stages: reader.stages,
         effects,
+        uses_credentials: scope.uses_credentials.get(),
         env: scope.env_named(),
     })
 }
@@ -283,10 +292,15 @@ impl StepReader<'_> {
         self.open.push(name);
         if let Some(steps) = root.items() {
             self.list(steps, scope, inherited);
-        } else if let Some(fields) = Fields::read(&root, "an included file", &[MANIFEST, ALLOW], problems) {
+        } else if let Some(fields) = Fields::read(&root, "an included file", &[MANIFEST, STATE, ALLOW], problems) {
             if let Some(effects) = fields.node("expected_user_effects") {
                 let warning = Diagnostic::warning("the effects of an included file are not checked");
                 problems.report(&effects.span, warning.help("declare them in the flow that includes it"));
+            }
+            for node in STATE.iter().filter_map(|key| fields.raw(key.name)) {
+                let problem = Diagnostic::error("an included file cannot set the state that a flow starts in");
+                problems
+                    .report(&node.span, problem.help("move this key to the flow or the config, or use a `mock` step"));
             }
             let mut scope = scope.clone();
             scope.data.extend(fields.node("data"));
@@ -355,17 +369,20 @@ mod tests {
     #[test]
     fn every_listed_action_can_be_built() {
         let keys = "url: /, target: a, value: 1, key: a, option: a, file: a, to: top, duration: 1, size: 400x400, js: a, \
-                    expected: visible, selector: a, filename: a, http: /, description: a";
+                    expected: visible, selector: a, filename: a, http: /, description: a, local: a, request: /, name: a, user: a";
         for Syntax { name, keys: shape, .. } in
-            ACTIONS.iter().filter(|it| !["include", "read_back", "mail"].contains(&it.name))
+            ACTIONS.iter().filter(|it| !["include", "read_back", "mail", "assert_order"].contains(&it.name))
         {
             let own = keys.split(", ").filter(|pair| {
                 let key = pair.split(':').next().unwrap();
                 key == "description"
-                    || shape.iter().any(|known| known.name == key || known.name == "expect" && key == "expected")
+                    || shape.iter().any(|known| known.name == key || *name == "assert" && key == "expected")
             });
+            let own = own.chain((*name == "advance").then_some("by: 1s"));
             let text = format!("steps: [{{action: {name}, {}}}]", own.collect::<Vec<_>>().join(", "));
-            assert!(titles(&text, &[])[0].starts_with(name));
+            let config = Config::parse(&Source::new("c", "users: {a: {username: a}}")).value.unwrap();
+            let flow = parse("f", &Source::new("f", &text), &config, &NoIncludes).value.expect(name);
+            assert!(flow.steps[0].action.title().starts_with(name));
         }
     }
 

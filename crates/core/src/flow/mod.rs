@@ -4,14 +4,19 @@ mod action;
 mod adapter;
 mod effect;
 pub mod expectation;
+mod json_template;
 mod keys;
 mod mail;
 mod manifest;
+mod mock;
 mod operands;
 mod properties;
 mod questions;
 mod read_back;
+mod request_check;
 mod script;
+mod state;
+mod storage_check;
 pub mod template;
 mod texts;
 
@@ -22,15 +27,21 @@ use globset::GlobSet;
 pub use action::Action;
 pub use adapter::Adapter;
 pub use effect::{DomChange, Effect, EffectKind, StatusPattern};
+pub use json_template::JsonTemplate;
 pub use mail::{CodeRule, Mail};
 pub use manifest::{Includes, NoIncludes, parse};
-pub use operands::{Button, Question, ScrollTo, Target, Viewport};
+pub use mock::{Mock, MockBody};
+pub use operands::{Button, Position, Question, ScrollTo, Target, Viewport};
 pub use properties::{ActionKind, Properties};
 pub use read_back::{Claim, DataCheck, DataSource, Literal, PathError, ReadBack, Shown, json_path};
+pub use request_check::RequestCheck;
 pub use script::{Line, Script};
+pub use state::{Account, Clock, StartState};
+pub use storage_check::{Storage, StorageCheck};
 
 pub(crate) use adapter::KEYS as ADAPTER;
 pub(crate) use keys::{ALLOW, manifest_schema, with_steps};
+pub(crate) use state::KEYS as STATE;
 
 use crate::flow::template::Template;
 use crate::input::{Fields, Span, alternatives};
@@ -63,6 +74,8 @@ pub struct Flow {
     pub timeout: Option<Duration>,
     /// The size of its window.
     pub viewport: Option<Viewport>,
+    /// The state that its browser starts in, with the config's keys.
+    pub state: StartState,
     /// The source files that it verifies.
     pub covers: GlobSet,
     /// Its own file and the files that it includes.
@@ -75,6 +88,8 @@ pub struct Flow {
     pub stages: Vec<String>,
     /// What its actions must cause.
     pub effects: Vec<Effect>,
+    /// Whether it names a user by `{credentials.*}`.
+    pub uses_credentials: bool,
     /// The environment variables that it names, with the first place of each.
     pub env: Vec<(String, Span)>,
 }
@@ -94,6 +109,25 @@ impl Flow {
             _ => step.timeout.unwrap_or_default(),
         };
         self.timeout.unwrap_or_else(|| default + self.steps.iter().map(asked).sum::<Duration>())
+    }
+
+    /// Whether it says that it writes, or has a step that may.
+    pub fn may_write(&self) -> bool {
+        self.side_effects || self.steps.iter().any(|step| step.action.may_write())
+    }
+
+    /// Its mocks in the order in which they come into force: those of its start, then those of its steps.
+    pub fn mocks(&self) -> impl Iterator<Item = &Mock> {
+        let of_steps = self
+            .steps
+            .iter()
+            .filter_map(|step| if let Action::Mock(mock) = &step.action { Some(&**mock) } else { None });
+        self.state.mocks.iter().chain(of_steps)
+    }
+
+    /// The users that its `as` steps name.
+    pub fn users(&self) -> impl Iterator<Item = &Template> {
+        self.steps.iter().filter_map(|step| if let Action::As { user } = &step.action { Some(user) } else { None })
     }
 
     /// The addresses that it opens, in order.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::expectation::Expectation;
 use super::template::Template;
 use super::texts::Texts;
+use crate::input::{Key, Kind, Shape, suggest};
 
 /// What a person would call a control, a test id, or a CSS selector.
 #[derive(Debug, Clone)]
@@ -24,6 +25,15 @@ pub enum Button {
     Middle,
     /// The button for the context menu.
     Right,
+}
+
+/// A point in an element, in CSS pixels from its top left corner.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+pub struct Position {
+    /// To the right.
+    pub x: u32,
+    /// Down.
+    pub y: u32,
 }
 
 /// Where a `scroll` step goes.
@@ -133,4 +143,57 @@ pub(super) fn question(texts: &Texts<'_>, key: &str) -> Option<Question> {
     }
     let severity = texts.fields.text("severity").unwrap_or_default().trim().to_lowercase();
     Some(Question { description, criteria, within: texts.one("within"), critical: !MILD.contains(&severity.as_str()) })
+}
+
+pub(super) const POSITION: Shape = &[
+    Key::new("x", Kind::Number, "Pixels to the right.").required(),
+    Key::new("y", Kind::Number, "Pixels down.").required(),
+];
+
+pub(super) fn position(texts: &Texts<'_>) -> Option<Position> {
+    let point = texts.fields.object("position")?;
+    let [x, y] = ["x", "y"].map(|name| point.parsed(name, "a whole number of pixels from 0", |text| text.parse().ok()));
+    Some(Position { x: x?, y: y? })
+}
+
+/// Nobody advances a clock by milliseconds, so a bare number is a slip.
+pub(super) fn advance(texts: &Texts<'_>) -> Option<Duration> {
+    let with_unit = |text: &str| crate::text::duration::parse(text).filter(|_| text.ends_with(char::is_alphabetic));
+    texts.fields.parsed("by", "a duration of at most a day with its unit, such as 30s, 10m or 2h", with_unit)
+}
+
+pub(super) fn user(texts: &Texts<'_>) -> Option<Template> {
+    let user = texts.one("user")?;
+    let (name, known) = (user.unbound(), texts.scope.user_names());
+    match known.filter(|known| user.is_constant() && !known.contains(&name.as_str())) {
+        None => Some(user),
+        Some(known) => {
+            let help = match suggest(&name, known.iter().copied()) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("add it under `users` in _config.yaml, or use one of: {}", known.join(", ")),
+            };
+            texts.fields.problems.refuse(user.span(), format!("there is no user `{name}`"), help)
+        }
+    }
+}
+
+pub(super) fn remembered_name(texts: &Texts<'_>) -> Option<String> {
+    let is_name = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    let name = texts
+        .fields
+        .parsed("name", "letters, digits, `-` and `_`", |text| Some(text).filter(is_name).map(str::to_owned))?;
+    texts.scope.remembered.borrow_mut().push(name.clone());
+    Some(name)
+}
+
+pub(super) fn ordered_texts(texts: &Texts<'_>) -> Option<Vec<Template>> {
+    let (node, expected) = (texts.fields.node("expected")?, texts.many("expected"));
+    if expected.len() < 2 || expected.iter().any(|text| text.unbound().trim().is_empty()) {
+        return texts.fields.problems.refuse(
+            &node.span,
+            "an order needs two texts or more",
+            "write it as in [Apples, Pears]",
+        );
+    }
+    Some(expected)
 }

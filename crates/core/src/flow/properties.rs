@@ -24,6 +24,8 @@ pub enum ActionKind {
     Answer,
     /// It turns to something beside the page.
     Window,
+    /// It prepares what later steps meet, and needs no page.
+    Setup,
     /// It leaves the screen as it is.
     #[default]
     Look,
@@ -46,6 +48,8 @@ pub struct Properties<'a> {
     pub expected_text: Option<&'a Template>,
     /// What it asks a judge.
     pub question: Option<&'a Question>,
+    /// How far it puts the page's clock forward.
+    pub advance: Option<Duration>,
     /// How long it takes by design.
     pub duration: Option<Duration>,
     /// Whether it checks something, as opposed to getting somewhere.
@@ -56,6 +60,8 @@ pub struct Properties<'a> {
     pub takes_picture: bool,
     /// Whether its effect lasts only while the pointer stays.
     pub needs_pointer: bool,
+    /// Whether it looks at the bodies of requests, which are not kept otherwise.
+    pub needs_bodies: bool,
     /// Whether it ends the session if its subject says so.
     pub may_sign_out: bool,
 }
@@ -103,9 +109,14 @@ impl Action {
 
     /// A short description, with the run's variables unexpanded: `click "Save"`.
     pub fn title(&self) -> String {
-        let Properties { subject, detail, duration, .. } = self.properties();
+        let Properties { subject, detail, duration, advance, .. } = self.properties();
         let subject = subject.map(|subject| format!("\"{}\"", subject.unbound()));
-        let words = [Some(self.name().into()), subject, detail.map(Template::unbound), duration.map(duration::display)];
+        let words = [
+            Some(self.name().into()),
+            subject,
+            detail.map(Template::unbound),
+            duration.or(advance).map(duration::display),
+        ];
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
@@ -117,6 +128,11 @@ impl Action {
     /// Whether it is an input, or goes to an address.
     pub fn is_input_or_open(&self) -> bool {
         self.is_input() || self.kind() == ActionKind::Open
+    }
+
+    /// Whether the app's front page is opened for it, if no page is open yet.
+    pub fn needs_page(&self) -> bool {
+        !matches!(self.kind(), ActionKind::Open | ActionKind::Setup)
     }
 
     /// Whether the screen after it is its doing.

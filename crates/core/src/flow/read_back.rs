@@ -5,11 +5,11 @@ use serde_json_path::JsonPath;
 
 use super::texts::Texts;
 use crate::flow::template::Template;
-use crate::input::{Key, Kind, Node, Shape};
+use crate::input::{Key, Kind, Shape};
 
 const PATH: Key = Key::text("path", "A JSONPath into the data.").required();
 
-const CHECK: Shape = &[
+pub(super) const CHECK: Shape = &[
     PATH,
     Key::new("equals", Kind::Any, "Every value at the path is this.").checks(),
     Key::text("contains", "A value at the path is this, or is a text or list with this in it.").checks(),
@@ -126,8 +126,7 @@ pub struct Shown {
 impl ReadBack {
     pub(super) fn read(texts: &Texts<'_>) -> Option<Self> {
         let Texts { fields, scope } = texts;
-        let (checks, readings) = (fields.objects("expect"), fields.objects("shown"));
-        let expect = checks.iter().filter_map(|fields| data_checks(&Texts { fields, scope })).flatten().collect();
+        let (expect, readings) = (claims(texts), fields.objects("shown"));
         let mut shown: Vec<Shown> = Vec::new();
         for fields in &readings {
             let Some(value) = Shown::read(&Texts { fields, scope }) else { continue };
@@ -161,23 +160,7 @@ impl Shown {
 fn source(texts: &Texts<'_>) -> Option<DataSource> {
     let Texts { fields, scope } = texts;
     match ["http", "command", "sqlite"].map(|name| fields.raw(name).is_some()) {
-        [true, false, false] => {
-            let header = |(name, value): &(Node, Node)| {
-                Some((name.text()?.to_owned(), scope.template(fields.scalar("headers", value)?)))
-            };
-            let headers = match fields.node("headers").map(|node| (node, node.entries())) {
-                Some((_, Some(entries))) => entries.iter().filter_map(header).collect(),
-                Some((node, None)) => {
-                    return fields.problems.refuse(
-                        &node.span,
-                        "`headers` must be a mapping",
-                        "as in {Accept: application/json}",
-                    );
-                }
-                None => Vec::new(),
-            };
-            Some(DataSource::Http { url: texts.one("http")?, headers })
-        }
+        [true, false, false] => Some(DataSource::Http { headers: texts.headers("headers"), url: texts.one("http")? }),
         [false, true, false] => Some(DataSource::Command(texts.one("command")?)),
         [false, false, true] => {
             let texts = Texts { fields: &fields.object("sqlite")?, scope };
@@ -229,6 +212,11 @@ fn path(texts: &Texts<'_>) -> Option<Template> {
         }
         _ => Some(path),
     }
+}
+
+/// The claims under `expect`.
+pub(super) fn claims(Texts { fields, scope }: &Texts<'_>) -> Vec<DataCheck> {
+    fields.objects("expect").iter().filter_map(|fields| data_checks(&Texts { fields, scope })).flatten().collect()
 }
 
 fn data_checks(texts: &Texts<'_>) -> Option<Vec<DataCheck>> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use super::Includes;
+use super::STATE;
 use super::action::{INCLUDE, Syntax};
 use super::keys::{ALLOW, MANIFEST, STEP};
 use crate::input::{Node, Shape, Source, fold, read_yaml, write_yaml};
@@ -51,7 +52,7 @@ pub struct Script {
 impl Script {
     /// The script of a manifest that [`parse`](super::parse) has accepted.
     pub fn of(source: &Arc<Source>, includes: &dyn Includes) -> Option<Self> {
-        let mut script = Self { keys: spelled(&read_yaml(source).ok()?, &[MANIFEST, ALLOW]), steps: Vec::new() };
+        let mut script = Self { keys: spelled(&read_yaml(source).ok()?, &[MANIFEST, STATE, ALLOW]), steps: Vec::new() };
         script.keys.retain(|key, _| !matches!(key.as_str(), "steps" | "stages") && !key.starts_with("x-"));
         script.take_file(source, includes, &Map::new(), 0)?;
         Some(script)
@@ -71,7 +72,7 @@ impl Script {
     ) -> Option<()> {
         let (root, mut inherited) = (read_yaml(source).ok().filter(|_| depth < 8)?, inherited.clone());
         if depth > 0 {
-            let own = spelled(&root, &[MANIFEST, ALLOW]);
+            let own = spelled(&root, &[MANIFEST, STATE, ALLOW]);
             inherit(&mut inherited, &own);
             for (name, value) in own.get("data").and_then(Json::as_object).into_iter().flatten() {
                 let data = self.keys.entry("data").or_insert_with(|| Map::new().into());

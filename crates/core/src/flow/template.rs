@@ -1,6 +1,6 @@
 //! Texts with variables in them: `{base_url}`, `{data.name}`, `${FROM_THE_ENVIRONMENT}`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -29,6 +29,8 @@ pub enum Part {
     Value(String),
     /// A variable of the run, such as `base_url`.
     Run(&'static str),
+    /// What a `remember` step has read, by its name.
+    Remembered(String),
     /// An environment variable, whose value is a secret.
     Env(String),
 }
@@ -45,6 +47,8 @@ pub struct Template {
 pub struct Bindings {
     /// `base_url`, `session_id`, `screenshots_dir`, `report_path`, `date` and `time`.
     pub run: BTreeMap<&'static str, String>,
+    /// What `remember` steps have read.
+    pub remembered: BTreeMap<String, String>,
     /// The environment variables that templates name.
     pub env: BTreeMap<String, String>,
 }
@@ -78,6 +82,8 @@ impl Template {
                 Part::Literal(code) => text.push_str(code),
                 Part::Value(value) => dialect.append(&mut text, value),
                 Part::Run(name) => dialect.append(&mut text, bindings.run.get(name).unwrap_or(&format!("{{{name}}}"))),
+                Part::Remembered(name) => dialect
+                    .append(&mut text, bindings.remembered.get(name).unwrap_or(&format!("{{remembered.{name}}}"))),
                 Part::Env(name) => dialect.append(&mut text, bindings.env.get(name).unwrap_or(&format!("${{{name}}}"))),
             }
         }
@@ -107,11 +113,26 @@ pub(crate) struct Scope<'a> {
     pub mailpit_url: Option<&'a Node>,
     /// The variables that the `mail` steps so far will have set.
     pub from_mail: Rc<RefCell<Vec<&'static str>>>,
+    /// The names that the `remember` steps so far will have set.
+    pub remembered: Rc<RefCell<Vec<String>>>,
+    pub users: Option<&'a Node>,
+    pub uses_credentials: Rc<Cell<bool>>,
 }
 
 impl Scope<'_> {
     pub(crate) fn env_named(&self) -> Vec<(String, Span)> {
         self.env.take().into_iter().collect()
+    }
+
+    /// The names that `as` takes, unless the default user's is known only when the flow runs.
+    pub fn user_names(&self) -> Option<Vec<&str>> {
+        let default = self
+            .credentials
+            .and_then(crate::project::config::username_in)?
+            .text()
+            .filter(|name| !name.contains('{'))?;
+        let others = self.users.and_then(Node::entries).unwrap_or_default().iter().filter_map(|(name, _)| name.text());
+        Some(others.chain([default]).collect())
     }
 
     pub fn template(&self, node: &Node) -> Template {
@@ -219,11 +240,20 @@ impl Expansion<'_> {
             self.parts.push(Part::Run(known.ok_or_else(unknown)?));
             return Ok(true);
         }
+        if let Some(own) = name.strip_prefix("remembered.") {
+            if !self.scope.remembered.borrow().iter().any(|known| known == own) {
+                let help = format!("put a `remember` step with `name: {own}` before this one");
+                return Err(Diagnostic::error(format!("`{{{name}}}` has no value here")).help(help));
+            }
+            self.parts.push(Part::Remembered(own.to_owned()));
+            return Ok(true);
+        }
         let Some((root @ ("data" | "credentials"), path)) = name.split_once('.') else {
             self.warn_of_near_miss(name);
             return Ok(false);
         };
         let node = self.scope.find(root, path)?;
+        self.scope.uses_credentials.update(|uses| uses || root == "credentials" && path != "password");
         for (index, item) in node.items().unwrap_or(std::slice::from_ref(node)).iter().enumerate() {
             let text = item.text().ok_or_else(|| Diagnostic::error(format!("`{{{name}}}` is a mapping, not text")))?;
             self.push_text(if index == 0 { "" } else { ", " }, depth + 1)?;
@@ -234,7 +264,9 @@ impl Expansion<'_> {
 
     fn warn_of_near_miss(&self, name: &str) {
         let meant = match name.split_once('.') {
-            Some((root, path)) => suggest(root, ["data", "credentials"]).map(|root| format!("{root}.{path}")),
+            Some((root, path)) => {
+                suggest(root, ["data", "credentials", "remembered"]).map(|root| format!("{root}.{path}"))
+            }
             None => suggest(name, RUN_VARIABLES).map(str::to_owned),
         };
         if let Some(meant) = meant.filter(|_| self.dialect != Dialect::Script) {
@@ -259,8 +291,11 @@ mod tests {
         let config = crate::project::config::Config::default();
         let scope = config.scope(root.get("data"), &problems);
         let template = scope.template_as(dialect, root.get("text").unwrap());
-        let bindings =
-            Bindings { run: [("session_id", "s1".into())].into(), env: [("PIN".into(), "{date}".into())].into() };
+        let bindings = Bindings {
+            run: [("session_id", "s1".into())].into(),
+            env: [("PIN".into(), "{date}".into())].into(),
+            ..Bindings::default()
+        };
         let parsed = problems.finish(Some(template.render_as(dialect, &bindings)));
         parsed.value.ok_or_else(|| parsed.problems[0].clone().into())
     }

@@ -2,7 +2,7 @@
 
 use super::Target;
 use crate::flow::template::{Scope, Template};
-use crate::input::Fields;
+use crate::input::{Fields, Node};
 use crate::text::quoting::Dialect;
 
 /// The fields of a mapping, with the variables that its texts may use.
@@ -37,6 +37,36 @@ impl Texts<'_> {
         let node = self.fields.raw(name)?;
         let node = if node.is_null() { self.fields.node(name)? } else { node };
         Some(self.scope.template(self.fields.scalar(name, node)?))
+    }
+
+    /// The entries of the mapping under `name`.
+    pub fn entries(&self, name: &str) -> Vec<(String, &Node)> {
+        let Some(node) = self.fields.node(name) else { return Vec::new() };
+        let refuse = || {
+            self.fields.problems.refuse(
+                &node.span,
+                format!("`{name}` must be a mapping"),
+                "write `name: value` pairs below it",
+            )
+        };
+        let entries = node.entries().or_else(refuse).unwrap_or_default().iter();
+        entries.filter_map(|(key, value)| Some((key.text()?.to_owned(), value))).collect()
+    }
+
+    /// A mapping of texts under names that HTTP allows, as those of headers and cookies are.
+    pub fn headers(&self, name: &str) -> Vec<(String, Template)> {
+        let is_token = |key: &str| {
+            !key.is_empty() && key.chars().all(|c| c.is_ascii_graphic() && !"\"(),/:;<=>?@[\\]{}".contains(c))
+        };
+        let entry = |(key, value): (String, &Node)| match is_token(&key) {
+            true => Some((key, self.scope.template(self.fields.scalar(name, value)?))),
+            false => self.fields.problems.refuse(
+                &value.span,
+                format!("`{key}` is no valid name in `{name}`"),
+                "use letters, digits, `-` and `_`",
+            ),
+        };
+        self.entries(name).into_iter().filter_map(entry).collect()
     }
 
     pub fn target(&self) -> Option<Target> {

@@ -162,6 +162,13 @@ pub struct ElementState {
     pub lines: String,
     /// Its value, if it is a field and the text was asked for.
     pub value: Option<String>,
+    /// Whether it is a field that the page or the browser refuses.
+    pub invalid: bool,
+    /// Whether it is in the window without scrolling, where that was asked for.
+    #[serde(rename = "inView")]
+    pub in_view: bool,
+    /// The attribute or the computed style that was asked for, if it has it.
+    pub property: Option<String>,
 }
 
 impl ElementState {
@@ -198,6 +205,18 @@ pub struct TextSighting {
     /// The places in scope where it could be without being seen.
     #[serde(rename = "blindSpots")]
     pub blind_spots: Vec<String>,
+}
+
+/// Where a text begins on the screen, in CSS pixels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct TextPlace {
+    /// The top of its first line.
+    pub top: f64,
+    /// The bottom of that line.
+    pub bottom: f64,
+    /// How far along the line it is. On a page that is read from the right, this grows to the left.
+    pub along: f64,
 }
 
 /// What is on a screen, as far as the screen rules care.
@@ -277,7 +296,7 @@ pub enum Resource {
     Other,
 }
 
-/// A request of the page. Its headers and body are not kept.
+/// A request of the page. Its headers are not kept.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Request {
     /// The step during or after which it began, from 1.
@@ -297,6 +316,12 @@ pub struct Request {
     /// Whether the answer says no in its body, whatever its status.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_refused_in_body: bool,
+    /// The number of the routing rule that answered it in place of the server, from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mock: Option<usize>,
+    /// What it sent, where a step asks for that.
+    #[serde(skip)]
+    pub body: Option<String>,
     /// Whether the page has looked at the answer. Known only for the writes of inputs.
     #[serde(skip)]
     pub is_answer_read: bool,
@@ -454,6 +479,8 @@ pub struct Activity {
     pub backends: Vec<String>,
     /// The native dialogs.
     pub dialogs: Vec<Dialog>,
+    /// How many requests each routing rule has answered, by its number.
+    pub mock_uses: Vec<usize>,
     /// How many lines, and requests that went well, were dropped to keep within the limits.
     pub dropped: usize,
     /// How many of the dropped may have been errors. If any, "no errors" cannot be claimed.

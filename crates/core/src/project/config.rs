@@ -7,13 +7,15 @@ use std::time::Duration;
 use url::Url;
 
 use crate::flow::template::{Scope, Template};
-use crate::flow::{ALLOW, Allowances, Viewport};
-use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, read_yaml};
+use crate::flow::{ALLOW, Allowances, STATE, StartState, Viewport};
+use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, Span, read_yaml};
 use crate::judging::{self, JudgeSettings};
 
 const APP: Shape = &[
     Key::text("start", "The shell command that starts the app. `{port}` becomes a free port.").checks(),
-    Key::text("root", "The folder that `start` runs in."),
+    Key::text("reset", "A shell command that restores the app's data. It runs before each flow that may write.")
+        .checks(),
+    Key::text("root", "The folder that `start` and `reset` run in."),
     Key::text("healthcheck", "The path or address that tells whether the app is ready."),
     Key::new("startup_timeout_ms", Kind::Duration, "How long to wait for that. 30000 by default.")
         .or(&["startup_timeout"]),
@@ -25,6 +27,7 @@ pub(crate) const KEYS: Shape = &[
     Key::text("base_url", "The address of the app. It may hold `{port}`."),
     Key::new("app", Kind::Object(APP), "How to start the app if it is down."),
     Key::new("credentials", Kind::Any, "`username`, `password` and others, for {credentials.NAME}."),
+    Key::new("users", Kind::Any, "More accounts for `as` steps: each name with `username` and `password`.").checks(),
     Key::new("data", Kind::Any, "Values for {data.NAME} in every flow.").or(&["test_data"]),
     Key::text("mailpit_url", "The address of the Mailpit that catches the app's mail, for `mail` steps.").checks(),
     Key::text("screenshots_dir", "Where screenshots go, relative to the project."),
@@ -67,13 +70,19 @@ pub struct Config {
     pub base_url: Option<Template>,
     /// How to start the app if it is down.
     pub start: Option<AppStart>,
+    /// The command that restores the app's data.
+    pub reset: Option<AppStart>,
+    /// The state that every browser starts in.
+    pub state: StartState,
+    /// The environment variables that this state names, with the first place of each.
+    pub state_env: Vec<(String, Span)>,
     /// The path or address that tells whether the app is ready.
     pub healthcheck: Option<String>,
     /// How long the app may take to get ready.
     pub startup_timeout: Duration,
     /// A path whose answer names the commit that the app was built from.
     pub build_stamp: Option<String>,
-    /// The credentials other than the user's name, by key.
+    /// The credentials other than the user's name, by key. Those of `users` are under keys such as `users.bob.password`.
     pub secrets: Vec<(String, Template)>,
     /// Where screenshots go, relative to the project.
     pub screenshots_dir: Option<String>,
@@ -99,6 +108,7 @@ pub struct Config {
     pub judge: Option<JudgeSettings>,
     data: Option<Node>,
     credentials: Option<Node>,
+    users: Option<Node>,
     mailpit_url: Option<Node>,
 }
 
@@ -107,6 +117,10 @@ impl Default for Config {
         Self {
             base_url: None,
             start: None,
+            reset: None,
+            state: StartState::default(),
+            state_env: Vec::new(),
+            users: None,
             healthcheck: None,
             startup_timeout: Duration::from_secs(30),
             build_stamp: None,
@@ -138,7 +152,8 @@ impl Config {
             Err(problem) => return problem.into(),
         };
         let problems = Problems::default();
-        let config = Fields::read(&root, "the config", &[KEYS, ALLOW], &problems).map(|fields| Self::read(&fields));
+        let config =
+            Fields::read(&root, "the config", &[KEYS, STATE, ALLOW], &problems).map(|fields| Self::read(&fields));
         problems.finish(config)
     }
 
@@ -161,6 +176,8 @@ impl Config {
         };
         let mut config = Self {
             start: app_text("start").map(|command| AppStart::new(command, app_text("root").unwrap_or_default())),
+            reset: app_text("reset").map(|command| AppStart::new(command, app_text("root").unwrap_or_default())),
+            users: mapping("users"),
             healthcheck: app_text("healthcheck"),
             startup_timeout: app
                 .as_ref()
@@ -184,6 +201,8 @@ impl Config {
             ..default
         };
         let scope = config.scope(None, problems);
+        let state = config.state.with(fields, &scope);
+        let state_env = scope.env_named();
         let base = fields.text_node("base_url").filter(|node| node.filled().is_some()).map(|node| scope.template(node));
         if let Some(base) = base.as_ref().filter(|base| base.is_constant()) {
             let written = base.unbound();
@@ -202,25 +221,60 @@ impl Config {
                 || key.to_lowercase().contains("pass")
         };
         let mut secrets = Vec::new();
-        let mut unread: Vec<_> = config.credentials.iter().collect();
-        while let Some(node) = unread.pop() {
+        let mut unread: Vec<_> = config.credentials.iter().map(|node| (String::new(), node)).collect();
+        for (name, account) in config.users.iter().filter_map(Node::entries).flatten() {
+            if username_in(account).is_none() {
+                let message = format!("the user `{}` needs `username`", name.text().unwrap_or_default());
+                problems.refuse::<()>(
+                    &name.span,
+                    message,
+                    "write it as in bob: {username: bob, password: '${BOB_PASSWORD}'}",
+                );
+            }
+            unread.insert(0, (format!("users.{}.", name.text().unwrap_or_default()), account));
+        }
+        while let Some((prefix, node)) = unread.pop() {
             for (key, value) in node.entries().unwrap_or_default() {
                 match key.text().zip(value.filled()) {
-                    Some((key, _)) if is_secret(key) => secrets.push((key.to_owned(), scope.template(value))),
-                    _ => unread.push(value),
+                    Some((key, _)) if is_secret(key) => secrets.push((format!("{prefix}{key}"), scope.template(value))),
+                    _ => unread.push((prefix.clone(), value)),
                 }
             }
         }
         (config.base_url, config.secrets) = (base, secrets);
+        (config.state, config.state_env) = (state, state_env);
         config
+    }
+
+    /// These settings with the account of the user `name` as their `credentials`.
+    pub fn as_user(&self, name: &str) -> Option<Self> {
+        let (_, account) = self.users.as_ref()?.entries()?.iter().find(|(key, _)| key.text() == Some(name))?;
+        Some(Self { credentials: Some(account.clone()), ..self.clone() })
     }
 
     /// The variables for a file whose own `data` is `data`.
     pub(crate) fn scope<'a>(&'a self, data: Option<&'a Node>, problems: &'a Problems) -> Scope<'a> {
         let data = data.into_iter().chain(&self.data).collect();
         let (credentials, mailpit_url) = (self.credentials.as_ref(), self.mailpit_url.as_ref());
-        Scope { data, credentials, problems, env: Rc::default(), mailpit_url, from_mail: Rc::default() }
+        Scope {
+            data,
+            credentials,
+            problems,
+            env: Rc::default(),
+            mailpit_url,
+            from_mail: Rc::default(),
+            remembered: Rc::default(),
+            users: self.users.as_ref(),
+            uses_credentials: Rc::default(),
+        }
     }
+}
+
+/// The user's name in a mapping such as `credentials`.
+pub(crate) fn username_in(account: &Node) -> Option<&Node> {
+    ["username", "email", "user", "login"]
+        .iter()
+        .find_map(|key| account.get(key).filter(|node| node.filled().is_some()))
 }
 
 /// A base URL in its one form: with a scheme, and without a slash at its end. `{port}` in it stays.

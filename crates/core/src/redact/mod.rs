@@ -32,6 +32,11 @@ const MAX_LEARNED: usize = 64;
 
 /// A shorter secret would match unrelated text, so it is masked only in the field where it was typed.
 pub const MIN_SECRET_CHARS: usize = 4;
+
+/// Whether a value under this name is likely to be a secret.
+pub(crate) fn names_secret(name: &str) -> bool {
+    matches!(names::Naming::of(name), names::Naming::Certain | names::Naming::Likely)
+}
 /// A line of a longer secret, such as a key file, is a secret by itself from this length on.
 const MIN_LINE_CHARS: usize = 16;
 /// A secret of this length is also found by its first [`START_CHARS`], since names and texts are cut in the page.

@@ -152,6 +152,12 @@ pub struct FlowResult {
     pub outlines: Vec<Outline>,
     /// The other files that it left, relative to the results folder.
     pub evidence: Vec<String>,
+    /// How its browser was set up, as in `locale de-DE`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub state: Vec<String>,
+    /// The mocks that answered in place of the server, as in `GET /api/orders with 503 (2 requests)`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mocked: Vec<String>,
     /// Errors and warnings from the page.
     pub browser_errors: Vec<BrowserError>,
     /// What was seen that decides nothing.
@@ -187,6 +193,8 @@ impl FlowResult {
             screenshot: None,
             outlines: Vec::new(),
             evidence: Vec::new(),
+            state: Vec::new(),
+            mocked: Vec::new(),
             browser_errors: Vec::new(),
             notes: Vec::new(),
             trace: Trace::default(),

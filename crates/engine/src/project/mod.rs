@@ -189,6 +189,19 @@ impl Project {
         yaml_file(&self.suite_dir.join("_shared/login")).map(|path| self.flow_at("_shared/login", &path))
     }
 
+    /// The login flow, with the account of one of the config's `users` as its credentials.
+    pub(crate) fn login_flow_of(&self, user: &str) -> Option<Parsed<Flow>> {
+        let (config, path) = (self.config.as_user(user)?, yaml_file(&self.suite_dir.join("_shared/login"))?);
+        let id = format!("_shared/login-{}", uiproof_core::text::file_name(user));
+        Some(self.source(&path).map_or_else(Parsed::from, |source| flow::parse(&id, &source, &config, self)))
+    }
+
+    /// The login flow of each user that `flow` names, for its spec.
+    pub(crate) fn user_logins(&self, flow: &Flow) -> Vec<(String, Flow)> {
+        let login_of = |name: String| self.login_flow_of(&name)?.value.map(|login| (name, login));
+        flow.users().filter_map(|user| login_of(user.unbound())).collect()
+    }
+
     pub(crate) fn regressions_path(&self) -> PathBuf {
         self.suite_dir.join("_regressions.yaml")
     }

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use uiproof_core::flow::template::Bindings;
-use uiproof_core::flow::{Flow, Properties};
+use uiproof_core::flow::template::{Bindings, Template};
+use uiproof_core::flow::{Flow, Properties, StartState};
 use uiproof_core::input::{Diagnostic, Span};
 use uiproof_core::lock::locked;
 use uiproof_core::project::config::Config;
@@ -79,9 +79,13 @@ impl Secrets {
                     .filter(|problem| !problem.is_error()),
             );
         }
+        let of_state = config.state_env.iter().filter_map(|(name, span)| self.bind(name, span, bindings));
+        warnings.extend(of_state.filter(|problem| !problem.is_error()));
+        self.learn_state(&config.state, bindings);
         for (key, secret) in config.secrets.iter().filter(|(_, secret)| secret.is_constant()) {
             if !self.add(&secret.unbound(), &format!("[{key}]")) {
-                warnings.push(too_short(&format!("`credentials.{key}`")));
+                let section = if key.starts_with("users.") { "" } else { "credentials." };
+                warnings.push(too_short(&format!("`{section}{key}`")));
             }
         }
         warnings
@@ -90,6 +94,7 @@ impl Secrets {
     /// Takes in the variables that `flow` names, and the passwords written in it. An unset variable is an error.
     pub fn learn_flow(&self, flow: &Flow, bindings: &mut Bindings) -> Vec<Diagnostic> {
         let problems = flow.env.iter().filter_map(|(name, span)| self.bind(name, span, bindings)).collect();
+        self.learn_state(&flow.state, bindings);
         for step in &flow.steps {
             // Known in advance, so that it is masked even if the step fails before it finds its field.
             if let Properties { typed: Some(value), target: Some((target, _)), .. } = step.action.properties()
@@ -100,6 +105,17 @@ impl Secrets {
             }
         }
         problems
+    }
+
+    /// Takes in the variables that `template` names. An unset one is an error.
+    pub fn learn_template(&self, template: &Template, bindings: &mut Bindings) -> Vec<Diagnostic> {
+        template.env_names().filter_map(|name| self.bind(name, template.span(), bindings)).collect()
+    }
+
+    fn learn_state(&self, state: &StartState, bindings: &Bindings) {
+        for (label, secret) in state.secrets() {
+            self.add(&secret.render(bindings), &format!("[{label}]"));
+        }
     }
 
     fn bind(&self, name: &str, span: &Span, bindings: &mut Bindings) -> Option<Diagnostic> {

@@ -82,10 +82,11 @@ pub(crate) fn markdown(result: &RunResult, regressions: Option<&Regressions>, re
         ),
         None => "The regressions file could not be read, and was left as it is.\n".to_owned(),
     };
-    let notes = result
-        .tests
-        .iter()
-        .flat_map(|test| test.notes.iter().map(|note| format!("{}: {}", plain(&test.id), plain(note))));
+    let notes = result.tests.iter().flat_map(|test| {
+        let state = (!test.state.is_empty()).then(|| format!("started with {}", test.state.join(", ")));
+        let notes = state.into_iter().chain(super::text::mocked(test)).chain(test.notes.iter().cloned());
+        notes.map(|note| format!("{}: {}", plain(&test.id), plain(&note)))
+    });
     let rows = result.tests.iter().map(|test| {
         let picture = test.screenshot.as_ref().map(|path| link(results_dir, path)).unwrap_or_default();
         let proof = test.proof.map(|proof| proof.to_string()).unwrap_or_default();

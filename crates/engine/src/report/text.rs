@@ -92,6 +92,11 @@ pub(super) fn widened(why: &str) -> String {
     format!("the changes rule no flow out, because {why}")
 }
 
+/// What the server was not asked for, so that a PASS is not read as being about it.
+pub(super) fn mocked(test: &FlowResult) -> Option<String> {
+    (!test.mocked.is_empty()).then(|| format!("mocked {}", test.mocked.join("; ")))
+}
+
 /// The end of a run: each failure in full, what else the reader should know, and the counts.
 pub fn summary(result: &RunResult, results_dir: &str) -> String {
     // A broken manifest has been shown with its problems, and flows that never began share one reason.
@@ -111,11 +116,12 @@ pub fn summary(result: &RunResult, results_dir: &str) -> String {
             .iter()
             .map(|route| format!("note: no flow covers the route {}", excerpt(route, 200))),
     );
-    let of_passes = result
-        .tests
-        .iter()
-        .filter(|test| test.status == Status::Pass)
-        .flat_map(|test| test.notes.iter().map(|note| format!("note: {}: {note}", excerpt(&test.id, 200))));
+    let of_passes = result.tests.iter().filter(|test| test.status == Status::Pass).flat_map(|test| {
+        mocked(test)
+            .into_iter()
+            .chain(test.notes.iter().cloned())
+            .map(|note| format!("note: {}: {note}", excerpt(&test.id, 200)))
+    });
     let of_passes: Vec<_> =
         of_passes.filter(|note| !note.ends_with("(favicon)") && !note.ends_with("(allowed)")).collect();
     notes.extend(of_passes.iter().take(8).cloned());

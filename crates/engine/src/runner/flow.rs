@@ -46,6 +46,11 @@ async fn run_attempts(context: RunContext<'_>, flow: &Flow) -> FlowResult {
     }
     let with_login = with_login_steps(context, flow);
     let flow = with_login.as_ref().unwrap_or(flow);
+    // Commands that do not go through the scheduler run flows side by side too.
+    let (_alone, _shared) = match context.resets_for(flow) {
+        true => (Some(context.app_data.write().await), None),
+        false => (None, Some(context.app_data.read().await)),
+    };
     let started = Instant::now();
     let Attempted { mut result, restart, login } = run_once(context, flow, None).await;
     let mut earlier = Vec::new();
@@ -54,6 +59,7 @@ async fn run_attempts(context: RunContext<'_>, flow: &Flow) -> FlowResult {
         earlier.extend(result.finding);
         result = run_once(context, flow, expired.as_ref()).await.result;
     }
+    result.state.extend((context.resets_for(flow) && !result.steps.is_empty()).then(|| "data reset".to_owned()));
     result.notes.extend(earlier.iter().map(crate::report::text::started_over));
     (result.earlier_attempts, result.duration_ms) = (earlier, started.elapsed().as_millis() as u64);
     result
@@ -90,6 +96,9 @@ struct Attempted {
 async fn run_once(context: RunContext<'_>, flow: &Flow, expired: Option<&Arc<SavedLogin>>) -> Attempted {
     let cancel = &context.engine.cancel;
     let start = async {
+        if context.resets_for(flow) {
+            context.reset_app().await?;
+        }
         let mut attempt = FlowAttempt::begin(context, flow, Entry::of(context, flow, expired).await?).await?;
         trace::start(&mut attempt).await;
         Ok(attempt)

@@ -27,7 +27,7 @@ impl RunContext<'_> {
         // The windows of a desktop app would take the keyboard's focus from each other.
         let is_serial = workers == 1 || self.app.is_desktop();
         let (alone, mut together): (Vec<_>, Vec<_>) =
-            (0..flows.len()).partition(|at| is_serial || runs_alone(flows[*at]));
+            (0..flows.len()).partition(|at| is_serial || runs_alone(flows[*at]) || self.resets_for(flows[*at]));
         for equals in together.chunk_by_mut(|one, other| flows[*one].priority == flows[*other].priority) {
             // In whole seconds, so that flows of much the same length keep their order.
             equals.sort_by_cached_key(|at| std::cmp::Reverse(self.durations.of(&flows[*at].id).unwrap_or(0) / 1000));

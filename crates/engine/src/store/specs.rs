@@ -137,6 +137,7 @@ impl<'a> SpecFolder<'a> {
         options.helpers = Some(format!("{}/{HELPERS}", up_from(&flow.id)));
         options.suite_dir = Some(project.name_of(&project.suite_dir));
         options.login = project.login_flow().and_then(|login| login.value);
+        options.user_logins = project.user_logins(flow);
         options.config = project.config.clone();
         options.secrets = context.secrets.clone();
         options

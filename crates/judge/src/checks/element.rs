@@ -44,6 +44,13 @@ pub fn judge(expectation: &Expectation, matches: &Matches, matching: Matching) -
             // A styled checkbox hides its input.
             all_in_state(expectation, if showing.is_empty() { all.iter().collect() } else { showing }, state)
         }
+        (Expectation::Invalid | Expectation::Attribute(..) | Expectation::Style(..), ..) => {
+            let judged = if showing.is_empty() { all.iter().collect() } else { showing };
+            match judged.into_iter().find_map(|one| Some((&one.description, mismatch(expectation, one)?))) {
+                Some((description, mismatch)) => Outcome::Wrong(format!("{description} {mismatch}")),
+                None => Outcome::Held(expectation.to_string()),
+            }
+        }
         (Expectation::Value(wanted), ..) => {
             any_reads(all.iter().map(|one| one.value.as_deref().unwrap_or("(no field)")), |value| {
                 value == normalize(wanted)
@@ -66,7 +73,31 @@ pub fn judge(expectation: &Expectation, matches: &Matches, matching: Matching) -
         (Expectation::TextEquals(whole), ..) => {
             any_reads(visible.iter().map(|one| one.text.as_str()), |text| text == normalize(whole))
         }
+        (Expectation::TextDiffers(old), ..) => {
+            match visible.iter().find(|one| normalize(&one.text) == normalize(old)) {
+                Some(one) => Outcome::Wrong(format!("it is still \"{}\"", one.text)),
+                None => Outcome::Held(format!("\"{}\"", visible[0].text)),
+            }
+        }
+        (Expectation::InView, ..) if visible.iter().any(|one| one.in_view) => unless_blind("in view".to_owned()),
+        (Expectation::InView, ..) => {
+            Outcome::Wrong(format!("{} is out of view without scrolling", visible[0].description))
+        }
         (other, ..) => Outcome::Unobserved(format!("`{other}` cannot be checked here")),
+    }
+}
+
+/// How `element` differs from the state, the attribute or the style that is expected of it.
+fn mismatch(expectation: &Expectation, element: &ElementState) -> Option<String> {
+    let plain = |value: &str| value.replace([' ', '"', '\''], "").to_lowercase();
+    match (expectation, element.property.as_deref()) {
+        (Expectation::Invalid, _) if element.invalid => None,
+        (Expectation::Attribute(_, wanted), Some(found)) if wanted.as_ref().is_none_or(|it| it == found.trim()) => None,
+        (Expectation::Style(_, wanted), Some(found)) if plain(wanted) == plain(found) => None,
+        (Expectation::Attribute(name, _) | Expectation::Style(name, _), found) => {
+            Some(found.map_or_else(|| format!("has no {name}"), |found| format!("has {name}=\"{found}\"")))
+        }
+        _ => Some("is not refused".to_owned()),
     }
 }
 
@@ -90,7 +121,10 @@ fn any_reads<'t>(texts: impl Iterator<Item = &'t str> + Clone, fits: impl Fn(&st
 
 /// Whether the text of each match is needed to judge `expectation`.
 pub fn needs_text(expectation: &Expectation) -> bool {
-    matches!(expectation, Expectation::TextContains(_) | Expectation::TextEquals(_) | Expectation::Value(_))
+    matches!(
+        expectation,
+        Expectation::TextContains(_) | Expectation::TextEquals(_) | Expectation::TextDiffers(_) | Expectation::Value(_)
+    )
 }
 
 /// An absence needs an anchor: it does not count on a page that is blank. While `is_patient`, it does not count on
@@ -175,6 +209,34 @@ mod tests {
         ] {
             let outcome = anchor_absence(Outcome::Held(String::new()), screen, is_patient);
             assert_eq!(check(&outcome, String::new()).err().map(|finding| finding.rule), rule, "{screen:?}");
+        }
+    }
+
+    #[test]
+    fn a_state_an_attribute_or_a_style_must_be_there_to_hold() {
+        let plain = ElementState { text: "5".into(), ..ElementState::default() };
+        let rich = ElementState { invalid: true, in_view: true, property: Some("1px 2px".into()), ..plain.clone() };
+        let hidden = ElementState { hidden: Some("gone".into()), ..rich.clone() };
+        for (expect, elements, holds) in [
+            ("text-differs:4", vec![plain.clone()], true),
+            ("text-differs:5", vec![plain.clone()], false),
+            ("text-differs:4", vec![], false),
+            ("text-differs:4", vec![hidden.clone()], false),
+            ("invalid", vec![rich.clone()], true),
+            ("invalid", vec![rich.clone(), plain.clone()], false),
+            ("in-view", vec![plain.clone(), rich.clone()], true),
+            ("in-view", vec![plain.clone(), hidden.clone()], false),
+            ("attribute:a", vec![hidden], true),
+            ("attribute:a=1px", vec![rich.clone()], false),
+            ("attribute:a=", vec![plain.clone()], false),
+            ("style:margin: 1PX  2px", vec![rich], true),
+            ("style:margin=0", vec![plain], false),
+        ] {
+            assert_eq!(
+                judge(&Expectation::parse(expect).unwrap(), &of(&elements), Matching::Words).holds(),
+                holds,
+                "{expect}"
+            );
         }
     }
 }

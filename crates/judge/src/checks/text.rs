@@ -30,6 +30,19 @@ pub fn check(seen: TextSighting, counts_flashes: bool, at: u64) -> Checked<Seen>
     Err(finding.into())
 }
 
+/// `assert_title`: fails unless `title` says `expected`.
+pub fn check_title(title: &str, expected: &str, matching: Matching) -> Checked {
+    let finding =
+        super::failed("the title is another", format!("\"{title}\"")).expected(format!("a title with \"{expected}\""));
+    if !expected.trim().is_empty() && matching.finds(title, expected) { Ok(()) } else { Err(finding.into()) }
+}
+
+/// `remember`: fails if the element has no `text`, since anything would later differ from that.
+pub fn check_memorable(description: &str, text: String) -> Checked<String> {
+    let finding = super::failed("there is nothing to remember", format!("{description} shows no text"));
+    if text.trim().is_empty() { Err(finding.into()) } else { Ok(text) }
+}
+
 impl Seen {
     /// Why it may yet be undone. The last input began at `action_clock`.
     pub fn doubt(self, is_typed: bool, action_clock: u64) -> Doubt {
@@ -53,5 +66,12 @@ mod tests {
             let seen = TextSighting { visible, flashed, old: true, ..TextSighting::default() };
             assert_eq!(check(seen, counts_flashes, 0).ok().map(|seen| seen.is_old), is_old);
         }
+    }
+
+    #[test]
+    fn a_title_must_say_the_words_and_an_empty_text_is_not_remembered() {
+        let holds = |expected| check_title("12 orders – Shop", expected, Matching::Words).is_ok();
+        assert_eq!(["12 Orders", "2 orders", ""].map(holds), [true, false, false]);
+        assert_eq!(["4", " "].map(|text| check_memorable("b", text.into()).is_ok()), [true, false]);
     }
 }

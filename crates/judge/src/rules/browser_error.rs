@@ -21,6 +21,8 @@ pub(super) fn check(activity: &Activity, rules: &RuleContext, review: &mut Revie
         let is_foreign = |place: &String| place.starts_with("http") && !activity.is_own(&rules.origins, place);
         if rules.lifts(rule, entry.step) || rules.accepts_error(&entry.text, entry.step) {
             review.note(entry.step, format!("{text} (allowed)"), true);
+        } else if rule == Rule::ConsoleError && super::mocks::explain_complaint(entry.step, entry.at, activity) {
+            review.note(entry.step, format!("{text} (after a mocked failure)"), true);
         } else if !entry.stack.is_empty() && entry.stack.iter().all(is_foreign) {
             review.note(entry.step, format!("{text} (third party)"), true);
         } else {

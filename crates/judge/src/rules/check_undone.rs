@@ -15,7 +15,7 @@ use crate::{Checked, Finding, Outcome, Rule};
 pub enum Doubt {
     /// What it found was there before the input.
     Old,
-    /// It found a switch in a state that the page may set back.
+    /// It found a switch, an attribute or a style in a state that the page may set back.
     Switch,
     /// It found a text that the flow typed, which showed at this clock. The app may have been yet to take it.
     Echo(u64),
@@ -64,7 +64,9 @@ impl Rechecks {
         rules: &RuleContext,
     ) {
         match expectation {
-            Expectation::Checked | Expectation::Unchecked => self.held(step, selector, Some(Doubt::Switch), url, rules),
+            Expectation::Checked | Expectation::Unchecked | Expectation::Attribute(..) | Expectation::Style(..) => {
+                self.held(step, selector, Some(Doubt::Switch), url, rules)
+            }
             Expectation::Visible | Expectation::TextContains(_) | Expectation::TextEquals(_) => {
                 self.held(step, selector, is_old.then_some(Doubt::Old), url, rules);
             }

@@ -39,7 +39,7 @@ impl RuleContext {
         self.allow_by_step.get(step.saturating_sub(1))
     }
 
-    pub(super) fn is_excused(&self, at: u64) -> bool {
+    pub(crate) fn is_excused(&self, at: u64) -> bool {
         self.excused.iter().any(|stretch| stretch.contains(&at))
     }
 
@@ -56,7 +56,8 @@ impl RuleContext {
             (_, Some(failure)) => format!("failed with {failure}"),
             _ => "has no answer".to_owned(),
         };
-        format!("{} {} {outcome}", request.method, address::short(&request.url, &self.base_url))
+        let mocked = if request.mock.is_some() { " (mocked)" } else { "" };
+        format!("{} {} {outcome}{mocked}", request.method, address::short(&request.url, &self.base_url))
     }
 }
 

@@ -53,6 +53,7 @@ pub fn review(activity: &Activity, rules: &RuleContext, expected: &[String]) -> 
         native.map(|dialog| Alert { text: dialog.message.clone(), step: dialog.step, ..Alert::default() }).collect();
     let is_expected = |alert: &Alert| {
         activity.alerts.iter().any(|other| other.asked && other.text == alert.text)
+            || super::mocks::explain_complaint(alert.step, u64::MAX, activity)
             || expected.iter().any(|text| is_meant(&alert.text, text))
     };
     let mut shown = activity.alerts.iter().chain(&native).filter(|alert| !rules.lifts(Rule::ErrorAlert, alert.step));

@@ -44,7 +44,8 @@ impl Landing<'_> {
             || address::shows_expired_session(self.asked, &self.landed, &self.rules.base_url, has_login_form);
         let mut later =
             self.flow.steps[self.steps.end() + 1..].iter().take_while(|step| !step.action.is_input_or_open());
-        is_expired && !later.any(|step| self.is_expected_by(step))
+        let is_mocked = activity.requests.iter().any(|it| it.mock.is_some() && matches!(it.status, Some(401 | 403)));
+        is_expired && !is_mocked && !later.any(|step| self.is_expected_by(step))
     }
 
     /// Whether the steps before the index `end` have run on another page, and none of them is about signing in.

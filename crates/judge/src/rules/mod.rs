@@ -10,6 +10,7 @@ mod error_overlay;
 mod error_page;
 pub mod frozen_page;
 pub mod login_redirect;
+pub mod mocks;
 pub mod request_failed;
 mod request_pending;
 pub mod requests;
@@ -71,7 +72,8 @@ impl Review {
 /// Judges all that has happened. Call it once the page has settled: a write that is still unanswered is a finding.
 pub fn review(activity: &Activity, rules: &RuleContext) -> Review {
     let (mut review, mut of_requests) = (Review::default(), Vec::new());
-    for request in activity.requests.iter().filter(|request| !rules.is_excused(request.began)) {
+    for request in activity.requests.iter().filter(|request| request.mock.is_none() && !rules.is_excused(request.began))
+    {
         let Some(ruling) = REQUEST_RULES.iter().find_map(|check| check(request, activity, rules)) else { continue };
         let (step, described) = (request.step, rules.describe(request));
         match ruling {

@@ -40,7 +40,8 @@ fn is_refused_stream(request: &Request) -> bool {
 }
 
 fn counts(request: &Request, activity: &Activity, rules: &RuleContext) -> bool {
-    matches!(check(request, activity, rules), Some(Ruling::Broken(rule, _)) if !rules.lifts(rule, request.step))
+    request.mock.is_none()
+        && matches!(check(request, activity, rules), Some(Ruling::Broken(rule, _)) if !rules.lifts(rule, request.step))
 }
 
 /// Whether a request of the page's load has failed, which a later round may yet show to be a poll's first.

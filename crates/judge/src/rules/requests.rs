@@ -32,7 +32,9 @@ pub(crate) fn refused_writes<'a>(activity: &'a Activity, rules: &RuleContext) ->
             && (first == second || is_parent(first, second) || is_parent(second, first))
     };
     let is_meant = |write: &Request| {
-        is_declared(write, rules) && !write.is_refused_in_body || rules.lifts(Rule::WriteRefused, write.step)
+        is_declared(write, rules) && !write.is_refused_in_body
+            || rules.lifts(Rule::WriteRefused, write.step)
+            || write.mock.is_some()
     };
     let counts = |write: &&Request| !is_meant(write) && !writes.iter().any(|later| makes_good(write, later));
     writes.iter().copied().filter(|write| is_refused(write)).filter(counts).collect()
@@ -63,7 +65,10 @@ pub fn refusals(activity: &Activity, rules: &RuleContext) -> BTreeSet<u16> {
         (Some(400..500), Resource::Page | Resource::Frame | Resource::Data) => !is_poll(request, activity),
         _ => false,
     };
-    let own = activity.requests.iter().filter(|request| activity.is_own(&rules.origins, &request.url));
+    let own = activity
+        .requests
+        .iter()
+        .filter(|request| request.mock.is_none() && activity.is_own(&rules.origins, &request.url));
     own.filter(counts).filter_map(|request| request.status).collect()
 }
 
@@ -83,7 +88,11 @@ pub fn accepted_write(activity: &Activity, rules: &RuleContext) -> Option<String
             failed_with(request, &["ERR_CONNECTION_REFUSED", "ERR_NAME_NOT_RESOLVED", "ERR_BLOCKED_BY_CLIENT"]);
         let is_of_flow = request.trigger == Trigger::Input
             || activity.is_own(&rules.origins, &request.url) && !is_poll(request, activity);
-        request.is_write() && is_of_flow && !is_unsent && !matches!(request.status, Some(400..500))
+        request.is_write()
+            && request.mock.is_none()
+            && is_of_flow
+            && !is_unsent
+            && !matches!(request.status, Some(400..500))
     };
     let named =
         |request: &Request| format!("{} {}", request.method, address::short(request.endpoint(), &rules.base_url));

@@ -46,7 +46,7 @@ impl SightingKind {
             Expectation::TextContains(text) | Expectation::TextEquals(text) if !is_old => Some((Self::Content, text)),
             Expectation::Visible if !is_old => Some((Self::Content, selector)),
             Expectation::Checked | Expectation::Unchecked => Some((Self::Content, selector)),
-            Expectation::Count(1..) => Some((Self::State, selector)),
+            Expectation::Count(1..) | Expectation::TextDiffers(_) => Some((Self::State, selector)),
             _ => expectation.is_negative().then_some((Self::Absence, selector)),
         }
     }

@@ -9,7 +9,7 @@ use crate::driver::connection::Connection;
 use crate::driver::launch::{BrowserChoice, Obtained};
 use crate::driver::toolchain::Toolchain;
 use crate::process::{Launch, Process, Survivors};
-use crate::session::{Session, SessionOptions};
+use crate::session::{Device, Session, SessionOptions};
 
 /// A call to the browser did not give its answer.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -173,9 +173,19 @@ impl Browser {
         self.connection.browser_version()
     }
 
-    /// Opens a tab in a context of its own, which shares nothing with any other.
+    /// Playwright's devices, by name.
+    pub fn devices(&self) -> Vec<(String, Device)> {
+        let named = |mut device: serde_json::Value| {
+            Some((device["name"].as_str()?.to_owned(), serde_json::from_value(device["descriptor"].take()).ok()?))
+        };
+        // A remote server does not list them.
+        locked(&self.driver).iter().flat_map(|driver| driver.connection.devices()).filter_map(named).collect()
+    }
+
+    /// Opens a tab in a context of its own, which shares nothing with any other. [`BrowserError::Refused`] is about
+    /// the emulation in `options`.
     pub async fn session(&self, options: &SessionOptions) -> Result<Session, BrowserError> {
-        if options.login.is_none() {
+        if options.login.is_none() && options.emulation.is_plain() {
             *locked(&self.usual) = Some(options.clone());
         }
         // What has ended one tab, such as a lack of memory, may be about to end those that were open beside it.
@@ -190,6 +200,9 @@ impl Browser {
             }
         }
         Session::open_in(&self.connection, &self.object, options).await.map_err(|error| {
+            if matches!(error, BrowserError::Refused(_)) && !options.emulation.is_plain() {
+                return error;
+            }
             // A browser that cannot open a tab is of no more use.
             self.connection.dead.cancel();
             BrowserError::Crashed(format!("the browser could not open a tab: {error}"))
@@ -199,7 +212,8 @@ impl Browser {
     /// Begins to open a session for a later call of [`Browser::session`], which is half of what a short flow costs.
     pub fn prepare_session(&self, options: &SessionOptions) {
         let mut spares = locked(&self.spares);
-        if spares.iter().any(|spare| spare.options == *options) {
+        // A clock would start to run too early.
+        if options.emulation.clock.is_some() || spares.iter().any(|spare| spare.options == *options) {
             return;
         }
         if spares.len() == MAX_SPARES {
@@ -212,7 +226,9 @@ impl Browser {
 
     /// Between two commands: forgets the last one's login, and gets a session ready for the next.
     pub fn stand_by(&self) {
-        locked(&self.spares).extract_if(.., |spare| spare.options.login.is_some()).for_each(Spare::discard);
+        locked(&self.spares)
+            .extract_if(.., |spare| spare.options.login.is_some() || !spare.options.emulation.is_plain())
+            .for_each(Spare::discard);
         locked(&self.usual).iter().for_each(|options| self.prepare_session(options));
     }
 

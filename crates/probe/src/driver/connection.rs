@@ -20,8 +20,8 @@ use uiproof_core::lock::locked;
 
 use crate::driver::browser::BrowserError;
 use crate::driver::protocol::{AcceptDialog, Call, DismissDialog, Initialize, SendThroughPipe};
-use crate::journal::{DialogReply, Journal};
-use crate::session::RawFiles;
+use crate::journal::{Journal, Response};
+use crate::session::{RawFiles, routing};
 
 /// A call that takes this much longer than it should has met a page that no longer answers.
 pub(crate) const UNRESPONSIVE: Duration = Duration::from_secs(12);
@@ -81,6 +81,7 @@ impl TransportReceiver for TunnelExit {
 struct Routes {
     /// The objects that the driver starts with, by name.
     entries: Json,
+    devices: Json,
     /// The name and the version of the latest browser.
     browser: String,
     /// The latest pipe to a remote server, with where its messages go, and why it has closed.
@@ -224,6 +225,22 @@ impl Connection {
         routes.unclaimed.remove(context)
     }
 
+    /// Has a context that was just created report to `journal`. Only the first context of a journal is traced.
+    pub fn claim_for(&self, context: &str, journal: &Arc<Mutex<Journal>>) -> Option<()> {
+        let tracing = std::mem::take(&mut locked(&*self.claim(context)?).tracing);
+        locked(&self.routes).by_object.insert(context.to_owned(), Arc::downgrade(journal));
+        let mut journal = locked(journal);
+        if journal.tracing.is_empty() {
+            journal.tracing = tracing;
+        }
+        Some(())
+    }
+
+    /// Playwright's devices, each with its `name` and its `descriptor`.
+    pub fn devices(&self) -> Vec<Json> {
+        locked(&self.routes).devices.as_array().cloned().unwrap_or_default()
+    }
+
     fn route(self: &Arc<Self>, event: &Json) {
         let (object, method, params) = (text(&event["guid"]), text(&event["method"]), &event["params"]);
         let (kind, created) = (text(&params["type"]), text(&params["guid"]));
@@ -231,6 +248,7 @@ impl Connection {
         let mut routes = locked(&self.routes);
         match (method, kind) {
             ("__create__", "Playwright") => routes.entries = params["initializer"].clone(),
+            ("__create__", "LocalUtils") => routes.devices = params["initializer"]["deviceDescriptors"].clone(),
             ("__create__", "Browser") => {
                 let fields = &params["initializer"];
                 routes.browser = format!("{} {}", text(&fields["name"]), text(&fields["version"]));
@@ -245,6 +263,7 @@ impl Connection {
             ("__create__", "BrowserContext") => {
                 let journal = Arc::<Mutex<Journal>>::default();
                 text(&params["initializer"]["tracing"]["guid"]).clone_into(&mut locked(&journal).tracing);
+                created.clone_into(&mut locked(&journal).context);
                 routes.by_object.insert(created.to_owned(), Arc::downgrade(&journal));
                 routes.unclaimed.insert(created.to_owned(), journal);
             }
@@ -262,10 +281,11 @@ impl Connection {
                     // The page may close before the reply arrives, which is no concern of ours.
                     tokio::spawn(async move {
                         match reply {
-                            DialogReply::Accept { dialog, prompt_text } => {
+                            Response::Accept { dialog, prompt_text } => {
                                 connection.call(&dialog, AcceptDialog { prompt_text }).await
                             }
-                            DialogReply::Dismiss { dialog } => connection.call(&dialog, DismissDialog {}).await,
+                            Response::Dismiss { dialog } => connection.call(&dialog, DismissDialog {}).await,
+                            Response::Route { route, rule } => routing::answer(&connection, &route, rule).await,
                         }
                     });
                 }

@@ -60,8 +60,12 @@ calls! {
 
     // A browser.
     "newContext" NewContext {
-        viewport: Viewport, accept_downloads: &'static str, storage_state: Option<Json>,
-        permissions: Option<&'static [&'static str]>, #[serde(rename = "ignoreHTTPSErrors")] ignore_certificates: bool,
+        viewport: Viewport, accept_downloads: &'static str, storage_state: Option<Json>, permissions: Option<Vec<&'static str>>,
+        #[serde(rename = "ignoreHTTPSErrors")] ignore_certificates: bool,
+        locale: Option<String>, timezone_id: Option<String>, geolocation: Option<Geolocation>,
+        color_scheme: Option<&'static str>, reduced_motion: Option<&'static str>, http_credentials: Option<Vec<HttpCredentials>>,
+        user_agent: Option<String>, screen: Option<Size>, device_scale_factor: Option<f64>, is_mobile: Option<bool>,
+        has_touch: Option<bool>,
     } -> Id = "/context/guid";
 
     // A context. A page takes `UpdateSubscription` and `Close` too, and a stream takes `Close`.
@@ -73,10 +77,22 @@ calls! {
     "storageState" StorageState { #[serde(rename = "indexedDB")] indexed_db: bool } -> Json = "";
     "setStorageState" SetStorageState { storage_state: Json };
     "newCDPSession" NewCdpSession { page: Object } -> Id = "/session/guid";
+    "setNetworkInterceptionPatterns" InterceptRequests { patterns: [Glob; 1] };
+    /// The clock's calls take milliseconds. `RunClock` runs every timer that comes due, and `JumpClock` each once.
+    "clockInstall" InstallClock { time_number: i64 };
+    "clockRunFor" RunClock { ticks_number: u128 };
+    "clockFastForward" JumpClock { ticks_number: u128 };
     "close" Close {};
+
+    // A request that is held for routing. `body` is in Base64.
+    "continue" ContinueRoute { is_fallback: bool };
+    "abort" AbortRoute { error_code: &'static str };
+    "fulfill" FulfillRoute { status: u16, headers: Vec<Header>, body: String, is_base64: bool };
 
     // A page.
     "reload" Reload { wait_until: &'static str, timeout: u128 };
+    "goBack" GoBack { wait_until: &'static str, timeout: u128 };
+    "goForward" GoForward { wait_until: &'static str, timeout: u128 };
     "setViewportSize" SetViewportSize { viewport_size: Viewport };
     "bringToFront" BringToFront {};
     "mouseClick" MouseClick { x: f64, y: f64, button: &'static str, click_count: usize };
@@ -87,7 +103,7 @@ calls! {
     "keyboardInsertText" KeyboardInsertText { text: String };
     "keyboardPress" KeyboardPress { key: String };
     /// Gives a PNG file in Base64.
-    "screenshot" TakeScreenshot { r#type: &'static str, full_page: bool, caret: &'static str, clip: Clip, timeout: u128 } -> String = "/binary";
+    "screenshot" TakeScreenshot { r#type: &'static str, full_page: bool, caret: &'static str, clip: Clip, scale: Option<&'static str>, timeout: u128 } -> String = "/binary";
     "consoleMessages" ConsoleMessages { filter: &'static str } -> Json = "/messages";
     "pageErrors" PageErrors { filter: &'static str } -> Json = "/errors";
 
@@ -139,7 +155,38 @@ pub(crate) struct AttachedBrowser {
 pub(crate) struct Cookie {
     pub name: String,
     pub value: String,
+    pub domain: String,
     pub http_only: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Glob {
+    pub glob: &'static str,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Header {
+    pub name: String,
+    pub value: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Geolocation {
+    pub latitude: f64,
+    pub longitude: f64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct HttpCredentials {
+    pub username: String,
+    pub password: String,
+    pub origin: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Size {
+    pub width: u32,
+    pub height: u32,
 }
 
 #[derive(Serialize)]

@@ -69,10 +69,14 @@ enum Report {
 }
 
 impl Journal {
-    pub(super) fn console_message(&mut self, params: &Json) {
+    pub(super) fn console_message(&mut self, params: &Json, is_of_current_window: bool) {
         let message = text(&params["text"]);
         if let Some(report) = message.strip_prefix(REPORT_PREFIX).and_then(|json| serde_json::from_str(json).ok()) {
-            return self.page_report(report);
+            // What shows in one user's window proves nothing about another's.
+            if is_of_current_window || !matches!(report, Report::Flash(_)) {
+                self.page_report(report);
+            }
+            return;
         }
         // The browser's own complaints, such as "Failed to load resource", come without arguments.
         let is_call = params["args"].as_array().is_some_and(|args| !args.is_empty()) || message.is_empty();
@@ -128,7 +132,7 @@ impl Journal {
             .into_iter()
             .flatten()
             .filter(|message| !is_report(message))
-            .for_each(|message| self.console_message(message));
+            .for_each(|message| self.console_message(message, true));
         errors.as_array().into_iter().flatten().for_each(|error| self.page_error(&serde_json::json!({"error": error})));
         let mut missed = self.activity.log.split_off(heard);
         missed.retain(|entry| {
@@ -137,7 +141,7 @@ impl Journal {
         self.activity.log.append(&mut missed);
     }
 
-    pub(super) fn log(&mut self, kind: LogKind, text: String, stack: Vec<String>) {
+    pub fn log(&mut self, kind: LogKind, text: String, stack: Vec<String>) {
         let is_error = matches!(kind, LogKind::Exception | LogKind::Error);
         let (entries, bytes) = &mut self.console.used[usize::from(is_error)];
         // An entry is kept whole or not at all, since a cut secret could not be redacted. The first always fits.

@@ -13,6 +13,7 @@ use uiproof_core::observation::{Activity, Dialog, Flash};
 pub(crate) use workers::Worker;
 
 use crate::driver::connection::text;
+use crate::session::RouteRule;
 
 const MAX_DIALOGS: usize = 200;
 
@@ -27,13 +28,24 @@ pub struct DialogAnswer {
     pub fits_leave_prompt: bool,
 }
 
-/// What to tell a dialog that has just opened.
-pub(crate) enum DialogReply {
-    Accept { dialog: String, prompt_text: Option<String> },
-    Dismiss { dialog: String },
+/// What to tell a dialog or a request that waits for us.
+pub(crate) enum Response {
+    Accept {
+        dialog: String,
+        prompt_text: Option<String>,
+    },
+    Dismiss {
+        dialog: String,
+    },
+    /// Without a rule, the request goes on to its server.
+    Route {
+        route: String,
+        rule: Option<RouteRule>,
+    },
 }
 
 pub(crate) struct Tab {
+    pub context: String,
     pub page: String,
     pub main_frame: String,
     pub crashed: bool,
@@ -57,7 +69,13 @@ pub(crate) struct Journal {
     pub own_origins: Vec<String>,
     /// The object that records the context's trace.
     pub tracing: String,
-    /// The open tabs, in the order of their opening.
+    /// The context of the window that steps act on.
+    pub context: String,
+    pub routes: Vec<RouteRule>,
+    pub keeps_bodies: bool,
+    /// How often a tab has gone to another address, or to another entry of its history.
+    pub navigations: usize,
+    /// The open tabs of all windows, in the order of their opening.
     pub tabs: Vec<Tab>,
     pub frames: Vec<Frame>,
     pub dialog_answers: VecDeque<DialogAnswer>,
@@ -74,16 +92,22 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub fn apply(&mut self, object: &str, method: &str, params: &Json) -> Option<DialogReply> {
+    pub fn apply(&mut self, object: &str, method: &str, params: &Json) -> Option<Response> {
         if self.is_from_devtools(object, params) {
             return None;
         }
         self.activity.clock += 1;
         let guid = |name: &str| text(&params[name]["guid"]).to_owned();
         match method {
-            "__create__" => self.create(text(&params["type"]), text(&params["guid"]), &params["initializer"]),
+            "__create__" if params["type"] == "Route" => {
+                let rule = self.route_request(text(&params["initializer"]["request"]["guid"]));
+                return Some(Response::Route { route: text(&params["guid"]).to_owned(), rule });
+            }
+            "__create__" => self.create(object, text(&params["type"]), text(&params["guid"]), &params["initializer"]),
             "navigated" if params.get("error").is_none() => {
                 text(&params["url"]).clone_into(&mut self.frames.iter_mut().find(|frame| frame.id == object)?.url);
+                let is_of_tab = self.own_tabs().any(|tab| tab.main_frame == object);
+                self.navigations += usize::from(is_of_tab);
                 if params.get("newDocument").is_some() {
                     self.abandon_requests_of(object);
                 }
@@ -98,7 +122,7 @@ impl Journal {
                 self.abandon_requests_of(&closed.main_frame);
             }
             "crash" => self.tabs.iter_mut().find(|tab| tab.page == object)?.crashed = true,
-            "console" => self.console_message(params),
+            "console" => self.console_message(params, self.context.is_empty() || object == self.context),
             "pageError" => self.page_error(params),
             "requestFinished" => self.request_ended(&guid("request"), None),
             "requestFailed" => self.request_ended(&guid("request"), Some(text(&params["failureText"]))),
@@ -112,11 +136,17 @@ impl Journal {
         None
     }
 
-    fn create(&mut self, kind: &str, id: &str, fields: &Json) {
+    fn create(&mut self, parent: &str, kind: &str, id: &str, fields: &Json) {
         match kind {
             "Page" => {
                 let main_frame = text(&fields["mainFrame"]["guid"]).to_owned();
-                self.tabs.push(Tab { page: id.to_owned(), main_frame, crashed: false, devtools: None });
+                self.tabs.push(Tab {
+                    context: parent.to_owned(),
+                    page: id.to_owned(),
+                    main_frame,
+                    crashed: false,
+                    devtools: None,
+                });
             }
             "Frame" => {
                 let parent = fields["parentFrame"]["guid"].as_str().map(str::to_owned);
@@ -130,18 +160,18 @@ impl Journal {
     }
 
     /// A dialog that no step plans for is cancelled, so that nothing is confirmed unasked.
-    fn answer_dialog(&mut self, object: String) -> Option<DialogReply> {
+    fn answer_dialog(&mut self, object: String) -> Option<Response> {
         let fields = self.new_dialogs.remove(&object)?;
         let (kind, message) = (text(&fields["type"]), text(&fields["message"]).to_owned());
         if kind == Dialog::LEAVE_PROMPT && !self.dialog_answers.front().is_some_and(|answer| answer.fits_leave_prompt) {
-            return Some(DialogReply::Accept { dialog: object, prompt_text: None });
+            return Some(Response::Accept { dialog: object, prompt_text: None });
         }
         Some(match self.dialog_opened(kind, message) {
             Some(DialogAnswer { accept: true, value, .. }) => {
                 let value = value.unwrap_or_else(|| text(&fields["defaultValue"]).to_owned());
-                DialogReply::Accept { dialog: object, prompt_text: Some(value) }
+                Response::Accept { dialog: object, prompt_text: Some(value) }
             }
-            _ => DialogReply::Dismiss { dialog: object },
+            _ => Response::Dismiss { dialog: object },
         })
     }
 
@@ -158,6 +188,11 @@ impl Journal {
             });
         }
         planned
+    }
+
+    /// The open tabs of the current window.
+    pub fn own_tabs(&self) -> impl Iterator<Item = &Tab> {
+        self.tabs.iter().filter(|tab| tab.context == self.context)
     }
 
     pub fn is_own(&self, url: &str) -> bool {

@@ -3,14 +3,18 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::Instant;
 
+use base64::Engine;
 use serde_json::Value as Json;
 use uiproof_core::observation::{Request, Resource, Trigger};
 
 use super::Journal;
 use crate::driver::connection::text;
+use crate::session::{RouteRule, routing};
 
 /// Past this many, the oldest reads that went well are forgotten.
 const MAX_REQUESTS: usize = 4000;
+
+const MAX_BODY_BYTES: usize = 1 << 20;
 
 const ABORTED: &str = "net::ERR_ABORTED";
 const CODE_SUFFIXES: [&str; 9] = ["js", "mjs", "jsx", "ts", "tsx", "vue", "svelte", "css", "scss"];
@@ -100,6 +104,9 @@ impl Journal {
         let (method, began) = (text(&fields["method"]).to_owned(), self.activity.clock);
         let mut request =
             Request { step: self.step, method, url: url.to_owned(), resource, began, ..Request::default() };
+        let body = fields["postData"].as_str().filter(|body| self.keeps_bodies && body.len() < MAX_BODY_BYTES / 3 * 4);
+        let body = body.and_then(|body| base64::engine::general_purpose::STANDARD.decode(body).ok());
+        request.body = body.map(|body| String::from_utf8_lossy(&body).into_owned());
         if resource == Resource::Page && request.is_write() {
             request.trigger = Trigger::Input;
         }
@@ -125,6 +132,14 @@ impl Journal {
             .in_flight
             .insert(object.to_owned(), InFlight { began, frame: frame.to_owned(), since: Instant::now() });
         self.activity.requests.push(request);
+    }
+
+    /// The rule that takes a request which waits for routing.
+    pub(super) fn route_request(&mut self, object: &str) -> Option<RouteRule> {
+        let began = self.network.in_flight.get(object)?.began;
+        let request = self.activity.requests.iter_mut().rfind(|request| request.began == began)?;
+        request.mock = routing::choose(&self.routes, &mut self.activity.mock_uses, request);
+        self.routes.get(request.mock?).cloned()
     }
 
     fn backend_found(&mut self, url: &str) {

@@ -103,7 +103,7 @@ impl Session {
 
     /// `window` is the size of the window, if all of the page fits into it.
     async fn capture(&self, window: Option<(u32, u32)>, hides_caret: bool) -> Result<Vec<u8>> {
-        let is_plain = !hides_caret && self.desktop.is_none() && self.connection.is_chromium();
+        let is_plain = !hides_caret && !self.is_device && self.desktop.is_none() && self.connection.is_chromium();
         if let Some(size) = window.filter(|(width, height)| is_plain && *width < MAX_WIDTH && *height < MAX_HEIGHT) {
             match self.capture_window().await {
                 Ok(png) if size_of_png(&png) == size => return Ok(png),
@@ -118,6 +118,8 @@ impl Session {
             full_page: window.is_none(),
             caret: if hides_caret { "hide" } else { "initial" },
             clip: Clip { x: 0, y: 0, width: MAX_WIDTH, height: MAX_HEIGHT },
+            // Masks and outlines are in CSS pixels.
+            scale: self.is_device.then_some("css"),
             timeout: CAPTURE_LIMIT.as_millis(),
         };
         decoded(&self.connection.call_within(&self.tab()?.0, call, CAPTURE_LIMIT).await?)

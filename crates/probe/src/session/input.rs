@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use uiproof_core::flow::{Button, ScrollTo};
+use uiproof_core::flow::{Button, Position, ScrollTo};
 use uiproof_core::observation::{Candidate, Chooser, Field, ListOption};
 
 use super::script::{Point, Reach};
@@ -22,6 +22,9 @@ use crate::driver::protocol::{
 pub enum Intent {
     /// A click, which must arrive at the element.
     Click,
+    /// The same at a point of it.
+    #[serde(skip)]
+    ClickAt(Position),
     /// Hovering or dragging, which a disabled element allows too.
     Hover,
     /// Dropping, while the thing that is dragged may lie over the element.
@@ -129,7 +132,11 @@ impl Session {
 
     /// Scrolls to an element and finds a point on it, or says what is in the way.
     pub async fn aim(&self, element: &Candidate, intent: Intent) -> Result<Result<Aim, Obstruction>> {
-        let aim: Aim = match self.ask(&element.frame, "aim", json!({"id": element.id, "intent": intent})).await? {
+        let request = match intent {
+            Intent::ClickAt(position) => json!({"id": element.id, "intent": Intent::Click, "position": position}),
+            _ => json!({"id": element.id, "intent": intent}),
+        };
+        let aim: Aim = match self.ask(&element.frame, "aim", request).await? {
             Reach::At(aim) => aim,
             Reach::Blocked { blocked } => return Ok(Err(Obstruction::InPage(blocked))),
         };
@@ -165,9 +172,10 @@ impl Session {
         self.call_page(MouseMove { x: aim.point.x, y: aim.point.y, steps }).await
     }
 
-    /// Presses the button where the pointer is, and moves far enough for drag libraries to take notice.
-    pub async fn pick_up(&self, aim: &Aim) -> Result<()> {
+    /// Presses the button where the pointer is, waits for `hold`, and moves far enough for drag libraries to take notice.
+    pub async fn pick_up(&self, aim: &Aim, hold: Duration) -> Result<()> {
         self.call_page(MouseDown {}).await?;
+        tokio::time::sleep(hold).await;
         self.call_page(MouseMove { x: aim.point.x + 8.0, y: aim.point.y + 8.0, steps: 3 }).await
     }
 

@@ -1,7 +1,9 @@
-//! One isolated browser context, with the tab that a flow works in.
+//! An isolated browser session, with the tab that a flow works in.
 
 mod capture;
+mod clock;
 mod desktop;
+mod emulation;
 mod faults;
 mod fields;
 mod frames;
@@ -9,11 +11,13 @@ mod input;
 mod login;
 mod observe;
 mod outlines;
+pub(crate) mod routing;
 mod script;
 mod settle;
 mod survey;
 mod tokens;
 mod trace;
+mod windows;
 mod workers;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -28,19 +32,22 @@ use uiproof_core::observation::Activity;
 pub use capture::{Download, Screenshot, holds_secret};
 pub(crate) use desktop::Desktop;
 pub use desktop::{DesktopError, InspectorError};
+pub use emulation::{Device, Emulation};
 pub use fields::TextEntry;
 pub use input::{Aim, Intent, Obstruction};
 pub use login::{LoginError, SavedLogin, StateError};
 pub use observe::{Look, Revision, TextScope};
 pub use outlines::Outlined;
+pub use routing::{Reply, RouteRule};
 pub use settle::Patience;
 pub(crate) use trace::RawFiles;
 pub use trace::{Recording, TraceArchive};
+pub use windows::Window;
 
 use crate::driver::browser::BrowserError;
 use crate::driver::connection::Connection;
 use crate::driver::protocol::{
-    AddInitScript, BringToFront, Call, Close, Cookies, Goto, NewContext, NewPage, Reload, SetViewportSize,
+    AddInitScript, BringToFront, Call, Close, Cookies, GoBack, GoForward, Goto, Reload, SetViewportSize,
     UpdateSubscription,
 };
 use crate::journal::{DialogAnswer, Frame, Journal};
@@ -59,20 +66,27 @@ pub struct SessionOptions {
     pub login: Option<Arc<SavedLogin>>,
     /// Whether to accept any certificate, as a dev server on this machine needs.
     pub ignore_certificates: bool,
+    /// What it pretends to be, and starts with.
+    pub emulation: Emulation,
 }
 
 impl PartialEq for SessionOptions {
     fn eq(&self, other: &Self) -> bool {
-        let Self { viewport, login, ignore_certificates } = self;
-        (viewport, ignore_certificates) == (&other.viewport, &other.ignore_certificates)
+        let Self { viewport, login, ignore_certificates, emulation } = self;
+        (viewport, ignore_certificates, emulation) == (&other.viewport, &other.ignore_certificates, &other.emulation)
             && login.as_ref().map(Arc::as_ptr) == other.login.as_ref().map(Arc::as_ptr)
     }
 }
 
-/// An isolated browser context. It listens to all its tabs and frames from before their first navigation.
+/// An isolated window, or one for each user. It listens to all its tabs and frames from before their first navigation.
 pub struct Session {
     connection: Arc<Connection>,
-    context: String,
+    /// The browser that opens its windows.
+    browser: String,
+    /// One for each window. The journal knows the current one.
+    contexts: Mutex<Vec<String>>,
+    clock: Mutex<Option<clock::Reading>>,
+    is_device: bool,
     journal: Arc<Mutex<Journal>>,
     /// The page that steps act on.
     current: Mutex<String>,
@@ -80,26 +94,9 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) async fn open_in(connection: &Arc<Connection>, browser: &str, options: &SessionOptions) -> Result<Self> {
-        let new_context = NewContext {
-            viewport: options.viewport,
-            accept_downloads: "accept",
-            storage_state: options.login.as_ref().map(|login| login.storage.clone()),
-            // A person's browser lets a click copy; a headless one has to be told.
-            permissions: connection.is_chromium().then_some(&["clipboard-read", "clipboard-write"]),
-            ignore_certificates: options.ignore_certificates,
-        };
-        // Firefox takes several times as long as Chromium to open a window, and longest for its first.
-        let expected = Duration::from_secs(if connection.is_chromium() { 0 } else { 48 });
-        let context = connection.call_within(browser, new_context, expected).await?;
-        let journal = connection.claim(&context).ok_or(BrowserError::Gone)?;
-        let session =
-            Self { connection: Arc::clone(connection), context, journal, current: Mutex::default(), desktop: None };
-        let page = connection.call_within(&session.context, NewPage {}, expected).await?;
-        *locked(&session.current) = page;
-        // Only now, so that the blank page does not compile the page scripts for nothing.
-        session.listen(options.login.as_deref()).await?;
-        Ok(session)
+    fn new(connection: Arc<Connection>, journal: Arc<Mutex<Journal>>) -> Self {
+        let (browser, contexts, clock, current) = Default::default();
+        Self { connection, browser, contexts, clock, is_device: false, journal, current, desktop: None }
     }
 
     fn is_firefox(&self) -> bool {
@@ -134,8 +131,11 @@ impl Session {
         if journal.tabs.iter().any(|tab| tab.crashed) {
             return Err(BrowserError::Crashed("the tab has crashed".to_owned()));
         }
-        let tab =
-            journal.tabs.iter().find(|tab| tab.page == *current).or(journal.tabs.last()).ok_or(BrowserError::Gone)?;
+        let tab = journal
+            .own_tabs()
+            .find(|tab| tab.page == *current)
+            .or(journal.own_tabs().last())
+            .ok_or(BrowserError::Gone)?;
         Ok((tab.page.clone(), tab.main_frame.clone()))
     }
 
@@ -146,7 +146,8 @@ impl Session {
     }
 
     async fn call_context<C: Call>(&self, call: C) -> Result<C::Answer> {
-        self.connection.call(&self.context, call).await
+        let context = self.journal().context.clone();
+        self.connection.call(&context, call).await
     }
 
     async fn call_page<C: Call>(&self, call: C) -> Result<C::Answer> {
@@ -192,6 +193,21 @@ impl Session {
         }
     }
 
+    /// Goes back or forward in the current tab's history. Tells whether it had an entry there.
+    pub async fn travel(&self, forward: bool, limit: Duration) -> Result<bool> {
+        let (page, timeout, before) = (self.tab()?.0, limit.as_millis().max(1), self.journal().navigations);
+        match forward {
+            true => self.load(&page, GoForward { wait_until: LOADED, timeout }, limit).await?,
+            false => self.load(&page, GoBack { wait_until: LOADED, timeout }, limit).await?,
+        }
+        Ok(self.journal().navigations > before)
+    }
+
+    /// From now on, each request keeps its body.
+    pub fn keep_request_bodies(&self) {
+        self.journal().keeps_bodies = true;
+    }
+
     async fn load(&self, object: &str, call: impl Call, limit: Duration) -> Result<()> {
         let reason = match self.connection.call_within(object, call, limit).await {
             Err(BrowserError::Refused(reason)) => reason,
@@ -220,15 +236,14 @@ impl Session {
     pub fn tabs(&self) -> (Vec<String>, usize) {
         let (current, journal) = (self.tab().map(|(page, _)| page).unwrap_or_default(), self.journal());
         let urls = journal
-            .tabs
-            .iter()
+            .own_tabs()
             .map(|tab| journal.frame(&tab.main_frame).map(|frame| frame.url.clone()).unwrap_or_default());
-        (urls.collect(), journal.tabs.iter().position(|tab| tab.page == current).unwrap_or(0))
+        (urls.collect(), journal.own_tabs().position(|tab| tab.page == current).unwrap_or(0))
     }
 
     /// Makes the tab at `index` of [`Session::tabs`] the current one.
     pub async fn switch_tab(&self, index: usize) -> Result<()> {
-        let page = self.journal().tabs.get(index).map(|tab| tab.page.clone()).ok_or(BrowserError::Gone)?;
+        let page = self.journal().own_tabs().nth(index).map(|tab| tab.page.clone()).ok_or(BrowserError::Gone)?;
         *locked(&self.current) = page;
         self.call_page(BringToFront {}).await
     }
@@ -260,8 +275,10 @@ impl Session {
         if let Some(desktop) = self.desktop {
             return desktop.close().await;
         }
-        if matches!(self.call_context(Close {}).await, Err(BrowserError::Unresponsive)) {
-            self.connection.dead.cancel();
+        for context in self.contexts() {
+            if matches!(self.connection.call(&context, Close {}).await, Err(BrowserError::Unresponsive)) {
+                self.connection.dead.cancel();
+            }
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, SoughtMark, TextSighting, Trace};
+use uiproof_core::flow::expectation::Expectation;
+use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, SoughtMark, TextPlace, TextSighting, Trace};
 use uiproof_core::text::phrase::Matching;
 
 use super::script::unreadable;
@@ -17,6 +18,8 @@ pub struct Look<'a> {
     pub exhaustive: bool,
     /// What the flow has typed, which proves nothing while it only sits in a field.
     pub typed: &'a [String],
+    /// What is expected of the matches, where that takes more than their usual state to tell.
+    pub expectation: Option<&'a Expectation>,
     /// How a text is compared.
     pub matching: Matching,
 }
@@ -70,7 +73,13 @@ impl Session {
 
     /// What `selector` matches.
     pub async fn matches(&self, selector: &str, within: Option<&str>, look: Look<'_>) -> Result<Matches> {
-        let query = json!({"selector": selector, "within": within, "text": look.text, "exhaustive": look.exhaustive, "typed": look.typed});
+        let mut query = json!({"selector": selector, "within": within, "text": look.text, "exhaustive": look.exhaustive, "typed": look.typed});
+        match look.expectation {
+            Some(Expectation::InView) => query["inView"] = true.into(),
+            Some(Expectation::Attribute(name, _)) => query["attribute"] = json!(name),
+            Some(Expectation::Style(name, wanted)) => query["style"] = json!([name, wanted]),
+            _ => {}
+        }
         let mut all = Matches { scope_missing: within.is_some(), ..Matches::default() };
         let has_any = |found: &Matches| !found.elements.is_empty() || !found.blind_spots.is_empty();
         for answer in self.query_frames(&self.tab()?.1, "inspectMatches", query, has_any).await? {
@@ -81,6 +90,9 @@ impl Session {
                 for element in found.elements.iter_mut().filter(|element| element.shows()) {
                     (element.hidden, element.covered) = (Some(reason.clone()), reason.contains("covered"));
                 }
+            }
+            if matches!(look.expectation, Some(Expectation::InView)) && answer.frame.parent.is_some() {
+                all.blind_spots.extend(found.elements.first().map(|_| "a match is in a frame".to_owned()));
             }
             all.scope_missing &= found.scope_missing || answer.is_in_scope;
             all.elements.append(&mut found.elements);
@@ -114,6 +126,23 @@ impl Session {
             all.blind_spots.append(&mut found.blind_spots);
         }
         Ok(all)
+    }
+
+    /// For each of `texts`, the places where it is visible in an element, or in the main frame.
+    pub async fn text_places(
+        &self,
+        texts: &[String],
+        element: Option<&Candidate>,
+        look: Look<'_>,
+    ) -> Result<Vec<Vec<TextPlace>>> {
+        let (id, partial) = (element.map(|element| element.id), look.matching == Matching::Substring);
+        let frame = element.map_or(self.tab()?.1, |element| element.frame.clone());
+        self.ask(&frame, "placeTexts", json!({"texts": texts, "id": id, "typed": look.typed, "partial": partial})).await
+    }
+
+    /// The title of the page.
+    pub async fn title(&self) -> Result<String> {
+        self.ask_main("title", json!({})).await
     }
 
     /// The visible text of an element, or of the main part of the page.

@@ -115,7 +115,8 @@ pub fn select(suite: &[SuiteFlow<'_>], scope: &Scope, regressions: &[String]) ->
 pub fn runs_alone(flow: &Flow) -> bool {
     flow.serial
         || flow.first_mail().is_some()
-        || flow.requires_auth && flow.steps.iter().any(|step| step.action.signs_out())
+        || (flow.requires_auth || flow.users().next().is_some())
+            && flow.steps.iter().any(|step| step.action.signs_out())
 }
 
 fn live<'a>(entry: &SuiteFlow<'a>) -> Option<&'a Flow> {

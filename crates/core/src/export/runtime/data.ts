@@ -1,9 +1,10 @@
+import type { Request } from "@playwright/test";
 import * as processes from "node:child_process";
 import * as fs from "node:fs";
 import * as paths from "node:path";
 import * as util from "node:util";
 import { escapeRegExp } from "../../../../probe/page/normalize.js";
-import { addressOf } from "./address";
+import { addressOf, isAddress } from "./address";
 import { elementsOf } from "./elements";
 import { demand, plain, redact, says } from "./text";
 import { Ui } from "./ui";
@@ -124,15 +125,43 @@ async function claimHolds(ui: Ui, data: unknown, claim: Claim) {
   return items.length === visible.length && items.every((item, index) => shows(visible[index], item));
 }
 
+async function requireClaims(ui: Ui, data: unknown, claims: Claim[]) {
+  for (const claim of claims) {
+    const found = redact(JSON.stringify(valuesAt(data, claim.path))).slice(0, 300);
+    demand(await claimHolds(ui, data, claim), `data-mismatch: ${JSON.stringify(claim)} does not hold of ${found}`);
+  }
+}
+
+/** A request's body as data: JSON, or the fields of a form. A name that a form repeats has a list. */
+async function bodyOf(request: Request) {
+  const text = request.postData();
+  demand(text !== null, "the request has no body to check");
+  try {
+    return JSON.parse(text);
+  } catch {
+    const form = await new Response(text, { headers: request.headers() }).formData().catch(() => null);
+    const valueOf = (values: unknown[]) => (values.length === 1 ? values[0] : values);
+    return form ? Object.fromEntries([...form.keys()].map((name) => [name, valueOf(form.getAll(name))])) : text;
+  }
+}
+
+/** `wanted` is as in `POST /api/orders`. The claims are about the body of the latest. */
+export async function expectRequest(ui: Ui, wanted: string, count: number | null, claims: Claim[]) {
+  const [, method, url] = /^(?:(GET|POST|PUT|PATCH|DELETE|HEAD) +)?(.*)$/is.exec(wanted.trim())!;
+  const isIt = (request: Request) =>
+    (method?.toUpperCase() ?? request.method()) === request.method() && isAddress(url, request.url(), ui.baseUrl);
+  await ui.until(async () => {
+    // A second request may be about to follow the first.
+    await ui.settle({ thorough: true });
+    const sent = ui.exchanges.map(({ request }) => request).filter(isIt);
+    demand(count === null ? sent.length : sent.length === count, `it was sent ${sent.length} times`);
+    if (claims.length) await requireClaims(ui, await bodyOf(sent.at(-1)!), claims);
+  });
+}
+
 export async function readBack(ui: Ui, source: Source, claims: Claim[]) {
   // The data from before the last write has landed would prove nothing about it.
   await ui.settle({ thorough: true });
-  await ui.until(async () => {
-    const data = await readData(ui, source);
-    for (const claim of claims) {
-      const found = redact(JSON.stringify(valuesAt(data, claim.path))).slice(0, 300);
-      demand(await claimHolds(ui, data, claim), `data-mismatch: ${JSON.stringify(claim)} does not hold of ${found}`);
-    }
-  });
+  await ui.until(async () => requireClaims(ui, await readData(ui, source), claims));
   if (claims.some((claim) => "textOf" in claim)) ui.confirm();
 }

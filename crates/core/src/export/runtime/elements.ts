@@ -4,7 +4,7 @@ import { demand } from "./text";
 import { Ui } from "./ui";
 
 /** `exhaustive` is for a claim about all of the page, which a list that renders only some of its rows leaves open. */
-type Look = { within?: string; exhaustive?: boolean };
+type Look = { within?: string; exhaustive?: boolean; inView?: boolean; attribute?: string; style?: string[] };
 
 /** The state of each match of `selector`, in all frames. What a dialog lies over still `shows`. */
 export async function elementsOf(ui: Ui, selector: string, look: Look = {}) {
@@ -12,11 +12,11 @@ export async function elementsOf(ui: Ui, selector: string, look: Look = {}) {
   const answers = await askFrames(ui.page.mainFrame(), "inspectMatches", query);
   const hasScope = answers.some(({ found, query }) => query.within === look.within && !found.scopeMissing);
   demand(hasScope, `nothing on the page matches ${look.within}`);
-  return answers.flatMap(({ found, hidden }) => {
+  return answers.flatMap(({ found, hidden, frame }) => {
     demand(hidden || !found.blindSpots.length, `uncertain: ${found.blindSpots[0]}`);
     return found.elements.map((one) => {
       const shows = (!one.hidden || one.covered) && (!hidden || hidden.includes("covered"));
-      return { ...one, shows, visible: !one.hidden && !hidden };
+      return { ...one, shows, visible: !one.hidden && !hidden, isInMainFrame: !frame.parentFrame() };
     });
   });
 }

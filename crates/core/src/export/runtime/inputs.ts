@@ -5,15 +5,15 @@ import type { Purpose } from "../../../../probe/page/targets.js";
 import { ask, askAbout, handleOf } from "./frames";
 import { find, locate, type Target } from "./targets";
 import { demand } from "./text";
-import { Ui } from "./ui";
+import { sleep, Ui } from "./ui";
 
 type Intent = "click" | "hover" | "drop" | "enter" | "operate";
-type Click = { button?: "middle" | "right"; clickCount?: number };
+type Click = { button?: "middle" | "right"; clickCount?: number; position?: { x: number; y: number } };
 
 /** One try at scrolling to the target and finding a point on it, in the tab's viewport. */
-async function aimAt(ui: Ui, target: Target, purpose: Purpose, intent: Intent) {
+async function aimAt(ui: Ui, target: Target, purpose: Purpose, intent: Intent, position?: Click["position"]) {
   const element = await find(ui, target, purpose);
-  const aim = await ask(element.frame, "aim", { id: element.id, intent });
+  const aim = await ask(element.frame, "aim", { id: element.id, intent, position });
   let point: { x?: number; y?: number; blocked?: string } = aim;
   for (let frame = element.frame; frame.parentFrame() && !point.blocked; frame = frame.parentFrame()!)
     point = await askAbout(frame, "pointOutOfFrame", point);
@@ -24,7 +24,7 @@ async function aimAt(ui: Ui, target: Target, purpose: Purpose, intent: Intent) {
 async function clickOn(ui: Ui, target: Target, purpose: Purpose, how: Click = {}) {
   // Only a click that has missed is repeated, and the page script has swallowed that one.
   await ui.until(async () => {
-    const { frame, x, y } = await aimAt(ui, target, purpose, "click");
+    const { frame, x, y } = await aimAt(ui, target, purpose, "click", how.position);
     await ui.page.mouse.click(x, y, how).catch((error) => demand(ui.page.isClosed(), error.message));
     const hit = await ask(frame, "missedClick").catch(() => null);
     demand(!hit, `action-failed: the click lands on ${hit}`);
@@ -114,12 +114,14 @@ export async function setChecked(ui: Ui, target: Target, checked: boolean) {
   await ui.until(async () => demand((await state()) !== !checked, "a click does not set it"));
 }
 
+export function fileOf(ui: Ui, name: string) {
+  const file = ["", ui.settings.suite].map((folder) => paths.resolve(ui.root, folder, name)).find(fs.existsSync);
+  demand(file, `there is no file ${name} in the project`);
+  return file;
+}
+
 export async function upload(ui: Ui, target: Target, names: string[]) {
-  const files = names.map((name) => {
-    const file = ["", ui.settings.suite].map((folder) => paths.resolve(ui.root, folder, name)).find(fs.existsSync);
-    demand(file, `there is no file ${name} in the project`);
-    return file;
-  });
+  const files = names.map((name) => fileOf(ui, name));
   const element = await ui.until(() => find(ui, target, "upload"));
   const isEnabledInput = await ask(element.frame, "isEnabledFileInput", { id: element.id });
   demand(isEnabledInput !== false, "action-failed: it is disabled");
@@ -129,9 +131,10 @@ export async function upload(ui: Ui, target: Target, names: string[]) {
   await chooser.setFiles(files);
 }
 
-export async function drag(ui: Ui, target: Target, to: Target) {
+export async function drag(ui: Ui, target: Target, to: Target, holdMs = 0) {
   const [start, { mouse }] = [await hover(ui, target), ui.page];
   await mouse.down();
+  await sleep(holdMs);
   await mouse.move(start.x + 8, start.y + 8, { steps: 3 });
   const end = await ui.until(() => aimAt(ui, to, "point", "drop"));
   // A drop needs a `dragover` on its target, which only a further move sends.

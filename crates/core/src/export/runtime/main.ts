@@ -6,6 +6,7 @@ export * from "./effects";
 export * from "./inputs";
 export * from "./mail";
 export * from "./quoting";
+export * from "./state";
 export * from "./windows";
 export { env } from "./text";
 export { Ui } from "./ui";

@@ -3,6 +3,7 @@ import type * as pw from "@playwright/test";
 import * as paths from "node:path";
 import { addressOf, isLogin } from "./address";
 import { ask } from "./frames";
+import type { Mock, State } from "./state";
 import { demand, mentions, redact, says } from "./text";
 
 type Terms = { timeout?: number; allow?: string[]; allowErrors?: string[]; partial?: boolean };
@@ -27,8 +28,9 @@ export type Exchange = {
 /** Starts the console messages in which the page script reports. */
 const REPORT_PREFIX = "\u0001uiproof";
 
-const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
-export const isWrite = ({ request }: Exchange) => !["GET", "HEAD", "OPTIONS"].includes(request.method());
+export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+export const isWrite = ({ request }: Pick<Exchange, "request">) =>
+  !["GET", "HEAD", "OPTIONS"].includes(request.method());
 const isPage = ({ request }: Exchange) => request.isNavigationRequest() && !request.frame().parentFrame();
 
 /** One run of a flow: its current tab, and all that has happened in its browser context. */
@@ -59,6 +61,16 @@ export class Ui {
   dialogs: { accept: boolean; value?: string; expected?: string; partial?: boolean; message?: string }[] = [];
   downloads: pw.Download[] = [];
   mail = { mailbox: "", stale: new Set<string>(), code: "", link: "" };
+  remembered = new Map<string, string>();
+  state: State = {};
+  /** How far the pages' clock is ahead of ours. */
+  clockLead = 0;
+  mocks: Mock[] = [];
+  mocked = new WeakSet<pw.Request>();
+  contexts: pw.BrowserContext[] = [];
+  /** Those that have the page script. It comes with the first page, since it must follow the clock's. */
+  scripted = new WeakSet<pw.BrowserContext>();
+  windows = new Map<string, Pick<Ui, "page" | "visit">>();
   visit?: { asked: string; mayShowLogin: boolean };
   effects?: { sample(isInput: boolean): Promise<void>; require(): Promise<void>; means(one: Exchange): boolean };
 
@@ -72,7 +84,14 @@ export class Ui {
   }
 
   static async watch(page: pw.Page, settings: Settings) {
-    const [ui, context] = [new Ui(page, settings), page.context()];
+    const ui = new Ui(page, settings);
+    await ui.listenTo(page);
+    return ui;
+  }
+
+  async listenTo(page: pw.Page) {
+    const [ui, { settings }, context] = [this as Ui, this, page.context()];
+    ui.contexts.push(context);
     const update = (request: pw.Request, news: Partial<Exchange>) =>
       Object.assign(ui.exchanges.findLast((one) => one.request === request) ?? {}, news);
     context.on("request", (request) => {
@@ -90,7 +109,8 @@ export class Ui {
       ui.noteError("uncaught-error", `${name}: ${message}`, stack?.match(/(?<=^\s+at .*)https?:\/\/\S+/gm) ?? []);
     });
     context.on("console", (message) => {
-      if (message.text().startsWith(REPORT_PREFIX)) return ui.noteReport(message.text().slice(REPORT_PREFIX.length));
+      if (message.text().startsWith(REPORT_PREFIX))
+        return ui.noteReport(message.text().slice(REPORT_PREFIX.length), context === ui.page.context());
       // A message without arguments is the browser's own, about a request or a policy.
       if (!message.args().length) return;
       ui.logs.push({ text: message.text(), at: ++ui.clock });
@@ -108,8 +128,6 @@ export class Ui {
     const keepDownloads = (tab: pw.Page) => tab.on("download", (download) => ui.downloads.push(download));
     keepDownloads(page);
     context.on("page", keepDownloads);
-    await context.addInitScript(PAGE_SCRIPT);
-    return ui;
   }
 
   get date() {
@@ -144,9 +162,9 @@ export class Ui {
     return isTimed || ["eventsource", "ping"].includes(request.resourceType());
   }
 
-  noteReport(json: string) {
+  noteReport(json: string, isOfCurrentWindow: boolean) {
     const { event, text, lines, id, ids, method, url, background } = JSON.parse(json);
-    if (event === "flash") this.flashes.push(text, lines);
+    if (event === "flash" && isOfCurrentWindow) this.flashes.push(text, lines);
     if (event === "request") this.endpoints.set(id, `${method} ${url.split("?")[0]}`);
     for (const poll of ids ?? (background ? [id] : [])) this.polls.add(this.endpoints.get(poll) ?? "");
   }
@@ -154,6 +172,9 @@ export class Ui {
   noteError(rule: string, text: string, stack: string[]) {
     const isThirdParty = stack.length > 0 && stack.every((place) => place.startsWith("http") && !this.isOwn(place));
     const accepted = [...this.settings.allowErrors, ...(this.terms.allowErrors ?? [])];
+    const isMockedFailure = ({ request, at, status = 0, failure }: Exchange) =>
+      at > this.actedAt && this.mocked.has(request) && (status >= 400 || failure);
+    if (rule === "console-error" && this.exchanges.some(isMockedFailure)) return;
     if (isThirdParty || this.lifts(rule) || accepted.some((part) => mentions(text, part))) return;
     this.errors.push(`${rule}: ${text}`);
   }
@@ -165,7 +186,8 @@ export class Ui {
 
   /** Whether a write of the last action was refused, so that what showed until then does not count. */
   wasRefused() {
-    const isRefused = (one: Exchange) => one.at > this.actedAt && isWrite(one) && (one.status ?? 0) >= 400;
+    const isRefused = (one: Exchange) =>
+      one.at > this.actedAt && isWrite(one) && (one.status ?? 0) >= 400 && !this.mocked.has(one.request);
     return !this.lifts("write-refused") && this.exchanges.some((one) => isRefused(one) && !this.effects?.means(one));
   }
 
@@ -250,7 +272,9 @@ export class Ui {
 
   async open(written: string) {
     await this.leave();
-    const asked = addressOf(this.baseUrl, written);
+    const [asked, context] = [addressOf(this.baseUrl, written), this.page.context()];
+    if (!this.scripted.has(context)) await context.addInitScript(PAGE_SCRIPT);
+    this.scripted.add(context);
     this.beginAction();
     [this.visit, this.typed] = [{ asked, mayShowLogin: this.lifts("login-redirect") }, []];
     this.settings.origins.push(new URL(asked).origin);
@@ -275,7 +299,9 @@ export class Ui {
     await this.settle({ thorough: true });
     const hasForm = async () => (await ask(this.page.mainFrame(), "inspectScreen")).hasLoginForm;
     await this.until(async () => demand(!(await hasForm()), "the sign-in form is still there"));
-    [this.exchanges, this.errors, this.logs, this.visit] = [[], [], [], undefined];
+    const isOfLogin = ({ request }: Exchange) => !request.serviceWorker() && request.frame().page() === this.page;
+    this.exchanges = this.exchanges.filter((one) => !isOfLogin(one));
+    [this.errors, this.logs, this.visit] = [[], [], undefined];
   }
 
   /** The errors and failed requests so far. */
@@ -283,7 +309,8 @@ export class Ui {
     const ruleOf = (one: Exchange) => {
       const [url, status] = [one.request.url(), one.status ?? 0];
       const isIcon = /\/(favicon|apple-touch-icon)[^/]*$/.test(url);
-      if (!this.isOwn(url) || isIcon || this.isPoll(one) || this.effects?.means(one)) return;
+      if (!this.isOwn(url) || isIcon || this.isPoll(one) || this.effects?.means(one) || this.mocked.has(one.request))
+        return;
       if (status >= 400 && status < 500) {
         const next = this.exchanges.find((other) => other.at > one.at && !isWrite(one) && isPage(other));
         const isMeant = this.confirmations.some((at) => at > one.at && at < (next?.at ?? Infinity));
@@ -305,11 +332,13 @@ export class Ui {
   async inspect(rules: string[]) {
     await this.until(async () => {
       const { hasContent, spinners, brokenImages, overlay } = await ask(this.page.mainFrame(), "inspectScreen");
+      const mocked = this.exchanges.filter((one) => this.mocked.has(one.request));
+      const isDelayed = mocked.some((one) => !one.done);
       const broken = {
         "error-overlay": overlay,
-        "blank-screen": !hasContent && !(spinners?.length && this.lifts("stuck-spinner")),
-        "stuck-spinner": spinners?.length,
-        "broken-image": brokenImages?.length,
+        "blank-screen": !hasContent && !(spinners?.length && (isDelayed || this.lifts("stuck-spinner"))),
+        "stuck-spinner": spinners?.length && !isDelayed,
+        "broken-image": brokenImages?.some((url) => mocked.every((one) => one.request.url() !== url)),
       };
       for (const [rule, isBroken] of Object.entries(broken))
         demand(!isBroken || !rules.includes(rule) || this.lifts(rule), `${rule} on ${this.page.url()}`);
@@ -333,6 +362,9 @@ export class Ui {
       await this.effects?.require();
       await this.inspect(["blank-screen", "error-overlay"]);
       demand(!this.problems().length, "the page had errors");
+      const unused = this.mocks.find((mock) => !mock.isShared && !mock.uses);
+      demand(!unused, `mock-unused: no request matched ${unused?.url}`);
+      await Promise.all(this.contexts.slice(1).map((context) => context.close()));
     });
   }
 }

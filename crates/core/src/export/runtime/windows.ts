@@ -1,4 +1,5 @@
 import * as fs from "node:fs";
+import { ask } from "./frames";
 import { click } from "./inputs";
 import type { Target } from "./targets";
 import { demand, mentions, says } from "./text";
@@ -45,4 +46,15 @@ export async function switchTab(ui: Ui, to: string, { close = false } = {}) {
   });
   await ui.page.bringToFront();
   await ui.settle();
+}
+
+export async function travel(ui: Ui, way: "goBack" | "goForward") {
+  await ui.leave();
+  ui.beginAction();
+  await ask(ui.page.mainFrame(), "beginInput");
+  let hasMoved = false;
+  ui.page.once("framenavigated", () => (hasMoved = true));
+  await ui.page[way]({ waitUntil: "domcontentloaded", timeout: ui.terms.timeout });
+  demand(hasMoved && ui.page.url() !== "about:blank", "action-failed: the tab has no page there");
+  ui.visit = { asked: ui.page.url(), mayShowLogin: true };
 }

@@ -375,10 +375,8 @@ pub fn dotenv(text: &str) -> Vec<(String, String)> {
 pub fn configured_credentials(config: &Config) -> [Option<Template>; 2] {
     let problems = Problems::default();
     let scope = config.scope(None, &problems);
-    [&["username", "email", "user", "login"][..], &["password"]].map(|keys| {
-        let node = keys.iter().find_map(|key| scope.credentials?.get(key).filter(|node| node.filled().is_some()))?;
-        Some(scope.template(node))
-    })
+    let password = scope.credentials.and_then(|account| account.get("password")).filter(|node| node.filled().is_some());
+    [scope.credentials.and_then(super::config::username_in), password].map(|node| Some(scope.template(node?)))
 }
 
 #[cfg(test)]

@@ -83,6 +83,16 @@ pub(super) fn prepare(command: &mut CommandContext<'_>, intake: &Intake) -> Resu
         problems.extend(parsed.problems);
         if let Some(flow) = parsed.value {
             problems.extend(command.secrets.learn_flow(&flow, &mut command.bindings));
+            let offline = flow
+                .state
+                .own_keys
+                .iter()
+                .filter(|(key, _)| *key == "offline" && flow.state.offline)
+                .map(|(_, span)| span);
+            let refuse = |span| {
+                Diagnostic::error("`ux` never mocks").at(span).help("remove this, or run the flow with `uiproof run`")
+            };
+            problems.extend(flow.mocks().map(|mock| mock.url.span()).chain(offline).map(refuse));
             let script = Script::of(&source, project).filter(|script| script.steps.len() == flow.steps.len());
             let unusable = || Diagnostic::error(format!("{} cannot be taken apart into steps", source.name()));
             written = Some(Written { flow, script: script.ok_or_else(unusable)? });

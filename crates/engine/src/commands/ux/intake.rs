@@ -151,6 +151,8 @@ impl Intake {
             {
                 *limit *= if *limit == usual { 3 } else { 1 };
             }
+            // What is found must be true of the real site.
+            (config.state.mocks, config.state.offline) = (Vec::new(), false);
             return Ok(Taken::Ready(Box::new(intake), Box::new(project)));
         };
         Ok(Taken::Unclear(Box::new(UxResult { questions: vec![question], ..UxResult::of(&intake) }.summed_up())))

@@ -99,6 +99,7 @@ pub(super) fn spec(command: &CommandContext<'_>, flow: &Flow, path: &Path) -> St
     options.project_root = path.parent().map(|dir| "../".repeat(project.name_of(dir).split('/').count()));
     options.suite_dir = Some(project.name_of(&project.suite_dir));
     (options.login, options.config) = (command.login.flow.clone(), project.config.clone());
+    options.user_logins = project.user_logins(flow);
     (options.secrets, options.witnesses) = ((*command.secrets.redactor()).clone(), true);
     playwright_spec(flow, &options).text
 }

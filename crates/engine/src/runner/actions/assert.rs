@@ -67,8 +67,13 @@ pub(crate) async fn observe(
     is_patient: bool,
 ) -> Result<(Outcome, bool), BrowserError> {
     let screen = if expectation.is_negative() { Some(session.screen().await?) } else { None };
-    let look =
-        Look { text: element::needs_text(expectation), exhaustive: expectation.needs_settled_page(), typed, matching };
+    let look = Look {
+        text: element::needs_text(expectation),
+        exhaustive: expectation.needs_settled_page(),
+        typed,
+        matching,
+        expectation: Some(expectation),
+    };
     let matches = session.matches(selector, within, look).await?;
     let outcome = element::judge(expectation, &matches, matching);
     let is_old = matches.elements.iter().all(|element| element.old || !element.shows());

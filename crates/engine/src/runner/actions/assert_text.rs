@@ -63,7 +63,7 @@ pub async fn look_for(
     Ok(text::check(seen, counts_flashes, flashed_at().unwrap_or_else(|| attempt.clock()))?)
 }
 
-async fn scope_element(attempt: &FlowAttempt<'_>, target: Option<&Target>) -> Result<Option<Candidate>> {
+pub async fn scope_element(attempt: &FlowAttempt<'_>, target: Option<&Target>) -> Result<Option<Candidate>> {
     match target {
         Some(target) => targets::find(attempt, &targets::wanted(attempt, target, Purpose::Read)).await.map(Some),
         None => Ok(None),

@@ -1,6 +1,5 @@
 //! `select`, `check` and `uncheck`.
 
-use uiproof_core::flow::Button;
 use uiproof_core::observation::Candidate;
 use uiproof_judge::checks::choice;
 use uiproof_probe::Intent;
@@ -44,7 +43,7 @@ async fn click_option(
         targets::Wanted { name, within: Some(LISTS.to_owned()), purpose: Purpose::Point, matching: wanted.matching };
     let before = attempt.session.chooser(list).await?;
     if targets::find(attempt, &option).await.is_err() {
-        pointer::click_on(attempt, wanted, Button::Left, 1).await?;
+        pointer::click_on(attempt, wanted).await?;
         attempt.settle(Patience::Action).await?;
         // Some open only for a key.
         if targets::find(attempt, &option).await.is_err()
@@ -58,7 +57,7 @@ async fn click_option(
     let reactions =
         |attempt: &FlowAttempt<'_>| attempt.session.activity(|seen| seen.requests.len() + seen.dialogs.len());
     let earlier = reactions(attempt);
-    pointer::click_on(attempt, &option, Button::Left, 1).await?;
+    pointer::click_on(attempt, &option).await?;
     let Some((before, offered)) = before.zip(offered) else { return Ok(()) };
     let took = async || {
         let after = attempt.session.chooser(list).await?;
@@ -75,7 +74,7 @@ pub async fn check(attempt: &mut FlowAttempt<'_>, target: &Target, checked: bool
     if aim.checked == Some(checked) {
         return Ok(());
     }
-    pointer::click_on(attempt, &wanted, Button::Left, 1).await?;
+    pointer::click_on(attempt, &wanted).await?;
     let took = async || {
         let obstacle = choice::unset(checked, attempt.session.is_checked(&element).await?);
         obstacle.map_or(Ok(()), |obstacle| Err(blocked("set", &element, obstacle)))

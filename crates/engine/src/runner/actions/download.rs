@@ -16,7 +16,7 @@ pub async fn run(
 ) -> Result {
     if let Some(target) = target {
         while attempt.session.take_download().is_some() {}
-        pointer::click(attempt, target, Button::Left, 1).await?;
+        pointer::click(attempt, target, Button::Left, 1, None).await?;
     }
     let mut wait = attempt.wait();
     let next = async || Ok(attempt.session.take_download().ok_or_else(|| download::missing(None))?);

@@ -40,7 +40,7 @@ pub async fn run(attempt: &mut FlowAttempt<'_>, mail: &Mail) -> Result {
     let code = mail.code.as_ref().map(|rule| mail::code(&letter, rule)).transpose();
     if let Ok(Some(code)) = &code {
         attempt.context.secrets.add(code, "{mail.code}");
-        attempt.bind(MAIL_CODE, code);
+        attempt.bindings_mut().run.insert(MAIL_CODE, code.clone());
     }
     keep_letter(attempt, &letter, &links)?;
     code?;
@@ -52,7 +52,7 @@ pub async fn run(attempt: &mut FlowAttempt<'_>, mail: &Mail) -> Result {
         for link in chosen.map_err(|finding| finding.at(wanted.span()))? {
             // Such a link often works only once.
             attempt.may_have_written = true;
-            attempt.bind(MAIL_LINK, &link.url);
+            attempt.bindings_mut().run.insert(MAIL_LINK, link.url.clone());
             navigate::open(attempt, &link.url).await?;
         }
     }

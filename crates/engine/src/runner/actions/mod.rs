@@ -1,7 +1,12 @@
 //! The runner of each action, and what comes before any of them.
 
+mod advance;
 pub mod assert;
+mod assert_order;
+mod assert_request;
+mod assert_storage;
 pub mod assert_text;
+mod assert_title;
 mod assert_url;
 mod choose;
 pub mod dialog;
@@ -9,13 +14,16 @@ mod download;
 mod eval;
 pub mod keyboard;
 pub mod mail;
+mod mock;
 pub mod navigate;
 mod pointer;
 pub mod question;
 mod read_back;
+mod remember;
 mod screenshot;
 mod tab;
 mod upload;
+pub mod user;
 mod wait;
 
 use crate::runner::attempt::{effects, recheck};
@@ -23,11 +31,11 @@ use crate::runner::evidence::{failure_screen, filmstrip, record};
 use crate::runner::prelude::*;
 
 /// Takes one step.
-pub(super) async fn perform(attempt: &mut FlowAttempt<'_>, step: &Step) -> Result {
+pub(super) async fn perform<'a>(attempt: &mut FlowAttempt<'a>, step: &'a Step) -> Result {
     if attempt.index == 0 {
         mail::note_old(attempt).await?;
     }
-    if attempt.visit.asked.is_empty() && step.action.kind() != ActionKind::Open {
+    if attempt.visit.asked.is_empty() && step.action.needs_page() {
         navigate::open(attempt, "").await?;
     }
     if step.action.is_input() {
@@ -39,7 +47,10 @@ pub(super) async fn perform(attempt: &mut FlowAttempt<'_>, step: &Step) -> Resul
     match &step.action {
         Action::Open { url } => navigate::open(attempt, &attempt.text(url)).await,
         Action::Reload => navigate::reload(attempt).await,
-        Action::Click { target, button, count } => pointer::click(attempt, target, *button, *count).await,
+        Action::Travel { forward } => Box::pin(navigate::travel(attempt, *forward)).await,
+        Action::Click { target, button, count, position } => {
+            pointer::click(attempt, target, *button, *count, *position).await
+        }
         Action::Hover { target } => pointer::point_at(attempt, target, "hover over").await.map(drop),
         Action::Fill { target, value } => keyboard::fill(attempt, target, value).await,
         Action::Type { target, value } => keyboard::type_text(attempt, target.as_ref(), value).await,
@@ -47,10 +58,14 @@ pub(super) async fn perform(attempt: &mut FlowAttempt<'_>, step: &Step) -> Resul
         Action::Select { target, options } => choose::select(attempt, target, options).await,
         Action::Check { target, checked } => choose::check(attempt, target, *checked).await,
         Action::Upload { target, files } => upload::run(attempt, target, files).await,
-        Action::Drag { target, to } => pointer::drag(attempt, target, to).await,
+        Action::Drag { target, to, hold } => pointer::drag(attempt, target, to, *hold).await,
         Action::Scroll { target, to } => pointer::scroll(attempt, target.as_ref(), *to).await,
         Action::Viewport { size } => Ok(attempt.session.resize(*size).await?),
         Action::Wait { duration } => wait::run(attempt, *duration).await,
+        Action::Advance { by } => advance::run(attempt, *by).await,
+        Action::Mock(mock) => mock::run(attempt, mock).await,
+        Action::As { user } => Box::pin(user::run(attempt, user)).await,
+        Action::Remember { target, name } => remember::run(attempt, target, name).await,
         Action::Dialog { .. } => dialog::run(attempt).await,
         Action::Download { target, filename, contains } => {
             download::run(attempt, target.as_ref(), filename.as_ref(), contains.as_ref()).await
@@ -60,6 +75,10 @@ pub(super) async fn perform(attempt: &mut FlowAttempt<'_>, step: &Step) -> Resul
         Action::AssertUrl { expected } => assert_url::run(attempt, expected).await,
         Action::AssertText { expected, target } => assert_text::run(attempt, expected, target.as_ref()).await,
         Action::Assert { selector, expect, within } => assert::run(attempt, selector, expect, within.as_ref()).await,
+        Action::AssertTitle { expected } => assert_title::run(attempt, expected).await,
+        Action::AssertOrder { expected, target } => assert_order::run(attempt, expected, target.as_ref()).await,
+        Action::AssertStorage(check) => assert_storage::run(attempt, check).await,
+        Action::AssertRequest(check) => assert_request::run(attempt, check).await,
         Action::Screenshot { .. } => screenshot::take(attempt).await,
         Action::AssertScreenshot { filename, mask, threshold } => {
             screenshot::compare(attempt, filename, mask, *threshold).await

@@ -1,13 +1,13 @@
-//! `open` and `reload`, and renewing a session that turns out to have expired.
+//! `open`, `reload`, `back` and `forward`, and renewing a session that turns out to have expired.
 
 use uiproof_core::project::config;
 use uiproof_core::text::excerpt;
-use uiproof_judge::checks::address;
+use uiproof_judge::checks::{address, history};
 use uiproof_judge::rules::login_redirect::Landing;
 use uiproof_judge::rules::request_failed;
 use uiproof_probe::BrowserError;
 
-use crate::runner::actions::{dialog, keyboard};
+use crate::runner::actions::{dialog, keyboard, mock};
 use crate::runner::attempt::recheck;
 use crate::runner::prelude::*;
 use crate::runner::{actions, login};
@@ -27,19 +27,55 @@ pub struct Visit {
     pub is_before_steps: bool,
 }
 
+impl Visit {
+    /// Goes on at `url` with the step at `index`, after steps that were about another page. An unopened one stays so.
+    pub fn resume(&mut self, index: usize, clock: u64, url: String) {
+        (self.step, self.began) = (index, clock);
+        self.typing.fills.clear();
+        if !self.asked.is_empty() {
+            self.asked = url;
+        }
+    }
+}
+
+/// Lets the current page finish. Leaving it would cut short the writes and errors that it still owes.
+pub async fn leave(attempt: &mut FlowAttempt<'_>) -> Result {
+    if attempt.visit.asked.is_empty() || attempt.visit.is_spent {
+        return Ok(());
+    }
+    attempt.settle(Patience::Verdict).await?;
+    refuse_login_page(attempt, attempt.index).await?;
+    recheck::refuse_false_success(attempt)?;
+    actions::look_back(attempt).await
+}
+
+/// `back` and `forward`.
+pub async fn travel(attempt: &mut FlowAttempt<'_>, forward: bool) -> Result {
+    leave(attempt).await?;
+    actions::begin_action(attempt).await?;
+    // A single-page app keeps its document, in which this is one more input.
+    attempt.session.begin_input().await?;
+    let limit = attempt.step().timeout.unwrap_or(Duration::MAX).min(attempt.time_left());
+    let has_moved = match attempt.session.travel(forward, limit).await {
+        Err(BrowserError::Refused(_)) if dialog::has_declined_to_leave(attempt) => return Ok(()),
+        Err(BrowserError::Refused(error)) => {
+            return Err(request_failed::of_unopened(&attempt.session.url(), &error).into());
+        }
+        Err(BrowserError::Unresponsive) => return Err(StepError::OutOfTime),
+        moved => moved?,
+    };
+    attempt.visit.resume(attempt.index, attempt.action_clock, attempt.session.url());
+    Ok(history::check(forward, has_moved, &attempt.visit.asked)?)
+}
+
 pub async fn open(attempt: &mut FlowAttempt<'_>, written: &str) -> Result {
     let url = config::address(&attempt.rules.base_url, written);
     let url = url
         .map_err(|error| Finding::new(Rule::InvalidFlow, format!("`{written}` is not an address: {error}")))?
         .to_string();
     let is_first = attempt.visit.asked.is_empty();
-    if !is_first && !attempt.visit.is_spent {
-        // Leaving a page would cut short the writes and errors that it still owes.
-        attempt.settle(Patience::Verdict).await?;
-        refuse_login_page(attempt, attempt.index).await?;
-        recheck::refuse_false_success(attempt)?;
-        actions::look_back(attempt).await?;
-    }
+    mock::start(attempt).await?;
+    leave(attempt).await?;
     actions::begin_action(attempt).await?;
     attempt.visit = Visit {
         asked: url,
@@ -55,8 +91,11 @@ pub async fn open(attempt: &mut FlowAttempt<'_>, written: &str) -> Result {
     }
     go(attempt).await?;
     if is_signed_out(attempt).await? {
-        let fresh = login::current(attempt.context, attempt.login.as_ref()).await?;
-        attempt.session.restore_login(&fresh).await?;
+        let fresh = match &attempt.users.current {
+            Some(user) => user.login(attempt.context, attempt.login.as_ref()).await?,
+            None => login::current(attempt.context, attempt.login.as_ref()).await?,
+        };
+        attempt.session.restore_login(&fresh, &attempt.context.emulation(&attempt.flow.state)).await?;
         attempt.login = Some(fresh);
         attempt.note(format!("the session had expired at step {}, and was renewed", attempt.number()));
         // The refusal that showed the expiry is accounted for.

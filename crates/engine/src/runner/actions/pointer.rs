@@ -1,20 +1,39 @@
 //! `click`, `hover`, `drag` and `scroll`.
 
-use uiproof_core::flow::{Button, ScrollTo};
+use uiproof_core::flow::{Button, Position, ScrollTo};
 use uiproof_probe::{Aim, Intent};
 
 use crate::runner::attempt::targets;
 use crate::runner::attempt::targets::blocked;
 use crate::runner::prelude::*;
 
-pub async fn click(attempt: &mut FlowAttempt<'_>, target: &Target, button: Button, count: usize) -> Result {
-    click_on(attempt, &targets::wanted(attempt, target, Purpose::Point), button, count).await
+pub async fn click(
+    attempt: &mut FlowAttempt<'_>,
+    target: &Target,
+    button: Button,
+    count: usize,
+    position: Option<Position>,
+) -> Result {
+    let (wanted, intent) =
+        (targets::wanted(attempt, target, Purpose::Point), position.map_or(Intent::Click, Intent::ClickAt));
+    click_with(attempt, &wanted, intent, button, count).await
 }
 
-pub async fn click_on(attempt: &mut FlowAttempt<'_>, wanted: &targets::Wanted, button: Button, count: usize) -> Result {
+/// One plain click.
+pub async fn click_on(attempt: &mut FlowAttempt<'_>, wanted: &targets::Wanted) -> Result {
+    click_with(attempt, wanted, Intent::Click, Button::Left, 1).await
+}
+
+async fn click_with(
+    attempt: &mut FlowAttempt<'_>,
+    wanted: &targets::Wanted,
+    intent: Intent,
+    button: Button,
+    count: usize,
+) -> Result {
     let mut wait = attempt.wait();
     loop {
-        let (element, aim) = targets::ready(attempt, wanted, Intent::Click, "click", &mut wait).await?;
+        let (element, aim) = targets::ready(attempt, wanted, intent, "click", &mut wait).await?;
         attempt.commit();
         // A click that missed was swallowed, so another is no repeat.
         match attempt.session.click(&element, &aim, button, count).await? {
@@ -37,10 +56,11 @@ pub async fn point_at(attempt: &FlowAttempt<'_>, target: &Target, verb: &str) ->
     Ok(aim)
 }
 
-pub async fn drag(attempt: &mut FlowAttempt<'_>, target: &Target, to: &Target) -> Result {
-    let (start, mut wait) = (point_at(attempt, target, "drag").await?, attempt.wait());
+pub async fn drag(attempt: &mut FlowAttempt<'_>, target: &Target, to: &Target, hold: Duration) -> Result {
+    let start = point_at(attempt, target, "drag").await?;
     attempt.commit();
-    attempt.session.pick_up(&start).await?;
+    attempt.session.pick_up(&start, hold).await?;
+    let mut wait = attempt.wait();
     let (_, end) =
         targets::ready(attempt, &targets::wanted(attempt, to, Purpose::Point), Intent::Drop, "drop on", &mut wait)
             .await

@@ -74,7 +74,11 @@ pub async fn have_read(attempt: &mut FlowAttempt<'_>, read_back: &ReadBack, valu
         criteria.push(format!("The screen shows {}", shown.what));
         redact_json(&mut value, &redactor);
         let instant = value.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
-        let local_time = instant.map(|at| at.to_zoned(jiff::tz::TimeZone::system()).datetime().to_string());
+        let local_time = instant.map(|at| {
+            at.to_zoned(attempt.flow.state.timezone.clone().unwrap_or_else(jiff::tz::TimeZone::system))
+                .datetime()
+                .to_string()
+        });
         let (id, path) = (shown.id.clone(), redactor.redact(&attempt.selector(&shown.path)));
         let wanted = Wanted::new(id.clone(), redactor.redact(&shown.what));
         attempt.pending.readings.push((

@@ -1,7 +1,7 @@
 //! `read_back`.
 
 use serde_json::Value as Json;
-use uiproof_core::flow::{Claim, DataSource, ReadBack};
+use uiproof_core::flow::{Claim, DataCheck, DataSource, ReadBack};
 use uiproof_core::observation::Matches;
 use uiproof_core::project::config;
 use uiproof_core::result::detail::DataLine;
@@ -38,8 +38,20 @@ pub async fn run(attempt: &mut FlowAttempt<'_>, read_back: &ReadBack) -> Result 
 
 /// One try, with a line for each claim that it gets to. Gives the true value of each that is `shown`.
 async fn compare(attempt: &FlowAttempt<'_>, read_back: &ReadBack, lines: &mut Vec<DataLine>) -> Result<Vec<Json>> {
-    let (found, bindings) = (read(attempt, &read_back.source).await?, attempt.bindings());
-    for check in &read_back.expect {
+    let found = read(attempt, &read_back.source).await?;
+    check_claims(attempt, &found, &read_back.expect, lines).await?;
+    read_back.shown.iter().map(|shown| Ok(data::shown_value(&found, &attempt.selector(&shown.path), shown)?)).collect()
+}
+
+/// Fails unless `claims` hold of the data `found`. Adds a line for each that it gets to.
+pub async fn check_claims(
+    attempt: &FlowAttempt<'_>,
+    found: &Json,
+    claims: &[DataCheck],
+    lines: &mut Vec<DataLine>,
+) -> Result {
+    let bindings = attempt.bindings();
+    for check in claims {
         let screen = match &check.claim {
             Claim::CountOf(selector) => {
                 attempt
@@ -56,13 +68,13 @@ async fn compare(attempt: &FlowAttempt<'_>, read_back: &ReadBack, lines: &mut Ve
             _ => Matches::default(),
         };
         let path = attempt.selector(&check.path);
-        let outcome = data::judge(&found, &path, &check.claim, &screen, bindings, attempt.step().matching);
+        let outcome = data::judge(found, &path, &check.claim, &screen, bindings, attempt.step().matching);
         let claim = data::describe(&path, &check.claim, bindings);
-        let line = DataLine::new(claim.clone(), data::selected(&found, &path), outcome.seen().into(), outcome.holds());
+        let line = DataLine::new(claim.clone(), data::selected(found, &path), outcome.seen().into(), outcome.holds());
         lines.push(line);
         data::check(&outcome, &check.claim, claim).map_err(|finding| finding.at(check.path.span()))?;
     }
-    read_back.shown.iter().map(|shown| Ok(data::shown_value(&found, &attempt.selector(&shown.path), shown)?)).collect()
+    Ok(())
 }
 
 async fn read(attempt: &FlowAttempt<'_>, source: &DataSource) -> Result<Json> {
@@ -78,6 +90,10 @@ async fn read(attempt: &FlowAttempt<'_>, source: &DataSource) -> Result<Json> {
             let mut headers: Vec<_> = headers.iter().map(|(name, value)| (name.clone(), attempt.text(value))).collect();
             let cookies = attempt.session.cookie_header(address.as_str()).await?;
             headers.extend((!cookies.is_empty()).then(|| ("Cookie".to_owned(), cookies)));
+            if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization")) {
+                let basic = attempt.context.authorization(&attempt.flow.state, &address);
+                headers.extend(basic.map(|value| ("Authorization".to_owned(), value)));
+            }
             read_http(&address, &headers, limit).await
         }
         DataSource::Command(command) => read_command(&command.render_as(Dialect::Shell, bindings), root, limit).await,

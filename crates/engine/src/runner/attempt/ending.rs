@@ -2,7 +2,7 @@
 
 use uiproof_judge::root_cause;
 use uiproof_judge::rules::frozen_page::TabState;
-use uiproof_judge::rules::{frozen_page, request_failed};
+use uiproof_judge::rules::{frozen_page, mocks, request_failed};
 use uiproof_probe::BrowserError;
 
 use crate::runner::SLOW_ANSWER;
@@ -48,7 +48,12 @@ async fn end(attempt: &mut FlowAttempt<'_>) -> Result {
         }
     }
     // Asked last, so that nothing which happened while we looked is missed.
-    Ok(root_cause::at_end(attempt.review(), attempt.error_alert(), attempt.pending.undecided.take())?)
+    let other = attempt.error_alert().or_else(|| unused_mock(attempt));
+    Ok(root_cause::at_end(attempt.review(), other, attempt.pending.undecided.take())?)
+}
+
+fn unused_mock(attempt: &FlowAttempt<'_>) -> Option<Finding> {
+    attempt.session.activity(|activity| mocks::unused(attempt.mocks.as_deref()?, activity, &attempt.rules))
 }
 
 async fn final_picture(attempt: &mut FlowAttempt<'_>) -> Result {
@@ -108,7 +113,12 @@ async fn deepest_cause(attempt: &FlowAttempt<'_>, finding: Finding) -> Finding {
     {
         return redirect.cause(finding.reason());
     }
-    root_cause::deepest(finding, review, attempt.error_alert(), &attempt.result.steps)
+    let mut finding = root_cause::deepest(finding, review, attempt.error_alert(), &attempt.result.steps);
+    let unused = unused_mock(attempt).filter(|_| root_cause::is_symptom(finding.rule));
+    finding
+        .causes
+        .extend(unused.and_then(|it| it.expected).map(|request| format!("so far there has not been {request}")));
+    finding
 }
 
 /// Finds out why the browser gave no answer: a dead browser, a frozen page, or just too little time.

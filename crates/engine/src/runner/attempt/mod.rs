@@ -7,16 +7,18 @@ pub mod recheck;
 pub mod targets;
 
 use tracing::Instrument;
+use uiproof_core::flow::Mock;
 use uiproof_core::flow::template::Bindings;
+use uiproof_core::input::Span;
 use uiproof_core::result::StepResult;
 use uiproof_core::result::event::Event;
 use uiproof_core::text::excerpt;
 use uiproof_core::text::quoting::Dialect;
 use uiproof_judge::rules::check_undone::Rechecks;
 use uiproof_judge::rules::{Review, RuleContext, error_alert};
-use uiproof_probe::{SavedLogin, Session};
+use uiproof_probe::{BrowserError, SavedLogin, Session};
 
-use crate::runner::actions::{mail, navigate, question};
+use crate::runner::actions::{mail, navigate, question, user};
 use crate::runner::evidence::{filmstrip, record};
 use crate::runner::prelude::*;
 use crate::runner::waiting::browser_failed;
@@ -41,6 +43,9 @@ pub(super) struct FlowAttempt<'a> {
     /// Whether a step has begun that must not be repeated.
     pub may_have_written: bool,
     pub visit: navigate::Visit,
+    pub users: user::Windows,
+    /// The mocks in force, each with the number of its routing rule. `None` until the first step.
+    pub mocks: Option<Vec<(usize, &'a Mock)>>,
     pub pending: Pending,
     pub rules: RuleContext,
     pub evidence: evidence::Kept,
@@ -59,14 +64,36 @@ pub(super) struct Pending {
     pub inbox: mail::Inbox,
 }
 
+/// The finding on a key or a step that a desktop app cannot have.
+pub(super) fn web_only(name: &str) -> Finding {
+    Finding::new(Rule::InvalidFlow, format!("`{name}` cannot be used with a desktop app"))
+}
+
 impl<'a> FlowAttempt<'a> {
     pub async fn begin(context: RunContext<'a>, flow: &'a Flow, entry: Entry) -> Result<Self, Box<Finding>> {
         let login = entry.login();
+        let is_desktop = context.app.is_desktop();
+        if let Some((key, span)) = flow.state.own_keys.iter().find(|(key, _)| is_desktop && *key != "mocks") {
+            return Err(web_only(key).at(span).into());
+        }
         let (session, base_url) =
-            context.session(flow.viewport, entry).await.map_err(|error| match context.app.is_desktop() {
-                true => Finding::new(Rule::AppUnreachable, "the app did not start").actual(error.to_string()),
-                false => browser_failed(&error),
+            context.session_in(&flow.state, flow.viewport, entry).await.map_err(|error| match error {
+                _ if is_desktop => {
+                    Finding::new(Rule::AppUnreachable, "the app did not start").actual(error.to_string())
+                }
+                BrowserError::Refused(why) => {
+                    let mut finding =
+                        Finding::new(Rule::InvalidFlow, "the browser cannot start in this state").actual(why);
+                    let own = flow.state.own_keys.iter().map(|(_, span)| span);
+                    finding.location =
+                        flow.state.device.iter().map(Template::span).chain(own).next().map(Span::location);
+                    finding
+                }
+                _ => browser_failed(&error),
             })?;
+        if flow.steps.iter().any(|step| step.action.properties().needs_bodies) {
+            session.keep_request_bodies();
+        }
         let effects = effects::EffectLog::of(flow, &context.bindings);
         let mut rules = context.rules(&base_url);
         rules.allow = rules.allow.with(&flow.allow);
@@ -83,6 +110,8 @@ impl<'a> FlowAttempt<'a> {
             action_clock: 0,
             may_have_written: false,
             visit: navigate::Visit::default(),
+            users: user::Windows::default(),
+            mocks: None,
             pending: Pending { effects, ..Pending::default() },
             rules,
             evidence: evidence::Kept::default(),
@@ -136,8 +165,8 @@ impl<'a> FlowAttempt<'a> {
         self.own_bindings.as_ref().unwrap_or(&self.context.bindings)
     }
 
-    pub fn bind(&mut self, name: &'static str, value: &str) {
-        self.own_bindings.get_or_insert_with(|| self.context.bindings.clone()).run.insert(name, value.to_owned());
+    pub fn bindings_mut(&mut self) -> &mut Bindings {
+        self.own_bindings.get_or_insert_with(|| self.context.bindings.clone())
     }
 
     pub fn text(&self, template: &Template) -> String {
@@ -146,6 +175,16 @@ impl<'a> FlowAttempt<'a> {
 
     pub fn selector(&self, template: &Template) -> String {
         template.render_as(Dialect::Selector, self.bindings())
+    }
+
+    /// The file of the project, or of its suite, that `name` means.
+    pub fn file(&self, name: &Template) -> Result<std::path::PathBuf> {
+        let (project, written) = (self.context.project, self.text(name));
+        let found =
+            [&project.root, &project.suite_dir].into_iter().map(|dir| dir.join(&written)).find(|path| path.exists());
+        Ok(found.ok_or_else(|| {
+            Finding::new(Rule::InvalidFlow, format!("there is no file {written} in the project")).at(name.span())
+        })?)
     }
 
     pub fn clock(&self) -> u64 {

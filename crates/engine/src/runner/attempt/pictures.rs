@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use uiproof_judge::compare::pixels;
 use uiproof_judge::compare::pixels::{NotAPicture, Picture};
-use uiproof_judge::rules::screen;
+use uiproof_judge::rules::{mocks, screen};
 use uiproof_probe::{BrowserError, Revision};
 
 use crate::runner::prelude::*;
@@ -84,7 +84,8 @@ pub async fn inspect(
     asked: Asked,
     masks: &[String],
 ) -> Result<Result<Inspected, screen::Broken>> {
-    let (seen, revision) = attempt.session.screen_and_revision().await?;
+    let (mut seen, revision) = attempt.session.screen_and_revision().await?;
+    attempt.session.activity(|activity| mocks::excuse(&mut seen, activity));
     let fails = |broken: &screen::Broken| broken.fails(&attempt.rules, attempt.number(), asked == Asked::ByStep);
     if let Some(broken) = screen::review(&seen, false).into_iter().find(fails) {
         return Ok(Err(broken));

@@ -1,11 +1,13 @@
 //! What every flow of one command shares.
 
 mod app;
+mod emulation;
+mod reset;
 mod session;
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
 
 use uiproof_core::flow::template::Bindings;
 use uiproof_core::input::Diagnostic;
@@ -48,6 +50,8 @@ pub(crate) struct CommandContext<'a> {
     pub sought: Option<Vec<SoughtMark>>,
     /// With these, the long flows of each priority start first, so that none is left to run by itself at the end.
     pub durations: Durations,
+    /// A flow that resets the app's data holds this alone, and the others share it.
+    pub(super) app_data: Arc<tokio::sync::RwLock<()>>,
     /// How many flows have yet to get their turn.
     pub(super) waiting: AtomicUsize,
 }
@@ -77,6 +81,7 @@ impl<'a> CommandContext<'a> {
             specimens: None,
             sought: None,
             durations: Durations::default(),
+            app_data: Arc::default(),
             waiting: AtomicUsize::new(0),
         }
     }
@@ -94,6 +99,7 @@ impl<'a> CommandContext<'a> {
         let mut fork =
             Self { secrets: self.secrets.clone(), login: self.login.clone(), ..Self::new(self.engine, self.project) };
         let session_id = fork.bindings.run.remove_entry("session_id");
+        fork.app_data = Arc::clone(&self.app_data);
         fork.bindings = self.bindings.clone();
         fork.bindings.run.extend(session_id);
         fork.evidence.move_to(&self.evidence.results);

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use uiproof_core::flow::{Flow, Viewport};
+use uiproof_core::flow::{Flow, StartState, Viewport};
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_judge::checks::address;
-use uiproof_probe::{BrowserError, SavedLogin, Session, SessionOptions};
+use uiproof_probe::{BrowserError, SavedLogin, Session};
 
 use crate::runner::context::RunContext;
 use crate::runner::login;
@@ -18,8 +18,20 @@ impl RunContext<'_> {
         Some(Finding::new(Rule::AppUnreachable, "the app no longer answers").actual(self.app.why_down().await?))
     }
 
-    /// A fresh, isolated session, and the address that its paths are relative to.
+    /// A fresh, isolated session in the config's state but for its mocks, and the address that its paths are relative to.
     pub async fn session(&self, viewport: Option<Viewport>, entry: Entry) -> Result<(Session, String), BrowserError> {
+        let mut state = self.project.config.state.clone();
+        state.offline = false;
+        self.session_in(&state, viewport, entry).await
+    }
+
+    /// The same in `state`.
+    pub async fn session_in(
+        &self,
+        state: &StartState,
+        viewport: Option<Viewport>,
+        entry: Entry,
+    ) -> Result<(Session, String), BrowserError> {
         let session = match self.app.window(matches!(entry, Entry::ByHelper)).await {
             Some(window) => {
                 let window = window?;
@@ -30,12 +42,10 @@ impl RunContext<'_> {
             }
             None => {
                 let browser = self.engine.browser().await.map_err(|error| BrowserError::Launch(error.to_string()))?;
-                let (usual, ignore_certificates) = (self.project.config.viewport, self.app.is_local());
-                let next = SessionOptions { viewport: usual, login: entry.login(), ignore_certificates };
-                let session =
-                    browser.session(&SessionOptions { viewport: viewport.unwrap_or(usual), ..next.clone() }).await?;
+                let session = browser.session(&self.window_options(&browser, state, viewport, &entry)?).await?;
                 if self.waiting.load(Ordering::Relaxed) > 0 && !self.engine.viewing.headed {
-                    browser.prepare_session(&next);
+                    let usual = self.window_options(&browser, &self.project.config.state, None, &entry);
+                    usual.iter().for_each(|options| browser.prepare_session(options));
                 }
                 session
             }

@@ -44,7 +44,8 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
     let review = attempt.review();
     attempt.result.duration_ms = attempt.result.steps.iter().map(|step| step.duration_ms).sum();
     question::corroborate(&mut attempt);
-    let FlowAttempt { session, mut result, context, rules, .. } = attempt;
+    let FlowAttempt { session, mut result, context, rules, mocks, flow, .. } = attempt;
+    result.state = flow.state.describe().iter().map(|line| shown(line)).collect();
     let origin = address::origin(&rules.base_url).unwrap_or_default();
     session.activity(|activity| {
         for (at, step) in result.steps.iter_mut().enumerate() {
@@ -62,6 +63,8 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
             .take(MAX_BROWSER_ERRORS)
             .map(|(level, entry)| BrowserError::new(level, shown(&entry.text)))
             .collect();
+        let mocked = uiproof_judge::rules::mocks::describe(&mocks.unwrap_or_default(), activity);
+        result.mocked = mocked.iter().map(|line| shown(line)).collect();
         result.trace.refusals = requests::refusals(activity, &rules);
         result.trace.accepted_write = requests::accepted_write(activity, &rules).map(|it| shown(&it));
         if context.sought.is_some() {

@@ -19,20 +19,25 @@ pub(super) struct Credentials {
 impl Default for Credentials {
     fn default() -> Self {
         Self {
-            user: Err(Unset { key: "username", variable: "TEST_EMAIL".into() }),
-            password: Err(Unset { key: "password", variable: "TEST_PASSWORD".into() }),
+            user: Err(Unset::OfDefault { key: "username", variable: "TEST_EMAIL".into() }),
+            password: Err(Unset::OfDefault { key: "password", variable: "TEST_PASSWORD".into() }),
         }
     }
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("{variable} is not set, nor is `credentials.{key}`")]
-pub(super) struct Unset {
-    key: &'static str,
-    variable: String,
+pub(super) enum Unset {
+    #[error("{variable} is not set, nor is `credentials.{key}`")]
+    OfDefault { key: &'static str, variable: String },
+    #[error("this user has no `password` under `users`")]
+    OfUser,
 }
 
 impl Credentials {
+    pub fn of_user(user: String, password: Option<String>) -> Self {
+        Self { user: Ok(user), password: password.ok_or(Unset::OfUser) }
+    }
+
     /// From the variables that `testUser` names, or else the config, or else the usual variables.
     pub fn find(command: &CommandContext<'_>) -> Self {
         let (login, secrets) = (&command.login, &command.secrets);
@@ -40,7 +45,7 @@ impl Credentials {
         let render = |template: Template| {
             let bind = |name: &str| Some((name.to_owned(), login.variables.secret(&[name], secrets)?));
             let env = template.env_names().map(bind).collect::<Option<_>>()?;
-            Some(template.render(&Bindings { env, run: command.bindings.run.clone() }))
+            Some(template.render(&Bindings { env, ..command.bindings.clone() }))
         };
         let find = |named: &Option<String>, configured: Option<Template>, usual: &[&str]| {
             // Where the project names a variable, the usual ones may well be another account's.
@@ -55,11 +60,11 @@ impl Credentials {
             secrets.add(password, PASSWORD);
         }
         Self {
-            user: user.ok_or_else(|| Unset {
+            user: user.ok_or_else(|| Unset::OfDefault {
                 key: "username",
                 variable: described.email_variable.as_deref().unwrap_or("TEST_EMAIL").into(),
             }),
-            password: password.ok_or_else(|| Unset {
+            password: password.ok_or_else(|| Unset::OfDefault {
                 key: "password",
                 variable: described.password_variable.as_deref().unwrap_or("TEST_PASSWORD").into(),
             }),

@@ -7,7 +7,9 @@ mod methods;
 mod nextauth;
 mod supabase;
 mod tokens;
+mod users;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -23,8 +25,11 @@ use uiproof_probe::SavedLogin;
 use crate::project::variables::Variables;
 use crate::runner::context::{CommandContext, RunContext};
 use credentials::Credentials;
+pub(crate) use users::User;
 
 type Outcome = Result<Arc<SavedLogin>, Box<Finding>>;
+
+type Shared = Arc<Mutex<Option<Outcome>>>;
 
 /// Its clones share the one login.
 #[derive(Default, Clone)]
@@ -36,7 +41,10 @@ pub(crate) struct Login {
     variables: Variables,
     credentials: Credentials,
     /// A failure is kept too: trying a wrong password again for every flow could lock the account.
-    outcome: Arc<Mutex<Option<Outcome>>>,
+    outcome: Shared,
+    /// The same for each of the config's `users`, by name.
+    of_users: Arc<std::sync::Mutex<HashMap<String, Shared>>>,
+    is_loaded: bool,
 }
 
 impl Login {
@@ -84,6 +92,7 @@ impl CommandContext<'_> {
         }
         self.login.variables = Variables::of(self.project);
         self.login.credentials = Credentials::find(self);
+        self.login.is_loaded = true;
         problems
     }
 

@@ -5,7 +5,7 @@ mod inspector;
 mod launch;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -93,7 +93,8 @@ impl Session {
         if !is_inside(Path::new(text(&user_data)), &instance.scratch) {
             return Err(failed(DesktopError::RealData(user_data.to_string())));
         }
-        let mut session = Self { connection, context, journal, current: Mutex::default(), desktop: None };
+        let mut session = Self::new(connection, journal);
+        locked(&session.contexts).push(context);
         session.listen(None).await.map_err(|error| with_output(error.into()))?;
         let window = session.real_window(desktop, &instance).await.map_err(with_output)?;
         *locked(&session.current) = window.page.clone();

@@ -7,6 +7,7 @@ mod programs;
 use std::fmt;
 
 use serde_json::{Value as Json, json};
+use uiproof_core::flow::Storage;
 
 pub use self::error::{LoginError, StateError};
 use super::script::standalone;
@@ -21,9 +22,10 @@ const MIN_TOKEN_CHARS: usize = 20;
 const MAX_EXPIRY: f64 = 253_402_300_799.0;
 
 /// The cookies and storage of a session that has signed in.
+#[derive(Clone)]
 pub struct SavedLogin {
     pub(super) storage: Json,
-    session_storage: Json,
+    pub(super) session_storage: Json,
 }
 
 impl fmt::Debug for SavedLogin {
@@ -126,10 +128,24 @@ impl Session {
         Ok(SavedLogin { storage, session_storage })
     }
 
-    /// Replaces the cookies and the storage with those of a fresh login.
-    pub async fn restore_login(&self, login: &SavedLogin) -> Result<()> {
+    /// Replaces the cookies and the storage with those of a fresh login, and of `emulation`.
+    pub async fn restore_login(&self, login: &SavedLogin, emulation: &super::Emulation) -> Result<()> {
+        let login = emulation.storage(Some(login)).unwrap_or_default();
         self.call_context(SetStorageState { storage_state: login.storage.clone() }).await?;
         self.ask_main("setSessionStorage", login.session_storage.clone()).await
+    }
+
+    /// The value that the current page has under `key`.
+    pub async fn stored_value(&self, storage: Storage, key: &str) -> Result<Option<String>> {
+        if storage != Storage::Cookie {
+            return self.ask_main("storedValue", json!({"storage": storage.name(), "key": key})).await;
+        }
+        // Whatever its path, so that a cookie of the API does not count as gone.
+        let url = url::Url::parse(&self.url()).ok();
+        let host = format!(".{}", url.as_ref().and_then(url::Url::host_str).unwrap_or_default());
+        let cookies = self.call_context(Cookies { urls: Vec::new() }).await?.into_iter();
+        let mut own = cookies.filter(|cookie| host.ends_with(&format!(".{}", cookie.domain.trim_start_matches('.'))));
+        Ok(own.rfind(|cookie| cookie.name == key).map(|cookie| cookie.value))
     }
 
     /// The `Cookie` header that the browser would send to `url`.
