@@ -6,14 +6,14 @@ import os from "node:os";
 import path from "node:path";
 import readline from "node:readline";
 import { parseArgs } from "node:util";
-import { PROBE, project, serve } from "./work.js";
+import { LAYOUT, PROBE, project, serve } from "./work.js";
 
 const FLOWS = 48;
 const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "5" }, flows: { type: "string", default: "2000" } },
   allowPositionals: true,
 });
-const wanted = positionals.length ? positionals : ["suite", "cold", "warm", "plan"];
+const wanted = positionals.length ? positionals : ["suite", "cold", "warm", "plan", "layout"];
 const root = path.dirname(import.meta.dirname);
 const uiproof = path.resolve(process.env.UIPROOF);
 const onPath = (name) => process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name));
@@ -110,6 +110,19 @@ async function scale() {
   }
 }
 
+/** The time of the step alone, as its result has it. */
+async function layout() {
+  const own = project(url, browser, 0);
+  fs.writeFileSync(path.join(own, "visual-tests/table.yaml"), LAYOUT);
+  const times = [];
+  for (let round = 0; round <= Number(values.rounds); round++) {
+    await command(uiproof, ["run"], own)();
+    const results = JSON.parse(fs.readFileSync(path.join(own, "visual-tests/_results/visual-results.json"), "utf8"));
+    times.push(results.tests[0].steps[1].duration_ms / 1000);
+  }
+  console.log(`\n\`assert_layout\` on 2,000 elements: ${median(times.slice(1)).toPrecision(3)} s`);
+}
+
 const WORK = {
   suite: () =>
     compare(`${FLOWS} flows, 2 workers`, command(uiproof, ["run"]), playwright("suite.spec.js"), floor(FLOWS)),
@@ -124,12 +137,13 @@ const WORK = {
         playwright("look.spec.js"),
       );
   },
+  layout,
   scale,
 };
 const unknown = wanted.find((name) => !Object.hasOwn(WORK, name));
 if (unknown) throw new Error(`there is no benchmark ${unknown}; use ${Object.keys(WORK).join(", ")}`);
 const version = execFileSync(browser, ["--version"], { encoding: "utf8" }).trim();
 console.log(`${os.availableParallelism()} cores of ${os.cpus()[0].model}, ${version}, Node ${process.version}`);
-if (wanted.some((name) => name !== "scale"))
+if (wanted.some((name) => name !== "scale" && name !== "layout"))
   console.log("\n| Work | uiproof | Playwright Test | Share | Floor's share |\n|---|---|---|---|---|");
 for (const [name, work] of Object.entries(WORK)) if (wanted.includes(name)) await work();

@@ -8,6 +8,16 @@ const PAGE = `<!doctype html><html lang=en><meta charset=utf-8><title>Shop</titl
 <label>Name <input id=field></label><button id=save>Save</button><p id=out></p>
 <script>save.onclick = async () => { await fetch("/orders", {method: "POST"}); out.textContent = "Saved " + field.value }</script>`;
 
+const ROW = `<tr><td><a href=/>Order</a><td><span class=tag>Paid</span><td>Ada Kiln of the potteries<td><b>48.00</b><td><button>Edit</button>`;
+/** 2,000 elements, with three breakpoints and a dark scheme. */
+const TABLE = `<!doctype html><html lang=en><meta charset=utf-8><title>Orders</title><style>
+header { position: sticky; top: 0; background: #235; color: #fff } .tag { background: #cfc } tr:nth-child(odd) { background: #eee }
+@media (min-width: 640px) { td { padding: 2px } } @media (min-width: 768px) { td { padding: 4px } } @media (min-width: 1024px) { td { padding: 8px } }
+@media (prefers-color-scheme: dark) { :root { color-scheme: dark } .tag, tr:nth-child(odd) { background: #333 } }
+</style><header>Orders</header><div style="overflow-x: auto"><table>${ROW.repeat(200)}</table></div>`;
+
+export const LAYOUT = "steps: [{action: open, url: /table}, {action: assert_layout}]";
+
 const flow = (number) => `steps:
   - {action: open, url: /}
   - {action: fill, target: Name, value: Ada${number}}
@@ -35,7 +45,9 @@ test("look", async ({ page }) => {
 export const PROBE = `assertions:\n  - {page: /, checks: [{selector: "#save", expect: visible}]}\n`;
 
 export async function serve() {
-  const server = http.createServer((_, answer) => answer.setHeader("Content-Type", "text/html").end(PAGE));
+  const server = http.createServer(({ url }, answer) =>
+    answer.setHeader("Content-Type", "text/html").end(url === "/table" ? TABLE : PAGE),
+  );
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve).unref());
   return `http://127.0.0.1:${server.address().port}`;
 }

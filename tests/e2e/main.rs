@@ -15,6 +15,7 @@ mod gate;
 mod gitea;
 mod input;
 mod judging;
+mod layout;
 mod library;
 mod log;
 mod login_methods;

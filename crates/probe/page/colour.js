@@ -28,7 +28,7 @@ export function parseColour(css) {
 }
 
 /** @param {Colour} top @param {Colour} opaque @returns {Colour} */
-function blend(top, opaque) {
+export function blend(top, opaque) {
   return [...[0, 1, 2].map((at) => top[at] * top[3] + opaque[at] * (1 - top[3])), 1];
 }
 
@@ -36,6 +36,20 @@ function blend(top, opaque) {
 function luminance(colour) {
   const linear = (/** @type {number} */ v) => (v <= 10.3 ? v / 255 / 12.92 : ((v / 255 + 0.055) / 1.055) ** 2.4);
   return 0.2126 * linear(colour[0]) + 0.7152 * linear(colour[1]) + 0.0722 * linear(colour[2]);
+}
+
+/** The contrast ratio of WCAG, from 1 to 21. @param {Colour} one @param {Colour} other */
+export function contrastOf(one, other) {
+  const ratio = (luminance(one) + 0.05) / (luminance(other) + 0.05);
+  return Math.max(ratio, 1 / ratio);
+}
+
+/** The colour of a window that nothing is painted on. @returns {Colour} */
+export function canvasColour() {
+  const meta = document.querySelector('meta[name="color-scheme"]')?.getAttribute("content") ?? "";
+  const schemes = getComputedStyle(document.documentElement).colorScheme + meta;
+  const isDark = /dark/.test(schemes) && (!/light/.test(schemes) || matchMedia("(prefers-color-scheme: dark)").matches);
+  return isDark ? [18, 18, 18, 1] : [255, 255, 255, 1];
 }
 
 /** @param {Element} element */
@@ -64,14 +78,11 @@ function backdrop(layers) {
   }
   // A frame without a background shows its parent's.
   if (window !== window.top && colours[colours.length - 1]?.[3] !== 1) return null;
-  const scheme = getComputedStyle(document.documentElement).colorScheme;
-  const meta = document.querySelector('meta[name="color-scheme"]')?.getAttribute("content") ?? "";
-  const isDark = /dark/.test(scheme + meta) && !/light/.test(scheme + meta);
-  return colours.reduceRight((below, colour) => blend(colour, below), isDark ? [18, 18, 18, 1] : [255, 255, 255, 1]);
+  return colours.reduceRight((below, colour) => blend(colour, below), canvasColour());
 }
 
 /** Whether a background shows through the letters. @param {CSSStyleDeclaration} style */
-function paintsText(style) {
+export function paintsText(style) {
   const hasBackground = style.backgroundImage !== "none" || parseColour(style.backgroundColor)[3] > 0;
   return style.backgroundClip.includes("text") && hasBackground;
 }
@@ -89,7 +100,6 @@ export function meltsIn(element, layers) {
   const behind = backdrop(layers);
   if (!behind) return ink[3] < 0.05;
   const seen = blend(ink, behind);
-  const [darker, lighter] = [luminance(seen), luminance(behind)].sort((a, b) => a - b);
   const differsInHue = [0, 1, 2].some((at) => Math.abs(seen[at] - behind[at]) > 48);
-  return (lighter + 0.05) / (darker + 0.05) < MIN_CONTRAST && !differsInHue;
+  return contrastOf(seen, behind) < MIN_CONTRAST && !differsInHue;
 }

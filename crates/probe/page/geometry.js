@@ -25,13 +25,13 @@ function viewportBox() {
 }
 
 /** The element whose `overflow` applies to the window. */
-function viewportOwner() {
+export function viewportOwner() {
   const root = document.documentElement;
   return getComputedStyle(root).overflow === "visible" && document.body ? document.body : root;
 }
 
 /** @param {CSSStyleDeclaration} style */
-function holdsFixed(style) {
+export function holdsFixed(style) {
   const effects = [style.transform, style.translate, style.scale, style.filter, style.perspective];
   return effects.some((effect) => effect && effect !== "none") || /paint|layout|strict|content/.test(style.contain);
 }
@@ -72,7 +72,7 @@ function throughPort([from, to], [start, end], overflow, [back, on]) {
 }
 
 /** @param {Element} scroller @param {boolean} rightToLeft */
-function travelOf(scroller, rightToLeft) {
+export function travelOf(scroller, rightToLeft) {
   const [rangeX, rangeY] = [scroller.scrollWidth - scroller.clientWidth, scroller.scrollHeight - scroller.clientHeight];
   const [x, y] = [scroller.scrollLeft, scroller.scrollTop];
   // Reversed flows count their scroll position from the far end, downwards from zero.

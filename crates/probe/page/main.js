@@ -1,6 +1,7 @@
 // The entry of the bundle, which runs in every frame before the page's own code: the calls that uiproof can make, and
 // the start of the watching. The page scripts only observe; what an observation means is decided outside the browser.
 
+import { auditAccessibility } from "./accessibility.js";
 import { liftFault, listTexts, plantFault } from "./calibration-faults.js";
 import { trackInput } from "./causes.js";
 import { findText, inspectMatches, pageText } from "./checks.js";
@@ -19,6 +20,8 @@ import {
 import { isFrameInScope, pointOutOfFrame, setFrameScopes, viewOfFrame } from "./frames.js";
 import { setFrameCrop } from "./geometry.js";
 import { aim, guardClicks, missedClick, pickOptions, scrollPage } from "./input.js";
+import { LAYOUT_CALLS } from "./layout/calls.js";
+import { watchMediaQueries } from "./layout/widths.js";
 import { beginAction, watchDom } from "./mutations.js";
 import { native, sleep } from "./native.js";
 import { findOutlines } from "./outlines.js";
@@ -92,6 +95,8 @@ const CALLS = {
   liftFault,
   surveyPage,
   fenceRequests,
+  auditAccessibility,
+  ...LAYOUT_CALLS,
 };
 
 /** The calls about the element of a frame. @type {Record<string, (frame: Element, request: any) => unknown>} */
@@ -138,5 +143,6 @@ if (!(Symbol.for("uiproof") in window)) {
   guardClicks();
   watchKeys();
   watchDom();
+  watchMediaQueries();
   keepAstroOrigins();
 }

@@ -14,11 +14,11 @@ import { writingInput } from "./write-responses.js";
  * @property {number} timerMs Longer timers are not waited for.
  * @property {number} requestMs An older request counts as a long poll.
  * @property {number} quietMs How long nothing must have happened.
- * @property {boolean} thorough Whether to wait for streamed answers, and for a loop that an input has only just started.
- * @property {boolean} paint Whether to wait for fonts and short animations too.
- * @property {boolean} lazyImages Whether to load the images that wait to be scrolled to.
- * @property {boolean} lazyFrames Whether to load the frames that do.
- * @property {boolean} afterNetwork Whether a script or another resource has only just arrived.
+ * @property {boolean} [thorough] Whether to wait for streamed answers, and for a loop that an input has only just started.
+ * @property {boolean} [paint] Whether to wait for fonts and short animations too.
+ * @property {boolean} [lazyImages] Whether to load the images that wait to be scrolled to.
+ * @property {boolean} [lazyFrames] Whether to load the frames that do.
+ * @property {boolean} [afterNetwork] Whether a script or another resource has only just arrived.
  */
 
 const SOCKET_MS = 400;
@@ -57,7 +57,7 @@ function holdsUp(work, patience, now) {
     case "request":
       return now - work.since < (work.cause.background ? SOCKET_MS : patience.requestMs);
     case "stream":
-      return patience.thorough && now - work.since < patience.requestMs;
+      return Boolean(patience.thorough) && now - work.since < patience.requestMs;
     case "message": {
       const isAhead = flashes.some((flash) => flash.cause === actionCause && flash.source !== null);
       return now - work.since < (patience.thorough || isAhead ? MESSAGE_MS : SOCKET_MS);

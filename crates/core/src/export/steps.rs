@@ -262,6 +262,22 @@ impl Body<'_> {
                 let masks = list(mask.iter().map(|mask| w.selector(mask)));
                 ("expectScreenshot", vec![w.text(filename), masks, threshold.to_string()])
             }
+            Action::AssertLayout { widths, ignore } => {
+                let request = [
+                    ("minWidth", Some(widths.start().to_string())),
+                    ("maxWidth", Some(widths.end().to_string())),
+                    ("ignore", Some(list(ignore.iter().map(|selector| w.selector(selector))))),
+                ];
+                ("expectLayout", vec![object(request)])
+            }
+            Action::AssertAccessible(request) => {
+                let request = [
+                    ("within", request.within.as_ref().map(|within| w.selector(within))),
+                    ("ignore", Some(list(request.ignore.iter().map(|selector| w.selector(selector))))),
+                    ("skip", Some(w.texts(&request.skip))),
+                ];
+                ("expectAccessible", vec![object(request)])
+            }
             Action::Mail(mail) => {
                 let code = mail.code.as_ref().map(|rule| match rule {
                     CodeRule::Guess => "true".to_owned(),

@@ -1,7 +1,9 @@
 //! What a step can do. Each entry of `actions!` is the whole definition of an action.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use super::inspection::{self, ACCESSIBILITY_KEYS, AuditRequest, LAYOUT_KEYS};
 use super::keys::JUDGED_PART;
 use super::operands::{self, expectation, question, scroll_to, viewport};
 use super::properties::ActionKind::{Answer, Gesture, History, Look, Open, Setup, Wait, Window, Write};
@@ -310,6 +312,19 @@ actions! {
         let share = |text: &str| text.parse().ok().filter(|share| (0.0..1.0).contains(share));
         let threshold = step.fields.parsed("threshold", "a share from 0 to below 1, as in 0.01", share).unwrap_or(0.0);
         Some(Action::AssertScreenshot { mask: step.many("mask"), threshold, filename: step.one("filename")? })
+    };
+
+    /// Checks that nothing is cut off, covered or too faint, at any of the `widths`.
+    AssertLayout { widths: RangeInclusive<u32>, ignore: Vec<Template> } is Look.plain().checking();
+    "assert_layout" => LAYOUT_KEYS,
+    |step, _| Some(Action::AssertLayout { ignore: step.many("ignore"), widths: inspection::widths(step)? });
+
+    /// Checks that axe-core has no serious or critical finding.
+    AssertAccessible(request: AuditRequest) is Look.about(&request.within).checking();
+    "assert_accessible" => ACCESSIBILITY_KEYS,
+    |step, _| {
+        let (ignore, skip) = (step.many("ignore"), step.many("skip"));
+        Some(Action::AssertAccessible(AuditRequest { within: step.one("within"), ignore, skip }))
     };
 
     /// Reads the data behind the screen, and checks it.

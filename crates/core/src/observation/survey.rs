@@ -247,6 +247,9 @@ pub struct Page {
     pub depth: usize,
     /// What went wrong while it loaded: a 5xx answer, an exception, a network error.
     pub errors: Vec<String>,
+    /// Its layout faults, if the crawl has looked for them.
+    #[serde(skip)]
+    pub layout_faults: Option<Vec<super::layout::LayoutFault>>,
     /// What it offers. After a redirect, that is what the page at the end offers.
     pub survey: Survey,
 }

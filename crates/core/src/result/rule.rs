@@ -56,6 +56,8 @@ rules! {
     CheckFailed "check-failed" Declared "A check of the flow does not hold." => "fix the app, or the check if the app is right",
     ActionFailed "action-failed" Declared "A control is covered, disabled or did not take its input." => "fix the control, or the step if the control is meant to be so",
     DataMismatch "data-mismatch" Declared "A read-back disagrees with the flow or the screen." => "compare the data with the screen",
+    BrokenLayout "broken-layout" Declared "At some width, the page scrolls sideways, or a text or a control cannot be read or reached." => "look at the picture; fix the layout, or narrow the step with `min_width` or `ignore`",
+    NotAccessible "not-accessible" Declared "axe-core has a serious or critical finding." => "fix the elements, or narrow the step with `ignore` or `skip`",
     ScreenshotChanged "screenshot-changed" Declared "The screen differs from its baseline." => "look at the diff image; if the change is meant, accept it with `uiproof review` or --update-baselines",
     ScreenshotRejected "screenshot-rejected" Declared "A reviewer has rejected a screenshot that has no baseline." => "fix the app, or change the decision with `uiproof review --all`",
     NothingChanged "nothing-changed" Declared "The steps of a capture left the page as it was." => "check that the steps reach the behaviour, or add an effect or a read-back if it does not show on the page",

@@ -153,6 +153,12 @@ async fn look(
     let redactor = surveyed.redactor.unwrap_or_else(|| context.secrets.redactor());
     let faults = surveyed.faults.into_iter().take(8).map(|fault| fault.published(&redactor).reason());
     notes.extend(faults.map(|reason| format!("a flow would fail here: {reason}")));
+    match surveyed.layout_faults {
+        Some(faults) => {
+            notes.extend(faults.iter().take(8).map(|fault| format!("layout: {}", fault.describe(&redactor))))
+        }
+        None => notes.extend(surveyed.survey.is_some().then(|| "the layout could not be inspected".to_owned())),
+    }
     let path = context.evidence.results.join("look.png");
     let stored = surveyed.png.map(|png| context.evidence.prepare().and_then(|()| files::write(&path, png)));
     notes.extend(stored.iter().filter_map(|stored| stored.as_ref().err()).map(ToString::to_string));

@@ -10,6 +10,7 @@ use uiproof_strategy::explore::crawl::{Frontier, address_of, route_of};
 
 use crate::Error;
 use crate::runner::context::{Entry, RunContext};
+use crate::runner::layout::glance_at_layout;
 
 /// How long one page may take to arrive. A dev server compiles a route when it is first asked for.
 const PAGE_LIMIT: Duration = Duration::from_secs(30);
@@ -23,11 +24,19 @@ pub(crate) struct Bounds {
     pub max_pages: usize,
     /// No page is begun after this long.
     pub time: Duration,
+    /// How much more time may go into looking for layout faults.
+    pub layout_time: Duration,
 }
 
 impl Default for Bounds {
     fn default() -> Self {
-        Self { starts: vec!["/".to_owned()], topics: Vec::new(), max_pages: 40, time: Duration::from_secs(60) }
+        Self {
+            starts: vec!["/".to_owned()],
+            topics: Vec::new(),
+            max_pages: 40,
+            time: Duration::from_secs(60),
+            layout_time: Duration::ZERO,
+        }
     }
 }
 
@@ -57,9 +66,9 @@ async fn visit_all(context: RunContext<'_>, entry: Entry, bounds: &Bounds) -> Re
     let open = async || context.session(None, entry.clone()).await.map_err(Error::infrastructure);
     let (started, (mut session, base_url)) = (Instant::now(), open().await?);
     let mut frontier = Frontier::new(&base_url, &bounds.starts, &bounds.topics);
-    let mut pages = Vec::new();
+    let (mut pages, mut on_layout) = (Vec::new(), Duration::ZERO);
     while pages.len() < bounds.max_pages
-        && (pages.is_empty() || started.elapsed() < bounds.time)
+        && (pages.is_empty() || started.elapsed() < bounds.time + on_layout)
         && let Some(visit) = frontier.take()
     {
         let (address, route) = (address_of(&visit.url, &base_url), route_of(&visit.url));
@@ -73,6 +82,14 @@ async fn visit_all(context: RunContext<'_>, entry: Entry, bounds: &Bounds) -> Re
             Ok(survey) => {
                 frontier.follow(&visit, &survey);
                 (page.errors, page.survey) = (errors_of(context, &session, &base_url, pages.len() + 1), survey);
+                if on_layout < bounds.layout_time && page.errors.is_empty() {
+                    let began = Instant::now();
+                    page.layout_faults = glance_at_layout(&session, bounds.layout_time - on_layout).await;
+                    on_layout += began.elapsed();
+                    if page.layout_faults.is_none() {
+                        std::mem::replace(&mut session, open().await?.0).close().await;
+                    }
+                }
             }
             Err(error) => {
                 if let Some(why) = context.app.why_down().await {

@@ -1,12 +1,16 @@
 //! Steps that end with a survey of the page, for `look`.
 
+use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::survey::Survey;
 use uiproof_core::redact::Redactor;
 use uiproof_judge::rules::screen;
 
 use crate::runner::attempt::ending;
 use crate::runner::crawl::settled_survey;
+use crate::runner::layout::glance_at_layout;
 use crate::runner::prelude::*;
+
+const LAYOUT_LIMIT: Duration = Duration::from_secs(15);
 
 /// What the steps have come to. It is not redacted, but for the picture.
 #[derive(Default)]
@@ -21,6 +25,8 @@ pub(crate) struct PageSurvey {
     pub asked: String,
     /// What a flow would fail for here.
     pub faults: Vec<Finding>,
+    /// What `assert_layout` would fail for, unless it could not be looked for.
+    pub layout_faults: Option<Vec<LayoutFault>>,
 }
 
 /// Takes the steps of `flow`, as far as they go, and surveys the page there.
@@ -46,6 +52,11 @@ pub(crate) async fn look(context: RunContext<'_>, flow: &Flow, entry: Entry) -> 
                     .faults
                     .extend(screen.iter().flat_map(|screen| screen::review(screen, false)).map(|it| it.finding));
                 surveyed.faults.retain(|fault| !attempt.rules.lifts(fault.rule, attempt.number()));
+                // A desktop app's window has limits of its own.
+                surveyed.layout_faults = match context.app.is_desktop() {
+                    true => Some(Vec::new()),
+                    false => glance_at_layout(&attempt.session, LAYOUT_LIMIT).await,
+                };
             }
             Err(error) if surveyed.obstacle.is_none() => {
                 surveyed.obstacle = ending::explain(&mut attempt, Err(error.into())).await

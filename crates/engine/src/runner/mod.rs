@@ -8,6 +8,7 @@ pub(crate) mod crawl;
 mod evidence;
 mod flow;
 mod judging;
+pub(crate) mod layout;
 pub(crate) mod login;
 mod look;
 mod page_driver;

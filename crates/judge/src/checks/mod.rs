@@ -1,5 +1,6 @@
 //! What the steps of a flow ask for, one file a check.
 
+pub mod accessibility;
 pub mod address;
 pub mod baseline;
 pub mod choice;
@@ -10,6 +11,7 @@ pub mod effect;
 pub mod element;
 pub mod field;
 pub mod history;
+pub mod layout;
 pub mod order;
 pub mod request;
 pub mod script;

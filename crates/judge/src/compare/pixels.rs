@@ -71,6 +71,26 @@ impl Picture {
         Ok(Self { width: info.width as usize, height: info.height as usize, pixels })
     }
 
+    /// The same picture with a red frame around `outline`, or along its own edge where that is nearer.
+    #[must_use]
+    pub fn with_frame(mut self, outline: Outline) -> Self {
+        const THICKNESS: usize = 2;
+        let span = |at: i32, length: u32, whole: usize| {
+            let within = |edge: i64| edge.clamp(0, whole as i64) as usize;
+            within(i64::from(at) - MARGIN)..within(i64::from(at) + i64::from(length) + MARGIN)
+        };
+        let (columns, rows) =
+            (span(outline.x, outline.width, self.width), span(outline.y, outline.height, self.height));
+        let is_edge =
+            |at: usize, span: &std::ops::Range<usize>| at < span.start + THICKNESS || at + THICKNESS >= span.end;
+        for y in rows.clone() {
+            for x in columns.clone().filter(|x| is_edge(*x, &columns) || is_edge(y, &rows)) {
+                self.pixels[y * self.width + x] = MARK;
+            }
+        }
+        self
+    }
+
     /// Writes a PNG.
     pub fn encode(&self) -> Result<Vec<u8>, NotAPicture> {
         let mut png = Vec::new();

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::Viewport;
+use uiproof_core::observation::layout::ColorScheme;
 
 /// A method of one of the driver's objects. Its fields are the parameters.
 pub(crate) trait Call: Serialize {
@@ -104,6 +105,8 @@ calls! {
     "keyboardPress" KeyboardPress { key: String };
     /// Gives a PNG file in Base64.
     "screenshot" TakeScreenshot { r#type: &'static str, full_page: bool, caret: &'static str, clip: Clip, scale: Option<&'static str>, timeout: u128 } -> String = "/binary";
+    "screenshot" TakeWindowPart { r#type: &'static str, scale: &'static str, caret: &'static str, clip: Option<Clip>, timeout: u128 } -> String = "/binary";
+    "emulateMedia" EmulateMedia { color_scheme: ColorScheme };
     "consoleMessages" ConsoleMessages { filter: &'static str } -> Json = "/messages";
     "pageErrors" PageErrors { filter: &'static str } -> Json = "/errors";
 

@@ -1,4 +1,4 @@
-//! Finds Node and a browser, and installs the pinned Playwright driver.
+//! Finds Node and a browser, and installs the pinned Playwright driver and axe-core.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,6 +10,8 @@ use crate::process::platform;
 
 /// The driver that `playwright-rs` and our raw calls are written for.
 pub(crate) const DRIVER_VERSION: &str = "1.64.0";
+
+const AXE_VERSION: &str = "4.14.1";
 
 /// The headless shell comes first because it is about twice as fast as a full browser.
 const SHELL_NAMES: [&str; 2] = ["chromium-headless-shell", "chrome-headless-shell"];
@@ -48,9 +50,11 @@ pub enum ToolchainError {
          or set UIPROOF_BROWSER to the path of Chrome, Chromium or Edge"
     )]
     NoFullBrowser,
-    /// The driver could not be installed.
-    #[error("the Playwright driver (npm package playwright-core@{DRIVER_VERSION}) could not be installed in {}: {reason}", .dir.display())]
+    /// The driver or axe-core could not be installed.
+    #[error("{package} could not be installed in {}: {reason}", .dir.display())]
     Install {
+        /// What it is, and its name in npm.
+        package: String,
         /// uiproof's cache.
         dir: PathBuf,
         /// What went wrong.
@@ -72,14 +76,7 @@ impl Toolchain {
     /// Finds Node, and installs the driver on first use, telling `progress` if it does.
     pub async fn prepare(progress: &(dyn Fn(&str) + Sync)) -> Result<Self, ToolchainError> {
         let node = which::which("node").map_err(|_| ToolchainError::NoNode)?;
-        let cache = cache_dir();
-        let home = cache.join(format!("driver-{DRIVER_VERSION}"));
-        let driver = home.join("node_modules/playwright-core");
-        if !driver.join("cli.js").exists() {
-            progress(&format!("installing the Playwright driver {DRIVER_VERSION} (once)"));
-            let failed = |error: io::Error| ToolchainError::Install { dir: cache.clone(), reason: error.to_string() };
-            install(&cache, &home).await.map_err(failed)?;
-        }
+        let driver = DRIVER.installed(progress).await?;
         Ok(Self { node, driver, headed: false })
     }
 
@@ -122,14 +119,63 @@ pub(crate) fn cache_dir() -> PathBuf {
     std::path::absolute(&cache).unwrap_or(cache)
 }
 
+/// A package of npm that is kept in uiproof's cache.
+struct Package {
+    title: &'static str,
+    name: &'static str,
+    version: &'static str,
+    /// The start of its folder's name.
+    home: &'static str,
+    /// The file that is used.
+    entry: &'static str,
+}
+
+const DRIVER: Package = Package {
+    title: "the Playwright driver",
+    name: "playwright-core",
+    version: DRIVER_VERSION,
+    home: "driver",
+    entry: "cli.js",
+};
+const AXE: Package = Package {
+    title: "the accessibility rules",
+    name: "axe-core",
+    version: AXE_VERSION,
+    home: "axe",
+    entry: "axe.min.js",
+};
+
+impl Package {
+    /// Its folder. It is installed on first use, which `progress` is told of.
+    async fn installed(&self, progress: &(dyn Fn(&str) + Sync)) -> Result<PathBuf, ToolchainError> {
+        let home = cache_dir().join(format!("{}-{}", self.home, self.version));
+        let dir = home.join("node_modules").join(self.name);
+        if !dir.join(self.entry).exists() {
+            progress(&format!("installing {} {} (once)", self.title, self.version));
+            install(self, &cache_dir(), &home).await.map_err(|error| self.failed(&error))?;
+        }
+        Ok(dir)
+    }
+
+    fn failed(&self, error: &io::Error) -> ToolchainError {
+        let package = format!("{} (npm package {}@{})", self.title, self.name, self.version);
+        ToolchainError::Install { package, dir: cache_dir(), reason: error.to_string() }
+    }
+}
+
+/// The source of axe-core, which is installed beside the driver on first use.
+pub async fn axe_source(progress: &(dyn Fn(&str) + Sync)) -> Result<String, ToolchainError> {
+    fs::read_to_string(AXE.installed(progress).await?.join(AXE.entry)).map_err(|error| AXE.failed(&error))
+}
+
 /// Installs into a folder beside `home` and renames it, so that `home` is whole or absent.
-async fn install(cache: &Path, home: &Path) -> io::Result<()> {
+async fn install(package: &Package, cache: &Path, home: &Path) -> io::Result<()> {
     fs::create_dir_all(cache)?;
     let lock = fs::File::create(cache.join("install.lock"))?;
     while matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
-    if home.join("node_modules/playwright-core/cli.js").exists() {
+    if home.join("node_modules").join(package.name).join(package.entry).exists() {
         return Ok(());
     }
     let npm =
@@ -141,7 +187,7 @@ async fn install(cache: &Path, home: &Path) -> io::Result<()> {
     fs::create_dir(&staging)?;
     let mut argv = vec![npm.into(), "install".into(), "--prefix".into(), staging.clone().into()];
     argv.extend(["--no-save", "--no-audit", "--no-fund", "--ignore-scripts", "--loglevel=error"].map(Into::into));
-    argv.push(format!("playwright-core@{DRIVER_VERSION}").into());
+    argv.push(format!("{}@{}", package.name, package.version).into());
     let npm = Launch { argv, dir: Some(staging.clone()), ..Launch::default() };
     npm.output(Duration::from_secs(300), 1 << 20).await.map_err(|error| io::Error::other(format!("npm {error}")))?;
     fs::rename(staging, home)

@@ -18,7 +18,7 @@ use crate::driver::protocol::{Clip, Close, OpenStream, ReadStream, TakeScreensho
 const MAX_WIDTH: u32 = 4000;
 const MAX_HEIGHT: u32 = 12_000;
 const MAX_DOWNLOAD_BYTES: usize = 256 << 20;
-const CAPTURE_LIMIT: Duration = Duration::from_secs(10);
+pub(super) const CAPTURE_LIMIT: Duration = Duration::from_secs(10);
 
 /// A picture of the full page.
 #[derive(Debug, Clone)]
@@ -48,12 +48,12 @@ struct Exposed {
 
 /// What a picture does with the tokens that the app has issued.
 #[derive(Clone, Copy, PartialEq)]
-enum Tokens {
+pub(super) enum Tokens {
     Hidden,
     Shown,
 }
 
-fn decoded(base64: &str) -> Result<Vec<u8>> {
+pub(super) fn decoded(base64: &str) -> Result<Vec<u8>> {
     STANDARD.decode(base64).map_err(|error| BrowserError::Refused(error.to_string()))
 }
 
@@ -92,10 +92,7 @@ impl Session {
             answer => answer?,
         };
         let png = self.capture(window, !masks.is_empty()).await;
-        for frame in masked {
-            // A frame that has gone has no mask to take off.
-            self.ask::<()>(&frame, "unmaskScreen", json!({})).await.ok();
-        }
+        self.unmask(masked).await;
         let png = png?;
         let (width, height) = size_of_png(&png);
         Ok(Screenshot { cut: width == MAX_WIDTH || height == MAX_HEIGHT, png })
@@ -133,7 +130,7 @@ impl Session {
     }
 
     /// Gives the frames that now have a mask. Each is told only of the secrets that it shows anyway.
-    async fn mask(&self, secrets: &Redactor, selectors: &[String], tokens: Tokens) -> Result<Vec<String>> {
+    pub(super) async fn mask(&self, secrets: &Redactor, selectors: &[String], tokens: Tokens) -> Result<Vec<String>> {
         let mut masked = Vec::new();
         for (frame, exposed) in self.ask_all::<Exposed>("exposedText", json!({"joined": !secrets.is_empty()})).await? {
             let Some(exposed) = exposed else { continue };
@@ -147,6 +144,13 @@ impl Session {
             }
         }
         Ok(masked)
+    }
+
+    pub(super) async fn unmask(&self, frames: Vec<String>) {
+        for frame in frames {
+            // A frame that has gone has no mask to take off.
+            self.ask::<()>(&frame, "unmaskScreen", json!({})).await.ok();
+        }
     }
 
     /// The width and height of the current tab.

@@ -89,7 +89,7 @@ impl Session {
     }
 
     /// The ids of those of `frames` that lie in the scope of `query`. Each comes after the frame around it.
-    async fn frames_in_scope(&self, frames: &[Frame], query: &Json) -> Result<Vec<String>> {
+    pub(super) async fn frames_in_scope(&self, frames: &[Frame], query: &Json) -> Result<Vec<String>> {
         let mut inside = Vec::new();
         for outer in frames {
             let inner: Vec<_> = frames.iter().filter(|inner| inner.parent.as_ref() == Some(&outer.id)).collect();

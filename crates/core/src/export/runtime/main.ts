@@ -4,6 +4,7 @@ export * from "./checks";
 export * from "./data";
 export * from "./effects";
 export * from "./inputs";
+export * from "./inspection";
 export * from "./mail";
 export * from "./quoting";
 export * from "./state";

@@ -1,9 +1,11 @@
 //! The first suite: a flow for each page that a crawl finds, tried before it is written.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use uiproof_core::flow::{self, Flow};
 use uiproof_core::input::Source;
+use uiproof_core::observation::survey::SiteMap;
 use uiproof_core::result::event::Event;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Status};
@@ -18,6 +20,8 @@ use crate::{Error, runner};
 
 /// How many of a page's texts are tried, since one may differ from visit to visit.
 const LANDMARKS_TRIED: usize = 3;
+/// How long each crawl may look for layout faults.
+const LAYOUT_TIME: Duration = Duration::from_secs(15);
 const DRAFTS: &str = "_drafts";
 
 pub(super) struct Draft {
@@ -40,18 +44,21 @@ pub(super) async fn draft(
         // Its pages are no addresses to follow.
         found.add("/".to_owned(), Vec::new(), false);
     } else {
-        let mut bounds = Bounds { max_pages, ..Bounds::default() };
+        let mut bounds = Bounds { max_pages, layout_time: LAYOUT_TIME, ..Bounds::default() };
         let declared = crate::commands::gate::page_addresses(project).await;
         bounds.starts.extend(declared.into_iter().filter(|path| is_safe_address(&format!("http://app{path}"))));
         context.engine.emit(Event::Preparing("crawling the app"));
         let map = crawl(context, Entry::Stranger, &bounds).await?;
         found.take(&map, false, &context.secrets.redactor());
+        note_layout(context, &map, &mut found.notes);
         if map.pages.iter().any(|page| page.survey.has_login_form || page.survey.status == Some(401)) {
             match Entry::signed_in(context, None).await {
                 Ok(entry) => {
                     context.engine.emit(Event::Preparing("crawling the app signed in"));
                     bounds.max_pages += map.pages.len();
-                    found.take(&crawl(context, entry, &bounds).await?, true, &context.secrets.redactor());
+                    let map = crawl(context, entry, &bounds).await?;
+                    found.take(&map, true, &context.secrets.redactor());
+                    note_layout(context, &map, &mut found.notes);
                 }
                 Err(finding) if finding.rule == Rule::NeedsLogin => found.notes.push(
                     "the app has a sign-in page; set `credentials` in _config.yaml and run `uiproof init` again, for \
@@ -65,6 +72,22 @@ pub(super) async fn draft(
     found.notes.dedup();
     notes.extend(found.notes.iter().map(|note| excerpt(&context.secrets.redact(note), 400)));
     try_out(context, &found.pages).await
+}
+
+/// Notes the first layout faults of each page. One that many pages share is noted once.
+fn note_layout(context: RunContext<'_>, map: &SiteMap, notes: &mut Vec<String>) {
+    let secrets = context.secrets.redactor();
+    for page in &map.pages {
+        for fault in page.layout_faults.iter().flatten().take(3).map(|fault| fault.describe(&secrets)) {
+            if !notes.iter().any(|note| note.ends_with(&fault)) {
+                notes.push(format!("layout of {}: {fault}", page.address));
+            }
+        }
+    }
+    let left = map.pages.iter().filter(|page| page.is_sound() && page.layout_faults.is_none()).count();
+    if left > 0 {
+        notes.push(format!("the layout of {} was not inspected; `uiproof look` does that", counted(left, "page")));
+    }
 }
 
 /// Runs a flow for each page, with another landmark while its check is what fails.

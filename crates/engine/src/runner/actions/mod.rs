@@ -12,6 +12,7 @@ mod choose;
 pub mod dialog;
 mod download;
 mod eval;
+mod inspection;
 pub mod keyboard;
 pub mod mail;
 mod mock;
@@ -83,6 +84,8 @@ pub(super) async fn perform<'a>(attempt: &mut FlowAttempt<'a>, step: &'a Step) -
         Action::AssertScreenshot { filename, mask, threshold } => {
             screenshot::compare(attempt, filename, mask, *threshold).await
         }
+        Action::AssertLayout { widths, ignore } => Box::pin(inspection::layout(attempt, widths, ignore)).await,
+        Action::AssertAccessible(request) => Box::pin(inspection::accessibility(attempt, request)).await,
         Action::Mail(mail) => Box::pin(mail::run(attempt, mail)).await,
         Action::ReadBack(read_back) => read_back::run(attempt, read_back).await,
         Action::LlmCheck(question) => question::check(attempt, question).await,

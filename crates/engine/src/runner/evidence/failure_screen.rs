@@ -65,13 +65,15 @@ pub async fn store(attempt: &mut FlowAttempt<'_>, finding: &Finding) -> Result {
     let kept = attempt.evidence.failure_screens.iter().position(|kept| is_past && kept.step == step);
     let kept = kept.map(|at| attempt.evidence.failure_screens.swap_remove(at));
     let redactor = attempt.redactor();
-    match tokio::time::timeout(LIMIT, attempt.session.screenshot(&redactor, &[])).await {
-        Ok(Ok(shot)) if is_past => attempt.store_picture(attempt.evidence_path("end.png"), &shot.png)?,
-        Ok(Ok(shot)) => {
-            attempt.store_picture(attempt.evidence_path("failure.png"), &shot.png)?;
+    let last = tokio::time::timeout(LIMIT, attempt.session.screenshot(&redactor, &[])).await;
+    let of_fault = attempt.evidence.picture_of_fault.take().filter(|_| finding.rule == Rule::BrokenLayout);
+    match of_fault.or_else(|| Some(last.ok()?.ok()?.png)) {
+        Some(png) if is_past => attempt.store_picture(attempt.evidence_path("end.png"), &png)?,
+        Some(png) => {
+            attempt.store_picture(attempt.evidence_path("failure.png"), &png)?;
             outlines::illustrate(attempt, finding).await;
         }
-        _ => attempt.note("the last screen could not be taken"),
+        None => attempt.note("the last screen could not be taken"),
     }
     let mut dom = None;
     if let Some(kept) = kept {

@@ -24,6 +24,8 @@ pub(super) struct Kept {
     pictures: Vec<PathBuf>,
     /// The page as the latest picture shows it, if no action has come since.
     pub pictured: Option<Revision>,
+    /// Stands for the last screen, which does not show a fault that was seen at another width.
+    pub picture_of_fault: Option<Vec<u8>>,
     failure_screens: Vec<failure_screen::FailureScreen>,
 }
 
