@@ -1,14 +1,12 @@
 //! What commands share: the listener, the way to cancel, and the browser.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
-use uiproof_core::result::event::{Event, Reporter};
+use uiproof_core::result::event::Reporter;
 use uiproof_probe::{Browser, BrowserChoice, Toolchain};
 
 use crate::Error;
+use crate::prelude::*;
 use crate::vision::backend::{Judge, OwnJudge};
 
 /// How a person follows the flows. None of it is meant to change a verdict, and all of it costs time.

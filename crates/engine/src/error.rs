@@ -1,7 +1,6 @@
 //! Why a command could not do its job.
 
-use uiproof_core::input::Diagnostic;
-use uiproof_core::result::Exit;
+use crate::prelude::*;
 
 /// A command could not do its job. Its texts are free of secrets.
 #[derive(Debug, Clone, thiserror::Error)]

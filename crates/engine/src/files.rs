@@ -1,12 +1,12 @@
 //! Reading input within its limit, and writing so that a file is whole or untouched.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
+use std::path::Component;
 
-use uiproof_core::input::{Diagnostic, MAX_INPUT_BYTES, Source};
+use uiproof_core::input::MAX_INPUT_BYTES;
+
+use crate::prelude::*;
 
 const DRAFT_PREFIX: &str = ".uiproof-draft-";
 /// A draft that has not been touched for this long belongs to a process that was killed.

@@ -21,6 +21,7 @@ mod commands;
 mod engine;
 mod error;
 mod files;
+mod prelude;
 mod project;
 pub mod report;
 mod runner;

@@ -6,7 +6,8 @@ use uiproof_core::result::Status;
 use uiproof_core::result::rule::Rule;
 
 /// Each may use itself and those after it.
-const LAYERS: [&str; 9] = ["commands", "runner", "engine", "vision", "report", "store", "project", "files", "error"];
+const LAYERS: [&str; 10] =
+    ["commands", "runner", "engine", "vision", "report", "store", "project", "files", "error", "prelude"];
 
 /// The part that a name at the crate's root belongs to. Whatever is not listed is a re-export of a command's.
 fn layer_of(name: &str) -> usize {

@@ -1,15 +1,8 @@
 //! `demo`: a small shop with planted bugs, and flows that find them.
 
-use std::path::Path;
-use std::sync::Arc;
-
-use serde_json::json;
 use tiny_http::{Header, Method, Request, Response, Server};
-use uiproof_core::input::Diagnostic;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{Exit, RunResult};
 
-use crate::{Error, Project, files};
+use crate::commands::prelude::*;
 
 const PAGE: &str = include_str!("../../demo/shop.html");
 const MARKER: &str = "# Written by `uiproof demo`.\n*\n";

@@ -1,21 +1,12 @@
 //! `doctor`: tries each thing that a run needs, and gives the fix for what does not work.
 
-use std::fmt::{self, Display, Formatter};
-use std::path::Path;
-use std::time::Duration;
-
-use serde::Serialize;
 use uiproof_core::project::desktop::Transport;
 
-use uiproof_core::input::Diagnostic;
 use uiproof_core::redact::Redactor;
-use uiproof_core::result::{Exit, ServerOwner};
-use uiproof_core::text::{abridged, counted};
 use uiproof_probe::{App, BrowserKind, SessionOptions, Shell, Toolchain, ToolchainError};
 
-use crate::project::site::Site;
-use crate::runner::context::CommandContext;
-use crate::{Engine, Error, Project, Validation};
+use crate::Validation;
+use crate::commands::prelude::*;
 
 const OLDEST_NODE: u32 = 20;
 const ANSWER: Duration = Duration::from_secs(30);

@@ -1,19 +1,10 @@
 //! `export`: flows as Playwright specs, without a browser.
 
-use std::fmt::{self, Display, Formatter};
-
-use serde::Serialize;
-use uiproof_core::flow::template::Bindings;
-use uiproof_core::input::Diagnostic;
 use uiproof_core::project::folder_inside;
-use uiproof_core::result::Exit;
-use uiproof_core::text::{counted, excerpt};
 
 use super::run::{Selection, select};
-use crate::project::secrets::Secrets;
-use crate::project::site::Site;
+use crate::commands::prelude::*;
 use crate::store::specs::{Export, SpecContext, SpecFolder};
-use crate::{Engine, Error, Project};
 
 /// Which flows to export, and where to.
 #[derive(Debug, Clone, Default)]

@@ -1,18 +1,14 @@
 //! Removes from the results folder what belongs to flows that are gone. What cannot be removed is left.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::Path;
 use std::time::SystemTime;
 
-use uiproof_core::input::Location;
-use uiproof_core::result::{RunResult, Status};
 use walkdir::WalkDir;
 
+use crate::commands::prelude::*;
 use crate::project::yaml_file;
 use crate::store::outputs::GENERATED;
 use crate::store::review_queue::ReviewQueue;
-use crate::{Project, files};
 
 /// The ids that `capture` and `look` give to a flow, whatever its file is called.
 const BORROWED_IDS: [&str; 2] = ["steps", "_look"];

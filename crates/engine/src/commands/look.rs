@@ -1,24 +1,11 @@
 //! `look`: a page's text, and its controls as steps that a flow can use as they stand.
 
-use std::fmt::{self, Display, Formatter};
-use std::path::PathBuf;
-
-use serde::Serialize;
-use serde_json::json;
-use uiproof_core::flow::{self, Flow, Viewport};
-use uiproof_core::input::{Diagnostic, Parsed, Source};
 use uiproof_core::observation::survey::{Control, Region, Role, Survey};
-use uiproof_core::result::Exit;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::checks::address;
 use uiproof_strategy::scaffold::starter;
 
-use crate::project::site::Site;
-use crate::runner::context::{CommandContext, Entry, RunContext};
-use crate::runner::{self, PageSurvey};
-use crate::{Engine, Error, Project, files};
+use crate::commands::prelude::*;
+use crate::runner::PageSurvey;
 
 const MAX_TEXT_CHARS: usize = 1500;
 /// How many links, and how many other controls, the text lists for each part of a page.

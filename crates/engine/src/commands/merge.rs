@@ -1,20 +1,15 @@
 //! `merge`: the results of shards, as those of one run.
 
-use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::Component;
 
-use uiproof_core::input::Diagnostic;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::{FlowResult, RunResult};
 use uiproof_strategy::select::shard;
 
 use crate::commands::notify::notices::Notices;
-use crate::project::secrets::Secrets;
+use crate::commands::prelude::*;
 use crate::report::run_files::{read, save};
 use crate::store::evidence::Evidence;
 use crate::store::evidence::RESULTS_FILE;
 use crate::store::review_queue::ReviewQueue;
-use crate::{Engine, Error, Project, files};
 
 impl Engine {
     /// Joins the results folders of shards into the project's, with their evidence, and records the regressions.

@@ -11,6 +11,7 @@ pub(crate) mod leftovers;
 pub(crate) mod look;
 pub(crate) mod merge;
 pub(crate) mod notify;
+mod prelude;
 pub(crate) mod probe;
 pub(crate) mod run;
 pub(crate) mod schema;

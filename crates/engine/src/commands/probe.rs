@@ -1,28 +1,20 @@
 //! `probe`: a quick look at whether claims about pages are true.
 
-use std::time::{Duration, Instant};
-
 use futures_util::{StreamExt, TryStreamExt};
-use uiproof_core::input::Diagnostic;
 use uiproof_core::probe::{Confidence, Obstacle, ProbeCheck, ProbeResult, ProbeSpec};
 use uiproof_core::project::config;
 use uiproof_core::project::desktop::{MainCheck, Transport};
-use uiproof_core::result::ServerOwner;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::duration::display;
 use uiproof_core::text::phrase::Matching;
-use uiproof_core::text::{abridged, file_name};
 use uiproof_judge::Outcome;
 use uiproof_judge::checks::address;
 use uiproof_judge::probe::{Claim, summarize};
 use uiproof_judge::rules::review;
 use uiproof_probe::{BrowserError, Patience, Session};
 
+use crate::commands::prelude::*;
 use crate::project::site::native_hand_off;
-use crate::runner::context::{CommandContext, Entry, RunContext};
 use crate::runner::observe;
-use crate::{Engine, Error, Project, files};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 const PAGES_AT_ONCE: usize = 3;

@@ -1,19 +1,10 @@
 //! `validate`: every problem of a project's files at once, without a browser.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
-
-use serde::Serialize;
-use uiproof_core::flow::Flow;
-use uiproof_core::flow::template::Bindings;
-use uiproof_core::input::{Diagnostic, Parsed, Severity};
+use uiproof_core::input::Severity;
 use uiproof_core::project::authentication::Authentication;
-use uiproof_core::result::Exit;
-use uiproof_core::text::counted;
 
-use crate::project::secrets::Secrets;
+use crate::commands::prelude::*;
 use crate::vision::model::Model;
-use crate::{Error, Project, files};
 
 /// What is wrong with a project's files.
 #[derive(Debug, Clone, Default, Serialize)]

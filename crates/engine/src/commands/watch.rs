@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use uiproof_core::input::MAX_INPUT_BYTES;
-use uiproof_core::result::RunResult;
 use uiproof_strategy::select::saves::{Saves, Written};
 use uiproof_strategy::select::scope::{is_prose, verifies};
 
-use crate::{Engine, Error, Project, RunOptions};
+use crate::RunOptions;
+use crate::commands::prelude::*;
 
 /// An editor saves in several steps, and a formatter may follow it.
 const CALM: Duration = Duration::from_millis(80);

@@ -1,10 +1,7 @@
 //! Files that were surely meant for uiproof, under a name that it does not read.
 
-use std::path::Path;
-
-use uiproof_core::input::Diagnostic;
-
 use crate::Project;
+use crate::prelude::*;
 
 /// Each file of settings or state, relative to the project or to the suite, under the names that are read.
 const IN_PROJECT: [&[&str]; 2] = [&["project.json"], &["visual-tests"]];

@@ -10,17 +10,15 @@ pub(crate) mod variables;
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use uiproof_core::flow::{self, Flow, Includes};
-use uiproof_core::input::{Diagnostic, Parsed, Source};
+use uiproof_core::flow::Includes;
 use uiproof_core::probe::ProbeSpec;
 use uiproof_core::project::ProjectFile;
 use uiproof_core::project::config::{self, Config};
 use uiproof_core::state::regressions::Regressions;
 use uiproof_strategy::select::scope::SuiteFlow;
 
+use crate::prelude::*;
 use crate::{Error, files};
 
 const SUITE_DIRS: [&str; 2] = ["visual-tests", "e2e-tests"];

@@ -1,15 +1,13 @@
 //! The secrets of one command. All that it shows or stores passes through them.
 
-use std::sync::{Arc, Mutex};
-
-use uiproof_core::flow::template::{Bindings, Template};
-use uiproof_core::flow::{Flow, Properties, StartState};
-use uiproof_core::input::{Diagnostic, Span};
-use uiproof_core::lock::locked;
+use uiproof_core::flow::template::Template;
+use uiproof_core::flow::{Properties, StartState};
+use uiproof_core::input::Span;
 use uiproof_core::project::config::Config;
 use uiproof_core::redact::{MIN_SECRET_CHARS, Redactor};
 use uiproof_core::text::mentions;
 
+use crate::prelude::*;
 use crate::project::Manifest;
 use crate::{Error, Project};
 

@@ -1,7 +1,5 @@
 //! Which app a command is about, and whether it is reached in a browser or in its own window.
 
-use uiproof_core::flow::template::Bindings;
-use uiproof_core::input::Diagnostic;
 use uiproof_core::probe::ProbeSpec;
 use uiproof_core::project::App;
 use uiproof_core::project::config;
@@ -11,6 +9,7 @@ use uiproof_probe::AppPlan;
 use uiproof_strategy::path::{below, join};
 use uiproof_strategy::plan;
 
+use crate::prelude::*;
 use crate::{Error, Project};
 
 /// An app that can be started.

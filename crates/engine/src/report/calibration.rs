@@ -2,10 +2,10 @@
 
 use std::fmt::Write as _;
 
-use uiproof_core::judging::Verdict;
 use uiproof_core::judging::calibration::{Calibration, Grade};
-use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::vision::calibration::ENOUGH_BROKEN;
+
+use crate::prelude::*;
 
 /// A calibration for a terminal.
 pub fn calibration(result: &Calibration) -> String {

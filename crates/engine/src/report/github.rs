@@ -1,12 +1,9 @@
 //! Annotations and the job summary for GitHub Actions.
 
-use uiproof_core::input::Location;
-use uiproof_core::result::{Exit, FlowResult};
-use uiproof_core::text::{counted, excerpt};
-
 use super::Report;
 use super::markdown::plain;
 use super::text::time;
+use crate::prelude::*;
 
 /// A summary may have 1 MiB, and nobody reads more rows than these.
 const MAX_ROWS: usize = 100;

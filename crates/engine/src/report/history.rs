@@ -1,14 +1,11 @@
 //! `history.json`: the latest verdicts on each flow, from which the report tells a flaky one.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{FlowResult, Status};
+use serde_json::Map;
 
 use crate::files::{self, ReadError, WriteError};
+use crate::prelude::*;
 
 pub(crate) const FILE: &str = "history.json";
 const VERSION: u32 = 1;

@@ -1,14 +1,12 @@
 //! `junit.xml`.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestRerun, TestSuite};
-use uiproof_core::result::{Exit, FlowResult};
 
 use super::Report;
 use super::text::explained;
+use crate::prelude::*;
 use crate::{Error, files};
 
 /// JUnit's readers take a skip for harmless, so all that is not proven is a failure or an error.

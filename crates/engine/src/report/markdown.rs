@@ -1,10 +1,9 @@
 //! `report.md`.
 
-use uiproof_core::result::{FlowResult, RunResult, Status};
 use uiproof_core::state::regressions::Regressions;
-use uiproof_core::text::excerpt;
 
 use super::text::{counts, doubt, judging, time};
+use crate::prelude::*;
 
 /// `text` on one line, with nothing in it that Markdown or HTML would act on.
 pub(crate) fn plain(text: &str) -> String {

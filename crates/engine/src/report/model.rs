@@ -2,13 +2,10 @@
 
 use std::slice;
 
-use serde::{Deserialize, Serialize};
-use uiproof_core::input::Diagnostic;
 use uiproof_core::result::capture::CaptureResult;
-use uiproof_core::result::{Exit, FlowResult, RunResult, ServerOwner};
-use uiproof_core::text::counted;
 
 use super::text::{doubt, time, widened};
+use crate::prelude::*;
 
 /// The outcome of a command, ready to be written as HTML, as JUnit XML or for GitHub Actions.
 #[derive(Debug, Clone)]

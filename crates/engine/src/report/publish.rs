@@ -1,15 +1,11 @@
 //! Writes a report's files into a results folder.
 
 use std::cell::OnceCell;
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use uiproof_core::input::Diagnostic;
-use uiproof_core::result::FlowResult;
 
 use super::history::History;
 use super::html::{self, Assets};
 use super::{Report, StoredVerification};
+use crate::prelude::*;
 use crate::{Error, Project, files};
 
 /// The page of the latest report, in a results folder.

@@ -2,11 +2,10 @@
 
 use std::fs::File;
 use std::io::BufReader;
-use std::path::Path;
 
-use uiproof_core::input::Diagnostic;
-use uiproof_core::result::{FlowResult, RESULTS_VERSION, RunResult};
+use uiproof_core::result::RESULTS_VERSION;
 
+use crate::prelude::*;
 use crate::report::{self, Report};
 use crate::store::evidence::{Evidence, RESULTS_FILE};
 use crate::{Error, Project, files};

@@ -1,19 +1,13 @@
 //! Results for a terminal. They read well without colour.
 
-use std::path::Path;
-use std::time::Duration;
-
-use uiproof_core::judging::Cost;
 use uiproof_core::probe::ProbeResult;
+use uiproof_core::result::Proof;
 use uiproof_core::result::capture::CaptureResult;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{FlowResult, Proof, RunResult, ServerOwner, Status};
 use uiproof_core::text::duration::display;
 use uiproof_core::text::quoting::shell_word;
-use uiproof_core::text::{counted, excerpt, word};
 
 use crate::files::tidy;
+use crate::prelude::*;
 
 /// `250ms`, `1.5s`, `2m 5s`.
 pub fn time(milliseconds: u64) -> String {

@@ -1,15 +1,10 @@
 //! The report of the latest `verify`, as data. It is there until a `run` replaces the report, so that neither `review`
 //! nor `report --rebuild` brings the report of an earlier run back.
 
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
-use uiproof_core::input::Diagnostic;
-use uiproof_core::result::{Exit, FlowResult};
-
 use super::model::telling;
 use super::{Item, List, Report};
 use crate::files::{self, WriteError};
+use crate::prelude::*;
 use crate::store::evidence::VERIFICATION_FILE;
 
 const VERSION: u32 = 1;

@@ -1,11 +1,9 @@
 //! `_answers.json` on disk.
 
-use std::path::PathBuf;
-
-use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::Answers;
 use uiproof_core::text::json;
 
+use crate::prelude::*;
 use crate::{Error, Project, files};
 
 impl Project {

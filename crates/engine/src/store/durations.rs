@@ -1,13 +1,10 @@
 //! The files of recorded durations: the one that runs keep up to date, and the one that a team commits.
 
-use std::path::PathBuf;
-
-use uiproof_core::input::Diagnostic;
-use uiproof_core::result::FlowResult;
 use uiproof_core::result::shard::Durations;
 
 use crate::Project;
 use crate::files::{self, WriteError};
+use crate::prelude::*;
 
 impl Project {
     fn own_durations_path(&self) -> PathBuf {

@@ -1,16 +1,15 @@
 //! Where evidence goes. No name from a flow can lead out of these folders.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::Component;
 
 use uiproof_core::flow::template::Template;
-use uiproof_core::flow::{Action, Flow, Step};
-use uiproof_core::text::file_name;
+use uiproof_core::flow::{Action, Step};
 use uiproof_probe::BrowserKind;
 
 use crate::Project;
 use crate::files::{self, WriteError};
+use crate::prelude::*;
 
 pub(crate) const RESULTS_FILE: &str = "visual-results.json";
 /// The report of the latest `verify`, as data.

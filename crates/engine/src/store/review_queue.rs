@@ -4,22 +4,15 @@
 //! which frame is the control.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use uiproof_core::input::Location;
-use uiproof_core::judging::Judgement;
-use uiproof_core::result::FlowResult;
 use uiproof_core::result::detail::Outline;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::text::{file_name, json};
+use uiproof_core::text::json;
 use uiproof_judge::compare::pixels::Picture;
 
 use crate::Project;
 use crate::files::{self, WriteError};
+use crate::prelude::*;
 
 const VERSION: u32 = 1;
 /// A picture that no packet names is left alone for this long, since another command may be about to name it.

@@ -1,15 +1,11 @@
 //! The folder of exported Playwright specs: one file for each flow, and one with the helpers that they share.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use serde_json::Value as Json;
 use uiproof_core::export::{SIGNATURE, SelectorStrategy, SpecOptions, Unexported, playwright_spec, shared_helpers};
-use uiproof_core::flow::Flow;
 use uiproof_core::project::VerificationSettings;
 use uiproof_core::redact::Redactor;
 use uiproof_strategy::path::stem_and_suffix;
 
+use crate::prelude::*;
 use crate::{Error, Project, files};
 
 const HELPERS: &str = "uiproof-helpers";

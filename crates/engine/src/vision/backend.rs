@@ -1,16 +1,10 @@
 //! Whoever answers: the project's model or command, or a judge that a program has plugged in.
 
-use std::path::Path;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
 use futures_util::future::BoxFuture;
-use serde_json::json;
-use uiproof_core::flow::Viewport;
-use uiproof_core::input::Diagnostic;
-use uiproof_core::judging::{Answer, Cost, JudgeSettings, Provider, Question};
+use uiproof_core::judging::{JudgeSettings, Provider, Question};
 
 use crate::Project;
+use crate::prelude::*;
 use crate::store::review_queue::digest;
 use crate::vision::model::{Model, ModelError, Prompt};
 

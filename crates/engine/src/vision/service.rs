@@ -1,19 +1,14 @@
 //! Puts questions to the judge: a stored answer first, then a call, then the control.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
 
-use serde_json::json;
 use tokio::sync::{OnceCell, Semaphore};
-use uiproof_core::flow::Viewport;
-use uiproof_core::judging::{Answer, Answers, Control, Cost, Hearing, Judgement, NoAnswer, Question, StoredAnswer};
-use uiproof_core::lock::locked;
-use uiproof_core::text::abridged;
+use uiproof_core::judging::{Answers, Control, Hearing, NoAnswer, Question, StoredAnswer};
 use uiproof_judge::vision::ruling;
 
 use super::backend::{AskError, JudgeBackend};
 use super::tiles;
+use crate::prelude::*;
 use crate::store::review_queue::{ReviewQueue, digest};
 
 use crate::Project;

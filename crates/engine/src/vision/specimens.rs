@@ -1,10 +1,8 @@
 //! The screens that a calibration collects.
 
-use std::sync::Mutex;
-
-use uiproof_core::judging::Judgement;
 use uiproof_core::judging::calibration::Plant;
-use uiproof_core::lock::locked;
+
+use crate::prelude::*;
 
 /// A screen with its question, sound or with a fault.
 pub(crate) struct Specimen {

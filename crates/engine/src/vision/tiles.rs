@@ -1,11 +1,9 @@
 //! The pictures that go with a question.
 
-use std::path::PathBuf;
-
-use uiproof_core::flow::Viewport;
 use uiproof_judge::compare::pixels::Picture;
 
 use super::backend::AskError;
+use crate::prelude::*;
 use crate::store::review_queue::ReviewQueue;
 
 /// With more pictures in one request, Anthropic's API takes only smaller ones, and no model attends to them all.

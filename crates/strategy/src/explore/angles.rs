@@ -1,16 +1,10 @@
 //! The three explorers. Each has its own angle on the site map and the literal flow, and knows nothing of the others.
 
-use uiproof_core::flow::Line;
-use uiproof_core::observation::survey::{Control, Region, Role, Survey};
-use uiproof_core::text::mentions;
-
 use super::buttons::lone_buttons;
-use super::ideas::{FEW, Idea, IdeaKind, Rehearsal, Setup};
+use super::ideas::{FEW, IdeaKind};
 use super::literal::Item;
 use super::places::link_to;
-use super::values::forms_of;
-use super::{Literal, SiteFacts, act, vocabulary as says};
-use crate::explore::crawl::{is_safe_to_follow, route_of};
+use super::prelude::*;
 
 /// An angle from which to look for more flows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,14 +1,7 @@
 //! Rehearses a button or a link: does it do anything, and what does it lead to?
 
-use uiproof_core::flow::Line;
-use uiproof_core::observation::survey::{Control, Region, Role, Survey};
-use uiproof_core::text::mentions;
-
-use super::ideas::{Idea, Rehearsal, Setup};
-use super::values::{forms_of, is_harmless, left_alone};
-use super::{NoFlow, PageDriver, Proposal, act, expecting_a_change, open, reload, see, vocabulary as says};
-use crate::explore::caution::Risk;
-use crate::explore::crawl::{place_of, route_of};
+use super::expecting_a_change;
+use super::prelude::*;
 
 /// Why `control` on `page` must not be clicked.
 pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed: &[Risk]) -> Option<NoFlow> {

@@ -1,18 +1,11 @@
 //! Steps that a model dictates. It reads pages that anyone may have written, so each step is checked before it is taken.
 
 use serde::Deserialize;
-use serde_json::{Map, Value as Json, json};
-use uiproof_core::flow::{Line, Script};
-use uiproof_core::observation::survey::{Control, Role, Survey};
 use uiproof_core::project::config;
-use uiproof_core::text::{excerpt, normalize};
 
-use super::NoFlow;
-use super::ideas::Rehearsal;
-use super::values::{forms_of, left_alone};
-use super::{IdeaOutcome, Literal, PageDriver, Proposal, SiteFacts, StepObservation, act, open, reload, see};
-use crate::explore::caution::Risk;
-use crate::explore::crawl::{address_of, is_safe_address, origin_of, place_of};
+use super::IdeaOutcome;
+use super::prelude::*;
+use crate::explore::crawl::is_safe_address;
 
 const ACTIONS: [&str; 9] = ["open", "reload", "click", "fill", "select", "check", "uncheck", "press", "assert_text"];
 

@@ -1,16 +1,9 @@
 //! Rehearses a form that makes something, and looks for what it made.
 
-use uiproof_core::flow::Line;
-use uiproof_core::observation::survey::{Role, Survey};
-use uiproof_core::text::mentions;
-
-use super::ideas::{Rehearsal, Setup};
+use super::expecting_a_change;
 use super::paging::may_come_later;
-use super::values::{Effort, Filling, FormView, forms_of};
-use super::{
-    NoFlow, PageDriver, Proposal, StepObservation, expecting_a_change, open_anew, reload, see, vocabulary as says,
-};
-use crate::explore::crawl::{address_of, is_safe_to_follow, origin_of, route_of};
+use super::prelude::*;
+use super::values::{Effort, Filling};
 
 /// On how many pages a thing is sought before it is called lost, and on how many if nothing says that it must show.
 const PAGES_SEARCHED: (usize, usize) = (45, 3);

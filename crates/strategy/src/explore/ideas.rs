@@ -1,18 +1,11 @@
 //! An idea for a flow: where it begins, what it is about, and which rehearsal tries it.
 
-use serde_json::{Map, Value as Json, json};
-use uiproof_core::flow::Line;
-use uiproof_core::observation::survey::{Control, Page, Region, Role, Survey};
 use uiproof_core::result::rule::Rule;
 
-use super::NoFlow;
+use super::IdeaOutcome;
 use super::buttons::{lone_buttons, objection};
 use super::places::link_to;
-use super::values::{FormView, forms_of};
-use super::{
-    IdeaOutcome, Literal, PageDriver, Proposal, SiteFacts, StepObservation, open, open_anew, reload, vocabulary as says,
-};
-use crate::explore::crawl::route_of;
+use super::prelude::*;
 
 /// How many clicks an idea may lie behind.
 const MAX_CLICKS: usize = 2;

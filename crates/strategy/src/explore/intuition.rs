@@ -1,10 +1,6 @@
 //! The intuition map: what each control of a site is known to do. Flows add to it, and never overwrite it.
 
-use serde_json::{Value as Json, json};
-use uiproof_core::flow::{Line, Script};
-
-use crate::explore::crawl::route_of;
-use uiproof_core::text::words;
+use super::prelude::*;
 
 /// A control that a flow uses.
 #[derive(Debug, Clone, PartialEq, Eq)]

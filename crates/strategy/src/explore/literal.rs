@@ -1,20 +1,11 @@
 //! Learns what the literal flow does, and makes the data that it creates unique to each run.
 
-use serde_json::{Map, Value as Json, json};
-use uiproof_core::flow::{Line, Script};
-use uiproof_core::observation::survey::{Page, Role, Survey};
 use uiproof_core::result::finding::Finding;
-use uiproof_core::text::{mentions, normalize};
 use uiproof_judge::consensus::{self, CheckTrust};
 
+use super::Exchange;
 use super::paging::may_come_later;
-use super::values::{FormView, forms_of};
-use super::{
-    Exchange, PageDriver, Proposal, SiteFacts, StepObservation, act, open, open_anew, reload, vocabulary as says,
-};
-use crate::explore::caution::Risk;
-use crate::explore::crawl::{address_of, route_of};
-use crate::pattern;
+use super::prelude::*;
 
 /// The word that is added to what the flow creates.
 const TAG: &str = "ux{session_id}";

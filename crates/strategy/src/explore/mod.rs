@@ -20,6 +20,7 @@ mod literal;
 mod page_driver;
 mod paging;
 mod places;
+mod prelude;
 mod settings;
 #[cfg(test)]
 mod tests;

@@ -1,14 +1,8 @@
 //! How a rehearsal acts on a page, and what it observes there.
 
-use serde_json::{Map, Value as Json, json};
-use uiproof_core::flow::Line;
-use uiproof_core::observation::survey::Survey;
 use uiproof_core::result::finding::Finding;
-use uiproof_core::text::{excerpt, mentions};
 
-use super::NoFlow;
-use super::vocabulary as says;
-use crate::explore::crawl::route_of;
+use super::prelude::*;
 
 /// Takes steps on the live site, a few at a time.
 pub trait PageDriver: Send {

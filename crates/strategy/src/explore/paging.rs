@@ -1,9 +1,6 @@
 //! Lists that come a page at a time. What is missing from their first page is not lost.
 
-use uiproof_core::observation::survey::{Control, Role, Survey};
-
-use super::{PageDriver, Proposal, act, vocabulary as says};
-use crate::explore::crawl::{is_safe_to_follow, route_of};
+use super::prelude::*;
 
 const MAX_PAGES: usize = 8;
 
@@ -16,7 +13,7 @@ fn pager(page: &Survey) -> Option<&Control> {
                 && *href != page.url
                 && is_safe_to_follow(href, &control.name, &control.hints, &control.classes)
         }
-        (None, Role::Button) => control.form.is_none() && super::values::is_harmless(&control.name),
+        (None, Role::Button) => control.form.is_none() && is_harmless(&control.name),
         _ => false,
     };
     let mut controls = page.controls.iter().filter(|control| control.enabled).filter(leads_on);

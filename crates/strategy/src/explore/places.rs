@@ -1,15 +1,9 @@
 //! Rehearses the places where the literal flow's item should show, and the other ways to its form.
 
-use uiproof_core::flow::Line;
-use uiproof_core::observation::survey::{Control, Survey};
-use uiproof_core::text::mentions;
 use uiproof_judge::consensus;
 
-use super::ideas::{Rehearsal, Setup};
 use super::literal::Item;
-use super::values::forms_of;
-use super::{NoFlow, PageDriver, Proposal, StepObservation, act, open_anew, reload, see, vocabulary as says};
-use crate::explore::crawl::{origin_of, route_of};
+use super::prelude::*;
 
 /// How often a search is asked again, since an index may lag, and how long it is given each time.
 const LAG: (usize, &str) = (3, "2s");
@@ -19,11 +13,8 @@ pub(super) fn link_to<'s>(page: &'s Survey, shown: &str) -> Option<&'s Control> 
     let is_inside = |link: &&Control| link.href.as_ref().is_some_and(|href| origin_of(href) == origin_of(&page.url));
     page.controls.iter().filter(is_inside).find(|link| {
         mentions(&link.name, shown)
-            && super::values::is_harmless(&link.name.replace(shown, ""))
-            && link
-                .href
-                .as_ref()
-                .is_some_and(|href| crate::explore::crawl::is_safe_to_follow(href, "", &link.hints, &link.classes))
+            && is_harmless(&link.name.replace(shown, ""))
+            && link.href.as_ref().is_some_and(|href| is_safe_to_follow(href, "", &link.hints, &link.classes))
     })
 }
 

@@ -1,11 +1,7 @@
 //! Rehearses a form that changes what is there: are the changes kept? They are put back afterwards.
 
-use uiproof_core::flow::Line;
-use uiproof_core::observation::survey::{Control, Input, Role, Survey};
-
-use super::ideas::{Rehearsal, Setup};
-use super::values::{FormView, forms_of, is_harmless, marker, value_for};
-use super::{NoFlow, PageDriver, Proposal, act, see, vocabulary as says};
+use super::prelude::*;
+use super::values::{marker, value_for};
 
 /// A form with more switches than this configures a system, and they depend on each other.
 const MAX_SWITCHES: usize = 6;

@@ -1,14 +1,8 @@
 //! Reading a form, and making up what goes into it.
 
-use uiproof_core::flow::Line;
-use uiproof_core::observation::survey::{Control, Form, Input, Role, Survey};
-use uiproof_core::text::words;
+use uiproof_core::observation::survey::Form;
 
-use super::NoFlow;
-use super::{act, vocabulary as says};
-use crate::explore::caution::Risk;
-use crate::explore::crawl::{origin_of, place_of, route_of};
-use crate::pattern;
+use super::prelude::*;
 
 /// The length of a marker once `{session_id}` is filled in.
 const MARKER_CHARS: usize = 11;

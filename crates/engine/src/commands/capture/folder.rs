@@ -1,12 +1,6 @@
 //! The evidence folder of a capture, which knows what in it is ours.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
-use uiproof_core::input::Diagnostic;
-
-use crate::{Error, files, report};
+use crate::commands::prelude::*;
 
 /// Written before anything else, so that even a capture that is killed can be rolled back.
 const MARKER: &str = ".uiproof-capture.json";

@@ -2,19 +2,10 @@
 
 mod folder;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use serde_json::json;
-use uiproof_core::flow::{Flow, Viewport};
-use uiproof_core::input::Diagnostic;
 use uiproof_core::project::config::{self, AppStart};
 use uiproof_core::project::desktop::{ElectronLaunch, Transport};
 use uiproof_core::result::RESULTS_VERSION;
 use uiproof_core::result::capture::{CaptureResult, Classification};
-use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_judge::checks::address;
 use uiproof_judge::compare::capture::{Change, classify};
 use uiproof_judge::compare::pixels::Picture;
@@ -22,10 +13,8 @@ use uiproof_probe::{AppPlan, SavedLogin, is_loopback};
 use url::Url;
 
 use self::folder::Folder;
-use crate::project::site::Site;
-use crate::runner::context::{CommandContext, Entry, RunContext};
-use crate::runner::{self, Captured, Snapshot};
-use crate::{Engine, Error, Project, files, report};
+use crate::commands::prelude::*;
+use crate::runner::{Captured, Snapshot};
 
 /// What to capture. It must be on this machine.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,9 +1,7 @@
 //! The files that teach a coding agent to use uiproof, in the places where Claude Code looks for them.
 
-use serde_json::json;
-
 use super::InitResult;
-use crate::{Error, Project, report};
+use crate::commands::prelude::*;
 
 const SKILL: &str = include_str!("../../../agent/SKILL.md");
 

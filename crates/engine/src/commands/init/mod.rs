@@ -3,25 +3,15 @@
 mod agent;
 mod suite;
 
-use std::fmt::{self, Display, Formatter};
-use std::fs;
-use std::path::Path;
-
-use serde::Serialize;
-use uiproof_core::input::{Diagnostic, MAX_INPUT_BYTES, Source};
+use uiproof_core::input::MAX_INPUT_BYTES;
 use uiproof_core::project::config::{self, Config};
-use uiproof_core::result::event::Event;
-use uiproof_core::result::{Exit, FlowResult, ServerOwner, Status};
 
-use uiproof_core::flow::template::Bindings;
-use uiproof_core::text::counted;
 use uiproof_strategy::scaffold::framework::{self, DevServer};
 use uiproof_strategy::scaffold::starter::{self, SCHEMA_DIR};
 
 pub use self::agent::AgentFile;
+use crate::commands::prelude::*;
 use crate::commands::schema::schema;
-use crate::runner::context::{CommandContext, RunContext};
-use crate::{Engine, Error, Project, files, report};
 
 /// How to set a project up.
 #[derive(Debug, Clone)]

@@ -1,22 +1,12 @@
 //! The first suite: a flow for each page that a crawl finds, tried before it is written.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-use uiproof_core::flow::{self, Flow};
-use uiproof_core::input::Source;
 use uiproof_core::observation::survey::SiteMap;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{FlowResult, Status};
-use uiproof_core::text::{counted, excerpt};
 use uiproof_strategy::explore::crawl::is_safe_address;
 use uiproof_strategy::scaffold::first_suite::{FirstSuite, StarterPage};
 use uiproof_strategy::scaffold::starter;
 
-use crate::runner::context::{Entry, RunContext};
+use crate::commands::prelude::*;
 use crate::runner::crawl::{Bounds, crawl};
-use crate::{Error, runner};
 
 /// How many of a page's texts are tried, since one may differ from visit to visit.
 const LANDMARKS_TRIED: usize = 3;

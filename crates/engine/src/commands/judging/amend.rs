@@ -1,19 +1,16 @@
 //! Finishes the stored results that hang on a reviewer's answers.
 
-use std::path::PathBuf;
-
-use uiproof_core::judging::{Answer, Hearing, Judgement, StoredAnswer, Verdict};
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{Exit, FlowResult, Summary};
+use uiproof_core::judging::{Hearing, StoredAnswer};
+use uiproof_core::result::Summary;
 use uiproof_judge::vision::ruling;
 
 use super::{BaselineDecision, Finished, JudgeResult};
+use crate::commands::prelude::*;
 use crate::report::run_files;
 use crate::report::{PAGE, StoredVerification};
 use crate::store::evidence::Evidence;
 use crate::store::review_queue::{Packet, ReviewQueue};
 use crate::vision::service::place;
-use crate::{Error, Project, files};
 
 /// Changes the result of a flow, and tells whether it has.
 type Amend<'a> = &'a dyn Fn(&mut FlowResult) -> bool;

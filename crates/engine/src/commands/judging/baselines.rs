@@ -1,20 +1,15 @@
 //! Accepting and rejecting a changed screenshot, and taking either back.
 
-use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
 
-use uiproof_core::input::Diagnostic;
-use uiproof_core::judging::{Answer, Certainty, Hearing, Opinion, StoredAnswer, Verdict};
-use uiproof_core::result::FlowResult;
-use uiproof_core::result::rule::Rule;
+use uiproof_core::judging::{Certainty, Hearing, Opinion, StoredAnswer};
 use uiproof_judge::checks::baseline::rejected;
 use uiproof_judge::compare::pixels::Picture;
 
 use super::BaselineDecision::{self, Accepted, Rejected};
 use super::{ChangedBaseline, Finished};
+use crate::commands::prelude::*;
 use crate::store::review_queue::{BaselineChange, Packet, ReviewQueue, digest};
-use crate::{Error, Project, files};
 
 const ACCEPTED: &str = "a reviewer has accepted the screenshot ";
 

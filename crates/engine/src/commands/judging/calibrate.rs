@@ -1,25 +1,16 @@
 //! `calibrate`: the project's own passing screens, sound and with known faults, put to its judge.
 
-use std::sync::Mutex;
-
 use futures_util::future::join_all;
-use uiproof_core::flow::Flow;
-use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::calibration::{Calibration, Grade, Trial};
 use uiproof_core::judging::{Answers, Standard};
-use uiproof_core::lock::locked;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::vision::calibration::{grade, measure, spread};
 use uiproof_strategy::select::scope::{self, Scope};
 
 use super::subject;
-use crate::project::{Manifest, entries};
-use crate::runner::context::{CommandContext, RunContext};
+use crate::commands::prelude::*;
+use crate::project::entries;
 use crate::store::review_queue::{ReviewQueue, slug};
 use crate::vision::specimens::{Specimen, Specimens};
-use crate::{Engine, Error, Project, files, report, runner};
 
 const VERSION: u32 = 1;
 

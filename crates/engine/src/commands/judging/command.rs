@@ -1,28 +1,15 @@
 //! `judge`: one flow, driven once, to a verdict with its document.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::PathBuf;
-use std::time::Instant;
 
-use serde::{Deserialize, Serialize};
-use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-
-use uiproof_core::input::Diagnostic;
 use uiproof_core::judging::stage::{PlannedStage, StageVerdict, planned_stages, question_of, stage_verdict};
-use uiproof_core::judging::{Cost, Verdict};
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{Exit, FlowResult, Provenance};
-use uiproof_core::text::excerpt;
+use uiproof_core::result::Provenance;
 use uiproof_judge::vision::ruling;
 
 use super::document;
 use super::subject::{Case, Subject, seed};
-use crate::project::site::Site;
-use crate::runner::context::{CommandContext, RunContext};
+use crate::commands::prelude::*;
 use crate::store::review_queue::{ReviewQueue, slug};
-use crate::{Engine, Error, Project, files, report, runner};
 
 const VERSION: u32 = 1;
 const RESULT_FILE: &str = "result.json";

@@ -1,14 +1,10 @@
 //! A verdict as its six-section document.
 
-use std::path::Path;
-
-use uiproof_core::judging::{Control, Fact, Judgement};
-use uiproof_core::result::{ServerOwner, Status};
-use uiproof_core::text::excerpt;
+use uiproof_core::judging::{Control, Fact};
 
 use super::{JudgePlan, JudgeResult, PlannedStage, StageVerdict};
-use crate::files;
-use crate::report::{self, link, plain};
+use crate::commands::prelude::*;
+use crate::report::{link, plain};
 
 fn bullets(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| format!("- {line}\n")).collect()

@@ -2,19 +2,13 @@
 
 use std::cell::LazyCell;
 use std::io::Read;
-use std::path::PathBuf;
 
-use serde::Serialize;
-use uiproof_core::input::Diagnostic;
-use uiproof_core::judging::{Answer, Doubt, Judgement, Question, Verdict};
-use uiproof_core::result::Exit;
+use uiproof_core::judging::{Doubt, Question};
 use uiproof_core::result::detail::Outline;
-use uiproof_core::text::{counted, excerpt};
 
-use crate::project::secrets::Secrets;
+use crate::commands::prelude::*;
 use crate::store::evidence::Evidence;
 use crate::store::review_queue::{BaselineDecision, Packet, ReviewQueue, digest};
-use crate::{Error, Project, files, report};
 
 /// The shortest start of an id that is taken for it.
 const SHORTEST_ID: usize = 6;

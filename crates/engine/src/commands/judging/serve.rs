@@ -2,18 +2,13 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
-use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::json;
 use tiny_http::{Header, Method, Request, Response, Server};
 use tokio_util::sync::CancellationToken;
-use uiproof_core::input::Diagnostic;
-use uiproof_core::judging::Answer;
 
 use super::{BaselineDecision, Decision, Review};
+use crate::commands::prelude::*;
 use crate::report::word;
-use crate::{Error, Project};
 
 const MAX_BODY_BYTES: u64 = 1 << 20;
 const POLICY: &str = "default-src 'self'; frame-ancestors 'none'; form-action 'none'";

@@ -1,19 +1,11 @@
 //! Finding the flow that `judge` is about, with or without an adapter.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-use uiproof_core::flow::{self, Adapter, Flow};
-use uiproof_core::input::{Diagnostic, Parsed};
-use uiproof_core::result::ServerOwner;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
+use uiproof_core::flow::Adapter;
 use uiproof_core::text::quoting::shell_word;
 use uiproof_probe::Shell;
 
-use crate::project::{Manifest, is_yaml, yaml_file};
-use crate::runner::context::RunContext;
-use crate::{Error, Project, files, runner};
+use crate::commands::prelude::*;
+use crate::project::{is_yaml, yaml_file};
 
 const SEED_LIMIT: Duration = Duration::from_secs(300);
 

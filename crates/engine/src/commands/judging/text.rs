@@ -1,13 +1,8 @@
 //! Verdicts and reviews for a terminal.
 
-use std::fmt;
-
-use uiproof_core::judging::Verdict;
-use uiproof_core::text::{counted, excerpt};
-
 use super::document::judge_of;
 use super::{BaselineDecision, ChangedBaseline, Finished, JudgePlan, JudgeResult, OpenQuestion, Review};
-use crate::report;
+use crate::commands::prelude::*;
 
 impl fmt::Display for JudgeResult {
     /// Each stage's verdict with its evidence, and the `VERDICT:` line.

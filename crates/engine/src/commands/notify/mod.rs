@@ -2,16 +2,10 @@
 
 pub(crate) mod notices;
 
-use std::path::{Path, PathBuf};
-
-use serde::Serialize;
-use uiproof_core::flow::template::Bindings;
-use uiproof_core::input::Diagnostic;
-use uiproof_notify::{Mailer, Notice};
+use uiproof_notify::Mailer;
 
 use crate::commands::notify::notices::not_sent;
-use crate::project::secrets::Secrets;
-use crate::{Engine, Error, Project};
+use crate::commands::prelude::*;
 
 /// How to send a notice. Paths are relative to the project.
 #[derive(Debug, Clone, Default)]

@@ -6,19 +6,12 @@
 //! notices.close().await;
 //! ```
 
-use std::path::Path;
-use std::time::{Duration, Instant};
-
-use uiproof_core::input::{Diagnostic, Parsed, Severity};
-use uiproof_core::result::event::Event;
-use uiproof_core::result::{Exit, RunResult};
-use uiproof_core::text::counted;
+use uiproof_core::input::Severity;
 use uiproof_core::text::duration::display;
-use uiproof_notify::{CONFIG_FILE, Mailer, Notice, NotifyConfig, Occasion, Outbox};
+use uiproof_notify::{CONFIG_FILE, Mailer, NotifyConfig, Outbox};
 
 use crate::commands::gate::VerificationResult;
-use crate::project::secrets::Secrets;
-use crate::{Engine, Error, Project, report};
+use crate::commands::prelude::*;
 
 /// How long a finished command waits for its last mail, and how long an interrupted one does.
 const LINGER: Duration = Duration::from_secs(5);

@@ -3,16 +3,9 @@
 mod progress;
 mod selection;
 
-use std::time::Instant;
-
-use uiproof_core::flow::Flow;
-use uiproof_core::input::Diagnostic;
 use uiproof_core::redact::trace::TraceMode;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::result::shard::Shard;
-use uiproof_core::result::{Exit, FlowResult, RESULTS_VERSION, RunResult, Summary};
+use uiproof_core::result::{RESULTS_VERSION, Summary};
 use uiproof_probe::AppPlan;
 
 use self::progress::RunProgress;
@@ -20,11 +13,8 @@ pub use self::selection::Selection;
 pub(super) use self::selection::select;
 use self::selection::{keep_covering, keep_share, start_order};
 use crate::commands::notify::notices::Notices;
-use crate::project::Manifest;
-use crate::project::site::Site;
+use crate::commands::prelude::*;
 use crate::report::run_files::save;
-use crate::runner::context::{CommandContext, RunContext};
-use crate::{Engine, Error, Project};
 
 /// How to run a suite.
 #[derive(Debug, Clone, Default)]

@@ -1,17 +1,7 @@
 //! The results of a run while it is under way.
 
-use std::sync::Mutex;
-
-use uiproof_core::flow::Flow;
-use uiproof_core::lock::locked;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{Exit, FlowResult};
-
 use super::Planned;
-use crate::runner::context::{CommandContext, RunContext};
-use crate::{Engine, runner};
+use crate::commands::prelude::*;
 
 const ERRORS_TO_ABORT: usize = 3;
 

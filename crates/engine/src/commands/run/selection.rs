@@ -1,12 +1,11 @@
 //! Which flows a run takes, and in which order.
 
-use uiproof_core::input::Diagnostic;
 use uiproof_core::project::audit;
 use uiproof_core::result::shard::{Durations, Shard, ShardReport};
 use uiproof_strategy::select::scope::{self, Scope};
 
-use crate::project::{Manifest, entries};
-use crate::{Error, Project};
+use crate::commands::prelude::*;
+use crate::project::entries;
 
 const AUDIT_FILE: &str = "audit-results.json";
 

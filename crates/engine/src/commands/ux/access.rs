@@ -1,12 +1,7 @@
 //! What a run needs before it can look at the site: the user's flow, the secrets and the login.
 
-use std::time::Duration;
-
-use uiproof_core::flow::{self, Flow, Script};
-use uiproof_core::input::{Diagnostic, Source};
+use uiproof_core::flow::Script;
 use uiproof_core::observation::survey::Page;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::mentions;
 use uiproof_judge::checks::address;
 use uiproof_probe::App;
@@ -15,9 +10,7 @@ use uiproof_strategy::explore::{login_steps, sign_in_prefix};
 
 use super::intake::Intake;
 use super::{Run, Stop};
-use crate::Error;
-use crate::project::secrets::Secrets;
-use crate::runner::context::{CommandContext, Entry, RunContext};
+use crate::commands::prelude::*;
 use crate::runner::crawl::{Bounds, crawl};
 use crate::runner::login;
 

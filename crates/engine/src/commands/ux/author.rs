@@ -1,16 +1,13 @@
 //! What a model adds: the literal flow when the user has given none, and more proposals.
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value as Json, json};
 use uiproof_core::flow::Script;
-use uiproof_core::judging::{Cost, strict_object};
-use uiproof_core::text::excerpt;
+use uiproof_core::judging::strict_object;
 use uiproof_strategy::explore::caution::Risk;
 use uiproof_strategy::explore::{DictatedStep, Dictation, Explorer, PageDriver, SiteFacts, outline};
 
 use super::{Run, Stop};
-use crate::Error;
+use crate::commands::prelude::*;
 use crate::vision::model::{Model, ModelError, Prompt};
 
 const MAX_TURNS: usize = 30;

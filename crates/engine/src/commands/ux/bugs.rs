@@ -1,21 +1,14 @@
 //! U8: a bug file and a requirement file for each fault, and their way to a fixer.
 
-use std::time::Duration;
-
-use serde_json::json;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::text::quoting::Dialect;
-use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::consensus::{self, Consensus, Vote};
-use uiproof_notify::{Notice, Occasion};
 use uiproof_probe::Shell;
 
 use super::execution::Record;
 use super::phases::Phase;
 use super::specs::{Authored, expectation};
 use super::{Bug, BugOrigin, Run, Stop, UxResult};
-use crate::runner::context::CommandContext;
+use crate::commands::prelude::*;
 
 const FIXER_LIMIT: Duration = Duration::from_secs(3600);
 

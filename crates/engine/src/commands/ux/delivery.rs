@@ -1,17 +1,12 @@
 //! U9: the report, the delivery manifest, the declared gates and the commit.
 
-use serde_json::{Value as Json, json};
-use uiproof_core::input::Diagnostic;
-use uiproof_core::text::counted;
 use uiproof_judge::consensus::Consensus;
-use uiproof_notify::{Notice, Occasion};
 use uiproof_probe::{Git, GitError};
 
 use super::phases::Phase;
 use super::specs::Authored;
 use super::{Question, QuestionKind, Run, Stop, UxOptions, UxResult, bugs, report, suite};
-use crate::runner::context::CommandContext;
-use crate::{Error, Project};
+use crate::commands::prelude::*;
 
 /// Refuses `--commit` before the run if it could not be done after it.
 pub(super) async fn check_checkout(project: &Project, options: &UxOptions) -> Result<(), Diagnostic> {

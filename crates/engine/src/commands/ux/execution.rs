@@ -3,14 +3,8 @@
 use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 use uiproof_core::redact::trace::TraceMode;
-use uiproof_core::result::FlowResult;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::text::counted;
 use uiproof_judge::consensus::{self, Caveat, CheckTrust, Consensus, Vote};
-use uiproof_notify::{Notice, Occasion};
 use uiproof_strategy::explore::{self, PageDriver};
 use uiproof_strategy::select::scope::runs_alone;
 
@@ -18,9 +12,8 @@ use super::exploring::GRACE;
 use super::phases::Phase;
 use super::specs::{Authored, expectation};
 use super::{FlowVerdict, Proposer, Question, QuestionKind, Run, Stop, UxResult, sessions_at_once};
-use crate::runner::context::RunContext;
-use crate::runner::{self, ExplorerContext};
-use crate::{Error, files};
+use crate::commands::prelude::*;
+use crate::runner::ExplorerContext;
 
 const EXECUTORS: usize = 3;
 const RECHECK_LIMIT: std::time::Duration = std::time::Duration::from_secs(5);

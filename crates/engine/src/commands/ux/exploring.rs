@@ -2,18 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 use uiproof_core::flow::Script;
 use uiproof_core::observation::survey::SiteMap;
 use uiproof_core::redact::MASK;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::consensus::CheckTrust;
-use uiproof_notify::{Notice, Occasion};
 use uiproof_probe::Git;
 use uiproof_strategy::explore::crawl::route_of;
 use uiproof_strategy::explore::{
@@ -24,8 +18,7 @@ use super::access::{Written, accept_chatter};
 use super::phases::{Phase, Phases};
 use super::store::VERSION;
 use super::{Run, SetAside, Stop, author, sessions_at_once};
-use crate::Error;
-use crate::runner::context::{Entry, RunContext};
+use crate::commands::prelude::*;
 use crate::runner::crawl::{Bounds, crawl};
 use crate::runner::{ExplorerContext, LivePageDriver};
 

@@ -1,16 +1,12 @@
 //! U0: who tests what, and where.
 
-use std::path::{Path, PathBuf};
-
-use serde_json::{Value as Json, json};
-use uiproof_core::input::Diagnostic;
 use uiproof_core::project::config::Config;
 use uiproof_strategy::explore::brief::{self, Brief};
 
 use super::store::VERSION;
 use super::{Question, QuestionKind, UxOptions, UxResult};
+use crate::commands::prelude::*;
 use crate::project::is_yaml;
-use crate::{Error, Project};
 
 pub(super) struct Intake {
     pub slug: String,

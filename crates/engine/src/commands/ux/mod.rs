@@ -27,20 +27,13 @@ mod specs;
 mod store;
 mod suite;
 
-use std::path::PathBuf;
-
-use uiproof_core::result::Exit;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-
 pub use result::{Bug, BugOrigin, FlowVerdict, Question, QuestionKind, SetAside, UxResult, UxStatus};
 pub use uiproof_judge::consensus::{Consensus, Vote, needs_another_round, pool};
 pub use uiproof_strategy::explore::Proposer;
 pub use uiproof_strategy::explore::caution::Risk;
 
-use crate::runner::context::{CommandContext, RunContext};
+use crate::commands::prelude::*;
 use crate::vision::model::Model;
-use crate::{Engine, Error, Project};
 use exploring::Plan;
 use intake::{Intake, Taken};
 use phases::{Phase, Phases};

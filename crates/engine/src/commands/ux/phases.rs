@@ -1,16 +1,9 @@
 //! Tells the terminal and the subscribers where a run stands.
 
-use std::sync::Mutex;
-
-use uiproof_core::lock::locked;
-use uiproof_core::result::event::Event;
-use uiproof_notify::{Notice, Occasion};
-
 use super::UxResult;
+use crate::commands::prelude::*;
 
 use crate::commands::notify::notices::Notices;
-use crate::project::secrets::Secrets;
-use crate::{Engine, Project};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Phase {

@@ -1,13 +1,11 @@
 //! A run as text: for the terminal, and as Markdown.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
-use serde_json::Value as Json;
-use uiproof_core::result::Exit;
-use uiproof_core::text::{counted, excerpt};
 use uiproof_judge::consensus::{Consensus, Vote};
 
 use super::{FlowVerdict, Proposer, UxResult};
+use crate::commands::prelude::*;
 use crate::report::{Item, List, Report};
 
 /// `1 literal, 4 by explorer 1`. A flow counts for each explorer that proposed it.

@@ -1,13 +1,11 @@
 //! The outcome of a persona test.
 
-use serde::{Deserialize, Serialize};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::{Exit, FlowResult};
 use uiproof_judge::consensus::{Consensus, Vote};
 use uiproof_strategy::explore::Proposer;
 
 use super::intake::Intake;
 use super::store::VERSION;
+use crate::commands::prelude::*;
 
 /// The outcome of [`Engine::ux`](crate::Engine::ux). Paths are relative to the project.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -1,14 +1,7 @@
 //! U5: for each flow its manifest, its Playwright spec, what each step expects, and its effects.
 
-use std::path::Path;
-
-use serde::Serialize;
-use serde_json::{Value as Json, json};
 use uiproof_core::export::{SpecOptions, playwright_spec};
-use uiproof_core::flow::template::Bindings;
-use uiproof_core::flow::{self, EffectKind, Flow, Line};
-use uiproof_core::input::Source;
-use uiproof_core::text::counted;
+use uiproof_core::flow::{EffectKind, Line};
 use uiproof_judge::checks::effect;
 use uiproof_strategy::explore::Distilled;
 use uiproof_strategy::explore::brief::slug;
@@ -19,8 +12,7 @@ use super::exploring::Plan;
 use super::phases::Phase;
 use super::store::VERSION;
 use super::{Proposer, Question, QuestionKind, Run, Stop, UxResult};
-use crate::Error;
-use crate::runner::context::{CommandContext, RunContext};
+use crate::commands::prelude::*;
 
 /// A flow that is ready to run.
 pub(super) struct Authored {

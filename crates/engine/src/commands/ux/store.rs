@@ -1,23 +1,15 @@
 //! The files of a run. Each is written whole and without secrets, so that a run that is cut short can go on from them.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::fs::File;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 use uiproof_core::flow::Script;
-use uiproof_core::input::Diagnostic;
-use uiproof_core::lock::locked;
 
 use super::intake::Intake;
 use super::{UxOptions, UxResult};
-use crate::files;
-use crate::project::secrets::Secrets;
+use crate::commands::prelude::*;
 use crate::report::{PAGE, Report};
-use crate::{Error, Project};
 
 /// The version of the formats of a run's files.
 pub(super) const VERSION: u32 = 1;

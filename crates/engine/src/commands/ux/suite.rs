@@ -1,17 +1,12 @@
 //! Makes a run's flows part of the project's lasting suites.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use serde_json::{Value as Json, json};
 use uiproof_judge::consensus::Consensus;
 use uiproof_strategy::explore::intuition;
 
 use super::access::LOGIN_FILE;
 use super::specs::{Authored, spec};
 use super::{Run, UxResult};
-use crate::Error;
-use crate::runner::context::CommandContext;
+use crate::commands::prelude::*;
 
 const KEPT: &str = "# Kept by `uiproof ux`, which replaces it. Remove this line to make it your own.\n";
 

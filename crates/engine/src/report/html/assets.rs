@@ -2,13 +2,12 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
 
-use uiproof_core::text::file_name;
 use uiproof_judge::compare::pixels;
 
+use crate::prelude::*;
 use crate::report::url_path;
 
 const PREFIX: &str = "files-";

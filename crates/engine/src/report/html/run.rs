@@ -1,14 +1,13 @@
 //! One run of a flow on the page: its filmstrip, its screens, its finding and the details of each step.
 
 use askama::Template;
-use uiproof_core::input::Location;
-use uiproof_core::judging::{Control, Judgement, Verdict};
+use uiproof_core::judging::Control;
 use uiproof_core::result::detail::Outline;
-use uiproof_core::result::{FlowResult, Proof, StepResult};
-use uiproof_core::text::counted;
+use uiproof_core::result::{Proof, StepResult};
 
 use super::assets::{Assets, Picture};
 use super::{Tone, time};
+use crate::prelude::*;
 use crate::report::{Report, word};
 
 /// Two pictures under a slider, with their difference.

@@ -1,19 +1,12 @@
 //! The ways to sign in, in their order, and the questions that are left when none works.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use uiproof_core::input::Diagnostic;
 use uiproof_core::project::authentication::{Authentication, Headless, Method};
 use uiproof_core::project::config;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::text::excerpt;
 use uiproof_judge::checks::address;
 use uiproof_probe::{BrowserError, Patience, SavedLogin, Session};
 use url::Url;
 
+use crate::prelude::*;
 use crate::runner::context::{Entry, RunContext};
 use crate::runner::waiting::browser_failed;
 

@@ -1,8 +1,5 @@
 //! Supabase Auth, through the requests that `@supabase/auth-js` makes.
 
-use std::time::Duration;
-
-use serde_json::{Value as Json, json};
 use uiproof_core::project::authentication::{CodeTable, Place, text_at};
 use uiproof_core::project::config;
 use uiproof_probe::SavedLogin;
@@ -10,6 +7,7 @@ use url::Url;
 
 use super::methods::{LoginAttempt, Result};
 use super::tokens::{self, refusal};
+use crate::prelude::*;
 
 /// What frameworks put before the name of a variable that the browser may see.
 const PREFIXES: [&str; 6] = ["", "NEXT_PUBLIC_", "VITE_", "PUBLIC_", "EXPO_PUBLIC_", "REACT_APP_"];

@@ -4,19 +4,13 @@ mod anthropic;
 mod enums;
 mod openai;
 
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
-
 use base64::Engine as _;
-use serde_json::{Value as Json, json};
-use uiproof_core::input::Diagnostic;
-use uiproof_core::judging::{Api, Cost, Endpoint, JudgeSettings, Provider};
-use uiproof_core::lock::locked;
+use uiproof_core::judging::{Api, Endpoint, JudgeSettings, Provider};
 use uiproof_probe::{HttpAnswer, Shell, post_json};
 use url::Url;
 
 use crate::Project;
+use crate::prelude::*;
 
 use crate::project::secrets::Secrets;
 

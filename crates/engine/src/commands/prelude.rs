@@ -1,0 +1,10 @@
+//! The names that most commands use.
+
+pub(super) use uiproof_notify::{Notice, Occasion};
+
+pub(super) use crate::prelude::*;
+pub(super) use crate::project::Manifest;
+pub(super) use crate::project::secrets::Secrets;
+pub(super) use crate::project::site::Site;
+pub(super) use crate::runner::context::{CommandContext, Entry, RunContext};
+pub(super) use crate::{Engine, Error, Project, files, report, runner};
