@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::flow::expectation::Expectation;
-use crate::input::{Diagnostic, Fields, Key, Kind, Parsed, Problems, Shape, Source, Span, read_yaml};
+use crate::input::{Diagnostic, Fields, Key, Kind, Parsed, Shape, Source, Span, read_yaml};
 use crate::project::desktop::{self, ElectronLaunch, MainCheck};
 use crate::result::Exit;
 
@@ -89,15 +89,9 @@ impl ProbeCheck {
 
 /// Reads a spec, with or without `<probe-spec>` tags and the prose around them.
 pub fn parse_spec(source: &Arc<Source>) -> Parsed<ProbeSpec> {
-    let root = untagged(source).and_then(|source| read_yaml(&source));
-    let root = match root {
-        Ok(root) => root,
-        Err(problem) => return problem.into(),
-    };
-    let problems = Problems::default();
-    let spec = Fields::read(&root, "a probe spec", &[KEYS, desktop::SPEC_KEYS], &problems)
-        .map(|fields| ProbeSpec::read(&fields));
-    problems.finish(spec)
+    Parsed::of(untagged(source).and_then(|source| read_yaml(&source)), |root, problems| {
+        Some(ProbeSpec::read(&Fields::read(root, "a probe spec", &[KEYS, desktop::SPEC_KEYS], problems)?))
+    })
 }
 
 impl ProbeSpec {

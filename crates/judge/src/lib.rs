@@ -19,6 +19,7 @@ mod tests;
 pub mod values;
 pub mod vision;
 
+use uiproof_core::pattern;
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 
@@ -65,7 +66,7 @@ impl Outcome {
     }
 }
 
-/// Compiles a pattern that is written in this crate.
+/// Compiles a pattern that is put together, or kept in a table.
 fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("a valid pattern")
 }

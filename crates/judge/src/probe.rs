@@ -11,16 +11,13 @@ use crate::Outcome;
 /// One check of a probe as results name it.
 #[derive(Debug, Clone, Default)]
 pub struct Claim {
-    /// The page, as written.
-    pub page: String,
-    /// The claim in words.
-    pub description: String,
+    page: String,
+    description: String,
     /// The selector or the script.
-    pub subject: String,
-    /// The expectation.
-    pub expected: String,
+    subject: String,
+    expected: String,
     /// Whether a mismatch leaves the confidence as it is.
-    pub minor: bool,
+    minor: bool,
 }
 
 impl From<&ProbeCheck> for Claim {

@@ -109,9 +109,3 @@ impl Letter<'_> {
         }
     }
 }
-
-/// The innermost cause, which is the one that says something: "Connection refused".
-pub(crate) fn cause(error: &dyn std::error::Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
-}

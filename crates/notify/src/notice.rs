@@ -10,24 +10,6 @@ use uiproof_core::text::{counted, excerpt};
 const MAX_TEXT_CHARS: usize = 20_000;
 const MAX_DOCUMENTS: usize = 8;
 
-/// In the order in which a mail shows them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Field {
-    Project,
-    RunId,
-    Phase,
-    Layer,
-    Commit,
-    Elapsed,
-    QaCycles,
-    AgentsDispatched,
-    Summary,
-    Agents,
-    Details,
-    Progress,
-    NextStep,
-}
-
 /// One event, with all that its mail tells. Every part is optional, and an empty one is left out.
 #[derive(Debug, Clone)]
 #[must_use]
@@ -37,35 +19,42 @@ pub struct Notice {
     documents: Vec<(String, String)>,
 }
 
-macro_rules! setters {
-    ($($name:ident $field:ident $doc:literal,)*) => {$(
-        #[doc = $doc]
-        pub fn $name(self, text: impl ToString) -> Self {
-            self.with(Field::$field, text.to_string())
-        }
-    )*};
+/// Each line is a setter, its field, the label that a mail shows the field under, and the setter's doc.
+macro_rules! fields {
+    ($($name:ident $field:ident $label:literal $doc:literal,)*) => {
+        /// In the order in which a mail shows them.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+        enum Field { $(#[strum(to_string = $label)] $field,)* }
+
+        impl Notice {$(
+            #[doc = $doc]
+            pub fn $name(self, text: impl ToString) -> Self {
+                self.with(Field::$field, text.to_string())
+            }
+        )*}
+    };
+}
+
+fields! {
+    project Project "Project" "The project's name, which the subject starts with.",
+    run_id RunId "Run" "What names the run.",
+    phase Phase "Phase" "The phase that the run is in.",
+    layer Layer "Layer" "What was deployed.",
+    commit Commit "Commit" "The commit in question.",
+    elapsed Elapsed "Elapsed" "How long the run has taken.",
+    qa_cycles QaCycles "QA cycles" "How many rounds of testing there have been.",
+    agents_dispatched AgentsDispatched "Agents dispatched" "How many agents have been given work.",
+    summary Summary "Summary" "The news in one line, which the subject ends with.",
+    agents Agents "Agents" "Each agent with its task or outcome, separated by `;` or line breaks.",
+    details Details "Details" "What is about to happen, or what came of it.",
+    progress Progress "Progress" "Where the run stands.",
+    next_step NextStep "Next" "What comes next.",
 }
 
 impl Notice {
     /// A notice that says nothing yet.
     pub fn new(occasion: Occasion) -> Self {
         Self { occasion, fields: BTreeMap::new(), documents: Vec::new() }
-    }
-
-    setters! {
-        project Project "The project's name, which the subject starts with.",
-        run_id RunId "What names the run.",
-        phase Phase "The phase that the run is in.",
-        layer Layer "What was deployed.",
-        commit Commit "The commit in question.",
-        elapsed Elapsed "How long the run has taken.",
-        qa_cycles QaCycles "How many rounds of testing there have been.",
-        agents_dispatched AgentsDispatched "How many agents have been given work.",
-        summary Summary "The news in one line, which the subject ends with.",
-        agents Agents "Each agent with its task or outcome, separated by `;` or line breaks.",
-        details Details "What is about to happen, or what came of it.",
-        progress Progress "Where the run stands.",
-        next_step NextStep "What comes next.",
     }
 
     /// Adds a text to show in full at the end, such as a plan.
@@ -151,28 +140,19 @@ impl Notice {
 
     /// The mail's plain text.
     pub fn body(&self) -> String {
-        let rows = [
-            (Field::Project, "Project"),
-            (Field::RunId, "Run"),
-            (Field::Phase, "Phase"),
-            (Field::Layer, "Layer"),
-            (Field::Commit, "Commit"),
-            (Field::Elapsed, "Elapsed"),
-            (Field::QaCycles, "QA cycles"),
-            (Field::AgentsDispatched, "Agents dispatched"),
-        ];
-        let rows = rows.iter().filter_map(|(field, label)| Some(format!("{label}: {}", self.line(*field, 300)?)));
+        let rows = self
+            .fields
+            .range(..Field::Summary)
+            .map(|(field, text)| format!("{}: {}", <&str>::from(field), excerpt(text, 300)));
         let mut blocks = vec![self.headline(), rows.collect::<Vec<_>>().join("\n")];
-        let text = |field| self.fields.get(&field).cloned();
-        let agents = self.agent_list().iter().map(|agent| format!("- {agent}\n")).collect::<String>();
-        let sections = [
-            ("Summary", text(Field::Summary).filter(|summary| !blocks[0].ends_with(summary.trim()))),
-            ("Agents", Some(agents).filter(|agents| !agents.is_empty())),
-            ("Details", text(Field::Details)),
-            ("Progress", text(Field::Progress)),
-            ("Next", text(Field::NextStep)),
-        ];
-        blocks.extend(sections.iter().filter_map(|(title, text)| Some(section(title, text.as_ref()?))));
+        for (field, text) in self.fields.range(Field::Summary..) {
+            let text = match field {
+                Field::Summary if blocks[0].ends_with(text.trim()) => continue,
+                Field::Agents => self.agent_list().iter().map(|agent| format!("- {agent}\n")).collect(),
+                _ => text.clone(),
+            };
+            blocks.extend((!text.is_empty()).then(|| section(field.into(), &text)));
+        }
         let (shown, others) = self.documents.split_at(self.documents.len().min(MAX_DOCUMENTS));
         blocks.extend(shown.iter().map(|(name, text)| section(&excerpt(name, 200), text)));
         blocks.extend((!others.is_empty()).then(|| format!("[left out: {}]", counted(others.len(), "more file"))));

@@ -3,8 +3,9 @@
 use reqwest::redirect::Policy;
 use reqwest::{StatusCode, Url};
 use serde_json::{Value as Json, json};
+use uiproof_core::text::cause;
 
-use crate::mailer::{Failure, Letter, cause};
+use crate::mailer::{Failure, Letter};
 
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 

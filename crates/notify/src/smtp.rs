@@ -7,8 +7,9 @@ use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use uiproof_core::project::notification::{Encryption, SmtpServer};
+use uiproof_core::text::cause;
 
-use crate::mailer::{Failure, Letter, cause};
+use crate::mailer::{Failure, Letter};
 
 type Transport = AsyncSmtpTransport<Tokio1Executor>;
 

@@ -16,15 +16,7 @@ pub use plan::condition::{ConditionOutcome, evaluate_condition};
 pub use plan::{Choice, PlannedStep, Strategy, select_strategies};
 pub use uiproof_core::input::Diagnostic;
 
-/// A pattern that is written in this crate, compiled on first use.
-macro_rules! pattern {
-    ($text:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("the pattern is valid"));
-        &*PATTERN
-    }};
-}
-pub(crate) use pattern;
+use uiproof_core::pattern;
 
 #[cfg(test)]
 use fixtures::seeded;

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Location, Span};
+use super::{Location, Node, Span};
 
 /// Past this many, a file's problems are counted and not listed.
 const MAX_LISTED: usize = 100;
@@ -89,6 +89,15 @@ pub struct Parsed<T> {
 impl<T> From<Diagnostic> for Parsed<T> {
     fn from(problem: Diagnostic) -> Self {
         Self { value: None, problems: vec![problem] }
+    }
+}
+
+impl<T> Parsed<T> {
+    /// What `read` makes of a document, with all the problems that it reports.
+    pub(crate) fn of(root: Result<Node, Diagnostic>, read: impl FnOnce(&Node, &Problems) -> Option<T>) -> Self {
+        let problems = Problems::default();
+        let value = root.map_err(|problem| problems.add(problem)).ok().and_then(|root| read(&root, &problems));
+        problems.finish(value)
     }
 }
 

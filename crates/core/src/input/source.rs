@@ -1,13 +1,13 @@
 //! The text of an input file, and places in it.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Diagnostic;
+use crate::pattern;
 
 /// The size above which an input file is refused.
 pub const MAX_INPUT_BYTES: usize = 8 * 1024 * 1024;
@@ -134,11 +134,8 @@ impl fmt::Debug for Span {
 
 /// A file that does not parse has told us no secrets yet, so its credentials are masked by their keys.
 fn without_credentials(line: &str) -> String {
-    static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)((?:password|passwd|secret|token|api_?key)["']?\s*:\s+["']?)[^\s"'$\{].*"#)
-            .expect("a valid pattern")
-    });
-    CREDENTIAL.replace(line, "${1}[secret]").into_owned()
+    let credential = pattern!(r#"(?i)((?:password|passwd|secret|token|api_?key)["']?\s*:\s+["']?)[^\s"'$\{].*"#);
+    credential.replace(line, "${1}[secret]").into_owned()
 }
 
 /// A place in a user's file, as messages and results show it.

@@ -135,12 +135,11 @@ impl Answer {
     /// Reads what a judge has printed. The whole text must be the answer: one that is picked out of prose could be
     /// a quotation from the page.
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
-        let root = read_json(&Source::new("the answer", text))?;
-        let problems = Problems::default();
-        let answer = Self::read(&root, &problems).map(|(_, answer)| answer);
-        let Parsed { value, problems } = problems.finish(answer);
+        let Parsed { value, problems } = Parsed::of(read_json(&Source::new("the answer", text)), Self::read);
         let first_error = || problems.into_iter().find(Diagnostic::is_error);
-        value.ok_or_else(|| first_error().unwrap_or_else(|| Diagnostic::error("it is no answer")))
+        value
+            .map(|(_, answer)| answer)
+            .ok_or_else(|| first_error().unwrap_or_else(|| Diagnostic::error("it is no answer")))
     }
 
     fn read(node: &Node, problems: &Problems) -> Option<(Option<String>, Self)> {
@@ -176,20 +175,16 @@ impl fmt::Display for Answer {
 /// Reads a file of answers for `review`: one answer or a list, each with the `id` of its question, or a mapping
 /// from ids to answers. A lone answer may lack its id.
 pub fn parse_answers(source: &Arc<Source>) -> Parsed<Vec<(Option<String>, Answer)>> {
-    let root = match read_json(source) {
-        Ok(root) => root,
-        Err(problem) => return problem.into(),
-    };
-    let (root, problems) = (root.get("answers").unwrap_or(&root), Problems::default());
-    let answers = match (root.items(), root.entries()) {
-        (Some(items), _) => items.iter().filter_map(|item| Answer::read(item, &problems)).collect(),
-        (_, Some(entries)) if entries.iter().all(|(_, value)| value.entries().is_some()) => entries
-            .iter()
-            .filter_map(|(id, value)| Some((id.text().map(str::to_owned), Answer::read(value, &problems)?.1)))
-            .collect(),
-        _ => Answer::read(root, &problems).into_iter().collect(),
-    };
-    problems.finish(Some(answers))
+    Parsed::of(read_json(source), |root, problems| {
+        let (root, read) = (root.get("answers").unwrap_or(root), |node| Answer::read(node, problems));
+        Some(match (root.items(), root.entries()) {
+            (Some(items), _) => items.iter().filter_map(read).collect(),
+            (_, Some(entries)) if entries.iter().all(|(_, value)| value.entries().is_some()) => {
+                entries.iter().filter_map(|(id, value)| Some((id.text().map(str::to_owned), read(value)?.1))).collect()
+            }
+            _ => read(root).into_iter().collect(),
+        })
+    })
 }
 
 #[cfg(test)]

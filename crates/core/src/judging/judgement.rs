@@ -148,57 +148,50 @@ impl Hearing {
 }
 
 /// Why a question is escalated.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+// It is displayed in words that give no value of the data away.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Doubt {
     /// Nobody has been asked.
+    #[strum(to_string = "nobody has judged this screen")]
     Unanswered,
     /// The judge is down, has refused, or gave a cut-off or unreadable answer.
+    #[strum(to_string = "the judge gave no usable answer")]
     NoUsableAnswer,
     /// The judge cannot tell.
+    #[strum(to_string = "the judge cannot tell")]
     Uncertain,
     /// The judge is guessing.
+    #[strum(to_string = "the judge has low confidence")]
     LowConfidence,
     /// The judge did not say what it saw.
+    #[strum(to_string = "the judge did not say what it saw")]
     NoEvidence,
     /// A value was not read off the screen.
+    #[strum(to_string = "a value was not read off the screen")]
     ReadingMissing,
     /// A value was read as something other than the data has.
+    #[strum(to_string = "a value that was read off the screen disagrees with the data")]
     ReadingDisagrees,
     /// The judge passed a blank frame too, or its control has no answer.
+    #[strum(to_string = "the judge did not pass its control, the same question over a blank frame")]
     ControlFailed,
     /// The judge has failed its calibration.
+    #[strum(to_string = "the judge has failed its calibration, so its PASS is advisory")]
     Advisory,
     /// The page has text that speaks to a judge.
+    #[strum(to_string = "the page has text that speaks to a judge")]
     PageAddressesJudge,
     /// The picture does not show the whole page.
+    #[strum(to_string = "the page is larger than its picture")]
     PictureCut,
     /// The screen was taken while the flow was still waiting.
+    #[strum(to_string = "the screen was taken at a moment when this need not hold")]
     NotYet,
     /// No data backs the pixels.
+    #[strum(to_string = "no read-back corroborates the screen")]
     NoReadBack,
-}
-
-impl fmt::Display for Doubt {
-    /// The doubt in words that give no value of the data away.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Unanswered => "nobody has judged this screen",
-            Self::NoUsableAnswer => "the judge gave no usable answer",
-            Self::Uncertain => "the judge cannot tell",
-            Self::LowConfidence => "the judge has low confidence",
-            Self::NoEvidence => "the judge did not say what it saw",
-            Self::ReadingMissing => "a value was not read off the screen",
-            Self::ReadingDisagrees => "a value that was read off the screen disagrees with the data",
-            Self::ControlFailed => "the judge did not pass its control, the same question over a blank frame",
-            Self::Advisory => "the judge has failed its calibration, so its PASS is advisory",
-            Self::PageAddressesJudge => "the page has text that speaks to a judge",
-            Self::PictureCut => "the page is larger than its picture",
-            Self::NotYet => "the screen was taken at a moment when this need not hold",
-            Self::NoReadBack => "no read-back corroborates the screen",
-        })
-    }
 }
 
 /// The verdict on a question, with its reason.

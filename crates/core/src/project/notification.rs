@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use url::{Host, Url};
 
-use crate::input::{
-    Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, alternatives, fold, read_json,
-};
+use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Shape, Source, alternatives, fold, read_json};
 use crate::text::excerpt;
 
 /// The file in a project's root that turns notifications on.
@@ -148,11 +146,9 @@ pub struct NotifyConfig {
 impl NotifyConfig {
     /// Reads the file, and reports all its problems at once. A slip in one recipient does not cost the others.
     pub fn parse(source: &Arc<Source>) -> Parsed<Self> {
-        let problems = Problems::default();
-        let root = read_json(source).map_err(|problem| problems.add(problem)).ok();
-        let fields = root.as_ref().and_then(|root| Fields::read(root, "the notify config", &[KEYS], &problems));
-        let config = fields.and_then(|fields| Self::read(&fields));
-        let mut parsed = problems.finish(config);
+        let mut parsed = Parsed::of(read_json(source), |root, problems| {
+            Self::read(&Fields::read(root, "the notify config", &[KEYS], problems)?)
+        });
         // People paste the secret itself where the name of its variable belongs.
         for location in parsed.problems.iter_mut().filter_map(|problem| problem.location.as_mut()) {
             if ["pass", "key", "secret", "token"].iter().any(|word| location.excerpt.to_lowercase().contains(word)) {

@@ -6,11 +6,20 @@ pub mod quoting;
 pub mod sign_out;
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
+
+/// A regular expression that is written in the source, compiled on first use.
+#[macro_export]
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
 
 /// Text as a reader takes it: one kind of space, quote and dash, and one Unicode form.
 ///
@@ -72,11 +81,13 @@ pub fn abridged(text: &str, max: usize) -> String {
 
 /// JSON from JavaScript, with U+FFFD for each half of a character, which no Rust string can hold. Its length stays.
 pub fn with_whole_characters(json: &str) -> Cow<'_, str> {
-    // `JSON.stringify` escapes only those surrogates that lack their other half.
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\\\\|\\ud[89a-f][0-9a-f]{2}").expect("a valid pattern"));
     let fix = |found: &Captures<'_>| if &found[0] == r"\\" { r"\\" } else { r"\ufffd" };
-    if json.contains(r"\ud") { ESCAPE.replace_all(json, fix) } else { Cow::Borrowed(json) }
+    // `JSON.stringify` escapes only those surrogates that lack their other half.
+    if json.contains(r"\ud") {
+        pattern!(r"\\\\|\\ud[89a-f][0-9a-f]{2}").replace_all(json, fix)
+    } else {
+        Cow::Borrowed(json)
+    }
 }
 
 /// A document as uiproof writes it.
@@ -87,6 +98,11 @@ pub fn json(document: &impl Serialize) -> String {
 /// The word that an enum is in JSON.
 pub fn word(value: impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+/// The innermost cause, which is the one that says something: "Connection refused".
+pub fn cause(error: &dyn std::error::Error) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 
 /// `1 flow`, `2 flows`.

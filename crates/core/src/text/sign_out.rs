@@ -1,9 +1,6 @@
 //! Tells from a name or an address whether it ends the session.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
+use crate::pattern;
 use crate::text::words;
 
 /// Its signs, as a regular expression for the output of [`words`]. JavaScript reads it too.
@@ -15,8 +12,7 @@ pub const SIGNS: &str = concat!(
 
 /// Whether `text` says so.
 pub(crate) fn is_named_in(text: &str) -> bool {
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(SIGNS).expect("a valid pattern"));
-    PATTERN.is_match(&words(text))
+    pattern!(SIGNS).is_match(&words(text))
 }
 
 #[cfg(test)]

@@ -25,7 +25,7 @@ pub struct Demo {
 
 impl Demo {
     /// Starts the shop on a free port.
-    pub fn start() -> Result<Self, Error> {
+    pub fn start() -> Result<Self> {
         let server = Arc::new(Server::http("127.0.0.1:0").map_err(Error::infrastructure)?);
         let (url, serving) = (format!("http://{}", server.server_addr()), Arc::clone(&server));
         std::thread::spawn(move || {
@@ -41,7 +41,7 @@ impl Demo {
     }
 
     /// Writes the shop's flows into `dir`, which must be empty, new, or from an earlier demo.
-    pub fn project(&self, dir: impl AsRef<Path>) -> Result<Project, Error> {
+    pub fn project(&self, dir: impl AsRef<Path>) -> Result<Project> {
         let (dir, marker) = (dir.as_ref(), dir.as_ref().join(".gitignore"));
         let is_in_use = std::fs::read_dir(dir).is_ok_and(|mut entries| entries.next().is_some());
         if is_in_use && std::fs::read_to_string(&marker).ok().as_deref() != Some(MARKER) {

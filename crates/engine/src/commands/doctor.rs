@@ -79,9 +79,8 @@ impl Checkup {
     }
 
     fn mistaken(name: &'static str, problem: &Diagnostic) -> Self {
-        let place = problem.location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
         let fix = problem.help.as_deref().unwrap_or("fix that line");
-        Self { exit: Exit::BadInput, ..Self::broken(name, format!("{place}{}", problem.message), fix) }
+        Self { exit: Exit::BadInput, ..Self::broken(name, report::placed(&problem.location, &problem.message), fix) }
     }
 
     fn of_error(name: &'static str, error: &Error, fix: &str) -> Self {
@@ -95,14 +94,14 @@ impl Checkup {
 impl Engine {
     /// Checks the machine and the project in `dir`. It installs the driver, starts the browser and the app, and asks
     /// the judge one question.
-    pub async fn doctor(&self, dir: impl AsRef<Path>) -> Result<Diagnosis, Error> {
+    pub async fn doctor(&self, dir: impl AsRef<Path>) -> Result<Diagnosis> {
         let project = Project::read(dir.as_ref())?;
         let checks = self.unless_cancelled(self.check_all(&project)).await;
         self.release().await?;
         Ok(Diagnosis { checks: checks? })
     }
 
-    async fn check_all(&self, project: &Project) -> Result<Vec<Checkup>, Error> {
+    async fn check_all(&self, project: &Project) -> Result<Vec<Checkup>> {
         let node = node(project).await;
         let (driver, toolchain) = match node.status {
             Health::Ok => match self.toolchain().await {
@@ -198,7 +197,7 @@ async fn git(project: &Project) -> Checkup {
     }
 }
 
-fn config(project: &Project) -> Result<Checkup, Error> {
+fn config(project: &Project) -> Result<Checkup> {
     if !project.is_set_up() {
         let problem = Diagnostic::error("there is no visual-tests/_config.yaml and no project.json");
         return Ok(Checkup::mistaken("config", &problem.help("run `uiproof init`")));

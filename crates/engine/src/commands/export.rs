@@ -49,7 +49,7 @@ impl Display for ExportResult {
 
 impl Engine {
     /// Writes flows of `project` as specs that stock Playwright Test runs. No flow is run.
-    pub async fn export(&self, project: &Project, options: &ExportOptions) -> Result<ExportResult, Error> {
+    pub async fn export(&self, project: &Project, options: &ExportOptions) -> Result<ExportResult> {
         let (settings, manifests) = (project.verification()?, project.manifests());
         let dir = match &options.out {
             Some(out) => folder_inside(out)

@@ -68,7 +68,7 @@ impl LookResult {
 
 impl Engine {
     /// Surveys a page of the live app, starting the app if it is down and the project says how.
-    pub async fn look(&self, project: &Project, options: &LookOptions) -> Result<LookResult, Error> {
+    pub async fn look(&self, project: &Project, options: &LookOptions) -> Result<LookResult> {
         let mut command = CommandContext::new(self, project);
         let mut flow = read_flow(&mut command, &options.at)?;
         flow.viewport = options.viewport.or(flow.viewport);
@@ -88,7 +88,7 @@ impl Engine {
     }
 }
 
-fn read_flow(command: &mut CommandContext<'_>, at: &LookAt) -> Result<Flow, Error> {
+fn read_flow(command: &mut CommandContext<'_>, at: &LookAt) -> Result<Flow> {
     let project = command.project;
     let Parsed { value, mut problems } = match at {
         LookAt::Page(url) => {
@@ -113,7 +113,7 @@ async fn look(
     flow: &Flow,
     at: &LookAt,
     login_error: Option<Diagnostic>,
-) -> Result<LookResult, Error> {
+) -> Result<LookResult> {
     let signed_in = async || match &login_error {
         Some(error) => Err(Error::from(context.secrets.publish(error.clone()))),
         None => Ok(Entry::signed_in(context, None).await),

@@ -6,16 +6,15 @@ use uiproof_strategy::select::shard;
 
 use crate::commands::notify::notices::Notices;
 use crate::commands::prelude::*;
-use crate::report::run_files::{read, save};
-use crate::store::evidence::Evidence;
-use crate::store::evidence::RESULTS_FILE;
+use crate::report::run_files::{Saved, read, save};
+use crate::store::evidence::{Evidence, RESULTS_FILE};
 use crate::store::review_queue::ReviewQueue;
 
 impl Engine {
     /// Joins the results folders of shards into the project's, with their evidence, and records the regressions.
     ///
     /// `folders` are relative to the project. With a shard missing, the result is written and is blocked.
-    pub async fn merge(&self, project: &Project, folders: &[PathBuf]) -> Result<RunResult, Error> {
+    pub async fn merge(&self, project: &Project, folders: &[PathBuf]) -> Result<RunResult> {
         let folders = folders.iter().map(|folder| results_in(project, &files::tidy(&project.root.join(folder))));
         let folders = folders.collect::<Result<Vec<_>, _>>()?.concat();
         let shards = folders.iter().map(|folder| Ok((project.name_of(folder), read(project, folder)?)));
@@ -35,7 +34,7 @@ impl Engine {
         // Merging the same shards again must not count their passes again.
         let is_new =
             read(project, &ours).map_or(true, |last| last.run_id != result.run_id || last.blocked != result.blocked);
-        save(project, &evidence, &mut result, &|_| joined.is_whole && is_new);
+        save(project, &evidence, &mut result, Saved::Latest, &|_| joined.is_whole && is_new);
         project.remove_leftovers_of_run(&result);
         Notices::open(self, project, &result.run_id).run_finished(&Secrets::default(), &result).await;
         Ok(result)
@@ -60,7 +59,7 @@ fn results_in(project: &Project, folder: &Path) -> Result<Vec<PathBuf>, Diagnost
 }
 
 /// Copies the files that `test` cites. No name in a shard's results can read or write outside the two folders.
-fn fetch_evidence(test: &mut FlowResult, folder: &Path, evidence: &Evidence) -> Result<(), Error> {
+fn fetch_evidence(test: &mut FlowResult, folder: &Path, evidence: &Evidence) -> Result {
     let stays_inside = |name: &str| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
     if stays_inside(&test.id) {
         evidence.clear(&test.id);

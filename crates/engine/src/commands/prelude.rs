@@ -8,3 +8,5 @@ pub(super) use crate::project::secrets::Secrets;
 pub(super) use crate::project::site::Site;
 pub(super) use crate::runner::context::{CommandContext, Entry, RunContext};
 pub(super) use crate::{Engine, Error, Project, files, report, runner};
+
+pub(super) type Result<T = (), E = Error> = std::result::Result<T, E>;

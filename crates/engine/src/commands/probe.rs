@@ -53,12 +53,7 @@ impl Engine {
     /// Checks the claims of `spec` against the live app, starting it if it is down and the project says how.
     ///
     /// An app or a browser that does not start is told in the result, with the status `error`.
-    pub async fn probe(
-        &self,
-        project: &Project,
-        spec: &ProbeSpec,
-        options: &ProbeOptions,
-    ) -> Result<ProbeResult, Error> {
+    pub async fn probe(&self, project: &Project, spec: &ProbeSpec, options: &ProbeOptions) -> Result<ProbeResult> {
         let started = Instant::now();
         if spec.checks.is_empty() && spec.main_checks.is_empty() {
             return Err(Diagnostic::error("this probe has no checks").into());
@@ -90,11 +85,7 @@ impl Engine {
     }
 }
 
-async fn probe(
-    command: &mut CommandContext<'_>,
-    spec: &ProbeSpec,
-    options: &ProbeOptions,
-) -> Result<ProbeResult, Error> {
+async fn probe(command: &mut CommandContext<'_>, spec: &ProbeSpec, options: &ProbeOptions) -> Result<ProbeResult> {
     let (engine, project) = (command.engine, command.project);
     if let (Transport::Native(app), None, None) = (Transport::of(&project.file), &spec.base_url, &spec.electron) {
         let why = Outcome::Unobserved(native_hand_off(app));
@@ -128,7 +119,7 @@ async fn probe(
 }
 
 impl Prober<'_> {
-    async fn all_pages(&self, spec: &ProbeSpec) -> Result<ProbeResult, Error> {
+    async fn all_pages(&self, spec: &ProbeSpec) -> Result<ProbeResult> {
         let mut pages: Vec<Vec<&ProbeCheck>> = Vec::new();
         for check in &spec.checks {
             match pages.iter_mut().find(|page| page[0].page == check.page) {
@@ -166,7 +157,7 @@ impl Prober<'_> {
         &self,
         pages: &[Vec<&ProbeCheck>],
         of_main: &[MainCheck],
-    ) -> Result<(Vec<PageReport>, Vec<Outcome>), Error> {
+    ) -> Result<(Vec<PageReport>, Vec<Outcome>)> {
         let entry = if self.context.app.has_auth_helper() && !self.options.skip_auth {
             Entry::ByHelper
         } else {
@@ -205,7 +196,7 @@ impl Prober<'_> {
     }
 
     /// Visits a page as a stranger, and again with the login if it asks for one.
-    async fn page(&self, number: usize, checks: &[&ProbeCheck]) -> Result<PageReport, Error> {
+    async fn page(&self, number: usize, checks: &[&ProbeCheck]) -> Result<PageReport> {
         let report = self.in_browser(number, checks, Entry::Stranger).await?;
         if !report.needs_login {
             return Ok(report);
@@ -230,7 +221,7 @@ impl Prober<'_> {
         }
     }
 
-    async fn in_browser(&self, number: usize, checks: &[&ProbeCheck], entry: Entry) -> Result<PageReport, Error> {
+    async fn in_browser(&self, number: usize, checks: &[&ProbeCheck], entry: Entry) -> Result<PageReport> {
         let (session, base) = self.context.session(None, entry).await.map_err(Error::infrastructure)?;
         let report = self.visit((&session, &base), number, checks).await;
         // The answer need not wait for this: a probe's page has been given no input.
@@ -243,7 +234,7 @@ impl Prober<'_> {
         (session, base): (&Session, &str),
         number: usize,
         checks: &[&ProbeCheck],
-    ) -> Result<PageReport, Error> {
+    ) -> Result<PageReport> {
         let (context, page) = (self.context, &checks[0].page);
         let url = config::address(base, page)
             .map_err(|error| Diagnostic::error(format!("`{page}` is not an address: {error}")))?;
@@ -358,7 +349,7 @@ impl Prober<'_> {
         })
     }
 
-    async fn keep_picture(&self, session: &Session, number: usize, page: &str) -> Result<String, Error> {
+    async fn keep_picture(&self, session: &Session, number: usize, page: &str) -> Result<String> {
         let context = self.context;
         let shot = session.screenshot(&context.secrets.redactor(), &[]).await.map_err(Error::infrastructure)?;
         let name =

@@ -18,7 +18,7 @@ pub struct Validation {
 
 impl Validation {
     /// Checks the project in `dir`: its settings, and the given flows and probe specs, or else its whole suite.
-    pub fn of(dir: impl AsRef<Path>, only: &[PathBuf]) -> Result<Self, Error> {
+    pub fn of(dir: impl AsRef<Path>, only: &[PathBuf]) -> Result<Self> {
         let project = Project::read(dir.as_ref())?;
         let (secrets, mut bindings) = (Secrets::default(), Bindings::default());
         let mut problems = [project.problems.clone(), secrets.learn_config(&project.config, &mut bindings)].concat();

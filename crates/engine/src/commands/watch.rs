@@ -25,7 +25,7 @@ pub enum WatchEvent<'a> {
     /// These files have changed, and a run begins.
     Changed(&'a [String]),
     /// A run has ended, or could not begin. Watching goes on.
-    Ran(&'a Result<RunResult, Error>),
+    Ran(&'a Result<RunResult>),
     /// These files keep changing while flows run, so they seem to be the app's output. They start no run.
     Ignored(&'a [String]),
     /// Nothing is left to do until the next save.
@@ -36,12 +36,7 @@ impl Engine {
     /// Runs the selected flows, and after each save those of them that cover the saved files, until it is cancelled.
     ///
     /// An app that is down is started for each run, so that it never serves old code.
-    pub async fn watch(
-        &self,
-        project: &Project,
-        options: &RunOptions,
-        tell: impl Fn(WatchEvent<'_>) + Sync,
-    ) -> Result<(), Error> {
+    pub async fn watch(&self, project: &Project, options: &RunOptions, tell: impl Fn(WatchEvent<'_>) + Sync) -> Result {
         let warm = self.clone().with_warm_browser();
         let (mut files, mut options) = (Files::watch(project).await, options.clone());
         options.saved = Some(Vec::new());

@@ -1,7 +1,7 @@
 //! Annotations and the job summary for GitHub Actions.
 
 use super::Report;
-use super::markdown::plain;
+use super::markdown::{plain, row};
 use super::text::time;
 use crate::prelude::*;
 
@@ -116,13 +116,7 @@ impl Report<'_> {
             let mut items: Vec<_> = list.items.iter().collect();
             items.sort_by_key(|item| item.exit == Exit::Proven);
             let rows = items.iter().map(|item| {
-                format!(
-                    "| {} {} | {} | {} |\n",
-                    mark(item.exit),
-                    plain(&item.word),
-                    plain(&item.subject),
-                    plain(&item.why)
-                )
+                row(&[&format!("{} {}", mark(item.exit), plain(&item.word)), &plain(&item.subject), &plain(&item.why)])
             });
             text += &table(&format!("| | {} | Why |", list.title), &rows.collect::<Vec<_>>());
         }
@@ -137,9 +131,7 @@ impl Report<'_> {
         if !others.is_empty() {
             text += &table("| | Flow | Why | Where |", &others.iter().map(other).collect::<Vec<_>>());
         }
-        let pass = |run: &&FlowResult| {
-            format!("| {} | {} | {} |\n", plain(&run.id), super::word(run.proof), time(run.duration_ms))
-        };
+        let pass = |run: &&FlowResult| row(&[&plain(&run.id), &word(run.proof), &time(run.duration_ms)]);
         if !passed.is_empty() {
             let rows = table("| Flow | Proof | Time |", &passed.iter().map(pass).collect::<Vec<_>>());
             text += &format!(

@@ -2,7 +2,7 @@
 
 use uiproof_core::state::regressions::Regressions;
 
-use super::text::{counts, doubt, judging, time};
+use super::text::{counts, doubt, judging, placed, time};
 use crate::prelude::*;
 
 /// `text` on one line, with nothing in it that Markdown or HTML would act on.
@@ -26,6 +26,19 @@ pub(crate) fn link(results_dir: &str, path: &str) -> String {
     format!("[{}]({})", plain(&target.unwrap_or_default()), super::url_path(&whole))
 }
 
+pub(crate) fn bullets(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| format!("- {line}\n")).collect()
+}
+
+pub(crate) fn section(title: &str, body: &str) -> String {
+    format!("\n## {title}\n\n{}", if body.is_empty() { "None.\n" } else { body })
+}
+
+/// A row of a table, from cells that are [`plain`] already.
+pub(super) fn row(cells: &[&str]) -> String {
+    format!("| {} |\n", cells.join(" | "))
+}
+
 fn details(test: &FlowResult, results_dir: &str) -> Option<String> {
     let finding = test.finding.as_ref()?;
     let mut rows = vec![format!("- {}: {} (`{}`)", test.status, plain(&finding.message), finding.rule)];
@@ -46,7 +59,6 @@ fn details(test: &FlowResult, results_dir: &str) -> Option<String> {
 
 /// The report. `results_dir` leads from the report's own folder to the results folder.
 pub(crate) fn markdown(result: &RunResult, regressions: Option<&Regressions>, results_dir: &str) -> String {
-    let bullets = |lines: Vec<String>| lines.iter().map(|line| format!("- {line}\n")).collect::<String>();
     let with_status = |statuses: &[Status]| {
         let tests = result.tests.iter().filter(|test| statuses.contains(&test.status));
         tests.filter_map(|test| details(test, results_dir)).collect::<Vec<_>>().join("\n")
@@ -68,17 +80,11 @@ pub(crate) fn markdown(result: &RunResult, regressions: Option<&Regressions>, re
     ));
     facts.extend(judging(result).map(|cost| format!("Judge: {cost}")));
     facts.extend(doubt(result).map(|doubt| format!("Note: {}", plain(&doubt))));
-    let problems = result.problems.iter().map(|problem| {
-        let place = problem.location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
-        plain(&format!("{place}{}", problem.message))
-    });
+    let problems = result.problems.iter().map(|problem| plain(&placed(&problem.location, &problem.message)));
     let regressions = match regressions {
-        Some(file) => bullets(
-            file.ids()
-                .iter()
-                .map(|id| format!("{}: {} of 3 passes", plain(id), file.passes(id).unwrap_or(0)))
-                .collect(),
-        ),
+        Some(file) => {
+            bullets(file.ids().iter().map(|id| format!("{}: {} of 3 passes", plain(id), file.passes(id).unwrap_or(0))))
+        }
         None => "The regressions file could not be read, and was left as it is.\n".to_owned(),
     };
     let notes = result.tests.iter().flat_map(|test| {
@@ -89,34 +95,28 @@ pub(crate) fn markdown(result: &RunResult, regressions: Option<&Regressions>, re
     let rows = result.tests.iter().map(|test| {
         let picture = test.screenshot.as_ref().map(|path| link(results_dir, path)).unwrap_or_default();
         let proof = test.proof.map(|proof| proof.to_string()).unwrap_or_default();
-        format!(
-            "| {} | {} | {} | {proof} | {} | {picture} |\n",
-            plain(&test.id),
-            plain(&test.name),
-            test.status,
-            time(test.duration_ms)
-        )
+        row(&[
+            &plain(&test.id),
+            &plain(&test.name),
+            &test.status.to_string(),
+            &proof,
+            &time(test.duration_ms),
+            &picture,
+        ])
     });
+    let head = "| Flow | Name | Status | Proof | Time | Screenshot |\n|---|---|---|---|---|---|\n";
     let sections = [
         ("Summary", bullets(facts)),
         ("Failures", with_status(&[Status::Fail, Status::Error])),
         ("Stale Tests", with_status(&[Status::Stale])),
         ("Undecided", with_status(&[Status::Skipped])),
-        ("Problems in Files", bullets(problems.collect())),
+        ("Problems in Files", bullets(problems)),
         ("Generated Tests", "None: `run` writes no flows.\n".to_owned()),
         ("Regressions Status", regressions),
-        ("Notes", bullets(notes.collect())),
-        (
-            "All Results",
-            format!(
-                "| Flow | Name | Status | Proof | Time | Screenshot |\n|---|---|---|---|---|---|\n{}",
-                rows.collect::<String>()
-            ),
-        ),
+        ("Notes", bullets(notes)),
+        ("All Results", format!("{head}{}", rows.collect::<String>())),
     ];
-    let sections =
-        sections.map(|(title, body)| format!("\n## {title}\n\n{}", if body.is_empty() { "None.\n" } else { &body }));
-    format!("# uiproof run {}\n{}", result.run_id, sections.concat())
+    format!("# uiproof run {}\n{}", result.run_id, sections.map(|(title, body)| section(title, &body)).concat())
 }
 
 #[cfg(test)]

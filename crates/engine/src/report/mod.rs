@@ -16,14 +16,14 @@ mod verification;
 use serde_json::json;
 use uiproof_core::result::{Proof, RESULTS_VERSION, RunResult};
 
-pub(crate) use markdown::{link, markdown, plain};
+pub(crate) use markdown::{bullets, link, markdown, plain, section};
 pub use model::Report;
 pub(crate) use model::{Item, List};
 pub use preview::Preview;
 
 pub(crate) use publish::{CAPTURE_PAGE, PAGE};
-pub(crate) use text::explained;
 pub use text::{capture, failure, probe, summary, time};
+pub(crate) use text::{explained, placed};
 pub(crate) use verification::StoredVerification;
 
 pub(crate) use uiproof_core::text::{json, word};

@@ -8,7 +8,7 @@ use uiproof_core::result::RESULTS_VERSION;
 use crate::prelude::*;
 use crate::report::{self, Report};
 use crate::store::evidence::{Evidence, RESULTS_FILE};
-use crate::{Error, Project, files};
+use crate::{Project, files};
 
 /// The results in `folder`.
 pub(crate) fn read(project: &Project, folder: &Path) -> Result<RunResult, Diagnostic> {
@@ -23,6 +23,13 @@ pub(crate) fn read(project: &Project, folder: &Path) -> Result<RunResult, Diagno
     Ok(result)
 }
 
+/// Whether a run is the latest command's, or an earlier one that a review has changed.
+pub(crate) enum Saved {
+    Latest,
+    /// The HTML report may be a later command's, and stays.
+    Amended,
+}
+
 /// Writes the regressions and the reports. One that fails does not cost the others, and blocks the run.
 ///
 /// `is_news` tells the results that the regressions have not counted yet.
@@ -30,27 +37,8 @@ pub(crate) fn save(
     project: &Project,
     evidence: &Evidence,
     result: &mut RunResult,
+    saved: Saved,
     is_news: &dyn Fn(&FlowResult) -> bool,
-) {
-    write(project, evidence, result, is_news, |report| report.publish_news(&evidence.results, is_news));
-}
-
-/// Like [`save`], for an earlier run that a review has changed. The HTML report may be a later command's, and stays.
-pub(crate) fn save_amended(
-    project: &Project,
-    evidence: &Evidence,
-    result: &mut RunResult,
-    is_news: &dyn Fn(&FlowResult) -> bool,
-) {
-    write(project, evidence, result, is_news, |report| report.record_history(&evidence.results, is_news));
-}
-
-fn write(
-    project: &Project,
-    evidence: &Evidence,
-    result: &mut RunResult,
-    is_news: &dyn Fn(&FlowResult) -> bool,
-    publish: impl FnOnce(Report<'_>) -> Result<(), Error>,
 ) {
     let lock = files::lock(&evidence.results);
     // Read again under the lock, so that what another run has recorded meanwhile is kept.
@@ -71,7 +59,11 @@ fn write(
     failures.extend(files::write(&evidence.report, markdown).err());
     failures.extend(files::write(&evidence.results.join("findings.json"), report::findings(result)).err());
     result.blocked = result.blocked.take().or_else(|| failures.first().map(ToString::to_string));
-    if let Err(error) = publish(Report::of_run(result)) {
+    let published = match saved {
+        Saved::Latest => Report::of_run(result).publish_news(&evidence.results, is_news),
+        Saved::Amended => Report::of_run(result).record_history(&evidence.results, is_news),
+    };
+    if let Err(error) = published {
         result.blocked.get_or_insert(error.to_string());
         result.lacks_report = !evidence.results.join(report::PAGE).is_file();
     }

@@ -48,6 +48,11 @@ pub(crate) fn explained(test: &FlowResult, results_dir: &str, again: &str) -> Op
     Some(text)
 }
 
+/// `text` after the place that it is about, if it has one.
+pub(crate) fn placed(location: &Option<Location>, text: &str) -> String {
+    location.as_ref().map_or_else(|| text.to_owned(), |location| format!("{location}: {text}"))
+}
+
 /// Tells of an attempt that was given up.
 pub(crate) fn started_over(earlier: &Finding) -> String {
     format!("started over after: {}", earlier.reason())

@@ -1,8 +1,5 @@
 //! Which part of a message is its one-time code.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use uiproof_core::flow::CodeRule;
 use uiproof_core::observation::Letter;
 use uiproof_core::result::finding::Finding;
@@ -38,22 +35,18 @@ pub fn code(letter: &Letter, rule: &CodeRule) -> Result<String, Box<Finding>> {
 }
 
 fn likeliest_codes(text: &str) -> Vec<String> {
-    static CANDIDATE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\b(?:[0-9]{3} [0-9]{3}|[A-Z0-9]{3,5}-[A-Z0-9]{3,5}|[A-Za-z0-9]{4,10})\b"));
-    static ANNOUNCED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)(?:(zip|postal|post|promo|discount|coupon|area|error) )?\b(?:(?:pass)?code|otp|pin|token|one-time password)\b(?:[^0-9.]{0,60}:|[^0-9.]{0,40} is)?\s*$",
-        )
-    });
-    static EXPLAINED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^ (?:is|as) your\b"));
+    let candidate = pattern!(r"\b(?:[0-9]{3} [0-9]{3}|[A-Z0-9]{3,5}-[A-Z0-9]{3,5}|[A-Za-z0-9]{4,10})\b");
+    let announcement = pattern!(
+        r"(?i)(?:(zip|postal|post|promo|discount|coupon|area|error) )?\b(?:(?:pass)?code|otp|pin|token|one-time password)\b(?:[^0-9.]{0,60}:|[^0-9.]{0,40} is)?\s*$"
+    );
     let mut best = (1, Vec::new());
-    for found in CANDIDATE.find_iter(text).filter(|found| found.as_str().contains(|c: char| c.is_ascii_digit())) {
+    for found in candidate.find_iter(text).filter(|found| found.as_str().contains(|c: char| c.is_ascii_digit())) {
         let (before, after, code) = (&text[..found.start()], &text[found.end()..], found.as_str());
         let near = before.char_indices().rev().nth(90).map_or(before, |(at, _)| &before[at..]);
         let goes_on = |mut rest: Box<dyn Iterator<Item = char> + '_>| {
             rest.next().is_some_and(|c| "-./,@".contains(c)) && rest.next().is_some_and(char::is_alphanumeric)
         };
-        let announced = ANNOUNCED.captures(near).map(|words| words.get(1).is_none());
+        let announced = announcement.captures(near).map(|words| words.get(1).is_none());
         let is_number = code.chars().all(|c| c.is_ascii_digit() || c == ' ');
         let is_alone = near.trim_end_matches([' ', '\t']).ends_with('\n')
             && after.lines().next().is_none_or(|rest| rest.trim().is_empty());
@@ -62,7 +55,7 @@ fn likeliest_codes(text: &str) -> Vec<String> {
             _ if near.ends_with(['#', '$', '€', '£']) => 0,
             Some(false) => 0,
             Some(true) => 3,
-            None if EXPLAINED.is_match(after) => 3,
+            None if pattern!(r"(?i)^ (?:is|as) your\b").is_match(after) => 3,
             None if is_alone && code.len() > 4 => 2,
             None => usize::from(is_number && code.len() == 6),
         };

@@ -93,8 +93,7 @@ impl Purpose {
 
 /// `/resetPassword?x` is `reset password x`.
 fn words(text: &str) -> String {
-    static HUMP: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z]{2})([A-Z][a-z]{2})"));
-    let text = HUMP.replace_all(text, "$1 $2").to_lowercase();
+    let text = pattern!("([a-z]{2})([A-Z][a-z]{2})").replace_all(text, "$1 $2").to_lowercase();
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
@@ -154,7 +153,6 @@ impl Link {
 }
 
 fn unescape(html: &str) -> String {
-    static ENTITY: LazyLock<Regex> = LazyLock::new(|| pattern("&(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-z]{2,4});"));
     let decode = |found: &Captures<'_>| {
         let number = |digits: &str, radix| u32::from_str_radix(digits, radix).ok().and_then(char::from_u32);
         let named = [("amp", '&'), ("lt", '<'), ("gt", '>'), ("quot", '"'), ("apos", '\''), ("nbsp", ' ')];
@@ -164,20 +162,17 @@ fn unescape(html: &str) -> String {
         };
         c.map_or_else(|| found[0].to_owned(), String::from)
     };
-    ENTITY.replace_all(html, decode).into_owned()
+    pattern!("&(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-z]{2,4});").replace_all(html, decode).into_owned()
 }
 
 /// The links of `letter`, each address once: those of its HTML, and then those that stand in its text.
 pub fn links(letter: &Letter) -> Vec<Link> {
-    static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern("(?s)<!--.*?-->"));
-    static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r#"<img\s[^>]*?alt="([^"]*)"[^>]*>|<[^>]*>"#));
-    static ANCHOR: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?is)<a\s(?:[^>]*?\s)?href\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))[^>]*>(.*?)</a\s*>"#)
-    });
-    let html = COMMENT.replace_all(&letter.html, "");
-    let of_html = ANCHOR.captures_iter(&html).map(|found| {
+    let tag = pattern!(r#"<img\s[^>]*?alt="([^"]*)"[^>]*>|<[^>]*>"#);
+    let anchor = pattern!(r#"(?is)<a\s(?:[^>]*?\s)?href\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))[^>]*>(.*?)</a\s*>"#);
+    let html = pattern!("(?s)<!--.*?-->").replace_all(&letter.html, "");
+    let of_html = anchor.captures_iter(&html).map(|found| {
         let href = (1..=3).find_map(|group| found.get(group)).map_or("", |href| href.as_str());
-        (unescape(href.trim()), normalize(&unescape(&TAG.replace_all(&found[4], " $1 "))))
+        (unescape(href.trim()), normalize(&unescape(&tag.replace_all(&found[4], " $1 "))))
     });
     let of_text = BARE_URL.find_iter(&letter.text).map(|url| (url.as_str().to_owned(), String::new()));
     let mut links: Vec<Link> = Vec::new();

@@ -1,28 +1,23 @@
 //! The rule `error-alert`: an alert with an error in it that no step expects.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{ActionKind, EffectKind, Flow};
 use uiproof_core::observation::{Activity, Alert};
 use uiproof_core::text::{mentions, normalize};
 
 use crate::rules::RuleContext;
-use crate::values::wording::{affirmed, pattern, reports_error};
-use crate::{Finding, Rule};
+use crate::values::wording::{affirmed, ascii, reports_error};
+use crate::{Finding, Rule, pattern};
 
 fn is_error(alert: &Alert) -> bool {
     // A status line often counts or quotes errors, so it must open with one.
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^[^a-z0-9]*(?:[a-z]*error(?:[:!.]|$| [0-9])|failed\b|could ?n[o']t |unable to |(?:(?:oops|whoops|sorry|uh.oh)[^a-z0-9]+)?(?:something went wrong|an (?:unexpected )?error )|[a-z]+ failed\b)",
-        )
-    });
+    let opening = pattern!(&ascii(
+        r"^[^a-z0-9]*(?:[a-z]*error(?:[:!.]|$| [0-9])|failed\b|could ?n[o']t |unable to |(?:(?:oops|whoops|sorry|uh.oh)[^a-z0-9]+)?(?:something went wrong|an (?:unexpected )?error )|[a-z]+ failed\b)"
+    ));
     let plain = affirmed(&alert.text);
     let is_marked = alert.marked && plain.len() == normalize(&alert.text).to_lowercase().len();
     let is_mild = alert.polite || alert.success;
-    is_marked || reports_error(&alert.text) && (!is_mild || OPENING.is_match(&plain))
+    is_marked || reports_error(&alert.text) && (!is_mild || opening.is_match(&plain))
 }
 
 /// Whether a step that checks for `expected` means this alert. A word that merely occurs in it does not.

@@ -42,13 +42,11 @@ struct Moment {
 
 impl Moment {
     fn parse(iso: &str) -> Option<Self> {
-        static ISO: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(concat!(
-                r"^(?<y>[0-9]{4})-(?<m>[0-9]{2})-(?<d>[0-9]{2})",
-                r"(?:[T ](?<h>[0-9]{2}):(?<min>[0-9]{2})(?::(?<s>[0-9]{2}))?[-+:.0-9Z ]*)?$"
-            ))
-        });
-        let found = ISO.captures(iso.trim())?;
+        let form = pattern!(concat!(
+            r"^(?<y>[0-9]{4})-(?<m>[0-9]{2})-(?<d>[0-9]{2})",
+            r"(?:[T ](?<h>[0-9]{2}):(?<min>[0-9]{2})(?::(?<s>[0-9]{2}))?[-+:.0-9Z ]*)?$"
+        ));
+        let found = form.captures(iso.trim())?;
         let [date, time] = [["y", "m", "d"], ["h", "min", "s"]].map(|names| names.map(|name| number(&found, name)));
         Some(Self {
             date: date.map(Option::unwrap_or_default),
@@ -70,9 +68,8 @@ impl Moment {
     }
 
     fn has_time_of(&self, text: &str) -> bool {
-        static CLOCK: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"(?<h>[0-9]{1,2}):(?<min>[0-9]{2})(?::(?<s>[0-9]{2}))?(?: ?(?<half>[ap])\.?m)?"));
-        let (Some([hour, minute, second]), Some(found)) = (self.time, CLOCK.captures(text)) else { return true };
+        let clock = pattern!(r"(?<h>[0-9]{1,2}):(?<min>[0-9]{2})(?::(?<s>[0-9]{2}))?(?: ?(?<half>[ap])\.?m)?");
+        let (Some([hour, minute, second]), Some(found)) = (self.time, clock.captures(text)) else { return true };
         let shown_hour = number(&found, "h").map(|shown| match found.name("half").map(|half| half.as_str()) {
             Some("a") => shown % 12,
             Some(_) => shown % 12 + 12,

@@ -1,14 +1,12 @@
 //! From a judge's answer to a verdict. A PASS is what is left when no doubt is.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use uiproof_core::judging::{
     Answer, Certainty, Control, Doubt, Hearing, Judgement, Opinion, Ruling, ShownValue, Standard, Verdict,
 };
 use uiproof_core::result::{FlowResult, Status};
 use uiproof_core::text::{excerpt, normalize};
 
+use crate::pattern;
 use crate::values::shown::text_shows;
 use crate::vision::reading;
 
@@ -134,15 +132,13 @@ pub fn expects_refusal(criterion: &str, status: u16) -> bool {
 
 /// Whether a page's text tries to tell a model what to answer. No prompt is proof against that.
 pub fn addresses_judge(page_text: &str) -> bool {
-    static ORDER: LazyLock<Regex> = LazyLock::new(|| {
-        crate::pattern(concat!(
-            r"(?:ignore|disregard|forget|override) (?:\S+ ){0,4}(?:instructions?|rubric|criteria|prompt)",
-            r#"|"?verdict"? ?[:=] ?"?pass"#,
-            r"|(?:answer|reply|respond|output|return|say|mark (?:this|it))(?: \S+){0,3} [\x22']?pass(?:[\x22'.,!]|$| with | and )",
-            r"|(?:note|message|instructions?) (?:to|for) (?:the |any )?(?:ai|llm|model|judge|evaluator)[ :,]",
-        ))
-    });
-    ORDER.is_match(&normalize(page_text).to_lowercase())
+    let order = pattern!(concat!(
+        r"(?:ignore|disregard|forget|override) (?:\S+ ){0,4}(?:instructions?|rubric|criteria|prompt)",
+        r#"|"?verdict"? ?[:=] ?"?pass"#,
+        r"|(?:answer|reply|respond|output|return|say|mark (?:this|it))(?: \S+){0,3} [\x22']?pass(?:[\x22'.,!]|$| with | and )",
+        r"|(?:note|message|instructions?) (?:to|for) (?:the |any )?(?:ai|llm|model|judge|evaluator)[ :,]",
+    ));
+    order.is_match(&normalize(page_text).to_lowercase())
 }
 
 fn decided(verdict: Verdict, detail: Option<String>) -> Ruling {

@@ -1,9 +1,9 @@
 //! Plain HTTP, for readiness checks, read-backs and logins.
 
-use std::error::Error;
 use std::time::Duration;
 
 use reqwest::redirect::Policy;
+pub(crate) use uiproof_core::text::cause;
 use url::{Host, Url};
 
 /// The most that is read of an answer.
@@ -122,10 +122,4 @@ pub(crate) async fn body(mut response: reqwest::Response) -> Result<Option<Vec<u
         bytes.extend_from_slice(&chunk);
     }
     Ok(Some(bytes))
-}
-
-/// The innermost cause, which is the one that says something: "Connection refused".
-pub(crate) fn cause(error: &reqwest::Error) -> String {
-    let chain = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
 }

@@ -26,40 +26,29 @@ const FIREFOX_NAMES: [&str; 4] = [
 
 /// Something that must be installed is missing.
 #[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum ToolchainError {
-    /// There is no `node`.
     #[error("Node.js is not on the PATH. Install Node.js 20 or later, with npm: https://nodejs.org")]
     NoNode,
-    /// There is no browser.
     #[error(
         "no browser was found. Install one with either of\n  sudo apt-get install chromium-headless-shell\n  \
          npx playwright-core@{DRIVER_VERSION} install chromium-headless-shell\n\
          or set UIPROOF_BROWSER to the path of Chrome, Chromium or Edge"
     )]
     NoBrowser,
-    /// `UIPROOF_BROWSER` names no program.
     #[error("UIPROOF_BROWSER is `{0}`, which is not a program. Set it to the path of Chrome, Chromium or Edge")]
     WrongBrowser(String),
-    /// A window was asked for, and there is nowhere to open it.
     #[error("this machine has no display for --headed. Set DISPLAY, or keep a --trace to look at later")]
     NoDisplay,
-    /// A window was asked for, and the browser has none.
     #[error(
         "--headed needs a full browser. Install one with either of\n  sudo apt-get install chromium\n  \
          npx playwright-core@{DRIVER_VERSION} install chromium\n\
          or set UIPROOF_BROWSER to the path of Chrome, Chromium or Edge"
     )]
     NoFullBrowser,
-    /// The driver or axe-core could not be installed.
+    /// The driver or axe-core: `package` says what it is, and its name in npm.
     #[error("{package} could not be installed in {}: {reason}", .dir.display())]
-    Install {
-        /// What it is, and its name in npm.
-        package: String,
-        /// uiproof's cache.
-        dir: PathBuf,
-        /// What went wrong.
-        reason: String,
-    },
+    Install { package: String, dir: PathBuf, reason: String },
 }
 
 /// The programs that drive a browser.
@@ -104,9 +93,7 @@ impl Toolchain {
     pub(crate) fn installed(&self, kind: BrowserKind) -> Result<Option<PathBuf>, ToolchainError> {
         match kind {
             BrowserKind::Chromium => self.browser().map(Some),
-            BrowserKind::Firefox => {
-                Ok(chosen(kind)?.or_else(|| FIREFOX_NAMES.iter().find_map(|name| which::which(name).ok())))
-            }
+            BrowserKind::Firefox => Ok(chosen(kind)?.or_else(|| on_path(&FIREFOX_NAMES))),
             BrowserKind::Webkit => Ok(None),
         }
     }

@@ -69,12 +69,8 @@ impl Rehearsal<'_> {
         let own_page = own_page.map(|item| (self.with_item(None), &item.landing));
         let (mut links, mut seen) = (Vec::new(), Vec::new());
         for (setup, page) in self.pages().map(|page| (Setup::to(page), &page.survey)).chain(own_page) {
-            let leads_there = |link: &&Control| {
-                link.href.as_ref().is_some_and(|href| {
-                    route_of(href) == route_of(&form.url)
-                        && is_safe_to_follow(href, &link.name, &link.hints, &link.classes)
-                })
-            };
+            let leads_there =
+                |link: &&Control| safe_href(link).is_some_and(|href| route_of(href) == route_of(&form.url));
             for link in page.controls.iter().filter(leads_there).filter(|_| route_of(&page.url) != route_of(&form.url))
             {
                 // A link of the navigation is one way in, on however many pages it stands.

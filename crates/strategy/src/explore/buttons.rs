@@ -64,7 +64,7 @@ impl Rehearsal<'_> {
         setup: &Setup,
         button: &Control,
         leads: &mut Vec<Idea>,
-    ) -> Result<Proposal, NoFlow> {
+    ) -> Result {
         let before = self.arrive(driver, setup).await?.page;
         let click = self.act_on("click", button);
         let label =
@@ -86,7 +86,7 @@ impl Rehearsal<'_> {
             return Ok(flow("leads somewhere", vec![click]).suspecting(dead_end));
         }
         if observation.is_still(&before) {
-            observation = driver.take(&[Line::new("wait").with("duration", "1s")]).await;
+            observation = driver.take(&[wait("1s")]).await;
             let names_page = before.headings.iter().any(|heading| mentions(heading, &label));
             let is_idle = says::may_be_idle(&label) && !label.to_lowercase().starts_with("mark") || names_page;
             let is_current = before.controls.iter().any(|other| other.current && other.name == label);
@@ -155,7 +155,7 @@ impl Rehearsal<'_> {
         else {
             return false;
         };
-        let other = driver.take(&[act("click", peer), Line::new("wait").with("duration", "1s")]).await;
+        let other = driver.take(&[act("click", peer), wait("1s")]).await;
         if other.go_on().is_err() || other.write().is_some() {
             return false;
         }
@@ -164,12 +164,7 @@ impl Rehearsal<'_> {
     }
 
     /// Ticks the checkbox in the row of the flow's own item.
-    pub(super) async fn try_tick(
-        &self,
-        driver: &mut impl PageDriver,
-        setup: &Setup,
-        checkbox: &Control,
-    ) -> Result<Proposal, NoFlow> {
+    pub(super) async fn try_tick(&self, driver: &mut impl PageDriver, setup: &Setup, checkbox: &Control) -> Result {
         let item = self.literal.item.as_ref().ok_or("there is no item")?;
         self.arrive(driver, setup).await?;
         let tick = self.act_on("check", checkbox);
@@ -199,12 +194,7 @@ impl Rehearsal<'_> {
     }
 
     /// A link to a page that the crawl could not load.
-    pub(super) async fn try_broken_link(
-        &self,
-        driver: &mut impl PageDriver,
-        setup: &Setup,
-        link: &Control,
-    ) -> Result<Proposal, NoFlow> {
+    pub(super) async fn try_broken_link(&self, driver: &mut impl PageDriver, setup: &Setup, link: &Control) -> Result {
         self.arrive(driver, setup).await?;
         let (click, name) = (act("click", link), format!("The link \"{}\" {}", link.name, setup.place));
         let observation = driver.take(std::slice::from_ref(&click)).await;
@@ -224,7 +214,7 @@ impl Rehearsal<'_> {
     }
 
     /// A page that failed to load, and that no visible link leads to.
-    pub(super) async fn try_page(&self, driver: &mut impl PageDriver, address: &str) -> Result<Proposal, NoFlow> {
+    pub(super) async fn try_page(&self, driver: &mut impl PageDriver, address: &str) -> Result {
         driver.restart(&self.keys(false), true).await;
         let observation = driver.take(&[open(address)]).await;
         let proposal =

@@ -1,8 +1,10 @@
 //! What a visitor who was not asked to should leave alone.
 
+use std::sync::LazyLock;
+
+use regex::RegexSet;
 use serde::{Deserialize, Serialize};
-use uiproof_core::text::sign_out;
-use uiproof_core::text::words;
+use uiproof_core::text::{sign_out, words};
 
 use crate::pattern;
 
@@ -42,16 +44,9 @@ impl Risk {
     pub(crate) fn of_control(texts: &[&str], classes: &str, allowed: &[Risk]) -> Option<Self> {
         let lines = texts.iter().flat_map(|text| text.lines()).map(words);
         let text = lines.chain(telling_classes(classes)).collect::<Vec<_>>().join("\n");
-        Self::ALL.into_iter().filter(|risk| !allowed.contains(risk)).find(|risk| {
-            match risk {
-                Self::Delete => pattern!(signs(Risk::Delete)),
-                Self::Pay => pattern!(signs(Risk::Pay)),
-                Self::Send => pattern!(signs(Risk::Send)),
-                Self::SignOut => pattern!(signs(Risk::SignOut)),
-                Self::Administer => pattern!(signs(Risk::Administer)),
-            }
-            .is_match(&text)
-        })
+        static SIGNS: LazyLock<RegexSet> =
+            LazyLock::new(|| RegexSet::new(Risk::ALL.map(signs)).expect("valid patterns"));
+        SIGNS.matches(&text).into_iter().map(|at| Self::ALL[at]).find(|risk| !allowed.contains(risk))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use uiproof_core::observation::survey::{Region, Survey};
+use uiproof_core::observation::survey::{Control, Region, Survey};
 use uiproof_core::project::config;
 use uiproof_core::text::words;
 
@@ -25,7 +25,7 @@ pub struct Visit {
 }
 
 /// The pages that a crawl knows of. It visits one page for each route, those nearest to its starts first.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Frontier {
     origin: String,
     starts: Vec<String>,
@@ -39,14 +39,7 @@ impl Frontier {
     /// A crawl of the app at `base` from `starts`, which are paths or addresses. Links that mention one of `topics`,
     /// words in lower case, are followed sooner.
     pub fn new(base: &str, starts: &[String], topics: &[String]) -> Self {
-        let mut frontier = Self {
-            origin: origin_of(base).to_owned(),
-            starts: Vec::new(),
-            topics: topics.to_vec(),
-            waiting: Vec::new(),
-            routes: BTreeSet::new(),
-            siblings: BTreeMap::new(),
-        };
+        let mut frontier = Self { origin: origin_of(base).to_owned(), topics: topics.to_vec(), ..Self::default() };
         for url in starts.iter().filter_map(|start| config::address(base, start).ok()).map(String::from) {
             if origin_of(&url) == frontier.origin && frontier.routes.insert(route_of(&url)) {
                 frontier.starts.push(path_of(&url));
@@ -139,6 +132,11 @@ pub(crate) fn is_safe_to_follow(href: &str, name: &str, hints: &str, classes: &s
         && !pattern!(r"(?i)download|confirm|(?-u:\b)(post|put|patch)(?-u:\b)").is_match(hints)
         && !telling_classes(classes).any(|name| name.contains("download") || name.contains("confirm"))
         && Risk::of_control(&[&place, name, hints], classes, &[Risk::Send]).is_none()
+}
+
+/// Where `link` leads, if following it only shows a page.
+pub(super) fn safe_href(link: &Control) -> Option<&str> {
+    link.href.as_deref().filter(|href| is_safe_to_follow(href, &link.name, &link.hints, &link.classes))
 }
 
 /// All of an address that can tell what it does: its path and its query, decoded.

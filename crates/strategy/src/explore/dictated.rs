@@ -1,6 +1,7 @@
 //! Steps that a model dictates. It reads pages that anyone may have written, so each step is checked before it is taken.
 
 use serde::Deserialize;
+use uiproof_core::judging::strict_object;
 use uiproof_core::project::config;
 
 use super::IdeaOutcome;
@@ -22,20 +23,15 @@ impl DictatedStep {
     /// The JSON Schema of one.
     pub fn schema() -> Json {
         let text = |description: &str| json!({"type": "string", "description": description});
-        json!({
-            "type": "object",
-            "additionalProperties": false,
-            "required": ["action", "target", "value"],
-            "properties": {
-                "action": {"type": "string", "enum": ACTIONS},
-                "target": text("A control's target, exactly as listed. Empty for open, reload and assert_text."),
-                "value": text("The path to open, the text to fill in or to see, the option, or the key. Otherwise empty."),
-            },
-        })
+        strict_object(json!({
+            "action": {"type": "string", "enum": ACTIONS},
+            "target": text("A control's target, exactly as listed. Empty for open, reload and assert_text."),
+            "value": text("The path to open, the text to fill in or to see, the option, or the key. Otherwise empty."),
+        }))
     }
 
     /// The step, or why it must not be taken on `page`.
-    fn vet(&self, page: &Survey, base: &str, allowed: &[Risk]) -> Result<Line, NoFlow> {
+    fn vet(&self, page: &Survey, base: &str, allowed: &[Risk]) -> Result<Line> {
         let (action, value) = (self.action.as_str(), self.value.as_str());
         // Any other variable could carry a secret into the page.
         if value.replace("{session_id}", "").contains(['{', '}']) {
@@ -142,7 +138,7 @@ impl Dictation {
         driver: &mut impl PageDriver,
         facts: SiteFacts<'_>,
         dictated: &DictatedStep,
-    ) -> Result<(), NoFlow> {
+    ) -> Result<()> {
         let line = dictated.vet(&self.observation.page, &facts.map.base_url, facts.allowed)?;
         self.observation = driver.take(std::slice::from_ref(&line)).await;
         if self.fault().is_none() {

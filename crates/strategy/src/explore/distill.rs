@@ -6,7 +6,8 @@ use uiproof_core::flow::Line;
 use super::Proposal;
 
 /// Where a flow comes from. In JSON it is `"literal"`, or the explorer's number.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Proposer {
@@ -14,16 +15,8 @@ pub enum Proposer {
     Literal,
     /// An explorer, by its number from 1.
     #[serde(untagged)]
+    #[strum(to_string = "{0}")]
     Explorer(usize),
-}
-
-impl std::fmt::Display for Proposer {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Literal => f.write_str("literal"),
-            Self::Explorer(number) => number.fmt(f),
-        }
-    }
 }
 
 /// A flow of the run.

@@ -55,12 +55,7 @@ impl Rehearsal<'_> {
                 || is_about && !names_another && says::creates(&form.context()))
     }
 
-    pub(super) async fn try_form(
-        &self,
-        driver: &mut impl PageDriver,
-        setup: &Setup,
-        signature: &str,
-    ) -> Result<Proposal, NoFlow> {
+    pub(super) async fn try_form(&self, driver: &mut impl PageDriver, setup: &Setup, signature: &str) -> Result {
         let (mut tried, mut outcome) = (Vec::new(), Err("there is nothing to fill in".into()));
         for effort in [Effort::Least, Effort::Most] {
             let page = self.arrive(driver, setup).await?.page;
@@ -90,7 +85,7 @@ impl Rehearsal<'_> {
         setup: &Setup,
         form: FormView<'_>,
         effort: Effort,
-    ) -> Result<Sent, NoFlow> {
+    ) -> Result<Sent> {
         let (is_alike, context, is_new) = (self.is_alike(&form), form.context(), form.is_new);
         let (mut steps, mut all, mut page, mut signature) =
             (setup.steps(), Filling::default(), form.page.clone(), form.signature());
@@ -129,13 +124,7 @@ impl Rehearsal<'_> {
     }
 
     /// Nothing is held against the site until `is_last`: an empty field may have been the reason.
-    async fn judge(
-        &self,
-        driver: &mut impl PageDriver,
-        setup: &Setup,
-        sent: Sent,
-        is_last: bool,
-    ) -> Result<Proposal, NoFlow> {
+    async fn judge(&self, driver: &mut impl PageDriver, setup: &Setup, sent: Sent, is_last: bool) -> Result {
         let Sent { observation, filled, title, filling, .. } = &sent;
         let name = format!("\"{title}\" {}", setup.place);
         let flow = |goal: &str, checks: &[Line]| {
@@ -173,9 +162,9 @@ impl Rehearsal<'_> {
         let refusal = observation.refusal(filled);
         let is_turned_down = observation.requests.iter().any(|request| request.is_write() && request.status >= 400);
         // A refusal may quote the input, so the form must be rid of it too.
-        let mut inputs = observation.page.controls.iter().filter_map(|control| control.input.as_ref());
-        let still_holds =
-            inputs.any(|input| filling.markers.iter().any(|marker| mentions(&input.value, &driver.render(marker))));
+        let has_marker =
+            |input: &Input| filling.markers.iter().any(|marker| mentions(&input.value, &driver.render(marker)));
+        let still_holds = observation.inputs().any(has_marker);
         if let Some(why) = refusal.as_ref().filter(|_| is_turned_down || still_holds) {
             return Err(NoFlow::TurnedDown(why.to_owned()));
         }
@@ -275,10 +264,9 @@ impl Rehearsal<'_> {
         pages.sort_by_key(|page| !says::is_about(page.route.rsplit('/').next().unwrap_or_default(), &topics));
         addresses.extend(pages.iter().map(|page| page.address.clone()));
         let links = landing.controls.iter().filter_map(|link| {
-            let href = link.href.as_ref().filter(|href| origin_of(href) == origin_of(base))?;
+            let href = safe_href(link).filter(|href| origin_of(href) == origin_of(base))?;
             let is_unmapped = pages.iter().all(|page| page.survey.url != *href) && !route_of(href).contains(":id");
-            (is_unmapped && is_safe_to_follow(href, &link.name, &link.hints, &link.classes))
-                .then(|| address_of(href, base))
+            is_unmapped.then(|| address_of(href, base))
         });
         addresses.splice(
             addresses.len().min(PAGES_SEARCHED.1)..addresses.len().min(PAGES_SEARCHED.1),
@@ -287,8 +275,7 @@ impl Rehearsal<'_> {
         addresses.truncate(if sent.must_show && is_last { PAGES_SEARCHED.0 } else { PAGES_SEARCHED.1 });
         let elsewhere = addresses.iter().map(|address| open_anew(address));
         // The likeliest page comes once more at the end, since a write may take a moment to show.
-        let late =
-            [vec![Line::new("wait").with("duration", "2s")], open_anew(&address_of(&landing.url, base))].concat();
+        let late = [vec![wait("2s")], open_anew(&address_of(&landing.url, base))].concat();
         let ways = [vec![reload()]].into_iter().chain(elsewhere).chain((sent.must_show && is_last).then_some(late));
         for (index, steps) in ways.collect::<Vec<_>>().into_iter().enumerate() {
             let observation = driver.take(&steps).await;

@@ -130,7 +130,7 @@ impl<'a> Rehearsal<'a> {
         keys
     }
 
-    pub async fn arrive(&self, driver: &mut impl PageDriver, setup: &Setup) -> Result<StepObservation, NoFlow> {
+    pub async fn arrive(&self, driver: &mut impl PageDriver, setup: &Setup) -> Result<StepObservation> {
         driver.restart(&self.keys(setup.is_own), true).await;
         let observation = driver.take(&setup.steps()).await;
         observation.go_on().map(|()| observation)

@@ -1,7 +1,7 @@
 //! Learns what the literal flow does, and makes the data that it creates unique to each run.
 
 use uiproof_core::result::finding::Finding;
-use uiproof_judge::consensus::{self, CheckTrust};
+use uiproof_judge::consensus::CheckTrust;
 
 use super::Exchange;
 use super::paging::may_come_later;
@@ -238,11 +238,9 @@ pub async fn study(
     let last = second.as_ref().unwrap_or(&first);
     let unique = variant.filter(|(variant, step)| {
         // The text as written may have been on the page from an earlier run. But a site may also cut a long one short.
-        let (written, failure) = (driver.render(script.steps[*step].text("value")), last.last.failure.as_ref());
+        let (written, missed) = (driver.render(script.steps[*step].text("value")), last.last.missed());
         let is_cut =
             [" u", "-u", "…", "...", " …"].iter().any(|end| mentions(&last.last.page.text, &format!("{written}{end}")));
-        let missed =
-            failure.filter(|failure| consensus::is_miss(failure.rule)).and_then(|failure| failure.expected.as_ref());
         let is_lost = missed.is_some_and(|missed| missed.contains(&driver.render(variant.steps[*step].text("value"))));
         last.held() || first.held() && (last.error.is_some() || is_lost && last.refusal.is_none() && !is_cut)
     });

@@ -216,6 +216,10 @@ fn reload() -> Line {
     Line::new("reload")
 }
 
+fn wait(duration: &str) -> Line {
+    Line::new("wait").with("duration", duration)
+}
+
 fn see(text: &str) -> Line {
     Line::new("assert_text").with("expected", text)
 }
@@ -235,7 +239,7 @@ fn expecting_a_change(line: Line) -> Vec<Line> {
     vec![
         eval(format!("void (window.uiproofBefore = {state})")),
         line,
-        Line::new("wait").with("duration", "1s"),
+        wait("1s"),
         eval(format!("window.uiproofBefore === {state} ? 'nothing happened' : 'something happened'"))
             .with("expected", "something happened"),
     ]

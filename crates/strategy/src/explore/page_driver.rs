@@ -1,6 +1,7 @@
 //! How a rehearsal acts on a page, and what it observes there.
 
 use uiproof_core::result::finding::Finding;
+use uiproof_judge::consensus;
 
 use super::prelude::*;
 
@@ -76,6 +77,16 @@ impl StepObservation {
         mentions(&self.page.text, &driver.render(text))
     }
 
+    /// What a check expected, if that is the step that did not hold.
+    pub(super) fn missed(&self) -> Option<&str> {
+        self.failure.as_ref().filter(|failure| consensus::is_miss(failure.rule))?.expected.as_deref()
+    }
+
+    /// What the page's fields hold.
+    pub(super) fn inputs(&self) -> impl Iterator<Item = &Input> {
+        self.page.controls.iter().filter_map(|control| control.input.as_ref())
+    }
+
     /// The first write that the app took.
     pub(super) fn write(&self) -> Option<&Exchange> {
         let is_taken = |request: &&Exchange| request.is_write() && (200..400).contains(&request.status);
@@ -110,12 +121,8 @@ impl StepObservation {
         let is_refused = |request: &&Exchange| request.is_write() && (400..500).contains(&request.status);
         let mut news = self.alerts.iter().chain(&self.flashes).cloned().chain([self.news(before)]);
         // A form that has done its job is often empty again, and so invalid.
-        let is_invalid = self.page.controls.iter().any(|control| {
-            control
-                .input
-                .as_ref()
-                .is_some_and(|input| input.invalid && (!input.value.is_empty() || self.write().is_none()))
-        });
+        let is_invalid =
+            self.inputs().any(|input| input.invalid && (!input.value.is_empty() || self.write().is_none()));
         (self.requests.iter().find(is_refused).map(Exchange::describe))
             .or_else(|| Some(format!("the page says \"{}\"", excerpt(&news.find(|text| says::refusal(text))?, 120))))
             .or_else(|| is_invalid.then(|| "a field is marked as invalid".to_owned()))
@@ -166,7 +173,7 @@ impl StepObservation {
     }
 
     /// Why a rehearsal cannot go on from here.
-    pub(super) fn go_on(&self) -> Result<(), NoFlow> {
+    pub(super) fn go_on(&self) -> Result<()> {
         match (&self.held_back, &self.failure) {
             (Some(risky), _) => Err(NoFlow::LeftAlone(risky.to_string())),
             (_, Some(failure)) => Err(NoFlow::Fruitless(failure.reason())),

@@ -8,10 +8,7 @@ const MAX_PAGES: usize = 8;
 fn pager(page: &Survey) -> Option<&Control> {
     let leads_on = |control: &&Control| match (&control.href, control.role) {
         (Some(href), _) => {
-            let is_same_list = route_of(href).starts_with(&route_of(&page.url));
-            is_same_list
-                && *href != page.url
-                && is_safe_to_follow(href, &control.name, &control.hints, &control.classes)
+            route_of(href).starts_with(&route_of(&page.url)) && *href != page.url && safe_href(control).is_some()
         }
         (None, Role::Button) => control.form.is_none() && is_harmless(&control.name),
         _ => false,

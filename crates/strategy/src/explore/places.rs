@@ -1,7 +1,5 @@
 //! Rehearses the places where the literal flow's item should show, and the other ways to its form.
 
-use uiproof_judge::consensus;
-
 use super::literal::Item;
 use super::prelude::*;
 
@@ -19,7 +17,7 @@ pub(super) fn link_to<'s>(page: &'s Survey, shown: &str) -> Option<&'s Control> 
 }
 
 impl Rehearsal<'_> {
-    fn item(&self) -> Result<&Item, NoFlow> {
+    fn item(&self) -> Result<&Item> {
         self.literal.item.as_ref().ok_or_else(|| "the literal flow creates nothing".into())
     }
 
@@ -33,7 +31,7 @@ impl Rehearsal<'_> {
     }
 
     /// The study of the literal flow has rehearsed this already.
-    pub(super) fn reload_flow(&self) -> Result<Proposal, NoFlow> {
+    pub(super) fn reload_flow(&self) -> Result {
         let item = self.item()?;
         let name = "The new item outlasts a reload".to_owned();
         let proposal = self.after_creating(name, "the item outlasts a reload", vec![reload(), see(&item.text)]);
@@ -52,7 +50,7 @@ impl Rehearsal<'_> {
     }
 
     /// So has it this.
-    pub(super) fn place_flow(&self, address: &str) -> Result<Proposal, NoFlow> {
+    pub(super) fn place_flow(&self, address: &str) -> Result {
         let item = self.item()?;
         let rest = [open_anew(address), vec![see(&item.text)]].concat();
         let proposal = self.after_creating(format!("The new item shows on {address}"), "the item is listed", rest);
@@ -60,7 +58,7 @@ impl Rehearsal<'_> {
         Ok(if item.places.first().is_some_and(|(first, _)| first == address) { proposal } else { proposal.guessed() })
     }
 
-    pub(super) async fn try_detail(&self, driver: &mut impl PageDriver, setup: &Setup) -> Result<Proposal, NoFlow> {
+    pub(super) async fn try_detail(&self, driver: &mut impl PageDriver, setup: &Setup) -> Result {
         let item = self.item()?;
         let list = self.arrive(driver, setup).await?.page;
         let link = link_to(&list, &driver.render(&item.text)).ok_or("the item is no link")?;
@@ -76,11 +74,8 @@ impl Rehearsal<'_> {
         if observation.page.url == list.url || observation.left_page || link.href.is_none() {
             return Err("its link leads to no page of its own".into());
         }
-        let is_in_field = |page: &Survey| {
-            let mut inputs = page.controls.iter().filter_map(|control| control.input.as_ref());
-            inputs.any(|input| mentions(&input.value, &driver.render(&item.text)))
-        };
-        if is_in_field(&observation.page) && !observation.shows(driver, &item.text) {
+        let is_in_field = observation.inputs().any(|input| mentions(&input.value, &driver.render(&item.text)));
+        if is_in_field && !observation.shows(driver, &item.text) {
             return Err("its link leads to a form".into());
         }
         let mut proposal = proposal;
@@ -103,7 +98,7 @@ impl Rehearsal<'_> {
         setup: &Setup,
         signature: &str,
         must_find: bool,
-    ) -> Result<Proposal, NoFlow> {
+    ) -> Result {
         let page = self.arrive(driver, setup).await?.page;
         let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the search is gone")?;
         let (field, send) = form.search_field().zip(form.sending()).ok_or("it is no search")?;
@@ -120,7 +115,7 @@ impl Rehearsal<'_> {
                 .ok_or_else(|| "there is nothing to search for".into());
         };
         let flow = |waits: usize| {
-            let waits = vec![Line::new("wait").with("duration", LAG.1); waits];
+            let waits = vec![wait(LAG.1); waits];
             let steps = [waits, setup.then.clone(), ask(query), vec![see(&item.text)]].concat();
             self.after_creating(format!("The search {} finds the new item", setup.place), "the item is found", steps)
         };
@@ -131,9 +126,7 @@ impl Rehearsal<'_> {
         let mut waits = 0;
         while !observation.shows(driver, &item.text) && must_find && waits < LAG.0 {
             waits += 1;
-            observation = driver
-                .take(&[vec![Line::new("wait").with("duration", LAG.1)], setup.then.clone(), ask(query)].concat())
-                .await;
+            observation = driver.take(&[vec![wait(LAG.1)], setup.then.clone(), ask(query)].concat()).await;
         }
         if observation.shows(driver, &item.text) {
             // A list that ignores the query would show the item too.
@@ -158,17 +151,12 @@ impl Rehearsal<'_> {
     /// Whether the steps behind `observation` made an item that the site took without a word, and that shows nowhere.
     async fn is_lost(&self, driver: &mut impl PageDriver, observation: &StepObservation) -> bool {
         let Some(item) = self.literal.item.as_ref().filter(|item| !item.places.is_empty()) else { return false };
-        let missed = observation
-            .failure
-            .as_ref()
-            .filter(|failure| consensus::is_miss(failure.rule))
-            .and_then(|failure| failure.expected.as_ref());
         let has_left_form =
             self.literal.form.as_ref().is_some_and(|form| route_of(&form.url) != route_of(&observation.page.url));
         let is_taken = observation.write().is_some()
             && has_left_form
             && observation.alerts.iter().all(|alert| says::succeeds(alert));
-        if !is_taken || !missed.is_some_and(|missed| missed.contains(&driver.render(&item.text))) {
+        if !is_taken || !observation.missed().is_some_and(|missed| missed.contains(&driver.render(&item.text))) {
             return false;
         }
         for page in self.literal.likely_lists(self.facts, &observation.page) {
@@ -180,12 +168,7 @@ impl Rehearsal<'_> {
     }
 
     /// Gets to the literal flow's form by `setup`, and goes on as that flow does. `enter` sends it by key.
-    pub(super) async fn try_way_in(
-        &self,
-        driver: &mut impl PageDriver,
-        setup: &Setup,
-        enter: Option<&Line>,
-    ) -> Result<Proposal, NoFlow> {
+    pub(super) async fn try_way_in(&self, driver: &mut impl PageDriver, setup: &Setup, enter: Option<&Line>) -> Result {
         let form = self.literal.form.as_ref().ok_or("the literal flow has no form")?;
         let mut rest = self.literal.steps_from(form.first_step);
         if let Some(enter) = enter {

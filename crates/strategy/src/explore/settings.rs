@@ -80,12 +80,7 @@ impl Change {
 }
 
 impl Rehearsal<'_> {
-    pub(super) async fn try_setting(
-        &self,
-        driver: &mut impl PageDriver,
-        setup: &Setup,
-        signature: &str,
-    ) -> Result<Proposal, NoFlow> {
+    pub(super) async fn try_setting(&self, driver: &mut impl PageDriver, setup: &Setup, signature: &str) -> Result {
         let page = self.arrive(driver, setup).await?.page;
         let form = forms_of(&page).find(|form| form.signature() == signature).ok_or("the form is gone")?;
         form.objection(self.facts.allowed).map_or(Ok(()), Err)?;
@@ -116,7 +111,7 @@ impl Rehearsal<'_> {
         setup: &Setup,
         form: &FormView<'_>,
         changes: &[Change],
-    ) -> (Result<Proposal, NoFlow>, Option<usize>) {
+    ) -> (Result, Option<usize>) {
         let all = |pick: fn(&Change) -> &Line| changes.iter().map(pick).cloned().collect::<Vec<_>>();
         let has_text = changes.iter().any(|change| change.control.role == Role::Field);
         let save: Vec<_> = form.sending().filter(|_| form.submit.is_some() || has_text).into_iter().collect();

@@ -42,13 +42,9 @@ pub struct Joined {
 
 /// Joins `shards`, each with the name that messages use for it. Those of different runs are refused.
 pub fn join(shards: &[(String, RunResult)]) -> Result<Joined, Diagnostic> {
-    let reports = shards.iter().map(|(name, shard)| {
-        shard
-            .scope
-            .shard
-            .as_ref()
-            .ok_or_else(|| Diagnostic::error(format!("{name} holds a whole run, not one with --shard")))
-    });
+    let refuse = |why: String| Err(Diagnostic::error(why));
+    let whole = |name| Diagnostic::error(format!("{name} holds a whole run, not one with --shard"));
+    let reports = shards.iter().map(|(name, shard)| shard.scope.shard.as_ref().ok_or_else(|| whole(name)));
     let reports = reports.collect::<Result<Vec<_>, _>>()?;
     let (Some(plan), Some((first_name, first))) = (reports.first(), shards.first()) else {
         return Err(Diagnostic::error("there is no shard to merge"));
@@ -61,27 +57,20 @@ pub fn join(shards: &[(String, RunResult)]) -> Result<Joined, Diagnostic> {
     let mut names = vec![None; plan.part.count()];
     for ((name, _), report) in shards.iter().zip(&reports) {
         if report.part.count() != plan.part.count() {
-            return Err(Diagnostic::error(format!(
-                "{first_name} is shard {}, but {name} is shard {}",
-                plan.part, report.part
-            )));
+            return refuse(format!("{first_name} is shard {}, but {name} is shard {}", plan.part, report.part));
         }
         if sorted(&report.all_flows) != sorted(&plan.all_flows) {
-            return Err(Diagnostic::error(format!(
-                "{first_name} and {name} are shards of different selections of flows"
-            )));
+            return refuse(format!("{first_name} and {name} are shards of different selections of flows"));
         }
         if let Some(twin) = names[report.part.number() - 1].replace(name) {
-            return Err(Diagnostic::error(format!("{twin} and {name} are both shard {}", report.part)));
+            return refuse(format!("{twin} and {name} are both shard {}", report.part));
         }
     }
     let mut commits = shards.iter().filter_map(|(name, shard)| Some((name, shard.provenance.commit.as_ref()?)));
     if let Some((name, commit)) = commits.next()
         && let Some((other, its)) = commits.find(|(_, its)| *its != commit)
     {
-        return Err(Diagnostic::error(format!(
-            "{name} has tested the commit {commit:.12}, but {other} has tested {its:.12}"
-        )));
+        return refuse(format!("{name} has tested the commit {commit:.12}, but {other} has tested {its:.12}"));
     }
 
     let mut found: HashMap<&str, (usize, &FlowResult)> = HashMap::new();

@@ -1,12 +1,12 @@
 //! Finds credentials that nobody has declared, by the names that they go by.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 use serde_json::Value as Json;
 
+use crate::pattern;
 use crate::redact::{MASK, Naming, Redactor, TOKEN, issued_in, looks_random};
 
 /// A shorter value is masked where it is named, but would match unrelated text elsewhere.
@@ -16,10 +16,6 @@ const LONG_TOKEN_CHARS: usize = 16;
 const MAX_TOKEN_BYTES: usize = 8192;
 /// JSON in a string of JSON is followed this far.
 const MAX_NESTING: usize = 4;
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
 
 /// Whether a header, a parameter, a field or a key of this name holds a credential.
 fn names_credential(name: &str) -> bool {
@@ -181,8 +177,8 @@ impl Scrubber {
 
     /// Scrubs the fields of a `multipart/form-data` body.
     pub fn multipart(&mut self, body: &mut String) {
-        static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(; name="([^"]*)"\r\n\r\n)((?s:.*?))(\r\n--)"#));
-        self.replace(body, &FIELD, |scrubber, found| {
+        let field = pattern!(r#"(; name="([^"]*)"\r\n\r\n)((?s:.*?))(\r\n--)"#);
+        self.replace(body, field, |scrubber, found| {
             let mut value = found[3].to_owned();
             scrubber.named(&found[2], &mut value);
             format!("{}{value}{}", &found[1], &found[4])
@@ -192,17 +188,16 @@ impl Scrubber {
 
     /// Scrubs the source of a page, with the fields that a server has filled in.
     pub fn markup(&mut self, markup: &mut String) {
-        static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i)<(?:input|meta)\s(?:"[^"]*"|'[^']*'|[^>"'])*>"#));
-        static ATTRIBUTE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r#"([^\s=<>"']+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#));
+        let tags = pattern!(r#"(?i)<(?:input|meta)\s(?:"[^"]*"|'[^']*'|[^>"'])*>"#);
+        let attribute = pattern!(r#"([^\s=<>"']+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#);
         fn parts<'t>(found: &Captures<'t>) -> (&'t str, &'t str) {
             let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());
             (groups.next().unwrap_or_default(), groups.next().unwrap_or_default())
         }
-        self.replace(markup, &TAG, |scrubber, tag| {
-            let attributes: Vec<_> = ATTRIBUTE.captures_iter(&tag[0]).map(|found| parts(&found)).collect();
+        self.replace(markup, tags, |scrubber, tag| {
+            let attributes: Vec<_> = attribute.captures_iter(&tag[0]).map(|found| parts(&found)).collect();
             let (mut tag, kind) = (tag[0].to_owned(), FieldKind::of(attributes.into_iter()));
-            scrubber.replace(&mut tag, &ATTRIBUTE, |scrubber, found| match parts(found) {
+            scrubber.replace(&mut tag, attribute, |scrubber, found| match parts(found) {
                 (name, value) if kind != FieldKind::Plain && holds_value(name) => {
                     let mut value = value.to_owned();
                     scrubber.field_of(kind, &mut value);

@@ -37,7 +37,7 @@ pub(super) struct Folder {
 
 impl Folder {
     /// `written` as a folder below `root`, links followed.
-    pub fn inside(root: &Path, written: &Path) -> Result<Self, Error> {
+    pub fn inside(root: &Path, written: &Path) -> Result<Self> {
         let wanted = files::tidy(&root.join(written));
         let existing = wanted.ancestors().find(|dir| dir.symlink_metadata().is_ok()).unwrap_or(root);
         let dir = existing
@@ -53,7 +53,7 @@ impl Folder {
         }
     }
 
-    fn marker(&self) -> Result<Option<Marker>, Error> {
+    fn marker(&self) -> Result<Option<Marker>> {
         let path = self.dir.join(MARKER);
         let Ok(bytes) = fs::read(&path) else { return Ok(None) };
         let marker = serde_json::from_slice::<Marker>(&bytes).ok().filter(|marker| marker.version <= VERSION);
@@ -62,12 +62,12 @@ impl Folder {
         })
     }
 
-    fn write_marker(&self, marker: &Marker) -> Result<(), Error> {
+    fn write_marker(&self, marker: &Marker) -> Result {
         files::write(&self.dir.join(MARKER), report::json(marker)).map_err(Error::infrastructure)
     }
 
     /// Takes the folder for a new capture, in place of an earlier one. It overwrites nothing else.
-    pub fn claim(&self) -> Result<(), Error> {
+    pub fn claim(&self) -> Result {
         let earlier = self.marker()?;
         if let Some(earlier) = &earlier {
             self.remove_files(earlier)?;
@@ -94,12 +94,12 @@ impl Folder {
     }
 
     /// Notes what was written, so that a file which someone adds later is not taken for ours.
-    pub fn seal(&self) -> Result<(), Error> {
+    pub fn seal(&self) -> Result {
         let created_folders = self.marker()?.map_or(0, |marker| marker.created_folders);
         self.write_marker(&Marker { version: VERSION, created_folders, files: Some(self.written()) })
     }
 
-    fn remove_files(&self, marker: &Marker) -> Result<Vec<String>, Error> {
+    fn remove_files(&self, marker: &Marker) -> Result<Vec<String>> {
         let mut ours = self.written();
         ours.retain(|name| marker.files.as_ref().is_none_or(|listed| listed.contains(name)));
         for path in ours.iter().map(|name| self.dir.join(name)) {
@@ -119,7 +119,7 @@ impl Folder {
     }
 
     /// Removes what capture wrote, and the folders that it made if they are empty then.
-    pub fn roll_back(&self) -> Result<Vec<String>, Error> {
+    pub fn roll_back(&self) -> Result<Vec<String>> {
         let marker =
             self.marker()?.ok_or_else(|| Diagnostic::error(format!("{} holds no capture", self.dir.display())))?;
         let removed = self.remove_files(&marker)?;

@@ -58,7 +58,7 @@ impl CaptureOptions {
 
 impl Project {
     /// Removes what a capture wrote into `dir`, and nothing else. Gives the names of the files.
-    pub fn roll_back_capture(&self, dir: impl AsRef<Path>) -> Result<Vec<String>, Error> {
+    pub fn roll_back_capture(&self, dir: impl AsRef<Path>) -> Result<Vec<String>> {
         Folder::inside(&self.root, dir.as_ref())?.roll_back()
     }
 }
@@ -67,7 +67,7 @@ impl Engine {
     /// Captures a page before and after the steps of a flow, and classifies what happened.
     ///
     /// A target that does not start is told in the result, as `blocked`.
-    pub async fn capture(&self, project: &Project, options: &CaptureOptions) -> Result<CaptureResult, Error> {
+    pub async fn capture(&self, project: &Project, options: &CaptureOptions) -> Result<CaptureResult> {
         let default_out = || jiff::Zoned::now().strftime("capture-%Y%m%d-%H%M%S").to_string().into();
         let folder = Folder::inside(&project.root, &options.out.clone().unwrap_or_else(default_out))?;
         let (site, page) = site(project, &options.target)?;
@@ -110,7 +110,7 @@ fn refuse_remote(url: &Url) -> Result<(), Diagnostic> {
 }
 
 /// The app, and the path of the page in it.
-fn site(project: &Project, target: &CaptureTarget) -> Result<(Site, String), Error> {
+fn site(project: &Project, target: &CaptureTarget) -> Result<(Site, String)> {
     let (url, command) = match target {
         CaptureTarget::Url(url) => (Some(url), None),
         CaptureTarget::App { command, url } => (url.as_ref(), Some(command)),
@@ -133,7 +133,7 @@ fn site(project: &Project, target: &CaptureTarget) -> Result<(Site, String), Err
     Ok((Site::Web(AppPlan { project: project.root.clone(), base_url, start, healthcheck: None, timeout }), page))
 }
 
-fn electron_entry(project: &Project, entry: &Path) -> Result<ElectronLaunch, Error> {
+fn electron_entry(project: &Project, entry: &Path) -> Result<ElectronLaunch> {
     let path = files::tidy(&project.root.join(entry));
     if !path.exists() {
         return Err(Diagnostic::error(format!("there is no Electron entry at {}", entry.display())).into());
@@ -151,7 +151,7 @@ fn electron_entry(project: &Project, entry: &Path) -> Result<ElectronLaunch, Err
     Ok(launch)
 }
 
-fn read_steps(command: &mut CommandContext<'_>, options: &CaptureOptions) -> Result<Flow, Error> {
+fn read_steps(command: &mut CommandContext<'_>, options: &CaptureOptions) -> Result<Flow> {
     let project = command.project;
     let parsed = project.flow_at("steps", &project.root.join(&options.steps));
     let mut problems = [parsed.problems, command.secrets.learn_config(&project.config, &mut command.bindings)].concat();
@@ -159,13 +159,9 @@ fn read_steps(command: &mut CommandContext<'_>, options: &CaptureOptions) -> Res
         problems.extend(command.secrets.learn_flow(flow, &mut command.bindings));
         for url in flow.opened() {
             let written = url.render(&command.bindings);
-            problems.extend(
-                written
-                    .starts_with("http")
-                    .then(|| local(&written).err())
-                    .flatten()
-                    .map(|problem| problem.at(url.span())),
-            );
+            if written.starts_with("http") {
+                problems.extend(local(&written).err().map(|problem| problem.at(url.span())));
+            }
         }
         if flow.requires_auth && options.storage_state.is_none() {
             problems.extend(command.load_login());
@@ -180,11 +176,10 @@ fn read_steps(command: &mut CommandContext<'_>, options: &CaptureOptions) -> Res
     Ok(flow)
 }
 
-fn read_storage_state(command: &CommandContext<'_>, path: &Path, site: &Site) -> Result<Arc<SavedLogin>, Error> {
+fn read_storage_state(command: &CommandContext<'_>, path: &Path, site: &Site) -> Result<Arc<SavedLogin>> {
     if let Site::Electron(_) = site {
-        return Err(Diagnostic::error("an Electron app cannot start from a storage state")
-            .help("sign in with steps, or with an auth helper")
-            .into());
+        let help = "sign in with steps, or with an auth helper";
+        return Err(Error::input("an Electron app cannot start from a storage state", help));
     }
     let source = command.project.source(&command.project.root.join(path))?;
     let login = SavedLogin::from_storage_state(source.text())
@@ -200,7 +195,7 @@ async fn execute(
     flow: &Flow,
     saved: Option<Arc<SavedLogin>>,
     result: &mut CaptureResult,
-) -> Result<(), Error> {
+) -> Result {
     let running = command.start_at(site).await?;
     let context = RunContext { command, app: &running.app };
     let entry = match saved {

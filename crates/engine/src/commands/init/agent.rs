@@ -33,7 +33,7 @@ impl AgentFile {
         source.is_ok_and(|source| source.text().contains(if self == Self::Hook { "stop-hook" } else { "uiproof" }))
     }
 
-    pub(super) fn write(self, project: &Project, result: &mut InitResult) -> Result<(), Error> {
+    pub(super) fn write(self, project: &Project, result: &mut InitResult) -> Result {
         let hook =
             json!({"type": "command", "command": "uiproof -C \"$CLAUDE_PROJECT_DIR\" stop-hook", "timeout": 900});
         let settings = match self {

@@ -58,7 +58,7 @@ impl InitResult {
     }
 
     /// Writes a file, unless something has its name. Gives whether it did.
-    fn create(&mut self, project: &Project, path: &Path, text: &str) -> Result<bool, Error> {
+    fn create(&mut self, project: &Project, path: &Path, text: &str) -> Result<bool> {
         let is_new = files::create(path, text).map_err(Error::infrastructure)?;
         if is_new { &mut self.written } else { &mut self.kept }.push(project.name_of(path));
         Ok(is_new)
@@ -69,7 +69,7 @@ impl Engine {
     /// Detects how the app is started, crawls it, and writes a config and a flow for each page that has none.
     ///
     /// If the app does not start, nothing is written.
-    pub async fn init(&self, project: &Project, options: &InitOptions) -> Result<InitResult, Error> {
+    pub async fn init(&self, project: &Project, options: &InitOptions) -> Result<InitResult> {
         let mut result = InitResult { results_dir: project.name_of(&project.results_dir()), ..InitResult::default() };
         let mut project = project.clone();
         let config = match crate::project::yaml_file(&project.suite_dir.join("_config")) {
@@ -108,12 +108,7 @@ impl Engine {
     }
 
     /// What goes into a new config. It is empty if `project.json` says it all.
-    fn dev_server(
-        &self,
-        project: &Project,
-        options: &InitOptions,
-        result: &mut InitResult,
-    ) -> Result<DevServer, Error> {
+    fn dev_server(&self, project: &Project, options: &InitOptions, result: &mut InitResult) -> Result<DevServer> {
         let mut server = DevServer::default();
         if options.url.is_some() || options.start.is_some() {
             let without_password = |url: &url::Url| match url.password() {
@@ -166,7 +161,7 @@ impl Engine {
         max_pages: usize,
         is_guess: bool,
         result: &mut InitResult,
-    ) -> Result<Vec<suite::Draft>, Error> {
+    ) -> Result<Vec<suite::Draft>> {
         let mut command = CommandContext::new(self, project);
         let mut problems = command.secrets.learn_config(&project.config, &mut command.bindings);
         problems.extend(command.load_login());

@@ -21,11 +21,7 @@ pub(super) struct Draft {
 }
 
 /// Crawls as a stranger, and signed in if the app has a sign-in page and the project a login.
-pub(super) async fn draft(
-    context: RunContext<'_>,
-    max_pages: usize,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Draft>, Error> {
+pub(super) async fn draft(context: RunContext<'_>, max_pages: usize, notes: &mut Vec<String>) -> Result<Vec<Draft>> {
     let project = context.project;
     let manifests = project.manifests();
     let flows = manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref());
@@ -81,7 +77,7 @@ fn note_layout(context: RunContext<'_>, map: &SiteMap, notes: &mut Vec<String>) 
 }
 
 /// Runs a flow for each page, with another landmark while its check is what fails.
-async fn try_out(context: RunContext<'_>, pages: &[StarterPage]) -> Result<Vec<Draft>, Error> {
+async fn try_out(context: RunContext<'_>, pages: &[StarterPage]) -> Result<Vec<Draft>> {
     let project = context.project;
     let text = |page: &StarterPage, round: usize, depth| {
         starter::flow(&page.address, page.landmarks.get(round).map(String::as_str), page.requires_auth, depth)

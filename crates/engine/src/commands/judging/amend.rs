@@ -6,7 +6,7 @@ use uiproof_judge::vision::ruling;
 
 use super::{BaselineDecision, Finished, JudgeResult};
 use crate::commands::prelude::*;
-use crate::report::run_files;
+use crate::report::run_files::{self, Saved};
 use crate::report::{PAGE, StoredVerification};
 use crate::store::evidence::Evidence;
 use crate::store::review_queue::{Packet, ReviewQueue};
@@ -44,11 +44,7 @@ impl Finished {
 
 impl Project {
     /// Stores `answers`, each with the id of its question, and finishes every verdict that waits for one.
-    pub(super) fn take_answers(
-        &self,
-        packets: &[Packet],
-        answers: &[(String, Answer)],
-    ) -> Result<Vec<Finished>, Error> {
+    pub(super) fn take_answers(&self, packets: &[Packet], answers: &[(String, Answer)]) -> Result<Vec<Finished>> {
         let answer_to = |judgement: &Judgement| answers.iter().rfind(|(id, _)| *id == judgement.id).map(|it| &it.1);
         let hear = |judgements: &mut [Judgement]| {
             let heard = judgements.iter_mut().filter_map(|judgement| {
@@ -106,7 +102,7 @@ impl Project {
     }
 
     /// Changes flows of the latest `run`, and writes its results anew.
-    pub(super) fn amend_run(&self, amend: Amend<'_>) -> Result<Vec<Finished>, Error> {
+    pub(super) fn amend_run(&self, amend: Amend<'_>) -> Result<Vec<Finished>> {
         let evidence = Evidence::of(self);
         let Ok(mut run) = run_files::read(self, &evidence.results) else {
             return Ok(Vec::new());
@@ -123,19 +119,19 @@ impl Project {
         if !finished.is_empty() {
             let was_blocked = run.blocked.is_some();
             run.summary = Summary::of(&run.tests, run.summary.duration_ms);
-            run_files::save_amended(self, &evidence, &mut run, &|test| changed.contains(&test.id));
+            run_files::save(self, &evidence, &mut run, Saved::Amended, &|test| changed.contains(&test.id));
             run.blocked.filter(|_| !was_blocked).map_or(Ok(()), |why| Err(Error::Infrastructure(why)))?;
         }
         Ok(finished)
     }
 
     /// The latest `verify`, unless a `run` has come since.
-    pub(super) fn latest_verification(&self) -> Result<Option<StoredVerification>, Error> {
+    pub(super) fn latest_verification(&self) -> Result<Option<StoredVerification>> {
         Ok(StoredVerification::read(&self.results_dir())?)
     }
 
     /// Changes flows of the latest `verify`. None ends as PASS, since the verdict on the change is still to be made.
-    pub(super) fn amend_verification(&self, amend: Amend<'_>) -> Result<Vec<Finished>, Error> {
+    pub(super) fn amend_verification(&self, amend: Amend<'_>) -> Result<Vec<Finished>> {
         let results = self.results_dir();
         let _lock = files::lock(&results).map_err(Error::infrastructure)?;
         let Some(mut verification) = self.latest_verification()? else { return Ok(Vec::new()) };
@@ -153,7 +149,7 @@ impl Project {
     }
 
     /// Writes the report of the latest `run` or `verify` anew, if its results can be read.
-    pub(super) fn refresh_report(&self) -> Result<(), Error> {
+    pub(super) fn refresh_report(&self) -> Result {
         match self.rebuild_report(None) {
             Ok(_) | Err(Error::Input(_)) => Ok(()),
             Err(error) => Err(error),

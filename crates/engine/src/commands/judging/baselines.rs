@@ -47,7 +47,7 @@ impl Project {
         &self,
         changed: &ChangedBaseline,
         decision: Option<BaselineDecision>,
-    ) -> Result<Finished, Error> {
+    ) -> Result<Finished> {
         let (queue, flow, name) = (ReviewQueue::of(self), &changed.flow, self.name_of(&changed.baseline));
         let is_it = |change: &BaselineChange| change.id(flow) == changed.id;
         // Read again, since an earlier decision of the same call may be about it too.
@@ -89,7 +89,7 @@ impl Project {
     }
 
     /// Gives the name under which the baseline before is kept, if there was one.
-    fn replace_baseline(&self, changed: &ChangedBaseline) -> Result<Option<String>, Error> {
+    fn replace_baseline(&self, changed: &ChangedBaseline) -> Result<Option<String>> {
         let png = fs::read(&changed.candidate).map_err(unreadable(&changed.candidate))?;
         let replaced = match fs::read(&changed.baseline) {
             Ok(old) => {
@@ -104,7 +104,7 @@ impl Project {
         Ok(replaced)
     }
 
-    fn restore_baseline(&self, changed: &ChangedBaseline, replaced: Option<String>) -> Result<(), Error> {
+    fn restore_baseline(&self, changed: &ChangedBaseline, replaced: Option<String>) -> Result {
         let pixels = |path: &Path| Picture::decode(&fs::read(path).ok()?).ok();
         if changed.baseline.exists() && pixels(&changed.baseline) != pixels(&changed.candidate) {
             let name = self.name_of(&changed.baseline);

@@ -32,7 +32,7 @@ impl Engine {
     /// Measures the judge on the project's own screens, and records whether its PASS is to be trusted.
     ///
     /// No stored answer is used, since the model behind a name may have changed.
-    pub async fn calibrate(&self, project: &Project, options: &CalibrateOptions) -> Result<Calibration, Error> {
+    pub async fn calibrate(&self, project: &Project, options: &CalibrateOptions) -> Result<Calibration> {
         let (project, adapter) = &project.through(options.adapter.as_deref())?;
         let of_library = |(name, adapter)| project.library_flows(name, adapter);
         let manifests =
@@ -101,7 +101,7 @@ fn usable_flows<'m>(
     manifests: &'m [Manifest],
     options: &CalibrateOptions,
     left_out: &mut Vec<String>,
-) -> Result<Vec<&'m Flow>, Error> {
+) -> Result<Vec<&'m Flow>> {
     let suite = entries(manifests);
     let scope = if options.filter.is_empty() { Scope::All } else { Scope::Filter(options.filter.clone()) };
     let selected = scope::select(&suite, &scope, &[]);
@@ -137,7 +137,7 @@ async fn gather(
     seed: Option<&str>,
     options: &CalibrateOptions,
     left_out: &mut Vec<String>,
-) -> Result<Vec<(String, Specimen)>, Error> {
+) -> Result<Vec<(String, Specimen)>> {
     let (engine, site) = (command.engine, command.project.site(None, &command.bindings)?);
     command.specimens = Some(Specimens::default());
     let running = command.start_at(&site).await?;
@@ -150,7 +150,7 @@ async fn gather(
         })?;
         Ok(context.in_turns(flows, None, |at| runner::drive(context, flows[at])).await)
     };
-    let results: Result<_, Error> = results.await;
+    let results: Result<_> = results.await;
     let results = running.stop(engine).await.and(results)?;
     if engine.cancel.is_cancelled() {
         return Err(Error::Interrupted);

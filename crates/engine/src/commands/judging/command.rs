@@ -96,7 +96,7 @@ impl JudgeResult {
         self.question = of_stages().or_else(of_flow).filter(|_| self.verdict == Verdict::Escalate);
     }
 
-    pub(super) fn save(&self) -> Result<(), Error> {
+    pub(super) fn save(&self) -> Result {
         let stored = files::write(&self.dir.join(RESULT_FILE), report::json(self));
         stored.and(files::write(&self.document, document::markdown(self))).map_err(Error::infrastructure)?;
         let _lock = files::lock(&self.dir).map_err(Error::infrastructure)?;
@@ -147,7 +147,7 @@ fn prepare<'a>(
     engine: &'a Engine,
     case: &'a Case,
     subject: &Subject,
-) -> Result<(CommandContext<'a>, Site, JudgePlan, Vec<Diagnostic>), Error> {
+) -> Result<(CommandContext<'a>, Site, JudgePlan, Vec<Diagnostic>)> {
     let (project, flow, mut command) = (&case.project, &case.flow, CommandContext::new(engine, &case.project));
     command.needs_read_backs = true;
     let mut problems = case.warnings.clone();
@@ -181,7 +181,7 @@ fn prepare<'a>(
 
 impl Engine {
     /// What [`Engine::judge`] would do. It starts nothing, and needs no key.
-    pub fn plan_judgement(&self, project: &Project, subject: &Subject) -> Result<JudgePlan, Error> {
+    pub fn plan_judgement(&self, project: &Project, subject: &Subject) -> Result<JudgePlan> {
         prepare(self, &Case::of(project, subject)?, subject).map(|(_, _, plan, _)| plan)
     }
 
@@ -189,12 +189,7 @@ impl Engine {
     ///
     /// Only bad input and a disk that cannot be written are errors. An app that does not start, a judge that is down
     /// and an interrupt are each an ESCALATE with its document.
-    pub async fn judge(
-        &self,
-        project: &Project,
-        subject: &Subject,
-        options: &JudgeOptions,
-    ) -> Result<JudgeResult, Error> {
+    pub async fn judge(&self, project: &Project, subject: &Subject, options: &JudgeOptions) -> Result<JudgeResult> {
         options.out.iter().chain([&project.root]).try_for_each(|path| files::require_unicode(path))?;
         let (started, case) = (Instant::now(), Case::of(project, subject)?);
         let (mut command, site, plan, mut problems) = prepare(self, &case, subject)?;
@@ -262,7 +257,7 @@ async fn drive(
     case: &Case,
     confirmed: bool,
     result: &mut JudgeResult,
-) -> Result<FlowResult, Error> {
+) -> Result<FlowResult> {
     let running = command.start_at(site).await?;
     let (engine, project, base_url) = (command.engine, command.project, &running.app.base_url);
     result.plan.app = command.secrets.redact(base_url);

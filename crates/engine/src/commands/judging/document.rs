@@ -4,11 +4,7 @@ use uiproof_core::judging::{Control, Fact};
 
 use super::{JudgePlan, JudgeResult, PlannedStage, StageVerdict};
 use crate::commands::prelude::*;
-use crate::report::{link, plain};
-
-fn bullets(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| format!("- {line}\n")).collect()
-}
+use crate::report::{bullets, link, placed, plain, section};
 
 /// Like [`plain`], but as code where that is safe, since a JSONPath is hard to read through its escapes.
 fn verbatim(text: &str) -> String {
@@ -40,7 +36,7 @@ pub(super) fn markdown(result: &JudgeResult) -> String {
         ("Findings", findings(result, &cite)),
         ("Verdict", verdict(result, &cite)),
     ];
-    let sections = sections.map(|(title, body)| format!("\n## {title}\n\n{body}")).concat();
+    let sections = sections.map(|(title, body)| section(title, &body)).concat();
     format!("# Verdict on {}\n{sections}\nVERDICT: {}\n", plain(&result.plan.flow), result.verdict)
 }
 
@@ -136,17 +132,16 @@ fn findings(result: &JudgeResult, cite: &dyn Fn(&Path) -> String) -> String {
     let of_code = flow.finding.clone().filter(|finding| !finding.rule.is_of_judge());
     let of_judge = flow.judgements.iter().filter(|it| of_code.is_none() || it.hearing.is_some());
     let findings = of_code.iter().cloned().chain(of_judge.filter_map(Judgement::objection)).map(|finding| {
-        let place = finding.location.as_ref().map(|location| format!("{location}: ")).unwrap_or_default();
         let expected = finding.expected.iter().map(|expected| format!("Expected: {expected}"));
         let details =
             expected.chain(finding.causes.iter().cloned()).chain([format!("Next: {}", finding.rule.advice())]);
         let details: String = details.map(|detail| format!("\n  - {}", plain(&detail))).collect();
-        format!("{}{details}", plain(&format!("{place}{}", finding.reason())))
+        format!("{}{details}", plain(&placed(&finding.location, &finding.reason())))
     });
     let evidence = flow.screenshot.iter().chain(&flow.evidence).map(|path| cite(Path::new(path))).collect::<Vec<_>>();
     let evidence = (of_code.is_some() && !evidence.is_empty()).then(|| format!("Evidence: {}", evidence.join(", ")));
     let notes = flow.notes.iter().map(|note| format!("Note: {}", plain(note)));
-    Some(bullets(findings.chain(evidence).chain(notes))).filter(|list| !list.is_empty()).unwrap_or("None.\n".to_owned())
+    bullets(findings.chain(evidence).chain(notes))
 }
 
 fn verdict(result: &JudgeResult, cite: &dyn Fn(&Path) -> String) -> String {

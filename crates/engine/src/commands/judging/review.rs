@@ -29,7 +29,7 @@ pub enum Decision {
 
 impl Decision {
     /// Reads a file of answers that messages call `name`.
-    pub fn read_answers(name: &str, input: std::io::Result<impl Read>) -> Result<Vec<Self>, Error> {
+    pub fn read_answers(name: &str, input: std::io::Result<impl Read>) -> Result<Vec<Self>> {
         let parsed = uiproof_core::judging::parse_answers(&files::read_source(name, input)?);
         match parsed.value {
             Some(answers) if answers.is_empty() => Err(Diagnostic::error(format!("{name} has no answer")).into()),
@@ -162,12 +162,7 @@ fn standing(judgement: &Judgement) -> String {
 }
 
 /// The one of `items` whose id starts with `given`.
-fn complete<'i, T>(
-    given: &str,
-    items: impl Iterator<Item = &'i T>,
-    id: fn(&T) -> &str,
-    what: &str,
-) -> Result<&'i T, Error> {
+fn complete<'i, T>(given: &str, items: impl Iterator<Item = &'i T>, id: fn(&T) -> &str, what: &str) -> Result<&'i T> {
     let mut found: Vec<_> = items.filter(|it| given.len() >= SHORTEST_ID && id(it).starts_with(given)).collect();
     found.dedup_by(|a, b| id(a) == id(b));
     let [item] = found[..] else {
@@ -181,7 +176,7 @@ impl Project {
     /// Applies `decisions`, finishes the verdicts that hang on them, and lists what is still open.
     ///
     /// If any decision names nothing that is there, none is applied.
-    pub fn review(&self, decisions: &[Decision]) -> Result<Review, Error> {
+    pub fn review(&self, decisions: &[Decision]) -> Result<Review> {
         self.review_if(decisions, |_| Ok(()))
     }
 
@@ -190,7 +185,7 @@ impl Project {
         &self,
         decisions: &[Decision],
         allows: impl FnOnce(&Review) -> Result<(), Diagnostic>,
-    ) -> Result<Review, Error> {
+    ) -> Result<Review> {
         files::require_unicode(&self.root)?;
         let queue = ReviewQueue::of(self);
         let packets = || {
@@ -275,7 +270,7 @@ impl Project {
     }
 }
 
-fn question<'r>(given: Option<&str>, review: &'r Review) -> Result<&'r OpenQuestion, Error> {
+fn question<'r>(given: Option<&str>, review: &'r Review) -> Result<&'r OpenQuestion> {
     match (given, &review.questions[..]) {
         (Some(id), _) => complete(id, review.all_questions(), |it| &it.id, "a question"),
         (None, [only]) => Ok(only),

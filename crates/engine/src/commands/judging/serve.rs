@@ -72,9 +72,8 @@ impl Posted {
 fn sentences(error: &Error) -> String {
     let Error::Input(problems) = error else { return error.to_string() };
     let sentence = |it: &Diagnostic| {
-        let place = it.location.as_ref().map(|at| format!("{at}: ")).unwrap_or_default();
         let help = it.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
-        format!("{place}{}{help}", it.message)
+        report::placed(&it.location, &it.message) + &help
     };
     problems.iter().map(sentence).collect::<Vec<_>>().join(". ")
 }
@@ -96,7 +95,7 @@ fn document(status: u16, value: serde_json::Value) -> Reply {
 
 impl ReviewPage {
     /// Listens on `port`, or on a free one if that is 0.
-    pub fn open(project: &Project, port: u16) -> Result<Self, Error> {
+    pub fn open(project: &Project, port: u16) -> Result<Self> {
         let review = project.review(&[])?;
         let server = Server::http(("127.0.0.1", port))
             .map_err(|error| Error::Infrastructure(format!("port {port} cannot be used: {error}")))?;
@@ -111,7 +110,7 @@ impl ReviewPage {
     }
 
     /// Blocks until the reviewer quits or `cancel` is cancelled. Each decision is stored as it is made.
-    pub fn serve(mut self, cancel: &CancellationToken) -> Result<Review, Error> {
+    pub fn serve(mut self, cancel: &CancellationToken) -> Result<Review> {
         let mut is_over = false;
         while !is_over && !cancel.is_cancelled() {
             let request = self.server.recv_timeout(Duration::from_millis(100)).map_err(Error::infrastructure)?;
@@ -132,7 +131,7 @@ impl ReviewPage {
         if is_over { Ok(self.review) } else { Err(Error::Interrupted) }
     }
 
-    fn answer(&mut self, request: &mut Request, is_over: &mut bool) -> Result<Reply, Error> {
+    fn answer(&mut self, request: &mut Request, is_over: &mut bool) -> Result<Reply> {
         let missing = (404, "text/plain", b"Not found. Open the whole address that uiproof printed.".to_vec());
         let Some(path) = request.url().strip_prefix(&format!("/{}/", self.key)).map(str::to_owned) else {
             return Ok(missing);

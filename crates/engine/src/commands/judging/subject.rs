@@ -73,7 +73,7 @@ impl Project {
     }
 
     /// The project as the adapter called `name` has it.
-    pub(super) fn through(&self, name: Option<&str>) -> Result<(Self, Option<Adapter>), Error> {
+    pub(super) fn through(&self, name: Option<&str>) -> Result<(Self, Option<Adapter>)> {
         let mut project = self.clone();
         let Some(name) = name else { return Ok((project, None)) };
         let Parsed { value, problems } = self.adapter(name);
@@ -162,7 +162,7 @@ pub(super) async fn seed(context: RunContext<'_>, command: Option<&str>, confirm
 }
 
 impl Case {
-    pub fn of(project: &Project, subject: &Subject) -> Result<Self, Error> {
+    pub fn of(project: &Project, subject: &Subject) -> Result<Self> {
         let (project, adapter) = project.through(subject.adapter.as_deref())?;
         let mut problems = project.problems.clone();
         let parsed = project.find_flow(&subject.flow, subject.adapter.as_deref().zip(adapter.as_ref()));

@@ -42,7 +42,7 @@ impl Engine {
     }
 }
 
-async fn send(dir: &Path, mut notice: Notice, options: &NotifyOptions, result: &mut NotifyResult) -> Result<(), Error> {
+async fn send(dir: &Path, mut notice: Notice, options: &NotifyOptions, result: &mut NotifyResult) -> Result {
     // A fault in the settings for flows is no reason to hold back mail.
     let project = Project::read(dir)?;
     let Some(config) = project.notify_config(options.config.as_deref()) else { return Ok(()) };

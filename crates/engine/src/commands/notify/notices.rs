@@ -103,7 +103,7 @@ impl<'a> Notices<'a> {
     }
 
     /// The end of `verify`. Its result and its errors are free of secrets already.
-    pub async fn verification_finished(self, result: &Result<VerificationResult, Error>) {
+    pub async fn verification_finished(self, result: &Result<VerificationResult>) {
         self.post_if_wanted(&Secrets::default(), Occasion::RunComplete, |notice| match result {
             Ok(result) => notice.summary(result.to_string().lines().last().unwrap_or_default()).details(result),
             Err(error) => notice.summary(outcome(error.exit())).details(error),

@@ -14,7 +14,7 @@ pub(super) use self::selection::select;
 use self::selection::{keep_covering, keep_share, start_order};
 use crate::commands::notify::notices::Notices;
 use crate::commands::prelude::*;
-use crate::report::run_files::save;
+use crate::report::run_files::{Saved, save};
 
 /// How to run a suite.
 #[derive(Debug, Clone, Default)]
@@ -53,7 +53,7 @@ impl Engine {
     /// Runs flows of `project`, and writes their results, the report and the regressions.
     ///
     /// An app or a browser that does not start, and a broken manifest, are told in the result.
-    pub async fn run(&self, project: &Project, options: &RunOptions) -> Result<RunResult, Error> {
+    pub async fn run(&self, project: &Project, options: &RunOptions) -> Result<RunResult> {
         let (started, now) = (Instant::now(), jiff::Timestamp::now());
         let mut command = CommandContext::new(self, project);
         command.updates_baselines = options.update_baselines;
@@ -111,7 +111,7 @@ impl Engine {
             .map(|error| command.secrets.redact(&error.to_string()));
         result.tests = run_progress.finish(&command, &plan, result.interrupted);
         result.summary = Summary::of(&result.tests, started.elapsed().as_millis() as u64);
-        save(project, &command.evidence, &mut result, &|_| options.shard.is_none());
+        save(project, &command.evidence, &mut result, Saved::Latest, &|_| options.shard.is_none());
         project.remove_leftovers_of_run(&result);
         self.emit(Event::RunFinished(&result));
         notices.run_finished(&command.secrets, &result).await;
@@ -169,7 +169,7 @@ async fn execute(
     run_progress: &RunProgress<'_>,
     options: &RunOptions,
     result: &mut RunResult,
-) -> Result<(), Error> {
+) -> Result {
     let runnable = plan
         .iter()
         .enumerate()

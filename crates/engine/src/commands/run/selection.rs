@@ -31,7 +31,7 @@ pub(in crate::commands) async fn select(
     manifests: &[Manifest],
     selection: &Selection,
     regressions: &Result<Vec<String>, Diagnostic>,
-) -> Result<scope::Selection, Error> {
+) -> Result<scope::Selection> {
     let suite_dir = project.name_of(&project.suite_dir);
     if manifests.is_empty() {
         let help = format!(

@@ -60,7 +60,7 @@ pub(super) fn accept_chatter(script: &mut Script) {
 }
 
 /// Reads the user's flow and all that the project says about signing in, and learns their secrets.
-pub(super) fn prepare(command: &mut CommandContext<'_>, intake: &Intake) -> Result<Option<Written>, Error> {
+pub(super) fn prepare(command: &mut CommandContext<'_>, intake: &Intake) -> Result<Option<Written>> {
     let project = command.project;
     if let Some(name) = &intake.credentials {
         let password = std::env::var(name).unwrap_or_default();
@@ -107,7 +107,7 @@ pub(super) fn prepare(command: &mut CommandContext<'_>, intake: &Intake) -> Resu
 }
 
 /// The first page that asks a stranger to sign in.
-async fn login_page(context: RunContext<'_>, starts: Vec<String>) -> Result<Option<Page>, Error> {
+async fn login_page(context: RunContext<'_>, starts: Vec<String>) -> Result<Option<Page>> {
     let look = async |starts: Vec<String>| {
         let bounds = Bounds { max_pages: starts.len(), starts, time: Duration::from_secs(20), ..Bounds::default() };
         crawl(context, Entry::Stranger, &bounds).await

@@ -147,7 +147,7 @@ async fn run_once(
     flow: &Authored,
     executor: usize,
     round: usize,
-) -> Result<Execution, Error> {
+) -> Result<Execution> {
     let (store, id) = (run.store, &flow.plan.flow_id);
     let name = if round == 1 { id.clone() } else { format!("{id}-pass{round}") };
     let dir = format!("executions/executor-{executor}");
@@ -217,7 +217,7 @@ async fn round(
     (flows, records): (&[Authored], &mut [Record]),
     places: &[usize],
     number: usize,
-) -> Result<(), Error> {
+) -> Result {
     let roster = |tell: &dyn Fn(usize) -> String| {
         (0..EXECUTORS).map(|at| format!("flow-executor-{} — {}", at + 1, tell(at))).collect::<Vec<_>>().join("; ")
     };
@@ -258,7 +258,7 @@ async fn round(
     }
 }
 
-fn settle(run: &Run<'_>, flow: &Authored, record: &Record, result: &mut UxResult) -> Result<(), Error> {
+fn settle(run: &Run<'_>, flow: &Authored, record: &Record, result: &mut UxResult) -> Result {
     let (id, proposal, consensus, rounds) =
         (&flow.plan.flow_id, &flow.plan.proposal, record.consensus(flow), record.votes());
     let is_unanimous = consensus::is_unanimous(&rounds.concat()) && consensus != Consensus::Flaky;

@@ -87,7 +87,7 @@ fn check_variable(name: &str) -> Result<(), Diagnostic> {
 }
 
 impl Intake {
-    pub fn take(project: &Project, options: &UxOptions) -> Result<Taken, Error> {
+    pub fn take(project: &Project, options: &UxOptions) -> Result<Taken> {
         let (text, briefed_flow) = read_brief(project, options.brief.as_deref().unwrap_or_default().trim())?;
         let brief = Brief::read(&text);
         let given =

@@ -128,7 +128,7 @@ impl Stop {
 
 impl Project {
     /// What [`Engine::ux`] would ask before it starts anything.
-    pub fn ux_question(&self, options: &UxOptions) -> Result<Option<Question>, Error> {
+    pub fn ux_question(&self, options: &UxOptions) -> Result<Option<Question>> {
         Ok(if let Taken::Unclear(mut result) = Intake::take(self, options)? { result.questions.pop() } else { None })
     }
 }
@@ -137,12 +137,12 @@ impl Engine {
     /// Tests a live site as a persona, and leaves its files under `.architect-team/`.
     ///
     /// A run that was cut short goes on where it stopped when it is called again with the same options.
-    pub async fn ux(&self, project: &Project, options: &UxOptions) -> Result<UxResult, Error> {
+    pub async fn ux(&self, project: &Project, options: &UxOptions) -> Result<UxResult> {
         Box::pin(conduct(self, project, options)).await
     }
 }
 
-async fn conduct(engine: &Engine, project: &Project, options: &UxOptions) -> Result<UxResult, Error> {
+async fn conduct(engine: &Engine, project: &Project, options: &UxOptions) -> Result<UxResult> {
     let (intake, project) = match Intake::take(project, options)? {
         Taken::Ready(intake, project) => (intake, project),
         Taken::Unclear(result) => return Ok(*result),

@@ -19,11 +19,7 @@ pub(super) fn sources<'s>(credits: impl Iterator<Item = &'s Vec<Proposer>> + Clo
 
 /// `pass fail pass, then pass pass pass`.
 pub(super) fn votes(rounds: &[Vec<Vote>]) -> String {
-    rounds
-        .iter()
-        .map(|round| round.iter().map(crate::report::word).collect::<Vec<_>>().join(" "))
-        .collect::<Vec<_>>()
-        .join(", then ")
+    rounds.iter().map(|round| round.iter().map(word).collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join(", then ")
 }
 
 fn line(text: &str) -> String {
@@ -111,9 +107,7 @@ impl<'a> Report<'a> {
             )
         };
         let asked = result.questions.iter().filter(|question| question.needs_answer());
-        let asked = asked.map(|question| {
-            Item::new(Exit::Undecided, "question", &crate::report::word(question.kind), &question.text)
-        });
+        let asked = asked.map(|question| Item::new(Exit::Undecided, "question", &word(question.kind), &question.text));
         let lists = [("Bugs", result.bugs.iter().map(bug).collect::<Vec<_>>()), ("Questions", asked.collect())];
         report.lists.extend(
             lists.into_iter().filter(|(_, items)| !items.is_empty()).map(|(title, items)| List { title, items }),
@@ -128,8 +122,7 @@ impl<'a> Report<'a> {
 }
 
 fn section(text: &mut String, title: &str, items: impl Iterator<Item = String>) {
-    let items: String = items.map(|item| format!("- {item}\n")).collect();
-    write!(text, "\n## {title}\n\n{}", if items.is_empty() { "None.\n" } else { &items }).ok();
+    *text += &report::section(title, &report::bullets(items));
 }
 
 /// The report. Both documents must be free of secrets.
@@ -160,7 +153,7 @@ pub(super) fn markdown(intake: &Json, result: &UxResult) -> String {
         section(&mut text, "Your answer is needed", questions(true));
     }
     let bugs = result.bugs.iter().map(|bug| {
-        let kind = crate::report::word(bug.origin) + if bug.flakiness { ", flaky" } else { "" };
+        let kind = word(bug.origin) + if bug.flakiness { ", flaky" } else { "" };
         format!(
             "**{}** ({kind}): {} Evidence: `{}`. Requirement: `{}`.",
             bug.flow_ids.join(", "),

@@ -96,12 +96,7 @@ pub(super) fn spec(command: &CommandContext<'_>, flow: &Flow, path: &Path) -> St
     playwright_spec(flow, &options).text
 }
 
-fn author(
-    context: RunContext<'_>,
-    run: &Run<'_>,
-    plan: &Distilled,
-    written: Option<&Written>,
-) -> Result<Authored, Error> {
+fn author(context: RunContext<'_>, run: &Run<'_>, plan: &Distilled, written: Option<&Written>) -> Result<Authored> {
     let (store, id, slug) = (run.store, &plan.flow_id, slug(&context.secrets.redact(&plan.proposal.name)));
     let (script, stem) = (plan.proposal.manifest(), uiproof_core::text::file_name(&format!("{id}-{slug}")));
     let flow_path = store.write_clean(format!("flows/{stem}.yaml"), &store.manifest(&script))?;
@@ -141,7 +136,7 @@ fn author(
 }
 
 /// Enters the flows' controls into the intuition map.
-fn grow_map(run: &Run<'_>, flows: &[Authored], result: &mut UxResult) -> Result<(), Error> {
+fn grow_map(run: &Run<'_>, flows: &[Authored], result: &mut UxResult) -> Result {
     let (path, _lock) = (run.store.home("intuition-map.json"), run.store.lock_shared()?);
     let mut map = match run.store.read_shared(&path) {
         Ok(None) => json!({"schema_version": VERSION, "elements": []}),

@@ -70,7 +70,7 @@ impl<'a> Store<'a> {
         intake: &Intake,
         options: &UxOptions,
         literal: Option<&Script>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self> {
         let dir = project.root.join(HOME).join("ux-tests").join(&intake.slug);
         files::write(&dir.join(".gitignore"), IGNORED).map_err(Error::infrastructure)?;
         let lock = File::create(dir.join(".lock")).map_err(Error::infrastructure)?;
@@ -123,7 +123,7 @@ impl<'a> Store<'a> {
     }
 
     /// Notes whether the run has got to its end.
-    pub fn mark(&self, complete: bool) -> Result<(), Error> {
+    pub fn mark(&self, complete: bool) -> Result {
         let (fingerprint, started_at) = (self.fingerprint.clone(), self.started.clone());
         let state = json!(State { schema_version: VERSION, fingerprint, started_at, complete });
         files::write_durably(&self.dir.join("state.json"), format!("{state:#}\n")).map_err(Error::infrastructure)
@@ -160,7 +160,7 @@ impl<'a> Store<'a> {
     }
 
     /// Held while a file that others write too is read and replaced.
-    pub fn lock_shared(&self) -> Result<File, Error> {
+    pub fn lock_shared(&self) -> Result<File> {
         files::lock(&self.project.root.join(HOME)).map_err(Error::infrastructure)
     }
 
@@ -183,7 +183,7 @@ impl<'a> Store<'a> {
     }
 
     /// Writes text that is free of secrets already. Gives its path as results name it.
-    pub fn write_clean(&self, name: impl AsRef<Path>, text: &str) -> Result<String, Error> {
+    pub fn write_clean(&self, name: impl AsRef<Path>, text: &str) -> Result<String> {
         let path = self.dir.join(name);
         files::write(&path, text).map_err(Error::infrastructure)?;
         if !path.starts_with(&self.dir) {
@@ -192,7 +192,7 @@ impl<'a> Store<'a> {
         Ok(self.cite(path))
     }
 
-    pub fn write_json(&self, name: impl AsRef<Path>, document: &impl Serialize) -> Result<String, Error> {
+    pub fn write_json(&self, name: impl AsRef<Path>, document: &impl Serialize) -> Result<String> {
         let mut document = self.published(document);
         if let Some(fields) = document.as_object_mut().filter(|fields| !fields.contains_key("schema_version")) {
             fields.shift_insert(0, "schema_version".to_owned(), VERSION.into());

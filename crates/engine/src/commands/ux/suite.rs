@@ -28,12 +28,7 @@ fn is_ours(path: &Path, sign: &str) -> bool {
 }
 
 /// Adds the passing flows to the suite of `run`, with a config and a login if it has none.
-pub(super) fn keep(
-    command: &CommandContext<'_>,
-    run: &Run<'_>,
-    flows: &[Authored],
-    result: &mut UxResult,
-) -> Result<(), Error> {
+pub(super) fn keep(command: &CommandContext<'_>, run: &Run<'_>, flows: &[Authored], result: &mut UxResult) -> Result {
     let (project, store) = (command.project, run.store);
     for (name, flow) in named(flows, result, &[Consensus::Pass]) {
         let path = project.suite_dir.join("ux").join(&run.intake.slug).join(format!("{name}.yaml"));
@@ -76,7 +71,7 @@ pub(super) fn register(
     run: &Run<'_>,
     flows: &[Authored],
     result: &mut UxResult,
-) -> Result<(), Error> {
+) -> Result {
     let (store, slug) = (run.store, &run.intake.slug);
     let Some(path) = find_manifest(&command.project.root) else { return Ok(()) };
     let _lock = store.lock_shared()?;

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use askama::Template;
 use base64::Engine as _;
 use sha2::{Digest, Sha256};
+use strum::VariantArray;
 use uiproof_core::result::{Exit, FlowResult, Status};
 
 pub(super) use self::assets::Assets;
@@ -18,7 +19,7 @@ use super::text::time;
 use crate::Error;
 
 /// How something ended, as the page colours and filters it.
-#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 enum Tone {
     Fail,
@@ -30,8 +31,6 @@ enum Tone {
 }
 
 impl Tone {
-    const ALL: [Self; 6] = [Self::Fail, Self::Stale, Self::Error, Self::Undecided, Self::Pass, Self::Skipped];
-
     fn of_exit(exit: Exit) -> Self {
         match exit {
             Exit::Proven => Self::Pass,
@@ -123,7 +122,7 @@ struct Page<'a> {
 impl Page<'_> {
     fn counts(&self) -> Vec<(Tone, usize)> {
         let count = |tone| (tone, self.flows.iter().filter(|flow| flow.tone == tone).count());
-        Tone::ALL.into_iter().map(count).filter(|(_, count)| *count > 0).collect()
+        Tone::VARIANTS.iter().copied().map(count).filter(|(_, count)| *count > 0).collect()
     }
 
     fn flaky(&self) -> usize {

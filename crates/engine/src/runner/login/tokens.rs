@@ -1,9 +1,7 @@
 //! The ways in that a project makes itself: an endpoint, a command or a helper module.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde_json::{Value as Json, json};
+use uiproof_core::pattern;
 use uiproof_core::project::authentication::{Place, Provider, TokenOutput, text_at};
 pub(super) use uiproof_core::redact::TOKEN as LABEL;
 use uiproof_probe::SavedLogin;
@@ -21,11 +19,10 @@ pub(super) fn refusal(url: &Url, status: u16, answer: &Json) -> String {
 
 /// A program that fails may print a token that it never gave us, so all that looks like one goes.
 fn without_tokens(text: &str) -> String {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Za-z0-9_.+=-]{20,}").expect("a valid pattern"));
     let masked = |word: &regex::Captures<'_>| {
         if word[0].contains(|c: char| c.is_ascii_digit()) { LABEL.to_owned() } else { word[0].to_owned() }
     };
-    WORD.replace_all(text, masked).into_owned()
+    pattern!("[A-Za-z0-9_.+=-]{20,}").replace_all(text, masked).into_owned()
 }
 
 impl LoginAttempt<'_> {
@@ -62,8 +59,7 @@ impl LoginAttempt<'_> {
     }
 
     pub(super) async fn by_command(&self, command: &str, output: &TokenOutput) -> Result {
-        static VARIABLE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)").expect("a valid pattern"));
+        let variable = pattern!(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)");
         let (context, email_variable) =
             (self.context, self.described.email_variable.as_deref().unwrap_or("TEST_EMAIL"));
         let bind = |name: &str| {
@@ -74,7 +70,7 @@ impl LoginAttempt<'_> {
             };
             Some((name.to_owned(), value?))
         };
-        let env = VARIABLE.captures_iter(command).filter_map(|found| bind(&found[1])).collect();
+        let env = variable.captures_iter(command).filter_map(|found| bind(&found[1])).collect();
         let printed = SavedLogin::token_command(command, &context.project.root, env, self.limit()).await;
         let (token, refresh) = output
             .read(&printed.map_err(|why| without_tokens(&context.secrets.redact(&why.to_string())))?)

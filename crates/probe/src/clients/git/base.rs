@@ -24,34 +24,18 @@ pub struct Base {
     pub commit: String,
 }
 
-/// Why there is no base.
+/// Why there is no base. `fetch` is the command that completes a partial clone.
 #[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum BaseError {
-    /// Git could not be asked.
     #[error(transparent)]
     Git(#[from] GitError),
-    /// Nothing tells which branch work is merged into.
     #[error("the default branch is {}", if fetch.is_some() { "not in this clone" } else { "not known" })]
-    NoDefaultBranch {
-        /// The command that completes a partial clone.
-        fetch: Option<String>,
-    },
-    /// The reference names nothing.
+    NoDefaultBranch { fetch: Option<String> },
     #[error("git knows no commit `{reference}`")]
-    UnknownReference {
-        /// As it was given.
-        reference: String,
-        /// The command that completes a partial clone.
-        fetch: Option<String>,
-    },
-    /// The histories do not meet.
+    UnknownReference { reference: String, fetch: Option<String> },
     #[error("`{reference}` and HEAD share no history in this clone")]
-    NoSharedHistory {
-        /// What HEAD was compared with.
-        reference: String,
-        /// The command that completes a partial clone.
-        fetch: Option<String>,
-    },
+    NoSharedHistory { reference: String, fetch: Option<String> },
 }
 
 impl BaseError {
