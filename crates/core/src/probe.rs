@@ -56,35 +56,26 @@ pub struct ProbeSpec {
 }
 
 /// One claim about one page.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_new::new)]
 #[non_exhaustive]
 pub struct ProbeCheck {
     /// A path below the base URL, or an address.
+    #[new(into)]
     pub page: String,
     /// A CSS or Playwright selector.
+    #[new(into)]
     pub selector: String,
     /// What is expected of its matches.
     pub expect: Expectation,
     /// The claim in words.
+    #[new(default)]
     pub description: String,
     /// Whether a mismatch leaves the confidence as it is.
+    #[new(default)]
     pub minor: bool,
     /// Where the selector was written.
+    #[new(default)]
     pub span: Option<Span>,
-}
-
-impl ProbeCheck {
-    /// The claim that `selector` on `page` meets `expect`.
-    pub fn new(page: impl Into<String>, selector: impl Into<String>, expect: Expectation) -> Self {
-        Self {
-            page: page.into(),
-            selector: selector.into(),
-            expect,
-            description: String::new(),
-            minor: false,
-            span: None,
-        }
-    }
 }
 
 /// Reads a spec, with or without `<probe-spec>` tags and the prose around them.
@@ -232,7 +223,7 @@ pub enum Impact {
 }
 
 /// How one check went.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct ProbeAssertion {
     /// The page, as written.
@@ -251,18 +242,6 @@ pub struct ProbeAssertion {
 }
 
 impl ProbeAssertion {
-    /// One check with its outcome.
-    pub fn new(
-        page: String,
-        description: String,
-        selector: String,
-        expected: String,
-        actual: String,
-        holds: bool,
-    ) -> Self {
-        Self { page, description, selector, expected, actual, holds }
-    }
-
     /// The same check as a mismatch.
     pub fn into_discrepancy(self, impact: Impact) -> Discrepancy {
         let Self { page, description, selector, expected, actual, .. } = self;

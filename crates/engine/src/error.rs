@@ -7,7 +7,7 @@ use crate::prelude::*;
 #[non_exhaustive]
 pub enum Error {
     /// Something that the user wrote or asked for is wrong.
-    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n").trim_end())]
+    #[error("{}", .0.iter().map(ToString::to_string).join("\n").trim_end())]
     Input(Vec<Diagnostic>),
     /// The app, the browser or the disk is not there to be used.
     #[error("{0}")]

@@ -127,9 +127,7 @@ pub(crate) fn relative(path: &Path, dir: &Path) -> String {
         return path.display().to_string();
     }
     let up = dir.components().skip(shared).map(|_| "..".into());
-    up.chain(path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy()))
-        .collect::<Vec<_>>()
-        .join("/")
+    up.chain(path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy())).join("/")
 }
 
 /// `path` without `.` and `..`.

@@ -6,6 +6,7 @@ pub(crate) use std::path::{Path, PathBuf};
 pub(crate) use std::sync::{Arc, Mutex};
 pub(crate) use std::time::{Duration, Instant};
 
+pub(crate) use itertools::Itertools;
 pub(crate) use serde::{Deserialize, Serialize};
 pub(crate) use serde_json::{Value as Json, json};
 pub(crate) use uiproof_core::flow::template::Bindings;

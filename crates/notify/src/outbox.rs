@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 use uiproof_core::project::notification::Occasion;
@@ -49,12 +50,7 @@ impl Outbox {
         let Self { queue, mut failures, mut sending, .. } = self;
         drop(queue);
         let is_late = tokio::time::timeout(limit, sending.join_next()).await.is_err();
-        let mut reasons = Vec::new();
-        while let Ok(why) = failures.try_recv() {
-            if !reasons.contains(&why) {
-                reasons.push(why);
-            }
-        }
+        let mut reasons: Vec<_> = std::iter::from_fn(|| failures.try_recv().ok()).unique().collect();
         reasons.extend(is_late.then(|| format!("the mail server had not taken it {} after the end", display(limit))));
         reasons
     }

@@ -1,6 +1,5 @@
 //! The text of an input file, and places in it.
 
-use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -91,7 +90,8 @@ impl Source {
 }
 
 /// A stretch of an input file.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("{}", self.location())]
 pub struct Span {
     source: Arc<Source>,
     start: u32,
@@ -126,12 +126,6 @@ impl Span {
     }
 }
 
-impl fmt::Debug for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.location())
-    }
-}
-
 /// A file that does not parse has told us no secrets yet, so its credentials are masked by their keys.
 fn without_credentials(line: &str) -> String {
     let credential = pattern!(r#"(?i)((?:password|passwd|secret|token|api_?key)["']?\s*:\s+["']?)[^\s"'$\{].*"#);
@@ -139,7 +133,8 @@ fn without_credentials(line: &str) -> String {
 }
 
 /// A place in a user's file, as messages and results show it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_more::Display)]
+#[display("{file}:{line}:{column}")]
 #[non_exhaustive]
 pub struct Location {
     /// The file, relative to the project where possible.
@@ -167,12 +162,6 @@ impl Location {
             text += &format!("{gutter} |\n {} | {shown}\n{gutter} | {}{marks}\n", self.line, " ".repeat(indent));
         }
         text
-    }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file, self.line, self.column)
     }
 }
 

@@ -1,7 +1,6 @@
 //! A question for a judge, and its answer.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -39,20 +38,13 @@ pub struct Question {
 }
 
 /// A value that a judge is to read off the screen.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Wanted {
     /// Its key in [`Answer::readings`].
     pub id: String,
     /// How to find it.
     pub what: String,
-}
-
-impl Wanted {
-    /// The value `what`, to be given as the reading `id`.
-    pub fn new(id: String, what: String) -> Self {
-        Self { id, what }
-    }
 }
 
 /// What a judge thinks of a screen.
@@ -82,7 +74,8 @@ pub enum Certainty {
 }
 
 /// A judge's answer.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_new::new, derive_more::Display)]
+#[display("{} with {} confidence", word(verdict), word(confidence))]
 #[non_exhaustive]
 pub struct Answer {
     /// Whether the screen meets the rubric.
@@ -90,9 +83,11 @@ pub struct Answer {
     /// How sure that is.
     pub confidence: Certainty,
     /// What the screen shows. Without it, the answer decides nothing.
+    #[new(into)]
     pub saw: String,
     /// Each value that was asked for, by its id, as it is displayed.
     #[serde(default)]
+    #[new(default)]
     pub readings: BTreeMap<String, String>,
 }
 
@@ -120,11 +115,6 @@ pub fn strict_object(properties: Json) -> Json {
 }
 
 impl Answer {
-    /// An answer with no readings.
-    pub fn new(verdict: Opinion, confidence: Certainty, saw: impl Into<String>) -> Self {
-        Self { verdict, confidence, saw: saw.into(), readings: BTreeMap::new() }
-    }
-
     /// Adds the value called `id`, as it is displayed.
     #[must_use]
     pub fn reading(mut self, id: impl Into<String>, text: impl Into<String>) -> Self {
@@ -162,13 +152,6 @@ impl Answer {
     pub fn reworded(mut self, reword: impl Fn(&str) -> String) -> Self {
         self.readings.values_mut().chain([&mut self.saw]).for_each(|text| *text = reword(text));
         self
-    }
-}
-
-impl fmt::Display for Answer {
-    /// `PASS with high confidence`.
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} with {} confidence", word(self.verdict), word(self.confidence))
     }
 }
 

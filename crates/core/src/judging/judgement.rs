@@ -60,7 +60,7 @@ pub enum Standard {
 }
 
 /// A claim about the data that has held.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Fact {
     /// The step that read it, from 1.
@@ -69,13 +69,6 @@ pub struct Fact {
     pub claim: String,
     /// What the data has.
     pub seen: String,
-}
-
-impl Fact {
-    /// A claim that has held at `step`.
-    pub fn new(step: usize, claim: String, seen: String) -> Self {
-        Self { step, claim, seen }
-    }
 }
 
 /// A value of the data that the screen must show.

@@ -14,25 +14,21 @@ const VERSION: u64 = 1;
 const KEPT_FOR_A_STEP: usize = 8;
 
 /// An answer, and what it is good for.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, derive_new::new)]
 pub struct StoredAnswer {
     /// Who gave it.
+    #[new(into)]
     pub judge: String,
     /// The digest of the question and the pixels.
+    #[new(into)]
     pub id: String,
     /// Where the question was asked, for people and for forgetting old answers.
     pub place: String,
     /// The answer.
     pub answer: Answer,
     #[serde(flatten)]
+    #[new(default)]
     unknown: Map<String, Json>,
-}
-
-impl StoredAnswer {
-    /// What `judge` said to the question `id`, asked at `place`.
-    pub fn new(judge: &str, id: &str, place: String, answer: Answer) -> Self {
-        Self { judge: judge.to_owned(), id: id.to_owned(), place, answer, unknown: Map::new() }
-    }
 }
 
 /// How a judge did in its latest calibration that decided anything.
@@ -47,8 +43,9 @@ pub struct Standing {
 }
 
 /// The file. Keys that are not ours are kept.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, smart_default::SmartDefault)]
 pub struct Answers {
+    #[default(VERSION)]
     version: u64,
     #[serde(default)]
     calibrations: BTreeMap<String, Standing>,
@@ -57,12 +54,6 @@ pub struct Answers {
     answers: Vec<StoredAnswer>,
     #[serde(flatten)]
     unknown: Map<String, Json>,
-}
-
-impl Default for Answers {
-    fn default() -> Self {
-        Self { version: VERSION, calibrations: BTreeMap::new(), answers: Vec::new(), unknown: Map::new() }
-    }
 }
 
 impl Answers {
@@ -131,7 +122,7 @@ mod tests {
         let answer = Answer::new(Opinion::Pass, Certainty::High, "A bill");
         answers.put(StoredAnswer::new("a", "other", "cart".into(), answer.clone()));
         (0..=KEPT_FOR_A_STEP)
-            .for_each(|n| answers.put(StoredAnswer::new("a", &n.to_string(), "bill".into(), answer.clone())));
+            .for_each(|n| answers.put(StoredAnswer::new("a", n.to_string(), "bill".into(), answer.clone())));
         let text = serde_json::to_string(&answers).unwrap();
         let answers = parse(&text).unwrap();
         let known =

@@ -48,23 +48,18 @@ pub(crate) const KEYS: Shape = &[
 ];
 
 /// How to start the app.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_new::new)]
 pub struct AppStart {
     /// A shell command. `{port}` in it stands for the port to listen on.
+    #[new(into)]
     pub command: String,
     /// The folder to run it in, relative to the project.
+    #[new(into)]
     pub root: String,
 }
 
-impl AppStart {
-    /// `command`, to be run in `root`.
-    pub fn new(command: impl Into<String>, root: impl Into<String>) -> Self {
-        Self { command: command.into(), root: root.into() }
-    }
-}
-
 /// A project's settings.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, smart_default::SmartDefault)]
 pub struct Config {
     /// The address of the app, as written.
     pub base_url: Option<Template>,
@@ -79,6 +74,7 @@ pub struct Config {
     /// The path or address that tells whether the app is ready.
     pub healthcheck: Option<String>,
     /// How long the app may take to get ready.
+    #[default(Duration::from_secs(30))]
     pub startup_timeout: Duration,
     /// A path whose answer names the commit that the app was built from.
     pub build_stamp: Option<String>,
@@ -95,8 +91,10 @@ pub struct Config {
     /// Other origins that belong to the app.
     pub origins: Vec<String>,
     /// The limit for a flow that names none.
+    #[default(Duration::from_secs(60))]
     pub flow_timeout: Duration,
     /// How long a step waits for what it needs.
+    #[default(Duration::from_secs(5))]
     pub step_timeout: Duration,
     /// The window's size.
     pub viewport: Viewport,
@@ -110,37 +108,6 @@ pub struct Config {
     credentials: Option<Node>,
     users: Option<Node>,
     mailpit_url: Option<Node>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            base_url: None,
-            start: None,
-            reset: None,
-            state: StartState::default(),
-            state_env: Vec::new(),
-            users: None,
-            healthcheck: None,
-            startup_timeout: Duration::from_secs(30),
-            build_stamp: None,
-            secrets: Vec::new(),
-            screenshots_dir: None,
-            report_path: None,
-            default_branch: None,
-            test_dir: None,
-            origins: Vec::new(),
-            flow_timeout: Duration::from_secs(60),
-            step_timeout: Duration::from_secs(5),
-            viewport: Viewport::default(),
-            workers: None,
-            allow: Allowances::default(),
-            judge: None,
-            data: None,
-            credentials: None,
-            mailpit_url: None,
-        }
-    }
 }
 
 impl Config {

@@ -1,7 +1,5 @@
 //! Desktop apps: how to launch an Electron app, and what to expect of its main process.
 
-use std::fmt;
-
 use serde_json::Value as Json;
 
 use crate::input::{Fields, Key, Kind, Node, Shape, Span, fold};
@@ -151,17 +149,22 @@ impl MainCheck {
 }
 
 /// What is expected of a script's value.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, derive_more::Display)]
 pub enum ValueExpectation {
     /// It is true, or false, as JavaScript has it.
+    #[display("{}", if *_0 { "truthy" } else { "falsy" })]
     Truthy(bool),
     /// It is this text, or this JSON.
+    #[display("equals:{_0}")]
     Equals(String),
     /// It is a text or a list with this in it.
+    #[display("contains:{_0}")]
     Contains(String),
     /// It is a number above this.
+    #[display("greater-than:{_0}")]
     GreaterThan(f64),
     /// It is a number below this.
+    #[display("less-than:{_0}")]
     LessThan(f64),
 }
 
@@ -200,18 +203,6 @@ impl ValueExpectation {
 fn is_written_as(value: &Json, written: &str) -> bool {
     let is_same = |parsed: Json| parsed == *value || parsed.as_f64().is_some() && parsed.as_f64() == value.as_f64();
     value.as_str().map_or_else(|| serde_json::from_str(written).is_ok_and(is_same), |text| text == written)
-}
-
-impl fmt::Display for ValueExpectation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Truthy(wanted) => f.write_str(if *wanted { "truthy" } else { "falsy" }),
-            Self::Equals(value) => write!(f, "equals:{value}"),
-            Self::Contains(part) => write!(f, "contains:{part}"),
-            Self::GreaterThan(bound) => write!(f, "greater-than:{bound}"),
-            Self::LessThan(bound) => write!(f, "less-than:{bound}"),
-        }
-    }
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use url::{Host, Url};
 
 use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Shape, Source, alternatives, fold, read_json};
@@ -187,13 +188,8 @@ impl NotifyConfig {
 
     /// The addresses that want to hear of `occasion`, each once.
     pub fn subscribers(&self, occasion: Occasion) -> Vec<&str> {
-        let mut addresses: Vec<&str> = Vec::new();
-        for (address, _) in self.recipients.iter().filter(|(_, wanted)| wanted.contains(&occasion)) {
-            if !addresses.iter().any(|earlier| earlier.eq_ignore_ascii_case(address)) {
-                addresses.push(address);
-            }
-        }
-        addresses
+        let wanting = self.recipients.iter().filter(|(_, wanted)| wanted.contains(&occasion));
+        wanting.map(|(address, _)| address.as_str()).unique_by(|address| address.to_ascii_lowercase()).collect()
     }
 }
 

@@ -17,6 +17,7 @@ use std::sync::OnceLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use self::escapes::in_each_round;
@@ -223,8 +224,7 @@ fn joined(mut found: Vec<Match<'_>>) -> Vec<Match<'_>> {
 }
 
 fn stretches<'t>(text: &'t str, found: Vec<Match<'_>>) -> Vec<&'t str> {
-    let mut seen = HashSet::new();
-    joined(found).into_iter().map(|(range, _)| &text[range]).filter(|stretch| seen.insert(*stretch)).collect()
+    joined(found).into_iter().map(|(range, _)| &text[range]).unique().collect()
 }
 
 fn forms(secret: &str) -> Vec<String> {
@@ -246,10 +246,7 @@ fn forms(secret: &str) -> Vec<String> {
         encoded.dedup();
     }
     forms.extend(encoded.iter().flat_map(|bytes| in_base64(bytes)));
-    forms.retain(|form| form.len() >= MIN_SECRET_CHARS);
-    forms.sort();
-    forms.dedup();
-    forms
+    forms.into_iter().filter(|form| form.len() >= MIN_SECRET_CHARS).sorted().dedup().collect()
 }
 
 /// Inside longer base64, the bytes may start at any of three offsets; their edges depend on their neighbours.

@@ -1,5 +1,6 @@
 //! What a result keeps for its reader beside the verdict: what each step set off, and where on the screen to look.
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +47,8 @@ pub struct ConsoleLine {
 }
 
 /// One claim of a read-back, at its last try.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+// Its texts may have secrets in them until `StepDetail::complete`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct DataLine {
     /// What the flow claims.
@@ -57,13 +59,6 @@ pub struct DataLine {
     pub seen: String,
     /// Whether the claim holds.
     pub held: bool,
-}
-
-impl DataLine {
-    /// A line whose texts may still have secrets in them.
-    pub fn new(claim: String, data: String, seen: String, held: bool) -> Self {
-        Self { claim, data, seen, held }
-    }
 }
 
 /// What happened during a step, or after it and before the next action.
@@ -94,12 +89,9 @@ fn is_zero(count: &usize) -> bool {
 
 /// The gravest of `items` within the limit, in their order, and the number of the others.
 fn gravest<T, K: Ord>(items: impl Iterator<Item = T>, rank: impl Fn(&T) -> K) -> (impl Iterator<Item = T>, usize) {
-    let mut items: Vec<_> = items.enumerate().collect();
-    items.sort_by_key(|(_, item)| rank(item));
+    let items = items.enumerate().sorted_by_key(|(_, item)| rank(item));
     let omitted = items.len().saturating_sub(MAX_LINES);
-    items.truncate(MAX_LINES);
-    items.sort_by_key(|(at, _)| *at);
-    (items.into_iter().map(|(_, item)| item), omitted)
+    (items.take(MAX_LINES).sorted_by_key(|(at, _)| *at).map(|(_, item)| item), omitted)
 }
 
 fn has_failed(request: &Request) -> bool {

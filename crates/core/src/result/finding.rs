@@ -12,39 +12,32 @@ use crate::text::abridged;
 const MAX_SHOWN_CHARS: usize = 500;
 
 /// One reason for which a flow did not pass, with what was expected and what was seen.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct Finding {
     /// The rule that does not hold.
     pub rule: Rule,
     /// What went wrong, in one line.
+    #[new(into)]
     pub message: String,
     /// What should have been seen.
+    #[new(default)]
     pub expected: Option<String>,
     /// What was seen.
+    #[new(default)]
     pub actual: Option<String>,
     /// The requests and errors behind it.
+    #[new(default)]
     pub causes: Vec<String>,
     /// The step, from 1.
+    #[new(default)]
     pub step: Option<usize>,
     /// The user's line.
+    #[new(default)]
     pub location: Option<Location>,
 }
 
 impl Finding {
-    /// A finding with nothing but its message.
-    pub fn new(rule: Rule, message: impl Into<String>) -> Self {
-        Self {
-            rule,
-            message: message.into(),
-            expected: None,
-            actual: None,
-            causes: Vec::new(),
-            step: None,
-            location: None,
-        }
-    }
-
     /// Says what should have been seen.
     #[must_use]
     pub fn expected(self, expected: impl Into<String>) -> Self {

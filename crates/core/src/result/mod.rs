@@ -84,7 +84,7 @@ pub enum Proof {
 }
 
 /// One step of a flow as it ran.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct StepResult {
     /// What the step does, with variables unexpanded.
@@ -98,14 +98,8 @@ pub struct StepResult {
     pub screenshot: Option<String>,
     /// What it set off.
     #[serde(flatten)]
+    #[new(default)]
     pub detail: StepDetail,
-}
-
-impl StepResult {
-    /// The result of a step.
-    pub fn new(title: String, held: bool, duration_ms: u64, screenshot: Option<String>) -> Self {
-        Self { title, held, duration_ms, screenshot, detail: StepDetail::default() }
-    }
 }
 
 /// An error or a warning from the page.

@@ -1,7 +1,6 @@
 //! One machine's share of a run, and the recorded durations that shares are cut by.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -15,7 +14,8 @@ const MAX_SHARDS: usize = 1000;
 const DURATIONS_VERSION: u64 = 1;
 
 /// One of several shares, as in `2/3`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_more::Display)]
+#[display("{number}/{count}")]
 #[serde(try_from = "String", into = "String")]
 #[schemars(with = "String")]
 pub struct Shard {
@@ -61,27 +61,14 @@ impl From<Shard> for String {
     }
 }
 
-impl fmt::Display for Shard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.number, self.count)
-    }
-}
-
 /// What lets `merge` tell whether shards add up to one run.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, derive_new::new)]
 #[non_exhaustive]
 pub struct ShardReport {
     /// Which share this is.
     pub part: Shard,
     /// The ids of the flows of all shards, in the order of the plan.
     pub all_flows: Vec<String>,
-}
-
-impl ShardReport {
-    /// The report of `part` of `all_flows`.
-    pub fn new(part: Shard, all_flows: Vec<String>) -> Self {
-        Self { part, all_flows }
-    }
 }
 
 /// How long each flow took when it last passed.

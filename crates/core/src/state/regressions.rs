@@ -11,19 +11,14 @@ const VERSION: u64 = 1;
 const PASSES_TO_LEAVE: u64 = 3;
 
 /// The regressions of a suite. Comments, and keys that uiproof does not know, are kept.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, smart_default::SmartDefault)]
 pub struct Regressions {
+    #[default(Comments::header("# Kept by `uiproof run`. A flow leaves after three passes in a row."))]
     comments: Comments,
     document: Map<String, Json>,
+    #[default = "regressions"]
     root_key: &'static str,
     entries: Vec<Map<String, Json>>,
-}
-
-impl Default for Regressions {
-    fn default() -> Self {
-        let comments = Comments::header("# Kept by `uiproof run`. A flow leaves after three passes in a row.");
-        Self { comments, document: Map::new(), root_key: "regressions", entries: Vec::new() }
-    }
 }
 
 impl Regressions {

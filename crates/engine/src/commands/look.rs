@@ -23,22 +23,17 @@ pub enum LookAt {
 }
 
 /// How to look.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_new::new)]
 #[non_exhaustive]
 pub struct LookOptions {
     /// What to look at.
     pub at: LookAt,
     /// Whether to sign in first. Without this, that is done only if the page asks for it.
+    #[new(default)]
     pub signed_in: bool,
     /// The window's size.
+    #[new(default)]
     pub viewport: Option<Viewport>,
-}
-
-impl LookOptions {
-    /// The default options for looking `at` something.
-    pub fn new(at: LookAt) -> Self {
-        Self { at, signed_in: false, viewport: None }
-    }
 }
 
 /// What a page offers. It is no verdict on the page.

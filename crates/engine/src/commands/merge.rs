@@ -65,10 +65,7 @@ fn fetch_evidence(test: &mut FlowResult, folder: &Path, evidence: &Evidence) -> 
         evidence.clear(&test.id);
     }
     let of_steps = test.steps.iter().filter_map(|step| step.screenshot.as_ref());
-    let mut cited: Vec<_> = test.screenshot.iter().chain(&test.evidence).chain(of_steps).cloned().collect();
-    cited.sort();
-    cited.dedup();
-    for name in cited {
+    for name in test.screenshot.iter().chain(&test.evidence).chain(of_steps).cloned().sorted().dedup() {
         let path = folder.join(&name).canonicalize().ok();
         let path = path.filter(|path| stays_inside(&name) && path.starts_with(folder) && path.is_file());
         match path.and_then(|path| fs::read(path).ok()) {

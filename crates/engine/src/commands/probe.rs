@@ -120,13 +120,8 @@ async fn probe(command: &mut CommandContext<'_>, spec: &ProbeSpec, options: &Pro
 
 impl Prober<'_> {
     async fn all_pages(&self, spec: &ProbeSpec) -> Result<ProbeResult> {
-        let mut pages: Vec<Vec<&ProbeCheck>> = Vec::new();
-        for check in &spec.checks {
-            match pages.iter_mut().find(|page| page[0].page == check.page) {
-                Some(page) => page.push(check),
-                None => pages.push(vec![check]),
-            }
-        }
+        let checks_of = |page: &String| spec.checks.iter().filter(|check| check.page == *page).collect();
+        let pages: Vec<Vec<_>> = spec.checks.iter().map(|check| &check.page).unique().map(checks_of).collect();
         let (reports, of_main) = if self.context.app.is_desktop() {
             self.in_window(&pages, &spec.main_checks).await?
         } else {
@@ -135,15 +130,11 @@ impl Prober<'_> {
             (futures_util::stream::iter(visits).buffered(PAGES_AT_ONCE).try_collect().await?, Vec::new())
         };
         let shown = |text: &str| abridged(&self.context.secrets.redact(text), 600);
-        let mut made: Vec<_> = pages
-            .iter()
-            .zip(&reports)
-            .flat_map(|(checks, report)| checks.iter().copied().zip(&report.outcomes))
-            .collect();
+        let made = pages.iter().zip(&reports).flat_map(|(checks, report)| checks.iter().copied().zip(&report.outcomes));
         // Back into the order of the spec, whose list they all point into.
-        made.sort_by_key(|(check, _)| std::ptr::from_ref(*check));
+        let made = made.sorted_by_key(|(check, _)| std::ptr::from_ref(*check));
         let skipped = spec.checks.len() - made.len();
-        let made = made.into_iter().map(|(check, outcome)| (Claim::from(check), outcome));
+        let made = made.map(|(check, outcome)| (Claim::from(check), outcome));
         let made = made.chain(spec.main_checks.iter().map(Claim::from).zip(&of_main));
         let made: Vec<_> = made.map(|(claim, outcome)| (claim, outcome.reworded(shown))).collect();
         let mut result = summarize(&made, skipped, self.options.confidence);

@@ -73,12 +73,8 @@ impl Validation {
             );
             problems.extend(flow.value.iter().flat_map(|flow| secrets.learn_flow(flow, &mut bindings)).map(as_warning));
         }
-        let mut seen = std::collections::HashSet::new();
-        problems.retain(|problem| seen.insert(problem.to_string()));
-        Ok(Self {
-            checked: flows.len() + specs,
-            problems: problems.into_iter().map(|problem| secrets.publish(problem)).collect(),
-        })
+        let problems = problems.into_iter().unique_by(ToString::to_string).map(|problem| secrets.publish(problem));
+        Ok(Self { checked: flows.len() + specs, problems: problems.collect() })
     }
 
     /// How the command ends. Warnings do not fail it.

@@ -20,9 +20,7 @@ impl Project {
             (self.suite_dir.join("_shared"), &IN_SHARED),
         ];
         for (dir, known) in places {
-            let mut paths: Vec<_> = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-            paths.sort();
-            for path in paths {
+            for path in dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).sorted() {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
                 let Some(names) = known.iter().find(|names| as_meant(&name) == names[0]) else { continue };
                 match names.iter().find(|name| dir.join(name).exists()) {

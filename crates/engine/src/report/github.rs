@@ -80,7 +80,7 @@ impl Report<'_> {
         let command = format!("uiproof {}", self.command);
         self.errors.iter().for_each(|error| annotate("error", String::new(), &command, error));
         for problem in self.problems {
-            let text = [&problem.message].into_iter().chain(&problem.help).cloned().collect::<Vec<_>>().join("\n");
+            let text = [&problem.message].into_iter().chain(&problem.help).cloned().join("\n");
             annotate(if problem.is_error() { "error" } else { "warning" }, place(&problem.location), &command, &text);
         }
         for (run, _) in self.by_gravity() {
@@ -113,9 +113,7 @@ impl Report<'_> {
         text.extend(self.errors.iter().take(MAX_ROWS).map(|error| format!("- **Error:** {}\n", plain(error))));
         text.extend(self.notes.iter().take(MAX_ROWS).map(|note| format!("- Note: {}\n", plain(note))));
         for list in self.lists.iter().filter(|list| !list.items.is_empty()) {
-            let mut items: Vec<_> = list.items.iter().collect();
-            items.sort_by_key(|item| item.exit == Exit::Proven);
-            let rows = items.iter().map(|item| {
+            let rows = list.items.iter().sorted_by_key(|item| item.exit == Exit::Proven).map(|item| {
                 row(&[&format!("{} {}", mark(item.exit), plain(&item.word)), &plain(&item.subject), &plain(&item.why)])
             });
             text += &table(&format!("| | {} | Why |", list.title), &rows.collect::<Vec<_>>());

@@ -61,7 +61,7 @@ fn details(test: &FlowResult, results_dir: &str) -> Option<String> {
 pub(crate) fn markdown(result: &RunResult, regressions: Option<&Regressions>, results_dir: &str) -> String {
     let with_status = |statuses: &[Status]| {
         let tests = result.tests.iter().filter(|test| statuses.contains(&test.status));
-        tests.filter_map(|test| details(test, results_dir)).collect::<Vec<_>>().join("\n")
+        tests.filter_map(|test| details(test, results_dir)).join("\n")
     };
     let provenance = &result.provenance;
     let mut facts =

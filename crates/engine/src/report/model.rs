@@ -157,7 +157,7 @@ impl<'a> Report<'a> {
 
     /// Each flow's telling run, the gravest first.
     pub(super) fn by_gravity(&self) -> Vec<(&'a FlowResult, &'a [FlowResult])> {
-        let mut flows: Vec<_> = self.flows.iter().filter_map(|runs| Some((telling(runs)?, *runs))).collect();
+        let flows = self.flows.iter().filter_map(|runs| Some((telling(runs)?, *runs)));
         // Flows that never began come after those that say why.
         let rank = |run: &FlowResult| match run.exit() {
             Exit::Finding => 0,
@@ -165,7 +165,6 @@ impl<'a> Report<'a> {
             Exit::Undecided | Exit::Interrupted => 2 + usize::from(run.steps.is_empty()),
             Exit::Proven => 4 + usize::from(run.proof.is_none()),
         };
-        flows.sort_by_key(|(run, _)| rank(run));
-        flows
+        flows.sorted_by_key(|(run, _)| rank(run)).collect()
     }
 }

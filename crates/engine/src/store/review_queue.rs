@@ -173,10 +173,9 @@ impl ReviewQueue {
 
     /// Every packet by its flow's id, or why it cannot be read.
     pub(crate) fn packets(&self) -> Vec<Result<Packet, (PathBuf, files::ReadError)>> {
-        let mut paths: Vec<_> = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|file| file.path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|suffix| suffix == "json"));
-        paths.sort();
-        paths.into_iter().map(|path| read(&path).map_err(|why| (path, why))).collect()
+        let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|file| file.path());
+        let paths = paths.filter(|path| path.extension().is_some_and(|suffix| suffix == "json"));
+        paths.sorted().map(|path| read(&path).map_err(|why| (path, why))).collect()
     }
 
     /// Removes the old pictures that no packet names.

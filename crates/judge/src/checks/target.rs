@@ -1,5 +1,6 @@
 //! Which element a target means.
 
+use itertools::Itertools;
 use uiproof_core::observation::{Candidate, ElementKind, Fit, Purpose};
 use uiproof_core::text::{excerpt, normalize};
 
@@ -40,9 +41,8 @@ pub fn choose<'c>(target: &str, purpose: Purpose, candidates: &'c [Candidate]) -
         }
         [one] => Ok(one),
         _ => {
-            let listed: Vec<_> = tied.iter().take(5).map(|one| one.description.as_str()).collect();
             let finding = Finding::new(Rule::TargetAmbiguous, format!("{} controls match \"{target}\"", tied.len()));
-            Err(Box::new(finding.actual(listed.join(", "))))
+            Err(Box::new(finding.actual(tied.iter().take(5).map(|one| &one.description).join(", "))))
         }
     }
 }
@@ -69,10 +69,9 @@ pub(crate) fn nearest<'c>(target: &str, controls: &'c [String]) -> Vec<&'c str> 
     let plain = |text: &str| excerpt(&normalize(text).to_lowercase(), 100);
     let likeness =
         |control: &str| strsim::jaro_winkler(&plain(target), &plain(control.split('"').nth(1).unwrap_or(control)));
-    let mut scored: Vec<_> = controls.iter().map(|control| (likeness(control), control.as_str())).collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    scored.dedup_by_key(|(_, control)| *control);
-    scored.into_iter().take(4).map(|(_, control)| control).collect()
+    let scored = controls.iter().map(|control| (likeness(control), control.as_str()));
+    let best_first = scored.sorted_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    best_first.map(|(_, control)| control).dedup().take(4).collect()
 }
 
 /// The finding on a control that something keeps from being used. `verb` is what the step wanted to do.

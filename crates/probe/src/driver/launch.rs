@@ -1,6 +1,5 @@
 //! The ways to come by a browser: start one here, have a Playwright server start one, or attach to one over CDP.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -64,7 +63,8 @@ impl FromStr for BrowserKind {
 }
 
 /// The address of a browser that runs elsewhere. Only its host is ever shown, since the rest is often a key.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("{}", url.origin().ascii_serialization())]
 pub struct Endpoint {
     url: Url,
     is_cdp: bool,
@@ -80,12 +80,6 @@ impl FromStr for Endpoint {
         let url = url.ok_or("use ws://HOST:PORT/ for a Playwright server, or http://HOST:PORT for CDP")?;
         let is_cdp = bare.is_some() || url.scheme().starts_with("http") || url.path().starts_with("/devtools/");
         Ok(Self { url, is_cdp })
-    }
-}
-
-impl fmt::Debug for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.url.origin().ascii_serialization())
     }
 }
 

@@ -42,14 +42,12 @@ impl Explorer {
     /// Its ideas, the most promising first.
     pub fn ideas(self, facts: SiteFacts<'_>, literal: &Literal) -> Vec<Idea> {
         let rehearsal = Rehearsal { facts, literal };
-        let mut ideas = match self {
+        let ideas = match self {
             Self::WaysIn => rehearsal.ways_in(),
             Self::Places => rehearsal.places(),
             Self::Neighbours => rehearsal.neighbours(),
         };
-        let mut keys = std::collections::BTreeSet::new();
-        ideas.retain(|idea| keys.insert(idea.key.clone()));
-        ideas
+        ideas.into_iter().unique_by(|idea| idea.key.clone()).collect()
     }
 }
 
@@ -132,9 +130,8 @@ impl Rehearsal<'_> {
             }
             asked.push((!must_find, !lists_it, idea));
         }
-        asked.sort_by_key(|(is_other, is_elsewhere, _)| (*is_other, *is_elsewhere));
-        asked.dedup_by_key(|(.., idea)| idea.key.clone());
-        ideas.extend(asked.into_iter().take(FEW - 1).map(|(.., idea)| idea));
+        let asked = asked.into_iter().sorted_by_key(|(is_other, is_elsewhere, _)| (*is_other, *is_elsewhere));
+        ideas.extend(asked.map(|(.., idea)| idea).dedup_by(|a, b| a.key == b.key).take(FEW - 1));
         // The page that the literal flow ends on has the reload.
         let others = item.iter().flat_map(|item| item.places.iter().filter(|(_, page)| page.url != item.landing.url));
         let place = |(address, _): &(String, Survey)| {

@@ -185,8 +185,7 @@ impl Dictation {
         if dictation.fault().is_none() && !(acts && dictation.is_checked()) {
             return IdeaOutcome::dropped("it must do something, and end with a check".to_owned());
         }
-        let entry_point =
-            steps.iter().map(|line| [line.text("url"), line.text("target")].concat()).collect::<Vec<_>>().join(" ");
+        let entry_point = steps.iter().map(|line| [line.text("url"), line.text("target")].concat()).join(" ");
         let proposal = Proposal::new(excerpt(name, 80), excerpt(goal, 200), steps).causing(dictation.write.as_ref());
         let mut proposal =
             if dictation.fault().is_some() { proposal.erring(&dictation.observation) } else { proposal }.guessed();

@@ -1,9 +1,8 @@
 //! Merges the explorers' proposals into one set of flows.
 
 use serde::{Deserialize, Serialize};
-use uiproof_core::flow::Line;
 
-use super::Proposal;
+use super::prelude::*;
 
 /// Where a flow comes from. In JSON it is `"literal"`, or the explorer's number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -48,11 +47,8 @@ fn is_same(one: &Proposal, other: &Proposal) -> bool {
 pub fn distill(literal: &Proposal, expansions: &[Vec<Proposal>], limit: usize) -> (Vec<Distilled>, Vec<String>) {
     let mut proposed = Vec::new();
     for (index, proposals) in expansions.iter().enumerate() {
-        let mut own: Vec<_> = proposals.iter().collect();
-        own.sort_by_key(|proposal| !proposal.writes);
-        proposed.extend(
-            own.into_iter().enumerate().map(|(turn, proposal)| (turn, Proposer::Explorer(index + 1), proposal)),
-        );
+        let own = proposals.iter().sorted_by_key(|proposal| !proposal.writes);
+        proposed.extend(own.enumerate().map(|(turn, proposal)| (turn, Proposer::Explorer(index + 1), proposal)));
     }
     proposed.sort_by_key(|(turn, explorer, proposal)| (proposal.suspicion.is_none(), *turn, *explorer));
     let mut flows = vec![(literal, vec![Proposer::Literal])];

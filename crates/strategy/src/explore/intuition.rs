@@ -25,7 +25,7 @@ pub fn elements(script: &Script) -> Vec<Element> {
     let senders = script.steps.iter().filter(|line| line.is(&["click", "press"])).count();
     // With several clicks, nothing says which one sent the request.
     let endpoint = requests.next().filter(|_| senders == 1 && requests.next().is_none());
-    let endpoint = endpoint.map(|request| request.split(' ').take(2).collect::<Vec<_>>().join(" "));
+    let endpoint = endpoint.map(|request| request.split(' ').take(2).join(" "));
     let name = |text: &str| words(text).replace(' ', "-");
     let (mut route, mut clicked, mut elements) = ("/".to_owned(), None::<&Line>, Vec::new());
     for (index, line) in script.steps.iter().enumerate() {
@@ -46,7 +46,7 @@ pub fn elements(script: &Script) -> Vec<Element> {
         let path = clicked.map(|click| format!("after-{}", name(click.text("target"))));
         let kind = if action == "click" { "" } else { "-field" };
         elements.push(Element {
-            id: [Some(page), path, Some(name(target) + kind)].into_iter().flatten().collect::<Vec<_>>().join("__"),
+            id: [Some(page), path, Some(name(target) + kind)].into_iter().flatten().join("__"),
             route: route.clone(),
             target: target.to_owned(),
             action,

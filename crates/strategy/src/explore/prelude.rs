@@ -1,5 +1,6 @@
 //! The names that nearly every rehearsal uses.
 
+pub(super) use itertools::Itertools;
 pub(super) use serde_json::{Map, Value as Json, json};
 pub(super) use uiproof_core::flow::{Line, Script};
 pub(super) use uiproof_core::observation::survey::{Control, Input, Page, Region, Role, Survey};

@@ -170,8 +170,7 @@ impl Rehearsal<'_> {
             .iter()
             .map(|change| change.set.text("value"))
             .find(|value| value.starts_with("ux{") && back.shows(driver, value));
-        let options: Vec<_> = form.fields.iter().flat_map(|(_, input)| input.options.clone()).collect();
-        let options = options.join(" ");
+        let options = form.fields.iter().flat_map(|(_, input)| &input.options).join(" ");
         let must_keep = says::is_settings(&form.context()) && (form.submit.is_none() || says::saves(form.button()))
             || write.is_some() && says::saves(form.button()) && !form.button().eq_ignore_ascii_case("apply");
         let outcome = match (saved.fault(), saved.go_on().and(checked), lost, shown) {

@@ -69,10 +69,9 @@ pub(super) fn forms_of(page: &Survey) -> impl Iterator<Item = FormView<'_>> {
 impl<'s> FormView<'s> {
     /// The same for this form wherever it stands.
     pub fn signature(&self) -> String {
-        let fields: Vec<_> =
-            self.fields.iter().map(|(control, input)| format!("{}:{}", input.key, control.name)).collect();
+        let fields = self.fields.iter().map(|(control, input)| format!("{}:{}", input.key, control.name)).join(",");
         let action = self.form.action.as_deref().map(route_of).unwrap_or_default();
-        format!("{action} {} [{}]", fields.join(","), self.button())
+        format!("{action} {fields} [{}]", self.button())
     }
 
     pub fn button(&self) -> &'s str {

@@ -1,8 +1,6 @@
 //! What the words on a page mean to an explorer. They are English, with the commonest of a few other languages.
 
-use uiproof_core::text::words;
-
-use crate::pattern;
+use super::prelude::*;
 
 macro_rules! vocabulary {
     ($($(#[$doc:meta])* $name:ident: $($part:literal)+;)*) => {$(
@@ -75,14 +73,10 @@ vocabulary! {
 
 /// The words of `text` that name things, in lower case and without a plural's ending.
 pub fn topics(text: &str) -> Vec<String> {
-    let mut topics = Vec::new();
-    for word in words(text).split(' ').filter(|word| !is_filler(word) && word.chars().all(char::is_alphabetic)) {
-        let stem = word.strip_suffix('s').filter(|stem| !stem.ends_with('s')).unwrap_or(word).to_owned();
-        if stem.len() >= 3 && !topics.contains(&stem) {
-            topics.push(stem);
-        }
-    }
-    topics
+    let words = words(text);
+    let names = words.split(' ').filter(|word| !is_filler(word) && word.chars().all(char::is_alphabetic));
+    let stems = names.map(|word| word.strip_suffix('s').filter(|stem| !stem.ends_with('s')).unwrap_or(word));
+    stems.filter(|stem| stem.len() >= 3).unique().map(str::to_owned).collect()
 }
 
 /// Whether `text` names one of `wanted`.

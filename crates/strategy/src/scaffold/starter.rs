@@ -1,5 +1,6 @@
 //! YAML for a person to start from: a config, a first flow for a page, and the step that uses a control.
 
+use itertools::Itertools;
 use uiproof_core::observation::survey::{Control, Region, Role, Survey};
 use uiproof_core::text::{excerpt, file_name};
 
@@ -44,18 +45,13 @@ pub fn landmarks(survey: &Survey) -> Vec<String> {
     // A row is data, and braces would be read as a variable.
     let is_own = |control: &&Control| control.region == Region::Main && control.row.is_none();
     let names = survey.controls.iter().filter(is_own).map(|control| control.name.clone());
-    let opening = survey.text.split(' ').take(4).collect::<Vec<_>>().join(" ");
-    let mut texts: Vec<String> = Vec::new();
-    for text in survey.headings.iter().cloned().chain(names).chain([opening]) {
-        let fits =
-            (2..=60).contains(&text.chars().count()) && !text.contains(['{', '[']) && survey.text.contains(&text);
-        if fits && !texts.contains(&text) {
-            texts.push(text);
-        }
-    }
+    let opening = survey.text.split(' ').take(4).join(" ");
+    let fits = |text: &String| {
+        (2..=60).contains(&text.chars().count()) && !text.contains(['{', '[']) && survey.text.contains(text)
+    };
+    let texts = survey.headings.iter().cloned().chain(names).chain([opening]).filter(fits).unique();
     // Counts, dates and "No results" change with the data.
-    texts.sort_by_key(|text| text.contains(char::is_numeric) || text.starts_with("No "));
-    texts
+    texts.sorted_by_key(|text| text.contains(char::is_numeric) || text.starts_with("No ")).collect()
 }
 
 /// A flow that opens `address`, and checks that `landmark` shows. It lies `depth` folders below the suite's.

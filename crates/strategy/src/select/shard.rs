@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
@@ -14,12 +15,10 @@ use uiproof_core::text::counted;
 ///
 /// The order of `ids` has no say in it, so machines agree even if they know of different regressions.
 pub fn split(ids: &[&str], durations: &Durations, count: usize) -> Vec<usize> {
-    let mut known: Vec<_> = ids.iter().filter_map(|id| durations.of(id)).collect();
-    known.sort_unstable();
+    let known: Vec<_> = ids.iter().filter_map(|id| durations.of(id)).sorted().collect();
     let median = known.get(known.len() / 2).copied().unwrap_or_default();
     let cost = |at: usize| u128::from(durations.of(ids[at]).unwrap_or(median).max(1));
-    let mut longest_first: Vec<_> = (0..ids.len()).collect();
-    longest_first.sort_by_cached_key(|at| (Reverse(cost(*at)), ids[*at]));
+    let longest_first = (0..ids.len()).sorted_by_cached_key(|at| (Reverse(cost(*at)), ids[*at]));
     let (mut loads, mut shards) = (vec![0; count.max(1)], vec![0; ids.len()]);
     for at in longest_first {
         let lightest = (0..loads.len()).min_by_key(|shard| loads[*shard]).unwrap_or_default();
@@ -49,17 +48,13 @@ pub fn join(shards: &[(String, RunResult)]) -> Result<Joined, Diagnostic> {
     let (Some(plan), Some((first_name, first))) = (reports.first(), shards.first()) else {
         return Err(Diagnostic::error("there is no shard to merge"));
     };
-    fn sorted(ids: &[String]) -> Vec<&String> {
-        let mut ids: Vec<_> = ids.iter().collect();
-        ids.sort();
-        ids
-    }
+
     let mut names = vec![None; plan.part.count()];
     for ((name, _), report) in shards.iter().zip(&reports) {
         if report.part.count() != plan.part.count() {
             return refuse(format!("{first_name} is shard {}, but {name} is shard {}", plan.part, report.part));
         }
-        if sorted(&report.all_flows) != sorted(&plan.all_flows) {
+        if report.all_flows.iter().sorted().ne(plan.all_flows.iter().sorted()) {
             return refuse(format!("{first_name} and {name} are shards of different selections of flows"));
         }
         if let Some(twin) = names[report.part.number() - 1].replace(name) {
@@ -101,12 +96,8 @@ pub fn join(shards: &[(String, RunResult)]) -> Result<Joined, Diagnostic> {
             counted(flows, "flow")
         )),
         (missing, _) => {
-            let parts: Vec<_> = missing.iter().map(|number| format!("{number}/{}", names.len())).collect();
-            Some(format!(
-                "{} missing: {}",
-                if parts.len() == 1 { "a shard is" } else { "shards are" },
-                parts.join(", ")
-            ))
+            let parts = missing.iter().map(|number| format!("{number}/{}", names.len())).join(", ");
+            Some(format!("{} missing: {parts}", if missing.len() == 1 { "a shard is" } else { "shards are" }))
         }
     };
     let all = || shards.iter().map(|(_, shard)| shard);

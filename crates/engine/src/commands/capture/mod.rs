@@ -34,26 +34,23 @@ pub enum CaptureTarget {
 }
 
 /// How to capture. Paths are relative to the project.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_new::new)]
 #[non_exhaustive]
 pub struct CaptureOptions {
     /// What to capture.
     pub target: CaptureTarget,
     /// A flow: its actions are the behaviour, and its checks the expectation.
+    #[new(into)]
     pub steps: PathBuf,
     /// The evidence folder, inside the project. By default, one named after the time.
+    #[new(default)]
     pub out: Option<PathBuf>,
     /// The window's size.
+    #[new(default)]
     pub viewport: Option<Viewport>,
     /// A Playwright storage-state file to start signed in with.
+    #[new(default)]
     pub storage_state: Option<PathBuf>,
-}
-
-impl CaptureOptions {
-    /// The default options for running `steps` on `target`.
-    pub fn new(target: CaptureTarget, steps: impl Into<PathBuf>) -> Self {
-        Self { target, steps: steps.into(), out: None, viewport: None, storage_state: None }
-    }
 }
 
 impl Project {

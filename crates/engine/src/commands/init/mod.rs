@@ -14,7 +14,7 @@ use crate::commands::prelude::*;
 use crate::commands::schema::schema;
 
 /// How to set a project up.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, smart_default::SmartDefault)]
 #[non_exhaustive]
 pub struct InitOptions {
     /// The app's address, in place of what is detected.
@@ -22,15 +22,10 @@ pub struct InitOptions {
     /// The command that starts the app, in place of what is detected.
     pub start: Option<String>,
     /// How many pages the crawl visits. With none, the app is not started.
+    #[default(12)]
     pub max_pages: usize,
     /// What to write for a coding agent.
     pub agent: Vec<AgentFile>,
-}
-
-impl Default for InitOptions {
-    fn default() -> Self {
-        Self { url: None, start: None, max_pages: 12, agent: Vec::new() }
-    }
 }
 
 /// What `init` has done. Paths are relative to the project.
@@ -187,10 +182,7 @@ impl Engine {
 fn folders(project: &Project) -> Vec<String> {
     let below = |dir: &str| {
         let entries = fs::read_dir(project.root.join(dir)).into_iter().flatten().flatten();
-        let names = entries.filter(|entry| entry.path().is_dir()).map(|entry| project.name_of(&entry.path()));
-        let mut names: Vec<_> = names.collect();
-        names.sort();
-        names
+        entries.filter(|entry| entry.path().is_dir()).map(|entry| project.name_of(&entry.path())).sorted().collect()
     };
     let is_source = |name: &String| {
         !name.starts_with('.')
@@ -203,16 +195,11 @@ fn folders(project: &Project) -> Vec<String> {
 impl Display for InitResult {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (passes, drafts): (Vec<_>, Vec<_>) = self.flows.iter().partition(|run| run.status == Status::Pass);
-        let mut told = Vec::new();
-        for run in &drafts {
-            // A fault of the app's shell is on every page, and is told once.
-            let gist =
-                run.finding.as_ref().map(|finding| (finding.rule, finding.reason().replace(char::is_numeric, "")));
-            if !told.contains(&gist) {
-                told.push(gist);
-                let again = "move the flow out of _drafts/";
-                writeln!(f, "{}", report::explained(run, &self.results_dir, again).unwrap_or_default())?;
-            }
+        // A fault of the app's shell is on every page, and is told once.
+        let gist = |finding: &Finding| (finding.rule, finding.reason().replace(char::is_numeric, ""));
+        for run in drafts.iter().unique_by(|run| run.finding.as_ref().map(gist)) {
+            let again = "move the flow out of _drafts/";
+            writeln!(f, "{}", report::explained(run, &self.results_dir, again).unwrap_or_default())?;
         }
         self.written.iter().try_for_each(|file| writeln!(f, "wrote {file}"))?;
         self.kept.iter().try_for_each(|file| writeln!(f, "kept  {file}"))?;

@@ -161,7 +161,7 @@ fn prepare<'a>(
     let app = match &site {
         Site::Web(plan) => {
             let start = plan.start.as_ref().map(|start| format!("started with `{}` if it is down", start.command));
-            plan.base_url.iter().cloned().chain(start).collect::<Vec<_>>().join(", ")
+            plan.base_url.iter().cloned().chain(start).join(", ")
         }
         Site::Electron(_) => "the project's Electron app".to_owned(),
     };

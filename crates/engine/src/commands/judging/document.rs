@@ -25,8 +25,7 @@ pub(super) fn markdown(result: &JudgeResult) -> String {
     let cite = |path: &Path| link("", &files::relative(&result.dir.join(path), home));
     let stages = || result.plan.stages.iter().zip(&result.stages);
     let by_stage = |body: &dyn Fn(&PlannedStage, &StageVerdict) -> String| {
-        let parts = stages().map(|(planned, stage)| format!("### {}\n\n{}", plain(&stage.name), body(planned, stage)));
-        parts.collect::<Vec<_>>().join("\n")
+        stages().map(|(planned, stage)| format!("### {}\n\n{}", plain(&stage.name), body(planned, stage))).join("\n")
     };
     let sections = [
         ("Scope", scope(&result.plan)),
@@ -41,12 +40,11 @@ pub(super) fn markdown(result: &JudgeResult) -> String {
 }
 
 fn scope(plan: &JudgePlan) -> String {
-    let names: Vec<_> = plan.stages.iter().map(|stage| plain(&stage.name)).collect();
     let lines = [
         Some(format!("Flow: {}", plain(&plan.flow))),
         Some(format!("Intent: {}", plain(&plan.intent))),
         plan.adapter.as_ref().map(|adapter| format!("Adapter: {}", plain(adapter))),
-        Some(format!("Stages: {}", names.join("; "))),
+        Some(format!("Stages: {}", plan.stages.iter().map(|stage| plain(&stage.name)).join("; "))),
         Some(format!("Side effects: {}", if plan.side_effects { "it writes real data" } else { "none declared" })),
     ];
     bullets(lines.into_iter().flatten())

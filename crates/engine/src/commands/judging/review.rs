@@ -163,9 +163,8 @@ fn standing(judgement: &Judgement) -> String {
 
 /// The one of `items` whose id starts with `given`.
 fn complete<'i, T>(given: &str, items: impl Iterator<Item = &'i T>, id: fn(&T) -> &str, what: &str) -> Result<&'i T> {
-    let mut found: Vec<_> = items.filter(|it| given.len() >= SHORTEST_ID && id(it).starts_with(given)).collect();
-    found.dedup_by(|a, b| id(a) == id(b));
-    let [item] = found[..] else {
+    let found = items.filter(|it| given.len() >= SHORTEST_ID && id(it).starts_with(given));
+    let Ok(item) = found.dedup_by(|a, b| id(a) == id(b)).exactly_one() else {
         let problem = Diagnostic::error(format!("`{}` is not the id of {what}", excerpt(given, 40)));
         return Err(problem.help("the flow may have run again since; `uiproof review` lists what is open now").into());
     };

@@ -75,7 +75,7 @@ fn sentences(error: &Error) -> String {
         let help = it.help.as_ref().map(|help| format!(" ({help})")).unwrap_or_default();
         report::placed(&it.location, &it.message) + &help
     };
-    problems.iter().map(sentence).collect::<Vec<_>>().join(". ")
+    problems.iter().map(sentence).join(". ")
 }
 
 /// A page on the loopback interface, worked by keyboard, that takes a reviewer's decisions.

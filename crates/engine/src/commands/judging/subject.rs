@@ -44,10 +44,11 @@ pub(super) struct Case {
 
 fn stems(dir: &Path) -> Vec<String> {
     let files = std::fs::read_dir(dir).into_iter().flatten().flatten().map(|file| file.path());
-    let mut stems: Vec<_> =
-        files.filter(|path| is_yaml(path)).filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned())).collect();
-    stems.sort();
-    stems
+    files
+        .filter(|path| is_yaml(path))
+        .filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()))
+        .sorted()
+        .collect()
 }
 
 fn choices(names: Vec<String>, otherwise: String) -> String {

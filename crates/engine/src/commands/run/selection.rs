@@ -60,8 +60,7 @@ pub(in crate::commands) async fn select(
     };
     let suite = entries(manifests);
     let selected = scope::select(&suite, &scope, regressions.as_deref().unwrap_or_default());
-    let some_ids =
-        || format!("the suite has {}", suite.iter().take(12).map(|entry| entry.id).collect::<Vec<_>>().join(", "));
+    let some_ids = || format!("the suite has {}", suite.iter().take(12).map(|entry| entry.id).join(", "));
     let problem = match (selected.unmatched.first(), &scope) {
         (Some(word), _) => Diagnostic::error(format!("no flow matches `{word}`")).help(some_ids()),
         _ if !selected.order.is_empty() => return Ok(selected),

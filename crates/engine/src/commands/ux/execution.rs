@@ -219,7 +219,7 @@ async fn round(
     number: usize,
 ) -> Result {
     let roster = |tell: &dyn Fn(usize) -> String| {
-        (0..EXECUTORS).map(|at| format!("flow-executor-{} — {}", at + 1, tell(at))).collect::<Vec<_>>().join("; ")
+        (0..EXECUTORS).map(|at| format!("flow-executor-{} — {}", at + 1, tell(at))).join("; ")
     };
     let task = counted(places.len(), "flow");
     let details = format!("Round {number}: {task} × {EXECUTORS} executors against {}", context.app.base_url);

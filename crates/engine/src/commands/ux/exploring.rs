@@ -269,9 +269,8 @@ async fn expand(
     run: &Run<'_>,
     set_aside: &mut Vec<SetAside>,
 ) -> Result<Vec<Vec<Proposal>>, Stop> {
-    let roster = |tell: &dyn Fn(usize) -> String| {
-        (0..3).map(|at| format!("flow-explorer-{} — {}", at + 1, tell(at))).collect::<Vec<_>>().join("; ")
-    };
+    let roster =
+        |tell: &dyn Fn(usize) -> String| (0..3).map(|at| format!("flow-explorer-{} — {}", at + 1, tell(at))).join("; ");
     let missions = roster(&|at| Explorer::ALL[at].mission().to_owned());
     run.phases.post(
         Notice::new(Occasion::WaitingOnAgents).agents(missions).details("Each idea is rehearsed on the live site."),

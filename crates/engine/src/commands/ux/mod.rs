@@ -114,7 +114,7 @@ impl<E: Into<Error>> From<E> for Stop {
 impl Stop {
     /// For a failure of the login, the app or the browser.
     fn of(finding: &Finding) -> Self {
-        let text = [finding.reason()].iter().chain(&finding.causes).cloned().collect::<Vec<_>>().join("\n  ");
+        let text = [finding.reason()].iter().chain(&finding.causes).cloned().join("\n  ");
         match finding.rule {
             Rule::NeedsLogin | Rule::LoginRedirect => Self::Ask(Question::new(
                 QuestionKind::Login,

@@ -11,15 +11,12 @@ use crate::report::{Item, List, Report};
 /// `1 literal, 4 by explorer 1`. A flow counts for each explorer that proposed it.
 pub(super) fn sources<'s>(credits: impl Iterator<Item = &'s Vec<Proposer>> + Clone) -> String {
     let count = |number| credits.clone().filter(|credits| credits.contains(&Proposer::Explorer(number))).count();
-    format!(
-        "1 literal{}",
-        (1..=3).map(|number| format!(", {} by explorer {number}", count(number))).collect::<String>()
-    )
+    format!("1 literal, {}", (1..=3).map(|number| format!("{} by explorer {number}", count(number))).join(", "))
 }
 
 /// `pass fail pass, then pass pass pass`.
 pub(super) fn votes(rounds: &[Vec<Vote>]) -> String {
-    rounds.iter().map(|round| round.iter().map(word).collect::<Vec<_>>().join(" ")).collect::<Vec<_>>().join(", then ")
+    rounds.iter().map(|round| round.iter().map(word).join(" ")).join(", then ")
 }
 
 fn line(text: &str) -> String {
@@ -58,7 +55,7 @@ impl fmt::Display for UxResult {
             writeln!(f, "  requirement: {}", bug.requirement_path)?;
         }
         for question in self.questions.iter().filter(|question| question.needs_answer()) {
-            writeln!(f, "\nquestion: {}", question.text.lines().map(line).collect::<Vec<_>>().join("\n  "))?;
+            writeln!(f, "\nquestion: {}", question.text.lines().map(line).join("\n  "))?;
         }
         self.notes.iter().try_for_each(|note| writeln!(f, "\nnote: {}", line(note)))?;
         self.blocked.iter().try_for_each(|why| writeln!(f, "\nblocked: {why}"))?;
@@ -165,9 +162,9 @@ pub(super) fn markdown(intake: &Json, result: &UxResult) -> String {
     section(&mut text, &format!("Bugs: {}", result.bugs.len()), bugs);
     text.push_str("\n## Verdicts\n\n| Flow | Name | Source | Writes | Consensus |\n|---|---|---|---|---|\n");
     for FlowVerdict { flow_id, name, source_explorers, writes, consensus, .. } in &result.flows {
-        let credits: Vec<_> = source_explorers.iter().map(ToString::to_string).collect();
+        let credits = source_explorers.iter().join(", ");
         let writes = if *writes { "yes" } else { "no" };
-        writeln!(text, "| {flow_id} | {} | {} | {writes} | {consensus} |", plain(name), credits.join(", ")).ok();
+        writeln!(text, "| {flow_id} | {} | {credits} | {writes} | {consensus} |", plain(name)).ok();
     }
     let disputed = result.flows.iter().filter(|flow| flow.rounds.len() > 1);
     let disputed = disputed.map(|flow| {

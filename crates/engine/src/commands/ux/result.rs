@@ -159,7 +159,8 @@ pub enum QuestionKind {
 }
 
 /// Something that only the owner can answer.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, derive_new::new)]
+#[new(visibility = "pub(super)")]
 #[non_exhaustive]
 pub struct Question {
     /// What it is about.
@@ -169,10 +170,6 @@ pub struct Question {
 }
 
 impl Question {
-    pub(super) fn new(kind: QuestionKind, text: String) -> Self {
-        Self { kind, text }
-    }
-
     pub(super) fn needs_answer(&self) -> bool {
         self.kind != QuestionKind::AmbiguousExtraction
     }

@@ -3,13 +3,10 @@
 mod assets;
 mod run;
 
-use std::collections::HashSet;
-
 use askama::Template;
 use base64::Engine as _;
 use sha2::{Digest, Sha256};
 use strum::VariantArray;
-use uiproof_core::result::{Exit, FlowResult, Status};
 
 pub(super) use self::assets::Assets;
 use self::run::{Comparison, RunView};
@@ -17,6 +14,7 @@ use super::Report;
 use super::history::{History, Verdict};
 use super::text::time;
 use crate::Error;
+use crate::prelude::*;
 
 /// How something ended, as the page colours and filters it.
 #[derive(Clone, Copy, PartialEq, strum::IntoStaticStr, VariantArray)]
@@ -99,9 +97,7 @@ impl FlowView<'_> {
             }
             texts.extend(run.judgements.iter().map(|it| it.question.rubric.as_str()));
         }
-        let mut seen = HashSet::new();
-        texts.retain(|text| seen.insert(*text));
-        texts.join(" ")
+        texts.into_iter().unique().join(" ")
     }
 
     fn passes(&self) -> usize {
@@ -143,9 +139,7 @@ pub(super) fn render(report: &Report<'_>, history: &History, assets: &Assets) ->
     /// More open flows than these make a page that is slow to load and hard to survey.
     const MAX_OPEN: usize = 10;
     let flows = report.by_gravity().into_iter().enumerate().map(|(place, (run, runs))| {
-        let mut views: Vec<_> =
-            runs.iter().enumerate().map(|(at, run)| RunView::of(report, run, (place, at + 1), assets)).collect();
-        views.sort_by_key(|view| !std::ptr::eq(view.run, run));
+        let views = runs.iter().enumerate().map(|(at, run)| RunView::of(report, run, (place, at + 1), assets));
         let has = |exit| runs.iter().any(|run| run.exit() == exit);
         FlowView {
             run,
@@ -153,7 +147,7 @@ pub(super) fn render(report: &Report<'_>, history: &History, assets: &Assets) ->
             is_open: place < MAX_OPEN && run.finding.is_some() && !run.steps.is_empty() || report.flows.len() == 1,
             is_flaky: has(Exit::Proven) && has(Exit::Finding) || history.is_flaky(&run.id),
             history: history.of(&run.id),
-            runs: views,
+            runs: views.sorted_by_key(|view| !std::ptr::eq(view.run, run)).collect(),
         }
     });
     let page = Page {

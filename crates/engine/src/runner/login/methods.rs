@@ -17,8 +17,10 @@ const QUESTIONS: [&str; 3] = [
 ];
 
 /// Why a method gave no login.
+#[derive(derive_more::From)]
 pub(super) enum Setback {
     /// This way does not work; another may.
+    #[from(String, &str)]
     Reason(String),
     /// No way can work now.
     Browser(BrowserError),
@@ -26,21 +28,9 @@ pub(super) enum Setback {
 
 pub(super) type Result<T = SavedLogin> = std::result::Result<T, Setback>;
 
-impl From<String> for Setback {
-    fn from(reason: String) -> Self {
-        Self::Reason(reason)
-    }
-}
-
 impl From<uiproof_probe::LoginError> for Setback {
     fn from(error: uiproof_probe::LoginError) -> Self {
         Self::Reason(error.to_string())
-    }
-}
-
-impl From<&str> for Setback {
-    fn from(reason: &str) -> Self {
-        Self::Reason(reason.to_owned())
     }
 }
 

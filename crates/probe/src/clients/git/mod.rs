@@ -6,6 +6,8 @@ mod commit;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use itertools::Itertools;
+
 pub use self::base::{Base, BaseError};
 use crate::process::platform::{self, Listener};
 
@@ -93,9 +95,7 @@ impl Git<'_> {
         for command in commands {
             files.extend(self.run(command).await?.split('\0').filter(|file| !file.is_empty()).map(relative));
         }
-        files.sort();
-        files.dedup();
-        Ok(files)
+        Ok(files.into_iter().sorted().dedup().collect())
     }
 
     /// What its worktrees and clones have in common with it: the store, the first commits and the origin.
@@ -105,11 +105,7 @@ impl Git<'_> {
             self.run(&["rev-list", "--max-parents=0", "HEAD"]),
             self.run(&["config", "remote.origin.url"]),
         );
-        [store, roots, origin]
-            .into_iter()
-            .flatten()
-            .flat_map(|found| found.lines().map(str::to_owned).collect::<Vec<_>>())
-            .collect()
+        [store, roots, origin].iter().flatten().flat_map(|found| found.lines()).map(str::to_owned).collect()
     }
 }
 
