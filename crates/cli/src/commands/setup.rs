@@ -43,24 +43,17 @@ pub struct Init {
     #[arg(long, value_name = "N", default_value_t = InitOptions::default().max_pages)]
     max_pages: usize,
     /// Write a coding agent's files without asking: all, or the ones named
-    #[arg(long, value_enum, value_name = "PARTS", num_args = 0.., value_delimiter = ',')]
-    agent: Option<Vec<Part>>,
+    #[arg(long, value_name = "PARTS", num_args = 0.., value_delimiter = ',', value_parser = PARTS.map(|part| part.0))]
+    agent: Option<Vec<String>>,
     /// Write none of them, and do not ask
     #[arg(long, conflicts_with = "agent")]
     no_agent: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Part {
-    Skill,
-    Hook,
-    Mcp,
-}
-
-const PARTS: [(Part, AgentFile, &str); 3] = [
-    (Part::Skill, AgentFile::Skill, "a skill that teaches a coding agent to prove its UI changes"),
-    (Part::Hook, AgentFile::Hook, "a hook that holds the agent back while its change is unverified"),
-    (Part::Mcp, AgentFile::Mcp, "uiproof's MCP server"),
+const PARTS: [(&str, AgentFile, &str); 3] = [
+    ("skill", AgentFile::Skill, "a skill that teaches a coding agent to prove its UI changes"),
+    ("hook", AgentFile::Hook, "a hook that holds the agent back while its change is unverified"),
+    ("mcp", AgentFile::Mcp, "uiproof's MCP server"),
 ];
 
 #[derive(clap::Args)]
@@ -106,8 +99,8 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
 fn init(args: &Init, project: &Project, terminal: &Terminal) -> Result<Exit, Error> {
     let mut options = InitOptions::default();
     (options.url, options.start, options.max_pages) = (args.url.clone(), args.start.clone(), args.max_pages);
-    let is_wanted = |(part, file, what): &(Part, AgentFile, &str)| match &args.agent {
-        Some(parts) => parts.is_empty() || parts.contains(part),
+    let is_wanted = |(part, file, what): &(&str, AgentFile, &str)| match &args.agent {
+        Some(parts) => parts.is_empty() || parts.iter().any(|named| named == part),
         None => {
             !args.no_agent && !file.is_in(project) && terminal.confirms(&format!("Add {what}, in {}?", file.path()))
         }

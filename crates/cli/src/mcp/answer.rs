@@ -8,6 +8,7 @@ use serde_json::json;
 use uiproof::judging::OpenQuestion;
 use uiproof::report::Preview;
 use uiproof::{Diagnostic, Error, Exit, FlowResult};
+use uiproof_core::result::word_for;
 use uiproof_core::text::word;
 
 const MAX_TEXT_BYTES: usize = 8000;
@@ -38,14 +39,7 @@ impl Answer {
 
     /// For a command whose result has no word of its own.
     pub fn of_exit(exit: Exit, text: String) -> Self {
-        let status = match exit {
-            Exit::Proven => "pass",
-            Exit::Finding => "fail",
-            Exit::Undecided => "undecided",
-            Exit::BadInput | Exit::Infrastructure => "error",
-            Exit::Interrupted => "interrupted",
-        };
-        Self::new(status, exit, text)
+        Self::new(word_for(exit), exit, text)
     }
 
     /// A finding in the app is the tool doing its job.

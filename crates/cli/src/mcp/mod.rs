@@ -87,7 +87,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(|tool| (tool.describe)()).collect()))
+        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(|tool| (tool.describe)(tool.name)).collect()))
     }
 
     async fn call_tool(
@@ -101,7 +101,8 @@ impl ServerHandler for Server {
         let (cancel, turn) = (self.ending.child_token(), Arc::clone(&self.turn));
         let (progress, notifying) = Progress::to(context.peer, context.meta.get_progress_token());
         let engine = self.engine.clone().with_reporter(progress.clone()).with_cancellation(cancel.clone());
-        let work = (tool.call)(Call { engine, dir: self.dir.clone() }, request.arguments.unwrap_or_default());
+        let call = Call { engine, dir: self.dir.clone() };
+        let work = (tool.call)(tool.name, call, request.arguments.unwrap_or_default());
         // A task of its own, which cleans up even if nobody waits for it any more.
         let mut task = tokio::spawn({
             let cancel = cancel.clone();

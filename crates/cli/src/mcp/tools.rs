@@ -21,14 +21,14 @@ use super::answer::Answer;
 use crate::commands::probe::Level;
 
 pub const TOOLS: &[Entry] = &[
-    entry::<Look>(),
-    entry::<Plan>(),
-    entry::<Verify>(),
-    entry::<Probe>(),
-    entry::<Run>(),
-    entry::<Capture>(),
-    entry::<Judge>(),
-    entry::<Review>(),
+    entry::<Look>("look"),
+    entry::<Plan>("plan"),
+    entry::<Verify>("verify"),
+    entry::<Probe>("probe"),
+    entry::<Run>("run"),
+    entry::<Capture>("capture"),
+    entry::<Judge>("judge"),
+    entry::<Review>("review"),
 ];
 
 /// What a tool works with.
@@ -48,20 +48,19 @@ type Work = Pin<Box<dyn Future<Output = Result<Answer, Error>> + Send>>;
 
 pub struct Entry {
     pub name: &'static str,
-    pub describe: fn() -> rmcp::model::Tool,
-    pub call: fn(Call, JsonObject) -> Work,
+    pub describe: fn(&'static str) -> rmcp::model::Tool,
+    pub call: fn(&'static str, Call, JsonObject) -> Work,
 }
 
 trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
-    const NAME: &'static str;
     /// Whether it starts nothing and writes nothing.
     const IS_READ_ONLY: bool = false;
 
     fn call(self, call: Call) -> impl Future<Output = Result<Answer, Error>> + Send;
 }
 
-const fn entry<T: Tool>() -> Entry {
-    Entry { name: T::NAME, describe: describe::<T>, call: start::<T> }
+const fn entry<T: Tool>(name: &'static str) -> Entry {
+    Entry { name, describe: describe::<T>, call: start::<T> }
 }
 
 /// The schema of `T` in the plain subset that every client and model API takes.
@@ -82,20 +81,20 @@ fn schema<T: JsonSchema + 'static>() -> JsonObject {
     schema
 }
 
-fn describe<T: Tool>() -> rmcp::model::Tool {
+fn describe<T: Tool>(name: &'static str) -> rmcp::model::Tool {
     let mut input = schema::<T>();
     let description = input.remove("description").and_then(|text| text.as_str().map(str::to_owned));
     if let Some(properties) = input.get_mut("properties").and_then(Json::as_object_mut) {
         let about = "The folder that you work in. Give it in a git worktree, since this server stays where it began.";
         properties.insert("dir".to_owned(), json!({"description": about, "type": "string"}));
     }
-    rmcp::model::Tool::new(T::NAME, description.unwrap_or_default(), input)
+    rmcp::model::Tool::new(name, description.unwrap_or_default(), input)
         .with_annotations(ToolAnnotations::new().read_only(T::IS_READ_ONLY))
 }
 
-fn start<T: Tool>(mut call: Call, mut arguments: JsonObject) -> Work {
+fn start<T: Tool>(name: &'static str, mut call: Call, mut arguments: JsonObject) -> Work {
     Box::pin(async move {
-        let refuse = |error| Diagnostic::error(format!("the arguments of `{}` are wrong: {error}", T::NAME));
+        let refuse = |error| Diagnostic::error(format!("the arguments of `{name}` are wrong: {error}"));
         let place: Option<PathBuf> =
             serde_json::from_value(arguments.remove("dir").unwrap_or_default()).map_err(refuse)?;
         let tool: T = serde_json::from_value(Json::Object(arguments)).map_err(refuse)?;
@@ -152,8 +151,6 @@ struct Look {
 }
 
 impl Tool for Look {
-    const NAME: &'static str = "look";
-
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let mut options = LookOptions::new(match (self.page, self.after) {
             (page, None) => LookAt::Page(page.unwrap_or_else(|| "/".to_owned())),
@@ -182,7 +179,6 @@ struct Plan {
 }
 
 impl Tool for Plan {
-    const NAME: &'static str = "plan";
     const IS_READ_ONLY: bool = true;
 
     async fn call(self, call: Call) -> Result<Answer, Error> {
@@ -210,8 +206,6 @@ struct Verify {
 }
 
 impl Tool for Verify {
-    const NAME: &'static str = "verify";
-
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let (project, mut options) = (call.project(self.base_url.as_deref())?, VerifyOptions::default());
         (options.changes, options.chunk) = (changes(self.changed, self.diff)?, self.chunk);
@@ -239,8 +233,6 @@ struct Probe {
 }
 
 impl Tool for Probe {
-    const NAME: &'static str = "probe";
-
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let (spec, warnings) = Project::read_probe_spec("spec", Ok(self.spec.as_bytes()))?;
         let (project, mut options) = (call.project(None)?, ProbeOptions::default());
@@ -273,8 +265,6 @@ struct Run {
 }
 
 impl Tool for Run {
-    const NAME: &'static str = "run";
-
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let project = call.project(self.base_url.as_deref())?;
         let mut options = RunOptions::of(match self.diff {
@@ -312,8 +302,6 @@ struct Capture {
 }
 
 impl Tool for Capture {
-    const NAME: &'static str = "capture";
-
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let target = match (self.electron, self.app, self.url) {
             (Some(entry), None, None) => CaptureTarget::Electron(entry),
@@ -351,8 +339,6 @@ struct Judge {
 }
 
 impl Tool for Judge {
-    const NAME: &'static str = "judge";
-
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let (project, mut subject) = (call.project(self.base_url.as_deref())?, Subject::flow(self.flow));
         subject.adapter = self.adapter;
@@ -406,8 +392,6 @@ fn answers_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
 }
 
 impl Tool for Review {
-    const NAME: &'static str = "review";
-
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let decisions = match self.answers.is_empty() {
             true => Vec::new(),

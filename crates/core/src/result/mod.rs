@@ -52,6 +52,17 @@ impl Exit {
     }
 }
 
+/// A word for how a command ends, where its result has none of its own.
+pub fn word_for(exit: Exit) -> &'static str {
+    match exit {
+        Exit::Proven => "pass",
+        Exit::Finding => "fail",
+        Exit::Undecided => "undecided",
+        Exit::BadInput | Exit::Infrastructure => "error",
+        Exit::Interrupted => "interrupted",
+    }
+}
+
 /// The verdict on a flow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[strum(serialize_all = "UPPERCASE")]

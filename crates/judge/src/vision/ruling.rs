@@ -16,7 +16,6 @@ const WARNING: &str = "warning: ";
 pub fn rule(judgement: &Judgement) -> Ruling {
     let question = &judgement.question;
     let look = format!("Does the screen meet this: \"{}\"?", excerpt(&question.rubric, 300));
-    let escalate = escalated;
     let Some(hearing) = &judgement.hearing else { return escalate(Doubt::Unanswered, None, look) };
     let Some(answer) = &hearing.answer else { return escalate(Doubt::NoUsableAnswer, hearing.failure.clone(), look) };
     let saw = Some(format!("{answer}: {}", answer.saw));
@@ -147,7 +146,7 @@ fn decided(verdict: Verdict, detail: Option<String>) -> Ruling {
     ruling
 }
 
-fn escalated(doubt: Doubt, detail: Option<String>, ask: String) -> Ruling {
+fn escalate(doubt: Doubt, detail: Option<String>, ask: String) -> Ruling {
     let mut ruling = decided(Verdict::Escalate, detail);
     (ruling.doubt, ruling.ask) = (Some(doubt), Some(ask));
     ruling

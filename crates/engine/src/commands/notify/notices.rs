@@ -112,14 +112,8 @@ impl<'a> Notices<'a> {
     }
 }
 
-fn outcome(exit: Exit) -> &'static str {
-    match exit {
-        Exit::Proven => "PASS",
-        Exit::Finding => "FAIL",
-        Exit::Undecided => "UNDECIDED",
-        Exit::BadInput | Exit::Infrastructure => "ERROR",
-        Exit::Interrupted => "INTERRUPTED",
-    }
+fn outcome(exit: Exit) -> String {
+    uiproof_core::result::word_for(exit).to_uppercase()
 }
 
 pub(crate) fn not_sent(why: &str) -> Diagnostic {

@@ -9,7 +9,7 @@ use uiproof_strategy::explore::{self, PageDriver};
 use uiproof_strategy::select::scope::runs_alone;
 
 use super::exploring::GRACE;
-use super::phases::Phase;
+use super::phases::{Phase, roster};
 use super::specs::{Authored, expectation};
 use super::{FlowVerdict, Proposer, Question, QuestionKind, Run, Stop, UxResult, sessions_at_once};
 use crate::commands::prelude::*;
@@ -218,13 +218,11 @@ async fn round(
     places: &[usize],
     number: usize,
 ) -> Result {
-    let roster = |tell: &dyn Fn(usize) -> String| {
-        (0..EXECUTORS).map(|at| format!("flow-executor-{} — {}", at + 1, tell(at))).join("; ")
-    };
     let task = counted(places.len(), "flow");
     let details = format!("Round {number}: {task} × {EXECUTORS} executors against {}", context.app.base_url);
-    run.phases
-        .post(Notice::new(Occasion::WaitingOnAgents).agents(roster(&|_| format!("run {task}"))).details(&details));
+    run.phases.post(
+        Notice::new(Occasion::WaitingOnAgents).agents(roster("executor", |_| format!("run {task}"))).details(&details),
+    );
     let (alone, together): (Vec<_>, Vec<_>) =
         places.iter().copied().partition(|at| number > 1 || runs_alone(&flows[*at].flow));
     let mut finished = 0;
@@ -251,7 +249,7 @@ async fn round(
         let [pass, fail, doubt, env] = [Vote::Pass, Vote::Fail, Vote::Inconclusive, Vote::EnvFailure].map(count);
         format!("{pass} pass, {fail} fail, {doubt} inconclusive, {env} env-failure")
     };
-    run.phases.post(Notice::new(Occasion::AgentsComplete).agents(roster(&tally)).details(details));
+    run.phases.post(Notice::new(Occasion::AgentsComplete).agents(roster("executor", tally)).details(details));
     match context.app.why_down().await {
         Some(why) => Err(Error::Infrastructure(format!("the site no longer answers: {why}"))),
         None => Ok(()),

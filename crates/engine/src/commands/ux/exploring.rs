@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use uiproof_core::flow::Script;
 use uiproof_core::observation::survey::SiteMap;
 use uiproof_core::redact::MASK;
@@ -15,7 +15,7 @@ use uiproof_strategy::explore::{
 };
 
 use super::access::{Written, accept_chatter};
-use super::phases::{Phase, Phases};
+use super::phases::{Phase, roster};
 use super::store::VERSION;
 use super::{Run, SetAside, Stop, author, sessions_at_once};
 use crate::commands::prelude::*;
@@ -166,7 +166,7 @@ struct Rehearsals<'a> {
     context: RunContext<'a>,
     facts: SiteFacts<'a>,
     literal: &'a Literal,
-    phases: &'a Phases<'a>,
+    run: &'a Run<'a>,
     deadline: Instant,
     crashes: AtomicUsize,
 }
@@ -191,7 +191,7 @@ impl Rehearsals<'_> {
             () = interrupted => return Err(Error::Interrupted.into()),
         };
         if idea.objection.is_none() {
-            self.phases.say(&format!("tried {}", idea.title));
+            self.run.phases.say(&format!("tried {}", idea.title));
         }
         // One page that breaks its tab must not cost the run. A browser that keeps breaking ends it.
         let crash = driver.mishap.take_if(|mishap| {
@@ -238,8 +238,8 @@ impl Rehearsals<'_> {
         Ok(found)
     }
 
-    async fn of_model(&self, run: &Run<'_>, explorer: Explorer) -> Result<Vec<(String, IdeaOutcome)>, Stop> {
-        let suggestions = match author::suggest(run, self.facts, &self.literal.proposal.flow, explorer).await {
+    async fn of_model(&self, explorer: Explorer) -> Result<Vec<(String, IdeaOutcome)>, Stop> {
+        let suggestions = match author::suggest(self.run, self.facts, &self.literal.proposal.flow, explorer).await {
             Ok(suggestions) => suggestions,
             Err(error) => {
                 return Ok(vec![("the model's proposals".to_owned(), IdeaOutcome::dropped(error.to_string()))]);
@@ -257,28 +257,16 @@ impl Rehearsals<'_> {
     }
 }
 
-async fn unless_interrupted<T>(
-    context: RunContext<'_>,
-    work: impl Future<Output = Result<T, Stop>>,
-) -> Result<T, Stop> {
-    context.engine.cancel.run_until_cancelled(Box::pin(work)).await.unwrap_or(Err(Error::Interrupted.into()))
-}
-
-async fn expand(
-    rehearsals: Rehearsals<'_>,
-    run: &Run<'_>,
-    set_aside: &mut Vec<SetAside>,
-) -> Result<Vec<Vec<Proposal>>, Stop> {
-    let roster =
-        |tell: &dyn Fn(usize) -> String| (0..3).map(|at| format!("flow-explorer-{} — {}", at + 1, tell(at))).join("; ");
-    let missions = roster(&|at| Explorer::ALL[at].mission().to_owned());
+async fn expand(rehearsals: Rehearsals<'_>, set_aside: &mut Vec<SetAside>) -> Result<Vec<Vec<Proposal>>, Stop> {
+    let run = rehearsals.run;
+    let missions = roster("explorer", |at| Explorer::ALL[at].mission().to_owned());
     run.phases.post(
         Notice::new(Occasion::WaitingOnAgents).agents(missions).details("Each idea is rehearsed on the live site."),
     );
     let found = rehearsals.all(run.options.max_flows.unwrap_or(MAX_FLOWS) + SPARE_IDEAS).await?;
     let mut expansions = Vec::new();
     for (explorer, mut found) in Explorer::ALL.into_iter().zip(found) {
-        found.extend(unless_interrupted(rehearsals.context, rehearsals.of_model(run, explorer)).await?);
+        found.extend(rehearsals.context.engine.unless_cancelled(rehearsals.of_model(explorer).map(Ok)).await??);
         let (mut proposals, mut dropped) = (Vec::new(), Vec::new());
         for (idea, outcome) in found {
             dropped
@@ -297,7 +285,7 @@ async fn expand(
         set_aside.append(&mut dropped);
         expansions.push(proposals);
     }
-    let counts = roster(&|at| counted(expansions[at].len(), "proposal"));
+    let counts = roster("explorer", |at| counted(expansions[at].len(), "proposal"));
     run.phases.post(
         Notice::new(Occasion::AgentsComplete)
             .agents(counts)
@@ -351,7 +339,7 @@ impl Plan {
         let has_mailbox = ExplorerContext::new(context, &[]).has_mailbox();
         let facts = SiteFacts { map: &map, topics: &topics, allowed: &run.options.allow, signed_in, has_mailbox };
         phases.begin(Phase::Literal, format!("Rehearsing \"{}\".", excerpt(&intake.objectives, 100)));
-        let literal = unless_interrupted(context, study_literal(context, run, facts, written)).await?;
+        let literal = context.engine.unless_cancelled(study_literal(context, run, facts, written).map(Ok)).await??;
         phases.end(format!("The literal flow has {}.", counted(literal.proposal.flow.steps.len(), "step")));
 
         phases.begin(Phase::Expansion, "Three explorers try what lies next to it.".to_owned());
@@ -362,11 +350,11 @@ impl Plan {
             context,
             facts,
             literal: &literal,
-            phases,
+            run,
             deadline: Instant::now() + EXPLORING,
             crashes: 0.into(),
         };
-        let expansions = expand(rehearsals, run, &mut set_aside).await?;
+        let expansions = expand(rehearsals, &mut set_aside).await?;
         let proposals = counted(expansions.iter().map(Vec::len).sum(), "proposal");
         phases.end(format!("The explorers have {proposals}."));
 

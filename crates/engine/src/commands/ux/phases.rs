@@ -5,32 +5,26 @@ use crate::commands::prelude::*;
 
 use crate::commands::notify::notices::Notices;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, strum::Display)]
 pub(super) enum Phase {
     Intake,
+    #[strum(to_string = "Site mapping")]
     Mapping,
+    #[strum(to_string = "Literal flow draft")]
     Literal,
+    #[strum(to_string = "Flow expansion")]
     Expansion,
     Distillation,
+    #[strum(to_string = "Playwright authoring")]
     Authoring,
+    #[strum(to_string = "Parallel execution")]
     Execution,
     Consensus,
+    #[strum(to_string = "Bug routing")]
     Routing,
+    #[strum(to_string = "Final report")]
     Report,
 }
-
-const NAMES: [&str; 10] = [
-    "Intake",
-    "Site mapping",
-    "Literal flow draft",
-    "Flow expansion",
-    "Distillation",
-    "Playwright authoring",
-    "Parallel execution",
-    "Consensus",
-    "Bug routing",
-    "Final report",
-];
 
 pub(super) struct Phases<'a> {
     engine: &'a Engine,
@@ -49,7 +43,7 @@ impl<'a> Phases<'a> {
     pub fn begin(&self, phase: Phase, details: String) {
         locked(&self.now).0 = phase;
         let first_line = details.lines().next().unwrap_or_default().trim_end_matches('.');
-        self.say(&format!("U{} {}: {first_line}", phase as usize, NAMES[phase as usize]));
+        self.say(&format!("U{} {phase}: {first_line}", phase as usize));
         self.post(Notice::new(Occasion::PhaseStart).details(details));
     }
 
@@ -67,7 +61,7 @@ impl<'a> Phases<'a> {
     pub fn post(&self, notice: Notice) {
         let (phase, recap) = locked(&self.now).clone();
         let done = phase as usize + usize::from(notice.occasion() == Occasion::PhaseComplete);
-        let notice = notice.phase(format!("Phase U{} — {}", phase as usize, NAMES[phase as usize]));
+        let notice = notice.phase(format!("Phase U{} — {phase}", phase as usize));
         self.notices.post(self.secrets, notice.progress(format!("{done} of 10 U-phases complete — {recap}")));
     }
 
@@ -79,4 +73,9 @@ impl<'a> Phases<'a> {
         self.notices.post(self.secrets, notice.commit(result.commit.as_deref().unwrap_or_default()));
         self.notices.close().await;
     }
+}
+
+/// What `tell` says of each of the three explorers or executors, by its index.
+pub(super) fn roster(role: &str, tell: impl Fn(usize) -> String) -> String {
+    (0..3).map(|at| format!("flow-{role}-{} — {}", at + 1, tell(at))).join("; ")
 }

@@ -34,14 +34,12 @@ pub(crate) struct Prompt<'a> {
 
 /// Why a model gave no answer.
 #[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
 pub(crate) enum ModelError {
-    #[error("{0}")]
     Down(String),
     /// The key, the address or the model's name is wrong, so no other prompt would fare better.
-    #[error("{0}")]
     Misconfigured(String),
     /// This prompt was turned down, or its answer is a refusal, cut off or malformed.
-    #[error("{0}")]
     Unusable(String),
 }
 
