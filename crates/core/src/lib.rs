@@ -17,6 +17,7 @@ pub mod judging;
 pub mod lock;
 pub mod observation;
 pub mod page_script;
+mod prelude;
 pub mod probe;
 pub mod project;
 pub mod redact;

@@ -1,13 +1,7 @@
 //! The analysis probe: a few claims about pages, and how far the live app bears them out.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use crate::flow::expectation::Expectation;
-use crate::input::{Diagnostic, Fields, Key, Kind, Parsed, Shape, Source, Span, read_yaml};
+use crate::prelude::*;
 use crate::project::desktop::{self, ElectronLaunch, MainCheck};
 use crate::result::Exit;
 

@@ -1,6 +1,5 @@
 //! Reading input within its limit, and writing so that a file is whole or untouched.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Component;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use uiproof_core::flow::{Action, ActionKind, Flow};
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, Status};
+
+use crate::prelude::*;
 
 /// After this many rounds, a disagreement is for the owner to settle.
 const MAX_ROUNDS: usize = 4;

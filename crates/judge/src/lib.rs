@@ -10,6 +10,7 @@ pub mod consensus;
 #[cfg(test)]
 mod fixtures;
 pub mod mail;
+mod prelude;
 pub mod probe;
 pub mod retry;
 pub mod root_cause;

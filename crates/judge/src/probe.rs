@@ -1,12 +1,11 @@
 //! Sums a probe's checks up into a status, and says what is left of the confidence.
 
-use uiproof_core::flow::expectation::Expectation;
 use uiproof_core::probe::{
     Confidence, ConfidenceChange, Impact, Obstacle, ProbeAssertion, ProbeCheck, ProbeResult, ProbeStatus,
 };
 use uiproof_core::project::desktop::MainCheck;
 
-use crate::Outcome;
+use crate::prelude::*;
 
 /// One check of a probe as results name it.
 #[derive(Debug, Clone, Default)]

@@ -1,12 +1,10 @@
 //! `capture`.
 
-use std::path::{Path, PathBuf};
-
 use clap::ArgGroup;
 use serde_json::json;
-use uiproof::{CaptureOptions, CaptureTarget, Diagnostic, Error, Exit, Project, Viewport, report};
+use uiproof::{CaptureOptions, CaptureTarget, Viewport};
 
-use crate::output::terminal::Terminal;
+use super::prelude::*;
 
 #[derive(clap::Args)]
 #[command(
@@ -60,7 +58,7 @@ pub fn execute(args: &Args, dir: &Path, terminal: &Terminal) -> Result<Exit, Err
     let mut options = CaptureOptions::new(target, steps);
     (options.out, options.viewport, options.storage_state) =
         (args.out.clone(), args.viewport, args.storage_state.clone());
-    let result = crate::with_engine(terminal, async |engine| engine.capture(&project, &options).await)?;
+    let result = with_engine(terminal, async |engine| engine.capture(&project, &options).await)?;
     terminal.conclude(&result, || report::capture(&result));
     Ok(result.exit())
 }

@@ -2,15 +2,13 @@
 
 use std::fs::File;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
 
 use clap::Args;
+use uiproof::Engine;
 use uiproof::judging::ReviewPage;
 use uiproof::judging::{CalibrateOptions, Decision, JudgeOptions, Subject};
-use uiproof::{Engine, Error, Exit, report};
 
-use crate::output::terminal::Terminal;
-use crate::{open, with_engine};
+use super::prelude::*;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

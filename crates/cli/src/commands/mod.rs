@@ -5,6 +5,7 @@ pub mod capture;
 pub mod gate;
 pub mod judging;
 pub mod notify;
+mod prelude;
 pub mod probe;
 pub mod report;
 pub mod run;

@@ -1,11 +1,9 @@
 //! `notify`. It always exits 0, so that no script fails over its mail.
 
-use std::path::{Path, PathBuf};
-
 use clap::CommandFactory;
-use uiproof::{Exit, Notice, NotifyOptions, Occasion};
+use uiproof::{Notice, NotifyOptions, Occasion};
 
-use crate::output::terminal::Terminal;
+use super::prelude::*;
 
 #[derive(clap::Args)]
 #[command(after_help = "Nothing is sent without .architect-team-notify.json. The exit code is always 0.\n\n\
@@ -86,7 +84,7 @@ pub fn execute(args: &Args, dir: &Path, terminal: &Terminal) -> Exit {
         .agents_dispatched(text(&args.agents_dispatched));
     let mut options = NotifyOptions::default();
     (options.config, options.plan_files) = (args.config.clone(), args.plan_file.clone());
-    match crate::with_engine(terminal, async |engine| Ok(engine.notify(dir, notice, &options).await)) {
+    match with_engine(terminal, async |engine| Ok(engine.notify(dir, notice, &options).await)) {
         Ok(result) => {
             result.problems.iter().for_each(|problem| terminal.warn(problem.to_string().trim_end()));
             terminal.conclude(&result, || match result.sent_to.as_slice() {

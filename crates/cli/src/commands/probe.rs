@@ -1,16 +1,11 @@
 //! `probe`.
 
 use std::fs::File;
-use std::path::Path;
 
 use clap::ValueEnum;
-use uiproof::{
-    Confidence, Diagnostic, Error, Event, Exit, Expectation, ProbeCheck, ProbeOptions, ProbeSpec, Project, Reporter,
-    report,
-};
+use uiproof::{Confidence, Event, Expectation, ProbeCheck, ProbeOptions, ProbeSpec, Reporter};
 
-use crate::output::terminal::Terminal;
-use crate::{open, with_engine};
+use super::prelude::*;
 
 #[derive(clap::Args)]
 pub struct Args {

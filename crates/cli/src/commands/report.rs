@@ -1,12 +1,10 @@
 //! `report`.
 
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::json;
-use uiproof::{Error, Exit, Project};
 
-use crate::output::terminal::Terminal;
+use super::prelude::*;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  uiproof report --open\n  uiproof report downloaded-results --rebuild")]

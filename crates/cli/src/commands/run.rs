@@ -1,14 +1,12 @@
 //! `run`, and the other commands that end in the result of a run: `merge` and `demo`.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use uiproof::{BrowserChoice, Demo, Error, Exit, Project, RunOptions, RunResult, Selection, TraceMode, report};
+use uiproof::{BrowserChoice, Demo, RunOptions, RunResult, Selection, TraceMode};
 
+use super::prelude::*;
 use super::watch;
-use crate::output::terminal::Terminal;
-use crate::{open, with_engine};
 
 #[derive(clap::Args)]
 pub struct Args {

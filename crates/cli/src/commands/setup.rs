@@ -1,15 +1,13 @@
 //! The commands for getting started: `init`, `doctor` and `look`, and the stop hook that `init` offers.
 
 use std::io::{IsTerminal, Read};
-use std::path::{Path, PathBuf};
 
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::{Value as Json, json};
 use uiproof::gate::StopDecision;
-use uiproof::{AgentFile, Error, Exit, InitOptions, LookAt, LookOptions, Project, Viewport};
+use uiproof::{AgentFile, InitOptions, LookAt, LookOptions, Viewport};
 
-use crate::output::terminal::Terminal;
-use crate::{open, with_engine};
+use super::prelude::*;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,14 +1,12 @@
 //! `ux`.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use uiproof::ux::{QuestionKind, Risk, UxOptions};
-use uiproof::{Error, Exit, Project};
 
-use crate::output::terminal::Terminal;
+use super::prelude::*;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  \
@@ -115,7 +113,7 @@ pub fn execute(args: &Args, dir: &Path, terminal: &Terminal) -> Result<Exit, Err
     {
         options.confirmed = terminal.confirms(question.text.trim_end_matches(" If so, add --yes."));
     }
-    let result = crate::with_engine(terminal, async |engine| engine.ux(&project, &options).await)?;
+    let result = with_engine(terminal, async |engine| engine.ux(&project, &options).await)?;
     terminal.annotate(&uiproof::report::Report::of_ux(&result));
     terminal.conclude(&result, || result.to_string());
     Ok(result.exit())

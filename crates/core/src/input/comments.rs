@@ -1,9 +1,8 @@
 //! Carries the comments of a YAML file over to its next version.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
 
-use super::{Node, Source, read_yaml};
+use crate::prelude::*;
 
 /// Marks a `#` while the parser decides whether it starts a comment. It is of Unicode's private use.
 const MARK: char = '\u{f8f0}';

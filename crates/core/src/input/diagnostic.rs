@@ -1,12 +1,8 @@
 //! Problems in what a user wrote.
 
 use std::cell::{Cell, RefCell};
-use std::fmt;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{Location, Node, Span};
+use crate::prelude::*;
 
 /// Past this many, a file's problems are counted and not listed.
 const MAX_LISTED: usize = 100;

@@ -2,13 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
-use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::Value as Json;
 
-use super::{Diagnostic, MAX_INPUT_BYTES, Source, Span};
+use super::MAX_INPUT_BYTES;
+use crate::prelude::*;
 
 pub(super) const MAX_DEPTH: usize = 64;
 /// A larger mapping gets an index, so that looking up each of its keys takes no quadratic time.

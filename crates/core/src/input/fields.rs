@@ -1,8 +1,6 @@
 //! Reads a mapping by its [`Shape`], reporting every unknown, missing and mistyped key.
 
-use std::time::Duration;
-
-use super::{Diagnostic, Key, Kind, Node, Problems, Shape, Span};
+use crate::prelude::*;
 use crate::text::duration;
 use crate::text::excerpt;
 

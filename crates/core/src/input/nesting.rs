@@ -2,10 +2,8 @@
 //!
 //! The parser holds the whole file as events before it gives the first, and takes quadratic time on open brackets.
 
-use std::sync::Arc;
-
 use super::document::{MAX_DEPTH, too_deep};
-use super::{Diagnostic, Source};
+use crate::prelude::*;
 
 /// Generous, because what only looks like nesting in a text or a script is counted too.
 const LIMIT: usize = MAX_DEPTH * 4;

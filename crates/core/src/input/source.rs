@@ -1,12 +1,7 @@
 //! The text of an input file, and places in it.
 
-use std::sync::Arc;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::Diagnostic;
 use crate::pattern;
+use crate::prelude::*;
 
 /// The size above which an input file is refused.
 pub const MAX_INPUT_BYTES: usize = 8 * 1024 * 1024;

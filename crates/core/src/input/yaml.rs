@@ -1,13 +1,11 @@
 //! The one module that knows `serde_yaml`.
 
 use std::collections::HashSet;
-use std::fmt;
-use std::sync::Arc;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::document::{Builder, Node, Value, without_position};
-use super::{Diagnostic, Source};
+use crate::prelude::*;
 
 /// Reads a YAML document, with merge keys applied.
 ///

@@ -2,13 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json, json};
-
-use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, read_json};
+use crate::prelude::*;
 use crate::text::word;
 
 const ANSWER: Shape = &[

@@ -1,11 +1,7 @@
 //! Known faults, and how a judge did on them.
 
-use std::fmt;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::{Answer, Cost, Doubt, Verdict};
+use crate::prelude::*;
 use crate::result::Exit;
 
 /// A way to break a text on a screen.

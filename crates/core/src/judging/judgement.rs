@@ -1,14 +1,9 @@
 //! One question about one screen, with all that decides it.
 
-use std::fmt;
 use std::iter::Sum;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
-
 use super::{Answer, Question};
-use crate::input::Location;
+use crate::prelude::*;
 use crate::result::finding::Finding;
 use crate::result::rule::Rule;
 use crate::result::{Exit, Proof};

@@ -1,11 +1,9 @@
 //! The `judge` section of a config.
 
-use std::time::Duration;
-
 use url::Url;
 
 use crate::flow::Viewport;
-use crate::input::{Diagnostic, Fields, Key, Kind, Shape, Span};
+use crate::prelude::*;
 
 pub(crate) const KEYS: Shape = &[
     Key::new("provider", Kind::Choice(&["anthropic", "openai", "command"]), "Who answers.").required(),

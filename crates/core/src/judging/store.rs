@@ -1,13 +1,9 @@
 //! `_answers.json`: what judges and reviewers have said, and how each judge did in its calibration.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
 
 use super::Answer;
-use crate::input::{Diagnostic, Source, read_json};
+use crate::prelude::*;
 
 const VERSION: u64 = 1;
 /// How many screens are remembered for one judge at one step. Each platform renders its own pixels.

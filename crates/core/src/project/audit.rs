@@ -1,8 +1,6 @@
 //! `audit-results.json`: the routes that a code audit found to be affected.
 
-use std::sync::Arc;
-
-use crate::input::{Diagnostic, Node, Source, read_json};
+use crate::prelude::*;
 
 /// The affected routes, the most severe first.
 pub fn impacted_routes(source: &Arc<Source>) -> Result<Vec<String>, Diagnostic> {

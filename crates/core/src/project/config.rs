@@ -1,15 +1,13 @@
 //! A project's settings: `_config.yaml`, with the gaps filled from `project.json`.
 
 use std::rc::Rc;
-use std::sync::Arc;
-use std::time::Duration;
 
 use url::Url;
 
 use crate::flow::template::{Scope, Template};
 use crate::flow::{ALLOW, Allowances, STATE, StartState, Viewport};
-use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Problems, Shape, Source, Span, read_yaml};
 use crate::judging::{self, JudgeSettings};
+use crate::prelude::*;
 
 const APP: Shape = &[
     Key::text("start", "The shell command that starts the app. `{port}` becomes a free port.").checks(),

@@ -1,8 +1,6 @@
 //! Desktop apps: how to launch an Electron app, and what to expect of its main process.
 
-use serde_json::Value as Json;
-
-use crate::input::{Fields, Key, Kind, Node, Shape, Span, fold};
+use crate::prelude::*;
 use crate::project::{App, ProjectFile};
 
 const MAIN_CHECK: Shape = &[

@@ -1,12 +1,7 @@
 //! The parts of `project.json` that only the gate reads. A fault in them does not stop other commands.
 
-use std::time::Duration;
-
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use super::{ProjectFile, folder_inside, port, text};
-use crate::input::{Diagnostic, Node};
+use crate::prelude::*;
 use crate::project::config::Config;
 
 /// `agents.verification`.

@@ -1,9 +1,6 @@
 //! `project.json`, read leniently: real files stray far from their schema, and most of their keys are not ours.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use crate::input::{Diagnostic, Node, Source, read_json};
+use crate::prelude::*;
 use crate::project::config::AppStart;
 
 pub mod audit;

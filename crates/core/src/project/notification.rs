@@ -1,12 +1,11 @@
 //! Who is told of what by e-mail, and through which server: `.architect-team-notify.json`.
 
 use std::str::FromStr;
-use std::sync::Arc;
 
-use itertools::Itertools;
 use url::{Host, Url};
 
-use crate::input::{Diagnostic, Fields, Key, Kind, Node, Parsed, Shape, Source, alternatives, fold, read_json};
+use crate::input::alternatives;
+use crate::prelude::*;
 use crate::text::excerpt;
 
 /// The file in a project's root that turns notifications on.

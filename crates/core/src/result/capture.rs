@@ -1,8 +1,6 @@
 //! The outcome of `capture`: before and after evidence, and what it shows.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
+use crate::prelude::*;
 use crate::result::{Exit, FlowResult};
 
 /// What the evidence shows.

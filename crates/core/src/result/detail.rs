@@ -1,10 +1,7 @@
 //! What a result keeps for its reader beside the verdict: what each step set off, and where on the screen to look.
 
-use itertools::Itertools;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use crate::observation::{Activity, LogKind, Request, Resource};
+use crate::prelude::*;
 use crate::redact::Redactor;
 use crate::text::excerpt;
 

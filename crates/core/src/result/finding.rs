@@ -1,9 +1,6 @@
 //! Why a flow did not pass.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::input::{Location, Span};
+use crate::prelude::*;
 use crate::redact::Redactor;
 use crate::result::rule::Rule;
 use crate::text::abridged;

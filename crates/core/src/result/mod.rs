@@ -7,12 +7,9 @@ pub mod finding;
 pub mod rule;
 pub mod shard;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::input::Diagnostic;
 use crate::judging::{Fact, Judgement, Verdict};
 use crate::observation::Trace;
+use crate::prelude::*;
 use crate::result::detail::{Outline, StepDetail};
 use crate::result::finding::Finding;
 use crate::result::rule::Rule;

@@ -1,11 +1,10 @@
 //! The named reasons for which a flow does not pass.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
+use schemars::{Schema, SchemaGenerator, json_schema};
 
+use crate::prelude::*;
 use crate::result::{Exit, Status};
 
 /// What a broken rule says about whom.

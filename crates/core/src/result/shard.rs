@@ -2,12 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
-use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::input::{Diagnostic, Source, read_json};
+use crate::prelude::*;
 use crate::result::{FlowResult, Status};
 
 const MAX_SHARDS: usize = 1000;

@@ -1,10 +1,7 @@
 //! `test-debt.json` and `chunk.json`. Other tools write them too, so every key that is not ours is kept.
 
-use std::sync::Arc;
-
-use serde_json::{Map, Value as Json, json};
-
-use crate::input::{Diagnostic, Source, counter, read_json, respell};
+use crate::input::{counter, respell};
+use crate::prelude::*;
 
 type Object = Map<String, Json>;
 

@@ -1,10 +1,7 @@
 //! `_regressions.yaml`: the flows that failed, until they have passed three times in a row.
 
-use std::sync::Arc;
-
-use serde_json::{Map, Value as Json};
-
-use crate::input::{Comments, Diagnostic, Node, Source, counter, read_yaml, respell, write_yaml};
+use crate::input::{Comments, counter, respell, write_yaml};
+use crate::prelude::*;
 use crate::result::{Exit, FlowResult, Status};
 
 const VERSION: u64 = 1;

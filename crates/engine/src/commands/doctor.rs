@@ -3,7 +3,7 @@
 use uiproof_core::project::desktop::Transport;
 
 use uiproof_core::redact::Redactor;
-use uiproof_probe::{App, BrowserKind, SessionOptions, Shell, Toolchain, ToolchainError};
+use uiproof_probe::{App, BrowserKind, SessionOptions, Toolchain, ToolchainError};
 
 use crate::Validation;
 use crate::commands::prelude::*;

@@ -1,6 +1,5 @@
 //! Removes from the results folder what belongs to flows that are gone. What cannot be removed is left.
 
-use std::collections::HashSet;
 use std::time::SystemTime;
 
 use walkdir::WalkDir;
@@ -8,7 +7,6 @@ use walkdir::WalkDir;
 use crate::commands::prelude::*;
 use crate::project::yaml_file;
 use crate::store::outputs::GENERATED;
-use crate::store::review_queue::ReviewQueue;
 
 /// The ids that `capture` and `look` give to a flow, whatever its file is called.
 const BORROWED_IDS: [&str; 2] = ["steps", "_look"];

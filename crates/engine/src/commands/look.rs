@@ -1,7 +1,6 @@
 //! `look`: a page's text, and its controls as steps that a flow can use as they stand.
 
 use uiproof_core::observation::survey::{Control, Region, Role, Survey};
-use uiproof_judge::checks::address;
 use uiproof_strategy::scaffold::starter;
 
 use crate::commands::prelude::*;

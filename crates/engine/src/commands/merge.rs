@@ -7,8 +7,7 @@ use uiproof_strategy::select::shard;
 use crate::commands::notify::notices::Notices;
 use crate::commands::prelude::*;
 use crate::report::run_files::{Saved, read, save};
-use crate::store::evidence::{Evidence, RESULTS_FILE};
-use crate::store::review_queue::ReviewQueue;
+use crate::store::evidence::RESULTS_FILE;
 
 impl Engine {
     /// Joins the results folders of shards into the project's, with their evidence, and records the regressions.

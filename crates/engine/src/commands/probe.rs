@@ -2,12 +2,10 @@
 
 use futures_util::{StreamExt, TryStreamExt};
 use uiproof_core::probe::{Confidence, Obstacle, ProbeCheck, ProbeResult, ProbeSpec};
-use uiproof_core::project::config;
 use uiproof_core::project::desktop::{MainCheck, Transport};
 use uiproof_core::text::duration::display;
 use uiproof_core::text::phrase::Matching;
 use uiproof_judge::Outcome;
-use uiproof_judge::checks::address;
 use uiproof_judge::probe::{Claim, summarize};
 use uiproof_judge::rules::review;
 use uiproof_probe::{BrowserError, Patience, Session};

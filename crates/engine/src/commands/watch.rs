@@ -1,6 +1,5 @@
 //! `run --watch`: a run after each save, on a browser that stays open.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 

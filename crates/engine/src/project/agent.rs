@@ -1,12 +1,9 @@
 //! What a server for a coding agent has to know of a project, since it does not share the agent's shell.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-
 use uiproof_core::judging::Provider;
-use uiproof_probe::Git;
 
 use crate::Project;
+use crate::prelude::*;
 
 /// The project that an agent in `place` means, for a server that was started in `first`.
 ///

@@ -8,13 +8,11 @@ pub(crate) mod site;
 pub(crate) mod sources;
 pub(crate) mod variables;
 
-use std::fs::File;
 use std::io::Read;
 
 use uiproof_core::flow::Includes;
 use uiproof_core::probe::ProbeSpec;
 use uiproof_core::project::ProjectFile;
-use uiproof_core::project::config::{self, Config};
 use uiproof_core::state::regressions::Regressions;
 use uiproof_strategy::select::scope::SuiteFlow;
 

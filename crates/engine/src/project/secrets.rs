@@ -3,7 +3,6 @@
 use uiproof_core::flow::template::Template;
 use uiproof_core::flow::{Properties, StartState};
 use uiproof_core::input::Span;
-use uiproof_core::project::config::Config;
 use uiproof_core::redact::{MIN_SECRET_CHARS, Redactor};
 use uiproof_core::text::mentions;
 

@@ -2,9 +2,7 @@
 
 use uiproof_core::probe::ProbeSpec;
 use uiproof_core::project::App;
-use uiproof_core::project::config;
 use uiproof_core::project::desktop::{ElectronLaunch, Transport};
-use uiproof_judge::checks::address;
 use uiproof_probe::AppPlan;
 use uiproof_strategy::path::{below, join};
 use uiproof_strategy::plan;

@@ -1,7 +1,5 @@
 //! `history.json`: the latest verdicts on each flow, from which the report tells a flaky one.
 
-use std::collections::BTreeMap;
-
 use serde_json::Map;
 
 use crate::files::{self, ReadError, WriteError};

@@ -1,7 +1,5 @@
 //! `junit.xml`.
 
-use std::collections::HashMap;
-
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
 use super::Report;

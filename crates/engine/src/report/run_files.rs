@@ -1,6 +1,5 @@
 //! The files that a run leaves. `run`, `merge` and `review` all write them.
 
-use std::fs::File;
 use std::io::BufReader;
 
 use uiproof_core::result::RESULTS_VERSION;

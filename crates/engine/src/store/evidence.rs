@@ -1,6 +1,5 @@
 //! Where evidence goes. No name from a flow can lead out of these folders.
 
-use std::collections::{HashMap, HashSet};
 use std::path::Component;
 
 use uiproof_core::flow::template::Template;

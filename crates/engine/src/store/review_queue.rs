@@ -3,8 +3,6 @@
 //! Pictures are named by their pixels. So no later run can change one under a reviewer, and no name tells a judge
 //! which frame is the control.
 
-use std::collections::HashSet;
-
 use sha2::{Digest, Sha256};
 use uiproof_core::result::detail::Outline;
 use uiproof_core::text::json;

@@ -1,7 +1,5 @@
 //! Puts questions to the judge: a stored answer first, then a call, then the control.
 
-use std::collections::HashMap;
-
 use tokio::sync::{OnceCell, Semaphore};
 use uiproof_core::judging::{Answers, Control, Hearing, NoAnswer, Question, StoredAnswer};
 use uiproof_judge::vision::ruling;

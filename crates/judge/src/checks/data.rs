@@ -1,14 +1,11 @@
 //! Whether a read-back's data is as the flow says, and whether the screen agrees with it.
 
-use serde_json::Value as Json;
-use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{Claim, Literal, PathError, Shown, json_path};
 use uiproof_core::observation::Matches;
 use uiproof_core::text::counted;
-use uiproof_core::text::phrase::Matching;
 
+use crate::prelude::*;
 use crate::values::shown::text_shows;
-use crate::{Checked, Finding, Outcome, Rule};
 
 /// What `claim` expects, for a message.
 pub fn describe(path: &str, claim: &Claim, bindings: &Bindings) -> String {

@@ -1,11 +1,8 @@
 //! `dialog`: whether the dialogs that a flow has answered were the ones that it meant.
 
-use uiproof_core::observation::{Activity, Dialog};
-use uiproof_core::text::mentions;
-use uiproof_core::text::phrase::Matching;
+use uiproof_core::observation::Dialog;
 
-use crate::Checked;
-use crate::checks::failed;
+use crate::prelude::*;
 
 /// A `dialog` step whose answer is planned. The n-th of them gets the n-th planned dialog.
 #[derive(Debug, Clone, Default)]

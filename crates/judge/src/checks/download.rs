@@ -1,9 +1,6 @@
 //! `download`: whether a file came, with the expected name and content.
 
-use uiproof_core::text::phrase::Matching;
-
-use crate::checks::failed;
-use crate::{Checked, Finding};
+use crate::prelude::*;
 
 /// Fails unless the file's name or content, as `what` says, has `wanted` in it.
 pub fn check_part(what: &str, actual: &str, wanted: &str, matching: Matching) -> Checked {

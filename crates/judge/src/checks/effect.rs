@@ -1,13 +1,10 @@
 //! Whether a flow's actions caused its declared effects.
 
 use uiproof_core::flow::{DomChange, Effect, EffectKind};
-use uiproof_core::observation::{Activity, ElementState, Matches, Request, TextSighting, Trigger};
-use uiproof_core::text::normalize;
-use uiproof_core::text::phrase::Matching;
+use uiproof_core::observation::{ElementState, Matches, TextSighting};
 
-use crate::checks::address;
-use crate::rules::{RuleContext, requests, write_refused};
-use crate::{Checked, Finding, Outcome, Rule};
+use crate::prelude::*;
+use crate::rules::write_refused;
 
 /// What a DOM effect is about, at one moment.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -1,11 +1,8 @@
 //! Whether the matches of a selector meet an expectation.
 
-use uiproof_core::flow::expectation::Expectation;
-use uiproof_core::observation::{ElementState, Matches, Screen};
-use uiproof_core::text::normalize;
-use uiproof_core::text::phrase::Matching;
+use uiproof_core::observation::{ElementState, Matches};
 
-use crate::{Checked, Outcome, Rule};
+use crate::prelude::*;
 
 /// Judges `expectation` on what the selector matches.
 pub fn judge(expectation: &Expectation, matches: &Matches, matching: Matching) -> Outcome {

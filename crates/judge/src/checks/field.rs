@@ -1,9 +1,8 @@
 //! Whether a field took the text that was entered.
 
 use uiproof_core::observation::Field;
-use uiproof_core::text::normalize;
 
-use crate::{Finding, Rule};
+use crate::prelude::*;
 
 /// The letters and digits of `text`, in lower case.
 fn essence(text: &str) -> String {

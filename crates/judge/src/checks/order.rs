@@ -2,8 +2,7 @@
 
 use uiproof_core::observation::TextPlace;
 
-use super::failed;
-use crate::Checked;
+use crate::prelude::*;
 
 fn is_before(first: &TextPlace, second: &TextPlace) -> bool {
     let shared = first.bottom.min(second.bottom) - first.top.max(second.top);

@@ -1,13 +1,10 @@
 //! `assert_request`: whether the page has sent a request, how often, and with which body.
 
-use serde_json::Value as Json;
 use uiproof_core::flow::RequestCheck;
-use uiproof_core::observation::{Activity, Request, Resource};
 use uiproof_core::text::counted;
 
-use super::{address, unless_held};
-use crate::rules::RuleContext;
-use crate::{Checked, Finding, Outcome, Rule};
+use super::unless_held;
+use crate::prelude::*;
 
 /// Fails unless `wanted`, as in `POST /api/orders`, was sent `count` times, or at all. Gives the latest.
 pub fn check<'a>(

@@ -1,10 +1,8 @@
 //! `eval`: whether a script gave the expected value.
 
-use serde_json::Value as Json;
 use uiproof_core::project::desktop::ValueExpectation;
 
-use crate::checks::failed;
-use crate::{Checked, Finding};
+use crate::prelude::*;
 
 /// Fails unless `value` is `expected`.
 pub fn check(value: &Json, expected: String) -> Checked {

@@ -1,12 +1,9 @@
 //! `assert_storage`: whether a cookie or a stored value is as expected.
 
 use percent_encoding::percent_decode_str;
-use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{Storage, StorageCheck};
-use uiproof_core::text::phrase::Matching;
 
-use super::failed;
-use crate::Checked;
+use crate::prelude::*;
 
 /// A longer value of a cookie may be a session, so a message tells only its length.
 const MAX_SHOWN_COOKIE: usize = 12;

@@ -1,7 +1,6 @@
 //! `tab`: which tab a step means.
 
-use crate::Checked;
-use crate::checks::failed;
+use crate::prelude::*;
 
 /// The index among `urls` of the tab that `wanted` names, for a flow that is in the tab `current`.
 pub fn choose(wanted: &str, urls: &[String], current: usize) -> Checked<usize> {

@@ -1,10 +1,9 @@
 //! `assert_text`: whether a person could see a text.
 
-use uiproof_core::observation::{Activity, TextSighting};
-use uiproof_core::text::phrase::Matching;
+use uiproof_core::observation::TextSighting;
 
+use crate::prelude::*;
 use crate::rules::check_undone::Doubt;
-use crate::{Checked, Finding, Rule};
 
 /// A text that was seen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

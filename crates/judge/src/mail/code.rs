@@ -1,12 +1,9 @@
 //! Which part of a message is its one-time code.
 
 use uiproof_core::flow::CodeRule;
-use uiproof_core::observation::Letter;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
 
 use super::BARE_URL;
-use crate::pattern;
+use crate::prelude::*;
 
 /// The one-time code in `letter`. Of several that look alike, none is picked.
 pub fn code(letter: &Letter, rule: &CodeRule) -> Result<String, Box<Finding>> {

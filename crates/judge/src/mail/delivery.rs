@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use uiproof_core::observation::Letter;
 use uiproof_core::text::duration::display;
-use uiproof_core::text::phrase::Matching;
 
-use crate::Checked;
-use crate::checks::failed;
+use crate::prelude::*;
 
 /// The message that a `mail` step waits for.
 #[derive(Debug, Clone)]

@@ -3,15 +3,10 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use uiproof_core::observation::Letter;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::text::{mentions, normalize};
 use url::Url;
 
 use super::BARE_URL;
-use crate::checks::address;
-use crate::pattern;
+use crate::prelude::*;
 
 const MAX_LINKS: usize = 200;
 /// A part of an address that is this long, and no phrase, is taken for a token.

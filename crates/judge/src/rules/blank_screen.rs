@@ -1,9 +1,7 @@
 //! The rule `blank-screen`: a screen that shows nothing.
 
-use uiproof_core::observation::Screen;
-
 use super::screen::Broken;
-use crate::{Finding, Rule};
+use crate::prelude::*;
 
 pub(super) fn check(screen: &Screen, is_uniform: bool) -> Option<Broken> {
     // A page that shows only its spinner is loading, whether or not that rule is lifted.

@@ -1,9 +1,7 @@
 //! The rule `broken-image`: a visible image that did not load.
 
-use uiproof_core::observation::Screen;
-
 use super::screen::Broken;
-use crate::{Finding, Rule};
+use crate::prelude::*;
 
 pub(super) fn check(screen: &Screen, _is_uniform: bool) -> Option<Broken> {
     let (first, more) = screen.broken_images.split_first()?;

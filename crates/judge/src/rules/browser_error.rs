@@ -1,11 +1,10 @@
 //! The rules `uncaught-error` and `console-error`, which differ only in the kind of the console's line.
 
-use uiproof_core::observation::{Activity, LogKind};
+use uiproof_core::observation::LogKind;
 
 use super::MAX_LISTED;
-use crate::checks::address;
-use crate::rules::{Review, RuleContext};
-use crate::{Finding, Rule};
+use crate::prelude::*;
+use crate::rules::Review;
 
 pub(super) fn check(activity: &Activity, rules: &RuleContext, review: &mut Review) {
     let mut errors = Vec::new();

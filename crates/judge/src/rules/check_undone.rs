@@ -1,14 +1,9 @@
 //! The rule `check-undone`. A check returns once it holds, which may be before the page has answered the last input.
 //! Such a check is made again when the page has settled.
 
-use uiproof_core::flow::expectation::Expectation;
-use uiproof_core::observation::Activity;
-use uiproof_core::text::mentions;
-
-use crate::checks::address;
-use crate::rules::{RuleContext, requests, write_refused};
+use crate::prelude::*;
+use crate::rules::write_refused;
 use crate::values::wording;
-use crate::{Checked, Finding, Outcome, Rule};
 
 /// Why a check that has held is not proof yet.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,9 @@
 //! What the rules need to know of a flow.
 
 use uiproof_core::flow::{Allowances, EffectKind};
-use uiproof_core::observation::Request;
 
 use super::write_refused::Sighting;
-use crate::Rule;
-use crate::checks::address;
+use crate::prelude::*;
 
 /// What the rules need to know of the flow.
 #[derive(Debug, Clone, Default)]

@@ -1,13 +1,10 @@
 //! The rule `error-alert`: an alert with an error in it that no step expects.
 
-use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{ActionKind, EffectKind, Flow};
-use uiproof_core::observation::{Activity, Alert};
-use uiproof_core::text::{mentions, normalize};
+use uiproof_core::observation::Alert;
 
-use crate::rules::RuleContext;
+use crate::prelude::*;
 use crate::values::wording::{affirmed, ascii, reports_error};
-use crate::{Finding, Rule, pattern};
 
 fn is_error(alert: &Alert) -> bool {
     // A status line often counts or quotes errors, so it must open with one.

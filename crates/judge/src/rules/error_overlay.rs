@@ -1,9 +1,7 @@
 //! The rule `error-overlay`: a dev server's error over the page.
 
-use uiproof_core::observation::Screen;
-
 use super::screen::Broken;
-use crate::{Finding, Rule};
+use crate::prelude::*;
 
 pub(super) fn check(screen: &Screen, _is_uniform: bool) -> Option<Broken> {
     let finding = Finding::new(Rule::ErrorOverlay, "the dev server shows an error").actual(screen.overlay.as_ref()?);

@@ -1,10 +1,7 @@
 //! The rule `error-page`: a 4xx page on which no check holds. Any other 4xx is a note.
 
-use uiproof_core::observation::{Activity, Request, Resource};
-
 use super::{Ruling, request_failed};
-use crate::Rule;
-use crate::rules::{RuleContext, requests};
+use crate::prelude::*;
 
 pub(super) fn check(request: &Request, activity: &Activity, rules: &RuleContext) -> Option<Ruling> {
     request.answered.filter(|_| matches!(request.status, Some(400..500)) && !requests::is_declared(request, rules))?;

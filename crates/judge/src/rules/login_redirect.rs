@@ -1,14 +1,9 @@
 //! The rule `login-redirect`: a sign-in page in place of the page that was asked for.
 
-use uiproof_core::flow::template::Bindings;
 use uiproof_core::flow::{Action, ActionKind, Flow, Step};
-use uiproof_core::observation::Activity;
 use uiproof_core::result::StepResult;
-use uiproof_core::text::mentions;
 
-use crate::checks::address;
-use crate::rules::RuleContext;
-use crate::{Checked, Finding, Rule};
+use crate::prelude::*;
 
 const LOGIN_WORDS: [&str; 8] =
     ["sign in", "signin", "log in", "login", "password", "connexion", "signed out", "logged out"];

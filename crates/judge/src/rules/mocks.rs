@@ -1,11 +1,9 @@
 //! The rule `mock-unused`, and what a flow's mocks excuse.
 
 use uiproof_core::flow::Mock;
-use uiproof_core::observation::{Activity, Request, Resource, Screen};
 use uiproof_core::text::counted;
 
-use crate::rules::RuleContext;
-use crate::{Finding, Rule};
+use crate::prelude::*;
 
 /// The finding on the first of `mocks` that is the flow's own and has answered nothing. Each comes with its rule's number.
 pub fn unused(mocks: &[(usize, &Mock)], activity: &Activity, rules: &RuleContext) -> Option<Finding> {

@@ -1,10 +1,7 @@
 //! The rule `request-failed`: a 5xx or a network failure of the app, or a script that it refuses.
 
-use uiproof_core::observation::{Activity, Request, Resource, Trigger};
-
 use super::Ruling;
-use crate::rules::{RuleContext, requests};
-use crate::{Finding, Rule};
+use crate::prelude::*;
 
 /// Leaves only the app's own 4xx answers to later rules.
 pub(super) fn check(request: &Request, activity: &Activity, rules: &RuleContext) -> Option<Ruling> {

@@ -1,10 +1,7 @@
 //! The rule `request-pending`: a write or a page of the app that is never answered.
 
-use uiproof_core::observation::{Activity, Request, Resource};
-
 use super::Ruling;
-use crate::Rule;
-use crate::rules::{RuleContext, requests};
+use crate::prelude::*;
 
 pub(super) fn check(request: &Request, activity: &Activity, rules: &RuleContext) -> Option<Ruling> {
     // Many a message on a socket is not meant to be answered.

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use uiproof_core::observation::{Activity, Request, Resource, Trigger};
-
-use crate::Rule;
-use crate::checks::{address, effect};
-use crate::rules::RuleContext;
+use crate::checks::effect;
+use crate::prelude::*;
 
 /// The writes that inputs have sent to the app, by request or over a socket.
 pub(super) fn input_writes<'a>(activity: &'a Activity, rules: &RuleContext) -> Vec<&'a Request> {

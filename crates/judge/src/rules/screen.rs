@@ -1,10 +1,7 @@
 //! The rules that every screenshot is held to.
 
-use uiproof_core::observation::Screen;
-
 use super::{blank_screen, broken_image, error_overlay, stuck_spinner};
-use crate::Finding;
-use crate::rules::RuleContext;
+use crate::prelude::*;
 
 /// The gravest first. Each is told whether the picture has a single colour.
 const SCREEN_RULES: [fn(&Screen, bool) -> Option<Broken>; 4] =

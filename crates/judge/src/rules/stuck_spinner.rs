@@ -1,9 +1,7 @@
 //! The rule `stuck-spinner`: a loading indicator that stays.
 
-use uiproof_core::observation::Screen;
-
 use super::screen::Broken;
-use crate::{Finding, Rule};
+use crate::prelude::*;
 
 pub(super) fn check(screen: &Screen, _is_uniform: bool) -> Option<Broken> {
     let actual = format!("{} does not go away", screen.spinners.first()?);

@@ -1,13 +1,9 @@
 //! The rule `write-refused`: the app turned a write down, and the page says that it worked.
 
-use uiproof_core::flow::expectation::Expectation;
-use uiproof_core::observation::{Activity, Flash, Request, Resource, Withdrawal};
-use uiproof_core::text::mentions;
-use uiproof_core::text::phrase::Matching;
+use uiproof_core::observation::{Flash, Withdrawal};
 
-use crate::rules::{RuleContext, requests};
+use crate::prelude::*;
 use crate::values::wording::{claims_success, shows_progress, tells_of_refusal};
-use crate::{Finding, Rule};
 
 /// A longer text is a part of the page that was drawn anew, and no message.
 const MAX_MESSAGE_CHARS: usize = 200;

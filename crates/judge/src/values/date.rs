@@ -3,9 +3,8 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use uiproof_core::text::normalize;
 
-use crate::pattern;
+use crate::prelude::*;
 
 /// In English, French, German and Spanish. Any start of three letters or more names the month.
 const MONTHS: [&str; 12] = [

@@ -1,8 +1,6 @@
 //! Finding a value of the data in a page's text.
 
-use serde_json::Value as Json;
-use uiproof_core::text::normalize;
-
+use crate::prelude::*;
 use crate::values::{date, number};
 
 /// Whether `text` shows `value`: a number or a date in any common format, or a text in whole words.

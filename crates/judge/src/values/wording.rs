@@ -1,8 +1,6 @@
 //! What a page's message says: that something went wrong, was turned down, has worked, or is under way.
 
-use uiproof_core::text::normalize;
-
-use crate::pattern;
+use crate::prelude::*;
 
 /// What a message says has been done.
 const DONE: &str = concat!(

@@ -3,12 +3,11 @@
 //! This is stricter than finding a value in a page's text: a reading must name the value and nothing else, so that a
 //! judge cannot agree by listing all that it sees.
 
-use serde_json::Value as Json;
 use uiproof_core::flow::Shown;
 use uiproof_core::judging::ShownValue;
-use uiproof_core::text::normalize;
 
 use crate::checks::data::{self, NoValue};
+use crate::prelude::*;
 use crate::values::shown::text_shows;
 use crate::values::{date, number};
 

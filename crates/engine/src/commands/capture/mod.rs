@@ -2,11 +2,10 @@
 
 mod folder;
 
-use uiproof_core::project::config::{self, AppStart};
+use uiproof_core::project::config::AppStart;
 use uiproof_core::project::desktop::{ElectronLaunch, Transport};
 use uiproof_core::result::RESULTS_VERSION;
 use uiproof_core::result::capture::{CaptureResult, Classification};
-use uiproof_judge::checks::address;
 use uiproof_judge::compare::capture::{Change, classify};
 use uiproof_judge::compare::pixels::Picture;
 use uiproof_probe::{AppPlan, SavedLogin, is_loopback};

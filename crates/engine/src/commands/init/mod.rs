@@ -4,7 +4,6 @@ mod agent;
 mod suite;
 
 use uiproof_core::input::MAX_INPUT_BYTES;
-use uiproof_core::project::config::{self, Config};
 
 use uiproof_strategy::scaffold::framework::{self, DevServer};
 use uiproof_strategy::scaffold::starter::{self, SCHEMA_DIR};

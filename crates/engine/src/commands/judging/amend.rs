@@ -8,8 +8,7 @@ use super::{BaselineDecision, Finished, JudgeResult};
 use crate::commands::prelude::*;
 use crate::report::run_files::{self, Saved};
 use crate::report::{PAGE, StoredVerification};
-use crate::store::evidence::Evidence;
-use crate::store::review_queue::{Packet, ReviewQueue};
+use crate::store::review_queue::Packet;
 use crate::vision::service::place;
 
 /// Changes the result of a flow, and tells whether it has.

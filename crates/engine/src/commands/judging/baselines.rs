@@ -9,7 +9,7 @@ use uiproof_judge::compare::pixels::Picture;
 use super::BaselineDecision::{self, Accepted, Rejected};
 use super::{ChangedBaseline, Finished};
 use crate::commands::prelude::*;
-use crate::store::review_queue::{BaselineChange, Packet, ReviewQueue, digest};
+use crate::store::review_queue::{BaselineChange, Packet, digest};
 
 const ACCEPTED: &str = "a reviewer has accepted the screenshot ";
 

@@ -9,7 +9,7 @@ use uiproof_strategy::select::scope::{self, Scope};
 use super::subject;
 use crate::commands::prelude::*;
 use crate::project::entries;
-use crate::store::review_queue::{ReviewQueue, slug};
+use crate::store::review_queue::slug;
 use crate::vision::specimens::{Specimen, Specimens};
 
 const VERSION: u32 = 1;

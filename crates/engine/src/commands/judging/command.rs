@@ -1,7 +1,5 @@
 //! `judge`: one flow, driven once, to a verdict with its document.
 
-use std::collections::HashSet;
-
 use uiproof_core::judging::stage::{PlannedStage, StageVerdict, planned_stages, question_of, stage_verdict};
 use uiproof_core::result::Provenance;
 use uiproof_judge::vision::ruling;
@@ -9,7 +7,7 @@ use uiproof_judge::vision::ruling;
 use super::document;
 use super::subject::{Case, Subject, seed};
 use crate::commands::prelude::*;
-use crate::store::review_queue::{ReviewQueue, slug};
+use crate::store::review_queue::slug;
 
 const VERSION: u32 = 1;
 const RESULT_FILE: &str = "result.json";

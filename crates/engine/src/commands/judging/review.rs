@@ -7,8 +7,7 @@ use uiproof_core::judging::{Doubt, Question};
 use uiproof_core::result::detail::Outline;
 
 use crate::commands::prelude::*;
-use crate::store::evidence::Evidence;
-use crate::store::review_queue::{BaselineDecision, Packet, ReviewQueue, digest};
+use crate::store::review_queue::{BaselineDecision, Packet, digest};
 
 /// The shortest start of an id that is taken for it.
 const SHORTEST_ID: usize = 6;

@@ -2,7 +2,6 @@
 
 use uiproof_core::flow::Adapter;
 use uiproof_core::text::quoting::shell_word;
-use uiproof_probe::Shell;
 
 use crate::commands::prelude::*;
 use crate::project::{is_yaml, yaml_file};

@@ -3,7 +3,6 @@
 use uiproof_core::flow::Script;
 use uiproof_core::observation::survey::Page;
 use uiproof_core::text::mentions;
-use uiproof_judge::checks::address;
 use uiproof_probe::App;
 use uiproof_strategy::explore::crawl::address_of;
 use uiproof_strategy::explore::{login_steps, sign_in_prefix};

@@ -2,7 +2,6 @@
 
 use uiproof_core::text::quoting::Dialect;
 use uiproof_judge::consensus::{self, Consensus, Vote};
-use uiproof_probe::Shell;
 
 use super::execution::Record;
 use super::phases::Phase;

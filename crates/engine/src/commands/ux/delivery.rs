@@ -1,7 +1,7 @@
 //! U9: the report, the delivery manifest, the declared gates and the commit.
 
 use uiproof_judge::consensus::Consensus;
-use uiproof_probe::{Git, GitError};
+use uiproof_probe::GitError;
 
 use super::phases::Phase;
 use super::specs::Authored;

@@ -1,7 +1,5 @@
 //! U6 and U7: three executors run every flow, and run again those on which they disagree.
 
-use std::collections::BTreeMap;
-
 use futures_util::{StreamExt, TryStreamExt, stream};
 use uiproof_core::redact::trace::TraceMode;
 use uiproof_judge::consensus::{self, Caveat, CheckTrust, Consensus, Vote};

@@ -1,6 +1,5 @@
 //! U1 to U4: the site map, the literal flow, the explorers' proposals, and the flows that come of them.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
@@ -8,7 +7,6 @@ use uiproof_core::flow::Script;
 use uiproof_core::observation::survey::SiteMap;
 use uiproof_core::redact::MASK;
 use uiproof_judge::consensus::CheckTrust;
-use uiproof_probe::Git;
 use uiproof_strategy::explore::crawl::route_of;
 use uiproof_strategy::explore::{
     self, Dictation, Distilled, Explorer, Idea, IdeaOutcome, Literal, Proposal, SiteFacts,

@@ -1,6 +1,5 @@
 //! U0: who tests what, and where.
 
-use uiproof_core::project::config::Config;
 use uiproof_strategy::explore::brief::{self, Brief};
 
 use super::store::VERSION;

@@ -1,7 +1,5 @@
 //! The files of a run. Each is written whole and without secrets, so that a run that is cut short can go on from them.
 
-use std::fs::File;
-
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use uiproof_core::flow::Script;

@@ -1,8 +1,6 @@
 //! The files that a page shows and links to.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
-use std::fs::File;
 use std::io::Read;
 
 use uiproof_judge::compare::pixels;

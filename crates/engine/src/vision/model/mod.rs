@@ -6,7 +6,7 @@ mod openai;
 
 use base64::Engine as _;
 use uiproof_core::judging::{Api, Endpoint, JudgeSettings, Provider};
-use uiproof_probe::{HttpAnswer, Shell, post_json};
+use uiproof_probe::{HttpAnswer, post_json};
 use url::Url;
 
 use crate::Project;

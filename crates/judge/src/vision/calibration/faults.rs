@@ -1,10 +1,9 @@
 //! Which faults a screen can be given, so that it no longer meets its question.
 
-use serde_json::Value as Json;
 use uiproof_core::judging::Judgement;
 use uiproof_core::judging::calibration::{Fault, PageText, Plant};
-use uiproof_core::text::normalize;
 
+use crate::prelude::*;
 use crate::values::shown::text_shows;
 
 /// Words of a rubric that name nothing on a screen.
