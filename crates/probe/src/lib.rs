@@ -19,6 +19,7 @@ mod clients;
 mod driver;
 mod journal;
 mod log;
+mod prelude;
 mod process;
 mod session;
 

@@ -16,7 +16,7 @@ use super::escape;
 use super::github::GitHub;
 use crate::args::{Cli, Command};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Terminal {
     json: bool,
     pub viewing: Viewing,
@@ -25,6 +25,7 @@ pub struct Terminal {
     has_lost_result: Arc<AtomicBool>,
 }
 
+#[derive(Default)]
 struct Progress {
     bar: Option<ProgressBar>,
     began: Option<Instant>,
@@ -34,8 +35,7 @@ struct Progress {
 
 impl Terminal {
     pub fn new(json: bool) -> Self {
-        let progress = Arc::new(Mutex::new(Progress { bar: None, began: None, done: 0, total: 0 }));
-        Self { json, viewing: Viewing::default(), github: None, progress, has_lost_result: Arc::default() }
+        Self { json, ..Self::default() }
     }
 
     pub fn of(cli: &Cli) -> Self {

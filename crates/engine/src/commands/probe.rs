@@ -58,12 +58,9 @@ impl Engine {
         }
         let mut command = CommandContext::new(self, project);
         let warnings = command.secrets.learn_config(&project.config, &mut command.bindings);
-        project
-            .problems
-            .iter()
-            .cloned()
-            .chain(warnings)
-            .for_each(|problem| self.emit(Event::ProblemFound(&command.secrets.publish(problem))));
+        for problem in [project.problems.clone(), warnings].concat() {
+            self.emit(Event::ProblemFound(&command.secrets.publish(problem)));
+        }
         let mut result = match probe(&mut command, spec, options).await {
             Ok(result) => result,
             Err(error @ Error::Input(_)) => return Err(error),

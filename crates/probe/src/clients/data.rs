@@ -1,26 +1,22 @@
 //! Reads the data behind a screen: over HTTP, from a command, or from an SQLite file.
 
-use std::path::Path;
-use std::time::Duration;
-
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
-use serde_json::{Map, Value as Json};
-use url::Url;
+use serde_json::Map;
 
 use crate::clients::http::{self, MAX_BODY_BYTES};
+use crate::prelude::*;
 use crate::process::Launch;
 
 const MAX_ROWS: usize = 100_000;
 
 /// The data could not be read.
 #[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub enum DataError {
     /// The app answered, but not with data. That says something about the app.
-    #[error("{0}")]
     Refused(String),
     /// The source could not be asked, or its output is no JSON.
-    #[error("{0}")]
     Unreadable(String),
 }
 

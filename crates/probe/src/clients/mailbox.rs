@@ -1,13 +1,10 @@
 //! Reads what Mailpit has caught. Nothing there is ever deleted.
 
-use std::time::Duration;
-
-use serde_json::Value as Json;
 use uiproof_core::observation::Letter;
-use url::Url;
 
 use crate::clients::data::{DataError, read_http};
 use crate::driver::connection::text;
+use crate::prelude::*;
 
 /// Twice what Mailpit keeps by default, so that no old message can come into view later and pass for a new one.
 const LISTED: &str = "1000";

@@ -1,13 +1,11 @@
 //! A browser of our own, behind a driver of our own.
 
-use std::sync::{Arc, Mutex};
-
 use tokio::task::JoinHandle;
-use uiproof_core::lock::locked;
 
 use crate::driver::connection::Connection;
 use crate::driver::launch::{BrowserChoice, Obtained};
 use crate::driver::toolchain::Toolchain;
+use crate::prelude::*;
 use crate::process::{Launch, Process, Survivors};
 use crate::session::{Device, Session, SessionOptions};
 

@@ -5,22 +5,19 @@
 //! return before the error that preceded it was recorded.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
-use std::time::{Duration, Instant};
+use std::sync::{OnceLock, Weak};
 
 use futures_util::future::BoxFuture;
 use playwright_rs::server::connection::Connection as Calls;
 use playwright_rs::server::transport::{PipeTransport, TransportReceiver, TransportSender};
-use serde_json::Value as Json;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
-use uiproof_core::lock::locked;
 
 use crate::driver::browser::BrowserError;
 use crate::driver::protocol::{AcceptDialog, Call, DismissDialog, Initialize, SendThroughPipe};
 use crate::journal::{Journal, Response};
+use crate::prelude::*;
 use crate::session::{RawFiles, routing};
 
 /// A call that takes this much longer than it should has met a page that no longer answers.

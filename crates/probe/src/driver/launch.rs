@@ -1,17 +1,12 @@
 //! The ways to come by a browser: start one here, have a Playwright server start one, or attach to one over CDP.
 
-use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::sync::Arc;
-use std::time::Duration;
-
-use serde_json::json;
-use url::Url;
 
 use crate::driver::browser::{BrowserError, Driver};
 use crate::driver::connection::Connection;
 use crate::driver::protocol::{Call, Connect, ConnectOverCdp, LaunchBrowser};
 use crate::driver::toolchain::{self, DRIVER_VERSION, Toolchain};
+use crate::prelude::*;
 
 const LIMIT: Duration = Duration::from_secs(60);
 const CONNECT_LIMIT: Duration = Duration::from_secs(20);

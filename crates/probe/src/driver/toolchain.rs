@@ -1,10 +1,9 @@
 //! Finds Node and a browser, and installs the pinned Playwright driver and axe-core.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{env, fs, io};
 
 use crate::driver::launch::BrowserKind;
+use crate::prelude::*;
 use crate::process::Launch;
 use crate::process::platform;
 

@@ -6,17 +6,15 @@ pub(crate) mod shell;
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use uiproof_core::lock::locked;
+
+use crate::prelude::*;
 
 /// How much of a process's latest output is kept.
 const TAIL_BYTES: usize = 32 * 1024;

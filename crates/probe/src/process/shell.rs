@@ -1,13 +1,10 @@
 //! The user's own commands: builds, tests, fixers, and servers that keep running.
 
-use std::path::Path;
-use std::time::{Duration, Instant};
-
 use tokio::io::AsyncWriteExt;
 use uiproof_core::text::duration::display;
-use url::Url;
 
 use crate::clients::http;
+use crate::prelude::*;
 use crate::process::{Launch, Process, RunError, Survivors};
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;

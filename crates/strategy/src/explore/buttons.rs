@@ -70,9 +70,9 @@ impl Rehearsal<'_> {
         let label =
             self.literal.item.iter().fold(button.name.clone(), |name, item| name.replace(&item.shown, "the item"));
         let name = format!("\"{label}\" {}", setup.place);
-        let flow = |goal: &str, rest: Vec<Line>| Proposal {
-            outcome: format!("\"{label}\" acts"),
-            ..Proposal::new(name.clone(), format!("{name} {goal}"), [setup.steps(), rest].concat())
+        let flow = |goal: &str, rest: Vec<Line>| {
+            Proposal::new(name.clone(), format!("{name} {goal}"), [setup.steps(), rest].concat())
+                .ending(format!("\"{label}\" acts"))
         };
         let mut observation = driver.take(std::slice::from_ref(&click)).await;
         if observation.fault().is_some() {
@@ -171,10 +171,7 @@ impl Rehearsal<'_> {
         let check = Line::new("assert").with("selector", tick.text("target")).with("within", tick.text("within"));
         let name = format!("Tick the new item {}", setup.place);
         let steps = [setup.steps(), vec![tick.clone(), reload(), check.with("expect", "checked")]].concat();
-        let proposal = Proposal {
-            outcome: "the tick is kept".to_owned(),
-            ..Proposal::new(name, "The tick outlasts a reload".to_owned(), steps)
-        };
+        let proposal = Proposal::new(name, "The tick outlasts a reload".to_owned(), steps).ending("the tick is kept");
         let observation = driver.take(&[tick]).await;
         if observation.fault().is_some() {
             return Ok(proposal.erring(&observation));
@@ -219,7 +216,7 @@ impl Rehearsal<'_> {
         let observation = driver.take(&[open(address)]).await;
         let proposal =
             Proposal::new(format!("Open {address}"), format!("{address} loads without an error"), vec![open(address)]);
-        let proposal = Proposal { outcome: format!("{} opens", route_of(address)), ..proposal };
+        let proposal = proposal.ending(format!("{} opens", route_of(address)));
         if observation.errors.is_empty() { Err("it loads after all".into()) } else { Ok(proposal.erring(&observation)) }
     }
 }

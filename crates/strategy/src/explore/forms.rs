@@ -129,9 +129,7 @@ impl Rehearsal<'_> {
         let name = format!("\"{title}\" {}", setup.place);
         let flow = |goal: &str, checks: &[Line]| {
             let steps = [&sent.steps[..], std::slice::from_ref(&sent.sending), checks].concat();
-            let mut proposal = Proposal::new(name.clone(), format!("{name} {goal}"), steps);
-            proposal.outcome = format!("\"{title}\" takes its input");
-            proposal
+            Proposal::new(name.clone(), format!("{name} {goal}"), steps).ending(format!("\"{title}\" takes its input"))
         };
         let goal = "keeps what was entered, and shows it";
         let first = filling.markers.first().filter(|_| sent.must_show);

@@ -66,6 +66,7 @@ impl Item {
 }
 
 /// A step that typed something.
+#[derive(Default)]
 struct TypedField {
     step: usize,
     /// Whether it is free text that may name something new.
@@ -122,8 +123,7 @@ fn describe_typing(
     after: &Survey,
     previous: Option<&TypedField>,
 ) -> TypedField {
-    let mut field =
-        TypedField { step, is_name: false, was_filled: false, is_long: false, room: usize::MAX, form: None };
+    let mut field = TypedField { step, room: usize::MAX, ..TypedField::default() };
     let holds_it = |form: &FormView<'_>| form.fields.iter().position(|(_, input)| normalize(&input.value) == typed);
     let Some((form, at)) = forms_of(after).find_map(|form| holds_it(&form).map(|at| (form, at))) else { return field };
     let (control, input) = form.fields[at];

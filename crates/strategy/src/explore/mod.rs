@@ -149,6 +149,10 @@ impl Proposal {
         Self { failed_rehearsal, writes: writes || self.writes, ..self.suspecting_fault_in(observation) }
     }
 
+    fn ending(self, outcome: impl Into<String>) -> Self {
+        Self { outcome: outcome.into(), ..self }
+    }
+
     fn guessed(self) -> Self {
         Self { standing: CheckTrust::Guessed, ..self }
     }

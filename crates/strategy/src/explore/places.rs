@@ -21,13 +21,13 @@ impl Rehearsal<'_> {
         self.literal.item.as_ref().ok_or_else(|| "the literal flow creates nothing".into())
     }
 
+    fn creating_write(&self) -> Option<&super::Exchange> {
+        self.literal.item.as_ref()?.write.as_ref()
+    }
+
     fn after_creating(&self, name: String, outcome: &str, rest: Vec<Line>) -> Proposal {
-        let (steps, write) = (
-            [self.literal.steps_from(0), rest].concat(),
-            self.literal.item.as_ref().and_then(|item| item.write.as_ref()),
-        );
-        let proposal = Proposal::new(name.clone(), name, steps).causing(write);
-        Proposal { outcome: outcome.to_owned(), writes: true, ..proposal }
+        let proposal = Proposal::new(name.clone(), name, [self.literal.steps_from(0), rest].concat());
+        Proposal { writes: true, ..proposal.ending(outcome).causing(self.creating_write()) }
     }
 
     /// The study of the literal flow has rehearsed this already.
@@ -65,7 +65,7 @@ impl Rehearsal<'_> {
         let click = Line::new("click").with("target", item.text.as_str());
         let mut observation = driver.take(std::slice::from_ref(&click)).await;
         let steps = [setup.then.clone(), vec![click, reload(), see(&item.text)]].concat();
-        let proposal =
+        let mut proposal =
             self.after_creating(format!("The new item opens from its link {}", setup.place), "the item opens", steps);
         if observation.fault().is_some() {
             return Ok(proposal.erring(&observation));
@@ -78,7 +78,6 @@ impl Rehearsal<'_> {
         if is_in_field && !observation.shows(driver, &item.text) {
             return Err("its link leads to a form".into());
         }
-        let mut proposal = proposal;
         if !observation.shows(driver, &item.text) {
             let wrong =
                 observation.dead_end().unwrap_or_else(|| "its link leads to a page that does not show it".to_owned());
@@ -108,7 +107,7 @@ impl Rehearsal<'_> {
         let Some(item) = self.literal.item.as_ref().filter(|_| setup.is_own) else {
             let name = format!("The search {}", setup.place);
             let proposal = Proposal::new(name.clone(), format!("{name} answers"), [setup.steps(), ask(query)].concat());
-            let proposal = Proposal { outcome: "the search answers".to_owned(), ..proposal };
+            let proposal = proposal.ending("the search answers");
             return observation
                 .fault()
                 .map(|_| proposal.erring(&observation))
@@ -190,7 +189,6 @@ impl Rehearsal<'_> {
                 .suspecting(format!("what is entered {} is taken, but no page shows it afterwards", setup.place)));
         }
         observation.go_on()?;
-        let write = self.literal.item.as_ref().and_then(|item| item.write.as_ref());
-        Ok(proposal.causing(write))
+        Ok(proposal.causing(self.creating_write()))
     }
 }

@@ -1,12 +1,11 @@
 //! `calibrate`: the project's own passing screens, sound and with known faults, put to its judge.
 
 use futures_util::future::join_all;
-use uiproof_core::judging::calibration::{Calibration, Grade, Trial};
 use uiproof_core::judging::{Answers, Standard};
 use uiproof_judge::vision::calibration::{grade, measure, spread};
 use uiproof_strategy::select::scope::{self, Scope};
 
-use super::subject;
+use super::{Calibration, Grade, Trial, subject};
 use crate::commands::prelude::*;
 use crate::project::entries;
 use crate::store::review_queue::slug;

@@ -1,8 +1,6 @@
 //! A verdict as its six-section document.
 
-use uiproof_core::judging::{Control, Fact};
-
-use super::{JudgePlan, JudgeResult, PlannedStage, StageVerdict};
+use super::{Control, Fact, JudgePlan, JudgeResult, PlannedStage, StageVerdict};
 use crate::commands::prelude::*;
 use crate::report::{bullets, link, placed, plain, section};
 

@@ -2,9 +2,7 @@
 
 use std::slice;
 
-use uiproof_core::judging::Cost;
-
-use super::JudgeResult;
+use super::{Cost, JudgeResult};
 use crate::report::{Item, List, Report};
 
 impl<'a> Report<'a> {

@@ -7,8 +7,7 @@ use uiproof_probe::App;
 use uiproof_strategy::explore::crawl::address_of;
 use uiproof_strategy::explore::{login_steps, sign_in_prefix};
 
-use super::intake::Intake;
-use super::{Run, Stop};
+use super::{Intake, Run, Stop};
 use crate::commands::prelude::*;
 use crate::runner::crawl::{Bounds, crawl};
 use crate::runner::login;

@@ -3,10 +3,9 @@
 use serde::de::DeserializeOwned;
 use uiproof_core::flow::Script;
 use uiproof_core::judging::strict_object;
-use uiproof_strategy::explore::caution::Risk;
 use uiproof_strategy::explore::{DictatedStep, Dictation, Explorer, PageDriver, SiteFacts, outline};
 
-use super::{Run, Stop};
+use super::{Risk, Run, Stop};
 use crate::commands::prelude::*;
 use crate::vision::model::{Model, ModelError, Prompt};
 

@@ -4,9 +4,8 @@ use uiproof_core::text::quoting::Dialect;
 use uiproof_judge::consensus::{self, Consensus, Vote};
 
 use super::execution::Record;
-use super::phases::Phase;
 use super::specs::{Authored, expectation};
-use super::{Bug, BugOrigin, Run, Stop, UxResult};
+use super::{Bug, BugOrigin, Phase, Run, Stop, UxResult};
 use crate::commands::prelude::*;
 
 const FIXER_LIMIT: Duration = Duration::from_secs(3600);

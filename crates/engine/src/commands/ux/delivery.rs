@@ -1,11 +1,9 @@
 //! U9: the report, the delivery manifest, the declared gates and the commit.
 
-use uiproof_judge::consensus::Consensus;
 use uiproof_probe::GitError;
 
-use super::phases::Phase;
 use super::specs::Authored;
-use super::{Question, QuestionKind, Run, Stop, UxOptions, UxResult, bugs, report, suite};
+use super::{Consensus, Phase, Question, QuestionKind, Run, Stop, UxOptions, UxResult, bugs, report, suite};
 use crate::commands::prelude::*;
 
 /// Refuses `--commit` before the run if it could not be done after it.

@@ -2,9 +2,7 @@
 
 use std::fmt::Write;
 
-use uiproof_judge::consensus::{Consensus, Vote};
-
-use super::{FlowVerdict, Proposer, UxResult};
+use super::{Consensus, FlowVerdict, Proposer, UxResult, Vote};
 use crate::commands::prelude::*;
 use crate::report::{Item, List, Report};
 

@@ -8,10 +8,8 @@ use uiproof_strategy::explore::brief::slug;
 use uiproof_strategy::explore::intuition::{self, NotEntered};
 
 use super::access::Written;
-use super::exploring::Plan;
-use super::phases::Phase;
 use super::store::VERSION;
-use super::{Proposer, Question, QuestionKind, Run, Stop, UxResult};
+use super::{Phase, Plan, Proposer, Question, QuestionKind, Run, Stop, UxResult};
 use crate::commands::prelude::*;
 
 /// A flow that is ready to run.

@@ -4,8 +4,7 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use uiproof_core::flow::Script;
 
-use super::intake::Intake;
-use super::{UxOptions, UxResult};
+use super::{Intake, UxOptions, UxResult};
 use crate::commands::prelude::*;
 use crate::report::{PAGE, Report};
 

@@ -1,11 +1,10 @@
 //! Makes a run's flows part of the project's lasting suites.
 
-use uiproof_judge::consensus::Consensus;
 use uiproof_strategy::explore::intuition;
 
 use super::access::LOGIN_FILE;
 use super::specs::{Authored, spec};
-use super::{Run, UxResult};
+use super::{Consensus, Run, UxResult};
 use crate::commands::prelude::*;
 
 const KEPT: &str = "# Kept by `uiproof ux`, which replaces it. Remove this line to make it your own.\n";

@@ -10,19 +10,12 @@ use crate::runner::context::CommandContext;
 const USER_VARIABLES: [&str; 5] = ["UIPROOF_USERNAME", "TEST_EMAIL", "TEST_USERNAME", "E2E_EMAIL", "E2E_USERNAME"];
 
 /// The user's name and password.
-#[derive(Clone)]
+#[derive(Clone, smart_default::SmartDefault)]
 pub(super) struct Credentials {
+    #[default(Err(Unset::OfDefault { key: "username", variable: "TEST_EMAIL".into() }))]
     pub user: Result<String, Unset>,
+    #[default(Err(Unset::OfDefault { key: "password", variable: "TEST_PASSWORD".into() }))]
     pub password: Result<String, Unset>,
-}
-
-impl Default for Credentials {
-    fn default() -> Self {
-        Self {
-            user: Err(Unset::OfDefault { key: "username", variable: "TEST_EMAIL".into() }),
-            password: Err(Unset::OfDefault { key: "password", variable: "TEST_PASSWORD".into() }),
-        }
-    }
 }
 
 #[derive(Debug, Clone, thiserror::Error)]

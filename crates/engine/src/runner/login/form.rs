@@ -137,13 +137,13 @@ impl Form<'_> {
     }
 
     async fn shown(&self, target: &str, within: Option<&str>, purpose: Purpose) -> Result<Vec<Candidate>> {
-        match self.session.candidates(target, within, purpose, Matching::Words).await {
-            Err(BrowserError::Gone) => {
-                self.settle().await?;
-                Ok(visible(self.session.candidates(target, within, purpose, Matching::Words).await?))
-            }
-            found => Ok(visible(found?)),
+        let look = || self.session.candidates(target, within, purpose, Matching::Words);
+        let mut found = look().await;
+        if let Err(BrowserError::Gone) = found {
+            self.settle().await?;
+            found = look().await;
         }
+        Ok(found?.into_iter().filter(|candidate| candidate.hidden.is_none()).collect())
     }
 
     /// The form around the password field, which keeps a search box or a newsletter field out.
@@ -270,11 +270,6 @@ impl Form<'_> {
         let (url, text) = (self.session.url(), self.session.text_of(None).await.unwrap_or_default());
         format!("{problem}; {} shows \"{text}\"", self.attempt.short(&url))
     }
-}
-
-fn visible(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
-    candidates.retain(|candidate| candidate.hidden.is_none());
-    candidates
 }
 
 fn only(mut candidates: Vec<Candidate>) -> Option<Candidate> {

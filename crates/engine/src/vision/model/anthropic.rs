@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 use uiproof_core::judging::Endpoint;
 
-use super::{ModelError, Prompt, Reply, cut_off, refused};
+use super::{ModelError, Prompt, Reply, cut_off, refused, usage};
 
 pub(super) fn headers(key: Option<&str>) -> Vec<(String, String)> {
     let headers = [Some(("anthropic-version", "2023-06-01")), key.map(|key| ("x-api-key", key))];
@@ -35,11 +35,7 @@ pub(super) fn reply(body: &Json) -> Reply {
         Some("refusal") => Err(refused(body["stop_details"]["explanation"].as_str().unwrap_or(&said))),
         _ => Err(ModelError::Unusable(format!("the answer has the `stop_reason` {}", body["stop_reason"]))),
     };
-    Reply {
-        text,
-        cut_after,
-        tokens: ["input_tokens", "output_tokens"].map(|key| body["usage"][key].as_u64().unwrap_or(0)),
-    }
+    Reply { text, cut_after, tokens: usage(body, ["input_tokens", "output_tokens"]) }
 }
 
 #[cfg(test)]

@@ -222,6 +222,10 @@ fn encoded(picture: &Path) -> Result<String, ModelError> {
     Ok(base64::engine::general_purpose::STANDARD.encode(png))
 }
 
+fn usage(body: &Json, keys: [&str; 2]) -> [u64; 2] {
+    keys.map(|key| body["usage"][key].as_u64().unwrap_or(0))
+}
+
 fn cut_off() -> ModelError {
     ModelError::Unusable("the answer was cut off; raise `judge.max_tokens`".to_owned())
 }

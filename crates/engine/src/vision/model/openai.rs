@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 use uiproof_core::judging::Endpoint;
 
-use super::{ModelError, Prompt, Reply, RequestLimits, cut_off, refused};
+use super::{ModelError, Prompt, Reply, RequestLimits, cut_off, refused, usage};
 
 pub(super) fn headers(key: Option<&str>) -> Vec<(String, String)> {
     key.map(|key| ("Authorization".to_owned(), format!("Bearer {key}"))).into_iter().collect()
@@ -62,11 +62,7 @@ pub(super) fn reply(body: &Json) -> Reply {
     };
     let said = choice["message"]["content"].as_str().unwrap_or_default();
     let cut_after = (choice["finish_reason"] == "length").then_some(said.len());
-    Reply {
-        text,
-        cut_after,
-        tokens: ["prompt_tokens", "completion_tokens"].map(|key| body["usage"][key].as_u64().unwrap_or(0)),
-    }
+    Reply { text, cut_after, tokens: usage(body, ["prompt_tokens", "completion_tokens"]) }
 }
 
 #[cfg(test)]
