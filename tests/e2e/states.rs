@@ -131,6 +131,15 @@ fn the_browser_starts_in_the_flows_state() {
 }
 
 #[test]
+fn an_unknown_device_is_pointed_at_and_costs_no_other_flow() {
+    let server = Server::start();
+    let steps = ["assert_text, expected: Welcome"];
+    let project = Project::at(&server.url, "").flow("a", "device: Pixle 7", &steps).flow("b", "", &steps);
+    project.uiproof(&["run"]).exits(3).says("device: Pixle 7").says("the nearest are Pixel 7");
+    assert_eq!(project.result("b")["status"], "PASS");
+}
+
+#[test]
 fn checks_see_requests_storage_history_and_order() {
     let post =
         |item: &str| format!("fetch('/api/orders',{{method:'POST',body:new URLSearchParams({{item:'{item}'}})}});");

@@ -49,10 +49,6 @@ impl Withheld {
         let login = options.login.iter().filter(|_| flow.requires_auth || flow.users().next().is_some());
         for flow in login.chain(options.user_logins.iter().map(|(_, login)| login)).chain([flow]) {
             let of_state = flow.state.secrets().into_iter().map(|(what, template)| (template, what));
-            // A cookie such as `lang: de` is no secret, and would ask for a variable.
-            let of_state = of_state.filter(|(template, what)| {
-                *what == "http_password" || template.unbound().chars().count() >= MIN_SECRET_CHARS
-            });
             for (template, what) in flow.steps.iter().flat_map(|step| written_secrets(&step.action)).chain(of_state) {
                 let name = format!("{}_{what}", flow.id);
                 if template.is_constant() {

@@ -27,6 +27,9 @@ const PERMISSIONS: [&str; 15] = [
     "screen-wake-lock",
 ];
 
+/// A cookie such as `theme: light` is a setting. As a secret, that word would be blacked out wherever it shows.
+const MAX_SETTING: usize = 5;
+
 const PLACE: Shape = &[
     Key::new("latitude", Kind::Number, "In degrees north.").or(&["lat"]).required(),
     Key::new("longitude", Kind::Number, "In degrees east.").or(&["lon", "lng"]).required(),
@@ -153,7 +156,11 @@ impl StartState {
         let stored = self.local_storage.iter().chain(&self.session_storage).flat_map(|(key, value)| value.texts(key));
         let tokens = stored.filter(|(key, _)| names_secret(key)).map(|(_, value)| ("token", value));
         let password = self.http_credentials.iter().map(|account| ("http_password", &account.password));
-        password.chain(self.cookies.iter().map(|(_, value)| ("cookie", value))).chain(tokens).collect()
+        let is_secret = |(name, value): &&(String, Template)| names_secret(name) || value.unbound().len() > MAX_SETTING;
+        password
+            .chain(self.cookies.iter().filter(is_secret).map(|(_, value)| ("cookie", value)))
+            .chain(tokens)
+            .collect()
     }
 
     /// A few words for each setting but the mocks. Of cookies and storage they tell only the names.
@@ -283,6 +290,12 @@ mod tests {
         let values: Vec<_> = state.local_storage.iter().map(|(_, it)| it.render_text(&Bindings::default())).collect();
         assert_eq!(values, ["007", "dark", r#"{"token":"abcd","n":1}"#]);
         assert_eq!(state.secrets().iter().map(|(_, it)| it.unbound()).collect::<Vec<_>>(), ["abcd"]);
+    }
+
+    #[test]
+    fn a_cookie_is_a_secret_unless_it_is_a_short_setting() {
+        let state = read("", "cookies: {theme: light, sid: abcde, seen: abcdef}").value.unwrap().state;
+        assert_eq!(state.secrets().iter().map(|(_, it)| it.unbound()).collect::<Vec<_>>(), ["abcde", "abcdef"]);
     }
 
     #[test]

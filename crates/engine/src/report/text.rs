@@ -101,7 +101,9 @@ pub fn summary(result: &RunResult, results_dir: &str) -> String {
     // A broken manifest has been shown with its problems, and flows that never began share one reason.
     let is_told = |test: &&FlowResult| {
         test.finding.as_ref().is_some_and(|finding| match finding.rule {
-            Rule::InvalidFlow => test.steps.is_empty(),
+            Rule::InvalidFlow => {
+                test.steps.is_empty() && result.problems.iter().any(|it| it.location == finding.location)
+            }
             rule => matches!(rule, Rule::NotRun | Rule::Interrupted),
         })
     };

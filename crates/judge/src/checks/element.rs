@@ -90,6 +90,11 @@ fn mismatch(expectation: &Expectation, element: &ElementState) -> Option<String>
     match (expectation, element.property.as_deref()) {
         (Expectation::Invalid, _) if element.invalid => None,
         (Expectation::Attribute(_, wanted), Some(found)) if wanted.as_ref().is_none_or(|it| it == found.trim()) => None,
+        (Expectation::Attribute(name, Some(wanted)), Some(found))
+            if name == "class" && found.split_whitespace().any(|one| one == wanted) =>
+        {
+            None
+        }
         (Expectation::Style(_, wanted), Some(found)) if plain(wanted) == plain(found) => None,
         (Expectation::Attribute(name, _) | Expectation::Style(name, _), found) => {
             Some(found.map_or_else(|| format!("has no {name}"), |found| format!("has {name}=\"{found}\"")))
@@ -225,6 +230,8 @@ mod tests {
             ("in-view", vec![plain.clone(), hidden.clone()], false),
             ("attribute:a", vec![hidden], true),
             ("attribute:a=1px", vec![rich.clone()], false),
+            ("attribute:class=1px", vec![rich.clone()], true),
+            ("attribute:class=px", vec![rich.clone()], false),
             ("attribute:a=", vec![plain.clone()], false),
             ("style:margin: 1PX  2px", vec![rich], true),
             ("style:margin=0", vec![plain], false),

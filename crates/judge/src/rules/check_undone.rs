@@ -10,7 +10,7 @@ use crate::values::wording;
 pub enum Doubt {
     /// What it found was there before the input.
     Old,
-    /// It found a switch, an attribute or a style in a state that the page may set back.
+    /// It found a switch in a state that the page may set back.
     Switch,
     /// It found a text that the flow typed, which showed at this clock. The app may have been yet to take it.
     Echo(u64),
@@ -58,15 +58,22 @@ impl Rechecks {
         url: String,
         rules: &RuleContext,
     ) {
-        match expectation {
-            Expectation::Checked | Expectation::Unchecked | Expectation::Attribute(..) | Expectation::Style(..) => {
-                self.held(step, selector, Some(Doubt::Switch), url, rules)
+        let doubt = match expectation {
+            Expectation::Checked | Expectation::Unchecked => Some(Doubt::Switch),
+            Expectation::Attribute(name, _) if ["aria-pressed", "aria-checked"].contains(&name.as_str()) => {
+                Some(Doubt::Switch)
             }
             Expectation::Visible | Expectation::TextContains(_) | Expectation::TextEquals(_) => {
-                self.held(step, selector, is_old.then_some(Doubt::Old), url, rules);
+                is_old.then_some(Doubt::Old)
             }
-            _ => self.supersede(selector),
-        }
+            Expectation::Attribute(..) | Expectation::Style(..) | Expectation::InView | Expectation::Invalid
+                if is_old =>
+            {
+                Some(Doubt::Old)
+            }
+            _ => return self.supersede(selector),
+        };
+        self.held(step, selector, doubt, url, rules);
     }
 
     /// A later check has the last word on what it names.
@@ -170,6 +177,18 @@ mod tests {
             let reason = after(&[("Milk", Some(doubt))], &rules()).0[0].reason_to_repeat(&activity, url, &rules());
             assert_eq!(reason.is_some(), is_repeated, "{doubt:?} at {url}");
         }
+    }
+
+    #[test]
+    fn a_toggle_must_stay_set_and_another_new_attribute_may_pass() {
+        let is_rechecked = |(expect, is_old)| {
+            let mut rechecks = Rechecks::default();
+            rechecks.met(2, "a", &Expectation::parse(expect).unwrap(), is_old, "/".into(), &rules());
+            !rechecks.0.is_empty()
+        };
+        let checks =
+            [("attribute:aria-pressed=true", false), ("attribute:aria-busy", true), ("attribute:aria-busy", false)];
+        assert_eq!(checks.map(is_rechecked), [true, true, false]);
     }
 
     #[test]

@@ -40,6 +40,9 @@ export async function expectThat(ui: Ui, selector: string, expectation: string, 
     ...(name === "attribute" && { attribute: property }),
     ...(name === "style" && { style: [property, value] }),
   };
+  const hasAttribute = (found: string | null) =>
+    found !== null &&
+    [found.trim(), ...(property === "class" ? found.split(/\s+/) : [])].includes(value ?? found.trim());
   const bare = (css: string) => css.replace(/[ "']/g, "").toLowerCase();
   await ui.settle({ thorough: exhaustive });
   // On a blank page, absence proves nothing.
@@ -66,9 +69,7 @@ export async function expectThat(ui: Ui, selector: string, expectation: string, 
       textdiffers: visible.length > 0 && visible.every((one) => plain(one.text) !== wanted),
       invalid: all.length > 0 && boxes.every((one) => one.invalid),
       inview: visible.some((one) => one.inView && one.isInMainFrame),
-      attribute:
-        all.length > 0 &&
-        boxes.every((one) => one.property !== null && (value ?? one.property.trim()) === one.property.trim()),
+      attribute: all.length > 0 && boxes.every((one) => hasAttribute(one.property)),
       style: name === "style" && all.length > 0 && boxes.every((one) => bare(one.property ?? "") === bare(value)),
       count: /^\d+$/.test(wanted) && showing.length === Number(wanted),
     };
