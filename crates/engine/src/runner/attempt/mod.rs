@@ -82,8 +82,8 @@ impl<'a> FlowAttempt<'a> {
                     Finding::new(Rule::AppUnreachable, "the app did not start").actual(error.to_string())
                 }
                 BrowserError::Refused(why) => {
-                    let mut finding =
-                        Finding::new(Rule::InvalidFlow, "the browser cannot start in this state").actual(why);
+                    let mut finding = Finding::new(Rule::InvalidFlow, "the browser cannot start in this state")
+                        .actual(why.lines().next().unwrap_or_default());
                     let own = flow.state.own_keys.iter().map(|(_, span)| span);
                     finding.location =
                         flow.state.device.iter().map(Template::span).chain(own).next().map(Span::location);
