@@ -126,6 +126,7 @@ fn the_browser_starts_in_the_flows_state() {
             [&countdown, &timer("setTimeout(()=>out.textContent='Time is up',66e4)")],
         )
         .add("thrown", Some("uncaught-error"), "", &["advance, by: 1m"], &timer("setTimeout(()=>no(),3e4)"))
+        .add("thrown-soon", Some("uncaught-error"), clock, &[], &timer("setTimeout(()=>no(),50)"))
         .add("phone", None, phone, &seen, facts)
         .run(&[]);
 }
@@ -279,11 +280,11 @@ fn cookies_and_http_credentials_reach_only_the_app_and_no_file() {
             &["open, url: /gate", "assert_text, expected: Outside"],
             "<h1>A</h1>",
         );
-    let variables =
-        ["IN_COOKIE", "TOLD_COOKIE", "IN_HTTP_PASSWORD", "TOLD_HTTP_PASSWORD"].map(|name| format!("UIPROOF_{name}"));
-    let env: Vec<_> =
-        variables.iter().map(String::as_str).zip([COOKIE, COOKIE, GATE_PASSWORD, GATE_PASSWORD]).collect();
-    let output = cases.run(&env);
+    let output = cases.run(&[
+        ("UIPROOF_IN_COOKIE", COOKIE),
+        ("UIPROOF_TOLD_COOKIE", COOKIE),
+        ("UIPROOF_HTTP_PASSWORD", GATE_PASSWORD),
+    ]);
     assert!(output.contains("Inside") && !output.contains(COOKIE) && !output.contains(GATE_PASSWORD), "{output}");
     // The base64 is that of `ada:` and the password.
     let holders =

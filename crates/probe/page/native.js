@@ -3,6 +3,8 @@
 /** Where a flow sets the clock, Playwright has replaced the timers already. @type {Window} */
 const real = Reflect.get(window, "__pwClock")?.builtins ?? window;
 
+export const isClockReplaced = real !== window;
+
 export const native = {
   setTimeout: real.setTimeout.bind(window),
   requestAnimationFrame: real.requestAnimationFrame.bind(window),

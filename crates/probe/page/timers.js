@@ -11,7 +11,7 @@ import {
   pendingWork,
   wrap,
 } from "./causes.js";
-import { native, sleep } from "./native.js";
+import { isClockReplaced, native, sleep } from "./native.js";
 import { requestCount, sendingCauses } from "./requests.js";
 /** @import { Cause, Work } from "./causes.js" */
 
@@ -43,7 +43,13 @@ function underCause(callback, cause, before) {
   return function (...args) {
     before();
     enterCause(cause);
-    return Reflect.apply(callback, this, args);
+    if (!isClockReplaced) return Reflect.apply(callback, this, args);
+    try {
+      Reflect.apply(callback, this, args);
+    } catch (error) {
+      // Playwright's clock would catch it, and only log it.
+      reportError(error);
+    }
   };
 }
 

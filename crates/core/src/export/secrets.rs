@@ -46,6 +46,9 @@ impl Withheld {
         for (key, secret) in options.config.secrets.iter().filter(|(_, secret)| secret.is_constant()) {
             withheld.learn(&secret.unbound(), key);
         }
+        for (what, secret) in options.config.state.secrets().into_iter().filter(|(_, secret)| secret.is_constant()) {
+            withheld.learn(&secret.unbound(), what);
+        }
         let login = options.login.iter().filter(|_| flow.requires_auth || flow.users().next().is_some());
         for flow in login.chain(options.user_logins.iter().map(|(_, login)| login)).chain([flow]) {
             let of_state = flow.state.secrets().into_iter().map(|(what, template)| (template, what));
