@@ -27,7 +27,7 @@ fn a_dialog_step_answers_a_leave_page_prompt() {
         .passes("leaves", editor(guard))
         .breaks("check-failed", "unguarded", editor(""))
         .run();
-    for leave in ["click, target: Leave", "reload"] {
+    for leave in ["click, target: Leave", "reload", "back"] {
         Twins::of(&[fill, leave, "dialog, accept: false", "assert, selector: input, expect: 'value:A'"])
             .passes("stays", editor(guard))
             .run();

@@ -56,7 +56,18 @@ pub async fn travel(attempt: &mut FlowAttempt<'_>, forward: bool) -> Result {
     // A single-page app keeps its document, in which this is one more input.
     attempt.session.begin_input().await?;
     let limit = attempt.step().timeout.unwrap_or(Duration::MAX).min(attempt.time_left());
-    let has_moved = match attempt.session.travel(forward, limit).await {
+    // After "stay", the driver goes on waiting for a page that never comes.
+    let stays = async {
+        while !dialog::has_declined_to_leave(attempt) {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    let moved = tokio::select! {
+        biased;
+        () = stays => return Ok(()),
+        moved = attempt.session.travel(forward, limit) => moved,
+    };
+    let has_moved = match moved {
         Err(BrowserError::Refused(_)) if dialog::has_declined_to_leave(attempt) => return Ok(()),
         Err(BrowserError::Refused(error)) => {
             return Err(request_failed::of_unopened(&attempt.session.url(), &error).into());
