@@ -5,7 +5,12 @@ use crate::support::{Project, Server};
 #[test]
 fn the_demo_finds_its_planted_bugs_and_overwrites_nothing_else() {
     let project = Project::empty().file("mine/notes.txt", "keep");
-    project.uiproof(&["demo"]).exits(0).says("POST /api/address returned 500").says("3 passed, 3 failed");
+    project
+        .uiproof(&["demo"])
+        .exits(0)
+        .says("POST /api/address returned 500")
+        .says("3 passed, 3 failed")
+        .says("now: Total $35.50");
     assert!(project.has("uiproof-demo/visual-tests/_results/evidence/save-address/failure.png"));
     project.uiproof(&["demo", "--out", "mine"]).exits(3);
 }

@@ -126,6 +126,8 @@ fn the_sessions_of_the_readme_and_the_guide_happen_on_the_demo_shop() {
             match (language, first.strip_prefix("# "), first.strip_prefix("$ uiproof ")) {
                 ("yaml", Some(file), _) => project.write(file, text),
                 ("console", _, Some(command)) => {
+                    let edited = (command == "verify").then(|| uiproof::Demo::broken_edit(project.path()).unwrap());
+                    let command = if edited.is_some() { "-C change verify" } else { command };
                     let printed =
                         project.uiproof(&words(command).iter().map(String::as_str).collect::<Vec<_>>()).output();
                     // The manual may leave lines out, and the end of a line after an ellipsis.
@@ -145,7 +147,7 @@ fn the_sessions_of_the_readme_and_the_guide_happen_on_the_demo_shop() {
             }
         }
     }
-    assert_eq!(sessions, 4);
+    assert_eq!(sessions, 5);
 }
 
 #[test]

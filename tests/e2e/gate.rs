@@ -5,9 +5,11 @@
 mod base;
 mod hook;
 mod plan;
+mod proof;
 mod react;
 mod records;
 mod specs;
+mod stacks;
 mod strategies;
 
 use serde_json::Value as Json;
@@ -28,11 +30,14 @@ fn each(list: &Json, key: &str) -> Vec<String> {
     list.as_array().unwrap().iter().map(|item| text(&item[key])).collect()
 }
 
-/// A project with a changed `Home.jsx`, which a flow on `server` covers. `keys` are more of that flow's.
+/// A project with a new template, whose text a flow on `server` checks. `keys` are more of that flow's.
 fn covered(server: &Server, keys: &str) -> Project {
     let steps = ["open, url: /", "assert_text, expected: Welcome"];
     let project = Project::at(&server.url, "step_timeout: 700ms");
-    project.flow("home", &format!("covers: [Home.jsx]\n{keys}"), &steps).committed().file("Home.jsx", "// new")
+    project
+        .flow("home", &format!("covers: [Home.ejs]\n{keys}"), &steps)
+        .committed()
+        .file("Home.ejs", "<h1>Welcome</h1>")
 }
 
 /// `project` without the means to start a browser or Node: only git is on its path.

@@ -35,7 +35,7 @@ fn sendable<F: Future + Send>(command: F) -> F {
 #[tokio::test]
 async fn the_commands_that_run_flows_fit_a_test_s_stack() {
     let (server, files) = shop();
-    let files = files.committed().file("src/Shop.tsx", "export const Shop = () => <h1>Tea shop</h1>;");
+    let files = files.committed().file("Shop.ejs", "<h1>Tea shop</h1>");
     let (engine, project) = (Engine::new().with_warm_browser(), open(&files));
 
     let verified = sendable(engine.verify(&project, &VerifyOptions::default())).await.unwrap();

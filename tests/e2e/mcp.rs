@@ -54,8 +54,8 @@ fn an_agent_works_through_the_tools_on_one_browser() {
     let server = Server::start().page("/", cart).route("/api/cart", |_| Reply::json(json!({"total": 48.5})));
     let pay = ["open, url: /", "click, target: Pay", "assert_text, expected: Paid"];
     let project = Project::at(&server.url, "")
-        .file("src/Cart.tsx", "export const Cart = () => <h1>Cart</h1>;")
-        .flow("pay", "covers: [src/Cart.tsx]", &pay)
+        .file("Cart.ejs", "<h1>Cart</h1>")
+        .flow("pay", "", &pay)
         .flow("refund", "", &["open, url: /", "assert_text, expected: Refunded, timeout: 200ms"])
         .flow("_slow", "", &["open, url: /", "wait, duration: 10m"])
         .committed();
@@ -73,7 +73,7 @@ fn an_agent_works_through_the_tools_on_one_browser() {
     let spec = |selector: &str| json!({"spec": format!("timeout: 1500\nassertions: [{{page: /, checks: [{{selector: {selector}, expect: visible}}]}}]")});
     let (_, page, images) = client.call("look", json!({"screenshot": true}), "seen");
     assert!(page.contains("- { action: click, target: Pay }") && images == 1, "{page}");
-    let changed = json!({"changed": ["src/Cart.tsx"]});
+    let changed = json!({"changed": ["Cart.ejs"]});
     client.call("plan", changed.clone(), "browser");
     let (verified, _, images) = client.call("verify", changed, "verified");
     assert_eq!((images, &verified["isError"]), (0, &json!(false)));

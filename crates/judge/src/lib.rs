@@ -12,6 +12,7 @@ mod fixtures;
 pub mod mail;
 mod prelude;
 pub mod probe;
+pub mod proof;
 pub mod retry;
 pub mod root_cause;
 pub mod rules;

@@ -19,6 +19,7 @@ import {
 } from "./fields.js";
 import { isFrameInScope, pointOutOfFrame, setFrameScopes, viewOfFrame } from "./frames.js";
 import { setFrameCrop } from "./geometry.js";
+import { holdWrites, takeHeldMessages } from "./held-writes.js";
 import { aim, guardClicks, missedClick, pickOptions, scrollPage } from "./input.js";
 import { LAYOUT_CALLS } from "./layout/calls.js";
 import { watchMediaQueries } from "./layout/widths.js";
@@ -29,8 +30,8 @@ import { trackFetch, trackXhr } from "./requests.js";
 import { exceedsWindow, exposedText, inspectScreen, maskScreen, snapshotDom, unmaskScreen } from "./screen.js";
 import { CONTROLS } from "./selectors.js";
 import { settle, trackLoading } from "./settle.js";
+import { snapshotPage } from "./snapshot.js";
 import { trackStreams } from "./sockets.js";
-import { findMarks, keepAstroOrigins } from "./source-marks.js";
 import { fenceRequests, surveyPage } from "./survey.js";
 import { findCandidates, listControls } from "./targets.js";
 import { placeTexts } from "./text-places.js";
@@ -65,7 +66,9 @@ const CALLS = {
   windowThatHoldsAll: () =>
     [document.documentElement, document.body].some(exceedsWindow) ? null : [innerWidth, innerHeight],
   findCandidates,
-  findMarks,
+  holdWrites,
+  snapshotPage,
+  takeHeldMessages,
   findOutlines,
   listControls,
   aim,
@@ -144,5 +147,4 @@ if (!(Symbol.for("uiproof") in window)) {
   watchKeys();
   watchDom();
   watchMediaQueries();
-  keepAstroOrigins();
 }

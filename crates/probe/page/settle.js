@@ -18,6 +18,7 @@ import { writingInput } from "./write-responses.js";
  * @property {boolean} [paint] Whether to wait for fonts and short animations too.
  * @property {boolean} [lazyImages] Whether to load the images that wait to be scrolled to.
  * @property {boolean} [lazyFrames] Whether to load the frames that do.
+ * @property {string[]} [held] The requests that will never be answered, each as its method and its address.
  * @property {boolean} [afterNetwork] Whether a script or another resource has only just arrived.
  */
 
@@ -55,6 +56,7 @@ function holdsUp(work, patience, now) {
     case "loop":
       return now - work.cause.began < LONG_TIMER_MS;
     case "request":
+      if ("label" in work && patience.held?.includes(String(work.label))) return false;
       return now - work.since < (work.cause.background ? SOCKET_MS : patience.requestMs);
     case "stream":
       return Boolean(patience.thorough) && now - work.since < patience.requestMs;

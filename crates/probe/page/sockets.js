@@ -1,6 +1,7 @@
 // Carries causes through sockets and event streams, and tells of shared workers.
 
 import { actionCause, beginWork, causeOf, currentCause, endWork, isOfInput, pendingWork, wrap } from "./causes.js";
+import { holdsMessage } from "./held-writes.js";
 import { emit, native } from "./native.js";
 import { absoluteUrl, beginRequest } from "./requests.js";
 import { holdsRefusal, noteAnswer, reportRefusal } from "./write-responses.js";
@@ -95,7 +96,12 @@ export function trackStreams() {
   /** @type {WeakSet<object>} */
   const closedByPage = new WeakSet();
   wrap(WebSocket.prototype, "send", (original, socket, args) => {
-    if (!DEV_SOCKET.test(`${socket.protocol} ${socket.url}`)) noteSent(socket.url, args[0]);
+    if (!DEV_SOCKET.test(`${socket.protocol} ${socket.url}`)) {
+      // Socket.IO sends an event that had to wait for its connection under another cause.
+      const isWrite = (isOfInput(currentCause()) && !HEARTBEAT.test(args[0])) || /^4[25]\d*[[/]/.test(args[0]);
+      if (isWrite && holdsMessage(socket.url, args[0])) return;
+      noteSent(socket.url, args[0]);
+    }
     return Reflect.apply(original, socket, args);
   });
   for (const { prototype } of [WebSocket, EventSource]) {

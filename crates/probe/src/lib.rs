@@ -23,6 +23,8 @@ mod prelude;
 mod process;
 mod session;
 
+pub use app::copy::{CheckoutCopy, CopyError, CopyPlan};
+pub use app::server_probes::{ServerEvent, ServerPlan, ServerProbes};
 pub use app::{App, AppError, AppPlan};
 pub use clients::data::{DataError, read_command, read_http, read_sqlite};
 pub use clients::git::{Base, BaseError, Git, GitError};
@@ -36,6 +38,8 @@ pub use log::mask_in_log;
 pub use process::shell::{Service, Shell, ShellError};
 pub use process::{RunError, Survivors, await_dropped};
 pub use session::{Aim, Download, Intent, Look, Patience, SavedLogin, Screenshot, Session, SessionOptions, TextScope};
+pub use session::{BrowserPlan, BrowserProbes, Rewriter};
 pub use session::{DesktopError, InspectorError, LoginError, Obstruction, Outlined, StateError, TextEntry};
 pub use session::{Device, Emulation, Reply, RouteRule, Window};
+pub use session::{Handling, Outgoing, RequestRule};
 pub use session::{LayoutStart, Recording, Revision, TraceArchive, holds_secret};

@@ -21,7 +21,7 @@ pub fn join(dir: &str, path: &str) -> String {
 }
 
 /// The folder that `path` is in.
-pub(crate) fn parent(path: &str) -> &str {
+pub fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(dir, _)| dir)
 }
 

@@ -23,7 +23,7 @@ fn the_hook_follows_the_agent_into_a_worktree_and_nowhere_else() {
     project.git(&["worktree", "add", "-q", "--detach", bare.path().to_str().unwrap()]);
     let project = project.file("web/visual-tests/_config.yaml", "").committed();
     project.git(&["worktree", "add", "-q", "--detach", tree.path().to_str().unwrap()]);
-    tree.write("web/src/A.tsx", "// new");
+    tree.write("web/src/A.tsx", "const = 1");
     assert!(stop_in(&project, &tree.path().join("web/src"))["reason"].as_str().unwrap().contains("src/A.tsx"));
     assert_eq!([stop_in(&project, project.path()), stop_in(&project, unrelated.path())], [json!({}), json!({})]);
     assert!(stop_in(&project, bare.path())["systemMessage"].as_str().unwrap().contains("commit visual-tests/"));
@@ -37,7 +37,7 @@ fn a_hold_does_not_send_a_write_again_until_something_has_changed() {
         .file("web/visual-tests/_config.yaml", format!("base_url: {}\nstep_timeout: 700ms", server.url))
         .file("web/visual-tests/order.yaml", flow)
         .committed();
-    for (text, orders) in [("// one", 1), ("// one", 1), ("// two", 2)] {
+    for (text, orders) in [("one()", 1), ("one()", 1), ("two()", 2)] {
         project.write("web/A.tsx", text);
         assert!(stop_in(&project, project.path())["reason"].as_str().unwrap().contains("FAIL order"));
         assert_eq!(server.received("POST", "/api/orders").len(), orders);

@@ -17,12 +17,16 @@ fn statuses(result: &Json) -> Vec<String> {
 
 #[test]
 fn a_flaky_flow_blocks_until_it_passes_three_times() {
-    let visits = AtomicUsize::new(0);
-    let server = Server::start().route("/", move |request| {
-        let is_first = request.header("user-agent").contains("Chrome") && visits.fetch_add(1, Ordering::SeqCst) == 0;
-        Reply::html(if is_first { "<h1>Hello</h1>" } else { "<h1>Welcome</h1>" })
-    });
-    let project = covered(&server, "");
+    // Only a real run reads back, so the replays before it find the page sound.
+    static RUNS: AtomicUsize = AtomicUsize::new(0);
+    let server = Server::start()
+        .route("/run", |_| Reply::json(json!({"number": RUNS.fetch_add(1, Ordering::SeqCst)})))
+        .route("/", |_| {
+            Reply::html(if RUNS.load(Ordering::SeqCst) == 1 { "<h1>Hello</h1>" } else { "<h1>Welcome</h1>" })
+        });
+    let count = "read_back, http: /run, expect: [{path: $.number, exists: true}]";
+    let project =
+        covered(&server, "").flow("home", "", &["open, url: /", count, "reload", "assert_text, expected: Welcome"]);
     let result = verify(&project, &[], 1);
     let flow = &result["details"]["flows"][0];
     assert!(flow["pattern"].as_str().unwrap().starts_with("2/3 passes (FAIL, PASS, PASS)"), "{flow:#}");
@@ -49,8 +53,8 @@ fn a_flow_whose_write_may_have_been_accepted_is_not_run_again() {
     let writes = |status: u16, flags: &[&str], code| {
         let script = format!("fetch('/api/orders?status={status}',{{method:'POST'}})");
         let server = Server::start().page("/", &form(&script, ""));
-        let project = Project::at(&server.url, "step_timeout: 700ms").flow("order", "covers: [A.jsx]", &steps);
-        let result = verify(&project.committed().file("A.jsx", ""), flags, code);
+        let project = Project::at(&server.url, "step_timeout: 700ms").flow("order", "", &steps);
+        let result = verify(&project.committed().file("A.ejs", "<p>Thanks</p>"), flags, code);
         (server.received("POST", "/api/orders").len(), result.to_string().contains("it has sent POST /api/orders"))
     };
     assert_eq!(writes(200, &[], 1), (1, true));
@@ -60,24 +64,8 @@ fn a_flow_whose_write_may_have_been_accepted_is_not_run_again() {
 
     let socket = "s=new WebSocket('ws://'+location.host+'/socket');s.onopen=()=>s.send('order')";
     let server = Server::start().page("/", &form(socket, ""));
-    let project = Project::at(&server.url, "step_timeout: 700ms").flow("order", "covers: [A.jsx]", &steps);
-    assert_eq!(statuses(&verify(&project.committed().file("A.jsx", ""), &[], 1)), ["FAIL"]);
-}
-
-#[test]
-fn a_flow_that_passes_on_a_file_hides_none_that_clicks_its_way_there_and_fails() {
-    // No source is sent, and the page changes without a load: only the failing screen ties the flow to the file.
-    let link = "<button onclick=\"history.pushState(0, '', '/cart')\">Cart</button>";
-    let server = Server::start().page("/", link).page("/cart", "<h1>Your cart</h1>");
-    let project = Project::at(&server.url, "step_timeout: 700ms")
-        .flow("cart", "", &["open, url: /cart"])
-        .flow("checkout", "", &["open, url: /", "click, target: Cart", "assert_text, expected: Pay now"])
-        .flow("unrelated", "", &["open, url: /", "assert_text, expected: Absent"])
-        .committed()
-        .file("app/cart/page.tsx", "export default () => <h1>Your cart</h1>");
-    let details = verify(&project, &[], 1)["details"].take();
-    assert_eq!(each(&details["files"], "reason"), ["the flow checkout fails"]);
-    assert_eq!(each(&details["flows"], "id"), ["cart", "checkout"]);
+    let project = Project::at(&server.url, "step_timeout: 700ms").flow("order", "", &steps);
+    assert_eq!(statuses(&verify(&project.committed().file("A.ejs", "<p>Thanks</p>"), &[], 1)), ["FAIL"]);
 }
 
 #[test]
@@ -85,10 +73,10 @@ fn a_fix_gets_the_failure_and_has_to_hold_three_times() {
     let server = Server::start().page("/", "<h1>Welcome</h1>").page("/old", "<h1>Hello</h1>");
     let project = covered(&server, "").file("chunk.json", r#"{"id": 7}"#);
     project.write("visual-tests/home.yaml", project.read("visual-tests/home.yaml").replace("url: /", "url: /old"));
-    let fix = "cat > failure.json; git checkout -q visual-tests/home.yaml";
+    let fix = "cat > .git/failure.json; git checkout -q visual-tests/home.yaml";
     let result = verify(&project, &["--fix-command", fix, "--chunk", "chunk.json"], 0);
     assert_eq!(statuses(&result), ["PASS"; 3]);
-    assert_eq!(statuses(&read(&project, "failure.json")), ["FAIL"; 3]);
+    assert_eq!(statuses(&read(&project, ".git/failure.json")), ["FAIL"; 3]);
     let chunk = read(&project, "chunk.json");
     assert_eq!((&chunk["id"], &chunk["verification"]["status"]), (&json!(7), &json!("verified")));
     assert_eq!(chunk["verification"]["results"][0]["attempts"], 2);
@@ -96,7 +84,7 @@ fn a_fix_gets_the_failure_and_has_to_hold_three_times() {
 
 #[test]
 fn fixing_ends_after_three_attempts_or_a_fixer_that_fails() {
-    let project = Project::empty().file("A.tsx", "");
+    let project = Project::empty().file("A.tsx", "const = 1");
     let fix = |command| verify(&project, &["--changed", "A.tsx", "--fix-command", command], 1)["details"].take();
     assert_eq!(fix("echo >> calls")["attemptCount"], 3);
     assert_eq!(project.read("calls"), "\n\n");
@@ -133,7 +121,7 @@ fn a_flow_in_quarantine_proves_nothing() {
     assert!(project.has("tests/quarantine/home.spec.ts") && !project.has("tests/ui-verify/home.spec.ts"));
     assert!(project.has("tests/quarantine/uiproof-helpers.ts"));
     assert_eq!(each(&read(&project, "test-debt.json")["quarantined"], "path"), ["visual-tests/_quarantine/home.yaml"]);
-    assert_eq!(verify(&project, &[], 1)["reason"], "no proof for Home.jsx");
+    assert_eq!(verify(&project, &[], 0)["details"]["flows"], json!([]));
 }
 
 #[test]
@@ -157,18 +145,4 @@ fn an_interrupt_ends_the_commands_and_is_no_pass() {
     assert_eq!(result["details"]["interrupted"], true);
     assert_eq!(read(&project, "chunk.json")["verification"]["status"], "unverified");
     assert_eq!(processes_in(project.path()), []);
-}
-
-#[test]
-fn a_passing_flow_proves_what_it_shows_in_its_one_run() {
-    let thank = "fetch('/api/orders',{method:'POST'});out.textContent='Thanks for your order'";
-    let server = Server::start()
-        .page("/", &form(thank, "<script src=/src/Thanks.jsx></script>"))
-        .route("/src/Thanks.jsx", |_| Reply::new(200, "text/javascript", ""));
-    let project =
-        Project::at(&server.url, "").flow("order", "", &["open, url: /", "click, target: Save", "open, url: /"]);
-    let project = project.file("src/Thanks.jsx", "export default () => <p>Thanks</p>;").committed();
-    project.write("src/Thanks.jsx", "export default () => <p>Thanks for your order</p>;");
-    assert_eq!(verify(&project, &[], 0)["status"], "verified");
-    assert_eq!(server.received("POST", "/api/orders").len(), 1);
 }

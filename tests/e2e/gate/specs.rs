@@ -12,7 +12,7 @@ const OF_LAST_RELEASE: &str = "// ═══ HELPERS: written by uiproof. Change 
 #[test]
 fn verify_exports_the_proving_flows_and_only_when_asked() {
     let server = Server::start().page("/", "<h1>Welcome</h1>");
-    let project = covered(&server, "").flow("other", "covers: [Home.jsx]", &["open, url: /"]);
+    let project = covered(&server, "").flow("other", "", &["open, url: /"]);
     project.write("tests/ui-verify/home.spec.ts", OF_LAST_RELEASE);
     let details = verify(&project, &[], 0)["details"].take();
     assert!(details["notes"].to_string().contains("home.spec.ts is no longer kept up to date"), "{details:#}");

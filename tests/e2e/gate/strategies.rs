@@ -5,10 +5,10 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use super::{covered, each, verify};
-use crate::support::{Owned, Project, ROOT, Reply, Server, eventually, free_port, page};
+use crate::support::{Owned, Project, ROOT, Server, eventually, free_port, page};
 
 /// A server for the files of its working directory.
-fn serve(port: impl std::fmt::Display) -> String {
+pub(super) fn serve(port: impl std::fmt::Display) -> String {
     let handler = "(q, a) => fs.readFile(path.join(process.cwd(), q.url.replace(/\\/$/, `/index.html`)), (e, b) => \
         a.writeHead(e ? 404 : 200, {[`content-type`]: `text/html`}).end(b))";
     format!("node -e 'http.createServer({handler}).listen({port})'")
@@ -38,7 +38,7 @@ fn a_workflow_runs_its_steps_and_ends_its_processes() {
 fn commands_alone_verify_nothing_and_give_no_secret_away() {
     let workflow = |command: &str| json!({"postChangeWorkflow": {"steps": [{"command": command}]}}).to_string();
     let project = Project::empty().file("visual-tests/_config.yaml", "credentials: {password: '${PASS}'}");
-    let project = project.committed().file("A.tsx", "").env("PASS", "hunter2hunter2");
+    let project = project.committed().file("A.tsx", "const = 1").env("PASS", "hunter2hunter2");
     project.write("project.json", workflow("true"));
     assert_eq!(verify(&project, &[], 1)["reason"], "no proof for A.tsx");
     project.write("project.json", workflow("echo got $PASS; exit 1"));
@@ -80,47 +80,6 @@ fn each_web_app_of_a_monorepo_is_started_and_tested_on_its_own() {
 }
 
 #[test]
-fn a_file_based_route_links_a_flow_to_what_its_page_imports() {
-    // The server sends no sources, as with a bundler: only the route and the text tie the flow to the files.
-    let server = Server::start().page("/orders/7", "<h1>Order 7</h1><p>Ships today</p>");
-    let project = Project::at(&server.url, "")
-        .flow("order", "", &["open, url: /orders/7"])
-        .committed()
-        .file("app/orders/[id]/page.tsx", "import '@/parts/Eta'; export default () => <Eta />")
-        .file("parts/Eta.tsx", "export default () => <p>Ships today</p>")
-        .file("app/users/[id]/page.tsx", "export default () => <User />");
-    assert_eq!(each(&verify(&project, &[], 1)["details"]["files"], "proof"), ["route", "null", "rendered"]);
-}
-
-#[test]
-fn a_deleted_page_that_is_still_linked_needs_a_redirect() {
-    let server = Server::start().page("/new", "<h1>Moved here</h1>").route("/moved", |_| Reply::redirect("/new"));
-    let server = server.route("/about", |_| Reply::html("<h1>Not found</h1>").status(404));
-    let project = Project::at(&server.url, "").flow("home", "", &["assert_text, expected: Welcome"]);
-    let project = project.file("app/Nav.tsx", "<><a href='/about'>About</a><a href='/moved'>Moved</a></>");
-    let pages = ["about", "moved", "unlinked"].map(|name| format!("app/{name}/page.tsx"));
-    let project = pages.iter().fold(project, |project, page| project.file(page, "export default 1")).committed();
-    pages.iter().for_each(|page| drop(project.git(&["rm", "-q", page])));
-    let result = verify(&project, &[], 1);
-    assert_eq!(each(&result["details"]["files"], "proof"), ["null", "app", "app"]);
-    assert!(result.to_string().contains("app/Nav.tsx still links to it, and /about is not found"), "{result}");
-}
-
-#[test]
-fn a_written_flow_signs_in_for_a_page_that_needs_it() {
-    let form = "<input type=password><button onclick=\"document.cookie='in=1';location='/account'\">Enter</button>";
-    let server = Server::start().page("/login", form).route("/account", |request| match request.header("cookie") {
-        "in=1" => Reply::html("<h1>Your account</h1>"),
-        _ => Reply::redirect("/login"),
-    });
-    let project = Project::at(&server.url, "").committed();
-    let project = project.file("app/account/page.tsx", "export default () => <h1>Your account</h1>");
-    assert_eq!(verify(&project, &[], 4)["status"], "unverified");
-    let steps = ["open, url: /login", "click, target: Enter", "assert_text, expected: Your account"];
-    assert_eq!(verify(&project.flow("_shared/login", "", &steps), &[], 0)["status"], "verified");
-}
-
-#[test]
 fn the_server_of_another_worktree_verifies_nothing() {
     let (port, elsewhere) = (free_port(), tempfile::tempdir().unwrap());
     let project = Project::at(&format!("http://127.0.0.1:{port}"), "")
@@ -157,7 +116,7 @@ fn a_bundled_desktop_app_is_built_and_then_launched() {
         project
     };
     let project = edited("touch built");
-    assert_eq!(each(&verify(&project, &[], 0)["details"]["files"], "proof"), ["rendered"]);
+    assert_eq!(each(&verify(&project, &[], 0)["details"]["files"], "proof"), ["ran"]);
     assert!(project.has("app/built"));
     assert!(!project.has("tests/ui-verify"));
     assert_eq!(verify(&edited("false"), &[], 1)["details"]["flows"], json!([]));
@@ -165,15 +124,17 @@ fn a_bundled_desktop_app_is_built_and_then_launched() {
 
 #[test]
 fn a_remote_desktop_app_is_relaunched_and_never_built() {
-    let project =
-        notes("remote", "touch built").flow("note", "", &["click, target: Save", "assert_text, expected: Note saved"]);
+    let project = notes("remote", "touch built");
+    project
+        .write("visual-tests/_config.yaml", project.read("visual-tests/_config.yaml") + "\nverify: {compare: false}");
+    let project = project.flow("note", "", &["click, target: Save", "assert_text, expected: Note saved"]);
     let (port, mut settings) = (free_port(), serde_json::from_str::<Json>(&project.read("project.json")).unwrap());
     settings["apps"]["notes"]["remoteUrl"] = json!(format!("http://127.0.0.1:{port}"));
     settings["apps"]["web"] = json!({"path": "web", "type": "web", "port": port});
     settings["commands"] = json!({"dev": format!("touch served; {}", serve(port))});
     project.write("project.json", settings.to_string());
-    project.write("app/preload.js", "// new");
-    assert_eq!(each(&verify(&project, &[], 0)["details"]["files"], "proof"), ["app"]);
+    project.write("app/preload.js", "start();");
+    assert_eq!(each(&verify(&project, &[], 0)["details"]["files"], "proof"), ["compared"]);
     assert!(project.has("served") && !project.has("app/built"));
     verify(&project.env("NOTES_FAULT", "throw"), &[], 1);
 }

@@ -15,7 +15,7 @@ pub enum Command {
     /// Say how a change would be verified, and why
     #[command(after_help = "Examples:\n  uiproof plan\n  uiproof plan --changed src/Cart.tsx --json")]
     Plan(Scope),
-    /// Prove that each changed UI file works
+    /// Prove that a change ran, moved nothing else and broke nothing
     #[command(
         after_help = "Examples:\n  uiproof verify\n  uiproof verify --diff HEAD --chunk chunk.json\n  uiproof verify --skip --reason 'needs a card reader' --yes"
     )]
@@ -54,6 +54,7 @@ pub struct Scope {
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("decision").args(["skip", "accept"]))]
 pub struct Verify {
     #[command(flatten)]
     scope: Scope,
@@ -66,14 +67,20 @@ pub struct Verify {
     /// Run a flow again even if it has sent a write, or is marked `side_effects`
     #[arg(long)]
     repeat_side_effects: bool,
+    /// Compare with the base that runs at this address, and start none
+    #[arg(long, value_name = "URL")]
+    compare_url: Option<String>,
+    /// Accept the differences that no flow checks, for this state of the change
+    #[arg(long, requires = "reason")]
+    accept: bool,
     /// Verify nothing, and record the changed files in test-debt.json
     #[arg(long, requires = "reason")]
     skip: bool,
-    /// Why it is skipped
-    #[arg(long, value_name = "TEXT", requires = "skip")]
+    /// Why it is skipped or accepted
+    #[arg(long, value_name = "TEXT", requires = "decision")]
     reason: Option<String>,
-    /// Confirm the skip without being asked
-    #[arg(long, requires = "skip")]
+    /// Confirm that without being asked
+    #[arg(long, requires = "decision")]
     yes: bool,
     #[command(flatten)]
     browser: super::browser_flags::Args,
@@ -105,9 +112,17 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
                     .help("add --yes if the user wants it")
                     .into());
             }
+            let question = "This accepts every difference from the base that no flow checks. Accept?";
+            if args.accept && !args.yes && !terminal.confirms(question) {
+                return Err(Diagnostic::error("accepting is not confirmed")
+                    .help("add --yes if the user wants it")
+                    .into());
+            }
             let mut options = VerifyOptions::default();
+            options.accept = args.reason.clone().filter(|_| args.accept);
+            options.compare_url.clone_from(&args.compare_url);
             (options.changes, options.chunk) = (args.scope.changes(), args.chunk.clone());
-            (options.fix_command, options.skip) = (args.fix_command.clone(), args.reason.clone());
+            (options.fix_command, options.skip) = (args.fix_command.clone(), args.reason.clone().filter(|_| args.skip));
             options.repeat_side_effects = args.repeat_side_effects;
             let browser = args.browser.choice()?;
             let result =

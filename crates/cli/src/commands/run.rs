@@ -106,11 +106,22 @@ pub fn demo(out: &Path, dir: &Path, terminal: &Terminal) -> Result<Exit, Error> 
     terminal.warn("Running six flows on a small shop. Three bugs are planted in it.\n");
     let project = shop.project(dir.join(out))?;
     let exit = Demo::exit(&run(&project, &RunOptions::default(), BrowserChoice::default(), terminal)?);
-    if exit == Exit::Proven {
-        let flows = out.join("visual-tests");
-        terminal.warn(&format!("\nAll three planted bugs were found. The flows are in {}.", flows.display()));
+    if exit != Exit::Proven {
+        return Ok(exit);
     }
-    Ok(exit)
+    terminal.warn(&format!(
+        "\nAll three planted bugs were found. The flows are in {}.",
+        out.join("visual-tests").display()
+    ));
+    terminal.warn("\nNow an edit turns a `*` into a `+`, in an app whose only flow opens its page.\n");
+    let project = Demo::broken_edit(dir.join(out))?;
+    let result = with_engine(terminal, async |engine| engine.verify(&project, &Default::default()).await)?;
+    terminal.warn(&result.to_string());
+    let is_caught = result.details.findings.iter().any(|it| it.now.as_deref() == Some("Total $35.50"));
+    if is_caught {
+        terminal.warn(&format!("`verify` has caught it. That app is in {}.", out.join("change").display()));
+    }
+    Ok(if is_caught { Exit::Proven } else { result.exit().max(Exit::Finding) })
 }
 
 fn run(

@@ -188,8 +188,8 @@ impl Tool for Plan {
     }
 }
 
-/// Prove that each changed UI file works: starts the app, and runs the flows that reach the file.
-/// Call it before you say that a UI change is done. `unverified` names the files without proof, and each failure.
+/// Prove a change: its code ran, nothing else differs from the base, and no flow or layout broke.
+/// Call it before you say that a UI change is done. `unverified` gives each finding with its line and what to do.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Verify {
@@ -199,6 +199,8 @@ struct Verify {
     diff: Option<String>,
     /// Test the app that runs at this address.
     base_url: Option<String>,
+    /// Compare with the base that runs at this address.
+    compare_url: Option<String>,
     /// Record the verdict in this chunk.json.
     chunk: Option<PathBuf>,
     /// Also show the last screen of flows that pass.
@@ -209,6 +211,7 @@ impl Tool for Verify {
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let (project, mut options) = (call.project(self.base_url.as_deref())?, VerifyOptions::default());
         (options.changes, options.chunk) = (changes(self.changed, self.diff)?, self.chunk);
+        options.compare_url = self.compare_url;
         let result = call.engine.verify(&project, &options).await?;
         let flows = result.details.flows.iter();
         let runs = flows.filter_map(|flow| flow.runs.iter().find(|run| run.finding.is_some()).or(flow.runs.last()));

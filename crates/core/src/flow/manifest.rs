@@ -104,7 +104,7 @@ fn read_flow(
         timeout: fields.timeout("timeout"),
         viewport: fields.parsed("viewport", Viewport::WANTED, Viewport::parse),
         state,
-        covers: covers(&fields),
+        covers: globs(&fields, "covers"),
         files: reader.files,
         allow: Allowances::read(&fields),
         steps: reader.steps,
@@ -129,9 +129,9 @@ fn priority(word: &str) -> Priority {
     }
 }
 
-fn covers(fields: &Fields<'_>) -> GlobSet {
+pub(crate) fn globs(fields: &Fields<'_>, key: &'static str) -> GlobSet {
     let mut globs = GlobSet::builder();
-    for node in fields.text_nodes("covers") {
+    for node in fields.text_nodes(key) {
         let written = node.text().unwrap_or_default().replace('\\', "/");
         let written = written.trim_start_matches("./").trim_end_matches('/');
         // A folder covers what is in it, and `app/[id]/page.tsx` is a real name as well as a glob.
@@ -149,7 +149,7 @@ fn covers(fields: &Fields<'_>) -> GlobSet {
         }
     }
     globs.build().unwrap_or_else(|error| {
-        fields.problems.report(fields.span, Diagnostic::error(format!("`covers` cannot be used: {error}")));
+        fields.problems.report(fields.span, Diagnostic::error(format!("`{key}` cannot be used: {error}")));
         GlobSet::empty()
     })
 }

@@ -43,6 +43,7 @@ pub use storage_check::{Storage, StorageCheck};
 
 pub(crate) use adapter::KEYS as ADAPTER;
 pub(crate) use keys::{ALLOW, manifest_schema, with_steps};
+pub(crate) use manifest::globs;
 pub(crate) use state::KEYS as STATE;
 
 use crate::flow::template::Template;

@@ -2,6 +2,7 @@
 
 pub mod layout;
 pub mod origins;
+pub mod snapshot;
 pub mod survey;
 
 use std::collections::BTreeSet;
@@ -236,27 +237,12 @@ pub struct Screen {
     pub has_login_form: bool,
 }
 
-/// A sign of a source file to look for on the screen.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct SoughtMark {
-    /// `text`, `testId`, `class` or `origin`.
-    pub kind: &'static str,
-    /// Any one of these counts.
-    pub values: Vec<String>,
-}
-
-/// What a flow has loaded, shown and been refused, for the commands that build on its run.
+/// What a flow has run and been refused, for the commands that build on its run.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
 pub struct Trace {
-    /// The addresses of the pages, scripts and style sheets that it loaded, without their queries.
-    pub sources: Vec<String>,
-    /// The addresses that it was on.
-    pub visited: BTreeSet<String>,
-    /// The indexes of the [`SoughtMark`]s that showed.
-    pub marks: BTreeSet<usize>,
-    /// Whether React told which file made each element.
-    pub is_attributed: bool,
+    /// The numbers that the probes in its browser reported.
+    #[serde(skip)]
+    pub fired: BTreeSet<u64>,
     /// The 4xx statuses with which the app turned down what the flow asked of it.
     #[serde(skip)]
     pub refusals: BTreeSet<u16>,

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use globset::GlobSet;
 use url::Url;
 
 use crate::flow::template::{Scope, Template};
@@ -21,6 +22,11 @@ const APP: Shape = &[
     Key::text("type", "The kind of app. Not used."),
 ];
 
+const VERIFY: Shape = &[
+    Key::new("ignore", Kind::Texts, "Globs of files that need no proof.").checks(),
+    Key::new("compare", Kind::Flag, "false settles for passing flows, with no base to compare with.").checks(),
+];
+
 pub(crate) const KEYS: Shape = &[
     Key::text("base_url", "The address of the app. It may hold `{port}`."),
     Key::new("app", Kind::Object(APP), "How to start the app if it is down."),
@@ -30,6 +36,7 @@ pub(crate) const KEYS: Shape = &[
     Key::text("mailpit_url", "The address of the Mailpit that catches the app's mail, for `mail` steps.").checks(),
     Key::text("screenshots_dir", "Where screenshots go, relative to the project."),
     Key::text("report_path", "Where the Markdown report goes, relative to the project."),
+    Key::new("verify", Kind::Object(VERIFY), "What `verify` asks of a change.").checks(),
     Key::text("default_branch", "The branch that `verify` compares with, where git does not tell."),
     Key::text("test_dir", "The folder that `verify` exports Playwright specs to. Without it, none is written."),
     Key::new("origins", Kind::Texts, "Other origins that belong to the app, such as its API or its CDN.").checks(),
@@ -54,6 +61,18 @@ pub struct AppStart {
     /// The folder to run it in, relative to the project.
     #[new(into)]
     pub root: String,
+}
+
+/// The config's `verify`.
+#[derive(Debug, Clone, smart_default::SmartDefault)]
+#[non_exhaustive]
+pub struct VerifyConfig {
+    /// The files that need no proof.
+    #[default(GlobSet::empty())]
+    pub ignore: GlobSet,
+    /// Whether a change is compared with its base.
+    #[default = true]
+    pub compares: bool,
 }
 
 /// A project's settings.
@@ -82,6 +101,8 @@ pub struct Config {
     pub screenshots_dir: Option<String>,
     /// Where the Markdown report goes, relative to the project.
     pub report_path: Option<String>,
+    /// What `verify` asks of a change.
+    pub verify: VerifyConfig,
     /// The branch that changes are compared with.
     pub default_branch: Option<String>,
     /// The folder that `verify` exports specs to, relative to the project.
@@ -151,6 +172,10 @@ impl Config {
             build_stamp: app_text("build_stamp"),
             screenshots_dir: fields.text("screenshots_dir"),
             report_path: fields.text("report_path"),
+            verify: fields.object("verify").map_or(default.verify.clone(), |verify| VerifyConfig {
+                ignore: crate::flow::globs(&verify, "ignore"),
+                compares: verify.flag("compare").unwrap_or(true),
+            }),
             default_branch: fields.text("default_branch"),
             test_dir: fields.parsed("test_dir", "a folder inside the project", crate::project::folder_inside),
             origins: fields.text_nodes("origins").into_iter().filter_map(origin).collect(),
@@ -209,6 +234,13 @@ impl Config {
         (config.base_url, config.secrets) = (base, secrets);
         (config.state, config.state_env) = (state, state_env);
         config
+    }
+
+    /// Whether it lifts a rule, accepts an error or mocks a request that `other` does not.
+    pub fn accepts_more_than(&self, other: &Self) -> bool {
+        self.allow.rules.iter().any(|rule| !other.allow.lifts(*rule))
+            || self.allow.browser_errors.iter().any(|error| !other.allow.browser_errors.contains(error))
+            || self.state.mocks.len() > other.state.mocks.len()
     }
 
     /// These settings with the account of the user `name` as their `credentials`.

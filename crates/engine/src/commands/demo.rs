@@ -17,6 +17,21 @@ const FLOWS: [(&str, &str, Option<Rule>); 6] = [
     ("about", include_str!("../../demo/flows/about.yaml"), Some(Rule::BrokenImage)),
 ];
 
+/// A small app with one flow, which only opens its page.
+const CART: [(&str, &str); 5] = [
+    ("server.cjs", include_str!("../../demo/change/server.cjs")),
+    ("index.html", include_str!("../../demo/change/index.html")),
+    ("cart.js", include_str!("../../demo/change/cart.js")),
+    (
+        "visual-tests/_config.yaml",
+        "base_url: http://127.0.0.1:{port}\napp: { start: node server.cjs }\nviewport: 800x480\n",
+    ),
+    (
+        "visual-tests/cart.yaml",
+        "steps:\n  - { action: open, url: / }\n  - { action: assert_text, expected: Your cart }\n",
+    ),
+];
+
 /// The demo shop, served on this machine until this is dropped.
 pub struct Demo {
     server: Arc<Server>,
@@ -63,7 +78,31 @@ impl Demo {
         Project::open(dir)
     }
 
-    /// How the demo ends: well if the sound flows passed and each planted bug was found, for the right reason.
+    /// Makes a repository in `change` below `dir`, in which an edit has broken the cart's total. It takes git.
+    pub fn broken_edit(dir: impl AsRef<Path>) -> Result<Project, Error> {
+        let root = dir.as_ref().join("change");
+        std::fs::remove_dir_all(&root).ok();
+        CART.iter().try_for_each(|(name, text)| files::write(&root.join(name), text)).map_err(Error::infrastructure)?;
+        let settings =
+            ["user.name=uiproof", "user.email=demo@example.test", "commit.gpgsign=false", "core.hooksPath=none"];
+        for args in [&["init", "--initial-branch=main"][..], &["add", "--all"], &["commit", "--message=A cart"]] {
+            let mut git = std::process::Command::new("git");
+            git.args(settings.iter().flat_map(|setting| ["-c", setting])).args(args).current_dir(&root);
+            let output =
+                git.output().map_err(|error| Error::Infrastructure(format!("git could not be run: {error}")))?;
+            if !output.status.success() {
+                return Err(Error::Infrastructure(format!(
+                    "git failed: {}",
+                    String::from_utf8_lossy(&output.stderr).trim()
+                )));
+            }
+        }
+        let edited = CART[2].1.replace("line.price * line.quantity", "line.price + line.quantity");
+        files::write(&root.join("cart.js"), edited).map_err(Error::infrastructure)?;
+        Project::open(root)
+    }
+
+    /// How the first part of the demo ends: well if the sound flows passed and each planted bug was found, for the right reason.
     pub fn exit(result: &RunResult) -> Exit {
         let found = |id: &str| {
             result.tests.iter().find(|test| test.id == id).map(|test| test.finding.as_ref().map(|finding| finding.rule))

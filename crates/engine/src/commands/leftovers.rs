@@ -6,7 +6,6 @@ use walkdir::WalkDir;
 
 use crate::commands::prelude::*;
 use crate::project::yaml_file;
-use crate::store::outputs::GENERATED;
 
 /// The ids that `capture` and `look` give to a flow, whatever its file is called.
 const BORROWED_IDS: [&str; 2] = ["steps", "_look"];
@@ -45,7 +44,7 @@ impl Project {
             let Some((folder, _)) = file.rsplit_once('/') else { return false };
             // A folder such as `_run-2` belongs to the flow above it.
             let id = folder.split("/_run-").next().unwrap_or(folder);
-            let is_of_command = id.starts_with('_') && !id.starts_with(GENERATED);
+            let is_of_command = id.starts_with('_');
             !is_of_command && !in_use.contains(id) && !self.has_flow_file(id)
         });
         self.remove_gone_judgements(in_use);
@@ -87,12 +86,7 @@ mod tests {
             "evidence/home/end.png",
             "screenshots/home.png",
         ];
-        let gone = [
-            "evidence/shop/end.png",
-            "evidence/a/b/_run-1/end.png",
-            "evidence/_generated/c/end.png",
-            "screenshots/a.png",
-        ];
+        let gone = ["evidence/shop/end.png", "evidence/a/b/_run-1/end.png", "screenshots/a.png"];
         files::write(&dir.path().join("visual-tests/shop/cart.yml"), "").unwrap();
         let project = Project::open(&dir).unwrap();
         let path = |name: &str| project.results_dir().join(name);
@@ -105,7 +99,7 @@ mod tests {
         assert!(path("screenshots/a.png").exists(), "a flow that the filter left out may have taken it");
         run.scope.kind = "all".into();
         project.remove_leftovers_of_run(&run);
-        assert_eq!((kept.map(|it| path(it).exists()), gone.map(|it| path(it).exists())), ([true; 5], [false; 4]));
+        assert_eq!((kept.map(|it| path(it).exists()), gone.map(|it| path(it).exists())), ([true; 5], [false; 3]));
         assert!(!path("evidence/a").exists());
     }
 }

@@ -146,6 +146,15 @@ impl Project {
         self.source(path).map_or_else(Parsed::from, |source| flow::parse(id, &source, &self.config, self))
     }
 
+    /// The manifest in `file` in one piece, with its includes expanded.
+    pub(crate) fn script_at(&self, file: &str) -> Option<flow::Script> {
+        flow::Script::of(&self.source(&self.root.join(file)).ok()?, self)
+    }
+
+    pub(crate) fn accepted_path(&self) -> PathBuf {
+        self.suite_dir.join("_accepted.json")
+    }
+
     /// The files and folders of the suite that may be flows, in the order of their names.
     pub(crate) fn suite_files(&self) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>> {
         let is_listed = |entry: &walkdir::DirEntry| {

@@ -97,6 +97,9 @@ impl Project {
                 .into());
         }
         Ok(AppPlan {
+            env: Vec::new(),
+            copy: None,
+            may_be_broken: false,
             project: self.root.clone(),
             base_url,
             start,

@@ -100,8 +100,9 @@ impl Report<'_> {
             annotate(level, place(&finding.location), &format!("{} {}", run.status, run.id), &text.join("\n"));
         }
         for item in self.lists.iter().flat_map(|list| &list.items).filter(|item| item.exit != Exit::Proven) {
-            let place = if item.is_file { file(&item.subject) } else { String::new() };
-            annotate("error", place, &format!("{} {}", item.word, item.subject), &item.why);
+            let line = item.line.map(|line| format!("line={line},")).unwrap_or_default();
+            let place = if item.is_file { file(&item.subject) + &line } else { String::new() };
+            annotate("error", place, &format!("{} {}", item.word, item.subject), &item.text());
         }
         commands(&command, &annotations)
     }
@@ -114,7 +115,7 @@ impl Report<'_> {
         text.extend(self.notes.iter().take(MAX_ROWS).map(|note| format!("- Note: {}\n", plain(note))));
         for list in self.lists.iter().filter(|list| !list.items.is_empty()) {
             let rows = list.items.iter().sorted_by_key(|item| item.exit == Exit::Proven).map(|item| {
-                row(&[&format!("{} {}", mark(item.exit), plain(&item.word)), &plain(&item.subject), &plain(&item.why)])
+                row(&[&format!("{} {}", mark(item.exit), plain(&item.word)), &plain(&item.place()), &plain(&item.why)])
             });
             text += &table(&format!("| | {} | Why |", list.title), &rows.collect::<Vec<_>>());
         }

@@ -40,16 +40,16 @@ impl Report<'_> {
         let mut flows = TestSuite::new("flows");
         flows.add_test_cases(self.flows.iter().filter_map(|runs| self.flow_case(runs, results)));
         let mut suites = vec![flows];
-        for list in &self.lists {
+        for list in self.lists.iter().filter(|list| !list.items.is_empty()) {
             let mut suite = TestSuite::new(list.title);
             let mut counts = HashMap::new();
             for item in &list.items {
                 // GitLab keeps only one of the cases that share a name.
-                let name = match counts.entry(&item.subject).and_modify(|count| *count += 1).or_insert(1) {
-                    1 => item.subject.clone(),
-                    count => format!("{} ({count})", item.subject),
+                let name = match counts.entry(item.place()).and_modify(|count| *count += 1).or_insert(1) {
+                    1 => item.place(),
+                    count => format!("{} ({count})", item.place()),
                 };
-                suite.add_test_case(case(list.title, &name, item.exit, &item.why));
+                suite.add_test_case(case(list.title, &name, item.exit, &item.text()));
             }
             suites.push(suite);
         }

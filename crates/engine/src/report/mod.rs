@@ -17,8 +17,8 @@ use serde_json::json;
 use uiproof_core::result::{Proof, RESULTS_VERSION, RunResult};
 
 pub(crate) use markdown::{bullets, link, markdown, plain, section};
-pub use model::Report;
 pub(crate) use model::{Item, List};
+pub use model::{LineMark, MarkedLine, Report};
 pub use preview::Preview;
 
 pub(crate) use publish::{CAPTURE_PAGE, PAGE};

@@ -50,11 +50,73 @@ pub(crate) struct Item {
     pub flow: Option<String>,
     /// Whether the subject is a file of the project.
     pub is_file: bool,
+    /// The line in that file.
+    #[serde(default)]
+    pub line: Option<u32>,
+    /// More lines about it.
+    #[serde(default)]
+    pub detail: String,
+    /// Pictures to show side by side, each with its label.
+    #[serde(default)]
+    pub screens: Vec<(String, String)>,
+    #[serde(default)]
+    pub diff: Vec<MarkedLine>,
+}
+
+/// A line of a changed file's diff.
+#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct MarkedLine {
+    /// Its number, from 1. A removed line has the one that it had on the base.
+    pub number: u32,
+    /// What became of it.
+    pub mark: LineMark,
+    /// Its text.
+    pub text: String,
+}
+
+/// What became of a line of a diff.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum LineMark {
+    /// It stands beside the change.
+    Unchanged,
+    /// It is gone.
+    Removed,
+    /// It is new, and needs no proof or cannot be seen to run.
+    Added,
+    /// It is new, and ran.
+    Ran,
+    /// It had to run, and did not.
+    NeverRan,
 }
 
 impl Item {
     pub fn new(exit: Exit, word: &str, subject: &str, why: &str) -> Self {
-        Self { exit, word: word.into(), subject: subject.into(), why: why.into(), flow: None, is_file: false }
+        let (flow, is_file, line, detail, screens, diff) = Default::default();
+        Self {
+            exit,
+            word: word.into(),
+            subject: subject.into(),
+            why: why.into(),
+            flow,
+            is_file,
+            line,
+            detail,
+            screens,
+            diff,
+        }
+    }
+
+    /// Its subject, with its line if it has one.
+    pub fn place(&self) -> String {
+        self.line.iter().fold(self.subject.clone(), |subject, line| format!("{subject}:{line}"))
+    }
+
+    /// Why, with the detail.
+    pub fn text(&self) -> String {
+        format!("{}\n{}", self.why, self.detail).trim_end().to_owned()
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) fn run<'a>(context: RunContext<'a>, flow: &'a Flow) -> BoxFuture<'a, 
 /// Boxed, so that a flow that waits for its turn holds no memory, and no caller compiles the loop again.
 pub(crate) fn drive<'a>(context: RunContext<'a>, flow: &'a Flow) -> BoxFuture<'a, FlowResult> {
     // A panic costs this flow alone. All that it shares with others outlives a poisoned lock.
-    let attempts = run_attempts(context, flow).instrument(tracing::info_span!("flow", id = flow.id));
+    let attempts = run_attempts(context, flow).instrument(tracing::info_span!("flow", name = flow.id));
     Box::pin(AssertUnwindSafe(attempts).catch_unwind().map(move |outcome| {
         outcome.unwrap_or_else(|panic| {
             let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());

@@ -1,6 +1,7 @@
 //! The run loop: it observes through `probe`, has `judge` decide, and keeps the evidence.
 
 mod actions;
+pub(crate) mod arena;
 mod attempt;
 mod before_after;
 pub(crate) mod context;
@@ -13,6 +14,7 @@ pub(crate) mod login;
 mod look;
 mod page_driver;
 mod prelude;
+pub(crate) mod replay;
 mod scheduler;
 mod waiting;
 

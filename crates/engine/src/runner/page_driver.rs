@@ -1,7 +1,5 @@
 //! An attempt whose steps come a few at a time, for trying out a flow that is not written yet.
 
-use std::sync::OnceLock;
-
 use serde_json::{Map, Value as Json};
 use uiproof_core::flow::{self, Line, NoIncludes, Script};
 use uiproof_core::input::Source;
@@ -14,22 +12,10 @@ use uiproof_strategy::explore::caution::Risk;
 use uiproof_strategy::explore::{Exchange, PageDriver, StepObservation};
 
 use crate::runner::actions::{self, mail};
+use crate::runner::arena::Arena;
 use crate::runner::attempt::ending;
 use crate::runner::crawl::settled_survey;
 use crate::runner::prelude::*;
-
-/// A list that only grows, so that what is put on it stays borrowed.
-struct Arena<T>(OnceLock<Box<(T, Arena<T>)>>);
-
-impl<T> Arena<T> {
-    fn put(&self, item: T) -> &T {
-        let mut last = self;
-        while let Some(taken) = last.0.get() {
-            last = &taken.1;
-        }
-        &last.0.get_or_init(|| Box::new((item, Self(OnceLock::new())))).0
-    }
-}
 
 /// What the attempts of one explorer borrow.
 pub(crate) struct ExplorerContext<'a> {
@@ -54,8 +40,8 @@ impl<'a> ExplorerContext<'a> {
             app: context.app,
             fence,
             mail_reader,
-            forks: Arena(OnceLock::new()),
-            flows: Arena(OnceLock::new()),
+            forks: Arena::default(),
+            flows: Arena::default(),
         }
     }
 

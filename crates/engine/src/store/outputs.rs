@@ -8,8 +8,6 @@ use crate::Project;
 use crate::store::evidence::Evidence;
 use crate::store::specs::{is_helpers_name, is_spec_name};
 
-/// The folder in the suite for flows that are written from a diff. Its name keeps them out of the suite.
-pub(crate) const GENERATED: &str = "_generated";
 /// The folder in the suite for flows that are set aside. Its name keeps them out of the suite.
 pub(crate) const QUARANTINE: &str = "_quarantine";
 pub(crate) const QUARANTINED_SPECS: &str = "tests/quarantine";
@@ -33,7 +31,7 @@ impl Project {
             evidence.report,
             self.regressions_path(),
             self.answers_path(),
-            self.suite_dir.join(GENERATED),
+            self.accepted_path(),
             self.suite_dir.join(QUARANTINE),
             debt_path(self),
         ];

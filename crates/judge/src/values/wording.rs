@@ -77,7 +77,7 @@ pub(crate) fn claims_success(text: &str) -> bool {
 }
 
 /// Whether `text` only says that the page is at work. It is meant to go again.
-pub(crate) fn shows_progress(text: &str) -> bool {
+pub fn shows_progress(text: &str) -> bool {
     let words = pattern!(&ascii(concat!(
         r"\.\.\.$|\b(?:(?:sav|send|load|upload|process|submitt|work|check|creat|updat|delet|remov|add|sync|connect",
         r"|search|generat|think|publish|plac|pay|verify|import|export|pend|sign|logg|wait|runn|start|prepar)ing",

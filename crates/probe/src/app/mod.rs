@@ -1,6 +1,8 @@
 //! Brings the app up if it is down, and tells whose server it is.
 
+pub(crate) mod copy;
 mod port_lock;
+pub(crate) mod server_probes;
 
 use std::fs::TryLockError;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
@@ -24,6 +26,8 @@ use crate::session::{Desktop, DesktopError, Session};
 
 /// The time that an app has to clean up after SIGTERM.
 const GRACE: Duration = Duration::from_secs(5);
+/// How long a server that is still starting may answer 500.
+const STARTING_ERRORS: Duration = Duration::from_secs(4);
 const PORT: &str = "{port}";
 /// How often a command looks again while another has the port's lock, before it starts the app regardless.
 const CLAIMS: usize = 40;
@@ -41,6 +45,12 @@ pub struct AppPlan {
     pub healthcheck: Option<String>,
     /// How long it may take to get ready.
     pub timeout: Duration,
+    /// More variables to start it with.
+    pub env: Vec<(String, String)>,
+    /// The temporary folder that it runs from, if it is a copy. Then no server but the one that we start will do.
+    pub copy: Option<PathBuf>,
+    /// Whether a front page that keeps answering 500 counts as up, since that may be the very fault to report.
+    pub may_be_broken: bool,
 }
 
 /// The app is not there to be tested.
@@ -149,6 +159,9 @@ impl App {
         let failed = |error| AppError::Spawn { dir: dir.clone(), error };
         let mut launch =
             Launch { grace: GRACE, env: vec![("BROWSER", "none".into())], ..Launch::shell(&start.command, &dir) };
+        launch.project_env.clone_from(&plan.env);
+        // Its own guardian removes the folder too, since the app may write there until it has ended.
+        launch.scratch.clone_from(&plan.copy);
         let mut base_url = plan.base_url.clone().unwrap_or_default();
         let mut plan = plan.clone();
         if takes_port(start) || base_url.contains(PORT) {
@@ -175,6 +188,20 @@ impl App {
         let app = Self { process, host, ..Self::at(base_url, ServerOwner::Started) }.await_ready(&plan).await?;
         app.host.iter().for_each(Host::admit_guests);
         Ok(app)
+    }
+
+    /// The app that answers at `url`, from whichever checkout.
+    pub async fn answering_at(url: &str, limit: Duration) -> Result<Self, AppError> {
+        match health(url, None, limit).await {
+            Health::Down(answer) => Err(AppError::Down { url: url.to_owned(), answer }),
+            _ => Ok(Self::at(url.to_owned(), ServerOwner::Unknown)),
+        }
+    }
+
+    /// Whether a process of it could not listen, so that the rest may be talking to another's.
+    pub fn has_met_a_taken_port(&self) -> bool {
+        let output = self.process.as_ref().map(Process::output).unwrap_or_default();
+        output.contains("EADDRINUSE") || output.contains("ddress already in use")
     }
 
     fn at(base_url: String, owner: ServerOwner) -> Self {
@@ -208,6 +235,11 @@ impl App {
     ) -> Result<Self, AppError> {
         let desktop = Desktop::prepare(project, launch, timeout).await.map_err(AppError::Desktop)?;
         Ok(Self { desktop: Some((desktop, toolchain)), ..Self::at(String::new(), ServerOwner::Started) })
+    }
+
+    /// Has the main process of an Electron app load `script` before its own code. A packaged app does not.
+    pub fn preload_in_main(&mut self, script: PathBuf) {
+        self.desktop.iter_mut().for_each(|(desktop, _)| desktop.preload = Some(script.clone()));
     }
 
     /// Whether it is an Electron app.
@@ -277,8 +309,11 @@ impl App {
 
     async fn poll_until_ready(&mut self, plan: &AppPlan) -> Result<(), AppError> {
         let (deadline, mut answer) = (Instant::now() + plan.timeout, "it announced no address".to_owned());
+        let mut first_error = None;
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            for base in self.addresses() {
+            // A copy that is not told its port may find the usual one taken, and say which it has.
+            let said = self.process.as_ref().filter(|_| plan.copy.is_some()).and_then(|it| announced(&it.output()));
+            for base in self.addresses().into_iter().chain(said) {
                 let exited = async {
                     match &self.process {
                         Some(process) if process.exit_status().is_none() => drop(process.exited().await),
@@ -286,11 +321,26 @@ impl App {
                     }
                 };
                 let found = tokio::select! { found = health(&base, plan.healthcheck.as_deref(), left) => found, () = exited => break };
+                let found = match found {
+                    Health::Unwell(said)
+                        if plan.may_be_broken && plan.healthcheck.is_none() && said.ends_with(" 500") =>
+                    {
+                        let has_lasted = first_error.get_or_insert_with(Instant::now).elapsed() > STARTING_ERRORS;
+                        tokio::time::sleep(Duration::from_millis(200)).await;
+                        if has_lasted { Health::Ready } else { Health::Unwell(said) }
+                    }
+                    found => found,
+                };
                 match found {
                     Health::Ready => {
                         if let Some(process) = &self.process {
                             let base = if plan.base_url.is_none() { as_announced(base, process).await } else { base };
-                            let running = Self::running(&base, plan, Some(process.id)).await?;
+                            let running = Self::running(&base, plan, Some(process.id)).await;
+                            if plan.copy.is_some() && !running.as_ref().is_ok_and(|it| it.owner == ServerOwner::Started)
+                            {
+                                continue;
+                            }
+                            let running = running?;
                             (self.base_url, self.owner) = (running.base_url, running.owner);
                         }
                         return Ok(());

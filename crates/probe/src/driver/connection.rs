@@ -89,6 +89,10 @@ struct Routes {
     /// The journal for each object in a context.
     by_object: HashMap<String, Weak<Mutex<Journal>>>,
     crashed_tabs: usize,
+    /// The object of the latest browser.
+    browser_object: String,
+    /// Where the events of each DevTools session on the browser itself go.
+    listeners: HashMap<String, mpsc::UnboundedSender<Json>>,
 }
 
 impl Connection {
@@ -215,6 +219,14 @@ impl Connection {
         }
     }
 
+    /// Opens a DevTools session on the browser itself, and gives it with its events.
+    pub async fn browser_devtools(&self) -> Result<(String, mpsc::UnboundedReceiver<Json>), BrowserError> {
+        let (browser, (sender, events)) = (locked(&self.routes).browser_object.clone(), mpsc::unbounded_channel());
+        let devtools = self.call(&browser, super::protocol::NewBrowserCdpSession {}).await?;
+        locked(&self.routes).listeners.insert(devtools.clone(), sender);
+        Ok((devtools, events))
+    }
+
     /// The journal of a context that was just created.
     pub fn claim(&self, context: &str) -> Option<Arc<Mutex<Journal>>> {
         let mut routes = locked(&self.routes);
@@ -247,6 +259,7 @@ impl Connection {
             ("__create__", "Playwright") => routes.entries = params["initializer"].clone(),
             ("__create__", "LocalUtils") => routes.devices = params["initializer"]["deviceDescriptors"].clone(),
             ("__create__", "Browser") => {
+                created.clone_into(&mut routes.browser_object);
                 let fields = &params["initializer"];
                 routes.browser = format!("{} {}", text(&fields["name"]), text(&fields["version"]));
             }
@@ -265,7 +278,10 @@ impl Connection {
                 routes.unclaimed.insert(created.to_owned(), journal);
             }
             ("__create__", "JSHandle" | "ElementHandle") => {}
-            ("__dispose__", _) => drop(routes.by_object.remove(object)),
+            ("event", _) if routes.listeners.contains_key(object) => {
+                drop(routes.listeners[object].send(params.clone()))
+            }
+            ("__dispose__", _) => drop((routes.by_object.remove(object), routes.listeners.remove(object))),
             ("close", _) if object.starts_with("browser@") => self.dead.cancel(),
             _ => {
                 routes.crashed_tabs += usize::from(method == "crash");

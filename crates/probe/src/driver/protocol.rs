@@ -68,10 +68,12 @@ calls! {
         user_agent: Option<String>, screen: Option<Size>, device_scale_factor: Option<f64>, is_mobile: Option<bool>,
         has_touch: Option<bool>,
     } -> Id = "/context/guid";
+    "newBrowserCDPSession" NewBrowserCdpSession {} -> Id = "/session/guid";
 
     // A context. A page takes `UpdateSubscription` and `Close` too, and a stream takes `Close`.
     "newPage" NewPage {} -> Id = "/page/guid";
     "updateSubscription" UpdateSubscription { event: &'static str, enabled: bool };
+    "grantPermissions" GrantPermissions { permissions: &'static [&'static str] };
     "addInitScript" AddInitScript { source: String };
     /// Without `urls`, all cookies.
     "cookies" Cookies { urls: Vec<String> } -> Vec<Cookie> = "/cookies";
@@ -122,6 +124,7 @@ calls! {
     "setInputFiles" SetInputFiles { local_paths: Option<Vec<String>>, payloads: Option<Vec<Payload>>, timeout: u128 };
     "accept" AcceptDialog { prompt_text: Option<String> };
     "dismiss" DismissDialog {};
+    "detach" DetachDevTools {};
     "send" SendToDevTools { method: &'static str, params: Json } -> Json = "/result";
 
     // A download, and its stream.

@@ -71,6 +71,10 @@ enum Report {
 impl Journal {
     pub(super) fn console_message(&mut self, params: &Json, is_of_current_window: bool) {
         let message = text(&params["text"]);
+        if let Some(number) = message.strip_prefix(super::FIRED_PREFIX).and_then(|number| number.parse().ok()) {
+            self.probes.fired.insert(number);
+            return;
+        }
         if let Some(report) = message.strip_prefix(REPORT_PREFIX).and_then(|json| serde_json::from_str(json).ok()) {
             // What shows in one user's window proves nothing about another's.
             if is_of_current_window || !matches!(report, Report::Flash(_)) {

@@ -3,6 +3,7 @@
 mod console;
 mod devtools;
 mod network;
+mod probes;
 mod workers;
 
 use std::collections::{HashMap, VecDeque};
@@ -10,6 +11,7 @@ use std::collections::{HashMap, VecDeque};
 use serde_json::Value as Json;
 use uiproof_core::observation::{Activity, Dialog, Flash};
 
+pub(crate) use probes::FIRED_PREFIX;
 pub(crate) use workers::Worker;
 
 use crate::driver::connection::text;
@@ -73,6 +75,11 @@ pub(crate) struct Journal {
     pub context: String,
     pub routes: Vec<RouteRule>,
     pub keeps_bodies: bool,
+    /// In a replay: what decides on each request, and the script that each window gets.
+    pub request_rule: Option<std::sync::Arc<dyn crate::session::RequestRule>>,
+    pub replay_script: Option<String>,
+    /// The requests that are held for ever, each as its method and its address.
+    pub held: std::collections::BTreeSet<String>,
     /// How often a tab has gone to another address, or to another entry of its history.
     pub navigations: usize,
     /// The open tabs of all windows, in the order of their opening.
@@ -84,6 +91,7 @@ pub(crate) struct Journal {
     /// The input of the latest file chooser.
     pub file_chooser: Option<String>,
     pub workers: workers::Workers,
+    pub probes: probes::Probes,
     /// Dialogs, between their creation and their event.
     new_dialogs: HashMap<String, Json>,
     network: network::Network,

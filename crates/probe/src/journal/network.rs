@@ -9,7 +9,7 @@ use uiproof_core::observation::{Request, Resource, Trigger};
 
 use super::Journal;
 use crate::driver::connection::text;
-use crate::session::{RouteRule, routing};
+use crate::session::{Handling, Outgoing, Reply, RouteRule, routing};
 
 /// Past this many, the oldest reads that went well are forgotten.
 const MAX_REQUESTS: usize = 4000;
@@ -136,10 +136,33 @@ impl Journal {
 
     /// The rule that takes a request which waits for routing.
     pub(super) fn route_request(&mut self, object: &str) -> Option<RouteRule> {
-        let began = self.network.in_flight.get(object)?.began;
-        let request = self.activity.requests.iter_mut().rfind(|request| request.began == began)?;
+        let began = self.network.in_flight.get(object).map(|flight| flight.began);
+        let Some(at) = self.activity.requests.iter().rposition(|request| Some(request.began) == began) else {
+            // Where writes are held, a request that is not known must not get through.
+            return self.request_rule.as_ref().map(|_| RouteRule::always(Reply::Abort));
+        };
+        let is_own = self.is_own(&self.activity.requests[at].url);
+        let request = &mut self.activity.requests[at];
         request.mock = routing::choose(&self.routes, &mut self.activity.mock_uses, request);
-        self.routes.get(request.mock?).cloned()
+        let outgoing = Outgoing {
+            method: &request.method,
+            url: &request.url,
+            body: request.body.as_deref().unwrap_or_default(),
+            is_asset: matches!(request.resource, Resource::Code | Resource::Picture),
+            is_own,
+            is_mocked: request.mock.is_some(),
+        };
+        let handling = self.request_rule.as_ref().map_or(Handling::Send, |rule| rule.handle(&outgoing));
+        if handling == Handling::Send || request.mock.is_some() {
+            return self.routes.get(request.mock?).cloned();
+        }
+        request.background = true;
+        if handling == Handling::Drop || matches!(request.resource, Resource::Page | Resource::Frame) {
+            return Some(RouteRule::always(Reply::Answer { status: 204, headers: Vec::new(), body: [].into() }));
+        }
+        self.held.insert(format!("{} {}", request.method, request.endpoint()));
+        self.network.in_flight.remove(object);
+        Some(RouteRule::always(Reply::Never))
     }
 
     fn backend_found(&mut self, url: &str) {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::expectation::Expectation;
-use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, SoughtMark, TextPlace, TextSighting, Trace};
+use uiproof_core::observation::{Candidate, Matches, Purpose, Screen, TextPlace, TextSighting};
 use uiproof_core::text::phrase::Matching;
 
 use super::script::unreadable;
@@ -151,18 +151,6 @@ impl Session {
             Some(element) => self.ask(&element.frame, "pageText", json!({"id": element.id})).await,
             None => self.ask_main("pageText", json!({})).await,
         }
-    }
-
-    /// Adds the current address, and those of `marks` that show now, to `trace`.
-    pub async fn trace_marks(&self, marks: &[SoughtMark], trace: &mut Trace) -> Result<()> {
-        for (frame, seen) in self.ask_all::<Trace>("findMarks", json!({"marks": marks})).await? {
-            if let (Some(mut seen), None) = (seen, self.hidden_frame(&frame).await?) {
-                trace.marks.append(&mut seen.marks);
-                trace.is_attributed |= seen.is_attributed;
-            }
-        }
-        trace.visited.insert(self.url());
-        Ok(())
     }
 
     /// What the screen rules look at. Of the inner frames, only the app's own count.

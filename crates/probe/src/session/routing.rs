@@ -35,10 +35,18 @@ pub enum Reply {
         /// Its body.
         body: Arc<[u8]>,
     },
+    /// Nothing: it stays open until its page goes.
+    Never,
     /// A network error.
     Abort,
     /// The network error of a machine that is offline.
     Offline,
+}
+
+impl RouteRule {
+    pub(crate) fn always(reply: Reply) -> Self {
+        Self { takes: Arc::new(|_| true), reply, delay: Duration::ZERO, times: None }
+    }
 }
 
 impl Session {
@@ -79,6 +87,7 @@ pub(crate) async fn answer(connection: &Connection, route: &str, rule: Option<Ro
     };
     connection.dead.run_until_cancelled(tokio::time::sleep(delay)).await;
     match reply {
+        Reply::Never => Ok(()),
         Reply::Abort => connection.call(route, AbortRoute { error_code: "failed" }).await,
         Reply::Offline => connection.call(route, AbortRoute { error_code: "internetdisconnected" }).await,
         Reply::Answer { status, headers, body } => {

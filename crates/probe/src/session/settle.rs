@@ -118,6 +118,7 @@ impl Session {
             "paint": patience != Patience::Action,
             "lazyImages": patience == Patience::Picture,
             "lazyFrames": patience == Patience::Absence,
+            "held": self.journal().held.clone(),
             "afterNetwork": after_network,
         });
         let frames = self.frames()?;

@@ -32,7 +32,7 @@ impl Session {
 }
 
 /// Adds what an inner frame offers. Targets are sought in all frames, so names that clash give way to selectors.
-fn absorb(page: &mut Survey, mut frame: Survey) {
+pub(super) fn absorb(page: &mut Survey, mut frame: Survey) {
     for inner in &mut frame.controls {
         inner.form = inner.form.map(|index| index + page.forms.len());
         let name = inner.name.to_lowercase();

@@ -53,10 +53,16 @@ impl Session {
             let source = format!("{}()", standalone(include_str!("../../page/standalone/offline.js")));
             self.call_context(AddInitScript { source }).await?;
         }
-        if !self.journal().routes.is_empty() {
+        let replay_script = self.journal().replay_script.clone();
+        if !self.journal().routes.is_empty() || replay_script.is_some() {
             self.intercept(&context).await?;
         }
-        self.listen(storage.as_ref()).await
+        self.watch_window().await?;
+        self.listen(storage.as_ref()).await?;
+        match replay_script {
+            Some(source) => self.call_context(AddInitScript { source }).await,
+            None => Ok(()),
+        }
     }
 
     /// The current window.

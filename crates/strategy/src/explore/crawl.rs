@@ -118,6 +118,14 @@ pub fn is_safe_address(url: &str) -> bool {
     is_safe_to_follow(url, "", "", "")
 }
 
+/// Whether the address of a read says that it deletes, signs out or toggles something.
+pub fn may_change_data(url: &str) -> bool {
+    let path = words(&path_of(url));
+    let acts =
+        pattern!(r"(?-u:\b)(toggle|vote|upvote|(un)?like|(un)?star|(un)?follow|approve|reject|accept|cancel)(?-u:\b)");
+    acts.is_match(&path) || Risk::of(&path, &[Risk::Pay, Risk::Send, Risk::Administer]).is_some()
+}
+
 /// Whether following a link only shows a page. Many small apps delete, toggle or sign out on a GET.
 pub(crate) fn is_safe_to_follow(href: &str, name: &str, hints: &str, classes: &str) -> bool {
     let place = place_of(href);

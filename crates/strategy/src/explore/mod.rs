@@ -8,6 +8,8 @@ mod angles;
 pub mod brief;
 mod buttons;
 pub mod caution;
+pub mod change;
+mod change_moves;
 pub mod crawl;
 mod dictated;
 mod distill;

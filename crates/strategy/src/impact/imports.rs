@@ -72,17 +72,6 @@ impl Sources {
         found
     }
 
-    /// Whether some module has an import that could not be followed, and that may mean `file`.
-    pub(crate) fn may_be_imported(&self, file: &str) -> bool {
-        let names = [stem_and_suffix(file).0, stem_and_suffix(parent(file)).0];
-        self.files().filter(|(from, _)| MODULES.contains(&stem_and_suffix(from).1)).any(|(from, text)| {
-            specifiers(text).any(|one| {
-                let last = stem_and_suffix(one).0.trim_start_matches(['@', '~', '$', '#']);
-                !last.is_empty() && names.contains(&last) && self.resolve(from, one).is_none()
-            })
-        })
-    }
-
     /// The file that `specifier` means in `from`.
     pub(crate) fn resolve(&self, from: &str, specifier: &str) -> Option<String> {
         let specifier = specifier.split('?').next().unwrap_or_default();
@@ -176,15 +165,6 @@ fn type_imports(text: &str) -> impl Iterator<Item = usize> {
     import.captures_iter(text).filter_map(|found| Some(found.iter().skip(1).flatten().next()?.start()))
 }
 
-/// Whether the TypeScript `text` declares types and nothing else, so that none of it reaches a page.
-pub fn has_only_types(text: &str) -> bool {
-    let code = pattern!(r"(?s)/\*.*?\*/|//[^\n]*").replace_all(text, "");
-    let declaration =
-        pattern!(r"^(?:(?:export )?(?:declare )?(?:type|interface) |import type |export \{\}|[\s})\]>|&]|$)");
-    let value = pattern!(r"\b(?:const|let|var|function|class|enum)\s+[\w$\[{]");
-    !code.trim().is_empty() && code.lines().all(|line| declaration.is_match(line)) && !value.is_match(&code)
-}
-
 /// The template file that an Angular component names.
 pub(crate) fn template_of(sources: &Sources, file: &str) -> Option<String> {
     let named = pattern!(r#"\btemplateUrl\s*:\s*["']([^"'\n]+)"#).captures(sources.text(file))?;
@@ -265,15 +245,6 @@ mod tests {
             "let a: import('./b').A, b: typeof import('./b')",
         ] {
             assert_eq!(sources(&[("a.ts", text), ("b.ts", "")]).importers("b.ts").next(), None, "{text}");
-        }
-    }
-
-    #[test]
-    fn a_file_of_types_is_told_from_one_with_code() {
-        let types = "import type { B } from './b';\n/** const x */\nexport interface A {\n  run: () => B;\n}\ntype C =\n  | 1;\n";
-        assert!(super::has_only_types(types));
-        for code in ["export const a = 1", "start()", "import './b'", "export enum E { A }", "type D = 1; let a"] {
-            assert!(!super::has_only_types(&format!("{types}{code}")), "{code}");
         }
     }
 

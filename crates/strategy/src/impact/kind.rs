@@ -10,7 +10,10 @@ const ASSETS: &str = "svg png jpg jpeg gif webp avif woff woff2 ttf otf";
 const BUILD_TOOLS: &str = "vite next nuxt svelte astro tailwind postcss webpack remix react-router uno";
 const TEST_DIRS: &str = "__tests__ __mocks__ __snapshots__ node_modules";
 /// These names mean something only at the top of an app: further down they may be routes.
-const OFFSTAGE_DIRS: &str = "test tests e2e cypress coverage visual-tests e2e-tests";
+const OFFSTAGE_DIRS: &str = "test tests spec e2e cypress coverage visual-tests e2e-tests";
+/// Files that only a linter, a test runner or a deployment reads.
+const TOOL_FILES: &str = "license licence codeowners dockerfile makefile procfile project test-debt renovate knip \
+    eslint.config prettier.config vitest.config jest.config playwright.config cypress.config conftest tests";
 const TOOL_DIRS: &str = "server scripts tools bin migrations prisma docs";
 
 /// What a file of a web app is.
@@ -29,7 +32,7 @@ pub enum Kind {
     Setup,
     /// Prose, a test or a type declaration: never a part of the UI.
     Offstage,
-    /// Anything else, such as server code. It counts if a flow `covers` it.
+    /// Anything else, such as server code or a lock file. It counts in an app that can be run.
     Other,
 }
 
@@ -60,9 +63,12 @@ impl Kind {
         let is_test = stem.rsplit_once('.').is_some_and(|(_, last)| among("test spec stories story cy d", last));
         let is_tool =
             top.starts_with('.') && !among(".. .vitepress .vuepress", top) || stem.is_empty() || stem.starts_with('.');
+        let is_test = is_test || stem.starts_with("test_") || stem.ends_with("_test") || stem.ends_with("_spec");
+        let is_tool = is_tool || among(TOOL_FILES, stem) && (dirs.is_empty() || suffix == "py" || top == "docs");
         match suffix {
             _ if is_test || is_tool || is_in(TEST_DIRS) || among(OFFSTAGE_DIRS, top) => Self::Offstage,
             "md" if is_in("pages content routes") && stem != "readme" && top != "docs" => Self::View,
+            "txt" if stem.starts_with("requirements") => Self::Other,
             "md" | "txt" | "rst" | "adoc" => Self::Offstage,
             _ if among(VIEWS, suffix) || stem.ends_with(".blade") => Self::View,
             "css" | "scss" | "sass" | "less" | "styl" | "pcss" => Self::Style,
@@ -109,7 +115,8 @@ mod tests {
             (Kind::Script, "src/total.ts main.js src/api/client.ts locales/en.json src/app/app.config.ts"),
             (Kind::Setup, "vite.config.ts tailwind.config.js"),
             (Kind::Offstage, "README.md src/A.test.tsx src/A.stories.tsx src/env.d.ts tests/page.html .github/a.js"),
-            (Kind::Other, "package.json app/api/x/route.ts pages/api/x.ts server/db.ts main.go eslint.config.js"),
+            (Kind::Offstage, "LICENSE eslint.config.js app/test_fees.py app/tests.py main_test.go docs/project.json"),
+            (Kind::Other, "package.json app/api/x/route.ts pages/api/x.ts server/db.ts main.go requirements.txt"),
         ] {
             files.split(' ').for_each(|file| assert_eq!(Kind::of(file), kind, "{file}"));
         }

@@ -1,57 +1,10 @@
-//! Reads the elements and the fixed text out of HTML, JSX and single-file components.
-//!
-//! It is a scanner and no parser: what it cannot follow yields fewer marks, and so less proof, never more.
-
-use uiproof_core::text::normalize;
+//! Reads the elements out of HTML, JSX and single-file components. It is a scanner, and skips what it cannot follow.
 
 use crate::impact::kind::Kind;
 use crate::path::stem_and_suffix;
-use crate::pattern;
 
 const VOID: [&str; 10] = ["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta"];
-/// Their text does not show on the page.
-const UNSHOWN: [&str; 7] = ["title", "option", "textarea", "noscript", "desc", "script", "style"];
 const CONTROLS: [&str; 6] = ["a", "button", "form", "input", "select", "textarea"];
-const MAX_TEXT_CHARS: usize = 80;
-
-/// Something on a screen that points back to a source file.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Mark {
-    /// A fixed text.
-    Text(String),
-    /// A `data-testid`.
-    TestId(String),
-    /// A class that a style sheet has a rule for.
-    Class(String),
-    /// An element that a development build attributes to this file.
-    Origin(String),
-    /// An element that a development build attributes to the React server component of this name.
-    Component(String),
-}
-
-impl Mark {
-    /// The name of its kind.
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Self::Text(_) => "text",
-            Self::TestId(_) => "testId",
-            Self::Class(_) => "class",
-            Self::Origin(_) => "origin",
-            Self::Component(_) => "component",
-        }
-    }
-
-    /// The text, id, class, file or name.
-    pub fn value(&self) -> &str {
-        let (Self::Text(value)
-        | Self::TestId(value)
-        | Self::Class(value)
-        | Self::Origin(value)
-        | Self::Component(value)) = self;
-        value
-    }
-}
 
 /// An opening tag.
 #[derive(Debug, Clone)]
@@ -63,12 +16,11 @@ pub(crate) struct Tag<'a> {
     offset: usize,
 }
 
-/// What a source file puts on a screen.
+/// The elements of a source file.
 #[derive(Debug, Default)]
 pub struct Markup<'a> {
     source: &'a str,
     pub(crate) tags: Vec<Tag<'a>>,
-    texts: Vec<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -112,13 +64,7 @@ impl<'a> Markup<'a> {
                     .filter(|end| rest[1 + end..].starts_with(next))
                     .map_or(1, |end| end + 2),
                 _ if in_code => next.len_utf8(),
-                _ => {
-                    let text = &rest[..rest.find(['<', '{', '}']).unwrap_or(rest.len())];
-                    if matches!(open.last(), Some(Frame::Element(tag)) if !UNSHOWN.contains(&markup.tags[*tag].name)) {
-                        markup.texts.push(text);
-                    }
-                    text.len()
-                }
+                _ => rest.find(['<', '{', '}']).unwrap_or(rest.len()),
             };
         }
         markup
@@ -156,27 +102,6 @@ impl<'a> Markup<'a> {
         Some(end + 1)
     }
 
-    /// Whether the file has elements at all.
-    pub(crate) fn has_elements(&self) -> bool {
-        !self.tags.is_empty()
-    }
-
-    /// Its test ids and its fixed texts, each once.
-    pub fn marks(&self) -> Vec<Mark> {
-        let test_id = pattern!(r#"(?:^|\s)data-testid=\{?["']([A-Za-z0-9_.:/ -]+)["']"#);
-        let ids =
-            self.tags.iter().filter_map(|tag| Some(Mark::TestId(test_id.captures(tag.attributes)?[1].to_owned())));
-        let texts = self.texts.iter().filter_map(|text| {
-            let entities = [("&nbsp;", " "), ("&apos;", "'"), ("&#39;", "'"), ("&quot;", "\""), ("&amp;", "&")];
-            let text = entities.iter().fold((*text).to_owned(), |text, (entity, plain)| text.replace(entity, plain));
-            let longest = pattern!("&#?[A-Za-z0-9]+;").split(&text).max_by_key(|piece| piece.len())?;
-            let text: String = normalize(longest).chars().filter(|c| !"{}".contains(*c)).take(MAX_TEXT_CHARS).collect();
-            (text.chars().filter(|c| c.is_alphabetic()).count() >= 3).then(|| Mark::Text(text.trim_end().to_owned()))
-        });
-        let mut seen = std::collections::BTreeSet::new();
-        ids.chain(texts).filter(|mark| seen.insert(mark.clone())).collect()
-    }
-
     /// The line and the name of each control that has no test id.
     pub fn without_test_id(&self) -> Vec<(usize, &'a str)> {
         let lacks = |tag: &&Tag<'_>| CONTROLS.contains(&tag.name) && !tag.attributes.contains("data-testid");
@@ -211,57 +136,12 @@ fn tag_end(text: &str) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use proptest::prelude::*;
-
-    fn marks(file: &str, source: &str) -> Vec<String> {
-        Markup::of(file, source).marks().iter().map(|mark| mark.value().to_owned()).collect()
-    }
 
     #[test]
-    fn code_is_not_text() {
-        let source = r#"// <b>Comment</b>
-            const same = <T,>(x: T) => x, [n] = useState<number>(0), s = "<i>String</i>";
-            export default () => n < max ? <p data-testid="sum" onClick={() => n > 1}>
-                It&apos;s due {n > 1 ? <b>Many things</b> : other} today <br /></p> : null;"#;
-        assert_eq!(marks("A.tsx", source), ["sum", "It's due", "Many things", "today"]);
-    }
-
-    #[test]
-    fn a_component_file_gives_only_what_shows() {
-        let source = "<script>let a = '<b>No</b>'</script><title>Tab</title><!-- <p>Old</p> -->
-            {#if a}<h1>Hello {{ name }}</h1>{/if}<style>h1 { color: red }</style>\n<button>Send</button>";
-        assert_eq!(marks("A.svelte", source), ["Hello", "Send"]);
-        assert_eq!(Markup::of("A.svelte", source).without_test_id(), [(3, "button")]);
-    }
-
-    /// A mark too many may prove a file by another's text. One too few lets an added text go unseen.
-    #[test]
-    fn a_text_begins_and_ends_where_it_does_on_the_page() {
-        for (file, source, wanted) in [
-            ("a.py", "<p>One</p>", ""),
-            ("a.js", "x = <>One</>", "One"),
-            ("a.astro", "---\nlet a = '<b>abc'\n---\n<p>One</p>", "One"),
-            ("a.html", "<p><!-- a > <b>Old</b> -->One</p>", "One"),
-            ("a.html", "<p><% if a %>One<?php echo b ?>Two<!a b>Three</p>", "One|Two|Three"),
-            ("a.html", "<p>'One' and <b>two</b>three</p>", "'One' and|two|three"),
-            ("a.html", "<p><textarea />One</p><script>s = '<b>Code</b>'</script>", "One"),
-            ("a.html", "<p title='a > bcd'>One</p><p>x <y <title>Tab</title></p>", "One"),
-            ("a.tsx", "use<b>(zero); x = <b>One</b>", "One"),
-            ("a.tsx", "/* <b>Old</b> */ x = a / b; y = <p a={/'/}>One</p>", "One"),
-            ("a.tsx", "s = 'a'; x = <p>It's on</p>", "It's on"),
-        ] {
-            assert_eq!(marks(file, source).join("|"), wanted, "{source}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-        #[test]
-        fn no_mark_holds_a_variable(source in r#"(---|<a>|</a>|<script>|<!|abc|[<>/{}｛"'\n é*$-]){0,30}"#) {
-            for file in ["a.tsx", "a.astro"] {
-                let has_brace = marks(file, &source).iter().any(|mark| mark.contains('{'));
-                prop_assert!(!has_brace);
-            }
-        }
+    fn only_real_controls_without_a_test_id_are_listed() {
+        let jsx = "// <a>\nconst same = <T,>(x: T) => x, s = '<form>';\nx = <p><a data-testid='a'>A</a>\n<button>B</button></p>";
+        assert_eq!(Markup::of("A.tsx", jsx).without_test_id(), [(4, "button")]);
+        let svelte = "<script>let a = '<a>'</script><!-- <form> -->{#if a}<input>{/if}";
+        assert_eq!(Markup::of("A.svelte", svelte).without_test_id(), [(1, "input")]);
     }
 }

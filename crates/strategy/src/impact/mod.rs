@@ -1,12 +1,11 @@
 //! What a changed file means to the pages of an app.
 
-pub mod draft;
+pub mod base;
 pub mod imports;
 pub mod kind;
 pub mod markup;
 pub mod pages;
-pub mod reach;
 pub mod route;
-pub(crate) mod style;
 #[cfg(test)]
 mod tests;
+pub mod units;

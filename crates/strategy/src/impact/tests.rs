@@ -8,9 +8,7 @@ use uiproof_core::result::rule::Rule;
 
 use crate::fixtures::{parsed, plan, run, sources};
 use crate::impact::kind::Kind;
-use crate::impact::markup::Mark;
 use crate::impact::pages::{Role, of_app};
-use crate::impact::reach::{ChangedFile, FlowCoverage, Link, Site};
 use crate::plan::Change;
 use crate::select::flaky::{Stability, runs_again};
 use crate::select::scope::{Scope, SuiteFlow, runs_alone, select};
@@ -59,6 +57,9 @@ fn a_changed_file_is_planned_wherever_it_may_show() {
     let used_by = |file, importer: &str| Change { importers: vec![importer.into()], ..Change::new(file) };
     for (change, wanted) in [
         (Change::new("web/main.go"), None),
+        (Change { has_web_app: true, ..Change::new("web/main.go") }, Some("web")),
+        (Change { has_web_app: true, ..Change::new("package-lock.json") }, Some("web")),
+        (Change { has_web_app: true, ..Change::new("api/main.go") }, None),
         (covered("web/main.go"), Some("web")),
         (covered("web/README.md"), None),
         (Change::new("mac/View.swift"), Some("mac")),
@@ -107,96 +108,6 @@ fn a_flow_that_ends_the_shared_session_runs_alone() {
     assert!(!alone("", "Sign out") && !alone("requires_auth: true", "Save"));
 }
 
-const SITE: [(&str, &str); 12] = [
-    ("next.config.js", ""),
-    (
-        "pages/cart.tsx",
-        "import Row from '../parts/Row'; import '../parts/sum'; import '../a.css'; export default () => <Row />",
-    ),
-    ("pages/help.tsx", "export default null"),
-    ("parts/Row.tsx", "export default () => <p>Line total</p>"),
-    ("parts/Row.test.tsx", "import './sum'; render(<p>Line total</p>, <b>Only in tests</b>)"),
-    ("parts/sum.ts", "export default 1"),
-    ("parts/Plain.vue", "<template><p>Plain words</p></template>"),
-    ("a.css", ".row { top: 1px }"),
-    ("about.html", "<p>About us</p><script src=./about.js></script>"),
-    ("about.js", "render(<b>Our team</b>)"),
-    ("App.tsx", "import Shop from './Shop'; const r = <Route path='/shop' element={<Shop />} />"),
-    ("Shop.tsx", "export default () => <p>Buy things</p>"),
-];
-
-/// `file` of [`SITE`], changed from `before`, or without a change in its marks.
-fn subject(file: &str, before: Option<&str>, moved: &[Mark]) -> ChangedFile {
-    let sources = sources(&SITE);
-    Site { sources: &sources, pages: &of_app(&sources, "", "") }.subject(
-        file,
-        before.unwrap_or(sources.text(file)),
-        moved,
-    )
-}
-
-/// Words that start with `/` were visited, those with `+` loaded, those with `@` made an element; the rest showed.
-fn sight(words: &[&str]) -> FlowCoverage {
-    let mut sight = FlowCoverage::default();
-    for word in words {
-        let (sign, rest) = word.split_at(1);
-        sight.is_attributed |= sign == "@";
-        match sign {
-            "/" => sight.visited.insert((*word).into()),
-            "+" => sight.loaded.insert(rest.into()),
-            "@" => sight.marks.insert(Mark::Origin(rest.into())),
-            "." => sight.marks.insert(Mark::Class(rest.into())),
-            _ => sight.marks.insert(Mark::Text((*word).into())),
-        };
-    }
-    sight
-}
-
-#[test]
-fn a_file_is_proven_only_by_what_comes_from_it() {
-    let (rendered, route, loaded) = (Some(Link::Rendered), Some(Link::Route), Some(Link::Loaded));
-    for (file, before, seen, wanted) in [
-        ("parts/Row.tsx", None, &["/cart", "Line total"][..], rendered),
-        ("parts/Row.tsx", None, &["/help", "Line total"], None),
-        ("parts/Row.tsx", None, &["+parts/Row.tsx", "Line total"], rendered),
-        ("parts/Row.tsx", None, &["/cart", "+parts/Row.tsx"], None),
-        ("parts/Row.tsx", None, &["/cart", "@Shop.tsx", "Line total"], rendered),
-        ("parts/Plain.vue", None, &["+parts/Plain.vue", "@Shop.tsx", "Plain words"], rendered),
-        ("pages/help.tsx", None, &["/help", "+pages/help.tsx", "@Shop.tsx"], route),
-        ("pages/help.tsx", None, &["/cart", "+pages/help.tsx"], None),
-        ("parts/sum.ts", None, &["/cart"], route),
-        ("parts/sum.ts", None, &["+parts/sum.ts", "Only in tests"], None),
-        ("Shop.tsx", None, &["/shop"], None),
-        ("about.js", None, &["+about.html"], loaded),
-        ("about.js", None, &["+about.js"], None),
-        ("a.css", None, &["+a.css"], loaded),
-        ("a.css", Some(".row { top: 0 }"), &["/cart", "+a.css"], None),
-        ("a.css", Some(".row { top: 0 }"), &["+a.css", ".row"], rendered),
-    ] {
-        assert_eq!(subject(file, before, &[]).proof(&opening("/other"), &sight(seen)), wanted, "{file} by {seen:?}");
-    }
-}
-
-#[test]
-fn a_check_stands_for_the_text_that_it_names_and_a_moved_text_is_not_new() {
-    let checking = |text| flow("", &format!("{{action: open, url: /cart}}, {{action: assert_text, expected: {text}}}"));
-    let proof = |text| subject("parts/Row.tsx", Some(""), &[]).proof(&checking(text), &sight(&[]));
-    assert_eq!(["Line total 3", "Line"].map(proof), [Some(Link::Rendered), None]);
-    assert_eq!(subject("parts/Row.tsx", Some(""), &[Mark::Text("Line total".into())]).added, []);
-}
-
-#[test]
-fn a_failure_counts_against_each_file_that_its_flow_has_to_do_with() {
-    let row = subject("parts/Row.tsx", None, &[]);
-    let covering = flow("covers: [parts]", "{action: open, url: /}");
-    assert!(row.concerns(&covering, &sight(&[])) && row.concerns(&opening("{base_url}/cart"), &sight(&[])));
-    assert!(row.concerns(&opening("/"), &sight(&["+parts/Row.tsx"])) && !row.concerns(&opening("/"), &sight(&[])));
-    let sources = sources(&SITE);
-    assert!(Site { sources: &sources, pages: &[] }.whole_app("next.config.js").concerns(&opening("/"), &sight(&[])));
-    assert!(row.marks().any(|mark| mark.value() == "Line total") && row.sources().eq(["parts/Row.tsx"]));
-}
-
-/// A file that is taken for a page or a shell is proven by a visit alone.
 #[test]
 fn only_the_names_of_a_framework_make_a_page_or_a_shell() {
     let (page, layout) = (Role::Page, Role::Layout);
@@ -231,30 +142,6 @@ fn only_the_names_of_a_framework_make_a_page_or_a_shell() {
         let pages = of_app(&sources(&[(file, text)]), "", framework);
         assert_eq!(pages.first().map(|page| (page.route.as_str(), page.role)), wanted, "{file}");
         assert_eq!(pages.iter().any(|page| page.is_shell()), wanted == Some(("/", layout)), "{file}");
-    }
-}
-
-#[test]
-fn a_visit_proves_only_the_page_that_the_router_picks() {
-    for (folder, name, other, path, is_proven) in [
-        ("[slug]", "page", "about", "/news", true),
-        ("[slug]", "page", "about", "/about", false),
-        ("about", "page", "[slug]", "/about", true),
-        ("[...all]", "page", "[slug]", "/news", false),
-        ("[...all]", "page", "[slug]", "/news/7", true),
-        ("blog/[...all]", "page", "blog", "/blog", false),
-        ("[[lang]]", "page", "[[lang]]/about", "/en/about", false),
-        ("[[lang]]/about", "page", "[[lang]]", "/about", true),
-        ("[[lang]]/about", "page", "[[lang]]", "/en/about", true),
-        ("[[lang]]/about", "page", "[[lang]]", "/en", false),
-        ("[team]", "layout", "about", "/about", false),
-        ("[team]", "layout", "[team]/people", "/red/people", true),
-        ("", "layout", "about", "/about", true),
-    ] {
-        let file = crate::path::join("app", &format!("{folder}/{name}.tsx"));
-        let sources = sources(&[(&file, ""), (&format!("app/{other}/page.tsx"), "")]);
-        let subject = Site { sources: &sources, pages: &of_app(&sources, "", "") }.subject(&file, "", &[]);
-        assert_eq!(subject.proof(&opening("/"), &sight(&[path])).is_some(), is_proven, "{file} at {path}");
     }
 }
 

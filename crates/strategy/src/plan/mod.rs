@@ -9,8 +9,9 @@ use uiproof_core::project::config::AppStart;
 use uiproof_core::project::{App, ProjectFile, WorkflowStep};
 use uiproof_core::text::counted;
 
+use crate::impact::base::lists_packages;
 use crate::impact::kind::{Kind, is_main_process};
-use crate::path::below;
+use crate::path::{below, parent};
 use crate::plan::electron::MainScript;
 
 const WITHOUT_UI: [&str; 7] = ["backend", "cli", "worker", "api", "service", "library", "package"];
@@ -116,6 +117,8 @@ pub struct Change {
     pub file: String,
     /// Whether a flow `covers` it.
     pub is_covered: bool,
+    /// Whether the project says where its web app is or how it starts, so that server code can be tried.
+    pub has_web_app: bool,
     /// The files that import it, directly or not. Needed only where [`is_shared`] holds.
     pub importers: Vec<String>,
 }
@@ -150,10 +153,15 @@ pub fn is_shared(apps: &[App], file: &str) -> bool {
 
 fn concerns(apps: &[App], app: &App, change: &Change) -> bool {
     let owns = |app: &App, file: &str| owners(apps, file).iter().any(|owner| std::ptr::eq(*owner, app));
+    let is_served = change.has_web_app && row(app).0 == Strategy::Browser;
     if owns(app, &change.file) {
         let kind = Kind::of(below(&change.file, &app.path).unwrap_or(&change.file));
         let is_native = matches!(row(app).0, Strategy::Xcuitest | Strategy::NoAutomatedVerify);
-        return kind.is_ui() || kind == Kind::Other && (change.is_covered || is_native);
+        return kind.is_ui() || kind == Kind::Other && (change.is_covered || is_native || is_served);
+    }
+    // A workspace has one lock file for all its apps.
+    if is_served && lists_packages(&change.file) && below(&app.path, parent(&change.file)).is_some() {
+        return true;
     }
     if !is_shared(apps, &change.file) {
         return false;

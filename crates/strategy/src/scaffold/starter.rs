@@ -4,7 +4,6 @@ use itertools::Itertools;
 use uiproof_core::observation::survey::{Control, Region, Role, Survey};
 use uiproof_core::text::{excerpt, file_name};
 
-use crate::impact::draft::quoted;
 use crate::scaffold::framework::DevServer;
 
 /// The folder of the suite that holds the schemas for editors.
@@ -121,6 +120,12 @@ pub fn remarks(control: &Control, origin: &str) -> String {
         [(!control.enabled, "disabled"), (control.checked == Some(true), "checked"), (control.submits, "submits")];
     remarks.extend(states.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_owned()));
     remarks.join(", ")
+}
+
+fn quoted(text: &str) -> String {
+    // YAML refuses some control characters that JSON lets through.
+    serde_json::Value::from(text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " "))
+        .to_string()
 }
 
 #[cfg(test)]

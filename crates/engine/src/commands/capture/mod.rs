@@ -126,7 +126,19 @@ fn site(project: &Project, target: &CaptureTarget) -> Result<(Site, String)> {
         None => (None, String::new()),
     };
     let (start, timeout) = (command.map(|command| AppStart::new(command, "")), project.config.startup_timeout);
-    Ok((Site::Web(AppPlan { project: project.root.clone(), base_url, start, healthcheck: None, timeout }), page))
+    Ok((
+        Site::Web(AppPlan {
+            project: project.root.clone(),
+            base_url,
+            start,
+            healthcheck: None,
+            timeout,
+            env: Vec::new(),
+            copy: None,
+            may_be_broken: false,
+        }),
+        page,
+    ))
 }
 
 fn electron_entry(project: &Project, entry: &Path) -> Result<ElectronLaunch> {

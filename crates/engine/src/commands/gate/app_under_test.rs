@@ -1,17 +1,22 @@
 //! One app, brought up when the first flow needs it, and the runs of flows on it.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
+use uiproof_core::project::config::AppStart;
 use uiproof_core::result::event::Event;
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{FlowResult, ServerOwner};
-use uiproof_probe::{App, AppPlan};
+use uiproof_probe::{App, AppPlan, CheckoutCopy};
+use uiproof_strategy::impact::base;
 use uiproof_strategy::plan::electron::MainScript;
 use uiproof_strategy::plan::{Choice, Strategy};
+use url::Url;
 
+use super::ran::Watch;
 use crate::project::site::Site;
 use crate::runner::context::{CommandContext, RunContext, StartedApp};
 use crate::{Engine, Error, Project, runner};
@@ -27,6 +32,14 @@ pub(super) struct AppUnderTest<'a> {
     /// The address that the settings give, if it is the same in every run.
     pub fixed_url: Option<String>,
     pub notes: Vec<String>,
+    /// What observes the changed code in it. The base has none.
+    pub watch: Option<Watch>,
+    /// The copy that it runs from, and the checkout that this is a copy of.
+    pub copy: Option<(CheckoutCopy, PathBuf)>,
+    /// More variables to start it with.
+    pub env: Vec<(String, String)>,
+    /// Whether it is the base at an address that the user has given, which may well be another checkout's.
+    pub is_given_base: bool,
 }
 
 impl<'a> AppUnderTest<'a> {
@@ -35,7 +48,74 @@ impl<'a> AppUnderTest<'a> {
         for warning in command.secrets.learn_config(&project.config, &mut command.bindings) {
             engine.emit(Event::ProblemFound(&warning));
         }
-        Self { command, choice, running: None, server: None, login_problems: None, fixed_url: None, notes: Vec::new() }
+        let (running, server, login_problems, fixed_url, notes, watch, copy, env, is_given_base) = Default::default();
+        Self { command, choice, running, server, login_problems, fixed_url, notes, watch, copy, env, is_given_base }
+    }
+
+    /// With the secrets and the variables of `other`, so that the same steps type the same texts.
+    pub fn beside(mut self, other: &AppUnderTest<'_>) -> Self {
+        self.command.secrets = other.command.secrets.clone();
+        self.command.bindings = other.command.bindings.clone();
+        self.fixed_url.clone_from(&other.fixed_url);
+        self
+    }
+
+    pub fn name(&self) -> &'a str {
+        &self.choice.entry.name
+    }
+
+    /// The app, once it is up.
+    pub fn app(&self) -> Option<&App> {
+        self.running.as_ref().map(|running| &running.app)
+    }
+
+    pub fn context(&self) -> Option<RunContext<'_>> {
+        Some(RunContext { command: &self.command, app: self.app()? })
+    }
+
+    /// How it is started, if it is a web app.
+    pub fn start_command(&self) -> Option<AppStart> {
+        self.command.project.plan_of(&self.choice.entry, &self.command.bindings).ok()?.start
+    }
+
+    /// Whether it is served from its sources, and not from a build.
+    pub fn is_dev_server(&self) -> bool {
+        self.start_command().is_some_and(|start| start.command.contains("dev"))
+    }
+
+    /// Binds the variables of `flows`, and reads how to sign in.
+    pub fn prepare_for(&mut self, flows: &[&Flow]) {
+        self.login_problems.get_or_insert_with(|| self.command.load_login());
+        self.command.evidence.plan_names(flows.iter().copied());
+        flows.iter().for_each(|flow| drop(self.admit(flow)));
+    }
+
+    /// Has `plan` start a server that is observed, and for a copy one on a port of its own.
+    fn adapt(&self, mut plan: AppPlan) -> AppPlan {
+        let own = |name: &str| self.env.iter().find(|(key, _)| key == name).map(|(_, value)| value.clone());
+        let mut observed = self.watch.as_ref().map(Watch::server_env).unwrap_or_default();
+        // The observer's folder comes first on Python's path, and the copy's packages next.
+        if let Some(((_, path), own)) =
+            observed.iter_mut().find(|(name, _)| name == "PYTHONPATH").zip(own("PYTHONPATH"))
+        {
+            let joined = std::env::join_paths(std::env::split_paths(path).take(1).chain(std::env::split_paths(&own)));
+            *path = joined.unwrap_or_default().to_string_lossy().into_owned();
+        }
+        plan.may_be_broken = true;
+        plan.env = self.env.iter().cloned().chain(observed).collect();
+        let Some(((copy, checkout), start)) = self.copy.as_ref().zip(plan.start.as_mut()) else { return plan };
+        let inside = |root: &Path| format!("{}/", root.display());
+        start.command = start.command.replace(&inside(checkout), &inside(&copy.top));
+        if let Some(url) =
+            plan.base_url.as_deref().filter(|url| !url.contains("{port}")).and_then(|url| Url::parse(url).ok())
+        {
+            start.command = base::with_port_variable(&start.command, url.port());
+            let old = url.as_str().trim_end_matches('/');
+            plan.healthcheck = plan.healthcheck.map(|check| check.strip_prefix(old).unwrap_or(&check).to_owned());
+            let host = url.host_str().filter(|_| uiproof_probe::is_loopback(&url)).unwrap_or("localhost");
+            plan.base_url = Some(format!("{}://{host}:{{port}}{}", url.scheme(), url.path().trim_end_matches('/')));
+        }
+        AppPlan { copy: Some(copy.folder.clone()), ..plan }
     }
 
     pub fn is_desktop(&self) -> bool {
@@ -54,7 +134,7 @@ impl<'a> AppUnderTest<'a> {
             return Ok(None);
         };
         let mut plan = project.app_plan(Some(url), &self.command.bindings)?;
-        if let Some(url) = url::Url::parse(url).ok().filter(uiproof_probe::is_loopback) {
+        if let Some(url) = Url::parse(url).ok().filter(uiproof_probe::is_loopback) {
             let web = project.file.apps.iter().find(|app| app.is_web() && app.port.is_some() && app.port == url.port());
             let own = web.and_then(|web| project.file.start(Some(web)));
             // Such an app's dev command opens a window of its own, and its build has the pages.
@@ -82,18 +162,26 @@ impl<'a> AppUnderTest<'a> {
             _ => self.remote_plan()?,
         };
         let running = match plan {
+            Some(plan) if self.is_given_base => self.command.join(&plan).await?,
             Some(plan) if !self.is_desktop() => {
                 self.fixed_url = plan.base_url.clone().filter(|url| !url.contains("{port}"));
-                self.command.start(&plan).await?
+                self.command.start(&self.adapt(plan)).await?
             }
             plan => {
                 if let Some(plan) = plan {
-                    self.server = Some(engine.unless_cancelled(self.command.bring_up(&plan)).await?);
+                    self.server = Some(engine.unless_cancelled(self.command.bring_up(&self.adapt(plan))).await?);
                 }
                 self.launch_desktop().await?
             }
         };
         let (is_desktop, running) = (self.is_desktop(), self.running.insert(running));
+        if let Some(watch) = &self.watch {
+            running.app.preload_in_main(watch.node_script());
+            self.command.probes = Some(watch.browser());
+        }
+        if self.copy.is_some() || self.is_given_base {
+            return Ok(());
+        }
         let is_fresh = !is_desktop && engine.unless_cancelled(running.provenance(project)).await?.freshness_proven;
         let server = self.server.as_ref().unwrap_or(&running.app);
         if server.owner == ServerOwner::Unknown && !is_fresh {
@@ -145,6 +233,16 @@ impl<'a> AppUnderTest<'a> {
             None => runner::run(context, flows[at]).await,
         };
         Ok(context.in_turns(flows, None, once).await)
+    }
+
+    /// Runs `flow` by the settings of `project`.
+    pub async fn run_as(&mut self, project: &Project, flow: &Flow) -> Result<FlowResult, Error> {
+        if let Some(finding) = self.admit(flow) {
+            return Ok(runner::not_started(&self.command, flow, finding));
+        }
+        let mut command = self.command.fork();
+        command.project = project;
+        Ok(runner::run(RunContext { command: &command, app: self.app().ok_or(Error::Interrupted)? }, flow).await)
     }
 
     /// Copies the evidence of run `number` into a folder of its own, where the next run does not replace it.

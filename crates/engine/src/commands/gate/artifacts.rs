@@ -1,40 +1,26 @@
-//! What the gate leaves for people: written flows, exported specs and screenshots.
+//! What the gate leaves for people: exported specs and screenshots.
 
 use std::fs;
-use std::path::PathBuf;
 
 use uiproof_core::flow::Flow;
 use uiproof_core::project::VerificationSettings;
-use uiproof_core::text::file_name;
 
 use super::app_under_test::AppUnderTest;
 use super::result::{Details, FlowRuns};
 use crate::runner::context::CommandContext;
-use crate::store::outputs::GENERATED;
 use crate::store::specs::{Export, SpecContext, SpecFolder};
 use crate::{Error, Project, files};
 
-pub(super) fn generated_id(file: &str) -> String {
-    format!("{GENERATED}/{}", file_name(&file.replace('.', "-")))
-}
-
-pub(super) fn manifest_path(project: &Project, id: &str) -> PathBuf {
-    project.suite_dir.join(format!("{id}.yaml"))
-}
-
-pub(super) fn write_manifest(command: &CommandContext<'_>, id: &str, manifest: &str) -> Result<(), Error> {
-    files::write(&manifest_path(command.project, id), command.secrets.redact(manifest)).map_err(Error::infrastructure)
-}
-
 /// Cites the last screenshot of `runs`. Where the project names a folder for that, it is copied there.
 pub(super) fn keep_screenshot(
+    project: &Project,
     command: &CommandContext<'_>,
     settings: &VerificationSettings,
     runs: &FlowRuns,
     details: &mut Details,
 ) -> Result<(), Error> {
     let Some(cited) = runs.runs.last().and_then(|run| run.screenshot.as_ref()) else { return Ok(()) };
-    let (project, mut path) = (command.project, command.evidence.results.join(cited));
+    let mut path = command.evidence.results.join(cited);
     if let Some(dir) = settings.screenshot_dir.as_ref().map(|dir| project.root.join(dir)) {
         let Ok(picture) = fs::read(&path) else { return Ok(()) };
         if !dir.exists() {
@@ -49,13 +35,13 @@ pub(super) fn keep_screenshot(
 
 /// Exports the flow that proves `file`, if the project asks for specs.
 pub(super) fn export(
+    project: &Project,
     under_test: &AppUnderTest<'_>,
     settings: &VerificationSettings,
     flow: &Flow,
     file: &str,
     details: &mut Details,
 ) -> Result<(), Error> {
-    let project = under_test.command.project;
     let folder = SpecFolder::new(project, &settings.test_dir);
     if !settings.exports {
         details.notes.extend(folder.find_outdated(&flow.id).map(|spec| {

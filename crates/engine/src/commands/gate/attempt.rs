@@ -8,13 +8,13 @@ use uiproof_core::project::{StepKind, WorkflowStep};
 use uiproof_core::result::Exit;
 use uiproof_core::result::event::Event;
 use uiproof_probe::{Service, Shell, ShellError};
-use uiproof_strategy::impact::kind;
-use uiproof_strategy::impact::reach::Link;
 use uiproof_strategy::plan::{self, Choice, Strategy};
 
+use super::accepted::Accepted;
 use super::plan::Survey;
 use super::repeats::Repeats;
-use super::result::{Details, FileVerdict, StepOutcome, StepStatus};
+use super::result::{Details, FileVerdict, Proof, StepOutcome, StepStatus};
+use super::verify::VerifyOptions;
 use crate::{Engine, Error};
 
 /// The limit for a build, a test run or a workflow's command.
@@ -23,6 +23,7 @@ const COMMAND_LIMIT: Duration = Duration::from_secs(30 * 60);
 pub(super) struct Attempt<'a> {
     pub engine: &'a Engine,
     pub survey: &'a Survey<'a>,
+    pub options: &'a VerifyOptions,
     pub repeats: &'a mut Repeats,
     pub details: Details,
     /// The workflow's processes, which run until the attempt ends.
@@ -30,8 +31,13 @@ pub(super) struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(engine: &'a Engine, survey: &'a Survey<'a>, repeats: &'a mut Repeats) -> Self {
-        Self { engine, survey, repeats, details: Details::default(), services: Vec::new() }
+    pub fn new(
+        engine: &'a Engine,
+        survey: &'a Survey<'a>,
+        options: &'a VerifyOptions,
+        repeats: &'a mut Repeats,
+    ) -> Self {
+        Self { engine, survey, options, repeats, details: Details::default(), services: Vec::new() }
     }
 
     pub async fn carry_out(mut self) -> Details {
@@ -52,12 +58,8 @@ impl<'a> Attempt<'a> {
         }
         // Whatever went wrong on the way, no file is left without a verdict.
         for choice in survey.choices.iter().flat_map(|choice| choice.apps.iter().chain([choice])) {
-            self.leave_unproven(choice, "it was not checked, because of the errors", Exit::Undecided);
+            self.leave_unproven(choice, "it was not checked, because of the other faults", Exit::Undecided);
         }
-        let checked = survey.ui_files();
-        let is_endpoint = |file: &&String| !checked.contains(&file.as_str()) && kind::is_endpoint(file);
-        let unchecked = |file| format!("{file} is server code, and is not checked unless a flow `covers` it");
-        self.details.notes.extend(survey.diff.files.iter().filter(is_endpoint).take(12).map(unchecked));
         self.details.strategies = survey.strategies();
         self.details.results_dir = survey.project.name_of(&survey.project.results_dir());
         self.details
@@ -96,11 +98,34 @@ impl<'a> Attempt<'a> {
                         return;
                     }
                 }
-                if let Err(error) = Box::pin(self.prove(choice)).await {
+                if let Err(error) = Box::pin(self.prove(choice)).await.and_then(|()| self.accept()) {
                     self.fail(&error);
                 }
             }
         }
+    }
+
+    /// Why a person accepts the differences now, or has accepted those of this very change.
+    pub fn acceptance(&self) -> Result<Option<String>, Error> {
+        let Survey { project, diff, secrets, .. } = self.survey;
+        Ok(match &self.options.accept {
+            Some(reason) => Some(secrets.redact(reason.trim())),
+            None => Accepted::read(project, &diff.fingerprint(project))?.map(|accepted| accepted.reason),
+        })
+    }
+
+    /// Sets the accepted differences aside.
+    fn accept(&mut self) -> Result<(), Error> {
+        let Some(reason) = self.acceptance()? else { return Ok(()) };
+        let (survey, details) = (self.survey, &mut self.details);
+        details.accepted.extend(details.findings.extract_if(.., |finding| finding.kind.may_be_meant()));
+        if !details.accepted.is_empty() {
+            if self.options.accept.is_some() {
+                Accepted::write(survey.project, &survey.diff.fingerprint(survey.project), &reason, &details.accepted)?;
+            }
+            details.accepted_because = Some(reason);
+        }
+        Ok(())
     }
 
     async fn native_tests(&mut self, choice: &Choice) {
@@ -110,7 +135,7 @@ impl<'a> Attempt<'a> {
             return self.leave_unproven(choice, &reason, Exit::Undecided);
         };
         if self.required(&format!("the tests of {}", app.name), &AppStart::new(command, &app.path)).await {
-            let proven = choice.files.iter().map(|file| FileVerdict::proven(file, &app.name, Link::NativeTests, None));
+            let proven = choice.files.iter().map(|file| FileVerdict::proven(file, &app.name, Proof::NativeTests));
             self.details.files.extend(proven);
         }
     }

@@ -9,7 +9,7 @@ use uiproof_core::input::Diagnostic;
 use uiproof_probe::Git;
 use uiproof_strategy::impact::imports::Sources;
 use uiproof_strategy::impact::kind::Kind;
-use uiproof_strategy::path::{join, stem_and_suffix};
+use uiproof_strategy::path::{below, join, stem_and_suffix};
 
 use crate::{Error, Project, files};
 
@@ -30,12 +30,14 @@ pub enum Changes {
 }
 
 /// The changed files, and what they are compared with.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Diff {
     pub files: Vec<String>,
     /// The reference whose merge base is `commit`.
     pub reference: Option<String>,
     pub commit: Option<String>,
+    /// The changed submodules, each with the commit that the base has it at.
+    submodules: Vec<(String, String)>,
 }
 
 impl Diff {
@@ -55,17 +57,35 @@ impl Diff {
                 (project.changed_files(base.as_ref()).await?, base)
             }
         };
+        let (reference, commit): (_, Option<String>) = base.map(|base| (base.reference, base.commit)).unzip();
+        let mut submodules = Vec::new();
+        for dir in files.clone().into_iter().filter(|file| project.root.join(file).join(".git").exists()) {
+            let Some(old) = Git(&project.root).submodule_at(commit.as_deref().unwrap_or("HEAD"), &dir).await else {
+                continue;
+            };
+            let Ok(inner) = Git(&project.root.join(&dir)).changed_from(&old).await else { continue };
+            files.retain(|file| *file != dir);
+            files.extend(inner.iter().map(|file| join(&dir, file)));
+            submodules.push((dir, old));
+        }
         let is_ours = project.own_outputs();
         files.retain(|file| !is_ours(file));
         files.sort();
         files.dedup();
-        let (reference, commit) = base.map(|base| (base.reference, base.commit)).unzip();
-        Ok(Self { files, reference, commit })
+        Ok(Self { files, reference, commit, submodules })
     }
 
     /// What `file` held before the change.
+    pub async fn bytes_before(&self, project: &Project, file: &str) -> Option<Vec<u8>> {
+        match self.submodules.iter().find_map(|(dir, commit)| Some((dir, commit, below(file, dir)?))) {
+            Some((dir, commit, inner)) => Git(&project.root.join(dir)).bytes_at(commit, inner).await,
+            None => Git(&project.root).bytes_at(self.commit.as_ref()?, file).await,
+        }
+    }
+
+    /// The same as text.
     pub async fn before(&self, project: &Project, file: &str) -> Option<String> {
-        Git(&project.root).text_at(self.commit.as_ref()?, file).await
+        Some(String::from_utf8_lossy(&self.bytes_before(project, file).await?).into_owned())
     }
 
     /// The files that a UI may be built from, the deleted ones among them.
@@ -90,7 +110,7 @@ impl Diff {
 
 /// The addresses of the pages that the app's files declare, and that need no parameter.
 pub(crate) async fn page_addresses(project: &Project) -> Vec<String> {
-    let sources = Diff { files: Vec::new(), reference: None, commit: None }.sources(project).await;
+    let sources = Diff::default().sources(project).await;
     let root = project.config.start.as_ref().map(|start| &start.root).or(project.file.web_app().map(|app| &app.path));
     let pages = uiproof_strategy::impact::pages::of_app(&sources, &join("", root.map_or("", String::as_str)), "");
     pages.iter().filter_map(|page| page.address()).map(str::to_owned).collect()
@@ -110,7 +130,7 @@ fn named_file(project: &Project, name: &str) -> Result<String, Diagnostic> {
     })
 }
 
-fn read(path: &Path) -> Option<String> {
+pub(super) fn read(path: &Path) -> Option<String> {
     fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 use uiproof_core::flow::template::Bindings;
-use uiproof_core::input::Diagnostic;
+use uiproof_core::input::{Diagnostic, Source};
+use uiproof_core::project::config::Config;
 use uiproof_core::project::{App, VerificationSettings};
 use uiproof_core::redact::Redactor;
 use uiproof_core::result::Exit;
@@ -42,6 +43,8 @@ pub(super) struct Survey<'a> {
     pub diff: Diff,
     pub manifests: Vec<Manifest>,
     pub choices: Vec<Choice>,
+    /// The config of the base, if the change has altered it.
+    pub base_config: Option<Config>,
     /// What the output of the user's commands must not give away.
     pub secrets: Secrets,
 }
@@ -57,13 +60,19 @@ impl<'a> Survey<'a> {
         let apps = plan::apps(&project.file);
         let is_shared = |file: &String| plan::is_shared(&apps, file);
         let sources = if diff.files.iter().any(is_shared) { diff.sources(project).await } else { Default::default() };
+        let has_web_app = apps.iter().any(|app| app.is_web() && project.plan_of(app, &bindings).is_ok());
         let change = |file: &String| {
             let mut change = Change::new(file);
             change.is_covered = flows().any(|flow| !flow.deprecated && flow.covers.is_match(file));
+            change.has_web_app = has_web_app;
             change.importers = sources.leading_to(file, |_| false).into_iter().skip(1).map(str::to_owned).collect();
             change
         };
-        let changes: Vec<_> = diff.files.iter().map(change).collect();
+        let base_config = base_config(project, &diff).await;
+        // A file that this very change puts on the list is still compared.
+        let is_ignored =
+            |file: &&String| base_config.iter().chain([&project.config]).all(|it| it.verify.ignore.is_match(file));
+        let changes: Vec<_> = diff.files.iter().filter(|file| !is_ignored(file)).map(change).collect();
         let base_url = |app: &App| project.plan_of(app, &bindings).ok()?.base_url;
         let is_remote_shell = |app: &App| app.is_electron() && app.web_content.as_deref() == Some("remote");
         let listed = if apps.iter().any(is_remote_shell) { project.source_files().await } else { Vec::new() };
@@ -75,7 +84,12 @@ impl<'a> Survey<'a> {
             MainScript::of(package.text(), &project.electron_launch(app).dev_args, is_source)
         };
         let choices = plan::choose(&project.file, &workflow, &changes, base_url, main_script);
-        Ok(Self { project, settings, diff, manifests, choices, secrets })
+        Ok(Self { project, settings, diff, manifests, choices, base_config, secrets })
+    }
+
+    /// Whether `file` needs no proof only by this change's own word.
+    pub fn is_newly_ignored(&self, file: &str) -> bool {
+        self.project.config.verify.ignore.is_match(file)
     }
 
     /// The choices as results show them.
@@ -100,6 +114,12 @@ impl<'a> Survey<'a> {
         files.dedup();
         files
     }
+}
+
+async fn base_config(project: &Project, diff: &Diff) -> Option<Config> {
+    let stem = project.name_of(&project.suite_dir.join("_config"));
+    let file = diff.files.iter().find(|file| file.rsplit_once('.').is_some_and(|(start, _)| start == stem))?;
+    Config::parse(&Source::new(file, &diff.before(project, file).await?)).value
 }
 
 impl Project {

@@ -1,351 +1,310 @@
-//! Finds a passing flow for each changed file of one app: among the suite's flows, or one that is written for it.
-//!
-//! Only a run tells where a flow's clicks lead, so all flows run, and one that passes hides none that fails.
+//! Proves the change to one app: it ran, nothing else moved, and nothing broke.
 
-use std::collections::BTreeMap;
-use std::slice;
-
-use uiproof_core::flow::{self, Flow};
-use uiproof_core::input::Source;
-use uiproof_core::result::event::Event;
-use uiproof_core::result::finding::Finding;
-use uiproof_core::result::rule::Rule;
-use uiproof_core::result::{Exit, FlowResult};
-use uiproof_core::text::{counted, excerpt};
-use uiproof_strategy::explore::crawl::is_safe_address;
-use uiproof_strategy::impact::draft;
-use uiproof_strategy::impact::markup::Mark;
-use uiproof_strategy::impact::pages::LinkTo;
-use uiproof_strategy::impact::reach::{ChangedFile, FlowCoverage, Link};
-use uiproof_strategy::impact::route::decoded;
+use uiproof_core::flow::{Flow, Script};
+use uiproof_core::result::ServerOwner;
+use uiproof_judge::checks::address;
+use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting};
 use uiproof_strategy::plan::Choice;
-use uiproof_strategy::select::flaky::{self, Stability};
+use uiproof_strategy::select::flaky::Stability;
 
+use super::app_change::AppChange;
 use super::app_under_test::AppUnderTest;
-use super::artifacts;
 use super::attempt::Attempt;
-use super::coverage::Names;
-use super::repeats::{Repeats, Spent};
-use super::result::{FileVerdict, FlowRuns};
-use crate::{Error, runner};
+use super::copies::{Copies, CopyFailure, Version};
+use super::finding::ChangeFinding;
+use super::observe::{Observed, Sides};
+use super::ran::Watch;
+use super::result::{FileVerdict, Proof};
+use super::trials::{self, Trial};
+use crate::runner::arena::Arena;
+use crate::runner::replay::{REPLAY_ID, ReplayOptions};
+use crate::{Error, Project};
 
-/// On how many of a file's pages a flow for it is tried.
-const MAX_ADDRESSES: usize = 3;
-
-/// A flow that has been run.
-struct Trial {
-    flow: Flow,
-    runs: Vec<FlowResult>,
-    sight: FlowCoverage,
-    /// The file that it was written for. It speaks for no other.
-    written_for: Option<String>,
+/// Whether the change is compared with anything.
+pub(super) enum Baseline {
+    Compared,
+    /// The project has turned that off, or has no earlier commit. The text says which.
+    NotWanted(&'static str),
+    Missing(CopyFailure),
 }
 
-impl Trial {
-    fn stability(&self) -> Stability {
-        Stability::of(&self.runs)
-    }
-
-    fn exit(&self) -> Exit {
-        self.runs.iter().map(FlowResult::exit).max().unwrap_or(Exit::Undecided)
-    }
-
-    fn concerns(&self, subject: &ChangedFile) -> bool {
-        self.written_for
-            .as_ref()
-            .map_or_else(|| subject.concerns(&self.flow, &self.sight), |file| *file == subject.file)
-    }
-
-    fn proof(&self, subject: &ChangedFile) -> Option<Link> {
-        subject.proof(&self.flow, &self.sight).filter(|_| self.stability() == Stability::Passed)
-    }
-
-    fn counts_for(&self, subject: &ChangedFile) -> bool {
-        self.concerns(subject) || self.proof(subject).is_some()
-    }
-
-    /// Whether it stands against `subject`, whatever other flows say. One that waits for a judge does not.
-    fn refutes(&self, subject: &ChangedFile) -> bool {
-        let is_withheld = |run: &FlowResult| run.finding.as_ref().is_some_and(|finding| finding.rule == Rule::NotRun);
-        self.concerns(subject) && (self.exit() > Exit::Undecided || self.runs.iter().any(is_withheld))
-    }
+/// The running apps of one proof.
+struct Apps<'a> {
+    now: AppUnderTest<'a>,
+    base: Option<AppUnderTest<'a>>,
+    baseline: Baseline,
+    copies: Copies<'a>,
+    change: &'a AppChange,
+    flows: &'a [&'a Flow],
+    parsed: &'a Arena<Flow>,
+    /// Those of the servers so far.
+    origins: Vec<String>,
 }
 
-struct Search<'a> {
-    under_test: AppUnderTest<'a>,
-    app: &'a str,
-    repeats: &'a mut Repeats,
-    subjects: &'a [ChangedFile],
-    /// The folder that the app is served from.
-    root: &'a str,
-    /// What every flow looks out for.
-    marks: Vec<Mark>,
-    trials: Vec<Trial>,
-    /// The deleted pages that a link still leads to, each with such a link.
-    dead_links: BTreeMap<&'a str, &'a LinkTo>,
+/// All the evidence on one app.
+pub(super) struct Evidence<'a> {
+    pub change: &'a AppChange,
+    pub observed: Observed,
+    pub baseline: Baseline,
+    pub trials: Vec<Trial<'a>>,
+    /// The probes whose running proves something.
+    pub proven: Fired,
+    pub weakened: Vec<ChangeFinding>,
 }
 
 impl Attempt<'_> {
     /// Gives each file of `choice` its verdict.
     pub async fn prove(&mut self, choice: &Choice) -> Result<(), Error> {
-        let (survey, app) = (self.survey, &choice.entry.name);
-        let (subjects, root) = self.subjects(choice).await?;
-        let flows = self.flows_for(choice, &subjects);
-        let mut under_test = AppUnderTest::new(self.engine, survey.project, choice);
-        under_test
-            .command
-            .evidence
-            .plan_names(survey.manifests.iter().filter_map(|manifest| manifest.parsed.value.as_ref()));
-        let mut search = Search {
-            under_test,
-            app,
-            repeats: self.repeats,
-            subjects: &subjects,
-            root: &root,
-            marks: subjects.iter().flat_map(ChangedFile::marks).collect(),
-            trials: Vec::new(),
-            dead_links: BTreeMap::new(),
-        };
-        let searched = search.run(flows).await;
-        let Search { mut under_test, trials, repeats, dead_links, .. } = search;
+        let (survey, engine) = (self.survey, self.engine);
+        let known = self.details.files.len();
+        let change = self.read_change(choice).await?;
+        if self.details.files.len() > known {
+            return Ok(());
+        }
+        if change.is_inert() {
+            let inert = change.files.iter().map(|it| FileVerdict::proven(&it.file, &choice.entry.name, Proof::Inert));
+            self.details.files.extend(inert);
+            return Ok(());
+        }
+        let mut flows = self.flows_for(choice);
+        // A flow that writes where no request shows it is run only where it is known to be about the change.
+        flows.retain(|flow| !flow.side_effects || change.is_subject_of(flow));
+        flows.sort_by_key(|flow| !change.is_subject_of(flow));
 
-        let details = &mut self.details;
-        if searched.is_ok() {
-            details.files.extend(subjects.iter().map(|subject| match dead_links.get(&*subject.file) {
-                Some(LinkTo { from, address }) => {
-                    let reason = format!("it is deleted, but {from} still links to it, and {address} is not found");
-                    FileVerdict::unproven(&subject.file, app, reason, Exit::Finding)
-                }
-                None => verdict(subject, app, &trials),
-            }));
-        }
-        details.notes.append(&mut under_test.notes);
-        let mut saved = Ok(());
-        for trial in &trials {
-            let (id, stability) = (&trial.flow.id, trial.stability());
-            let obstacle = repeats.obstacle(&trial.flow, &trial.runs);
-            if let Some(reason) = obstacle.clone() {
-                details.has_written = true;
-                repeats.spent.entry((app.clone(), id.clone())).or_insert(Spent { reason, sight: trial.sight.clone() });
-            }
-            if !subjects.iter().any(|subject| trial.counts_for(subject)) {
-                let failure = trial.runs.iter().find_map(|run| run.failure_reason.as_ref());
-                details
-                    .notes
-                    .extend(failure.map(|why| format!("{id} does not pass, but reaches no changed file: {why}")));
-                continue;
-            }
-            let failed = trial.runs.iter().find(|run| run.exit() > Exit::Undecided);
-            if let Some(finding) = failed.and_then(|run| run.finding.as_ref()) {
-                let causes: String = finding.causes.iter().map(|cause| format!("\n{cause}")).collect();
-                details.block(trial.exit(), format!("{id}: {}{causes}", finding.reason()));
-            }
-            if let Some(why) = obstacle.filter(|_| repeats.is_unsettled(&trial.flow, &trial.runs)) {
-                let note = format!("{id} was not run again to see whether it is flaky, since {why}");
-                details.notes.push(format!("{note}; --repeat-side-effects allows that"));
-            }
-            let pattern = (stability == Stability::Flaky).then(|| flaky::pattern(&trial.runs));
-            let runs = FlowRuns { id: id.clone(), stability, pattern, runs: trial.runs.clone() };
-            saved = saved.and(artifacts::keep_screenshot(&under_test.command, &survey.settings, &runs, details));
-            let proven = details.files.iter().find(|file| file.app == *app && file.flow.as_ref() == Some(id));
-            if let Some(file) = proven.map(|verdict| verdict.file.clone()) {
-                saved = saved.and(artifacts::export(&under_test, &survey.settings, &trial.flow, &file, details));
-            }
-            details.flows.push(runs);
-        }
-        for subject in &subjects {
-            let was_seen = |mark: &&Mark| trials.iter().any(|trial| trial.sight.marks.contains(mark));
-            let unseen = subject.added.iter().find(|mark| !was_seen(mark));
-            if let Some(mark) = unseen.filter(|_| subject.added.iter().any(|mark| was_seen(&mark))) {
-                let text = excerpt(&survey.secrets.redact(mark.value()), 60);
-                details.notes.push(format!("{}: the added \"{text}\" was not seen", subject.file));
-            }
-        }
-        let redactor = under_test.command.secrets.redactor();
-        under_test.stop().await.and(searched).and(saved).map_err(|error| match error {
+        let (projects, parsed) = (Arena::default(), Arena::default());
+        let mut now = AppUnderTest::new(engine, survey.project, choice);
+        now.watch = Some(Watch::start(&survey.project.root, &change.files)?);
+        now.command.evidence.clear(REPLAY_ID);
+        let mut apps = Apps {
+            now,
+            base: None,
+            baseline: Baseline::Compared,
+            copies: Copies { engine, survey, choice, projects: &projects },
+            change: &change,
+            flows: &flows,
+            parsed: &parsed,
+            origins: Vec::new(),
+        };
+        let gathered = engine.unless_cancelled(Box::pin(self.gather(&mut apps, choice))).await;
+        let Apps { mut now, base, .. } = apps;
+        let judged = gathered.and_then(|evidence| self.judge(evidence, &now, &flows));
+        self.details.notes.append(&mut now.notes);
+        let redactor = now.command.secrets.redactor();
+        let (stopped, base_stopped) = tokio::join!(now.stop(), stop(base));
+        stopped.and(base_stopped).and(judged).map_err(|error| match error {
             Error::Infrastructure(why) => Error::Infrastructure(redactor.redact(&why)),
             other => other,
         })
     }
+
+    async fn gather<'a>(&self, apps: &mut Apps<'a>, choice: &Choice) -> Result<Evidence<'a>, Error> {
+        let (survey, change, flows) = (self.survey, apps.change, apps.flows);
+        apps.now.ensure_started().await?;
+        apps.note_origins();
+        apps.baseline = match () {
+            () if !survey.project.config.verify.compares => Baseline::NotWanted("`verify.compare` is false"),
+            () if survey.diff.commit.is_none() && self.options.compare_url.is_none() => {
+                Baseline::NotWanted("the repository has no earlier commit")
+            }
+            () => Baseline::Compared,
+        };
+        // A server that we did not start cannot be observed, and may not have the change at all.
+        let is_of_server = |file: &FileChange| {
+            !matches!(file.language, Language::Script | Language::Style) && !change.of_pages.contains(&file.file)
+                || file.language == Language::Template && !file.file.ends_with("index.html")
+        };
+        if change.files.iter().any(is_of_server) {
+            apps.move_to_copy().await?;
+        }
+        // A difference that is accepted, or that a check after a write may account for, settles nothing.
+        let wants_all = self.acceptance()?.is_some() || survey.project.config.reset.is_some();
+        let mut observed = apps.observe(self.options.compare_url.as_deref(), wants_all).await?;
+        let is_unseen = |(file, _): (&FileChange, _)| {
+            file.language == Language::Script && apps.watch().sighting(&file.file) == Sighting::NotLoaded
+        };
+        // The user's server may also hold other data than a base that has just started.
+        if (observed.has_open_difference() || change.units().any(is_unseen)) && apps.move_to_copy().await? {
+            observed = apps.observe(None, wants_all).await?;
+        }
+        apps.confirm_on_fresh_base(&mut observed).await?;
+        if observed.is_partial
+            && !observed.has_stopped_early
+            && observed.pairs.iter().all(|it| it.open().next().is_none())
+        {
+            // What cut the search short was noise.
+            observed = Observed { at_start: observed.at_start, ..apps.observe(None, true).await? };
+            apps.confirm_on_fresh_base(&mut observed).await?;
+        }
+        let sides = apps.sides()?;
+        sides.shorten(&mut observed).await;
+        let mut weakened = survey.weakened_flows().await;
+        weakened.retain(|old| self.is_of_app(&old.as_it_was(), choice));
+        let mut sound_on_base = Vec::new();
+        for old in weakened {
+            sound_on_base.extend((!old.fails_on_base(sides).await).then_some(old));
+        }
+        sides
+            .compare_writing_flows(&mut observed, wants_all)
+            .await
+            .map_err(|failure| Error::Infrastructure(failure.reason()))?;
+        let mut proven = observed.proven(sides);
+        stop(apps.base.take()).await?;
+
+        // Past its first write a flow is not compared, so what runs there counts only if the flow goes on to a check.
+        let checks_after_write = |flow: &&Flow| {
+            let pair = observed.pairs.iter().find(|pair| pair.flow.as_ref() == Some(&flow.id));
+            let written = pair.map_or(Some(0), |pair| pair.now.first_held);
+            let has_check = |at: usize| flow.steps[at..].iter().any(|step| step.action.properties().is_check);
+            written.is_some_and(|at| has_check(at) || !flow.effects.is_empty())
+        };
+        let (writers, readers): (Vec<&Flow>, Vec<&Flow>) = flows.iter().copied().partition(checks_after_write);
+        let mut trials = trials::run_once(&mut apps.now, &readers, self.repeats).await?;
+        apps.watch().take_server_fired();
+        let written = trials::run_once(&mut apps.now, &writers, self.repeats).await?;
+        let on_server = apps.watch().take_server_fired();
+        if written.iter().all(|trial| trial.stability() == Stability::Passed || trial.blocks()) {
+            proven.extend(on_server);
+        }
+        for trial in written.iter().filter(|trial| trial.stability() == Stability::Passed || trial.blocks()) {
+            proven.extend(trial.runs.iter().flat_map(|run| apps.watch().confirmed(&run.trace.fired)));
+        }
+        trials.extend(written);
+        for trial in &mut trials {
+            let is_unchanged = !trial.flow.files.iter().any(|file| survey.diff.files.contains(file));
+            let pair = observed.pairs.iter().find(|pair| pair.flow.as_ref() == Some(&trial.flow.id));
+            trial.fails_already =
+                is_unchanged && pair.zip(trial.finding()).is_some_and(|(it, failure)| it.fails_on_base_like(failure));
+        }
+        trials::repeat(&mut apps.now, &mut trials, self.repeats).await?;
+
+        let mut strict: Project = apps.now.command.project.clone();
+        survey.base_config.iter().for_each(|config| strict.config.allow.clone_from(&config.allow));
+        let mut weakened = Vec::new();
+        for old in sound_on_base {
+            weakened.extend(old.check(&mut apps.now, &strict, &observed).await?);
+        }
+        let baseline = std::mem::replace(&mut apps.baseline, Baseline::Compared);
+        Ok(Evidence { change, observed, baseline, trials, proven, weakened })
+    }
 }
 
-fn verdict(subject: &ChangedFile, app: &str, trials: &[Trial]) -> FileVerdict {
-    let against = |trial: &Trial| {
-        let how = match trial.stability() {
-            Stability::Flaky => "is flaky",
-            Stability::Failed => "fails",
-            _ => "gives no verdict",
-        };
-        FileVerdict::unproven(&subject.file, app, format!("the flow {} {how}", trial.flow.id), trial.exit())
-    };
-    let proven = |trial: &Trial| {
-        Some(FileVerdict::proven(&subject.file, app, trial.proof(subject)?, Some(trial.flow.id.clone())))
-    };
-    let undecided = || trials.iter().find(|trial| trial.concerns(subject) && trial.stability() == Stability::Undecided);
-    let refuted = trials.iter().find(|trial| trial.refutes(subject)).map(against);
-    refuted.or_else(|| trials.iter().find_map(proven)).or_else(|| undecided().map(against)).unwrap_or_else(|| {
-        let was_loaded = trials.iter().any(|trial| trial.sight.loaded.contains(&subject.file));
-        FileVerdict::unproven(&subject.file, app, subject.gap(was_loaded), Exit::Finding)
-    })
+async fn stop(app: Option<AppUnderTest<'_>>) -> Result<(), Error> {
+    match app {
+        Some(app) => app.stop().await,
+        None => Ok(()),
+    }
 }
 
-impl<'a> Search<'a> {
-    async fn run(&mut self, flows: Vec<&Flow>) -> Result<(), Error> {
-        let subjects = self.subjects;
-        let is_known = |flow: &&Flow| {
-            let opens = |subject: &ChangedFile| subject.opened_by(flow).any(|page| !page.is_shell());
-            subjects.iter().any(|subject| flow.covers.is_match(&subject.file) || opens(subject))
-        };
-        // The known ones come first, so that they are named as the proof.
-        let (mut known, rest): (Vec<_>, Vec<_>) = flows.into_iter().partition(is_known);
-        // A flow that writes real data is run only where it is known to be about the change.
-        known.extend(rest.into_iter().filter(|flow| !flow.side_effects));
-        if !subjects.is_empty() {
-            self.try_flows(&known).await?;
+impl<'a> Apps<'a> {
+    fn watch(&self) -> &Watch {
+        self.now.watch.as_ref().expect("the change is always watched")
+    }
+
+    fn note_origins(&mut self) {
+        for app in self.base.iter_mut().chain([&mut self.now]) {
+            app.prepare_for(self.flows);
+            self.origins.extend(address::origin(app.base_url()).filter(|origin| !self.origins.contains(origin)));
         }
-        for subject in subjects {
-            if self.is_open(subject) {
-                self.write_flow(subject).await?;
+    }
+
+    fn sides(&self) -> Result<Sides<'_>, Error> {
+        let (now, base) =
+            (self.now.context().ok_or(Error::Interrupted)?, self.base.as_ref().and_then(AppUnderTest::context));
+        Ok(Sides { now, base, watch: self.watch(), change: self.change, flows: self.parsed, origins: &self.origins })
+    }
+
+    async fn copy_of_working_tree(&self) -> Result<AppUnderTest<'a>, CopyFailure> {
+        self.copies.start(Version::WorkingTree, &self.now, Some(&self.change.files)).await
+    }
+
+    /// Goes on with a server of our own in place of the user's. Gives whether it does.
+    async fn move_to_copy(&mut self) -> Result<bool, Error> {
+        if self.now.app().is_none_or(|app| app.owner == ServerOwner::Started) {
+            return Ok(false);
+        }
+        match self.copy_of_working_tree().await {
+            Ok(copy) => std::mem::replace(&mut self.now, copy).stop().await?,
+            Err(CopyFailure::Refused(_)) => return Ok(false),
+            Err(failure) => {
+                let why = self.now.command.secrets.redact(&failure.to_string());
+                self.now.notes.push(format!("the running server is not observed, and a copy did not start: {why}"));
+                return Ok(false);
             }
-            self.follow_links(subject).await?;
         }
-        self.repeat().await
+        self.note_origins();
+        Ok(true)
     }
 
-    fn is_open(&self, subject: &ChangedFile) -> bool {
-        !self.trials.iter().any(|trial| trial.refutes(subject) || trial.proof(subject).is_some())
+    async fn start_base(&self, given: Option<&str>) -> Result<AppUnderTest<'a>, CopyFailure> {
+        match given {
+            Some(url) => self.copies.base_at(url, &self.now).await,
+            None => self.copies.start(Version::Base, &self.now, None).await,
+        }
     }
 
-    fn tell(&self, what: &str) -> Result<(), Error> {
-        let engine = self.under_test.command.engine;
-        if engine.cancel.is_cancelled() {
-            return Err(Error::Interrupted);
+    /// Starts the base anew if something differs, and drops the differences that come of a start.
+    async fn confirm_on_fresh_base(&mut self, observed: &mut Observed) -> Result<(), Error> {
+        let is_due = |base: &mut AppUnderTest<'_>| base.copy.is_some() && !base.is_desktop();
+        let Some(old) = self.base.take_if(|base| observed.has_open_difference() && is_due(base)) else { return Ok(()) };
+        let (fresh, stopped) = tokio::join!(self.start_base(None), old.stop());
+        stopped?;
+        match fresh {
+            Ok(fresh) => self.base = Some(fresh),
+            Err(failure) => self.baseline = Baseline::Missing(failure),
         }
-        engine.emit(Event::Preparing(&excerpt(what, 200)));
+        self.note_origins();
+        self.sides()?.confirm_on_fresh_base(observed).await;
         Ok(())
     }
 
-    fn names(&self) -> Names<'_> {
-        Names { project: self.under_test.command.project, root: self.root, base_url: self.under_test.base_url() }
-    }
-
-    fn sight_of(&self, run: &FlowResult) -> FlowCoverage {
-        self.names().sight(&run.trace, &self.marks, self.subjects.iter().flat_map(ChangedFile::sources))
-    }
-
-    /// Runs each of `flows` once, looking out for the marks. Their names depend on the app's address.
-    async fn run_looking(&mut self, flows: &[&Flow]) -> Result<Vec<FlowResult>, Error> {
-        self.under_test.ensure_started().await?;
-        self.under_test.command.sought = Some(self.marks.iter().map(|mark| self.names().sought(mark)).collect());
-        self.under_test.run(flows).await
-    }
-
-    async fn try_flows(&mut self, flows: &[&Flow]) -> Result<(), Error> {
-        let spent = |flow: &Flow| self.repeats.spent.get(&(self.app.to_owned(), flow.id.clone())).cloned();
-        let withheld: Vec<_> = flows.iter().filter_map(|flow| Some((*flow, spent(flow)?))).collect();
-        let fresh: Vec<_> = flows.iter().copied().filter(|flow| spent(flow).is_none()).collect();
-        if !fresh.is_empty() {
-            self.tell(&format!("running {}", counted(fresh.len(), "flow")))?;
-            for (flow, run) in fresh.iter().zip(self.run_looking(&fresh).await?) {
-                let sight = self.sight_of(&run);
-                self.trials.push(Trial { flow: (*flow).clone(), runs: vec![run], sight, written_for: None });
-            }
+    /// Replays the flows and explores, with all writes held back. The base is started beside the first replays.
+    async fn observe(&mut self, given: Option<&str>, wants_all: bool) -> Result<Observed, Error> {
+        let mut observed = Observed { at_start: self.watch().take_server_fired(), ..Observed::default() };
+        observed.background.literals = self.change.literals();
+        let project = self.copies.survey.project;
+        let script = |flow: &&'a Flow| Some((*flow, project.script_at(flow.files.first()?)?));
+        let scripts: Vec<(&Flow, Script)> =
+            self.flows.iter().filter(|flow| !flow.side_effects).filter_map(script).collect();
+        let wants_base = self.base.is_none() && matches!(self.baseline, Baseline::Compared);
+        let starting = async { if wants_base { Some(self.start_base(given).await) } else { None } };
+        let sides = self.sides()?;
+        let (started, ()) = tokio::join!(starting, sides.replay_flows(&scripts, &mut observed));
+        match started {
+            Some(Ok(base)) => self.base = Some(base),
+            Some(Err(failure)) => self.baseline = Baseline::Missing(failure),
+            None => {}
         }
-        // What such a flow saw in its one run still tells which files it stands against.
-        for (flow, Spent { reason, sight }) in withheld {
-            let finding = Finding::new(Rule::NotRun, format!("{reason}, and has run once; add --repeat-side-effects"));
-            let run = runner::not_started(&self.under_test.command, flow, finding);
-            self.trials.push(Trial { flow: flow.clone(), runs: vec![run], sight, written_for: None });
+        self.note_origins();
+        self.sides()?.compare_flows(&mut observed).await;
+        if let Some(failure) = self.why_base_is_useless(&observed).await? {
+            stop(self.base.take()).await?;
+            self.baseline = Baseline::Missing(failure);
+            observed.pairs.iter_mut().for_each(|pair| (pair.base, pair.differences) = (None, Vec::new()));
         }
-        Ok(())
+        Box::pin(self.sides()?.complete(&mut observed, wants_all)).await;
+        Ok(observed)
     }
 
-    fn parse(&self, id: &str, manifest: &str) -> Result<Flow, Error> {
-        let project = self.under_test.command.project;
-        let source = Source::new(project.name_of(&artifacts::manifest_path(project, id)), manifest);
-        let parsed = flow::parse(id, &source, &project.config, project);
-        parsed.value.ok_or(Error::Input(parsed.problems))
-    }
-
-    /// Writes and runs a flow for `subject`, on the first of its pages that shows it or is broken.
-    async fn write_flow(&mut self, subject: &ChangedFile) -> Result<(), Error> {
-        let mut addresses: Vec<_> = subject.pages.iter().filter_map(|page| page.address()).collect();
-        addresses.dedup();
-        let addresses = if subject.is_app_wide() { vec!["/"] } else { addresses };
-        let id = artifacts::generated_id(&subject.file);
-        for address in addresses.into_iter().take(MAX_ADDRESSES) {
-            let Some((visit, run)) = self.visit(&subject.file, address).await? else { continue };
-            let sight = self.sight_of(&run);
-            match run.finding.as_ref().map(|finding| finding.rule) {
-                // The address was a guess, so a page that is not there says nothing of the change.
-                Some(Rule::ErrorPage) => continue,
-                None if subject.proof(&visit, &sight).is_none() => continue,
-                _ => {}
-            }
-            // A page that fails after its load has written is not opened again.
-            let is_last = run.finding.is_some() && self.repeats.obstacle(&visit, slice::from_ref(&run)).is_some();
-            let checks = if is_last { &[] } else { &subject.added[..] };
-            let manifest = draft::manifest(&subject.file, address, checks, visit.requires_auth);
-            artifacts::write_manifest(&self.under_test.command, &id, &manifest)?;
-            let flow = self.parse(&id, &manifest)?;
-            let runs = if is_last { vec![run] } else { self.under_test.run(&[&flow]).await? };
-            self.trials.push(Trial { flow, runs, sight, written_for: Some(subject.file.clone()) });
-            break;
+    /// A base that fails on every page is either what the change repairs, or a copy that lacks something. A copy of the
+    /// working tree tells which.
+    async fn why_base_is_useless(&self, observed: &Observed) -> Result<Option<CopyFailure>, Error> {
+        let mut obstacles = observed.pairs.iter().filter_map(|pair| pair.base.as_ref()?.obstacle.as_ref());
+        if let Some(obstacle) = obstacles.next() {
+            return Ok(Some(CopyFailure::Refused(format!("on the base, {}", obstacle.reason()))));
         }
-        Ok(())
-    }
-
-    /// Opens `address` for the sake of `file`, signed in if it asks for that.
-    async fn visit(&mut self, file: &str, address: &str) -> Result<Option<(Flow, FlowResult)>, Error> {
-        self.tell(&format!("looking for {file} on {address}"))?;
-        for requires_auth in [false, true] {
-            let flow =
-                self.parse(&artifacts::generated_id(file), &draft::manifest(file, address, &[], requires_auth))?;
-            let Some(run) = self.run_looking(&[&flow]).await?.pop() else { break };
-            if requires_auth || run.finding.as_ref().is_none_or(|finding| finding.rule != Rule::LoginRedirect) {
-                return Ok(Some((flow, run)));
-            }
+        let Some(pair) = observed.base_failure() else { return Ok(None) };
+        let page = pair.comparison().base.first();
+        let why = page.and_then(|page| page.faults.first()).map_or("its pages are missing", |fault| &fault.text);
+        let useless = CopyFailure::Refused(format!("the app does not work as the base runs it: {why}"));
+        let Ok(mut control) = self.copy_of_working_tree().await else { return Ok(Some(useless)) };
+        control.prepare_for(self.flows);
+        let mut works = false;
+        if let Some(context) = control.context() {
+            let first =
+                self.sides()?.record(context, &pair.way.first(1), ReplayOptions::default()).await.snapshots.pop();
+            works = first.is_some_and(|it| it.faults.is_empty() && !uiproof_judge::proof::compare::is_missing(&it));
         }
-        Ok(None)
-    }
-
-    /// Asks the app whether the links to a deleted page lead anywhere, as they do behind a redirect.
-    async fn follow_links(&mut self, subject: &'a ChangedFile) -> Result<(), Error> {
-        for link in subject.links.iter().filter(|link| is_safe_address(&format!("http://app{}", link.address))) {
-            let Some((_, run)) = self.visit(&subject.file, &link.address).await? else { continue };
-            let is_it =
-                |url: &str| decoded(url).trim_end_matches('/').ends_with(decoded(&link.address).trim_end_matches('/'));
-            let mut requests = run.steps.iter().flat_map(|step| &step.detail.requests);
-            if requests.any(|request| is_it(&request.url) && matches!(&*request.outcome, "404" | "410")) {
-                self.dead_links.insert(&subject.file, link);
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Runs the flows that count until it is known whether they are steady.
-    async fn repeat(&mut self) -> Result<(), Error> {
-        loop {
-            let is_due = |trial: &Trial| {
-                self.repeats.is_unsettled(&trial.flow, &trial.runs)
-                    && self.repeats.obstacle(&trial.flow, &trial.runs).is_none()
-                    && trial.exit() <= Exit::Finding
-                    && self.subjects.iter().any(|subject| trial.counts_for(subject))
-            };
-            let due: Vec<_> = (0..self.trials.len()).filter(|at| is_due(&self.trials[*at])).collect();
-            if due.is_empty() {
-                return Ok(());
-            }
-            for at in &due {
-                let runs = &mut self.trials[*at].runs;
-                let number = runs.len();
-                runs.last_mut().into_iter().for_each(|run| self.under_test.keep_evidence(run, number));
-            }
-            self.tell(&format!("running {} again", counted(due.len(), "flow")))?;
-            let flows: Vec<_> = due.iter().map(|at| &self.trials[*at].flow).collect();
-            let runs = self.under_test.run(&flows).await?;
-            due.into_iter().zip(runs).for_each(|(at, run)| self.trials[at].runs.push(run));
-        }
+        control.stop().await?;
+        Ok((!works).then_some(useless))
     }
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uiproof_core::flow::Flow;
 use uiproof_core::result::FlowResult;
-use uiproof_strategy::impact::reach::FlowCoverage;
 use uiproof_strategy::select::flaky::runs_again;
 
 /// It lasts for all attempts of one `verify`.
@@ -15,16 +14,8 @@ pub(super) struct Repeats {
     pub passes: usize,
     /// Whether the user has asked that flows with side effects are repeated too.
     pub of_side_effects: bool,
-    /// The flows that must not run again, by app and id.
-    pub spent: BTreeMap<(String, String), Spent>,
-}
-
-/// What is kept of the last run of a flow that must not run again.
-#[derive(Clone)]
-pub(super) struct Spent {
-    /// Why not, as in "it has sent POST /api/orders".
-    pub reason: String,
-    pub sight: FlowCoverage,
+    /// The flows that must not run again, by app and id, each with why, as in "it has sent POST /api/orders".
+    pub spent: BTreeMap<(String, String), String>,
 }
 
 impl Repeats {

@@ -2,7 +2,7 @@
 
 use uiproof_core::result::Exit;
 
-use super::{StepStatus, VerificationResult};
+use super::{ChangeFinding, StepStatus, VerificationResult};
 use crate::report::{Item, List, PAGE, Report};
 use crate::{Project, files};
 
@@ -22,7 +22,12 @@ impl<'a> Report<'a> {
 
         let files = details.files.iter().map(|file| {
             let word = if file.proof.is_some() { "verified" } else { "unverified" };
-            Item { flow: file.flow.clone(), is_file: true, ..Item::new(file.exit, word, &file.file, &file.why()) }
+            Item {
+                flow: file.flow.clone(),
+                is_file: true,
+                diff: file.diff.clone(),
+                ..Item::new(file.exit, word, &file.file, &file.why())
+            }
         });
         let mut files: Vec<_> = files.collect();
         files.sort_by_key(|file| file.exit == Exit::Proven);
@@ -32,8 +37,24 @@ impl<'a> Report<'a> {
             let exit = if step.status == StepStatus::Failed { result.exit().min(Exit::Finding) } else { Exit::Proven };
             Item::new(exit, &crate::report::word(step.status), &step.name, step.reason.as_deref().unwrap_or_default())
         });
-        report.lists =
-            vec![List { title: "Changed files", items: files }, List { title: "Commands", items: steps.collect() }];
+        let item = |finding: &ChangeFinding, exit, word: &str| {
+            let screens = [("Base", &finding.base_screen), ("Now", &finding.now_screen)].into_iter();
+            Item {
+                is_file: finding.file.is_some(),
+                line: finding.line,
+                detail: finding.detail().join("\n"),
+                screens: screens.filter_map(|(label, path)| Some((label.to_owned(), path.clone()?))).collect(),
+                ..Item::new(exit, word, finding.file.as_deref().unwrap_or("the change"), &finding.message)
+            }
+        };
+        let findings = details.findings.iter().map(|it| item(it, it.kind.exit(), &uiproof_core::text::word(it.kind)));
+        let findings = findings.chain(details.accepted.iter().map(|it| item(it, Exit::Proven, "accepted"))).collect();
+        report.facts.extend(details.accepted_because.clone().map(|reason| ("Accepted because", reason)));
+        report.lists = vec![
+            List { title: "Findings", items: findings },
+            List { title: "Changed files", items: files },
+            List { title: "Commands", items: steps.collect() },
+        ];
         report
     }
 }

@@ -4,22 +4,24 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use uiproof_core::result::{Exit, FlowResult};
 use uiproof_core::text::counted;
-use uiproof_strategy::impact::reach::Link;
 use uiproof_strategy::plan::Choice;
 use uiproof_strategy::select::flaky::Stability;
+
+use super::finding::ChangeFinding;
+use crate::report::MarkedLine;
 
 /// Whether a task may be called done.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum VerificationStatus {
-    /// Each changed UI file is proven.
+    /// The change ran, moved nothing else and broke nothing.
     Verified,
-    /// One is not, or something required has failed.
+    /// It did not, or something required has failed.
     Unverified,
     /// The user has confirmed a skip, and the debt is recorded.
     Skipped,
-    /// No UI file has changed.
+    /// Nothing that the app was seen to run has changed.
     NotRequired,
 }
 
@@ -61,7 +63,16 @@ pub struct Details {
     pub attempt_count: usize,
     /// What stands in the way, other than a file without proof.
     pub errors: Vec<String>,
-    /// The verdict on each changed UI file, for each app.
+    /// What stands against the change.
+    pub findings: Vec<ChangeFinding>,
+    /// The differences that a person has accepted.
+    pub accepted: Vec<ChangeFinding>,
+    /// That person's reason.
+    pub accepted_because: Option<String>,
+    /// Whether an app was not compared with a base, so that its proof is only that it ran in passing flows.
+    #[serde(rename = "uncompared")]
+    pub is_uncompared: bool,
+    /// The verdict on each changed file, for each app.
     pub files: Vec<FileVerdict>,
     /// The flows that count.
     pub flows: Vec<FlowRuns>,
@@ -82,9 +93,27 @@ pub struct Details {
     /// Whether a flow has run that must not be repeated unasked.
     #[serde(skip)]
     pub(super) has_written: bool,
+    /// What was tried for the apps in which no changed file was seen to run.
+    #[serde(skip)]
+    pub(super) what_ran: Vec<String>,
     /// The gravest exit that `errors` ask for.
     #[serde(skip)]
     gravest: Option<Exit>,
+}
+
+/// What speaks for a changed file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Proof {
+    /// Each of its changed parts ran.
+    Ran,
+    /// It was not seen to run, and nothing differs or fails.
+    Compared,
+    /// Only its comments, formatting, types or imports have changed.
+    Inert,
+    /// The app's own tests pass.
+    NativeTests,
 }
 
 /// The verdict on one changed file.
@@ -96,10 +125,13 @@ pub struct FileVerdict {
     /// The app that it was verified in.
     pub app: String,
     /// How it is proven; `None` if it is unverified.
-    #[schemars(with = "Option<String>")]
-    pub proof: Option<Link>,
-    /// The flow that proves it.
+    pub proof: Option<Proof>,
+    /// A flow in which it ran.
     pub flow: Option<String>,
+    /// What it was seen to change, and what accounts for that.
+    pub seen: Option<String>,
+    /// Its diff, with each changed line marked as run or not.
+    pub diff: Vec<MarkedLine>,
     /// Why it is unverified.
     pub reason: Option<String>,
     #[serde(skip)]
@@ -107,13 +139,32 @@ pub struct FileVerdict {
 }
 
 impl FileVerdict {
-    pub(super) fn proven(file: &str, app: &str, link: Link, flow: Option<String>) -> Self {
-        Self { file: file.to_owned(), app: app.to_owned(), proof: Some(link), flow, reason: None, exit: Exit::Proven }
+    pub(super) fn proven(file: &str, app: &str, proof: Proof) -> Self {
+        let (flow, seen, diff, reason) = Default::default();
+        Self {
+            file: file.to_owned(),
+            app: app.to_owned(),
+            proof: Some(proof),
+            flow,
+            seen,
+            diff,
+            reason,
+            exit: Exit::Proven,
+        }
     }
 
     pub(super) fn unproven(file: &str, app: &str, reason: String, exit: Exit) -> Self {
+        let mut verdict = Self::proven(file, app, Proof::Compared);
+        verdict.refuse(reason, exit);
+        verdict
+    }
+
+    /// Takes its proof away. Of equally grave reasons, the first is kept.
+    pub(super) fn refuse(&mut self, reason: String, exit: Exit) {
         let exit = exit.max(Exit::Undecided);
-        Self { file: file.to_owned(), app: app.to_owned(), proof: None, flow: None, reason: Some(reason), exit }
+        if exit > self.exit {
+            (self.proof, self.reason, self.exit) = (None, Some(reason), exit);
+        }
     }
 }
 
@@ -184,13 +235,21 @@ impl Details {
     }
 
     pub(super) fn exit(&self) -> Exit {
-        self.files.iter().map(|file| file.exit).chain(self.gravest).max().unwrap_or(Exit::Proven)
+        let of_findings = self.findings.iter().map(|finding| finding.kind.exit());
+        self.files.iter().map(|file| file.exit).chain(of_findings).chain(self.gravest).max().unwrap_or(Exit::Proven)
     }
 
     pub(super) fn conclude(mut self) -> VerificationResult {
         self.tests_passed = !self.flows.is_empty() && self.flows.iter().all(|flow| flow.stability == Stability::Passed);
+        self.findings.sort_by_key(|finding| finding.kind);
+        for finding in &self.findings {
+            let blamed = self.files.iter_mut().filter(|file| Some(&file.file) == finding.file.as_ref());
+            blamed.for_each(|file| file.refuse(finding.message.clone(), finding.kind.exit()));
+        }
+        let first_error = self.errors.first().or(self.findings.first().map(|finding| &finding.message));
+        let has_run = self.files.iter().any(|file| matches!(file.proof, Some(Proof::Ran | Proof::NativeTests)));
         let unproven: Vec<_> = self.files.iter().filter(|file| file.proof.is_none()).map(|file| &*file.file).collect();
-        let (status, reason) = match (unproven.as_slice(), self.errors.first()) {
+        let (status, reason) = match (unproven.as_slice(), first_error) {
             ([], Some(error)) => (VerificationStatus::Unverified, error.lines().next().unwrap_or_default().to_owned()),
             ([], None) if self.files.is_empty() => {
                 let planned = self.strategies.first().filter(|choice| choice.steps.is_empty());
@@ -198,10 +257,24 @@ impl Details {
                     planned.map_or("the workflow is done, and no UI file has changed", |choice| &choice.reason);
                 (VerificationStatus::NotRequired, reason.to_owned())
             }
-            ([], None) => (
-                VerificationStatus::Verified,
-                format!("there is proof for {}", counted(self.files.len(), "changed UI file")),
-            ),
+            ([], None) if !has_run && self.accepted.is_empty() => {
+                let reason = match self.what_ran.is_empty() {
+                    true => "only comments, formatting or types have changed".to_owned(),
+                    false => format!(
+                        "no changed code was seen to run, and nothing fails or differs: {}",
+                        self.what_ran.join("; ")
+                    ),
+                };
+                (VerificationStatus::NotRequired, reason)
+            }
+            ([], None) => {
+                let how = match () {
+                    () if self.is_uncompared => "ran with no failure, and was not compared with a base",
+                    () if self.accepted.is_empty() => "ran, moved nothing else and broke nothing",
+                    () => "ran and broke nothing, and its differences are accepted",
+                };
+                (VerificationStatus::Verified, format!("the change to {} {how}", counted(self.files.len(), "file")))
+            }
             (files, _) => {
                 let more =
                     files.get(5..).filter(|more| !more.is_empty()).map(|more| format!(" and {} more", more.len()));
@@ -222,17 +295,38 @@ impl VerificationResult {
 
 #[cfg(test)]
 mod tests {
+    use super::super::finding::FindingKind::{
+        DeadControl, Difference, Error, Layout, NeverRan, NoBase, Unobserved, WeakenedFlow,
+    };
     use super::*;
+    use proptest::prelude::*;
+    use proptest::sample::select;
 
-    #[test]
-    fn nothing_unverified_exits_zero() {
-        let mut details = Details::default();
-        details.files.push(FileVerdict::proven("a.tsx", "web", Link::Covers, None));
-        let (mut blocked, mut unproven) = (details.clone(), details.clone());
-        blocked.block(Exit::Proven, "lint failed".into());
-        unproven.files.push(FileVerdict::unproven("b.tsx", "web", String::new(), Exit::Proven));
-        let verdicts =
-            [details, blocked, unproven].map(Details::conclude).map(|one| (one.status.name(), one.exit().code()));
-        assert_eq!(verdicts, [("verified", 0), ("unverified", 4), ("unverified", 4)]);
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(7), ..ProptestConfig::default() })]
+        #[test]
+        fn nothing_passes_while_anything_stands_against_the_change(
+            proofs in prop::collection::vec(prop::option::of(select(vec![Proof::Ran, Proof::Compared, Proof::Inert])), 0..4),
+            kinds in prop::collection::vec(select(vec![Error, DeadControl, Layout, WeakenedFlow, Difference, NeverRan, Unobserved, NoBase]), 0..3),
+            blamed in prop::option::of("[0-4]"),
+            has_error: bool,
+        ) {
+            let mut details = Details::default();
+            for (number, proof) in proofs.iter().enumerate() {
+                details.files.push(match proof {
+                    Some(proof) => FileVerdict::proven(&number.to_string(), "web", *proof),
+                    None => FileVerdict::unproven(&number.to_string(), "web", String::new(), Exit::Proven),
+                });
+            }
+            let finding = |kind: &_| ChangeFinding { file: blamed.clone(), ..ChangeFinding::new(*kind, String::new()) };
+            details.findings = kinds.iter().map(finding).collect();
+            if has_error {
+                details.block(Exit::Proven, "lint failed".into());
+            }
+            let (result, is_clear) = (details.conclude(), kinds.is_empty() && !has_error && !proofs.contains(&None));
+            prop_assert_eq!(result.exit() == Exit::Proven, is_clear);
+            prop_assert_eq!(result.status == VerificationStatus::Unverified, !is_clear);
+            prop_assert_eq!(result.status == VerificationStatus::Verified, is_clear && proofs.contains(&Some(Proof::Ran)));
+        }
     }
 }

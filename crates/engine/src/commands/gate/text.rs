@@ -4,12 +4,10 @@ use std::fmt::{self, Display, Formatter};
 
 use uiproof_core::text::quoting::shell_word;
 use uiproof_core::text::{counted, excerpt};
-use uiproof_strategy::impact::reach::Link;
 use uiproof_strategy::plan::Choice;
 
-use super::{FileVerdict, Plan, Quarantined, StepStatus, VerificationResult};
+use super::{FileVerdict, Plan, Proof, Quarantined, StepStatus, VerificationResult};
 use crate::report;
-use crate::store::outputs::GENERATED;
 
 const MAX_LISTED: usize = 12;
 
@@ -52,16 +50,21 @@ impl Display for Plan {
 impl FileVerdict {
     /// How it is proven, or why it is not.
     pub(super) fn why(&self) -> String {
-        let flow = self.flow.as_deref().unwrap_or_default();
-        match self.proof {
-            None => self.reason.clone().unwrap_or_default(),
-            Some(Link::Covers) => format!("{flow} covers it"),
-            Some(Link::Rendered) => format!("{flow} shows it"),
-            Some(Link::Route) => format!("{flow} visits its page"),
-            Some(Link::Loaded) => format!("{flow} loads it"),
-            Some(Link::NativeTests) => "the app's own tests pass".to_owned(),
-            Some(_) => format!("the app works in {flow}"),
-        }
+        let how = match (self.proof, &self.flow) {
+            (None, _) => return self.reason.clone().unwrap_or_default(),
+            (Some(Proof::Ran), Some(flow)) => format!("ran in {flow}"),
+            (Some(Proof::Ran), None) => "ran".to_owned(),
+            (Some(Proof::Compared), _) => "was not seen to run, and nothing differs or fails".to_owned(),
+            (Some(Proof::Inert), _) => "has no change that could run".to_owned(),
+            (Some(Proof::NativeTests), _) => "the app's own tests pass".to_owned(),
+        };
+        self.seen.iter().fold(how, |how, seen| format!("{how}, and {seen}"))
+    }
+
+    /// As in `src/cart.js:12`, with the first line that ran.
+    fn place(&self) -> String {
+        let ran = self.diff.iter().find(|line| line.mark == report::LineMark::Ran).filter(|_| self.proof.is_some());
+        ran.map_or_else(|| self.file.clone(), |line| format!("{}:{}", self.file, line.number))
     }
 }
 
@@ -69,13 +72,9 @@ impl Display for VerificationResult {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let details = &self.details;
         for flow in &details.flows {
-            let Some(mut failure) = flow.runs.iter().find_map(|run| report::failure(run, &details.results_dir)) else {
+            let Some(failure) = flow.runs.iter().find_map(|run| report::failure(run, &details.results_dir)) else {
                 continue;
             };
-            if flow.id.starts_with(GENERATED) {
-                // Such a flow is no part of the suite, so `run` does not know it.
-                failure = failure.replace(&format!("uiproof run {}", shell_word(&flow.id)), "uiproof verify");
-            }
             f.write_str(&failure)?;
             if let Some(pattern) = &flow.pattern {
                 row(f, "flaky", pattern)?;
@@ -92,12 +91,36 @@ impl Display for VerificationResult {
             let reason = step.reason.as_ref().map(|reason| format!(": {}", excerpt(reason, 160))).unwrap_or_default();
             writeln!(f, "{word} {}{reason}", shown(&step.name))?;
         }
-        for file in &details.files {
+        for finding in details.findings.iter().take(MAX_LISTED) {
+            writeln!(f, "NOT  {}  {}", shown(&finding.place()), shown(&finding.message))?;
+            finding.detail().iter().try_for_each(|line| writeln!(f, "     {line}"))?;
+        }
+        if details.findings.len() > MAX_LISTED {
+            writeln!(f, "note: the report and --json list all {} findings", details.findings.len())?;
+        }
+        for accepted in details.accepted.iter().take(MAX_LISTED) {
+            let reason = details.accepted_because.as_deref().unwrap_or_default();
             writeln!(
                 f,
-                "{} {}: {}",
+                "ok   {}  {} (accepted: {})",
+                shown(&accepted.place()),
+                shown(&accepted.message),
+                shown(reason)
+            )?;
+            accepted
+                .detail()
+                .iter()
+                .filter(|line| line.starts_with("  ") && !line.starts_with("  -"))
+                .try_for_each(|line| writeln!(f, "     {line}"))?;
+        }
+        let is_told =
+            |file: &FileVerdict| details.findings.iter().any(|finding| finding.file.as_ref() == Some(&file.file));
+        for file in details.files.iter().filter(|file| !is_told(file)) {
+            writeln!(
+                f,
+                "{} {}  {}",
                 if file.proof.is_some() { "ok  " } else { "NOT " },
-                shown(&file.file),
+                shown(&file.place()),
                 shown(&file.why())
             )?;
         }

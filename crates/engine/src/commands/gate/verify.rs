@@ -34,13 +34,21 @@ pub struct VerifyOptions {
     pub skip: Option<String>,
     /// Whether a flow that has sent a write, or is marked `side_effects`, may be run again.
     pub repeat_side_effects: bool,
+    /// The address of a running base, in place of one that is started from a copy.
+    pub compare_url: Option<String>,
+    /// The reason for which the user has confirmed that the differences of this change are meant.
+    pub accept: Option<String>,
 }
 
 impl Engine {
-    /// Carries out the plan for a change, and tells whether each changed UI file is proven to work.
+    /// Carries out the plan for a change, and tells whether it ran, moved nothing else and broke nothing.
     ///
     /// An app or a browser that does not start is told in the result.
     pub async fn verify(&self, project: &Project, options: &VerifyOptions) -> Result<VerificationResult, Error> {
+        if options.accept.as_ref().is_some_and(|reason| reason.trim().is_empty()) {
+            return Err(Diagnostic::error("accepting needs a reason").into());
+        }
+        options.compare_url.as_deref().map(uiproof_core::project::config::base_url).transpose()?;
         let chunk = options.chunk.as_ref().map(|path| project.root.join(path));
         // A file that cannot take the verdict is refused before the work, not after it.
         chunk.as_ref().map(|path| state::read_chunk(project, path)).transpose()?;
@@ -88,7 +96,7 @@ impl Engine {
         let mut count = 0;
         loop {
             count += 1;
-            let mut details = Box::pin(Attempt::new(self, &survey, &mut repeats).carry_out()).await;
+            let mut details = Box::pin(Attempt::new(self, &survey, options, &mut repeats).carry_out()).await;
             details.attempt_count = count;
             if let Err(error) = state::record_flakiness(project, &details.flows, repeats.passes) {
                 details

@@ -109,6 +109,7 @@ impl FlowView<'_> {
 #[template(path = "report.html")]
 struct Page<'a> {
     report: &'a Report<'a>,
+    assets: &'a Assets,
     comparison: Option<Comparison>,
     flows: Vec<FlowView<'a>>,
     style: &'static str,
@@ -152,6 +153,7 @@ pub(super) fn render(report: &Report<'_>, history: &History, assets: &Assets) ->
     });
     let page = Page {
         report,
+        assets,
         comparison: report.comparison.and_then(|paths| Comparison::of(["Before", "After"], paths, assets)),
         flows: flows.collect(),
         style: include_str!("../../../templates/report.css"),

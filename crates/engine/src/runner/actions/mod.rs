@@ -117,7 +117,8 @@ async fn look_back(attempt: &mut FlowAttempt<'_>) -> Result {
     filmstrip::keep_frame(attempt, attempt.index).await;
     recheck::look_again(attempt).await?;
     effects::sample(attempt).await?;
-    record::trace_marks(attempt).await
+    record::note_probes(attempt).await;
+    Ok(())
 }
 
 /// Marks the start of an action: what happens from here on is its doing.

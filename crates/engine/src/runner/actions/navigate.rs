@@ -133,7 +133,9 @@ async fn go(attempt: &mut FlowAttempt<'_>) -> Result {
     let left = attempt.time_left();
     let (url, before) = (attempt.visit.asked.clone(), attempt.clock());
     adopt_origin(attempt, &url);
-    let limit = attempt.step().timeout.map_or(left, |own| own.min(left));
+    // The `timeout` of a step that opens the home page in passing is about that step's own work.
+    let own = attempt.step().timeout.filter(|_| matches!(attempt.step().action, Action::Open { .. } | Action::Reload));
+    let limit = own.map_or(left, |own| own.min(left));
     let is_reload = attempt.step().action.kind() == ActionKind::History && attempt.session.url() == url;
     match if is_reload { attempt.session.reload(limit).await } else { attempt.session.open(&url, limit).await } {
         Ok(()) => {}

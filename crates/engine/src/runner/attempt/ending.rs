@@ -41,9 +41,10 @@ async fn end(attempt: &mut FlowAttempt<'_>) -> Result {
         recheck::refuse_false_success(attempt)?;
         recheck::look_again(attempt).await?;
         final_picture(attempt).await?;
-        record::trace_marks(attempt).await?;
+        record::note_probes(attempt).await;
         // After all looks at the screen, which a toast's timer or a redirect would change.
         if attempt.session.run_late_timers(bound).await? {
+            record::note_probes(attempt).await;
             recheck::refuse_false_success(attempt)?;
         }
     }

@@ -28,6 +28,13 @@ impl CommandContext<'_> {
         self.adopt(both.map(|(app, browser)| StartedApp { app, browser: Some(browser) })).await
     }
 
+    /// Like [`CommandContext::start`] for a server that must be up, and that may be any checkout's.
+    pub async fn join(&mut self, plan: &AppPlan) -> Result<StartedApp, Error> {
+        let app = App::answering_at(plan.base_url.as_deref().unwrap_or_default(), plan.timeout).await;
+        let (app, browser) = (app.map_err(Error::infrastructure)?, self.engine.browser().await?);
+        self.adopt(Ok(StartedApp { app, browser: Some(browser) })).await
+    }
+
     /// Gets an Electron app of the project ready. Run its flows one at a time: windows share the keyboard's focus.
     pub async fn start_desktop(&mut self, app: &project::App) -> Result<StartedApp, Error> {
         self.start_electron(&self.project.electron_launch(app)).await

@@ -11,7 +11,6 @@ use std::sync::{Arc, OnceLock};
 
 use uiproof_core::flow::template::Bindings;
 use uiproof_core::input::Diagnostic;
-use uiproof_core::observation::SoughtMark;
 use uiproof_core::redact::trace::TraceMode;
 use uiproof_core::result::shard::Durations;
 use uiproof_judge::checks::address;
@@ -46,8 +45,8 @@ pub(crate) struct CommandContext<'a> {
     pub needs_read_backs: bool,
     /// With these, each question's screen is also broken in known ways, for `calibrate`.
     pub specimens: Option<Specimens>,
-    /// With these, each result has the trace of its flow.
-    pub sought: Option<Vec<SoughtMark>>,
+    /// With these, each session reports the probes that fire in it, and so does the trace of each flow.
+    pub probes: Option<std::sync::Arc<uiproof_probe::BrowserProbes>>,
     /// With these, the long flows of each priority start first, so that none is left to run by itself at the end.
     pub durations: Durations,
     /// A flow that resets the app's data holds this alone, and the others share it.
@@ -79,7 +78,7 @@ impl<'a> CommandContext<'a> {
             judge_service: OnceLock::new(),
             needs_read_backs: false,
             specimens: None,
-            sought: None,
+            probes: None,
             durations: Durations::default(),
             app_data: Arc::default(),
             waiting: AtomicUsize::new(0),

@@ -52,6 +52,9 @@ impl RunContext<'_> {
         };
         let base = session.home().map_or_else(|| self.app.base_url.clone(), address::base_of);
         session.set_own_origins(self.origins(&base));
+        if let Some(probes) = &self.probes {
+            session.watch(probes).await?;
+        }
         Ok((session, base))
     }
 }

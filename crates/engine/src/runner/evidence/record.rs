@@ -1,7 +1,7 @@
 //! Writes an attempt up as a result, with the evidence of a failure.
 
 use serde_json::{Value as Json, json};
-use uiproof_core::observation::{Activity, LogKind, Request, Resource};
+use uiproof_core::observation::{Activity, LogKind};
 use uiproof_core::result::{BrowserError, Status};
 use uiproof_core::text::excerpt;
 use uiproof_judge::checks::address;
@@ -43,14 +43,17 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
     let shown = |text: &str| excerpt(&redactor.redact(text), 400);
     let review = attempt.review();
     attempt.result.duration_ms = attempt.result.steps.iter().map(|step| step.duration_ms).sum();
+    let origin = address::origin(&attempt.rules.base_url).unwrap_or_default();
+    attempt.session.activity(|activity| {
+        for (at, step) in attempt.result.steps.iter_mut().enumerate() {
+            step.detail.complete(at + 1, activity, &origin, &redactor);
+        }
+    });
+    // It quotes the steps' details, which are only now free of secrets.
     question::corroborate(&mut attempt);
     let FlowAttempt { session, mut result, context, rules, mocks, flow, .. } = attempt;
     result.state = flow.state.describe().iter().map(|line| shown(line)).collect();
-    let origin = address::origin(&rules.base_url).unwrap_or_default();
     session.activity(|activity| {
-        for (at, step) in result.steps.iter_mut().enumerate() {
-            step.detail.complete(at + 1, activity, &origin, &redactor);
-        }
         let level = |kind| match kind {
             LogKind::Exception | LogKind::Error => Some("error"),
             LogKind::Warn => Some("warn"),
@@ -67,16 +70,6 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
         result.mocked = mocked.iter().map(|line| shown(line)).collect();
         result.trace.refusals = requests::refusals(activity, &rules);
         result.trace.accepted_write = requests::accepted_write(activity, &rules).map(|it| shown(&it));
-        if context.sought.is_some() {
-            let is_source =
-                |request: &&Request| matches!(request.resource, Resource::Page | Resource::Frame | Resource::Code);
-            let loaded = activity
-                .requests
-                .iter()
-                .filter(is_source)
-                .filter(|request| request.status.is_some_and(|status| status < 400));
-            result.trace.sources = loaded.map(|request| request.endpoint().to_owned()).collect();
-        }
         let unplanned = activity.dialogs.iter().filter(|dialog| !dialog.planned).take(5);
         result.notes.extend(
             unplanned.map(|dialog| {
@@ -117,17 +110,11 @@ async fn keep_evidence(attempt: &mut FlowAttempt<'_>, finding: &Finding) -> Resu
         attempt.note("the page could give no screenshot and no DOM");
         return Ok(());
     }
-    // The screen that a flow fails on tells which files it has to do with.
-    tokio::time::timeout(Duration::from_secs(2), trace_marks(attempt)).await.ok();
+    tokio::time::timeout(Duration::from_secs(2), note_probes(attempt)).await.ok();
     Box::pin(failure_screen::store(attempt, finding)).await
 }
 
-/// Notes which of the sought signs of source files are on the screen.
-pub async fn trace_marks(attempt: &mut FlowAttempt<'_>) -> Result {
-    let Some(marks) = &attempt.context.command.sought else { return Ok(()) };
-    match attempt.session.trace_marks(marks, &mut attempt.result.trace).await {
-        // A page that leaves under the look has shown nothing that counts.
-        Err(uiproof_probe::BrowserError::Gone) => Ok(()),
-        traced => Ok(traced?),
-    }
+/// Notes which probes have fired so far. Some fire only while their part of the page shows.
+pub async fn note_probes(attempt: &mut FlowAttempt<'_>) {
+    attempt.result.trace.fired = attempt.session.fired().await;
 }

@@ -22,6 +22,10 @@ pub struct Git<'a>(pub &'a Path);
 
 impl Git<'_> {
     async fn run(self, args: &[&str]) -> Result<String, GitError> {
+        Ok(String::from_utf8_lossy(&self.output(args).await?).trim_end_matches('\n').to_owned())
+    }
+
+    async fn output(self, args: &[&str]) -> Result<Vec<u8>, GitError> {
         let mut git = tokio::process::Command::new("git");
         // Without optional locks, a look at the status cannot get in the way of the user's own git commands.
         git.arg("--no-optional-locks").args(args).current_dir(self.0).stdin(Stdio::null()).kill_on_drop(true);
@@ -31,7 +35,7 @@ impl Git<'_> {
             let said = String::from_utf8_lossy(&output.stderr);
             return Err(GitError(said.lines().next().unwrap_or("git failed").trim_start_matches("fatal: ").to_owned()));
         }
-        Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
+        Ok(output.stdout)
     }
 
     /// The commit that is checked out, and whether tracked files differ from it.
@@ -77,9 +81,20 @@ impl Git<'_> {
         self.paths(&[&["ls-files", "--cached", "--others", "--exclude-standard", "--full-name", "-z", ":/"]]).await
     }
 
-    /// What `file`, relative to the folder, held at `commit`.
-    pub async fn text_at(self, commit: &str, file: &str) -> Option<String> {
-        self.run(&["cat-file", "blob", &format!("{commit}:./{file}")]).await.ok()
+    /// What a checkout of `commit` would put into `file`, which is relative to the folder.
+    pub async fn bytes_at(self, commit: &str, file: &str) -> Option<Vec<u8>> {
+        self.output(&["cat-file", "--filters", &format!("{commit}:./{file}")]).await.ok()
+    }
+
+    /// The commit that the submodule `dir` was at in `commit`.
+    pub async fn submodule_at(self, commit: &str, dir: &str) -> Option<String> {
+        let entry = self.run(&["ls-tree", commit, "--", dir]).await.ok()?;
+        Some(entry.strip_prefix("160000 commit ")?.split('\t').next()?.to_owned())
+    }
+
+    /// The root of the checkout.
+    pub async fn top(self) -> Option<PathBuf> {
+        Path::new(&self.run(&["rev-parse", "--show-toplevel"]).await.ok()?).canonicalize().ok()
     }
 
     /// The paths that `commands` print from the repository's root, as seen from the folder.

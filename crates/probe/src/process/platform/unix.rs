@@ -162,6 +162,16 @@ fn listening_socket(row: &str, port: u16) -> Option<(PathBuf, IpAddr)> {
     Some((format!("socket:[{}]", columns.get(9)?).into(), address))
 }
 
+pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+/// Whether a file in one of these folders can be linked into the other.
+pub(crate) fn same_file_system(one: &Path, other: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    one.metadata().ok().zip(other.metadata().ok()).is_some_and(|(one, other)| one.dev() == other.dev())
+}
+
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;

@@ -76,3 +76,18 @@ pub(crate) fn has_offspring(_guardian: u32) -> Option<bool> {
 pub(crate) fn listeners(_port: u16) -> Option<Vec<Listener>> {
     None
 }
+
+pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    let is_dir = link.parent().is_some_and(|dir| dir.join(target).is_dir());
+    if is_dir {
+        std::os::windows::fs::symlink_dir(target, link)
+    } else {
+        std::os::windows::fs::symlink_file(target, link)
+    }
+}
+
+/// Whether a file in one of these folders can be linked into the other.
+pub(crate) fn same_file_system(one: &Path, other: &Path) -> bool {
+    let drive = |path: &Path| Some(path.canonicalize().ok()?.components().next()?.as_os_str().to_owned());
+    drive(one).is_some() && drive(one) == drive(other)
+}

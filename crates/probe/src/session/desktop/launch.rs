@@ -19,6 +19,7 @@ pub(crate) struct Desktop {
     pub(super) dir: PathBuf,
     pub(super) window: Option<String>,
     pub auth_helper: Option<PathBuf>,
+    pub preload: Option<PathBuf>,
     pub(super) timeout: Duration,
     /// Our own X server and its name, on a machine without a display.
     display: Option<(Process, String)>,
@@ -60,7 +61,17 @@ impl Desktop {
         let dir = if args.iter().any(from_root) { project.to_owned() } else { dir };
         let display = if platform::lacks_display() { Some(virtual_display().await?) } else { None };
         let auth_helper = launch.auth_helper.as_ref().map(|module| project.join(module));
-        Ok(Self { program, args, is_dev_build, dir, window: launch.window.clone(), auth_helper, timeout, display })
+        Ok(Self {
+            program,
+            args,
+            is_dev_build,
+            dir,
+            window: launch.window.clone(),
+            auth_helper,
+            preload: None,
+            timeout,
+            display,
+        })
     }
 
     /// Starts an instance with a user-data folder of its own, so that the user's copy and its lock are left alone.
@@ -76,7 +87,9 @@ impl Desktop {
         flags.extend(self.is_dev_build.then(|| ["-r".into(), preload.clone()]).into_iter().flatten());
         let function = standalone(include_str!("../../../page/standalone/hide-flags.js"));
         let script = format!("{function}(require('process').argv, {})", serde_json::json!(flags));
-        std::fs::write(&preload, &script).map_err(|error| DesktopError::Write(preload, error))?;
+        let required = self.preload.as_ref().map(|more| format!(";require({})", serde_json::json!(more)));
+        std::fs::write(&preload, script.clone() + &required.unwrap_or_default())
+            .map_err(|error| DesktopError::Write(preload, error))?;
         let hide_flags = (!self.is_dev_build).then_some(script);
         let mut argv = vec![OsString::from(&self.program)];
         argv.extend(flags.iter().chain(&self.args).map(Into::into));

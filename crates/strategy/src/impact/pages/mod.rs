@@ -37,24 +37,9 @@ pub struct Page {
 
 impl Page {
     /// Whether its route fits `path`. That of another page may fit better.
-    pub(crate) fn shows_at(&self, path: &str) -> bool {
+    pub fn shows_at(&self, path: &str) -> bool {
         let path = decoded(path);
         fits(&segments(&self.route), &segments(path.trim_end_matches("/index.html")), self.role == Role::Layout)
-    }
-
-    /// Whether a router shows `other` in its place where both fit, as `/orders/new` for `/orders/:`.
-    pub(crate) fn yields_to(&self, other: &Self) -> bool {
-        // A route that ends is vaguer than one that goes on with a word, and more exact than one that goes on with `*`.
-        let vagueness = |route: &[&str]| -> Vec<usize> {
-            route
-                .iter()
-                .map(|part| [":", "*"].iter().position(|wild| wild == part).map_or(0, |at| at + 1))
-                .chain([1])
-                .collect()
-        };
-        let (own, its) = (segments(&self.route), segments(&other.route));
-        let is_inside = self.role == Role::Layout && its.starts_with(&own);
-        other.role == Role::Page && !is_inside && vagueness(&its) < vagueness(&own)
     }
 
     /// The address that opens it, unless that needs a parameter.
@@ -63,7 +48,7 @@ impl Page {
     }
 
     /// Its route for a reader, as in `/orders/…/edit`.
-    pub(crate) fn shown_route(&self) -> String {
+    pub fn shown_route(&self) -> String {
         self.route.replace([':', '*'], "…")
     }
 

@@ -1,0 +1,339 @@
+//! Puts what was observed into findings: the line that causes each, both values, the steps, and the check to paste.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use uiproof_core::flow::{Flow, Line};
+use uiproof_core::observation::snapshot::Snapshot;
+use uiproof_core::text::excerpt;
+use uiproof_judge::proof::{Account, Difference, DifferenceKind, StepKind, route_of};
+use uiproof_strategy::explore::change::Way;
+use uiproof_strategy::impact::units::{FileChange, Fired, Unit, UnitKind};
+
+use super::app_change::AppChange;
+use super::finding::{ChangeFinding, FindingKind};
+use super::observe::{NewLayoutFault, Observed, Pair};
+use super::ran::Watch;
+use crate::files;
+use crate::runner::context::CommandContext;
+use crate::runner::replay::REPLAY_ID;
+
+/// How many values of one place a finding shows.
+const MAX_VALUES: usize = 4;
+/// A screen that differs in more places than this gets one finding for them all.
+const MAX_PLACES: usize = 4;
+
+pub(super) struct Describer<'a> {
+    pub command: &'a CommandContext<'a>,
+    pub change: &'a AppChange,
+    pub observed: &'a Observed,
+    pub watch: &'a Watch,
+    pub flows: &'a [&'a Flow],
+}
+
+/// `text` as a flow must write it, where braces would be read as a variable.
+fn literal(text: &str) -> String {
+    let part = text.split(['{', '}']).max_by_key(|part| part.len()).unwrap_or_default();
+    part.chars().take(120).collect::<String>().trim().to_owned()
+}
+
+/// As in `when "Like" is clicked on /cart`.
+fn when(pair: &Pair, step: usize) -> String {
+    let acted = (0..=step).rfind(|at| !pair.now.steps[*at].is_check()).unwrap_or(0);
+    let (line, address) = (&pair.way.script.steps[acted], |at: usize| &pair.now.snapshots[at].address);
+    let before = acted.saturating_sub(1);
+    let named =
+        pair.now.snapshots[before].controls.iter().find(|it| it.selector == line.text("target") && !it.name.is_empty());
+    let target = excerpt(named.map_or(line.text("target"), |control| &control.name), 60);
+    match line.text("action") {
+        "click" => format!("when \"{target}\" is clicked on {}", address(before)),
+        "reload" => format!("when {} is reloaded", address(step)),
+        action if pair.now.steps[acted].kind == StepKind::Input => {
+            format!("after {action} \"{target}\" on {}", address(before))
+        }
+        _ if address(step).starts_with('/') => format!("on {}", address(step)),
+        _ => format!("on {}", Some(line.text("url")).filter(|url| !url.is_empty()).unwrap_or("/")),
+    }
+}
+
+impl Describer<'_> {
+    /// The unit that ran last before the screen after `step`, or else the start of the change.
+    fn blame(&self, pair: &Pair, step: usize, finding: &mut ChangeFinding) {
+        let is_of_looks = finding.kind == FindingKind::Layout;
+        let ran_in = |fired: Fired| {
+            let units = self.change.units().filter(|(_, unit)| unit.ran(&fired));
+            let unlikely = |kind: UnitKind| ((kind == UnitKind::Style) != is_of_looks, kind == UnitKind::Reader);
+            units.min_by_key(|(_, unit)| unlikely(unit.kind)).map(|(file, unit)| (file, Some(unit.line)))
+        };
+        let first_changed = || {
+            let file = self.change.files.iter().min_by_key(|file| (file.is_inert, !file.has_logic))?;
+            let lines = file.hunks.iter().flat_map(|hunk| &hunk.lines);
+            Some((file, lines.filter(|line| line.before.is_none()).find_map(|line| line.after)))
+        };
+        let fired =
+            (0..=step).rev().map(|step| pair.fired_in(step, self.watch)).chain([self.observed.at_start.clone()]);
+        if let Some((file, line)) = fired.filter_map(ran_in).next().or_else(first_changed) {
+            (finding.file, finding.line) = (Some(file.file.clone()), line);
+        }
+    }
+
+    /// Gives `finding` the steps of `way`, which is a part of the flow `flow` if that is named.
+    fn lead_by(&self, way: &Way, flow: Option<&String>, finding: &mut ChangeFinding) {
+        finding.steps.clone_from(&way.script.steps);
+        for step in finding.steps.iter_mut().skip(way.written) {
+            step.0.remove("timeout");
+        }
+        let redactor = self.command.secrets.redactor();
+        for value in finding.steps.iter_mut().flat_map(|step| step.0.values_mut()) {
+            if let serde_json::Value::String(text) = value {
+                redactor.clean(text);
+            }
+        }
+        finding.requires_auth = way.script.keys.get("requires_auth").is_some_and(|value| value == true);
+        finding.flow_file =
+            self.flows.iter().find(|it| Some(&it.id) == flow).and_then(|flow| flow.files.first().cloned());
+    }
+
+    fn keep_picture(&self, name: &str, png: Option<&Vec<u8>>) -> Option<String> {
+        let evidence = &self.command.evidence;
+        let path = evidence.dir(REPLAY_ID).join(format!("{name}.png"));
+        files::write(&path, png?).ok().map(|()| evidence.cite(&path))
+    }
+
+    /// One finding for each place that differs, the gravest first. `app` names their pictures.
+    pub fn differences(&self, app: &str) -> Vec<ChangeFinding> {
+        let (mut findings, mut told) = (Vec::new(), BTreeSet::new());
+        for (at, pair) in self.observed.pairs.iter().enumerate() {
+            let mut open: Vec<_> = pair.open().collect();
+            while let Some(first) = open.first().copied() {
+                let is_of_screen = |it: &Difference| {
+                    it.kind >= DifferenceKind::GoneControl || !it.is_spelled && it.kind == DifferenceKind::NewControl
+                };
+                let of_screen = open.iter().filter(|it| it.step == first.step && is_of_screen(it));
+                let is_widespread = of_screen.map(|it| &it.place.group).collect::<BTreeSet<_>>().len() > MAX_PLACES;
+                let is_beside = |other: &&Difference| {
+                    let is_same_part = is_widespread
+                        || other.place.group == first.place.group
+                        || other.region.is_some() && other.region == first.region;
+                    let is_same_write = other.subject == first.subject && other.kind == first.kind;
+                    other.step == first.step
+                        && if is_of_screen(first) { is_of_screen(other) && is_same_part } else { is_same_write }
+                };
+                let (group, rest): (Vec<_>, Vec<_>) = open.iter().copied().partition(is_beside);
+                open = rest;
+                // A place that differs mostly goes on differing, with other values.
+                let place =
+                    (route_of(&pair.now.snapshots[first.step].address), &first.place.group, first.kind, &first.subject);
+                if !told.insert(place) {
+                    continue;
+                }
+                let mut finding = of_differences(&group, pair);
+                self.blame(pair, first.step, &mut finding);
+                self.lead_by(&pair.way.first(first.step + 1), pair.flow.as_ref(), &mut finding);
+                let name = |side: &str| uiproof_core::text::file_name(&format!("{app}-{at}-{}-{side}", first.step));
+                finding.now_screen = self.keep_picture(&name("now"), pair.now.pictures.get(&first.step));
+                finding.base_screen =
+                    self.keep_picture(&name("base"), pair.base.as_ref().and_then(|it| it.pictures.get(&first.step)));
+                findings.push(finding);
+            }
+        }
+        for (number, NewLayoutFault { fault, at: (pair, step), way }) in self.observed.layout.iter().enumerate() {
+            let pair = &self.observed.pairs[*pair];
+            let mut finding =
+                ChangeFinding::new(FindingKind::Layout, format!("breaks the layout {}", when(pair, *step)));
+            finding.now = Some(fault.describe(&self.command.secrets.redactor()));
+            self.blame(pair, *step, &mut finding);
+            self.lead_by(way, None, &mut finding);
+            let name = uiproof_core::text::file_name(&format!("{app}-layout-{number}"));
+            finding.now_screen = self.keep_picture(&name, fault.picture.as_ref());
+            findings.push(finding);
+        }
+        findings
+    }
+
+    /// The finding on `units` of `file`, which never ran. They are neighbours, and the first speaks for them.
+    pub fn never_ran(&self, file: &FileChange, units: &[&Unit]) -> ChangeFinding {
+        let unit = units[0];
+        let what = match unit.kind {
+            UnitKind::Style => "matches nothing on any screen that was seen",
+            UnitKind::Template | UnitKind::Branch => "never showed",
+            UnitKind::Reader => "reads a value that has changed, and never ran",
+            UnitKind::Removal => "has lost code, and never ran",
+            UnitKind::Statement | UnitKind::Function => "never ran",
+        };
+        let others = units[1..].iter().map(|unit| unit.line).filter(|line| *line != unit.line).collect::<BTreeSet<_>>();
+        let others: Vec<_> = others.iter().take(8).map(u32::to_string).collect();
+        let also = if others.is_empty() { String::new() } else { format!(" (nor did line {})", others.join(", ")) };
+        let mut finding = ChangeFinding::new(FindingKind::NeverRan, format!("{what}{also}"));
+        (finding.file, finding.line) = (Some(file.file.clone()), Some(unit.line));
+
+        let steps =
+            || self.observed.pairs.iter().flat_map(|pair| (0..pair.now.snapshots.len()).map(move |step| (pair, step)));
+        let distance = |(pair, step): &(&Pair, usize)| unit.distance(&pair.fired_in(*step, self.watch));
+        let nearest = steps().filter(|at| distance(at).is_some()).min_by_key(distance);
+        let route = |(pair, step): (&Pair, usize)| route_of(&pair.now.snapshots[step].address);
+        let is_held = |(pair, step): &(&Pair, usize)| {
+            pair.now.first_held == Some(*step) && !pair.now.snapshots[*step].writes.is_empty()
+        };
+        let is_on_server = !self.change.of_pages.contains(&file.file) || nearest.is_none();
+        let held = steps().filter(is_held).filter(|_| unit.kind != UnitKind::Style && unit.kind != UnitKind::Template);
+        let held = held.filter(|at| nearest.map_or(is_on_server, |nearest| route(nearest) == route(*at)));
+        // Of several writes, the one whose own handler ran is the likeliest, and then the one with most filled in.
+        let held = held.min_by_key(|at| (distance(at).unwrap_or(usize::MAX), std::cmp::Reverse(at.1)));
+        let advice = match (held, nearest) {
+            (Some((pair, step)), _) => {
+                let write = &pair.now.snapshots[step].writes[0];
+                finding.message += &format!(
+                    "; it may be behind {} {}, which is sent {} and was held back",
+                    write.method,
+                    write.path,
+                    when(pair, step)
+                );
+                "write a flow that sends it and checks the outcome"
+            }
+            (None, Some((pair, step))) => {
+                finding.message += &format!("; the code around it ran {}", when(pair, step));
+                "write a flow that leads there and checks the outcome; `mocks` can bring on an error or an empty list"
+            }
+            (None, None) => {
+                let page = self.change.pages.iter().find(|page| !page.is_shell());
+                finding.message.extend(page.map(|page| format!("; the page {} uses it", page.shown_route())));
+                "write a flow that reaches it and checks the outcome, or list the file under `verify.ignore`"
+            }
+        };
+        if let Some((pair, step)) = held.or(nearest) {
+            let way =
+                pair.short_ways.range(step..).next().map_or_else(|| pair.way.first(step + 1), |(_, way)| way.clone());
+            self.lead_by(&way, pair.flow.as_ref(), &mut finding);
+        }
+        finding.advice = Some(advice.to_owned());
+        finding
+    }
+
+    /// What was seen of `file` that speaks for it, as in `shows "Town" on /profile`.
+    pub fn accounted(&self, file: &FileChange) -> Option<String> {
+        let mut accounted =
+            self.observed.pairs.iter().flat_map(|pair| pair.differences.iter().map(move |it| (pair, it)));
+        accounted.find_map(|(pair, difference)| {
+            let (address, text) = (&pair.now.snapshots[difference.step].address, excerpt(&difference.now, 60));
+            let is_its_text = file.added_texts.iter().any(|literal| difference.now.contains(&literal.text));
+            let has_run = file.is_touched(&pair.fired_before(difference.step + 1, self.watch));
+            match difference.account.as_ref()? {
+                Account::Spelled if is_its_text => Some(format!("shows \"{text}\" on {address}")),
+                Account::Checked(flow) if has_run => {
+                    Some(format!("the flow {flow} checks what it changes on {address}"))
+                }
+                _ => None,
+            }
+        })
+    }
+}
+
+/// The message, the values and the check for differences of one place.
+fn of_differences(group: &[&Difference], pair: &Pair) -> ChangeFinding {
+    let first = group[0];
+    let (page, when) = (&pair.now.snapshots[first.step], when(pair, first.step));
+    let (subject, now) = (&first.subject, &first.now);
+    let (kind, message) = match first.kind {
+        DifferenceKind::Fault if subject == "uncaught-error" => (FindingKind::Error, format!("throws {when}")),
+        DifferenceKind::Fault => (FindingKind::Error, format!("fails {when} [{subject}]")),
+        DifferenceKind::BadValue => (FindingKind::Error, format!("shows {subject} {when}")),
+        DifferenceKind::DeadControl => (FindingKind::DeadControl, format!("does nothing {when}")),
+        DifferenceKind::Blocked => (FindingKind::Difference, format!("keeps a step from being taken {when}")),
+        DifferenceKind::NewControl if first.is_spelled => {
+            (FindingKind::Difference, format!("adds the {now} {when}, and no flow uses it"))
+        }
+        DifferenceKind::NewWrite => {
+            (FindingKind::Difference, format!("sends more {when}, and no flow sends {subject}"))
+        }
+        DifferenceKind::ChangedWrite => {
+            (FindingKind::Difference, format!("changes what is sent {when} ({subject}), and no flow checks it"))
+        }
+        DifferenceKind::Address => (FindingKind::Difference, format!("leads elsewhere {when}, and no flow checks it")),
+        DifferenceKind::Link if first.is_spelled => (
+            FindingKind::Difference,
+            format!("has a link \"{subject}\" {when} that was not seen to lead to a sound page"),
+        ),
+        _ => (FindingKind::Difference, format!("changes what shows {when}, and no flow checks it")),
+    };
+    let values = |side: fn(&Difference) -> &String| {
+        let shown = |it: &&Difference| match it.kind {
+            DifferenceKind::State | DifferenceKind::Link if !side(it).is_empty() => {
+                format!("\"{}\": {}", it.subject, side(it))
+            }
+            _ => side(it).clone(),
+        };
+        let all: Vec<_> = group.iter().map(shown).filter(|value| !value.is_empty()).collect();
+        let more = all.len().checked_sub(MAX_VALUES).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+        all.into_iter().take(MAX_VALUES).chain(more).collect::<Vec<_>>().join(" | ")
+    };
+    let mut finding = ChangeFinding::new(kind, message);
+    if first.kind == DifferenceKind::NewControl && first.is_spelled {
+        finding.advice = Some("write a flow that uses it and checks the outcome".to_owned());
+        return finding;
+    }
+    finding.now = Some(values(|it| &it.now));
+    finding.base = (first.kind != DifferenceKind::Fault).then(|| values(|it| &it.base));
+    let texts = group.iter().filter(|it| it.kind == DifferenceKind::Text && !it.now.is_empty());
+    let telling = texts.min_by_key(|it| std::cmp::Reverse(it.now.len().min(12))).unwrap_or(&first);
+    finding.check = check_for(telling, page).filter(|_| kind == FindingKind::Difference);
+    finding
+}
+
+/// The step that holds on the change and not on the base.
+fn check_for(difference: &Difference, page: &Snapshot) -> Option<Line> {
+    let Difference { subject, base, now, .. } = difference;
+    let control = page.controls.iter().find(|control| control.name == *subject && control.place == difference.place);
+    let assert = |selector: &str, expect: String| Line::new("assert").with("selector", selector).with("expect", expect);
+    let absent = |text: &str| assert(&format!("text={}", json!(literal(text))), "absent".to_owned());
+    Some(match difference.kind {
+        // A text that has only grown shorter is found on the base too.
+        DifferenceKind::Text if base.contains(now.as_str()) => absent(base),
+        DifferenceKind::Text if difference.place.group == "title" => {
+            Line::new("assert_title").with("expected", literal(now))
+        }
+        DifferenceKind::Text => Line::new("assert_text").with("expected", literal(now)),
+        DifferenceKind::GoneControl if !subject.is_empty() => absent(subject),
+        DifferenceKind::NewControl => assert(&control?.selector, "visible".to_owned()),
+        DifferenceKind::Link => assert(&control?.selector, format!("attribute:href={}", literal(now))),
+        DifferenceKind::Address => Line::new("assert_url").with("expected", literal(now)),
+        DifferenceKind::Order => {
+            let at = page.lines.iter().position(|line| line.text == *subject)?;
+            let around = page.lines[at.saturating_sub(1)..].iter().take(3).map(|line| literal(&line.text));
+            Line::new("assert_order").with("expected", around.collect::<Vec<_>>())
+        }
+        DifferenceKind::State => {
+            let control = control?;
+            let has_changed = |state: &str| base.contains(state) != now.contains(state);
+            let expect = match () {
+                () if control.value == *now => format!("value:{}", literal(now)),
+                () if has_changed("disabled") => {
+                    if now.contains("disabled") { "disabled" } else { "enabled" }.to_owned()
+                }
+                () if has_changed("checked") => {
+                    if now.contains("checked") { "checked" } else { "unchecked" }.to_owned()
+                }
+                () => return None,
+            };
+            assert(&control.selector, expect)
+        }
+        DifferenceKind::NewWrite | DifferenceKind::ChangedWrite
+            if !now.is_empty() || !difference.place.group.is_empty() =>
+        {
+            let request = Line::new("assert_request").with("request", subject.as_str());
+            let path = difference.place.group.split('.').map(|key| match key.parse::<usize>() {
+                Ok(index) => format!("[{index}]"),
+                Err(_) => format!("['{key}']"),
+            });
+            let path = format!("${}", path.collect::<String>());
+            match now.split_once(": ") {
+                _ if difference.place.group.is_empty() => request,
+                Some((_, value)) => {
+                    request.with("expect", json!([{"path": path, "equals": literal(value.trim_matches('"'))}]))
+                }
+                None => request.with("expect", json!([{"path": path, "count": 0}])),
+            }
+        }
+        _ => return None,
+    })
+}

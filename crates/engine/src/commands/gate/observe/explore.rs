@@ -1,0 +1,229 @@
+//! Works the controls near the change, on both sides, until the changed code has run and its results have been seen.
+
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use tokio::sync::mpsc;
+use uiproof_core::result::event::Event;
+use uiproof_judge::proof::DifferenceKind;
+use uiproof_strategy::explore::change::{ChangeExplorer, Way};
+use uiproof_strategy::explore::crawl::{address_of, is_safe_address};
+use uiproof_strategy::impact::route::path_of;
+use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting, Unit};
+
+use super::{BASE_WORKERS, Observed, Pair, Sides, origin_of};
+use crate::runner::replay::ReplayOptions;
+
+/// The budget, as sessions and moves. It is doubled while some changed code has yet to run.
+const SESSIONS: usize = 14;
+const MOVES: usize = 60;
+/// However slow the app is, no session begins after this long.
+const TIME_LIMIT: Duration = Duration::from_secs(180);
+/// A session with more moves than this costs too much to look at again.
+const MOVES_IN_SESSION: usize = 20;
+/// How many of the pages that import the change are opened, and how many new links are followed.
+const MAX_PAGES: usize = 10;
+
+struct Search<'s, 'a> {
+    sides: &'s Sides<'a>,
+    explorer: ChangeExplorer,
+    fired: Fired,
+    is_blind: bool,
+    /// Whether controls are worked even once all the changed code has run.
+    is_thorough: bool,
+    sessions: usize,
+    moves: usize,
+    began: Instant,
+}
+
+impl Sides<'_> {
+    /// A change that `is_refuted` already is searched only for code that has yet to run.
+    pub(super) async fn explore(&self, observed: &mut Observed, is_refuted: bool) {
+        self.now.engine.emit(Event::Preparing("reaching for the changed code"));
+        // A literal that has not shown as a difference may be a field's name or an address, which only working tells.
+        let spelled = || observed.pairs.iter().flat_map(|pair| &pair.differences).filter(|it| it.is_spelled);
+        let is_plain = |file: &FileChange| {
+            let is_wording = file.added_texts.iter().all(|text| spelled().any(|it| it.now.contains(&text.text)))
+                && file.removed_texts.iter().all(|text| spelled().any(|it| it.base.contains(&text.text)))
+                && file.added_texts.len() + file.removed_texts.len() > 0;
+            file.language == Language::Style || !file.has_logic && is_wording
+        };
+        let mut search = Search {
+            sides: self,
+            explorer: ChangeExplorer::new(self.change.source.clone()),
+            fired: observed.proven(*self),
+            is_blind: self.is_blind(observed),
+            is_thorough: self.base.is_some() && !is_refuted && !self.change.files.iter().all(is_plain),
+            sessions: 0,
+            moves: 0,
+            began: Instant::now(),
+        };
+        for pair in &observed.pairs {
+            // What a flow does after it has signed in or written is a state that only it can vouch for.
+            let before_write = pair.now.snapshots.iter().take_while(|page| page.failure.is_none()).count();
+            let before_write = before_write - usize::from(pair.now.has_ended && before_write > 0);
+            for step in 0..before_write {
+                search.explorer.begin_session();
+                search.observe(pair, &pair.way.first(step + 1).without_checks(), step);
+            }
+        }
+        let is_signed_in = |pair: &Pair| pair.way.script.keys.get("requires_auth").is_some_and(|value| value == true);
+        let signs_in =
+            observed.pairs.iter().any(is_signed_in) || observed.pairs.is_empty() && !self.now.login.is_undescribed();
+
+        let (sender, mut receiver) = mpsc::unbounded_channel();
+        let on_change = async move {
+            search.run(signs_in, &sender).await;
+            if search.is_searching() && (signs_in || !self.now.login.is_undescribed()) {
+                search.explorer = ChangeExplorer::new(self.change.source.clone());
+                search.run(!signs_in, &sender).await;
+            }
+            !search.has_budget()
+        };
+        let compare = async |(pair, is_near): (Pair, bool)| if is_near { self.record_base(pair).await } else { pair };
+        let on_base = stream::poll_fn(|context| receiver.poll_recv(context)).map(compare).buffered(BASE_WORKERS);
+        let (is_over_budget, pairs): (bool, Vec<_>) = tokio::join!(on_change, on_base.collect());
+        observed.is_over_budget = is_over_budget;
+        observed.pairs.extend(pairs);
+        observed.account(*self);
+    }
+
+    /// Opens the address of each link that the diff adds or changes.
+    pub(super) async fn follow_new_links(&self, observed: &mut Observed) {
+        let mut links = Vec::new();
+        for pair in &observed.pairs {
+            let new =
+                pair.open().filter(|it| it.kind == DifferenceKind::Link && it.is_spelled && it.now.starts_with('/'));
+            for href in new.map(|link| link.now.clone()) {
+                let url = format!("{}{href}", origin_of(self.now));
+                if is_safe_address(&url) && links.iter().all(|(known, _)| *known != href) {
+                    links.push((href, pair.way.to_page(&address_of(&url, &self.now.app.base_url))));
+                }
+            }
+        }
+        for (href, way) in links.into_iter().take(MAX_PAGES) {
+            observed.followed.insert(href, observed.pairs.len());
+            observed.pairs.push(self.record_base(self.record_now(way, false).await).await);
+        }
+        observed.account(*self);
+    }
+}
+
+impl Search<'_, '_> {
+    /// The units that have yet to run, of the files that the app is known to be made of.
+    fn unrun(&self) -> impl Iterator<Item = &Unit> {
+        let Sides { change, watch, .. } = self.sides;
+        let units = change.units().filter(|(file, unit)| {
+            let is_code = matches!(file.language, Language::Script | Language::Python);
+            let is_of_app =
+                !is_code || change.of_pages.contains(&file.file) || watch.sighting(&file.file) == Sighting::Probed;
+            is_of_app && !unit.ran(&self.fired)
+        });
+        units.map(|(_, unit)| unit)
+    }
+
+    fn is_searching(&self) -> bool {
+        self.unrun().next().is_some()
+    }
+
+    /// Whether a page that uses the change may be behind any link.
+    fn is_lost(&self) -> bool {
+        let change = self.sides.change;
+        let has_unknown_pages = change.has_unknown_pages() || change.pages.iter().any(|page| page.address().is_none());
+        self.is_thorough && has_unknown_pages || self.unrun().any(|unit| unit.distance(&self.fired).is_none())
+    }
+
+    fn has_budget(&self) -> bool {
+        let factor = if self.is_searching() { 2 } else { 1 };
+        self.sessions < factor * SESSIONS && self.moves < factor * MOVES && self.began.elapsed() < TIME_LIMIT
+    }
+
+    /// Takes in the screen after `step` of `pair`, to which `way` is the short way. Gives whether the change is near.
+    fn observe(&mut self, pair: &Pair, way: &Way, step: usize) -> bool {
+        let Sides { change, watch, now, .. } = self.sides;
+        let (Some(page), Some(snapshot)) = (pair.now.surveys.get(step), pair.now.snapshots.get(step)) else {
+            return false;
+        };
+        let (fired, path) = (pair.fired_in(step, watch), path_of(&address_of(&page.url, &now.app.base_url)));
+        self.fired.extend(&fired);
+        // Code that no page imports, such as an endpoint, may be behind any control.
+        let is_unplaced = change.has_unknown_pages() && self.unrun().any(|unit| unit.distance(&self.fired).is_none());
+        let signs = [
+            self.is_blind || change.is_touched(&fired) || is_unplaced,
+            change.pages.iter().any(|page| !page.is_shell() && page.shows_at(&path)),
+            self.unrun().any(|unit| unit.distance(&fired).is_some()),
+        ];
+        let nearness = signs.into_iter().map(i32::from).sum();
+        self.explorer.observe(way, &now.app.base_url, page, snapshot, nearness);
+        nearness > 0
+    }
+
+    async fn run(&mut self, signs_in: bool, pairs: &mpsc::UnboundedSender<(Pair, bool)>) {
+        let (change, mut visitor) = (self.sides.change, Way::default());
+        visitor.script.keys.extend(signs_in.then(|| ("requires_auth".to_owned(), true.into())));
+        let known = change.pages.iter().filter_map(|page| page.address()).filter(|it| !self.explorer.has_seen(it));
+        let mut addresses: Vec<_> = known.take(MAX_PAGES).chain(change.left_links.iter().map(String::as_str)).collect();
+        addresses.extend(self.explorer.has_seen_nothing().then_some("/"));
+        for address in addresses.into_iter().filter(|address| is_safe_address(&format!("http://app{address}"))) {
+            self.explorer.must_open(visitor.to_page(address));
+        }
+        while self.has_budget() {
+            let works = (self.is_thorough || self.is_searching()) && !self.sides.now.app.is_desktop();
+            let next = if works {
+                self.explorer.next_start(self.is_searching(), self.is_lost())
+            } else {
+                self.explorer.next_page()
+            };
+            let Some(way) = next else { break };
+            let (pair, is_near) = Box::pin(self.session(way)).await;
+            let has_obstacle = pair.now.obstacle.is_some();
+            // The receiver lives as long as this search.
+            pairs.send((pair, is_near)).ok();
+            if has_obstacle {
+                break;
+            }
+        }
+    }
+
+    /// Takes `way` in a fresh session, and goes on from there. Gives whether it came near the change.
+    async fn session(&mut self, way: Way) -> (Pair, bool) {
+        let sides = self.sides;
+        let mut replay = sides.replay(sides.now, ReplayOptions::default());
+        let (mut pair, mut short) = (Pair { way: way.clone(), ..Pair::default() }, way);
+        let mut is_near = sides.change.left_links.iter().any(|link| link == short.script.steps[0].text("url"));
+        self.sessions += 1;
+        self.explorer.begin_session();
+        sides.watch.take_server_fired();
+        for made in 0.. {
+            let first = pair.on_server.len();
+            replay.advance(&pair.way, &mut || pair.on_server.push(sides.watch.take_server_fired())).await;
+            pair.now.clone_from(&replay.recording);
+            let Some(last) = pair.now.snapshots.len().checked_sub(1) else { break };
+            pair.short_ways.insert(last, short.clone());
+            let fired: Fired = (first..=last).flat_map(|step| pair.fired_in(step, sides.watch)).collect();
+            is_near |= sides.change.is_touched(&fired)
+                || pair.now.snapshots[first.min(last)..].iter().any(|it| !it.faults.is_empty());
+            if pair.now.has_ended {
+                self.fired.extend(fired);
+                break;
+            }
+            is_near |= self.observe(&pair, &short, last);
+            self.fired.extend(fired);
+            // The windows of a desktop app write through their main process, which nothing can hold back.
+            let has_budget = self.has_budget() && made < MOVES_IN_SESSION;
+            let works = (self.is_thorough || self.is_searching()) && has_budget && !sides.now.app.is_desktop();
+            let is_searching = self.is_searching();
+            let Some(next) = works.then(|| self.explorer.next_steps(is_searching)).flatten() else { break };
+            let hurried: Vec<_> = next
+                .steps
+                .into_iter()
+                .map(|it| if it.is(&["reload"]) { it } else { it.with("timeout", "2s") })
+                .collect();
+            pair.way.extend(&hurried, next.is_risky);
+            (short, self.moves) = (next.way, self.moves + 1);
+        }
+        pair.now = replay.finish().await;
+        pair.way = pair.way.first(pair.now.steps.len());
+        (pair, is_near)
+    }
+}

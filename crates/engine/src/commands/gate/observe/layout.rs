@@ -1,0 +1,102 @@
+//! Finds the layout faults that the change has and the base lacks.
+
+use std::collections::BTreeSet;
+
+use uiproof_core::observation::layout::LayoutFault;
+use uiproof_core::observation::survey::Region;
+use uiproof_core::result::event::Event;
+use uiproof_judge::checks::layout::is_new;
+use uiproof_judge::proof::route_of;
+use uiproof_strategy::explore::change::Way;
+use uiproof_strategy::impact::kind::Kind;
+use uiproof_strategy::impact::units::{FileChange, Language, Unit, UnitKind};
+
+use super::{Observed, Pair, Sides};
+use crate::runner::context::RunContext;
+use crate::runner::replay::ReplayOptions;
+
+/// How many screens are inspected.
+const MAX_SCREENS: usize = 8;
+
+pub(in crate::commands::gate) struct NewLayoutFault {
+    pub fault: LayoutFault,
+    /// The pair and the step that showed the screen.
+    pub at: (usize, usize),
+    pub way: Way,
+}
+
+impl<'a> Sides<'a> {
+    /// Whether the screen after `step` may look different from the base's.
+    fn bears_on(&self, pair: &Pair, step: usize, is_blind: bool) -> bool {
+        let fired = pair.fired_in(step, self.watch);
+        let is_of_markup = |(file, unit): (&FileChange, &Unit)| {
+            // A component, or a script with new strings, may work out a class or a size.
+            let is_drawn =
+                unit.kind != UnitKind::Statement || Kind::of(&file.file) == Kind::View || !file.added_texts.is_empty();
+            is_drawn && file.language != Language::Python && unit.ran(&fired)
+        };
+        let has_lost_rule = |file: &FileChange| file.language == Language::Style && file.is_touched(&fired);
+        is_blind && step == 0
+            || self.change.units().any(is_of_markup)
+            || self.change.files.iter().any(has_lost_rule)
+            || pair.differences.iter().any(|difference| difference.step == step)
+    }
+
+    async fn faults_on(&self, side: RunContext<'a>, way: &Way, with_pictures: bool) -> Option<Vec<LayoutFault>> {
+        let mut replay = self.replay(side, ReplayOptions::default());
+        replay.advance(way, &mut || ()).await;
+        let recording = &replay.recording;
+        let is_there = recording.snapshots.len() == way.script.steps.len() && !recording.has_ended;
+        let faults = if is_there { Some(replay.layout_faults(with_pictures).await) } else { None };
+        replay.finish().await;
+        faults
+    }
+
+    pub(super) async fn new_layout_faults(&self, observed: &Observed) -> Vec<NewLayoutFault> {
+        let Some(base) = self.base else { return Vec::new() };
+        let (is_blind, mut seen, mut screens) = (self.is_blind(observed), BTreeSet::new(), Vec::new());
+        for (at, pair) in observed.pairs.iter().enumerate().filter(|(_, pair)| pair.base.is_some() && !pair.writes) {
+            let reached = pair.now.snapshots.len() - usize::from(pair.now.has_ended && !pair.now.snapshots.is_empty());
+            for step in (0..reached).filter(|step| self.bears_on(pair, *step, is_blind)) {
+                let in_dialog = pair.now.surveys[step].controls.iter().filter(|it| it.region == Region::Dialog);
+                let new_parts =
+                    pair.differences.iter().filter(|it| it.step == step && step > 0).map(|it| &it.place.group);
+                let parts: BTreeSet<_> = in_dialog.map(|control| &control.name).chain(new_parts).collect();
+                if seen.insert((route_of(&pair.now.snapshots[step].address), parts)) {
+                    screens.push((at, step));
+                }
+            }
+        }
+        let mut found: Vec<NewLayoutFault> = Vec::new();
+        for (at, step) in screens.into_iter().take(MAX_SCREENS) {
+            self.now.engine.emit(Event::Preparing("inspecting the layout"));
+            let pair = &observed.pairs[at];
+            let short = pair.short_ways.get(&step).filter(|way| way.script.steps.len() <= step);
+            let [way, base_way] = [&pair.way, &pair.base_way]
+                .map(|way| short.cloned().unwrap_or_else(|| way.first(step + 1).without_checks()));
+            let mut faults = self.faults_on(self.now, &way, false).await.unwrap_or_default();
+            faults.retain(|fault| is_new(fault, &found.iter().map(|known| known.fault.clone()).collect::<Vec<_>>()));
+            if faults.is_empty() {
+                continue;
+            }
+            // A screen that the base cannot show has the faults of the last one that it can.
+            let mut old = self.faults_on(base, &base_way, false).await;
+            if old.is_none() {
+                old = self
+                    .faults_on(base, &pair.base_way.first(pair.comparison().compared()).without_checks(), false)
+                    .await;
+            }
+            let old = old.unwrap_or_default();
+            faults.retain(|fault| is_new(fault, &old));
+            if faults.is_empty() {
+                continue;
+            }
+            let again = self.faults_on(self.now, &way, true).await.unwrap_or_default();
+            let steady = again.into_iter().filter(|fault| {
+                !is_new(fault, &faults) || is_new(fault, &old) && faults.iter().any(|it| it.element == fault.element)
+            });
+            found.extend(steady.map(|fault| NewLayoutFault { fault, at: (at, step), way: way.clone() }));
+        }
+        found
+    }
+}

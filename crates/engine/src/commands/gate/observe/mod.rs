@@ -1,0 +1,336 @@
+//! Takes the same steps on the change and on the base: those of the flows, and then those that reach the rest.
+
+mod confirm;
+mod explore;
+mod layout;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use uiproof_core::flow::{Flow, Script};
+use uiproof_core::observation::snapshot::Snapshot;
+use uiproof_core::result::finding::Finding;
+use uiproof_judge::proof::checks::Checked;
+use uiproof_judge::proof::compare::{self, Background, fault_identity};
+use uiproof_judge::proof::{Comparison, Difference, DifferenceKind, StepKind, counterpart};
+use uiproof_strategy::explore::change::Way;
+use uiproof_strategy::impact::units::{FileChange, Fired, Language};
+
+pub(super) use self::layout::NewLayoutFault;
+use super::app_change::AppChange;
+use super::ran::Watch;
+use crate::runner::arena::Arena;
+use crate::runner::context::RunContext;
+use crate::runner::replay::{Recording, Replay, ReplayOptions};
+
+/// How many replays run on the base at once, beside one on the change.
+const BASE_WORKERS: usize = 2;
+/// How often a step that the base cannot take is given the name that its control has there.
+const MAX_RENAMES: usize = 3;
+
+/// The two running versions of an app.
+#[derive(Clone, Copy)]
+pub(super) struct Sides<'a> {
+    pub now: RunContext<'a>,
+    pub base: Option<RunContext<'a>>,
+    pub watch: &'a Watch,
+    pub change: &'a AppChange,
+    pub flows: &'a Arena<Flow>,
+    /// The origins that either side may take for its own.
+    pub origins: &'a [String],
+}
+
+/// One list of steps, with what each side made of it.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Pair {
+    pub way: Way,
+    /// The flow that the steps are, if they are one.
+    pub flow: Option<String>,
+    /// Whether both sides sent their writes, each from restored data.
+    pub writes: bool,
+    /// For the last step of each of the explorer's moves, the short way to it.
+    pub short_ways: BTreeMap<usize, Way>,
+    pub now: Recording,
+    /// For each step, the probes that fired on the servers during it.
+    pub on_server: Vec<Fired>,
+    /// The steps as the base takes them.
+    pub base_way: Way,
+    /// `None` without a base, or if nothing of the change ran.
+    pub base: Option<Recording>,
+    pub differences: Vec<Difference>,
+    /// Whether its open differences have been looked at again.
+    pub is_confirmed: bool,
+}
+
+/// All that the replays have shown.
+#[derive(Default)]
+pub(super) struct Observed {
+    pub pairs: Vec<Pair>,
+    pub background: Background,
+    pub layout: Vec<NewLayoutFault>,
+    /// The probes that fired while the server started.
+    pub at_start: Fired,
+    /// The links that were followed, each with the index of its pair.
+    pub followed: BTreeMap<String, usize>,
+    /// Whether the search was given up at a fault, so that what has not run may yet be reachable.
+    pub has_stopped_early: bool,
+    /// Whether any work was left out because the verdict seemed clear. What was seen then cannot verify a change.
+    pub is_partial: bool,
+    /// Whether it had controls left to try when its budget was spent.
+    pub is_over_budget: bool,
+}
+
+impl Pair {
+    pub fn comparison(&self) -> Comparison<'_> {
+        let base = self.base.as_ref().map_or(&[][..], |base| &base.snapshots);
+        Comparison { steps: &self.now.steps, base, now: &self.now.snapshots }
+    }
+
+    /// The probes that fired in `step`: on the servers, or in the browser for the first time.
+    pub fn fired_in(&self, step: usize, watch: &Watch) -> Fired {
+        let reported = |step: usize| self.now.reported.get(step).cloned().unwrap_or_default();
+        let new = &reported(step) - &step.checked_sub(1).map(reported).unwrap_or_default();
+        watch.confirmed(&new).into_iter().chain(self.on_server.get(step).into_iter().flatten().copied()).collect()
+    }
+
+    /// The probes that fired in the first `count` steps.
+    pub fn fired_before(&self, count: usize, watch: &Watch) -> Fired {
+        (0..count.min(self.now.snapshots.len())).flat_map(|step| self.fired_in(step, watch)).collect()
+    }
+
+    /// How many steps count as run: those that were compared, and all if the base could not follow for a known reason.
+    pub fn counted_steps(&self) -> usize {
+        let is_parting = |difference: &Difference| {
+            matches!(difference.kind, DifferenceKind::NewControl | DifferenceKind::Address | DifferenceKind::Link)
+                || difference.base.is_empty() && difference.region.is_some()
+                || matches!(difference.kind, DifferenceKind::State | DifferenceKind::ChangedWrite)
+        };
+        if self.differences.iter().any(is_parting) { self.now.snapshots.len() } else { self.comparison().compared() }
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = &Difference> {
+        self.differences.iter().filter(|difference| difference.account.is_none())
+    }
+
+    fn holds_now(&self) -> bool {
+        self.now.obstacle.is_none() && self.now.snapshots.iter().all(|page| page.failure.is_none())
+    }
+
+    /// Whether the base fails these steps just as the real run did with `finding`.
+    pub fn fails_on_base_like(&self, finding: &Finding) -> bool {
+        let trouble = |pages: &[Snapshot]| {
+            let at = pages.iter().position(|page| page.failure.is_some() || !page.faults.is_empty())?;
+            let faults: Vec<_> = pages[at].faults.iter().map(fault_identity).collect();
+            Some((at, pages[at].failure.as_ref().map(|failure| failure.rule), faults))
+        };
+        let Comparison { base, now, .. } = self.comparison();
+        let mut on_base = base.iter().flat_map(|page| page.faults.iter().chain(&page.failure));
+        trouble(base).is_some() && trouble(base) == trouble(now) && on_base.any(|fault| fault.rule == finding.rule)
+    }
+}
+
+impl Observed {
+    /// The probes whose running proves something.
+    pub fn proven(&self, sides: Sides<'_>) -> Fired {
+        let counted = |pair: &Pair| if sides.base.is_some() { pair.counted_steps() } else { usize::MAX };
+        let fired = self.pairs.iter().flat_map(|pair| pair.fired_before(counted(pair), sides.watch));
+        fired.chain(self.at_start.iter().copied()).collect()
+    }
+
+    pub fn has_fault(&self) -> bool {
+        self.pairs.iter().flat_map(Pair::open).any(|difference| difference.kind.is_fault())
+    }
+
+    pub fn has_open_difference(&self) -> bool {
+        self.pairs.iter().flat_map(Pair::open).any(|difference| !difference.kind.is_fault())
+    }
+
+    /// A pair on whose first page the base fails where the change does not, if that is so on every page.
+    pub fn base_failure(&self) -> Option<&Pair> {
+        let is_broken = |page: &Snapshot| compare::is_missing(page) || !page.faults.is_empty();
+        let fails = |pair: &&Pair| {
+            let Comparison { base, now, .. } = pair.comparison();
+            base.first().is_none_or(is_broken) && now.first().is_some_and(|page| !is_broken(page))
+        };
+        let mut compared = self.pairs.iter().filter(|pair| pair.base.is_some());
+        compared.clone().all(|pair| fails(&pair)).then(|| compared.next()).flatten()
+    }
+
+    /// Finds the differences of the pairs that have none yet, and what accounts for each.
+    fn account(&mut self, sides: Sides<'_>) {
+        self.pairs.iter().filter_map(|pair| pair.base.as_ref()).for_each(|base| self.background.learn(&base.snapshots));
+        for pair in self.pairs.iter_mut().filter(|pair| !pair.is_confirmed) {
+            pair.differences = match sides.base {
+                Some(_) if pair.base.is_none() => Vec::new(),
+                Some(_) => compare::differences(pair.comparison(), &self.background),
+                // Without a base, only a fault beside the changed code is put down to it.
+                None => {
+                    let mut faults = compare::differences(pair.comparison(), &self.background);
+                    faults.retain(|fault| pair.flow.is_none() && sides.is_near(pair, fault.step + 1));
+                    faults
+                }
+            };
+        }
+        let mut checked = Checked::default();
+        for pair in self.pairs.iter().filter(|pair| pair.base.is_some() && pair.holds_now()) {
+            pair.flow.iter().for_each(|flow| checked.learn_flow(flow, pair.comparison(), &pair.differences));
+        }
+        for (href, at) in &self.followed {
+            self.pairs[*at].now.snapshots.iter().for_each(|page| checked.learn_page(href, page));
+        }
+        for Pair { differences, now, .. } in &mut self.pairs {
+            for difference in differences.iter_mut().filter(|difference| difference.account.is_none()) {
+                difference.account = checked.account_for(difference, &now.snapshots[difference.step]);
+            }
+        }
+    }
+}
+
+impl<'a> Sides<'a> {
+    /// Whether some of the change has no probe that tells on which page it matters.
+    fn is_blind(&self, observed: &Observed) -> bool {
+        let has_no_probe = |file: &FileChange| file.units.is_empty() || file.language == Language::Other;
+        // A server loads a module once, for whichever page asks first.
+        let is_loaded_once = self.change.has_unknown_pages() && self.change.units().any(|(_, unit)| unit.runs_on_load);
+        self.change.files.iter().any(has_no_probe) || is_loaded_once || self.change.is_touched(&observed.at_start)
+    }
+
+    /// Whether changed code, or code around it, ran in the first `count` steps of `pair`.
+    fn is_near(&self, pair: &Pair, count: usize) -> bool {
+        self.change.is_touched(&pair.fired_before(count, self.watch))
+            || self.change.files.iter().any(|file| file.units.is_empty())
+    }
+
+    fn replay(&self, side: RunContext<'a>, options: ReplayOptions) -> Replay<'a> {
+        let own = uiproof_judge::checks::address::origin(&side.app.base_url);
+        let aliases = self.origins.iter().filter(|origin| Some(*origin) != own.as_ref()).cloned().collect();
+        Replay::new(side, self.flows, ReplayOptions { aliases, ..options })
+    }
+
+    pub async fn record(&self, side: RunContext<'a>, way: &Way, options: ReplayOptions) -> Recording {
+        let mut replay = self.replay(side, options);
+        replay.advance(way, &mut || ()).await;
+        replay.finish().await
+    }
+
+    /// Takes `way` on the change. These run one at a time, since a server does not tell whose request it ran code for.
+    async fn record_now(&self, way: Way, writes: bool) -> Pair {
+        let (mut replay, mut on_server) =
+            (self.replay(self.now, ReplayOptions { writes, ..Default::default() }), Vec::new());
+        self.watch.take_server_fired();
+        replay.advance(&way, &mut || on_server.push(self.watch.take_server_fired())).await;
+        Pair { now: replay.finish().await, way, on_server, writes, ..Pair::default() }
+    }
+
+    /// Takes the steps of `pair` on the base, as far as the change got.
+    async fn record_base(&self, mut pair: Pair) -> Pair {
+        let Some(base) = self.base else { return pair };
+        pair.base_way = pair.way.first(pair.now.snapshots.len());
+        for (step, took) in pair.base_way.script.steps.iter_mut().zip(&pair.now.durations) {
+            let url = self.origins.iter().find_map(|origin| step.text("url").strip_prefix(origin)).map(str::to_owned);
+            if step.is(&["open"]) {
+                step.0.extend(url.map(|path| ("url".to_owned(), format!("{}{path}", origin_of(base)).into())));
+            } else if !step.is(&["reload", "back", "forward", "as"]) {
+                // What the base lacks is waited for only about as long as the change took to show it.
+                step.0.insert(
+                    "timeout".to_owned(),
+                    format!("{}ms", (Duration::from_secs(1) + *took * 2).as_millis()).into(),
+                );
+            }
+        }
+        let options = ReplayOptions { writes: pair.writes, ..ReplayOptions::default() };
+        for _ in 0..=MAX_RENAMES {
+            pair.base = Some(self.record(base, &pair.base_way, options.clone()).await);
+            let Comparison { steps, base, now } = pair.comparison();
+            let at = pair.comparison().compared();
+            let is_stuck = at > 0 && at < base.len() && steps[at].kind == StepKind::Input && now[at].failure.is_none();
+            let renamed = is_stuck.then(|| counterpart(&steps[at].target, &base[at - 1], &now[at - 1])).flatten();
+            let Some(selector) = renamed.map(|control| control.selector.clone()).filter(|_| !pair.writes) else {
+                break;
+            };
+            let step = &mut pair.base_way.script.steps[at];
+            if step.text("target") == selector {
+                break;
+            }
+            step.0.remove("within");
+            step.0.insert("target".to_owned(), selector.into());
+        }
+        pair
+    }
+
+    /// Replays `flows` on the change.
+    pub async fn replay_flows(&self, flows: &[(&Flow, Script)], observed: &mut Observed) {
+        for (flow, script) in flows {
+            let pair = self.record_now(Way::of_flow(script.clone()), false).await;
+            observed.pairs.push(Pair { flow: Some(flow.id.clone()), ..pair });
+        }
+    }
+
+    /// Replays on the base those of the flows that have come near the change.
+    pub async fn compare_flows(&self, observed: &mut Observed) {
+        let is_blind = self.is_blind(observed);
+        let compare = async |(at, pair): (usize, Pair)| {
+            let is_troubled = !pair.holds_now() || pair.now.snapshots.iter().any(|page| !page.faults.is_empty());
+            // The first always is, so that the frame of the base's pages is known.
+            let is_needed = at == 0 || is_blind || is_troubled || self.is_near(&pair, usize::MAX);
+            if is_needed && !pair.now.snapshots.is_empty() { self.record_base(pair).await } else { pair }
+        };
+        let compared: Vec<_> = std::mem::take(&mut observed.pairs).into_iter().enumerate().map(compare).collect();
+        observed.pairs = stream::iter(compared).buffered(BASE_WORKERS).collect().await;
+        observed.account(*self);
+    }
+
+    /// Reaches for the rest of the change, looks again at what differs, and inspects the layout. Unless it `wants_all`,
+    /// it does less once the verdict is clear.
+    pub async fn complete(&self, observed: &mut Observed, wants_all: bool) {
+        let differs = |observed: &Observed| {
+            !wants_all && observed.pairs.iter().flat_map(Pair::open).any(|difference| !difference.is_spelled)
+        };
+        if observed.has_fault() || differs(observed) {
+            self.confirm(observed, wants_all).await;
+        }
+        observed.has_stopped_early = observed.has_fault() || Box::pin(self.breaks_a_flow(observed)).await;
+        let is_refuted = differs(observed);
+        observed.is_partial |= observed.has_stopped_early || is_refuted;
+        if !observed.has_stopped_early {
+            Box::pin(self.explore(observed, is_refuted)).await;
+            Box::pin(self.follow_new_links(observed)).await;
+        }
+        self.confirm(observed, wants_all).await;
+        if !observed.has_stopped_early && !observed.has_fault() {
+            observed.layout = Box::pin(self.new_layout_faults(observed)).await;
+        } else {
+            observed.is_partial = true;
+        }
+    }
+
+    /// Whether a flow fails twice on the change where it holds on the base, with none of its writes held back.
+    async fn breaks_a_flow(&self, observed: &Observed) -> bool {
+        let is_broken = |pair: &Pair, now: &Recording| {
+            let mut steps =
+                pair.comparison().base.iter().zip(&now.snapshots).take(now.first_held.unwrap_or(usize::MAX));
+            steps.any(|(base, now)| base.failure.is_none() && now.failure.is_some())
+        };
+        let Some(pair) = observed.pairs.iter().find(|pair| is_broken(pair, &pair.now)) else { return false };
+        is_broken(pair, &self.record(self.now, &pair.way, ReplayOptions::default()).await)
+    }
+
+    /// Where the project can restore its data, takes the flows that write to their end on both sides.
+    pub async fn compare_writing_flows(&self, observed: &mut Observed, wants_all: bool) -> Result<(), Box<Finding>> {
+        let Some(base) = self.base.filter(|_| self.now.project.config.reset.is_some()) else { return Ok(()) };
+        for pair in observed.pairs.iter_mut().filter(|pair| pair.flow.is_some() && pair.now.first_held.is_some()) {
+            self.now.reset_app().await?;
+            let whole = self.record_now(pair.way.clone(), true).await;
+            base.reset_app().await?;
+            *pair = Pair { flow: pair.flow.take(), ..self.record_base(whole).await };
+        }
+        observed.account(*self);
+        self.confirm(observed, wants_all).await;
+        Ok(())
+    }
+}
+
+fn origin_of(side: RunContext<'_>) -> &str {
+    uiproof_strategy::explore::crawl::origin_of(&side.app.base_url)
+}

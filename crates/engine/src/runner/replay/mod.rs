@@ -1,0 +1,338 @@
+//! Takes steps with the app's writes held back, and a snapshot after each, so that two versions can be compared.
+
+mod hold;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use uiproof_core::flow::{self, Line, Script};
+use uiproof_core::input::Source;
+use uiproof_core::observation::layout::LayoutFault;
+use uiproof_core::observation::snapshot::{PageFault, Snapshot, TextLine};
+use uiproof_core::observation::survey::Survey;
+use uiproof_core::redact::Redactor;
+use uiproof_core::result::{Status, StepResult};
+use uiproof_judge::checks::address;
+use uiproof_judge::proof::{StepKind, StepOutline};
+use uiproof_judge::rules::screen;
+use uiproof_probe::{BrowserError, Handling, Look};
+use uiproof_strategy::explore::change::Way;
+
+use self::hold::{Allowed, WriteHolder};
+use crate::runner::arena::Arena;
+use crate::runner::attempt::ending;
+use crate::runner::prelude::*;
+use crate::runner::{SLOW_ANSWER, actions, layout};
+
+/// The id of every replayed flow, and so the folder of its evidence.
+pub(crate) const REPLAY_ID: &str = "_verify";
+/// These keep files, ask a judge or take seconds, and show nothing that a snapshot does not.
+const UNREPLAYED: [&str; 7] =
+    ["screenshot", "assert_screenshot", "llm-check", "llm-wait", "read_back", "assert_layout", "assert_accessible"];
+
+/// How to replay.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ReplayOptions {
+    /// For `Math.random`.
+    pub seed: u32,
+    /// Whether writes are sent.
+    pub writes: bool,
+    /// The steps after which a picture is taken.
+    pub pictures: BTreeSet<usize>,
+    /// The origins of the app's other versions, which its pages may name as their own.
+    pub aliases: Vec<String>,
+}
+
+/// What one side has shown. All of it is redacted, but for the surveys.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Recording {
+    /// All the steps, taken or not.
+    pub steps: Vec<StepOutline>,
+    /// One for each step that was taken. So are the next three.
+    pub snapshots: Vec<Snapshot>,
+    pub surveys: Vec<Survey>,
+    pub durations: Vec<Duration>,
+    /// The numbers that the page's probes had reported by then.
+    pub reported: Vec<BTreeSet<u64>>,
+    pub pictures: BTreeMap<usize, Vec<u8>>,
+    /// The first step at which a write was held back.
+    pub first_held: Option<usize>,
+    /// Whether no further step can be taken.
+    pub has_ended: bool,
+    /// What kept it from its steps, and is no fault of a page: the browser, the server or the login.
+    pub obstacle: Option<Finding>,
+}
+
+pub(crate) struct Replay<'a> {
+    context: RunContext<'a>,
+    flows: &'a Arena<Flow>,
+    options: ReplayOptions,
+    attempt: Option<FlowAttempt<'a>>,
+    holder: Arc<WriteHolder>,
+    /// The faults that earlier snapshots have.
+    told: Vec<PageFault>,
+    pub recording: Recording,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(context: RunContext<'a>, flows: &'a Arena<Flow>, options: ReplayOptions) -> Self {
+        let (holder, told, recording) = Default::default();
+        Self { context, flows, options, attempt: None, holder, told, recording }
+    }
+
+    /// Takes those steps of `way` that it has not taken yet, and calls `after_step` after each.
+    pub async fn advance(&mut self, way: &Way, after_step: &mut (dyn FnMut() + Send)) {
+        if let Err(obstacle) = Box::pin(self.take_steps(way, after_step)).await {
+            self.recording.obstacle = Some(obstacle.published(&self.context.secrets.redactor()));
+            self.recording.has_ended = true;
+        }
+    }
+
+    /// The layout faults of the present screen.
+    pub async fn layout_faults(&self, with_pictures: bool) -> Vec<LayoutFault> {
+        let Some(attempt) = &self.attempt else { return Vec::new() };
+        let redactor = attempt.redactor();
+        let detail = if with_pictures { layout::Detail::Full(&redactor) } else { layout::Detail::Quick };
+        layout::inspect_layout(&attempt.session, &Default::default(), detail).await.unwrap_or_default()
+    }
+
+    pub async fn finish(self) -> Recording {
+        if let Some(attempt) = self.attempt {
+            attempt.session.close().await;
+        }
+        self.recording
+    }
+
+    fn parse(&self, script: &Script) -> Result<&'a Flow, Box<Finding>> {
+        let mut script = script.clone();
+        // They are about the whole of a flow, and a replay may stop short of that or go beyond it.
+        script.keys.retain(|key, _| !matches!(key.as_str(), "expected_user_effects" | "timeout"));
+        script.steps.iter_mut().for_each(|step| drop(step.0.remove("screenshot")));
+        let project = self.context.project;
+        let parsed = flow::parse(REPLAY_ID, &Source::new(REPLAY_ID, &script.to_yaml()), &project.config, project);
+        let problem = parsed.problems.iter().find(|problem| problem.is_error());
+        let refusal = Finding::new(Rule::InvalidFlow, problem.map_or("", |problem| &problem.message));
+        Ok(self.flows.put(parsed.value.ok_or(refusal)?))
+    }
+
+    async fn take_steps(&mut self, way: &Way, after_step: &mut (dyn FnMut() + Send)) -> Result<(), Box<Finding>> {
+        let flow = self.parse(&way.script)?;
+        let attempt = match &mut self.attempt {
+            Some(attempt) => attempt,
+            none => {
+                let attempt =
+                    FlowAttempt::begin(self.context, flow, Entry::of(self.context, flow, None).await?).await?;
+                let prepared =
+                    attempt.session.prepare_replay(self.holder.clone(), self.options.seed, !self.options.writes);
+                prepared.await.map_err(|error| crate::runner::waiting::browser_failed(&error))?;
+                none.insert(attempt)
+            }
+        };
+        attempt.flow = flow;
+        attempt.rules.allow_by_step = flow.steps.iter().map(|step| step.allow.clone()).collect();
+        attempt.result.steps.resize(flow.steps.len(), StepResult::new(String::new(), true, 0, None));
+        self.recording.steps =
+            flow.steps.iter().zip(&way.script.steps).map(|(it, line)| outline(attempt, it, line)).collect();
+        for index in self.recording.snapshots.len()..flow.steps.len() {
+            let step = &flow.steps[index];
+            // Such a step shows what another program has done, of which a replay has had none done.
+            self.recording.has_ended |= step.action.name() == "mail" && !self.options.writes;
+            if self.recording.has_ended {
+                break;
+            }
+            self.holder.allow(match () {
+                () if way.first_risky.is_some_and(|risky| risky <= index) => Allowed::Nothing,
+                () if index >= way.written && step.action.is_input() => Allowed::Reads,
+                () if self.options.writes => Allowed::Everything,
+                () => Allowed::SignIn,
+            });
+            self.take_step(index).await?;
+            after_step();
+        }
+        Ok(())
+    }
+
+    async fn take_step(&mut self, index: usize) -> Result<(), Box<Finding>> {
+        let Self { attempt: Some(attempt), holder, recording, told, options, .. } = self else { return Ok(()) };
+        let (step, started) = (&attempt.flow.steps[index], Instant::now());
+        (attempt.index, attempt.deadline) = (index, started + attempt.time_limit());
+        attempt.pending.rechecks.0.clear();
+        let mut outcome = Ok(());
+        if !UNREPLAYED.contains(&step.action.name()) || index == 0 {
+            let performed = tokio::time::timeout(attempt.time_left(), actions::perform(attempt, step));
+            outcome = performed.await.unwrap_or(Err(StepError::OutOfTime));
+        }
+        recording.durations.push(started.elapsed());
+        let seen = match &outcome {
+            Ok(()) | Err(StepError::Finding(_)) => look(attempt, holder).await.map_err(StepError::from),
+            Err(_) => Ok(Default::default()),
+        };
+        let is_lost = seen.is_err() || matches!(outcome, Err(StepError::Browser(_) | StepError::OutOfTime));
+        let (survey, mut snapshot) = seen.unwrap_or_else(|error| {
+            outcome = Err(error);
+            Default::default()
+        });
+        let own = match &outcome {
+            Err(StepError::Finding(finding)) if finding.rule.status() != Status::Error => Some((**finding).clone()),
+            _ => ending::explain(attempt, outcome).await,
+        };
+        if let Some(obstacle) =
+            own.as_ref().filter(|it| it.rule.status() == Status::Error || it.rule == Rule::NeedsLogin)
+        {
+            return Err(obstacle.clone().into());
+        }
+        let fault = |finding: &Finding| {
+            let text =
+                finding.actual.iter().chain(&finding.causes).cloned().reduce(|all, next| format!("{all}\n{next}"));
+            PageFault { rule: finding.rule, text: text.unwrap_or_else(|| finding.message.clone()) }
+        };
+        snapshot.failure = own.as_ref().map(|finding| PageFault { rule: finding.rule, text: finding.reason() });
+        let of_screen = if is_lost { own.into_iter().collect() } else { screen_findings(attempt).await };
+        let broken = attempt.review().findings.into_iter().chain(of_screen);
+        let broken = broken.filter(|finding| !matches!(finding.rule, Rule::RequestPending | Rule::Uncertain));
+        snapshot.faults = broken.map(|finding| fault(&finding)).filter(|fault| !told.contains(fault)).collect();
+        told.extend(snapshot.faults.iter().cloned());
+        snapshot.checked = checked_texts(attempt, step).await;
+
+        let writes = holder.take();
+        let is_held = writes.iter().any(|(_, handling)| *handling == Handling::Hold);
+        snapshot.writes.extend(writes.into_iter().map(|(write, _)| write));
+        recording.first_held = recording.first_held.or(is_held.then_some(index));
+        let has_failed = snapshot.failure.is_some() && !step.action.properties().is_check;
+        let has_left = address::origin(&survey.url).is_some_and(|origin| options.aliases.contains(&origin));
+        // A page may well go on after a write of its own load, such as a count of visits.
+        recording.has_ended = is_lost || has_failed || has_left || is_held && step.action.is_input();
+        if has_left {
+            return Ok(());
+        }
+
+        attempt.learn_tokens().await;
+        let origins: Vec<_> =
+            address::origin(&attempt.rules.base_url).into_iter().chain(options.aliases.clone()).collect();
+        publish(&mut snapshot, &origins, attempt.session.home(), &attempt.redactor());
+        if options.pictures.contains(&index) && !is_lost {
+            let picture = attempt.session.screenshot(&attempt.redactor(), &[]).await;
+            recording.pictures.extend(picture.ok().map(|picture| (index, picture.png)));
+        }
+        recording.reported.push(if is_lost { BTreeSet::new() } else { attempt.session.fired().await });
+        recording.surveys.push(survey);
+        recording.snapshots.push(snapshot);
+        Ok(())
+    }
+}
+
+/// The settled page, with the alerts and the dialogs of the step in hand as lines of their own.
+async fn look(attempt: &FlowAttempt<'_>, holder: &WriteHolder) -> Result<(Survey, Snapshot), BrowserError> {
+    let (session, deadline) = (&attempt.session, Instant::now() + SLOW_ANSWER);
+    let (survey, mut snapshot) = loop {
+        let settled = session.settle(Patience::Verdict, deadline.saturating_duration_since(Instant::now()));
+        let seen = tokio::select! {
+            seen = async { settled.await?; session.snapshot().await } => seen,
+            () = holder.has_held.notified(), if Instant::now() < deadline => continue,
+        };
+        match seen {
+            // The page has moved on by itself.
+            Err(BrowserError::Gone) if Instant::now() < deadline && !session.tabs().0.is_empty() => {}
+            seen => break seen?,
+        }
+    };
+    session.activity(|activity| {
+        let alerts = activity.alerts.iter().filter(|it| it.step == attempt.number()).map(|it| &it.text);
+        let dialogs = activity.dialogs.iter().filter(|it| it.step == attempt.number()).map(|it| &it.message);
+        let shown: String = snapshot.lines.iter().map(|line| line.text.replace(' ', "")).collect();
+        // A live region such as "Loading…" comes and goes, and which of its texts were caught is chance.
+        let is_news = |text: &&String| {
+            !shown.contains(&text.replace([' ', '\n'], "")) && !uiproof_judge::values::wording::shows_progress(text)
+        };
+        let texts: BTreeSet<_> = alerts.chain(dialogs).filter(is_news).collect();
+        for text in texts {
+            let mut line = TextLine { text: text.clone(), ..TextLine::default() };
+            "alert".clone_into(&mut line.place.group);
+            snapshot.lines.push(line);
+        }
+    });
+    Ok((survey, snapshot))
+}
+
+async fn screen_findings(attempt: &FlowAttempt<'_>) -> Vec<Finding> {
+    let Ok(screen) = attempt.session.screen().await else { return Vec::new() };
+    // A held write leaves a spinner that would otherwise go.
+    let broken = screen::review(&screen, false).into_iter().map(|broken| broken.finding);
+    broken.filter(|it| it.rule != Rule::StuckSpinner && !attempt.rules.lifts(it.rule, attempt.number())).collect()
+}
+
+/// The texts of the elements that an `assert` is about, unless it names a text itself.
+async fn checked_texts(attempt: &FlowAttempt<'_>, step: &Step) -> Vec<String> {
+    let Action::Assert { selector, expect, within } = &step.action else { return Vec::new() };
+    let (selector, within) = (attempt.selector(selector), within.as_ref().map(|within| attempt.selector(within)));
+    let matches = attempt.session.matches(&selector, within.as_deref(), Look { text: true, ..Look::default() }).await;
+    let names_text = attempt.text(expect).starts_with("text");
+    let shown = matches.unwrap_or_default().elements.into_iter().filter(|element| element.shows() && !names_text);
+    shown.take(50).flat_map(|element| [element.lines, element.description]).collect()
+}
+
+fn outline(attempt: &FlowAttempt<'_>, step: &Step, line: &Line) -> StepOutline {
+    let properties = step.action.properties();
+    let kind = match () {
+        () if step.action.is_input() => StepKind::Input,
+        () if properties.proves_unseen => StepKind::DataCheck,
+        () if properties.is_check => StepKind::Check,
+        () => StepKind::Other,
+    };
+    let rendered = [properties.expected_text, properties.typed, properties.detail].into_iter().flatten();
+    // An expectation has its text after a colon, and is no text without one.
+    let rendered = rendered.filter_map(|template| match (&step.action, attempt.text(template)) {
+        (Action::Assert { .. }, expect) => {
+            Some(expect.split_once(':').filter(|(kind, _)| kind.starts_with("text") || *kind == "value")?.1.to_owned())
+        }
+        (_, text) => Some(text),
+    });
+    let mut texts: Vec<_> = rendered.collect();
+    if texts.is_empty() && !matches!(step.action, Action::Assert { .. }) && kind != StepKind::Other {
+        let operands =
+            line.0.iter().filter(|(key, _)| !matches!(key.as_str(), "action" | "target" | "within" | "timeout"));
+        operands.for_each(|(_, value)| add_texts(value, &mut texts));
+    }
+    let redactor = attempt.context.secrets.redactor();
+    texts.iter_mut().for_each(|text| redactor.clean(text));
+    StepOutline { kind, target: line.text("target").to_owned(), texts }
+}
+
+fn add_texts(value: &serde_json::Value, texts: &mut Vec<String>) {
+    match value {
+        serde_json::Value::Array(items) => items.iter().for_each(|item| add_texts(item, texts)),
+        serde_json::Value::Object(fields) => fields.values().for_each(|field| add_texts(field, texts)),
+        other => texts.push(other.as_str().map_or_else(|| other.to_string(), str::to_owned)),
+    }
+}
+
+/// Takes the secrets out of a snapshot, and the address of the server or the folder that it came from.
+fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, redactor: &Redactor) {
+    let home = home.filter(|home| home.starts_with("file:")).and_then(|home| home.split('#').next());
+    let folder = home.and_then(|home| Some(home.split('?').next()?.rsplit_once('/')?.0));
+    let Snapshot { address, lines, controls, writes, faults, failure, checked, .. } = snapshot;
+    let mut texts = vec![address];
+    texts.extend(lines.iter_mut().map(|line| &mut line.text).chain(checked));
+    texts.extend(faults.iter_mut().chain(failure).map(|fault| &mut fault.text));
+    for control in controls {
+        redactor.clean_value(&control.name, &mut control.value);
+        texts.extend([&mut control.name, &mut control.value, &mut control.target, &mut control.selector]);
+        texts.extend(control.href.iter_mut().chain(&mut control.within));
+    }
+    for write in writes {
+        write.fields.iter_mut().for_each(|(name, value)| redactor.clean_value(name, value));
+        texts.extend(write.fields.iter_mut().map(|(_, value)| value).chain([&mut write.path]));
+    }
+    for text in texts {
+        if let Some((home, folder)) = home.zip(folder) {
+            *text = text.replace(home, "/").replace(folder, "");
+        }
+        for origin in origins {
+            let port = origin.rsplit_once(':').map(|(_, port)| port).filter(|port| port.parse::<u16>().is_ok());
+            *text = text.replace(origin, "");
+            for written in port.iter().flat_map(|port| [format!(":{port}"), format!("%3A{port}")]) {
+                *text = text.replace(&written, "");
+            }
+        }
+        redactor.clean(text);
+    }
+}

@@ -1,0 +1,2 @@
+<template><h1 title="never">Add</h1></template>
+<style scoped>h1 { color: blue } /* never */</style>

@@ -1,0 +1,4 @@
+function job(limit = Number("never")) {
+  return limit;
+}
+job(1);

@@ -1,0 +1,4 @@
+function greet() {
+  opener.document.body.append("opened");
+}
+greet();

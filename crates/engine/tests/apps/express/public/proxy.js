@@ -1,0 +1,2 @@
+self.onactivate = () => self.clients.claim();
+self.onfetch = (event) => event.respondWith(fetch(event.request));

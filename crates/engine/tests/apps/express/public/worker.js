@@ -1,0 +1,4 @@
+function work() {
+  postMessage("worked");
+}
+work();

@@ -1,0 +1,96 @@
+//! The differences between the texts of two pages.
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+use uiproof_core::observation::snapshot::TextLine;
+
+use super::literals::{Literals, without_spaces};
+use super::{Difference, DifferenceKind};
+
+/// The stretches in which two lists differ.
+pub(super) fn hunks<'a, T>(
+    base: &'a [T],
+    now: &'a [T],
+    key: impl Fn(&T) -> String,
+) -> Vec<(DiffTag, &'a [T], &'a [T])> {
+    let keys = |items: &[T]| items.iter().map(&key).collect::<Vec<_>>();
+    let operations = capture_diff_slices(Algorithm::Myers, &keys(base), &keys(now));
+    operations.iter().map(|one| (one.tag(), &base[one.old_range()], &now[one.new_range()])).collect()
+}
+
+fn joined(lines: &[TextLine]) -> String {
+    lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+pub(super) fn differences(base: &[TextLine], now: &[TextLine], literals: &Literals) -> Vec<Difference> {
+    // A style may join two boxes or part them.
+    if without_spaces(&joined(base)) == without_spaces(&joined(now)) {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for (number, (_, old, new)) in hunks(base, now, |line| without_spaces(&line.text)).into_iter().enumerate() {
+        let (old_text, new_text) = (joined(old), joined(new));
+        if without_spaces(&old_text) == without_spaces(&new_text) {
+            continue;
+        }
+        let is_spelled = literals.spell(&old_text, &new_text);
+        for mut difference in of_hunk(old, new, number) {
+            difference.is_spelled = is_spelled || literals.spell(&difference.base, &difference.now);
+            found.push(difference);
+        }
+    }
+    mark_moves(&mut found, [base, now], literals);
+    found
+}
+
+/// Pairs the lines that stand in one place. The rest have come or gone, and are one region.
+fn of_hunk(old: &[TextLine], new: &[TextLine], number: usize) -> Vec<Difference> {
+    let (mut unpaired, mut found): (Vec<_>, Vec<Difference>) = (old.iter().collect(), Vec::new());
+    for line in new {
+        let is_partner = |other: &&TextLine| other.place == line.place || old.len() == 1 && new.len() == 1;
+        let partner = unpaired.iter().position(is_partner).map(|at| unpaired.remove(at));
+        let mut difference = Difference::new(DifferenceKind::Text, partner.map_or("", |it| &it.text), &line.text);
+        difference.region = match (partner, found.last_mut()) {
+            (None, _) => Some(number.to_string()),
+            (_, Some(earlier)) if are_alike(&earlier.now, &line.text) => {
+                Some(earlier.region.get_or_insert_with(|| format!("{number} {}", line.place.group)).clone())
+            }
+            _ => None,
+        };
+        found.push(difference.at(&line.place));
+    }
+    found.extend(unpaired.into_iter().map(|line| Difference {
+        region: Some(number.to_string()),
+        ..Difference::new(DifferenceKind::Text, &line.text, "").at(&line.place)
+    }));
+    found
+}
+
+/// Whether two neighbours read as rows of one template, as "Post takes 3 days" and "Courier takes 1 days" do.
+fn are_alike(one: &str, other: &str) -> bool {
+    let words: Vec<_> = one.split(' ').collect();
+    let is_shared = |word: &&str| word.contains(char::is_alphabetic) && words.contains(word);
+    let shared = other.split(' ').filter(is_shared).count();
+    shared >= 2 && 2 * shared >= words.len()
+}
+
+/// Makes one difference of a text that went in one place and came in another.
+fn mark_moves(found: &mut Vec<Difference>, pages: [&[TextLine]; 2], literals: &Literals) {
+    let mut at = 0;
+    while at < found.len() {
+        let is_twin = |other: &Difference| other.now.is_empty() && other.base == found[at].now;
+        let Some(twin) = found.iter().position(is_twin).filter(|_| found[at].base.is_empty()) else {
+            at += 1;
+            continue;
+        };
+        let text = found[at].now.clone();
+        let [base, now] = pages.map(|lines| match lines.iter().take_while(|line| line.text != text).last() {
+            Some(earlier) => format!("{text}, after \"{}\"", earlier.text),
+            None => format!("{text}, first"),
+        });
+        let is_spelled = literals.add_line_with(&text) || found[at].is_spelled && found[twin].is_spelled;
+        let moved = Difference::new(DifferenceKind::Order, base, now).about(text).at(&found[at].place);
+        found[at] = Difference { is_spelled, region: found[at].region.clone(), ..moved };
+        found.remove(twin);
+        at += usize::from(twin > at);
+    }
+}
