@@ -56,7 +56,6 @@ fn an_agent_works_through_the_tools_on_one_browser() {
     let project = Project::at(&server.url, "")
         .file("Cart.ejs", "<h1>Cart</h1>")
         .flow("pay", "", &pay)
-        .flow("refund", "", &["open, url: /", "assert_text, expected: Refunded, timeout: 200ms"])
         .flow("_slow", "", &["open, url: /", "wait, duration: 10m"])
         .committed();
     let mut client = Client::of(&project);
@@ -81,6 +80,10 @@ fn an_agent_works_through_the_tools_on_one_browser() {
     client.call("probe", spec("h1"), "confirmed");
     assert_eq!(client.call("probe", spec("h2"), "contradicted").2, 1);
 
+    project.write(
+        "visual-tests/refund.yaml",
+        "steps:\n  - {action: open, url: /}\n  - {action: assert_text, expected: Refunded, timeout: 200ms}",
+    );
     let (run, text, images) = client.call("run", json!({}), "fail");
     assert!(text.contains("visual-tests/refund.yaml:3") && text.contains("1 passed, 1 failed"), "{text}");
     assert_eq!((images, &run["isError"]), (1, &json!(false)));

@@ -46,6 +46,7 @@ impl Project {
             let is_in = |places: &[String]| places.iter().any(|place| below(file, place).is_some());
             stem_and_suffix(file) == ("chunk", "json")
                 || is_in(&whole)
+                || uiproof_core::pattern!(r"(?:^|/)capture-\d{8}-\d{6}/").is_match(file)
                 || is_in(&pictures) && file.ends_with(".png")
                 || is_in(&specs) && is_spec_name(file)
                 // `export --out` may have put them anywhere, and they would be taken for a script of the app.

@@ -45,9 +45,14 @@ impl Way {
     #[must_use]
     pub fn without_checks(&self) -> Self {
         let is_needed = |step: &Line| !pattern!("^(?:assert|llm-|screenshot|read_back)").is_match(step.text("action"));
-        let dropped = self.script.steps[..self.written].iter().filter(|step| !is_needed(step)).count();
+        let mut script = self.script.clone();
+        // A first check opens the home page in passing.
+        if let Some(first) = script.steps.first_mut().filter(|first| !is_needed(first)) {
+            *first = Line::new("open").with("url", "/");
+        }
+        let dropped = script.steps[..self.written].iter().filter(|step| !is_needed(step)).count();
         let first_risky = self.first_risky.map(|at| at - dropped);
-        let mut way = Self { script: self.script.clone(), written: self.written - dropped, first_risky };
+        let mut way = Self { script, written: self.written - dropped, first_risky };
         way.script.steps.retain(is_needed);
         way
     }
