@@ -59,7 +59,7 @@ impl Comparison<'_> {
         self.base.len().min(self.now.len())
     }
 
-    fn is_blocked(&self, page: &Snapshot, step: usize) -> bool {
+    pub(super) fn is_blocked(&self, page: &Snapshot, step: usize) -> bool {
         page.failure.is_some() && !self.steps[step].is_check() && !is_missing(page)
     }
 }

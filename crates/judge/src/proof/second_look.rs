@@ -19,8 +19,12 @@ pub fn keep_steady(found: &mut Vec<Difference>, first: &[Snapshot], again: Compa
     let repeated = differences(again, background);
     let of_base = Comparison { base: first, now: again.base, ..again };
     let noise = differences(of_base, &Background::default());
+    let taken = (0..again.now.len()).find(|at| again.is_blocked(&again.now[*at], *at)).unwrap_or(again.now.len());
     found.retain_mut(|difference| {
-        if difference.account.is_some() {
+        let is_own_fault = matches!(difference.kind, DifferenceKind::Fault | DifferenceKind::BadValue);
+        // A look that was stuck before that step says nothing about it.
+        let was_seen_again = difference.step < if is_own_fault { taken } else { again.compared() };
+        if difference.account.is_some() || !was_seen_again {
             return true;
         }
         let is_here = |other: &&Difference| other.place == difference.place && other.kind == difference.kind;

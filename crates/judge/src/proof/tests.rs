@@ -185,6 +185,16 @@ fn a_second_look_drops_noise_and_keeps_what_stands_beside_it() {
     assert_eq!(left([sorted[0], sorted[1], sorted[0], sorted[1]], &plain), 1);
 }
 
+#[test]
+fn a_second_look_that_is_stuck_earlier_drops_nothing() {
+    let (menu, steps, plain) = (page(&["button=Sort"]), steps(&["open", "click Sort"]), Background::default());
+    let [base, now] = ["p=Z to A", "p=A to Z"].map(|sorted| [menu.clone(), page(&["button=Sort", sorted])]);
+    let mut found = differences(Comparison { steps: &steps, base: &base, now: &now }, &plain);
+    let stuck = [menu.clone(), failed(&menu)];
+    keep_steady(&mut found, &base, Comparison { steps: &steps, base: &stuck, now: &stuck }, &plain);
+    assert_eq!(shown(&found), ["Text Z to A -> A to Z"]);
+}
+
 proptest! {
     #![proptest_config(crate::fixtures::seeded())]
     #[test]

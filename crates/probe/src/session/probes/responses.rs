@@ -51,6 +51,8 @@ struct Header {
 #[serde(rename_all = "camelCase")]
 struct Paused {
     request_id: String,
+    #[serde(default)]
+    resource_type: String,
     request: Json,
     response_status_code: Option<u16>,
     #[serde(default)]
@@ -153,10 +155,12 @@ impl Responses {
         let version = paused.header("etag").map(|etag| (url.to_string(), etag.to_owned()));
         let kind = paused.header("content-type").unwrap_or_default();
         let is_page = kind.contains("html");
+        // A classic script runs whatever type a plain file server gives it.
+        let is_script = kind.contains("script") || kind.is_empty() || paused.resource_type == "Script";
         let is_wanted = match is_page {
             // Reading a page that streams would hold it up, so that is done only for a changed script within it.
             true => version.is_some() || paused.header("content-length").is_some() || self.plan.has_inline_scripts,
-            false => (kind.contains("script") || kind.is_empty()) && !url.path().contains("node_modules"),
+            false => is_script && !url.path().contains("node_modules"),
         };
         let is_known = version.as_ref().is_some_and(|version| locked(&self.unaltered).contains(version));
         if !is_wanted || is_known || !self.is_own(&url, &paused.request["headers"]) {
