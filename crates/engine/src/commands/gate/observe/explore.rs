@@ -21,6 +21,8 @@ const MOVES: usize = 60;
 const TIME_LIMIT: Duration = Duration::from_secs(180);
 /// A session with more moves than this costs too much to look at again.
 const MOVES_IN_SESSION: usize = 20;
+/// How many moves of one session are made again in a fresh one.
+const MAX_REPEATS: usize = 4;
 /// How many of the pages that import the change are opened, and how many new links are followed.
 const MAX_PAGES: usize = 10;
 
@@ -31,6 +33,8 @@ struct Search<'s, 'a> {
     is_blind: bool,
     /// Whether controls are worked even once all the changed code has run.
     is_thorough: bool,
+    /// The short ways to moves that first ran changed code after other moves, such as a filter, which may hide its effect.
+    to_repeat: Vec<Way>,
     sessions: usize,
     moves: usize,
     began: Instant,
@@ -54,6 +58,7 @@ impl Sides<'_> {
             fired: observed.proven(*self),
             is_blind: self.is_blind(observed),
             is_thorough: self.base.is_some() && !is_refuted && !self.change.files.iter().all(is_plain),
+            to_repeat: Vec::new(),
             sessions: 0,
             moves: 0,
             began: Instant::now(),
@@ -176,6 +181,9 @@ impl Search<'_, '_> {
             };
             let Some(way) = next else { break };
             let (pair, is_near) = Box::pin(self.session(way)).await;
+            for way in std::mem::take(&mut self.to_repeat).into_iter().take(MAX_REPEATS) {
+                pairs.send((self.sides.record_now(way, false).await, true)).ok();
+            }
             let has_obstacle = pair.now.obstacle.is_some();
             // The receiver lives as long as this search.
             pairs.send((pair, is_near)).ok();
@@ -206,6 +214,9 @@ impl Search<'_, '_> {
             if pair.now.has_ended {
                 self.fired.extend(fired);
                 break;
+            }
+            if short.script.steps.len() <= last && self.unrun().any(|unit| unit.ran(&fired)) {
+                self.to_repeat.push(short.clone());
             }
             is_near |= self.observe(&pair, &short, last);
             self.fired.extend(fired);

@@ -250,8 +250,12 @@ impl<'a> Sides<'a> {
                 break;
             };
             let step = &mut pair.base_way.script.steps[at];
+            // The base has that very control, so it may only have been slow.
             if step.text("target") == selector {
-                break;
+                if step.0.remove("timeout").is_none() {
+                    break;
+                }
+                continue;
             }
             step.0.remove("within");
             step.0.insert("target".to_owned(), selector.into());
