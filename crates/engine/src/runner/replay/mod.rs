@@ -222,7 +222,8 @@ impl<'a> Replay<'a> {
 
 /// The settled page, with the alerts and the dialogs of the step in hand as lines of their own.
 async fn look(attempt: &FlowAttempt<'_>, holder: &WriteHolder) -> Result<(Survey, Snapshot), BrowserError> {
-    let (session, mut deadline) = (&attempt.session, Instant::now() + SLOW_ANSWER);
+    let (session, deadline) = (&attempt.session, Instant::now() + SLOW_ANSWER);
+    let mut blank_since = None;
     let (survey, mut snapshot) = loop {
         let settled = session.settle(Patience::Verdict, deadline.saturating_duration_since(Instant::now()));
         let seen = tokio::select! {
@@ -232,9 +233,14 @@ async fn look(attempt: &FlowAttempt<'_>, holder: &WriteHolder) -> Result<(Survey
         match seen {
             // The page has moved on by itself.
             Err(BrowserError::Gone) if Instant::now() < deadline && !session.tabs().0.is_empty() => {}
-            // A dev server may take long over an app's modules, and the page is empty until it has them all.
-            Ok((_, page)) if page.lines.is_empty() && (deadline..attempt.deadline).contains(&Instant::now()) => {
-                deadline = Instant::now() + SLOW_ANSWER;
+            // A large app may be quiet for a moment before it draws its first screen.
+            Ok((_, page))
+                if page.lines.is_empty()
+                    && !attempt.visit.asked.is_empty()
+                    && blank_since.get_or_insert_with(Instant::now).elapsed()
+                        < attempt.context.project.config.step_timeout =>
+            {
+                tokio::time::sleep(Duration::from_millis(200)).await;
             }
             seen => break seen?,
         }
