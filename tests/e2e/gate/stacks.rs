@@ -79,7 +79,7 @@ fn flask() {
         &format!("{ROOT}/target/stacks/venv/bin/flask run --port {{port}}"),
         &[
             ("app.py", "sum(PRICES", "max(PRICES", Some("Total 24")),
-            ("templates/basket.html", "name=\"note\"", "name=\"text\"", Some("note: Sample1")),
+            ("templates/basket.html", "name=\"note\"", "name=\"text\"", Some("changes what is sent")),
             ("app.py", "sum(PRICES.values())", "sum(price for price in PRICES.values())", None),
         ],
     );

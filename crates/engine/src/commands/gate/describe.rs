@@ -321,7 +321,11 @@ fn check_for(difference: &Difference, page: &Snapshot) -> Option<Line> {
             if !now.is_empty() || !difference.place.group.is_empty() =>
         {
             let request = Line::new("assert_request").with("request", subject.as_str());
-            let path = difference.place.group.split('.').map(|key| match key.parse::<usize>() {
+            // A field that was renamed is checked by its new name.
+            let field = now.split_once(": ").filter(|_| !difference.place.group.is_empty());
+            let path = field.map_or(difference.place.group.as_str(), |(name, _)| name).split('.').map(|key| match key
+                .parse::<usize>(
+            ) {
                 Ok(index) => format!("[{index}]"),
                 Err(_) => format!("['{key}']"),
             });
