@@ -72,12 +72,16 @@ impl CheckoutCopy {
     /// Copies the checkout. Packages are linked, which is quick; all else, data above all, is a file of its own.
     pub async fn make(plan: CopyPlan) -> Result<Self, CopyError> {
         let failed = |error| CopyError { path: plan.top.clone(), error };
-        let scratch = tempfile::Builder::new().prefix("uiproof-copy-").tempdir_in(place_beside(&plan.top));
-        let scratch = scratch.map_err(failed)?;
-        let folder = scratch.path().canonicalize().map_err(failed)?;
-        let keeper = Launch { argv: platform::shell(":"), scratch: Some(folder.clone()), ..Launch::default() };
-        let keeper = keeper.spawn().map_err(failed)?;
-        drop(scratch.keep());
+        // The guardian starts before its folder is made, so that a kill at no moment leaves the folder behind.
+        let guard = |folder: &Path| {
+            Launch { argv: platform::shell(":"), scratch: Some(folder.to_owned()), ..Launch::default() }.spawn()
+        };
+        let place = place_beside(&plan.top).canonicalize().map_err(failed)?;
+        let named = tempfile::Builder::new().prefix("uiproof-copy-").rand_bytes(12).make_in(place, guard);
+        let (keeper, name) = named.map_err(failed)?.into_parts();
+        let folder = name.to_path_buf();
+        drop(name);
+        fs::create_dir(&folder).map_err(failed)?;
         let top = folder.join(plan.top.file_name().unwrap_or("app".as_ref()));
         let (to, from) = (top.clone(), plan.top.clone());
         let copied =
