@@ -1,5 +1,6 @@
 //! Flows as data, for programs that write or rewrite them.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,28 @@ impl Line {
     pub fn is(&self, actions: &[&str]) -> bool {
         actions.contains(&self.text("action"))
     }
+}
+
+/// As it is written in a flow, on one line.
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pairs = self.0.iter().map(|(key, value)| format!("{}: {}", inline(&key.as_str().into()), inline(value)));
+        write!(f, "{{ {} }}", pairs.collect::<Vec<_>>().join(", "))
+    }
+}
+
+/// `value` as YAML on one line.
+fn inline(value: &Json) -> String {
+    let is_plain = |text: &&str| {
+        let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "/_-".contains(c));
+        is_word && text.starts_with(|c: char| c == '/' || c.is_ascii_lowercase()) && *text != "null"
+    };
+    // JSON lets these through, and YAML refuses them or reads them as line ends.
+    let escaped = |c: char| match c.is_control() || "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}".contains(c) {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.into(),
+    };
+    value.as_str().filter(is_plain).map_or_else(|| value.to_string().chars().map(escaped).collect(), str::to_owned)
 }
 
 /// A manifest in one piece: no includes and no stages, and each key in its usual spelling.

@@ -154,7 +154,7 @@ fn of_step(
     found
 }
 
-fn of_screens(base: &Snapshot, now: &Snapshot, literals: &Literals) -> Vec<Difference> {
+pub(crate) fn of_screens(base: &Snapshot, now: &Snapshot, literals: &Literals) -> Vec<Difference> {
     let mut texts = text::differences(&base.lines, &now.lines, literals);
     let mut controls = controls::differences(&base.controls, &now.controls, literals);
     // A control's label is a line of text too. It is told once, and the control stands in that line's region.

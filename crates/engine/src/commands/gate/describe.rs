@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
-use uiproof_core::flow::{Flow, Line};
-use uiproof_core::observation::snapshot::Snapshot;
+use uiproof_core::flow::Flow;
 use uiproof_core::text::excerpt;
+use uiproof_judge::proof::paste::check_for;
 use uiproof_judge::proof::{Account, Difference, DifferenceKind, StepKind, route_of};
 use uiproof_strategy::explore::change::Way;
 use uiproof_strategy::impact::units::{FileChange, Fired, Unit, UnitKind};
@@ -29,12 +28,6 @@ pub(super) struct Describer<'a> {
     pub observed: &'a Observed,
     pub watch: &'a Watch,
     pub flows: &'a [&'a Flow],
-}
-
-/// `text` as a flow must write it, where braces would be read as a variable.
-fn literal(text: &str) -> String {
-    let part = text.split(['{', '}']).max_by_key(|part| part.len()).unwrap_or_default();
-    part.chars().take(120).collect::<String>().trim().to_owned()
 }
 
 /// As in `when "Like" is clicked on /cart`.
@@ -278,66 +271,4 @@ fn of_differences(group: &[&Difference], pair: &Pair) -> ChangeFinding {
     let telling = texts.min_by_key(|it| std::cmp::Reverse(it.now.len().min(12))).unwrap_or(&first);
     finding.check = check_for(telling, page).filter(|_| kind == FindingKind::Difference);
     finding
-}
-
-/// The step that holds on the change and not on the base.
-fn check_for(difference: &Difference, page: &Snapshot) -> Option<Line> {
-    let Difference { subject, base, now, .. } = difference;
-    let control = page.controls.iter().find(|control| control.name == *subject && control.place == difference.place);
-    let assert = |selector: &str, expect: String| Line::new("assert").with("selector", selector).with("expect", expect);
-    let absent = |text: &str| assert(&format!("text={}", json!(literal(text))), "absent".to_owned());
-    Some(match difference.kind {
-        // A text that has only grown shorter is found on the base too.
-        DifferenceKind::Text if base.contains(now.as_str()) => absent(base),
-        DifferenceKind::Text if difference.place.group == "title" => {
-            Line::new("assert_title").with("expected", literal(now))
-        }
-        DifferenceKind::Text => Line::new("assert_text").with("expected", literal(now)),
-        DifferenceKind::GoneControl if !subject.is_empty() => absent(subject),
-        DifferenceKind::NewControl => assert(&control?.selector, "visible".to_owned()),
-        DifferenceKind::Link => assert(&control?.selector, format!("attribute:href={}", literal(now))),
-        DifferenceKind::Address => Line::new("assert_url").with("expected", literal(now)),
-        DifferenceKind::Order => {
-            let at = page.lines.iter().position(|line| line.text == *subject)?;
-            let around = page.lines[at.saturating_sub(1)..].iter().take(3).map(|line| literal(&line.text));
-            Line::new("assert_order").with("expected", around.collect::<Vec<_>>())
-        }
-        DifferenceKind::State => {
-            let control = control?;
-            let has_changed = |state: &str| base.contains(state) != now.contains(state);
-            let expect = match () {
-                () if control.value == *now => format!("value:{}", literal(now)),
-                () if has_changed("disabled") => {
-                    if now.contains("disabled") { "disabled" } else { "enabled" }.to_owned()
-                }
-                () if has_changed("checked") => {
-                    if now.contains("checked") { "checked" } else { "unchecked" }.to_owned()
-                }
-                () => return None,
-            };
-            assert(&control.selector, expect)
-        }
-        DifferenceKind::NewWrite | DifferenceKind::ChangedWrite
-            if !now.is_empty() || !difference.place.group.is_empty() =>
-        {
-            let request = Line::new("assert_request").with("request", subject.as_str());
-            // A field that was renamed is checked by its new name.
-            let field = now.split_once(": ").filter(|_| !difference.place.group.is_empty());
-            let path = field.map_or(difference.place.group.as_str(), |(name, _)| name).split('.').map(|key| match key
-                .parse::<usize>(
-            ) {
-                Ok(index) => format!("[{index}]"),
-                Err(_) => format!("['{key}']"),
-            });
-            let path = format!("${}", path.collect::<String>());
-            match now.split_once(": ") {
-                _ if difference.place.group.is_empty() => request,
-                Some((_, value)) => {
-                    request.with("expect", json!([{"path": path, "equals": literal(value.trim_matches('"'))}]))
-                }
-                None => request.with("expect", json!([{"path": path, "count": 0}])),
-            }
-        }
-        _ => return None,
-    })
 }

@@ -75,19 +75,6 @@ pub struct ChangeFinding {
     pub now_screen: Option<String>,
 }
 
-/// A step as it is written in a flow, on one line.
-pub(super) fn inline(step: &Line) -> String {
-    let is_plain = |text: &str| {
-        let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "/_-".contains(c));
-        is_word && text.starts_with(|c: char| c == '/' || c.is_ascii_lowercase()) && text != "null"
-    };
-    let pairs = step.0.iter().map(|(key, value)| match value.as_str().filter(|text| is_plain(text)) {
-        Some(text) => format!("{key}: {text}"),
-        None => format!("{key}: {value}"),
-    });
-    format!("- {{ {} }}", pairs.collect::<Vec<_>>().join(", "))
-}
-
 impl ChangeFinding {
     pub(super) fn new(kind: FindingKind, message: String) -> Self {
         let (file, line, base, now, steps, requires_auth, flow_file, check, advice, base_screen, now_screen) =
@@ -130,7 +117,7 @@ impl ChangeFinding {
         let user = if self.requires_auth { " with `requires_auth: true`" } else { "" };
         match (&self.check, &self.flow_file) {
             (Some(check), Some(file)) => {
-                lines.push(format!("if meant, add to {file} after step {}:  {}", self.steps.len(), inline(check)));
+                lines.push(format!("if meant, add to {file} after step {}:  - {check}", self.steps.len()));
             }
             (None, Some(_)) if self.advice.is_some() => {}
             (None, Some(file)) => lines.push(format!("seen in {file}, at step {}", self.steps.len())),
@@ -140,7 +127,7 @@ impl ChangeFinding {
                 } else {
                     format!("steps{user}:")
                 });
-                lines.extend(self.steps.iter().chain(check).map(|step| format!("  {}", inline(step))));
+                lines.extend(self.steps.iter().chain(check).map(|step| format!("  - {step}")));
             }
             _ => {}
         }

@@ -4,6 +4,7 @@ pub mod effects;
 pub mod ending;
 pub mod pictures;
 pub mod recheck;
+pub mod snapshot;
 pub mod targets;
 
 use tracing::Instrument;
@@ -120,36 +121,41 @@ impl<'a> FlowAttempt<'a> {
     }
 
     pub async fn steps(&mut self) -> Result {
-        let flow = self.flow;
-        for (index, step) in flow.steps.iter().enumerate() {
-            filmstrip::before_step(self, index).await;
-            let started = Instant::now();
-            self.index = index;
-            let title = excerpt(&self.context.secrets.redact(&step.action.title()), 160);
-            if let Some(recording) = &self.evidence.recording {
-                recording.begin_step(&title, &step.span.location()).await;
-            }
-            self.result.steps.push(StepResult::new(title, false, 0, None));
-            let outcome = match self.deadline.checked_duration_since(started) {
-                Some(left) => {
-                    let waits_for_judge =
-                        step.action.kind() == ActionKind::Wait && step.action.properties().question.is_some();
-                    let overrun = if waits_for_judge { question::JUDGE_ALLOWANCE } else { OVERRUN };
-                    let span = tracing::info_span!("step", number = index + 1, action = step.action.name());
-                    let perform = actions::perform(self, step).instrument(span);
-                    tokio::time::timeout(left + overrun, perform).await.unwrap_or(Err(StepError::OutOfTime))
-                }
-                None => Err(StepError::OutOfTime),
-            };
-            let result = &mut self.result.steps[index];
-            (result.held, result.duration_ms) = (outcome.is_ok(), started.elapsed().as_millis() as u64);
-            self.context.engine.emit(Event::step_finished(&flow.id, result));
-            if let Some(recording) = &self.evidence.recording {
-                recording.end_step(&self.session).await;
-            }
-            outcome.map_err(|failure| failure.located(index + 1, &step.span))?;
+        for index in 0..self.flow.steps.len() {
+            self.take_step(index).await?;
         }
         Ok(())
+    }
+
+    /// Takes the step at `index`. The result must have one entry for each step before it.
+    pub async fn take_step(&mut self, index: usize) -> Result {
+        let (flow, step) = (self.flow, &self.flow.steps[index]);
+        filmstrip::before_step(self, index).await;
+        let started = Instant::now();
+        self.index = index;
+        let title = excerpt(&self.context.secrets.redact(&step.action.title()), 160);
+        if let Some(recording) = &self.evidence.recording {
+            recording.begin_step(&title, &step.span.location()).await;
+        }
+        self.result.steps.push(StepResult::new(title, false, 0, None));
+        let outcome = match self.deadline.checked_duration_since(started) {
+            Some(left) => {
+                let waits_for_judge =
+                    step.action.kind() == ActionKind::Wait && step.action.properties().question.is_some();
+                let overrun = if waits_for_judge { question::JUDGE_ALLOWANCE } else { OVERRUN };
+                let span = tracing::info_span!("step", number = index + 1, action = step.action.name());
+                let perform = actions::perform(self, step).instrument(span);
+                tokio::time::timeout(left + overrun, perform).await.unwrap_or(Err(StepError::OutOfTime))
+            }
+            None => Err(StepError::OutOfTime),
+        };
+        let result = &mut self.result.steps[index];
+        (result.held, result.duration_ms) = (outcome.is_ok(), started.elapsed().as_millis() as u64);
+        self.context.engine.emit(Event::step_finished(&flow.id, result));
+        if let Some(recording) = &self.evidence.recording {
+            recording.end_step(&self.session).await;
+        }
+        outcome.map_err(|failure| failure.located(index + 1, &step.span))
     }
 
     pub fn step(&self) -> &'a Step {

@@ -7,21 +7,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use uiproof_core::flow::{self, Line, Script};
 use uiproof_core::input::Source;
 use uiproof_core::observation::layout::LayoutFault;
-use uiproof_core::observation::snapshot::{PageFault, Snapshot, TextLine};
+use uiproof_core::observation::snapshot::{PageFault, Snapshot};
 use uiproof_core::observation::survey::Survey;
-use uiproof_core::redact::Redactor;
 use uiproof_core::result::{Status, StepResult};
 use uiproof_judge::checks::address;
 use uiproof_judge::proof::{StepKind, StepOutline};
-use uiproof_judge::rules::screen;
 use uiproof_probe::{BrowserError, Handling, Look};
 use uiproof_strategy::explore::change::Way;
 
 use self::hold::{Allowed, WriteHolder};
 use crate::runner::arena::Arena;
 use crate::runner::attempt::ending;
+use crate::runner::attempt::snapshot::{add_alerts, publish, screen_findings, settled};
 use crate::runner::prelude::*;
-use crate::runner::{SLOW_ANSWER, actions, layout};
+use crate::runner::{actions, layout};
 
 /// The id of every replayed flow, and so the folder of its evidence.
 pub(crate) const REPLAY_ID: &str = "_verify";
@@ -222,52 +221,13 @@ impl<'a> Replay<'a> {
 
 /// The settled page, with the alerts and the dialogs of the step in hand as lines of their own.
 async fn look(attempt: &FlowAttempt<'_>, holder: &WriteHolder) -> Result<(Survey, Snapshot), BrowserError> {
-    let (session, deadline) = (&attempt.session, Instant::now() + SLOW_ANSWER);
-    let mut blank_since = None;
-    let (survey, mut snapshot) = loop {
-        let settled = session.settle(Patience::Verdict, deadline.saturating_duration_since(Instant::now()));
-        let seen = tokio::select! {
-            seen = async { settled.await?; session.snapshot().await } => seen,
-            () = holder.has_held.notified(), if Instant::now() < deadline => continue,
-        };
-        match seen {
-            // The page has moved on by itself.
-            Err(BrowserError::Gone) if Instant::now() < deadline && !session.tabs().0.is_empty() => {}
-            // A large app may be quiet for a moment before it draws its first screen.
-            Ok((_, page))
-                if page.lines.is_empty()
-                    && !attempt.visit.asked.is_empty()
-                    && blank_since.get_or_insert_with(Instant::now).elapsed()
-                        < attempt.context.project.config.step_timeout =>
-            {
-                tokio::time::sleep(Duration::from_millis(200)).await;
-            }
-            seen => break seen?,
-        }
-    };
-    session.activity(|activity| {
+    let (survey, mut snapshot) = settled(attempt, &holder.has_held).await?;
+    attempt.session.activity(|activity| {
         let alerts = activity.alerts.iter().filter(|it| it.step == attempt.number()).map(|it| &it.text);
         let dialogs = activity.dialogs.iter().filter(|it| it.step == attempt.number()).map(|it| &it.message);
-        let shown: String = snapshot.lines.iter().map(|line| line.text.replace(' ', "")).collect();
-        // A live region such as "Loading…" comes and goes, and which of its texts were caught is chance.
-        let is_news = |text: &&String| {
-            !shown.contains(&text.replace([' ', '\n'], "")) && !uiproof_judge::values::wording::shows_progress(text)
-        };
-        let texts: BTreeSet<_> = alerts.chain(dialogs).filter(is_news).collect();
-        for text in texts {
-            let mut line = TextLine { text: text.clone(), ..TextLine::default() };
-            "alert".clone_into(&mut line.place.group);
-            snapshot.lines.push(line);
-        }
+        add_alerts(&mut snapshot, alerts.chain(dialogs));
     });
     Ok((survey, snapshot))
-}
-
-async fn screen_findings(attempt: &FlowAttempt<'_>) -> Vec<Finding> {
-    let Ok(screen) = attempt.session.screen().await else { return Vec::new() };
-    // A held write leaves a spinner that would otherwise go.
-    let broken = screen::review(&screen, false).into_iter().map(|broken| broken.finding);
-    broken.filter(|it| it.rule != Rule::StuckSpinner && !attempt.rules.lifts(it.rule, attempt.number())).collect()
 }
 
 /// The texts of the elements that an `assert` is about, unless it names a text itself.
@@ -312,37 +272,5 @@ fn add_texts(value: &serde_json::Value, texts: &mut Vec<String>) {
         serde_json::Value::Array(items) => items.iter().for_each(|item| add_texts(item, texts)),
         serde_json::Value::Object(fields) => fields.values().for_each(|field| add_texts(field, texts)),
         other => texts.push(other.as_str().map_or_else(|| other.to_string(), str::to_owned)),
-    }
-}
-
-/// Takes the secrets out of a snapshot, and the address of the server or the folder that it came from.
-fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, redactor: &Redactor) {
-    let home = home.filter(|home| home.starts_with("file:")).and_then(|home| home.split('#').next());
-    let folder = home.and_then(|home| Some(home.split('?').next()?.rsplit_once('/')?.0));
-    let Snapshot { address, lines, controls, writes, faults, failure, checked, .. } = snapshot;
-    let mut texts = vec![address];
-    texts.extend(lines.iter_mut().map(|line| &mut line.text).chain(checked));
-    texts.extend(faults.iter_mut().chain(failure).map(|fault| &mut fault.text));
-    for control in controls {
-        redactor.clean_value(&control.name, &mut control.value);
-        texts.extend([&mut control.name, &mut control.value, &mut control.target, &mut control.selector]);
-        texts.extend(control.href.iter_mut().chain(&mut control.within));
-    }
-    for write in writes {
-        write.fields.iter_mut().for_each(|(name, value)| redactor.clean_value(name, value));
-        texts.extend(write.fields.iter_mut().map(|(_, value)| value).chain([&mut write.path]));
-    }
-    for text in texts {
-        if let Some((home, folder)) = home.zip(folder) {
-            *text = text.replace(home, "/").replace(folder, "");
-        }
-        for origin in origins {
-            let port = origin.rsplit_once(':').map(|(_, port)| port).filter(|port| port.parse::<u16>().is_ok());
-            *text = text.replace(origin, "");
-            for written in port.iter().flat_map(|port| [format!(":{port}"), format!("%3A{port}")]) {
-                *text = text.replace(&written, "");
-            }
-        }
-        redactor.clean(text);
     }
 }

@@ -1,0 +1,93 @@
+//! The page after a step, in the form in which two are compared.
+
+use std::collections::BTreeSet;
+
+use tokio::sync::Notify;
+use uiproof_core::observation::snapshot::{Snapshot, TextLine};
+use uiproof_core::observation::survey::Survey;
+use uiproof_core::redact::Redactor;
+use uiproof_judge::rules::screen;
+use uiproof_judge::values::wording::shows_progress;
+use uiproof_probe::BrowserError;
+
+use crate::runner::SLOW_ANSWER;
+use crate::runner::prelude::*;
+
+/// The settled page. `wake` has the wait begin anew.
+pub async fn settled(attempt: &FlowAttempt<'_>, wake: &Notify) -> Result<(Survey, Snapshot), BrowserError> {
+    let (session, deadline) = (&attempt.session, Instant::now() + SLOW_ANSWER);
+    let mut blank_since = None;
+    loop {
+        let settled = session.settle(Patience::Verdict, deadline.saturating_duration_since(Instant::now()));
+        let seen = tokio::select! {
+            seen = async { settled.await?; session.snapshot().await } => seen,
+            () = wake.notified(), if Instant::now() < deadline => continue,
+        };
+        match seen {
+            // The page has moved on by itself.
+            Err(BrowserError::Gone) if Instant::now() < deadline && !session.tabs().0.is_empty() => {}
+            // A large app may be quiet for a moment before it draws its first screen.
+            Ok((_, page))
+                if page.lines.is_empty()
+                    && !attempt.visit.asked.is_empty()
+                    && blank_since.get_or_insert_with(Instant::now).elapsed()
+                        < attempt.context.project.config.step_timeout =>
+            {
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+            seen => return seen,
+        }
+    }
+}
+
+/// Adds the texts of alerts and dialogs as lines of their own, unless the page still shows them.
+pub fn add_alerts<'t>(snapshot: &mut Snapshot, texts: impl Iterator<Item = &'t String>) {
+    let shown: String = snapshot.lines.iter().map(|line| line.text.replace(' ', "")).collect();
+    // A live region such as "Loading…" comes and goes, and which of its texts were caught is chance.
+    let is_news = |text: &&String| !shown.contains(&text.replace([' ', '\n'], "")) && !shows_progress(text);
+    for text in texts.filter(is_news).collect::<BTreeSet<_>>() {
+        let mut line = TextLine { text: text.clone(), ..TextLine::default() };
+        "alert".clone_into(&mut line.place.group);
+        snapshot.lines.push(line);
+    }
+}
+
+/// The rules that the screen breaks.
+pub async fn screen_findings(attempt: &FlowAttempt<'_>) -> Vec<Finding> {
+    let Ok(screen) = attempt.session.screen().await else { return Vec::new() };
+    // A held write leaves a spinner that would otherwise go.
+    let broken = screen::review(&screen, false).into_iter().map(|broken| broken.finding);
+    broken.filter(|it| it.rule != Rule::StuckSpinner && !attempt.rules.lifts(it.rule, attempt.number())).collect()
+}
+
+/// Takes the secrets out of a snapshot, and the address of the server or the folder that it came from.
+pub fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, redactor: &Redactor) {
+    let home = home.filter(|home| home.starts_with("file:")).and_then(|home| home.split('#').next());
+    let folder = home.and_then(|home| Some(home.split('?').next()?.rsplit_once('/')?.0));
+    let Snapshot { address, lines, controls, writes, faults, failure, checked, .. } = snapshot;
+    let mut texts = vec![address];
+    texts.extend(lines.iter_mut().map(|line| &mut line.text).chain(checked));
+    texts.extend(faults.iter_mut().chain(failure).map(|fault| &mut fault.text));
+    for control in controls {
+        redactor.clean_value(&control.name, &mut control.value);
+        texts.extend([&mut control.name, &mut control.value, &mut control.target, &mut control.selector]);
+        texts.extend(control.href.iter_mut().chain(&mut control.within));
+    }
+    for write in writes {
+        write.fields.iter_mut().for_each(|(name, value)| redactor.clean_value(name, value));
+        texts.extend(write.fields.iter_mut().map(|(_, value)| value).chain([&mut write.path]));
+    }
+    for text in texts {
+        if let Some((home, folder)) = home.zip(folder) {
+            *text = text.replace(home, "/").replace(folder, "");
+        }
+        for origin in origins {
+            let port = origin.rsplit_once(':').map(|(_, port)| port).filter(|port| port.parse::<u16>().is_ok());
+            *text = text.replace(origin, "");
+            for written in port.iter().flat_map(|port| [format!(":{port}"), format!("%3A{port}")]) {
+                *text = text.replace(&written, "");
+            }
+        }
+        redactor.clean(text);
+    }
+}
