@@ -228,6 +228,7 @@ fn a_spec_and_its_flow_agree_on_every_twin() {
     let (pays, gone) = ("onclick=\"document.body.append('Paid')\"", "assert, selector: '#it', expect: absent");
     let picks = |list: &str| format!("<div role=combobox aria-label=State {pays}>Pick</div>{list}");
     let (select, saved) = ("select, target: State, option: Open", "assert_text, expected: Saved");
+    let (bin, sink) = ("<svg class=lucide-trash width=16 height=16></svg>", "click, target: trash, near: Gull");
     let cases: &[(&str, &str, &[&str], bool)] = &[
         ("faint", "<h1>Bill</h1><p style=color:#fdfdfd>Paid", &[paid], false),
         ("blurred", "<h1>Bill</h1><p style=filter:blur(8px)>Paid", &[paid], false),
@@ -330,6 +331,13 @@ fn a_spec_and_its_flow_agree_on_every_twin() {
             &["click, target: Go", "dialog, expected: Paid"],
             false,
         ),
+        (
+            "near",
+            &format!("<ul><li>Tern <button>{bin}</button><li>Gull <button {pays}>{bin}</button></ul>"),
+            &[sink, paid],
+            true,
+        ),
+        ("not-near", &format!("<ul><li>Tern <button {pays}>{bin}</button><li>Gull</ul>"), &[sink, paid], false),
         ("values", "<p>Notes", &[&contains("green")], true),
         ("value-part", "<p>Notes", &[&contains("paid")], false),
         (

@@ -33,6 +33,7 @@ mod screens;
 mod secrets;
 mod sessions;
 mod setup;
+mod sight;
 mod states;
 mod suite;
 mod support;

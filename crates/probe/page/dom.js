@@ -164,3 +164,9 @@ export function addStyle(css, roots) {
     for (const root of roots) root.adoptedStyleSheets = root.adoptedStyleSheets.filter((other) => other !== sheet);
   };
 }
+
+/** Where a link leads. @param {Element} element */
+export function addressOf(element) {
+  const href = element.getAttribute("href") ?? "";
+  return element instanceof HTMLAnchorElement && !/^(#?$|#!$|javascript:)/.test(href) ? element.href : null;
+}

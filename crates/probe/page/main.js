@@ -27,6 +27,7 @@ import { beginAction, watchDom } from "./mutations.js";
 import { native, sleep } from "./native.js";
 import { findOutlines } from "./outlines.js";
 import { trackFetch, trackXhr } from "./requests.js";
+import { revealPage } from "./reveal.js";
 import { exceedsWindow, exposedText, inspectScreen, maskScreen, snapshotDom, unmaskScreen } from "./screen.js";
 import { CONTROLS } from "./selectors.js";
 import { settle, trackLoading } from "./settle.js";
@@ -96,6 +97,7 @@ const CALLS = {
   listTexts,
   plantFault,
   liftFault,
+  revealPage,
   surveyPage,
   fenceRequests,
   auditAccessibility,

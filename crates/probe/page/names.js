@@ -1,6 +1,7 @@
 // What a person would call an element, and how well such a name fits a target.
 
 import { childrenOf, holdsOneField, isEditable, isTextField, tagOf } from "./dom.js";
+import { iconOf } from "./icons.js";
 import { normalize, textPattern } from "./normalize.js";
 import { isWholeWords, namesTheSameAction, occurrencesIn } from "./phrases.js";
 import { CONTROLS } from "./selectors.js";
@@ -80,7 +81,8 @@ export function describe(element) {
   const kind =
     element.getAttribute("role") ??
     (isLink ? "link" : isTextField(element) ? "field" : element.matches(CONTROLS) ? element.localName : tagOf(element));
-  const name = (element.textContent ?? "").length > 2000 ? "" : namesOf(element)[0];
+  const icon = () => (iconOf(element) ? `${iconOf(element)} icon` : "");
+  const name = (element.textContent ?? "").length > 2000 ? "" : (namesOf(element)[0] ?? icon());
   return name ? `${kind} "${name}"` : tagOf(element);
 }
 

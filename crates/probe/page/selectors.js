@@ -8,10 +8,18 @@ export const CONTROLS = `a[href], button, input:not([type="hidden"]), select, te
 /** Controls that may take the clicks of many items, so that a text in them is a target of its own. */
 export const HOLDERS = '[role="listbox"], [role="combobox"], [onclick]:not(a[href], button, summary, [role])';
 
+export const ROWS = 'li, tr, article, [role="listitem"], [role="row"]';
+
+export const REGIONS = {
+  dialog: 'dialog, [role="dialog"], [role="alertdialog"], .modal',
+  navigation: 'nav, header, [role="navigation"], [role="banner"], [role="menu"], [role="tablist"]',
+  footer: 'footer, [role="contentinfo"]',
+};
+
 export const TEST_IDS = ["data-testid", "data-test-id", "data-test", "data-cy", "data-qa"];
 
 /** The ways in which an element can match a target, the best first. */
-export const FITS = ["exact", "loose", "test-id", "selector", "attribute", "partial", "tag"];
+export const FITS = ["exact", "loose", "test-id", "selector", "attribute", "partial", "icon", "tag"];
 
 export const ALERTS = `[role="alert"], [role="alertdialog"], [aria-live="assertive"], .alert-danger, .alert-error,
   .flash-error, .toast-error, .negative.message, .ant-message-error`;

@@ -136,7 +136,10 @@ export function snapshotPage() {
   const [survey, root] = [surveyPage(), document.body];
   if (!root || !survey.controls) return [survey, {}];
   const placeOf = placeFinder();
-  const controls = survey.controls.flatMap(({ role, name, target, within, selector, href, enabled, input }) => {
+  const controls = survey.controls.flatMap((control) => {
+    const { role, target, within, near, selector, href, enabled, input } = control;
+    // No check can pin an icon, so one that is swapped is no changed text.
+    const name = control.icon ? "" : control.name;
     // Links to one address share a selector.
     const matches = queryAll(selector);
     const element = matches.find((match) => match.checkVisibility()) ?? matches[0];
@@ -149,7 +152,7 @@ export function snapshotPage() {
     if (input?.kind === "password") states.push("masked");
     const value = /checkbox|radio/.test(role) ? "" : (input?.value ?? "");
     const [state, place] = [states.join(", "), placeOf(element)];
-    return { role, name, target, within, selector, href, state, value, place, is_covered: isCovered(element) };
+    return { role, name, target, within, near, selector, href, state, value, place, is_covered: isCovered(element) };
   });
   const lines = readLines(root, placeOf);
   if (document.title && window === window.top)

@@ -1,7 +1,9 @@
 // Lists a page's controls and forms, each with a target that `findCandidates` takes to mean it alone.
 
 import { wrap } from "./causes.js";
+import { controlsAndClickables } from "./clickables.js";
 import {
+  addressOf,
   allRoots,
   encloses,
   isChecked,
@@ -14,26 +16,24 @@ import {
   queryAll,
   valueOf,
 } from "./dom.js";
-import { kindOf, namesOf } from "./names.js";
+import { controlNamer } from "./naming.js";
 import { native } from "./native.js";
 import { normalize, tidy } from "./normalize.js";
+import { fadedIn, takeAddedByScrolling } from "./reveal.js";
 import { hasLoginForm } from "./screen.js";
-import { CONTROLS, TEST_IDS } from "./selectors.js";
-import { hiddenTarget, usableFor } from "./targets.js";
+import { CONTROLS, REGIONS, ROWS } from "./selectors.js";
+import { hiddenTarget } from "./targets.js";
 import { gatherText, readableText } from "./text.js";
-import { hiddenByLayout } from "./visibility.js";
+import { hiddenByLayout, TRANSPARENT } from "./visibility.js";
 /** @import { Purpose } from "./targets.js" */
 
 const MAX_SURVEYED = 600;
 const MAX_SURVEY_TEXT = 100_000;
-const ROWS = 'li, tr, article, [role="listitem"], [role="row"]';
 /** What a dev server lays over a page. */
 const DEV_TOOLS = "astro-dev-toolbar, nextjs-portal";
-const REGIONS = {
-  dialog: 'dialog, [role="dialog"], [role="alertdialog"], .modal',
-  navigation: 'nav, header, [role="navigation"], [role="banner"], [role="menu"], [role="tablist"]',
-  footer: 'footer, [role="contentinfo"]',
-};
+/** Controls that say that they open a menu or unfold a part of the page, and have not yet. */
+const OPENERS = `[aria-expanded="false"]:not([aria-haspopup="dialog"], [aria-haspopup="listbox"], [role="combobox"]),
+  :is([aria-haspopup="menu"], [aria-haspopup="true"], [data-bs-toggle="dropdown"], [data-toggle="dropdown"]):not([aria-expanded="true"])`;
 /** @type {Record<string, Purpose>} */
 const PURPOSES = { field: "fill", select: "select", checkbox: "check", radio: "check", file: "upload" };
 
@@ -43,6 +43,7 @@ let surveyedChanges = -1;
 /** @param {Element} element */
 function roleOf(element) {
   const role = element.getAttribute("role") ?? "";
+  if (!element.matches(CONTROLS)) return "other";
   if (isTextField(element) || isEditable(element)) return "field";
   if (element.matches('input[type="file"]')) return "file";
   if (element instanceof HTMLSelectElement || /^(combobox|listbox)$/.test(role)) return "select";
@@ -50,104 +51,6 @@ function roleOf(element) {
   if (element.matches('[type="checkbox"], [role="checkbox"], [role="switch"]')) return "checkbox";
   if (addressOf(element)) return "link";
   return /^(option|slider|textbox|searchbox)$/.test(role) || element.matches("[draggable]") ? "other" : "button";
-}
-
-/** @param {Element} element */
-function addressOf(element) {
-  const href = element.getAttribute("href") ?? "";
-  return element instanceof HTMLAnchorElement && !/^(#?$|#!$|javascript:)/.test(href) ? element.href : null;
-}
-
-/** The same for all names that fit one target exactly or loosely. @param {string} name */
-function nameKey(name) {
-  return name.toLowerCase().replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, "") || name;
-}
-
-/** Text that a flow would read as a variable, or Playwright as its own syntax, cannot be a target. @param {string} text */
-function isPlainTarget(text) {
-  return text.length <= 69 && !/[{}]|^\w[\w-]*=|^\(?\/\/|>>|^[#.[]\S|:(has-text|text|visible|nth-match)/.test(text);
-}
-
-/** @param {Element} element @param {string} name */
-function attributeSelector(element, name) {
-  const value = element.getAttribute(name);
-  // The form of an item has that item's number in its address, and the next run's item has another.
-  const tail = name === "action" && /\/\d+(\/[a-z/_-]+)?$/i.exec(value ?? "");
-  if (tail) return tail[1] ? `[action$="${tail[1]}"]` : null;
-  // Frameworks number their ids anew on each load.
-  const isMadeUp = name === "id" && /\d{3}|[:«]|^_|^(radix|mui|headlessui|react|aria|ember)|[-_]\d+$/.test(value ?? "");
-  return value && !isMadeUp && value.length < 200 && !/[{}\n"\\]/.test(value) ? `[${name}="${value}"]` : null;
-}
-
-/** A CSS selector that matches the element alone. @param {Element} element @param {(Document | ShadowRoot)[]} roots @returns {string} */
-function selectorOf(element, roots) {
-  const tag = CSS.escape(element.localName);
-  const own = (/** @type {string} */ name) => attributeSelector(element, name);
-  const marks = [...TEST_IDS, "id", "name", "href", "action"].map(own);
-  if (own("name") && own("value") && !isTextField(element)) marks.push(`${own("name")}${own("value")}`);
-  const isAlone = (/** @type {string} */ css) =>
-    queryAll(css, roots).every((other) => other === element || (addressOf(other) && css.includes("[href=")));
-  const marked = marks.flatMap((mark) => (mark ? tag + mark : [])).find(isAlone);
-  const parent = element.parentNode;
-  if (marked || !parent || element === document.body) return marked ?? tag;
-  const place = [...parent.children].filter((other) => other.localName === element.localName).indexOf(element) + 1;
-  const around = parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
-  return around ? `${selectorOf(around, roots)} > ${tag}:nth-of-type(${place})` : tag;
-}
-
-/** A selector for a part of the page that has the element and none of its rivals. @param {Element} element @param {Element[]} rivals */
-function scopeWithout(element, rivals) {
-  const around = rivals.flatMap(lineage);
-  for (const outer of lineage(parentOf(element))) {
-    if (around.includes(outer)) break;
-    const tag = CSS.escape(outer.localName);
-    const marks = [...TEST_IDS, "id", "action", "role"].flatMap((name) => attributeSelector(outer, name) ?? []);
-    const isLandmark = /^(nav|main|header|footer|aside|dialog|form|table)$/.test(tag);
-    const scopes = [...(isLandmark ? [tag] : []), ...marks.map((mark) => tag + mark)];
-    const field = tag === "form" ? outer.querySelector('[name]:not([type="hidden"])') : null;
-    const fieldMark = field && attributeSelector(field, "name");
-    if (fieldMark) scopes.push(`form:has(${fieldMark})`);
-    const free = scopes.find((css) => !around.some((other) => other.matches(css)));
-    if (free) return free;
-    const label = outer.matches(ROWS) && gatherText(outer, { fields: false }).runs[0]?.node.textContent?.trim();
-    const hasLabel = (/** @type {Element} */ other) =>
-      other.matches(tag) && other.textContent?.toLowerCase().includes(`${label}`.toLowerCase());
-    if (label && isPlainTarget(label) && !/["\\\n]/.test(label) && !around.some(hasLabel))
-      return `${tag}:has-text("${label}")`;
-  }
-  return null;
-}
-
-/** Gives the function that names a control as a target. @param {(Document | ShadowRoot)[]} roots */
-function targetNamer(roots) {
-  /** @type {Map<string, Element[]>} */
-  const byName = new Map();
-  for (const element of queryAll(`${CONTROLS}, [aria-label], [aria-labelledby], [title], img[alt]`, roots)) {
-    if ((element.textContent ?? "").length > 2000 && !element.matches("select, textarea")) continue;
-    if (!element.matches("input, select") && hiddenByLayout(element)) continue;
-    for (const key of new Set(namesOf(element).map(nameKey))) {
-      byName.get(key)?.push(element) ?? byName.set(key, [element]);
-    }
-  }
-  return (/** @type {Element} */ element, /** @type {Purpose} */ purpose, /** @type {string} */ selector) => {
-    const isRival = (/** @type {Element} */ other) =>
-      !encloses(other, element) &&
-      !encloses(element, other) &&
-      (purpose !== "point" || kindOf(other) === "control") &&
-      (!addressOf(element) || addressOf(other.closest("a[href]") ?? other) !== addressOf(element)) &&
-      !hiddenTarget(other, purpose);
-    const names = (element.textContent ?? "").length > 2000 ? [] : namesOf(element).filter(isPlainTarget);
-    const rivals = names.map((name) =>
-      (byName.get(nameKey(name)) ?? [])
-        .slice(0, 200)
-        .flatMap((other) => usableFor(other, purpose) ?? [])
-        .filter(isRival),
-    );
-    const alone = names.find((_, at) => !rivals[at].length);
-    if (alone) return { target: alone, within: null };
-    const within = names.length && rivals[0].length < 199 ? scopeWithout(element, rivals[0]) : null;
-    return within ? { target: names[0], within } : { target: selector, within: null };
-  };
 }
 
 /** The form of a field; for one without, the smallest box that also has a button. @param {Element} field */
@@ -260,15 +163,25 @@ export function surveyPage() {
     countUnseenEffects();
   }
   const roots = allRoots();
-  const name = targetNamer(roots);
   const headings = queryAll('h1, h2, h3, h4, legend, [role="heading"]', roots).filter((one) => !hiddenByLayout(one));
   const isOfApp = (/** @type {Document | ShadowRoot} */ root) =>
     !(root instanceof ShadowRoot && lineage(root.host).some((outer) => outer.matches(DEV_TOOLS)));
-  const all = queryAll(CONTROLS, roots.filter(isOfApp)).map((element) => {
+  const elements = controlsAndClickables(roots.filter(isOfApp));
+  const name = controlNamer(roots, elements);
+  const all = elements.map((element) => {
     const role = roleOf(element);
     return { element, role, purpose: PURPOSES[role] ?? "point" };
   });
-  const shown = all.slice(0, 5000).filter(({ element, purpose }) => !hiddenTarget(element, purpose));
+  const shows = (/** @type {(typeof all)[number]} */ { element, purpose }) => {
+    const reason = hiddenTarget(element, purpose);
+    // A step scrolls to a transparent target.
+    return !reason || (reason === TRANSPARENT && fadedIn.has(element));
+  };
+  // A clickable box without a text or an icon is a backdrop, or the frame of a control.
+  const isTold = (/** @type {(typeof all)[number]} */ { element }) =>
+    element.matches(CONTROLS) || name.isCalled(element);
+  const shown = all.slice(0, 5000).filter(shows).filter(isTold);
+  const isAddedByScrolling = takeAddedByScrolling();
   const listed = shown.slice(0, MAX_SURVEYED);
   const ownGroups = listed.map(({ element, role }) =>
     role in PURPOSES ? groupOf(element) : role === "button" && /** @type {HTMLButtonElement} */ (element).form,
@@ -279,19 +192,19 @@ export function surveyPage() {
     const boxes = role === "button" ? groups.filter(isAround) : [];
     const nearest = boxes.find((box) => !boxes.some((other) => other !== box && encloses(box, other)));
     const group = ownGroups[at] || nearest || (role === "button" && formOfDialog(element, groups));
-    const [selector, row] = [selectorOf(element, roots), element.closest(ROWS)];
+    const row = element.closest(ROWS);
     const region = Object.entries(REGIONS).find(([, css]) => element.closest(css))?.[0] ?? "main";
     const current = '[aria-current], [aria-selected="true"], [aria-pressed="true"], .active, .selected';
     return {
       role,
-      name: ((element.textContent ?? "").length > 2000 ? "" : (namesOf(element)[0] ?? "")).slice(0, 200),
-      ...name(element, purpose, selector),
-      selector,
+      ...name.of(element, purpose),
       region,
       href: addressOf(element),
       enabled: isEnabled(element) && !element.matches("input[readonly], textarea[readonly], .disabled"),
       checked: /checkbox|radio/.test(role) ? isChecked(element) : null,
       current: element.matches(current),
+      opens: element.matches(OPENERS),
+      needs_scroll: isAddedByScrolling(element),
       submits: Boolean(ownGroups[at]) && /^(submit|image)$/.test(/** @type {HTMLButtonElement} */ (element).type),
       form: group ? groups.indexOf(group) : null,
       row: row && region === "main" ? { tag: row.localName, text: shortText(row) } : null,

@@ -1,5 +1,6 @@
 // Finds the elements that a target may mean.
 
+import { isClickable } from "./clickables.js";
 import {
   allRoots,
   encloses,
@@ -14,9 +15,12 @@ import {
 } from "./dom.js";
 import { offered, offerElement } from "./element-ids.js";
 import { editorOf, hasEditContext } from "./fields.js";
+import { iconName, iconOf, ICONS } from "./icons.js";
 import { reach } from "./input.js";
 import { describe, kindOf, labelsOf, nameFitter, namesOf } from "./names.js";
+import { nearFinder } from "./near.js";
 import { tidy } from "./normalize.js";
+import { once, remembering } from "./remembering.js";
 import { CONTROLS, FITS, HOLDERS, TEST_IDS } from "./selectors.js";
 import { gatherText, stretchesOf } from "./text.js";
 import { coaxIntoView, handleOf, hiddenByLayout, NO_SIZE, OUT_OF_REACH, TRANSPARENT } from "./visibility.js";
@@ -68,8 +72,8 @@ function selectorMatches(target) {
   return [isCss && /^[a-z][a-z0-9 -]*$/.test(target) ? queryAll(target) : [], "tag"];
 }
 
-/** Elements that are no controls, but have the target as their text. @param {ReturnType<typeof nameFitter>} fit @param {string} target */
-function textMatches(fit, target) {
+/** Elements that are no controls, but have the target as their text. @param {ReturnType<typeof nameFitter>} fit @param {string} target @param {number} limit */
+function textMatches(fit, target, limit) {
   const gathered = gatherText(document.documentElement, { fields: false });
   const { runs } = gathered;
   /** @type {Map<Element, string>} */
@@ -82,9 +86,24 @@ function textMatches(fit, target) {
     );
     const fitness = element && !isName && fit(tidy(gatherText(element, { fields: false }).text), element);
     if (fitness) found.set(element, fitness);
-    if (found.size > 50) break;
+    if (found.size > limit) break;
   }
   return found;
+}
+
+/**
+ * Controls without a name whose icon is the target: "trash icon" is such a control's name, and "trash" will do.
+ * @param {string} target @param {(Document | ShadowRoot)[]} roots
+ */
+function iconMatches(target, roots) {
+  const written = target.toLowerCase().replace(/[-_\s]+/g, " ");
+  const wanted = written.replace(/ icon$/, "");
+  const icons = /^[a-z ]+$/.test(wanted) ? queryAll(`${ICONS}, :is(${CONTROLS})[class]`, roots) : [];
+  const ownerOf = (/** @type {Element} */ icon) =>
+    lineage(icon).find((outer) => outer.matches(CONTROLS) || isClickable(outer)) ?? [];
+  const owners = new Set(icons.filter((icon) => iconName(icon) === wanted).flatMap(ownerOf));
+  const unnamed = [...owners].filter((owner) => !namesOf(owner).length && iconOf(owner) === wanted);
+  return new Map(unnamed.map((owner) => [owner, written === wanted ? "icon" : "exact"]));
 }
 
 /**
@@ -98,8 +117,8 @@ function isPartOf(part, main, purpose) {
   return standing(part) < standing(main) && labelsOf(part).some((label) => labelsOf(main).includes(label));
 }
 
-/** @param {{target: string, within?: string | null, purpose: Purpose, partial: boolean}} query */
-export function findCandidates({ target, within, purpose, partial }) {
+/** @param {{target: string, within?: string | null, near?: string | null, purpose: Purpose, partial: boolean}} query */
+export function findCandidates({ target, within, near, purpose, partial }) {
   target = target.trim();
   const [fit, roots] = [nameFitter(target, partial), allRoots()];
   /** @type {Map<Element, string>} */
@@ -125,14 +144,30 @@ export function findCandidates({ target, within, purpose, partial }) {
       continue;
     for (const name of namesOf(element)) offer(element, fit(name, element));
   }
-  const isSettled = inScope([...found.keys()], within).some(
-    (element) => found.get(element) === "exact" && kindOf(element) === "control" && !hiddenTarget(element, purpose),
-  );
-  if (!isSettled && /point|upload|read/.test(purpose))
-    textMatches(fit, target).forEach((fitness, element) => offer(element, fitness));
+  const finder = once(nearFinder);
+  const shows = remembering((/** @type {Element} */ element) => !hiddenTarget(element, purpose));
+  const meant = () => {
+    const all = inScope([...found.keys()], within);
+    if (typeof near !== "string") return all;
+    // A mere mention of the target beside the text must not hide the control that is a little further off.
+    const isStrong = (/** @type {Element} */ element) =>
+      /test-id|selector/.test(found.get(element) ?? "") ||
+      (/exact|loose/.test(found.get(element) ?? "") && /control|field/.test(kindOf(element)));
+    const isIcon = (/** @type {Element} */ element) => found.get(element) === "icon";
+    const beside = (/** @type {Element[]} */ some) => (some.length ? finder().beside(some, near, partial, shows) : []);
+    const strong = beside(all.filter(isStrong));
+    return strong.some(shows) ? strong : [...new Set([...strong, ...beside(all.filter(isIcon)), ...beside(all)])];
+  };
+  let matches = meant();
+  if (!matches.some((element) => found.get(element) === "exact" && kindOf(element) === "control" && shows(element))) {
+    if (/point|upload|read/.test(purpose))
+      textMatches(fit, target, near || within ? Infinity : 50).forEach((fitness, element) => offer(element, fitness));
+    iconMatches(target, roots).forEach((fitness, element) => offer(element, fitness));
+    matches = meant();
+  }
 
   const rank = (/** @type {Element} */ element) => FITS.indexOf(found.get(element) ?? "tag");
-  const ranked = inScope([...found.keys()], within).sort((a, b) => rank(a) - rank(b));
+  const ranked = matches.sort((a, b) => rank(a) - rank(b));
   const hidden = new Map(ranked.slice(0, 2000).map((element) => [element, hiddenTarget(element, purpose)]));
   const visible = ranked.filter((element) => hidden.get(element) === null).slice(0, 50);
   // A link around a button, or a menu item around a link, is one control.
@@ -157,9 +192,12 @@ export function findCandidates({ target, within, purpose, partial }) {
       link instanceof HTMLAnchorElement && !/^(#?$|#!|javascript:)/.test(link.getAttribute("href") ?? "")
         ? link.href
         : null;
+    // Controls of one name differ only by their rows.
+    const row = near && distinct.length > 1 ? finder().rowOf(element) : null;
+    const rowText = row ? tidy(gatherText(row, { fields: false }).text) : "";
     return {
       id: offerElement(element),
-      description: describe(element),
+      description: describe(element) + (rowText && ` in "${rowText.split(" ").slice(0, 8).join(" ")}"`),
       fit: found.get(element),
       kind: kindOf(element),
       hidden: hidden.get(element),

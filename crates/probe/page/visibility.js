@@ -9,6 +9,7 @@ import { labelsOf } from "./names.js";
 
 /** A layer that lets less light through than this hides what is under it. A dialog's dim backdrop does not. */
 const OPAQUE = 0.9;
+export const NOT_RENDERED = "it is not rendered";
 export const TRANSPARENT = "it is transparent";
 export const COVERED = "it is covered by ";
 export const OUT_OF_REACH = "it is clipped away, or off the page";
@@ -46,7 +47,7 @@ function isFoldedAway(node) {
 export function hiddenByStyle(element) {
   const chain = lineage(element);
   const box = chain.find((outer) => getComputedStyle(outer).display !== "contents");
-  if (!box?.checkVisibility()) return "it is not rendered";
+  if (!box?.checkVisibility()) return NOT_RENDERED;
   if (getComputedStyle(element).visibility !== "visible") return "it has visibility: hidden";
   if (opacityOf(element) < MIN_OPACITY) return TRANSPARENT;
   return chain.some((outer) => isClippedAway(getComputedStyle(outer)) || isFoldedAway(outer))
@@ -149,7 +150,7 @@ export function seeingAllLayers(look) {
 /** @param {Range} range A part of one text node. */
 export function hiddenText(range) {
   const element = parentOf(range.startContainer);
-  if (!element) return "it is not rendered";
+  if (!element) return NOT_RENDERED;
   const reason = hiddenByStyle(element);
   if (reason) return reason;
   if (isFoldedAway(range.startContainer)) return "it is clipped away";

@@ -164,9 +164,10 @@ impl Expressions {
         let plain = target.name.unbound();
         let is_selector = plain.find(['[', '(']).is_some_and(|at| !plain[..at].ends_with(' '));
         let name = if is_selector { self.selector(&target.name) } else { self.text(&target.name) };
-        match &target.within {
-            Some(within) => object([("name", Some(name)), ("within", Some(self.selector(within)))]),
-            None => name,
+        let within = target.within.as_ref().map(|within| self.selector(within));
+        match (within, target.near.as_ref().map(|near| self.text(near))) {
+            (None, None) => name,
+            (within, near) => object([("name", Some(name)), ("within", within), ("near", near)]),
         }
     }
 

@@ -71,6 +71,7 @@ const MAYBE_TARGET: Key =
         .checks();
 const TARGET: Key = MAYBE_TARGET.required();
 const WITHIN: Key = Key::text("within", "A selector for the part of the page to look in.").checks();
+const NEAR: Key = Key::text("near", "A text in the target's row or card, which tells it from others like it.").checks();
 const VALUE: Key = Key::text("value", "The text to enter, exactly as written.").or(&["text"]).required();
 const FILENAME: Key = Key::text("filename", "The picture's file name.").or(&["path", "file"]);
 const SEVERITY: Key = Key::text("severity", "`critical` fails the flow; `warning` is a note.");
@@ -94,7 +95,7 @@ actions! {
     Click { target: Target, button: Button, count: usize, position: Option<Position> }
     is Properties { may_sign_out: true, ..Write.on(target, Purpose::Point) };
     "click" => &[
-        TARGET, WITHIN,
+        TARGET, WITHIN, NEAR,
         Key::new("button", Kind::Choice(&["left", "middle", "right"]), "The mouse button."),
         Key::new("count", Kind::Number, "2 for a double click."),
         Key::new("position", Kind::Object(operands::POSITION), "Where to click, from the target's top left corner.").checks(),
@@ -111,43 +112,45 @@ actions! {
 
     /// Moves the pointer onto a control.
     Hover { target: Target } is Properties { needs_pointer: true, ..Gesture.on(target, Purpose::Point) };
-    "hover" => &[TARGET, WITHIN], |_, target| Some(Action::Hover { target: target? });
+    "hover" => &[TARGET, WITHIN, NEAR], |_, target| Some(Action::Hover { target: target? });
 
     /// Replaces the text of a field.
     Fill { target: Target, value: Template }
     is Properties { typed: Some(value), ..Gesture.on(target, Purpose::Fill) };
-    "fill" => &[TARGET, WITHIN, VALUE],
+    "fill" => &[TARGET, WITHIN, NEAR, VALUE],
     |step, target| Some(Action::Fill { value: step.maybe_empty("value")?, target: target? });
 
     /// Types key by key, into the target or wherever the focus is.
     Type { target: Option<Target>, value: Template }
     is Properties { typed: Some(value), ..Write.on(target, Purpose::Fill) };
-    "type" => &[MAYBE_TARGET, WITHIN, VALUE],
+    "type" => &[MAYBE_TARGET, WITHIN, NEAR, VALUE],
     |step, target| Some(Action::Type { value: step.maybe_empty("value")?, target });
 
     /// Presses a key or a chord.
     Press { target: Option<Target>, key: Template }
     is Properties { subject: Some(key), ..Write.on(target, Purpose::Point) };
-    "press" => &[Key::text("key", "A key or chord, as in Enter or Control+A.").required(), MAYBE_TARGET, WITHIN],
+    "press" =>
+        &[Key::text("key", "A key or chord, as in Enter or Control+A.").required(), MAYBE_TARGET, WITHIN, NEAR],
     |step, target| Some(Action::Press { key: step.one("key")?, target });
 
     /// Picks options of a list.
     Select { target: Target, options: Vec<Template> } is Write.on(target, Purpose::Select);
     "select" => &[
-        TARGET, WITHIN,
+        TARGET, WITHIN, NEAR,
         Key::new("option", Kind::Texts, "The option's label or value.").or(&["value", "options"]).required(),
     ],
     |step, target| Some(Action::Select { options: step.at_least_one("option")?, target: target? });
 
     /// Sets a checkbox, a radio button or a switch.
     Check { target: Target, checked: bool } is Write.on(target, Purpose::Check);
-    "check" if *checked => &[TARGET, WITHIN], |_, target| Some(Action::Check { target: target?, checked: true });
-    "uncheck" => &[TARGET, WITHIN], |_, target| Some(Action::Check { target: target?, checked: false });
+    "check" if *checked => &[TARGET, WITHIN, NEAR],
+    |_, target| Some(Action::Check { target: target?, checked: true });
+    "uncheck" => &[TARGET, WITHIN, NEAR], |_, target| Some(Action::Check { target: target?, checked: false });
 
     /// Hands files to a file input, or to the chooser that the target opens.
     Upload { target: Target, files: Vec<Template> } is Write.on(target, Purpose::Upload);
     "upload" => &[
-        TARGET, WITHIN,
+        TARGET, WITHIN, NEAR,
         Key::new("file", Kind::Texts, "Files, relative to the project.").or(&["files", "value"]).required(),
     ],
     |step, target| Some(Action::Upload { files: step.at_least_one("file")?, target: target? });
@@ -155,19 +158,19 @@ actions! {
     /// Drags one element onto another.
     Drag { target: Target, to: Target, hold: Duration } is Write.on(target, Purpose::Point);
     "drag" => &[
-        TARGET.or(&["selector", "from"]), WITHIN,
+        TARGET.or(&["selector", "from"]), WITHIN, NEAR,
         Key::text("to", "The target to drop it on.").required(),
         Key::new("hold", Kind::Duration, "How long the button is held before the pointer moves."),
     ],
     |step, target| {
         let hold = step.fields.duration("hold").unwrap_or_default();
-        Some(Action::Drag { to: Target { name: step.one("to")?, within: None }, target: target?, hold })
+        Some(Action::Drag { to: Target { name: step.one("to")?, within: None, near: None }, target: target?, hold })
     };
 
     /// Scrolls the page or a part of it.
     Scroll { target: Option<Target>, to: ScrollTo } is Gesture.on(target, Purpose::Point);
     "scroll" => &[
-        MAYBE_TARGET, WITHIN,
+        MAYBE_TARGET, WITHIN, NEAR,
         Key::new("to", Kind::Choice(&["top", "bottom"]), "The end to scroll to."),
         Key::new("by", Kind::Number, "Pixels to scroll down; negative for up."),
     ],
@@ -194,7 +197,8 @@ actions! {
 
     /// Keeps the text of an element as `{remembered.NAME}`.
     Remember { target: Target, name: String } is Look.on(target, Purpose::Read);
-    "remember" => &[TARGET, WITHIN, Key::text("name", "The NAME of {remembered.NAME}.").or(&["as"]).required()],
+    "remember" =>
+        &[TARGET, WITHIN, NEAR, Key::text("name", "The NAME of {remembered.NAME}.").or(&["as"]).required()],
     |step, target| Some(Action::Remember { name: operands::remembered_name(step)?, target: target? });
 
     /// Resizes the window.
@@ -223,7 +227,7 @@ actions! {
     Download { target: Option<Target>, filename: Option<Template>, contains: Option<Template> }
     is (if target.is_some() { Write } else { Window }).on(target, Purpose::Point).checking_unseen();
     "download" => &[
-        MAYBE_TARGET, WITHIN,
+        MAYBE_TARGET, WITHIN, NEAR,
         Key::text("filename", "A text that the file's name must have in it.").or(&["expected"]).checks(),
         Key::text("contains", "A text that the file must have in it.").checks(),
     ],
@@ -256,7 +260,7 @@ actions! {
     is Properties { subject: Some(expected), expected_text: Some(expected), ..Look.on(target, Purpose::Read).checking() };
     "assert_text" => &[
         Key::text("expected", "A text that must be visible, in any letter case.").or(&["text"]).required(),
-        MAYBE_TARGET, WITHIN,
+        MAYBE_TARGET, WITHIN, NEAR,
     ],
     |step, target| Some(Action::AssertText { expected: step.one("expected")?, target });
 
@@ -283,7 +287,7 @@ actions! {
     is Properties { subject: expected.first(), ..Look.on(target, Purpose::Read).checking() };
     "assert_order" => &[
         Key::new("expected", Kind::Texts, "Visible texts, in the order in which they are read.").required(),
-        MAYBE_TARGET, WITHIN,
+        MAYBE_TARGET, WITHIN, NEAR,
     ],
     |step, target| Some(Action::AssertOrder { expected: operands::ordered_texts(step)?, target });
 

@@ -326,6 +326,27 @@ fn action_help(written: &str) -> String {
 mod tests {
     use super::*;
 
+    #[test]
+    fn near_goes_with_a_target_or_is_refused() {
+        let read = |step: &str| {
+            let source = Source::new("a.yaml", &format!("steps: [{{action: {step}}}]"));
+            let parsed = parse("a", &source, &Config::default(), &NoIncludes);
+            parsed.value.map_or_else(|| parsed.problems[0].message.clone(), |flow| flow.steps[0].action.title())
+        };
+        assert_eq!(read("click, target: Edit, near: Gull"), r#"click "Edit" near "Gull""#);
+        assert_eq!(read("press, key: Enter, near: Gull"), "`near` needs a `target`");
+        assert_eq!(read("click, target: Edit, near: ''"), "`near` is empty");
+        assert_eq!(read("click, target: Edit, near: [a]"), "`near` must be text");
+        assert_eq!(
+            read("assert, selector: a, expect: visible, near: Gull"),
+            "unknown key `near` in this `assert` step"
+        );
+        for syntax in ACTIONS {
+            let has = |name| syntax.keys.iter().any(|key| key.name == name);
+            assert_eq!(has("target"), has("near"), "{}", syntax.name);
+        }
+    }
+
     impl Includes for &[(&str, &str)] {
         fn load(&self, path: &str) -> Result<Arc<Source>, Diagnostic> {
             let found = self.iter().find(|(name, _)| *name == path);

@@ -14,6 +14,8 @@ pub struct Target {
     pub name: Template,
     /// A selector for the part of the page to look in.
     pub within: Option<Template>,
+    /// A text in the same row or card.
+    pub near: Option<Template>,
 }
 
 /// A mouse button.

@@ -114,6 +114,7 @@ impl Action {
         let words = [
             Some(self.name().into()),
             subject,
+            self.target().and_then(|target| target.near.as_ref()).map(|near| format!("near \"{}\"", near.unbound())),
             detail.map(Template::unbound),
             duration.or(advance).map(duration::display),
         ];

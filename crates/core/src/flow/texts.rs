@@ -70,10 +70,15 @@ impl Texts<'_> {
     }
 
     pub fn target(&self) -> Option<Target> {
-        let within = self.one("within");
-        match self.one("target") {
-            Some(name) => Some(Target { name, within }),
-            None => within.map(|name| Target { name, within: None }),
+        let (within, near) = (self.one("within"), self.one("near"));
+        match (self.one("target"), within) {
+            (Some(name), within) => Some(Target { name, within, near }),
+            (None, Some(name)) => Some(Target { name, within: None, near }),
+            (None, None) => self.fields.problems.refuse(
+                near?.span(),
+                "`near` needs a `target`",
+                "name the control that stands near this text; for the row itself, add `within: tr` or the like",
+            ),
         }
     }
 

@@ -196,6 +196,9 @@ fn unknown_key(written: &str, what: &str, meant: Option<&Key>) -> Diagnostic {
     match meant {
         Some(key) if key.checks => Diagnostic::error(message).help(format!("did you mean `{}`?", key.name)),
         Some(key) => Diagnostic::warning(message).help(format!("it is ignored; did you mean `{}`?", key.name)),
+        // Without it, the step would be about any row.
+        None if fold(written) == "near" => Diagnostic::error(message)
+            .help("`near` goes with a `target`; in a selector, write the row as in `tr:has-text('TEXT')`"),
         None if reads_like_a_check => {
             Diagnostic::error(message).help("it would check nothing here; put the check in a step of its own")
         }

@@ -45,6 +45,8 @@ pub enum Fit {
     Attribute,
     /// A name of it has the target in it, in whole words.
     Partial,
+    /// It has no name, and its icon is called so.
+    Icon,
     /// The target is a plain word that is also its tag.
     Tag,
 }

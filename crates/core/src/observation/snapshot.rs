@@ -31,12 +31,14 @@ pub struct TextLine {
 pub struct ShownControl {
     /// What it is.
     pub role: Role,
-    /// What a person would call it.
+    /// What a person would call it. Empty for a bare icon, which only `target` names.
     pub name: String,
     /// The `target` that means it alone.
     pub target: String,
     /// The `within` that `target` needs.
     pub within: Option<String>,
+    /// The `near` that `target` needs.
+    pub near: Option<String>,
     /// A CSS selector for it alone.
     pub selector: String,
     /// Words such as `disabled` and `checked`.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::flow::Line;
 use crate::redact::Redactor;
 
 /// One page, as a person would find it.
@@ -53,7 +54,7 @@ pub enum Role {
     Radio,
     /// It takes files.
     File,
-    /// An option, a slider, something to drag.
+    /// An option, a slider, something to drag, or a box that takes clicks.
     #[default]
     Other,
 }
@@ -98,13 +99,19 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 pub struct Control {
     /// What it is.
     pub role: Role,
-    /// What a person would call it. Empty for a bare icon.
+    /// What a person would call it. One that shows only an icon is called so: `trash icon`.
     pub name: String,
-    /// With `within`, the `target` that means this control alone: its name if that will do, or else `selector`.
+    /// What that icon shows, such as `trash`. Empty for a control with a name of its own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub icon: String,
+    /// With `within` and `near`, the `target` that means this control alone: its name if that will do, or else a selector.
     pub target: String,
     /// The `within` that `target` needs.
     #[serde(skip_serializing_if = "is_default")]
     pub within: Option<String>,
+    /// The `near` that `target` needs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub near: Option<String>,
     /// A CSS selector for it alone. Links to one address count as one.
     pub selector: String,
     /// Where it is.
@@ -121,6 +128,12 @@ pub struct Control {
     /// Whether it is marked as the current one of several, as the open tab is.
     #[serde(skip_serializing_if = "is_default")]
     pub current: bool,
+    /// Whether it says that it opens a menu or unfolds a part of the page, and has not yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub opens: bool,
+    /// Whether the page adds it only once it has been scrolled.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs_scroll: bool,
     /// Whether it is a submit button of a `<form>`.
     #[serde(skip_serializing_if = "is_default")]
     pub submits: bool,
@@ -216,6 +229,13 @@ pub struct FoldedLink {
     pub classes: String,
 }
 
+/// The step that takes `action` on `control`.
+pub fn step_on(action: &str, control: &Control) -> Line {
+    let scope = [("within", &control.within), ("near", &control.near)];
+    let keys = scope.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)));
+    keys.fold(Line::new(action).with("target", control.target.as_str()), |line, (key, value)| line.with(key, value))
+}
+
 impl Survey {
     /// The controls of the form at `index`.
     pub fn controls_of(&self, index: usize) -> impl Iterator<Item = &Control> {
@@ -271,8 +291,8 @@ pub fn published(mut survey: Survey, redactor: &Redactor) -> Survey {
             redactor.clean_value(&control.name, &mut input.value);
         }
         texts.extend([&mut control.name, &mut control.target, &mut control.selector, &mut control.hints]);
-        texts.push(&mut control.classes);
-        texts.extend(control.within.iter_mut().chain(&mut control.href));
+        texts.extend([&mut control.classes, &mut control.icon]);
+        texts.extend(control.within.iter_mut().chain(&mut control.near).chain(&mut control.href));
         texts.extend(control.row.as_mut().map(|row| &mut row.text));
         if let Some(input) = &mut control.input {
             redactor.clean_value(&input.key, &mut input.value);

@@ -80,7 +80,7 @@ rules! {
     ErrorOverlay "error-overlay" BuiltIn "A dev server's error overlay." => "fix the error that the overlay names",
     ErrorAlert "error-alert" BuiltIn "An alert with an error in it that no step expects." => "fix the error, or check for its text if it is meant",
     TargetMissing "target-missing" Stale "No visible control matches a target." => "name the control as the page does now",
-    TargetAmbiguous "target-ambiguous" Stale "Several controls match a target." => "narrow the target with `within`, a test id or a CSS selector",
+    TargetAmbiguous "target-ambiguous" Stale "Several controls match a target." => "narrow the target with `near: TEXT`, `within`, a test id or a CSS selector",
     NeedsJudge "llm_steps_pending" Undecided "A question for a judge has no answer that decides it." => "answer it with `uiproof review`, or replace the question with checks that code can make",
     NeedsBaseline "baseline-missing" Undecided "A screenshot has no approved baseline." => "look at the candidate; if it is right, accept it with `uiproof review` or --update-baselines",
     NeedsLogin "login-unknown" Undecided "The flow needs a login, and uiproof knows of none." => "write the sign-in steps in _shared/login.yaml, or describe the login under `authentication` in project.json",

@@ -14,6 +14,8 @@ use crate::runner::layout::glance_at_layout;
 
 /// How long one page may take to arrive. A dev server compiles a route when it is first asked for.
 const PAGE_LIMIT: Duration = Duration::from_secs(30);
+/// How long its animations and the scrolling through it may take.
+const REVEAL_LIMIT: Duration = Duration::from_secs(6);
 
 /// Where a crawl starts, and when it stops.
 pub(crate) struct Bounds {
@@ -54,6 +56,15 @@ pub(crate) async fn settled_survey(session: &Session, limit: Duration) -> Result
             }
             done => return done,
         }
+    }
+}
+
+/// Likewise, after short timers and entry animations, and with what scrolling reveals.
+pub(crate) async fn full_survey(session: &Session, limit: Duration) -> Result<Survey, BrowserError> {
+    session.settle(Patience::Absence, limit).await?;
+    match session.reveal(REVEAL_LIMIT).await {
+        Ok(()) | Err(BrowserError::Gone) => settled_survey(session, limit).await,
+        Err(error) => Err(error),
     }
 }
 

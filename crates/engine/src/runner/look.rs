@@ -6,7 +6,7 @@ use uiproof_core::redact::Redactor;
 use uiproof_judge::rules::screen;
 
 use crate::runner::attempt::ending;
-use crate::runner::crawl::settled_survey;
+use crate::runner::crawl::full_survey;
 use crate::runner::layout::glance_at_layout;
 use crate::runner::prelude::*;
 
@@ -42,7 +42,7 @@ pub(crate) async fn look(context: RunContext<'_>, flow: &Flow, entry: Entry) -> 
     let answers =
         |rule| !matches!(rule, Rule::FrozenPage | Rule::BrowserFailed | Rule::AppExited | Rule::AppUnreachable);
     if surveyed.obstacle.as_ref().is_none_or(|finding| answers(finding.rule)) && !attempt.session.is_navigating() {
-        match settled_survey(&attempt.session, context.project.config.step_timeout).await {
+        match full_survey(&attempt.session, context.project.config.step_timeout).await {
             Ok(survey) => {
                 surveyed.survey = Some(survey);
                 surveyed.png = attempt.session.screenshot(&attempt.redactor(), &[]).await.ok().map(|shot| shot.png);

@@ -35,8 +35,9 @@ pub fn choose<'c>(target: &str, purpose: Purpose, candidates: &'c [Candidate]) -
     // Text that merely mentions a control's name must not stand in for that control while it is hidden.
     let hidden_control =
         candidates.iter().find(|one| one.hidden.is_some() && one.kind == ElementKind::Control && one.fit <= Fit::Loose);
+    let is_stand_in = |one: &Candidate| one.kind == ElementKind::Prose || one.fit == Fit::Icon;
     match tied[..] {
-        [one] if one.kind == ElementKind::Prose && hidden_control.is_some() && purpose != Purpose::Read => {
+        [one] if is_stand_in(one) && hidden_control.is_some() && purpose != Purpose::Read => {
             Err(missing(hidden_control))
         }
         [one] => Ok(one),
@@ -56,9 +57,11 @@ fn rank(candidate: &Candidate, purpose: Purpose) -> (u8, bool, bool, bool, Fit) 
         (Fit::Attribute, _) if is_usable || purpose == Purpose::Read => 2,
         (Fit::Exact | Fit::Loose, ElementKind::Box) => 3,
         (Fit::Partial, _) if is_usable => 4,
-        (Fit::Exact | Fit::Loose, _) => 5,
-        (Fit::Attribute | Fit::Tag, _) => 6,
-        (Fit::Partial, _) => 7,
+        (Fit::Icon, _) if purpose != Purpose::Read => 5,
+        (Fit::Exact | Fit::Loose, _) => 6,
+        (Fit::Attribute | Fit::Tag, _) => 7,
+        (Fit::Partial, _) => 8,
+        (Fit::Icon, _) => 9,
     };
     let is_field_to_click = purpose == Purpose::Point && candidate.kind == ElementKind::Field && tier != 1;
     (tier, candidate.covered, is_field_to_click, candidate.leads_here && tier != 1, candidate.fit)
@@ -113,6 +116,8 @@ mod tests {
             ((Fit::Exact, Plain), (Fit::Partial, Control)),
             ((Fit::Loose, Control), (Fit::Exact, Field)),
             ((Fit::Exact, Prose), (Fit::Tag, Plain)),
+            ((Fit::Partial, Field), (Fit::Icon, Control)),
+            ((Fit::Icon, Control), (Fit::Exact, Prose)),
         ];
         for (better, worse) in pairs {
             assert_eq!(
@@ -137,6 +142,7 @@ mod tests {
     #[test]
     fn prose_does_not_stand_in_for_a_hidden_control() {
         let hidden = Candidate { hidden: Some("gone".into()), ..candidate(1, Fit::Exact, Control) };
+        assert_eq!(chosen(&[hidden.clone(), candidate(2, Fit::Icon, Control)]), Err(Rule::TargetMissing));
         assert_eq!(chosen(&[hidden, candidate(2, Fit::Partial, Prose)]), Err(Rule::TargetMissing));
     }
 

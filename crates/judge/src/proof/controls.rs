@@ -36,20 +36,26 @@ fn pairs<'a>(base: &'a [ShownControl], now: &'a [ShownControl]) -> Vec<Pair<'a>>
 
 /// Whether a step with this `target` may mean `control`.
 pub(super) fn is_meant(control: &ShownControl, target: &str) -> bool {
-    [&control.name, &control.target, &control.selector].iter().any(|name| name.eq_ignore_ascii_case(target))
+    let icon = control.target.strip_suffix(" icon").filter(|_| control.name.is_empty());
+    let names = [&*control.name, &control.target, &control.selector];
+    names.into_iter().chain(icon).any(|name| name.eq_ignore_ascii_case(target))
 }
 
-/// The control of the base that `target` names on the change, as one that was renamed.
-pub fn counterpart<'a>(target: &str, base: &'a Snapshot, now: &'a Snapshot) -> Option<&'a ShownControl> {
+/// The control of the base that `target` and `near` name on the change, as one that was renamed.
+pub fn counterpart<'a>(target: &str, near: &str, base: &'a Snapshot, now: &'a Snapshot) -> Option<&'a ShownControl> {
     let pairs = pairs(&base.controls, &now.controls);
     let find = |fits: &dyn Fn(&ShownControl) -> bool| pairs.iter().find(|(_, new)| new.is_some_and(fits));
-    find(&|control| is_meant(control, target)).or_else(|| find(&|control| mentions(&control.name, target)))?.0
+    let is_near = |control: &ShownControl| control.near.as_ref().is_some_and(|own| mentions(own, near));
+    find(&|control| is_meant(control, target) && !near.is_empty() && is_near(control))
+        .or_else(|| find(&|control| is_meant(control, target) && (near.is_empty() || control.near.is_none())))
+        .or_else(|| find(&|control| mentions(&control.name, target) && near.is_empty()))?
+        .0
 }
 
 fn described(control: &ShownControl) -> String {
     let role = uiproof_core::text::word(control.role).replace("other", "control");
     if control.name.is_empty() {
-        format!("{role} {}", control.selector)
+        format!("{role} {}", if control.target.ends_with(" icon") { &control.target } else { &control.selector })
     } else {
         format!("{role} \"{}\"", control.name)
     }

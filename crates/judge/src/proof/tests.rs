@@ -111,7 +111,7 @@ fn a_new_button_needs_a_flow_that_checks_what_it_does() {
 #[test]
 fn a_renamed_button_is_the_same_button() {
     let (base, now) = (page(&["button=Buy"]), page(&["button=Order"]));
-    assert_eq!(counterpart("Order", &base, &now).unwrap().name, "Buy");
+    assert_eq!(counterpart("Order", "", &base, &now).unwrap().name, "Buy");
     assert_eq!(open(&["open"], &[base], &[now], &adding(&["Order"], &["Buy"])), NONE);
 }
 

@@ -48,11 +48,12 @@ impl Session {
         &self,
         target: &str,
         within: Option<&str>,
+        near: Option<&str>,
         purpose: Purpose,
         matching: Matching,
     ) -> Result<Vec<Candidate>> {
-        let query =
-            json!({"target": target, "within": within, "purpose": purpose, "partial": matching == Matching::Substring});
+        let partial = matching == Matching::Substring;
+        let query = json!({"target": target, "within": within, "near": near, "purpose": purpose, "partial": partial});
         let has_any = |found: &Vec<Candidate>| !found.is_empty();
         let mut all = Vec::new();
         for answer in self.query_frames(&self.tab()?.1, "findCandidates", query, has_any).await? {

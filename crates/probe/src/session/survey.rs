@@ -1,5 +1,7 @@
 //! What the current tab offers, joined over the app's own frames.
 
+use std::time::Duration;
+
 use serde_json::json;
 use uiproof_core::observation::Resource;
 use uiproof_core::observation::survey::Survey;
@@ -24,6 +26,12 @@ impl Session {
         Ok(all)
     }
 
+    /// Lets entry animations end, and scrolls through the page and back, for `bound` at most.
+    /// The next survey lists what that has revealed.
+    pub async fn reveal(&self, bound: Duration) -> Result<()> {
+        self.ask_main("revealPage", json!({"boundMs": bound.as_millis() as u64})).await
+    }
+
     /// Keeps the scripts of the current page from sending a write whose `METHOD /path` matches `pattern`, a regular
     /// expression. Gives those that were held back since the last call.
     pub async fn fence_requests(&self, pattern: &str) -> Result<Vec<String>> {
@@ -38,7 +46,7 @@ pub(super) fn absorb(page: &mut Survey, mut frame: Survey) {
         let name = inner.name.to_lowercase();
         for outer in page.controls.iter_mut().filter(|outer| outer.name.to_lowercase() == name) {
             for control in [outer, &mut *inner] {
-                (control.target, control.within) = (control.selector.clone(), None);
+                (control.target, control.within, control.near) = (control.selector.clone(), None, None);
             }
         }
     }

@@ -16,6 +16,11 @@ pub(super) fn objection(page: &Survey, control: &Control, is_own: bool, allowed:
         None if !control.name.contains(char::is_alphabetic) || control.name.len() < 2 => {
             Some(NoFlow::LeftAlone("it has no name that tells what it does".to_owned()))
         }
+        None if !control.icon.is_empty()
+            && (!says::is_mild_icon(&control.icon) || says::is_harsh_icon(&control.icon)) =>
+        {
+            Some(NoFlow::LeftAlone("its icon does not tell that it is harmless".to_owned()))
+        }
         None if says::needs_device(&control.name) => Some(NoFlow::LeftAlone("it needs a real device".to_owned())),
         None if says::is_delicate(&control.name) && says::is_settings(&route_of(&page.url)) => {
             Some(NoFlow::LeftAlone("it may change who can do what".to_owned()))

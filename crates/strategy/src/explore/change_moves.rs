@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use uiproof_core::flow::Line;
 use uiproof_core::observation::snapshot::{ShownControl, Snapshot};
-use uiproof_core::observation::survey::{Control, Role, Survey};
+use uiproof_core::observation::survey::{Control, Role, Survey, step_on};
 use uiproof_core::pattern;
 
 use super::caution::Risk;
@@ -31,11 +31,6 @@ pub(super) struct Move {
     pub worth: i32,
     /// Among equals, lower goes first: typing leaves a filter or sends a form, so it comes last.
     pub turn: u8,
-}
-
-fn step(action: &str, control: &Control) -> Line {
-    let line = Line::new(action).with("target", control.target.as_str());
-    control.within.iter().fold(line, |line, within| line.with("within", within.as_str()))
 }
 
 fn key_of(shown: &ShownControl, what: &str) -> String {
@@ -79,13 +74,13 @@ pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, sought: &str) -> Vec<
                 let is_safe = is_safe_to_follow(href, &control.name, &control.hints, &control.classes);
                 if is_safe && origin_of(href) == origin_of(&page.url) && *href != page.url {
                     let stays = route_of(href) == route_of(&page.url);
-                    offer(control, if stays { "click" } else { "follow" }, vec![step("click", control)], 1);
+                    offer(control, if stays { "click" } else { "follow" }, vec![step_on("click", control)], 1);
                 }
             }
             (Role::Field | Role::File, _) => {}
             (Role::Radio, _) if control.checked == Some(true) => {}
             _ => {
-                let line = other_option(control).unwrap_or_else(|| step("click", control));
+                let line = other_option(control).unwrap_or_else(|| step_on("click", control));
                 offer(control, "click", vec![line], u8::from(is_sender));
             }
         }
@@ -106,14 +101,14 @@ pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, sought: &str) -> Vec<
 fn other_option(control: &Control) -> Option<Line> {
     let input = control.input.as_ref().filter(|_| control.role == Role::Select)?;
     let option = input.options.iter().rfind(|option| **option != input.value && !option.contains(['{', '}']))?;
-    Some(step("select", control).with("option", option.as_str()))
+    Some(step_on("select", control).with("option", option.as_str()))
 }
 
 /// Gives each field a value of its own, so that one which is sent in place of another shows.
 fn filling(form: &FormView<'_>, sought: &str) -> Vec<Line> {
     let search = form.search_field();
     let fields = form.fields.iter().zip(1..).filter_map(|((control, input), number)| {
-        let fill = |value: &str| Some(step("fill", control).with("value", value));
+        let fill = |value: &str| Some(step_on("fill", control).with("value", value));
         match control.role {
             Role::Field if input.kind == "password" => fill(PASSWORD),
             Role::Field
@@ -125,7 +120,7 @@ fn filling(form: &FormView<'_>, sought: &str) -> Vec<Line> {
             Role::Field => fill(&value_for(control, input, &format!("Sample{number}"))?),
             Role::Select if input.required && !input.options.contains(&input.value) => other_option(control),
             Role::Checkbox | Role::Radio if input.required && control.checked != Some(true) => {
-                Some(step("check", control))
+                Some(step_on("check", control))
             }
             _ => None,
         }

@@ -91,7 +91,9 @@ impl DictatedStep {
 
 /// What a model calls a control.
 fn label(control: &Control) -> String {
-    control.within.as_ref().map_or_else(|| control.target.clone(), |within| format!("{} in {within}", control.target))
+    let within = control.within.as_ref().map(|within| format!(" in {within}"));
+    let near = control.near.as_ref().map(|near| format!(" near {near}"));
+    format!("{}{}{}", control.target, within.unwrap_or_default(), near.unwrap_or_default())
 }
 
 /// A page for a model to read, with at most `controls` controls and `chars` characters of text.

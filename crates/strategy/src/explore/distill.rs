@@ -31,9 +31,9 @@ pub struct Distilled {
 }
 
 /// What a flow does to the page, whatever it types.
-fn path(proposal: &Proposal) -> Vec<[&str; 4]> {
-    fn gist(line: &Line) -> [&str; 4] {
-        [line.text("action"), line.text("url"), line.text("target"), line.text("within")]
+fn path(proposal: &Proposal) -> Vec<[&str; 5]> {
+    fn gist(line: &Line) -> [&str; 5] {
+        [line.text("action"), line.text("url"), line.text("target"), line.text("within"), line.text("near")]
     }
     proposal.flow.steps.iter().map(gist).collect()
 }

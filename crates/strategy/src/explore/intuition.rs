@@ -55,7 +55,8 @@ pub fn elements(script: &Script) -> Vec<Element> {
             is_ambiguous: target.is_empty()
                 || target.contains(['[', '>', '{'])
                 || target.starts_with(['#', '.', '/'])
-                || !line.text("within").is_empty(),
+                || !line.text("within").is_empty()
+                || !line.text("near").is_empty(),
         });
         clicked = Some(line).filter(|_| action == "click").or(clicked);
     }

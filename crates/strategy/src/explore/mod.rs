@@ -32,7 +32,7 @@ mod vocabulary;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use uiproof_core::flow::{Line, Script};
-use uiproof_core::observation::survey::{Control, Page, SiteMap};
+use uiproof_core::observation::survey::{Control, Page, SiteMap, step_on};
 use uiproof_judge::consensus::CheckTrust;
 
 pub use angles::Explorer;
@@ -234,8 +234,7 @@ fn see(text: &str) -> Line {
 fn act(action: &str, control: &Control) -> Line {
     // A key goes to a button sooner than to a field of the same name.
     let is_unsure = control.target.contains(|c: char| c.is_ascii_digit()) || action == "press";
-    let line = Line::new(action).with("target", if is_unsure { &*control.selector } else { &control.target });
-    control.within.iter().filter(|_| !is_unsure).fold(line, |line, within| line.with("within", within.as_str()))
+    if is_unsure { Line::new(action).with("target", &*control.selector) } else { step_on(action, control) }
 }
 
 /// `line`, which must make something happen: a change of the address or the DOM, or a request.

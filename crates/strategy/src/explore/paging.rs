@@ -10,7 +10,7 @@ fn pager(page: &Survey) -> Option<&Control> {
         (Some(href), _) => {
             route_of(href).starts_with(&route_of(&page.url)) && *href != page.url && safe_href(control).is_some()
         }
-        (None, Role::Button) => control.form.is_none() && is_harmless(&control.name),
+        (None, Role::Button) => control.form.is_none() && control.icon.is_empty() && is_harmless(&control.name),
         _ => false,
     };
     let mut controls = page.controls.iter().filter(|control| control.enabled).filter(leads_on);

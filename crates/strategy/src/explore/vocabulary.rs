@@ -13,7 +13,7 @@ macro_rules! vocabulary {
 
 vocabulary! {
     /// A button that makes something new.
-    creates: "add|create|new|post|comment|reply|upload|insert|ajouter|créer|hinzufügen|erstellen|anlegen|añadir|agregar|crear";
+    creates: "add|plus icon|create|new|post|comment|reply|upload|insert|ajouter|créer|hinzufügen|erstellen|anlegen|añadir|agregar|crear";
     saves: "save|update|apply|change|rename|set|enregistrer|speichern|guardar|salvar";
     submits: "submit|ok|go|done|sign up|register|book|request|calculate|generate|send|invite|subscribe";
     goes_on: "next|continue|weiter|suivant|siguiente";
@@ -22,7 +22,7 @@ vocabulary! {
     /// A button that leaves a form without sending it.
     backs_out: "cancel|back|close|preview|previous|dismiss|undo|reopen|edit";
     searches: "search|find|filter|query|q|rechercher|suche|suchen|buscar";
-    edits: "edit|rename|modifier|bearbeiten|editar";
+    edits: "edit|pencil|pen icon|rename|modifier|bearbeiten|editar";
     is_settings: "settings?|preferences?|prefs|profile|account|options|config|configuration|appearance|notifications"
         "|paramètres|einstellungen|ajustes";
     /// A button that settles something for other people's data.
@@ -35,6 +35,12 @@ vocabulary! {
     /// A button that takes nothing away, and commits nobody to anything.
     is_mild: "(?:un)?(?:star|watch|follow|like|pin|mark|mute|flag)|favou?rite|bookmark|(?:up|down)?vote|toggle|done|complete"
         "|refresh|reload|retry|export|download|duplicate|clone|copy|sort|show|hide|preview|check|test|recalculate";
+    /// An icon whose button takes nothing away. A cross, a minus or a tick may well.
+    is_mild_icon: "pencil|pen|edit|plus|add|eye|search|filter|funnel|sort|sliders|settings|gear|cog|menu|bars|hamburger|list|grid"
+        "|ellipsis|dots|more|kebab|chevrons?|caret|angle|expand|panel|sidebar|info|help|question|bell|user|calendar"
+        "|sun|moon|star|heart|bookmark|pin|thumbs";
+    /// An icon that takes back what a mild one in the same name promises, as in `user-x`.
+    is_harsh_icon: "x|xmark|times|minus|slash|off|check|lock|key|shield";
     /// A link or a button that shows more of a list.
     pages_on: "next|older|more|weiter|nächste|mehr|suivante?|siguiente|›|»|→";
     /// A search that takes something other than a name.

@@ -75,15 +75,20 @@ fn scalar(text: &str) -> String {
     if is_plain { text.to_owned() } else { quoted(text) }
 }
 
-/// The step that uses `control`, as a YAML mapping. Text from the page never becomes a variable in it.
+/// The keys of a step that name `control`, as YAML. Text from the page never becomes a variable in them.
+pub fn target_keys(control: &Control) -> String {
+    let mut texts = [&control.target].into_iter().chain(&control.within).chain(&control.near);
+    if texts.any(|text| text.contains('{')) {
+        return format!("target: {}", quoted(&control.selector.replace("\\{", "{").replace('{', "\\7b ")));
+    }
+    let within = control.within.as_ref().map(|within| format!(", within: {}", quoted(within)));
+    let near = control.near.as_ref().map(|near| format!(", near: {}", scalar(near)));
+    format!("target: {}{}{}", scalar(&control.target), within.unwrap_or_default(), near.unwrap_or_default())
+}
+
+/// The step that uses `control`, as a YAML mapping.
 pub fn step(control: &Control) -> String {
-    let braceless = |selector: &str| selector.replace("\\{", "{").replace('{', "\\7b ");
-    let is_safe = !control.target.contains('{') && !control.within.as_ref().is_some_and(|within| within.contains('{'));
-    let mut keys = match &control.within {
-        _ if !is_safe => format!("target: {}", quoted(&braceless(&control.selector))),
-        Some(within) => format!("target: {}, within: {}", scalar(&control.target), quoted(within)),
-        None => format!("target: {}", scalar(&control.target)),
-    };
+    let mut keys = target_keys(control);
     let options = control.input.iter().flat_map(|input| &input.options);
     match control.role {
         Role::Field => keys += ", value: TEXT",
@@ -116,8 +121,12 @@ pub fn remarks(control: &Control, origin: &str) -> String {
         let more = if input.options.len() > options.len() { " | …" } else { "" };
         remarks.extend((!options.is_empty()).then(|| format!("of {}{more}", options.join(" | "))));
     }
-    let states =
-        [(!control.enabled, "disabled"), (control.checked == Some(true), "checked"), (control.submits, "submits")];
+    let states = [
+        (!control.enabled, "disabled"),
+        (control.checked == Some(true), "checked"),
+        (control.submits, "submits"),
+        (control.needs_scroll, "there only after a `scroll` step"),
+    ];
     remarks.extend(states.into_iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_owned()));
     remarks.join(", ")
 }

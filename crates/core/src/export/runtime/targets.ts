@@ -6,8 +6,8 @@ import { askFrames, handleOf } from "./frames";
 import { demand, redact } from "./text";
 import { Ui } from "./ui";
 
-/** A name, a test id or a selector; or one of these with a selector for the part of the page to look in. */
-export type Target = string | { name: string; within: string };
+/** A name, a test id or a selector; or one of these with the part of the page to look in, or a text beside it. */
+export type Target = string | { name: string; within?: string; near?: string };
 export type Candidate = ReturnType<typeof findCandidates>[number] & { frame: Frame };
 
 /** Lower is better. The order is that of `uiproof_judge::checks::target`, but that `strict` puts test ids first. */
@@ -21,18 +21,21 @@ function rank(ui: Ui, { fit, kind, covered, leadsHere }: Candidate, purpose: Pur
     fit === "attribute" && (isUsable || purpose === "read"),
     isNamed && kind === "box",
     fit === "partial" && isUsable,
+    fit === "icon" && purpose !== "read",
     isNamed,
-    fit !== "partial",
+    fit === "attribute" || fit === "tag",
+    fit === "partial",
     true,
   ].indexOf(true);
   const drawbacks = [covered, purpose === "point" && kind === "field" && !isSelected, leadsHere && !isSelected];
-  return [tier, ...drawbacks.map(Number), FITS.indexOf(fit!)].join();
+  return [tier.toString(16), ...drawbacks.map(Number), FITS.indexOf(fit!)].join();
 }
 
 /** One look for the one element that `target` means. */
 export async function locate(ui: Ui, target: Target, purpose: Purpose): Promise<Candidate> {
-  const { name, within } = typeof target === "string" ? { name: target, within: null } : target;
-  const query = { target: name, within, purpose, partial: purpose !== "read" && !!ui.terms.partial };
+  const { name, within = null, near = null } = typeof target === "string" ? { name: target } : target;
+  const called = near === null ? `"${name}"` : `"${name}" near "${near}"`;
+  const query = { target: name, within, near, purpose, partial: purpose !== "read" && !!ui.terms.partial };
   const all = (await askFrames(ui.page.mainFrame(), "findCandidates", query)).flatMap(({ frame, hidden, found }) =>
     found.map((one) => ({ ...one, frame, hidden: one.hidden ?? hidden })),
   );
@@ -40,11 +43,11 @@ export async function locate(ui: Ui, target: Target, purpose: Purpose): Promise<
   const [best] = shown.map((one) => rank(ui, one, purpose)).sort();
   const [first, ...others] = shown.filter((one) => rank(ui, one, purpose) === best);
   const isOne = others.every((one) => one.address && one.address === first.address);
-  demand(isOne, `target-ambiguous: ${others.length + 1} controls match "${name}"`);
+  demand(isOne, `target-ambiguous: ${others.length + 1} controls match ${called}`);
   // Text that merely mentions a control's name must not stand in for that control while it is hidden.
   const hasHiddenControl = all.some((one) => one.hidden && one.kind === "control" && /exact|loose/.test(one.fit!));
-  const isStandIn = first?.kind === "prose" && purpose !== "read" && hasHiddenControl;
-  demand(first && !isStandIn, `target-missing: no visible control matches "${name}"`);
+  const isStandIn = (first?.kind === "prose" || first?.fit === "icon") && purpose !== "read" && hasHiddenControl;
+  demand(first && !isStandIn, `target-missing: no visible control matches ${called}`);
   return first;
 }
 

@@ -39,8 +39,13 @@ async fn click_option(
 ) -> Result {
     /// The classes are for Semantic UI and Ant Design, whose options may have no role.
     const LISTS: &str = r#"[role="option"], [role^="menuitem"], [role="listbox"], .menu, .ant-select-dropdown"#;
-    let option =
-        targets::Wanted { name, within: Some(LISTS.to_owned()), purpose: Purpose::Point, matching: wanted.matching };
+    let option = targets::Wanted {
+        name,
+        within: Some(LISTS.to_owned()),
+        near: None,
+        purpose: Purpose::Point,
+        matching: wanted.matching,
+    };
     let before = attempt.session.chooser(list).await?;
     if targets::find(attempt, &option).await.is_err() {
         pointer::click_on(attempt, wanted).await?;

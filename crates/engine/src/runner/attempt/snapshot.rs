@@ -71,7 +71,7 @@ pub fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, 
     for control in controls {
         redactor.clean_value(&control.name, &mut control.value);
         texts.extend([&mut control.name, &mut control.value, &mut control.target, &mut control.selector]);
-        texts.extend(control.href.iter_mut().chain(&mut control.within));
+        texts.extend(control.href.iter_mut().chain(&mut control.within).chain(&mut control.near));
     }
     for write in writes {
         write.fields.iter_mut().for_each(|(name, value)| redactor.clean_value(name, value));

@@ -10,6 +10,7 @@ use crate::runner::prelude::*;
 pub struct Wanted {
     pub name: String,
     pub within: Option<String>,
+    pub near: Option<String>,
     pub purpose: Purpose,
     pub matching: Matching,
 }
@@ -25,17 +26,23 @@ pub fn wanted(attempt: &FlowAttempt<'_>, target: &Target, purpose: Purpose) -> W
     let within = target.within.as_ref().map(|within| attempt.selector(within));
     // A check's `partial` is about its text.
     let matching = if purpose == Purpose::Read { Matching::Words } else { attempt.step().matching };
-    Wanted { name, within, purpose, matching }
+    Wanted { name, within, near: target.near.as_ref().map(|near| attempt.text(near)), purpose, matching }
 }
 
 /// All that `wanted` may mean.
 pub async fn candidates(attempt: &FlowAttempt<'_>, wanted: &Wanted) -> Result<Vec<Candidate>> {
-    Ok(attempt.session.candidates(&wanted.name, wanted.within.as_deref(), wanted.purpose, wanted.matching).await?)
+    let Wanted { name, within, near, purpose, matching } = wanted;
+    Ok(attempt.session.candidates(name, within.as_deref(), near.as_deref(), *purpose, *matching).await?)
 }
 
 /// One try at finding the element.
 pub async fn find(attempt: &FlowAttempt<'_>, wanted: &Wanted) -> Result<Candidate> {
-    Ok(target::choose(&wanted.name, wanted.purpose, &candidates(attempt, wanted).await?)?.clone())
+    let candidates = candidates(attempt, wanted).await?;
+    let chosen = target::choose(&wanted.name, wanted.purpose, &candidates).map_err(|mut finding| {
+        finding.message.extend(wanted.near.as_ref().map(|near| format!(" near \"{near}\"")));
+        finding
+    });
+    Ok(chosen?.clone())
 }
 
 async fn reach(attempt: &FlowAttempt<'_>, wanted: &Wanted, intent: Intent, verb: &str) -> Result<(Candidate, Aim)> {

@@ -36,7 +36,7 @@ pub async fn illustrate(attempt: &mut FlowAttempt<'_>, finding: &Finding) {
 pub async fn of(attempt: &FlowAttempt<'_>, finding: &Finding) -> Option<Vec<Outline>> {
     let session = &attempt.session;
     let of_text = async |text: &str| {
-        let found = meant(session.candidates(text, None, Purpose::Read, Matching::Words).await.ok()?);
+        let found = meant(session.candidates(text, None, None, Purpose::Read, Matching::Words).await.ok()?);
         session.outlines(Outlined::Elements(&found)).await.ok().filter(|outlines| !outlines.is_empty())
     };
     match finding.rule {

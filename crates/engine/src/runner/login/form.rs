@@ -137,7 +137,7 @@ impl Form<'_> {
     }
 
     async fn shown(&self, target: &str, within: Option<&str>, purpose: Purpose) -> Result<Vec<Candidate>> {
-        let look = || self.session.candidates(target, within, purpose, Matching::Words);
+        let look = || self.session.candidates(target, within, None, purpose, Matching::Words);
         let mut found = look().await;
         if let Err(BrowserError::Gone) = found {
             self.settle().await?;

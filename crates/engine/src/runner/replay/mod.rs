@@ -258,8 +258,10 @@ fn outline(attempt: &FlowAttempt<'_>, step: &Step, line: &Line) -> StepOutline {
     });
     let mut texts: Vec<_> = rendered.collect();
     if texts.is_empty() && !matches!(step.action, Action::Assert { .. }) && kind != StepKind::Other {
-        let operands =
-            line.0.iter().filter(|(key, _)| !matches!(key.as_str(), "action" | "target" | "within" | "timeout"));
+        let operands = line
+            .0
+            .iter()
+            .filter(|(key, _)| !matches!(key.as_str(), "action" | "target" | "within" | "near" | "timeout"));
         operands.for_each(|(_, value)| add_texts(value, &mut texts));
     }
     let redactor = attempt.context.secrets.redactor();

@@ -245,7 +245,8 @@ impl<'a> Sides<'a> {
             let Comparison { steps, base, now } = pair.comparison();
             let at = pair.comparison().compared();
             let is_stuck = at > 0 && at < base.len() && steps[at].kind == StepKind::Input && now[at].failure.is_none();
-            let renamed = is_stuck.then(|| counterpart(&steps[at].target, &base[at - 1], &now[at - 1])).flatten();
+            let near = pair.way.script.steps.get(at).map_or("", |step| step.text("near"));
+            let renamed = is_stuck.then(|| counterpart(&steps[at].target, near, &base[at - 1], &now[at - 1])).flatten();
             let Some(selector) = renamed.map(|control| control.selector.clone()).filter(|_| !pair.writes) else {
                 break;
             };
@@ -258,6 +259,7 @@ impl<'a> Sides<'a> {
                 continue;
             }
             step.0.remove("within");
+            step.0.remove("near");
             step.0.insert("target".to_owned(), selector.into());
         }
         pair
