@@ -301,12 +301,13 @@ actions! {
     "assert_request" => request_check::KEYS, |step, _| Some(Action::AssertRequest(Box::new(RequestCheck::read(step)?)));
 
     /// Keeps and inspects a picture of the full page.
-    Screenshot { filename: Option<Template> } is Properties { takes_picture: true, ..Look.about(filename) };
+    Screenshot { filename: Option<Template> } is Properties { takes_picture: true, ..Look.about(filename).costly() };
     "screenshot" => &[FILENAME],
     |step, _| Some(Action::Screenshot { filename: step.one("filename").or_else(|| step.one("screenshot")) });
 
     /// Compares the screen with an approved picture. `threshold` is the share of pixels that may differ.
-    AssertScreenshot { filename: Template, mask: Vec<Template>, threshold: f64 } is Look.about(filename).checking();
+    AssertScreenshot { filename: Template, mask: Vec<Template>, threshold: f64 }
+    is Look.about(filename).checking().costly();
     "assert_screenshot" => &[
         FILENAME.or(&["path", "file", "baseline"]).required(),
         Key::new("mask", Kind::Texts, "Selectors of the parts to leave out.").or(&["masks"]),
@@ -319,12 +320,12 @@ actions! {
     };
 
     /// Checks that nothing is cut off, covered or too faint, at any of the `widths`.
-    AssertLayout { widths: RangeInclusive<u32>, ignore: Vec<Template> } is Look.plain().checking();
+    AssertLayout { widths: RangeInclusive<u32>, ignore: Vec<Template> } is Look.plain().checking().costly();
     "assert_layout" => LAYOUT_KEYS,
     |step, _| Some(Action::AssertLayout { ignore: step.many("ignore"), widths: inspection::widths(step)? });
 
     /// Checks that axe-core has no serious or critical finding.
-    AssertAccessible(request: AuditRequest) is Look.about(&request.within).checking();
+    AssertAccessible(request: AuditRequest) is Look.about(&request.within).checking().costly();
     "assert_accessible" => ACCESSIBILITY_KEYS,
     |step, _| {
         let (ignore, skip) = (step.many("ignore"), step.many("skip"));
@@ -332,7 +333,7 @@ actions! {
     };
 
     /// Reads the data behind the screen, and checks it.
-    ReadBack(read_back: Box<ReadBack>) is Look.plain().checking_unseen();
+    ReadBack(read_back: Box<ReadBack>) is Look.plain().checking_unseen().costly();
     "read_back" => read_back::KEYS, |step, _| Some(Action::ReadBack(Box::new(ReadBack::read(step)?)));
 
     /// Waits for a mail, and follows its links or reads its code.

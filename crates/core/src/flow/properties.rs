@@ -58,6 +58,9 @@ pub struct Properties<'a> {
     pub proves_unseen: bool,
     /// Whether it takes the step's screenshot itself.
     pub takes_picture: bool,
+    /// Whether it keeps files, asks outside the browser or takes seconds, and leaves the page as it is. A comparison of
+    /// two versions leaves it out.
+    pub is_costly: bool,
     /// Whether its effect lasts only while the pointer stays.
     pub needs_pointer: bool,
     /// Whether it looks at the bodies of requests, which are not kept otherwise.
@@ -82,13 +85,17 @@ impl ActionKind {
 
     pub(super) fn asking(self, question: &Question) -> Properties<'_> {
         let subject = question.description.as_ref().or(question.criteria.first());
-        Properties { question: Some(question), takes_picture: true, ..self.about(subject).checking() }
+        Properties { question: Some(question), takes_picture: true, ..self.about(subject).checking().costly() }
     }
 }
 
 impl Properties<'_> {
     pub(super) fn checking(self) -> Self {
         Self { is_check: true, ..self }
+    }
+
+    pub(super) fn costly(self) -> Self {
+        Self { is_costly: true, ..self }
     }
 
     pub(super) fn checking_unseen(self) -> Self {

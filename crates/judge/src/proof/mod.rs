@@ -18,6 +18,7 @@ pub mod writes;
 use uiproof_core::observation::snapshot::{Place, Snapshot};
 
 pub use controls::counterpart;
+pub use text::{Reordered, reordered_rows};
 
 /// What a step is to a comparison.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -12,12 +12,19 @@ pub fn literal(text: &str) -> String {
     part.chars().take(120).collect::<String>().trim().to_owned()
 }
 
+fn assert(selector: &str, expect: String) -> Line {
+    Line::new("assert").with("selector", selector).with("expect", expect)
+}
+
+/// The step that holds if `text` does not show.
+pub fn absent(text: &str) -> Line {
+    assert(&format!("text={}", json!(literal(text))), "absent".to_owned())
+}
+
 /// The step that holds on the change and not on the base.
 pub fn check_for(difference: &Difference, page: &Snapshot) -> Option<Line> {
     let Difference { subject, base, now, .. } = difference;
     let control = page.controls.iter().find(|control| control.name == *subject && control.place == difference.place);
-    let assert = |selector: &str, expect: String| Line::new("assert").with("selector", selector).with("expect", expect);
-    let absent = |text: &str| assert(&format!("text={}", json!(literal(text))), "absent".to_owned());
     Some(match difference.kind {
         // A text that has only grown shorter is found on the base too.
         DifferenceKind::Text if base.contains(now.as_str()) => absent(base),

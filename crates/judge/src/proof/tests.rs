@@ -213,3 +213,11 @@ proptest! {
         prop_assert!(found.iter().all(|difference| difference.kind != DifferenceKind::Fault));
     }
 }
+
+#[test]
+fn reordered_rows_are_told_by_two_that_have_swapped() {
+    let (base, now) = (page(&["ul*=Cup", "ul*=Jug", "ul*=Pot"]), page(&["ul*=Cup", "ul*=Pot", "ul*=Jug"]));
+    let rows = |now: &Snapshot| super::reordered_rows(&base.lines, &now.lines, &base.lines[0].place);
+    assert_eq!(rows(&now).unwrap().swapped, ["Pot", "Jug"]);
+    assert_eq!(rows(&page(&["ul*=Mug", "ul*=Cup", "ul*=Pot"])), None);
+}

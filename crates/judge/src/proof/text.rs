@@ -1,7 +1,8 @@
 //! The differences between the texts of two pages.
 
+use itertools::Itertools;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
-use uiproof_core::observation::snapshot::TextLine;
+use uiproof_core::observation::snapshot::{Place, TextLine};
 
 use super::literals::{Literals, without_spaces};
 use super::{Difference, DifferenceKind};
@@ -93,4 +94,30 @@ fn mark_moves(found: &mut Vec<Difference>, pages: [&[TextLine]; 2], literals: &L
         found.remove(twin);
         at += usize::from(twin > at);
     }
+}
+
+/// One column of a list whose rows stand in another order.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Reordered {
+    /// Its texts on the base.
+    pub base: Vec<String>,
+    /// Its texts now.
+    pub now: Vec<String>,
+    /// Two of them, in an order that the base does not have.
+    pub swapped: [String; 2],
+}
+
+/// How the list at `place` was reordered, if it was, by the first column that tells its rows apart.
+pub fn reordered_rows(base: &[TextLine], now: &[TextLine], place: &Place) -> Option<Reordered> {
+    let cells = now.iter().filter(|line| line.place.group == place.group && !line.place.part.is_empty());
+    cells.map(|line| &line.place).unique_by(|place| &place.part).find_map(|column| {
+        let texts = |lines: &[TextLine]| {
+            lines.iter().filter(|line| line.place == *column).map(|line| line.text.clone()).collect::<Vec<_>>()
+        };
+        let (base, now) = (texts(base), Some(texts(now)).filter(|now| now.iter().all_unique())?);
+        let row_on_base = |text: &String| base.iter().position(|old| old == text);
+        let is_swapped = |pair: &&[String]| row_on_base(&pair[1]).is_some_and(|at| Some(at) < row_on_base(&pair[0]));
+        let swapped = now.windows(2).find(is_swapped).map(|pair| [pair[0].clone(), pair[1].clone()])?;
+        Some(Reordered { base, now, swapped })
+    })
 }

@@ -12,6 +12,7 @@ use uiproof_core::pattern;
 
 use super::change_moves::{Move, moves_on};
 use super::crawl::{address_of, is_safe_to_follow, origin_of, route_of};
+use super::search_terms::terms_on;
 
 /// How many moves deep it follows what opens.
 const MAX_DEPTH: usize = 4;
@@ -31,6 +32,18 @@ impl Way {
     /// The whole of a flow.
     pub fn of_flow(script: Script) -> Self {
         Self { written: script.steps.len(), script, first_risky: None }
+    }
+
+    /// No steps yet, for a visitor who `signs_in` or does not.
+    pub fn of_visitor(signs_in: bool) -> Self {
+        let mut way = Self::default();
+        way.script.keys.extend(signs_in.then(|| ("requires_auth".to_owned(), true.into())));
+        way
+    }
+
+    /// Whether it begins signed in.
+    pub fn signs_in(&self) -> bool {
+        self.script.keys.get("requires_auth").is_some_and(|value| value == true)
     }
 
     /// Its first `count` steps.
@@ -112,8 +125,8 @@ pub struct ChangeExplorer {
     /// The pages to open, each with whether it must be.
     pages: Vec<(Way, bool)>,
     routes: BTreeSet<String>,
-    /// A word of the app's data.
-    sought: Option<String>,
+    /// For each route, the words of its data as it first showed them.
+    terms: BTreeMap<String, Vec<String>>,
     /// The moves that the present screen offers, by their index in `known`.
     present: BTreeMap<usize, Move>,
     /// The move that led to the present screen.
@@ -167,16 +180,19 @@ impl ChangeExplorer {
         let known = self.nearness.entry(route.clone()).or_default();
         *known = nearness.max(*known);
         self.learn_links(way, base_url, page);
-        let rows =
-            snapshot.lines.iter().filter(|line| !line.place.part.is_empty() && !line.place.group.contains("nav"));
-        let word = rows.rev().find_map(|line| pattern!(r"\p{L}{4,}").find(&line.text));
-        self.sought = word.map(|word| word.as_str().to_owned()).or(self.sought.take());
+        let own = self.terms.entry(route.clone()).or_default();
+        if own.is_empty() {
+            *own = terms_on(snapshot);
+        }
+        // A page for searches has no rows of its own before the first.
+        let mut known_terms = [&self.terms[&route]].into_iter().chain(self.terms.values());
+        let terms = known_terms.find(|terms| !terms.is_empty()).cloned().unwrap_or_default();
         self.wants_reload = self.last.is_some() && self.stored != snapshot.digests.storage && !self.wants_reload;
         self.stored.clone_from(&snapshot.digests.storage);
 
         let parent = self.last.filter(|last| self.known[*last].route == route);
         let depth = self.last.map_or(0, |last| self.known[last].depth + 1);
-        for offered in moves_on(page, snapshot, self.sought.as_deref().unwrap_or("a")) {
+        for offered in moves_on(page, snapshot, &terms) {
             let at = self.known.iter().position(|it| it.route == route && it.offered.key == offered.key);
             let at = at.unwrap_or_else(|| {
                 let (offered, route, way) = (offered.clone(), route.clone(), way.clone());

@@ -13,6 +13,8 @@ use super::values::{FormView, forms_of, value_for};
 
 /// Of the same control in the rows of one list, this many are tried as a matter of course.
 const ROWS_TRIED: usize = 2;
+/// The turn of the first search that only varies an earlier one.
+const FURTHER_SEARCH: u8 = 3;
 const PASSWORD: &str = "Sample-pass-123";
 
 /// One thing to do: a click, a choice, or a form to fill in and send.
@@ -38,8 +40,8 @@ fn key_of(shown: &ShownControl, what: &str) -> String {
     format!("{what} {name} {} {}", shown.place.group, shown.place.part)
 }
 
-/// The moves that a screen offers. `sought` is a word that the app's data has, for searches.
-pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, sought: &str) -> Vec<Move> {
+/// The moves that a screen offers. `terms` are words of the app's data, for searches.
+pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, terms: &[String]) -> Vec<Move> {
     let has_main = snapshot.controls.iter().any(|control| control.place.group.contains("/main"));
     let mut rows = BTreeMap::new();
     let mut moves = Vec::new();
@@ -61,7 +63,7 @@ pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, sought: &str) -> Vec<
             } else if is_frame {
                 -1
             } else {
-                1
+                i32::from(turn < FURTHER_SEARCH)
             },
             turn,
         }));
@@ -86,13 +88,17 @@ pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, sought: &str) -> Vec<
         }
     }
     for form in &forms {
-        let mut steps = filling(form, sought);
-        if !steps.is_empty() {
-            steps.extend(
-                form.sending()
-                    .filter(|_| form.submit.is_none_or(|submit| submit.submits || form.search_field().is_none())),
-            );
-            offer(form.submit.unwrap_or(form.fields[0].0), "fill", steps, 2);
+        // The last search is for nothing, so that later moves meet all the rows again.
+        let further = terms.iter().skip(1).map(String::as_str).chain([""]).filter(|_| form.search_field().is_some());
+        let terms = [terms.first().map_or("a", String::as_str)].into_iter().chain(further);
+        for (term, turn) in terms.zip(FURTHER_SEARCH - 1..) {
+            let mut steps = filling(form, term);
+            if steps.is_empty() {
+                continue;
+            }
+            let is_sent = form.submit.is_none_or(|submit| submit.submits || form.search_field().is_none());
+            steps.extend(form.sending().filter(|_| is_sent));
+            offer(form.submit.unwrap_or(form.fields[0].0), &format!("fill {turn}"), steps, turn);
         }
     }
     moves

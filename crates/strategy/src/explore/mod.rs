@@ -23,6 +23,7 @@ mod page_driver;
 mod paging;
 mod places;
 mod prelude;
+mod search_terms;
 mod settings;
 #[cfg(test)]
 mod tests;

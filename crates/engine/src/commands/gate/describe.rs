@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use uiproof_core::flow::Flow;
+use uiproof_core::flow::{Flow, Line};
+use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::text::excerpt;
-use uiproof_judge::proof::paste::check_for;
-use uiproof_judge::proof::{Account, Difference, DifferenceKind, StepKind, route_of};
+use uiproof_judge::proof::paste::{absent, check_for, literal};
+use uiproof_judge::proof::{Account, Difference, DifferenceKind, Reordered, StepKind, reordered_rows, route_of};
 use uiproof_strategy::explore::change::Way;
 use uiproof_strategy::impact::units::{FileChange, Fired, Unit, UnitKind};
 
@@ -82,7 +83,7 @@ impl Describer<'_> {
                 redactor.clean(text);
             }
         }
-        finding.requires_auth = way.script.keys.get("requires_auth").is_some_and(|value| value == true);
+        finding.requires_auth = way.signs_in();
         finding.flow_file =
             self.flows.iter().find(|it| Some(&it.id) == flow).and_then(|flow| flow.files.first().cloned());
     }
@@ -256,9 +257,7 @@ fn of_differences(group: &[&Difference], pair: &Pair) -> ChangeFinding {
             }
             _ => side(it).clone(),
         };
-        let all: Vec<_> = group.iter().map(shown).filter(|value| !value.is_empty()).collect();
-        let more = all.len().checked_sub(MAX_VALUES).filter(|more| *more > 0).map(|more| format!("and {more} more"));
-        all.into_iter().take(MAX_VALUES).chain(more).collect::<Vec<_>>().join(" | ")
+        listed(group.iter().map(shown).filter(|value| !value.is_empty()).collect())
     };
     let mut finding = ChangeFinding::new(kind, message);
     if first.kind == DifferenceKind::NewControl && first.is_spelled {
@@ -267,8 +266,27 @@ fn of_differences(group: &[&Difference], pair: &Pair) -> ChangeFinding {
     }
     finding.now = Some(values(|it| &it.now));
     finding.base = (first.kind != DifferenceKind::Fault).then(|| values(|it| &it.base));
-    let texts = group.iter().filter(|it| it.kind == DifferenceKind::Text && !it.now.is_empty());
-    let telling = texts.min_by_key(|it| std::cmp::Reverse(it.now.len().min(12))).unwrap_or(&first);
-    finding.check = check_for(telling, page).filter(|_| kind == FindingKind::Difference);
+    let base = pair.comparison().base.get(first.step).cloned().unwrap_or_default();
+    let has = |page: &Snapshot, text: &str| page.lines.iter().any(|line| line.text.contains(text));
+    let texts = || group.iter().filter(|it| it.kind == DifferenceKind::Text);
+    let new = texts().filter(|it| !has(&base, &it.now)).min_by_key(|it| std::cmp::Reverse(it.now.len().min(12)));
+    let gone = texts().find(|it| !has(page, &it.base));
+    let reordered = group.iter().find_map(|it| reordered_rows(&base.lines, &page.lines, &it.place));
+    finding.check = match (new, gone, reordered) {
+        _ if kind != FindingKind::Difference => None,
+        (Some(new), ..) => check_for(new, page),
+        (_, Some(gone), _) => Some(absent(&gone.base)),
+        (_, _, Some(Reordered { base, now, swapped })) => {
+            finding.message = format!("puts the rows in another order {when}, and no flow checks it");
+            (finding.base, finding.now) = (Some(listed(base)), Some(listed(now)));
+            Some(Line::new("assert_order").with("expected", swapped.map(|text| literal(&text)).to_vec()))
+        }
+        _ => check_for(first, page),
+    };
     finding
+}
+
+fn listed(values: Vec<String>) -> String {
+    let more = values.len().checked_sub(MAX_VALUES).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    values.into_iter().take(MAX_VALUES).chain(more).collect::<Vec<_>>().join(" | ")
 }

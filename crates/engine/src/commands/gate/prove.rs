@@ -148,6 +148,11 @@ impl Attempt<'_> {
             .await
             .map_err(|failure| Error::Infrastructure(failure.reason()))?;
         let mut proven = observed.proven(sides);
+        let is_due = |flow: &&Flow| {
+            let is_own_change = flow.files.iter().any(|file| survey.diff.files.contains(file));
+            is_own_change || self.repeats.suspects.contains(&flow.id) || !sides.is_out_of_reach(flow, &observed)
+        };
+        let due: Vec<&Flow> = flows.iter().copied().filter(is_due).collect();
         stop(apps.base.take()).await?;
 
         // Past its first write a flow is not compared, so what runs there counts only if the flow goes on to a check.
@@ -157,7 +162,7 @@ impl Attempt<'_> {
             let has_check = |at: usize| flow.steps[at..].iter().any(|step| step.action.properties().is_check);
             written.is_some_and(|at| has_check(at) || !flow.effects.is_empty())
         };
-        let (writers, readers): (Vec<&Flow>, Vec<&Flow>) = flows.iter().copied().partition(checks_after_write);
+        let (writers, readers): (Vec<&Flow>, Vec<&Flow>) = due.into_iter().partition(checks_after_write);
         let mut trials = trials::run_once(&mut apps.now, &readers, self.repeats).await?;
         apps.watch().take_server_fired();
         let written = trials::run_once(&mut apps.now, &writers, self.repeats).await?;

@@ -24,9 +24,6 @@ use crate::runner::{actions, layout};
 
 /// The id of every replayed flow, and so the folder of its evidence.
 pub(crate) const REPLAY_ID: &str = "_verify";
-/// These keep files, ask a judge or take seconds, and show nothing that a snapshot does not.
-const UNREPLAYED: [&str; 7] =
-    ["screenshot", "assert_screenshot", "llm-check", "llm-wait", "read_back", "assert_layout", "assert_accessible"];
 
 /// How to replay.
 #[derive(Debug, Clone, Default)]
@@ -156,7 +153,7 @@ impl<'a> Replay<'a> {
         (attempt.index, attempt.deadline) = (index, started + attempt.time_limit());
         attempt.pending.rechecks.0.clear();
         let mut outcome = Ok(());
-        if !UNREPLAYED.contains(&step.action.name()) || index == 0 {
+        if !step.action.properties().is_costly || index == 0 {
             let performed = tokio::time::timeout(attempt.time_left(), actions::perform(attempt, step));
             outcome = performed.await.unwrap_or(Err(StepError::OutOfTime));
         }

@@ -165,6 +165,8 @@ pub struct FileChange {
     pub is_inert: bool,
     /// Whether more than literal text, static markup and styles changed.
     pub has_logic: bool,
+    /// Whether it loads or offers other modules than before, which no probe shows.
+    pub has_other_imports: bool,
     before: Arc<Version>,
     after: Arc<Version>,
     probes: BTreeMap<ProbeId, Probe>,
@@ -214,6 +216,7 @@ impl FileChange {
                 hunks,
                 is_inert: is_whole && is_same_code && !is_relinked && !loads_more,
                 has_logic: is_relinked,
+                has_other_imports: is_relinked || loads_more,
                 before: Arc::new(Version { text: old_text, tree: old }),
                 after: Arc::new(Version { text: new_text, tree: new }),
                 probes: BTreeMap::new(),

@@ -72,9 +72,8 @@ impl Sides<'_> {
                 search.observe(pair, &pair.way.first(step + 1).without_checks(), step);
             }
         }
-        let is_signed_in = |pair: &Pair| pair.way.script.keys.get("requires_auth").is_some_and(|value| value == true);
-        let signs_in =
-            observed.pairs.iter().any(is_signed_in) || observed.pairs.is_empty() && !self.now.login.is_undescribed();
+        let signs_in = observed.pairs.iter().any(|pair| pair.way.signs_in())
+            || observed.pairs.is_empty() && !self.now.login.is_undescribed();
 
         let (sender, mut receiver) = mpsc::unbounded_channel();
         let on_change = async move {
@@ -138,6 +137,11 @@ impl Search<'_, '_> {
         self.is_thorough && has_unknown_pages || self.unrun().any(|unit| unit.distance(&self.fired).is_none())
     }
 
+    /// The windows of a desktop app write through their main process, which nothing can hold back.
+    fn works_controls(&self) -> bool {
+        (self.is_thorough || self.is_searching()) && !self.sides.now.app.is_desktop()
+    }
+
     fn has_budget(&self) -> bool {
         let factor = if self.is_searching() { 2 } else { 1 };
         self.sessions < factor * SESSIONS && self.moves < factor * MOVES && self.began.elapsed() < TIME_LIMIT
@@ -164,8 +168,7 @@ impl Search<'_, '_> {
     }
 
     async fn run(&mut self, signs_in: bool, pairs: &mpsc::UnboundedSender<(Pair, bool)>) {
-        let (change, mut visitor) = (self.sides.change, Way::default());
-        visitor.script.keys.extend(signs_in.then(|| ("requires_auth".to_owned(), true.into())));
+        let (change, visitor) = (self.sides.change, Way::of_visitor(signs_in));
         let known = change.pages.iter().filter_map(|page| page.address()).filter(|it| !self.explorer.has_seen(it));
         let mut addresses: Vec<_> = known.take(MAX_PAGES).chain(change.left_links.iter().map(String::as_str)).collect();
         addresses.extend(self.explorer.has_seen_nothing().then_some("/"));
@@ -173,8 +176,7 @@ impl Search<'_, '_> {
             self.explorer.must_open(visitor.to_page(address));
         }
         while self.has_budget() {
-            let works = (self.is_thorough || self.is_searching()) && !self.sides.now.app.is_desktop();
-            let next = if works {
+            let next = if self.works_controls() {
                 self.explorer.next_start(self.is_searching(), self.is_lost())
             } else {
                 self.explorer.next_page()
@@ -182,6 +184,7 @@ impl Search<'_, '_> {
             let Some(way) = next else { break };
             let (pair, is_near) = Box::pin(self.session(way)).await;
             for way in std::mem::take(&mut self.to_repeat).into_iter().take(MAX_REPEATS) {
+                self.sessions += 1;
                 pairs.send((self.sides.record_now(way, false).await, true)).ok();
             }
             let has_obstacle = pair.now.obstacle.is_some();
@@ -211,18 +214,16 @@ impl Search<'_, '_> {
             let fired: Fired = (first..=last).flat_map(|step| pair.fired_in(step, sides.watch)).collect();
             is_near |= sides.change.is_touched(&fired)
                 || pair.now.snapshots[first.min(last)..].iter().any(|it| !it.faults.is_empty());
+            if short.script.steps.len() <= last && self.unrun().any(|unit| unit.ran(&fired)) {
+                self.to_repeat.push(short.clone());
+            }
             if pair.now.has_ended {
                 self.fired.extend(fired);
                 break;
             }
-            if short.script.steps.len() <= last && self.unrun().any(|unit| unit.ran(&fired)) {
-                self.to_repeat.push(short.clone());
-            }
             is_near |= self.observe(&pair, &short, last);
             self.fired.extend(fired);
-            // The windows of a desktop app write through their main process, which nothing can hold back.
-            let has_budget = self.has_budget() && made < MOVES_IN_SESSION;
-            let works = (self.is_thorough || self.is_searching()) && has_budget && !sides.now.app.is_desktop();
+            let works = self.works_controls() && self.has_budget() && made < MOVES_IN_SESSION;
             let is_searching = self.is_searching();
             let Some(next) = works.then(|| self.explorer.next_steps(is_searching)).flatten() else { break };
             let hurried: Vec<_> = next

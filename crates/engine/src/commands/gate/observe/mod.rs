@@ -8,14 +8,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use uiproof_core::flow::{Flow, Script};
+use uiproof_core::flow::{Flow, Script, Step};
 use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::result::finding::Finding;
 use uiproof_judge::proof::checks::Checked;
 use uiproof_judge::proof::compare::{self, Background, fault_identity};
 use uiproof_judge::proof::{Comparison, Difference, DifferenceKind, StepKind, counterpart};
 use uiproof_strategy::explore::change::Way;
-use uiproof_strategy::impact::units::{FileChange, Fired, Language};
+use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting};
 
 pub(super) use self::layout::NewLayoutFault;
 use super::app_change::AppChange;
@@ -117,6 +117,10 @@ impl Pair {
         self.now.obstacle.is_none() && self.now.snapshots.iter().all(|page| page.failure.is_none())
     }
 
+    fn is_troubled(&self) -> bool {
+        !self.holds_now() || self.now.snapshots.iter().any(|page| !page.faults.is_empty())
+    }
+
     /// Whether the base fails these steps just as the real run did with `finding`.
     pub fn fails_on_base_like(&self, finding: &Finding) -> bool {
         let trouble = |pages: &[Snapshot]| {
@@ -202,6 +206,29 @@ impl<'a> Sides<'a> {
             || self.change.files.iter().any(|file| file.units.is_empty())
     }
 
+    /// Whether a replay has taken all of `flow` with no trouble, and has shown that it runs none of the changed code.
+    pub fn is_out_of_reach(&self, flow: &Flow, observed: &Observed) -> bool {
+        let is_probed = |file: &FileChange| {
+            matches!(file.language, Language::Script | Language::Python)
+                && !file.has_other_imports
+                && self.watch.sighting(&file.file) == Sighting::Probed
+        };
+        let is_replayed = |step: &Step| !(step.action.properties().is_costly && step.action.properties().is_check);
+        let is_far = |pair: &Pair| {
+            pair.flow.as_ref() == Some(&flow.id)
+                && pair.now.snapshots.len() == flow.steps.len()
+                && pair.now.first_held.is_none()
+                && !pair.is_troubled()
+                && pair.differences.is_empty()
+                && !self.is_near(pair, usize::MAX)
+        };
+        flow.effects.is_empty()
+            && flow.steps.iter().all(is_replayed)
+            && self.change.files.iter().all(is_probed)
+            && !self.is_blind(observed)
+            && observed.pairs.iter().any(is_far)
+    }
+
     fn replay(&self, side: RunContext<'a>, options: ReplayOptions) -> Replay<'a> {
         let own = uiproof_judge::checks::address::origin(&side.app.base_url);
         let aliases = self.origins.iter().filter(|origin| Some(*origin) != own.as_ref()).cloned().collect();
@@ -277,9 +304,8 @@ impl<'a> Sides<'a> {
     pub async fn compare_flows(&self, observed: &mut Observed) {
         let is_blind = self.is_blind(observed);
         let compare = async |(at, pair): (usize, Pair)| {
-            let is_troubled = !pair.holds_now() || pair.now.snapshots.iter().any(|page| !page.faults.is_empty());
             // The first always is, so that the frame of the base's pages is known.
-            let is_needed = at == 0 || is_blind || is_troubled || self.is_near(&pair, usize::MAX);
+            let is_needed = at == 0 || is_blind || pair.is_troubled() || self.is_near(&pair, usize::MAX);
             if is_needed && !pair.now.snapshots.is_empty() { self.record_base(pair).await } else { pair }
         };
         let compared: Vec<_> = std::mem::take(&mut observed.pairs).into_iter().enumerate().map(compare).collect();
