@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::phrase::Matching;
 
+/// The path of each script that a session has loaded, with the names of its functions that were seen not to run.
+pub type Coverage = std::collections::BTreeMap<String, BTreeSet<String>>;
+
 /// What a step wants to do with its target. It decides which elements can be meant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

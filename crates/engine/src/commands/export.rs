@@ -58,7 +58,7 @@ impl Engine {
         };
         let selection =
             if options.filter.is_empty() { Selection::All } else { Selection::Filter(options.filter.clone()) };
-        let selected = select(project, &manifests, &selection, &Ok(Vec::new())).await?;
+        let selected = select(project, &manifests, &selection, &Ok(Vec::new()), None).await?;
         let mut bindings = Bindings::default();
         let secrets = Secrets::of_suite(project, &manifests, &mut bindings);
         let parsed: Vec<_> = selected.order.iter().map(|at| &manifests[*at].parsed).collect();

@@ -14,6 +14,7 @@ use uiproof_core::flow::Includes;
 use uiproof_core::probe::ProbeSpec;
 use uiproof_core::project::ProjectFile;
 use uiproof_core::state::regressions::Regressions;
+use uiproof_strategy::impact::coverage::Reach;
 use uiproof_strategy::select::scope::SuiteFlow;
 
 use crate::prelude::*;
@@ -43,7 +44,9 @@ pub(crate) struct Manifest {
 
 /// The suite as a selection sees it.
 pub(crate) fn entries(manifests: &[Manifest]) -> Vec<SuiteFlow<'_>> {
-    manifests.iter().map(|manifest| SuiteFlow { id: &manifest.id, flow: manifest.parsed.value.as_ref() }).collect()
+    let entries =
+        manifests.iter().map(|it| SuiteFlow { id: &it.id, flow: it.parsed.value.as_ref(), reach: Reach::Unknown });
+    entries.collect()
 }
 
 impl Project {

@@ -101,6 +101,7 @@ async fn run_once(context: RunContext<'_>, flow: &Flow, expired: Option<&Arc<Sav
         }
         let mut attempt = FlowAttempt::begin(context, flow, Entry::of(context, flow, expired).await?).await?;
         trace::start(&mut attempt).await;
+        record::start_coverage(&attempt).await;
         Ok(attempt)
     };
     let (result, may_have_written, login) =

@@ -2,6 +2,7 @@
 
 pub(crate) mod answers;
 pub(crate) mod clock;
+pub(crate) mod coverage;
 pub(crate) mod durations;
 pub(crate) mod evidence;
 pub(crate) mod outputs;

@@ -2,6 +2,7 @@
 
 mod capture;
 mod clock;
+mod coverage;
 mod desktop;
 mod emulation;
 mod faults;

@@ -96,7 +96,11 @@ fn an_app_is_built_unless_a_workflow_prepares_it_and_a_gap_in_its_entry_is_an_er
 #[test]
 fn only_prose_by_name_and_suffix_leaves_flows_out_of_a_diff() {
     let flows = [flow("covers: [a.ts]", "{action: open, url: /}"), opening("/b")];
-    let suite = [SuiteFlow { id: "a", flow: Some(&flows[0]) }, SuiteFlow { id: "b", flow: Some(&flows[1]) }];
+    let suite = [("a", &flows[0]), ("b", &flows[1])].map(|(id, flow)| SuiteFlow {
+        id,
+        flow: Some(flow),
+        reach: super::coverage::Reach::Unknown,
+    });
     let selected = |file: &str| select(&suite, &Scope::Changed(vec!["a.ts".into(), file.into()]), &[]).order.len();
     assert_eq!(["README.md", "LICENSE", "readme.tsx", "guide.md"].map(selected), [1, 1, 2, 2]);
 }

@@ -6,6 +6,7 @@ use uiproof_core::flow::{Flow, Priority};
 use uiproof_core::result::ScopeReport;
 use uiproof_core::text::mentions;
 
+use crate::impact::coverage::Reach;
 use crate::impact::route;
 
 /// What a run is about.
@@ -30,6 +31,8 @@ pub struct SuiteFlow<'a> {
     pub id: &'a str,
     /// `None` if it has errors.
     pub flow: Option<&'a Flow>,
+    /// What the changed files mean to it, by the code that it ran last time.
+    pub reach: Reach,
 }
 
 /// The flows to run.
@@ -70,15 +73,19 @@ pub fn select(suite: &[SuiteFlow<'_>], scope: &Scope, regressions: &[String]) ->
         Scope::Changed(files) => {
             let is_covered =
                 |file: &String| suite.iter().any(|entry| live(entry).is_some_and(|flow| verifies(flow, file)));
-            let affected = by(&|entry| entry.flow.is_none_or(|flow| files.iter().any(|file| verifies(flow, file))));
+            let is_covering = |flow: &Flow| files.iter().any(|file| verifies(flow, file));
+            let affected = by(&|entry| entry.reach == Reach::Runs || entry.flow.is_none_or(is_covering));
+            let is_pointless = affected.iter().all(|at| live(&suite[*at]).is_none());
             report.widened_because = match files.iter().find(|file| !is_covered(file) && !is_prose(file)) {
                 Some(file) => Some(format!("no flow covers {file}")),
-                None if affected.iter().all(|at| live(&suite[*at]).is_none()) => {
-                    Some("no changed file points to a flow".to_owned())
-                }
+                None if is_pointless => Some("no changed file points to a flow".to_owned()),
                 None => None,
             };
-            let added = by(&|entry| report.widened_because.is_some() || regression_rank(entry).is_some());
+            let login = suite.iter().find(|entry| live(entry).is_some_and(signs_in)).map(|entry| entry.id);
+            let may_run_it = |entry: &SuiteFlow<'_>| entry.reach == Reach::Unknown || login == Some(entry.id);
+            let is_added =
+                |entry: &SuiteFlow<'_>| report.widened_because.is_some() && (is_pointless || may_run_it(entry));
+            let added = by(&|entry| is_added(entry) || regression_rank(entry).is_some());
             ("diff", [affected, added].concat())
         }
         Scope::Routes(routes) => {
@@ -115,8 +122,12 @@ pub fn select(suite: &[SuiteFlow<'_>], scope: &Scope, regressions: &[String]) ->
 pub fn runs_alone(flow: &Flow) -> bool {
     flow.serial
         || flow.first_mail().is_some()
-        || (flow.requires_auth || flow.users().next().is_some())
-            && flow.steps.iter().any(|step| step.action.signs_out())
+        || signs_in(flow) && flow.steps.iter().any(|step| step.action.signs_out())
+}
+
+/// Whether `flow` needs a login. That has a session of its own, so no flow's coverage has its code.
+pub fn signs_in(flow: &Flow) -> bool {
+    flow.requires_auth || flow.users().next().is_some()
 }
 
 fn live<'a>(entry: &SuiteFlow<'a>) -> Option<&'a Flow> {
@@ -169,7 +180,7 @@ mod tests {
     fn selection(scope: Scope, regressions: &[&str]) -> (String, Selection) {
         let flows =
             SUITE.map(|(id, url, keys)| parsed(id, &format!("{keys}\nsteps: [{{action: open, url: '{url}'}}]")));
-        let suite = flows.each_ref().map(|flow| SuiteFlow { id: &flow.id, flow: Some(flow) });
+        let suite = flows.each_ref().map(|flow| SuiteFlow { id: &flow.id, flow: Some(flow), reach: Reach::Unknown });
         let selection = select(&suite, &scope, &strings(regressions));
         (selection.order.iter().map(|at| suite[*at].id).collect::<Vec<_>>().join(" "), selection)
     }
@@ -202,6 +213,16 @@ mod tests {
             "no flow covers src/old.ts"
         );
         assert_eq!(changed(&[]).1.order.len(), 5);
+    }
+
+    #[test]
+    fn a_diff_leaves_out_only_the_flows_that_are_on_record_as_out_of_reach() {
+        let known =
+            [("a", Reach::Runs), ("b", Reach::Loads), ("c", Reach::Unknown), ("d", Reach::None), ("e", Reach::None)];
+        let text = |id| format!("requires_auth: {}\nsteps: [{{action: open, url: /}}]", id == "e");
+        let flows = known.map(|(id, reach)| (parsed(id, &text(id)), reach));
+        let suite = flows.each_ref().map(|(flow, reach)| SuiteFlow { id: &flow.id, flow: Some(flow), reach: *reach });
+        assert_eq!(select(&suite, &Scope::Changed(strings(&["src/a.ts"])), &[]).order, [0, 2, 4]);
     }
 
     #[test]

@@ -77,7 +77,7 @@ impl<'a> Attempt<'a> {
         let is_gone = |file: &str| project.root.join(file).symlink_metadata().is_err();
         let started_in = project.config.start.as_ref().map(|start| join("", &start.root));
         let root = started_in.filter(|root| project.is_primary(app) && below(root, &app.path).is_some());
-        let sources = diff.sources(project).await;
+        let sources = project.sources(&diff.files).await;
         let pages = pages::of_app(&sources, root.as_ref().unwrap_or(&app.path), &app.framework);
         let (gone_pages, pages): (Vec<_>, Vec<_>) = pages.into_iter().partition(|page| is_gone(&page.file));
 
@@ -85,7 +85,7 @@ impl<'a> Attempt<'a> {
         let mut change = AppChange::default();
         for file in &choice.files {
             let before = self.engine.unless_cancelled(async { Ok(diff.before(project, file).await) }).await?;
-            let after = super::changes::read(&project.root.join(file));
+            let after = crate::project::sources::read(&project.root.join(file));
             if before.is_none() && is_gone(file) {
                 return Err(Diagnostic::error(format!("there is no file {file}, and was none")).into());
             }

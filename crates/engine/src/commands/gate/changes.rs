@@ -1,20 +1,13 @@
-//! What has changed, and the sources around it.
+//! What has changed.
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
 
 use uiproof_core::input::Diagnostic;
 
 use uiproof_probe::Git;
-use uiproof_strategy::impact::imports::Sources;
-use uiproof_strategy::impact::kind::Kind;
-use uiproof_strategy::path::{below, join, stem_and_suffix};
+use uiproof_strategy::path::{below, join};
 
 use crate::{Error, Project, files};
-
-/// A larger file is a bundle or data, and is not searched for imports.
-const MAX_SOURCE_BYTES: u64 = 1 << 20;
 
 /// Which change to verify.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -87,32 +80,11 @@ impl Diff {
     pub async fn before(&self, project: &Project, file: &str) -> Option<String> {
         Some(String::from_utf8_lossy(&self.bytes_before(project, file).await?).into_owned())
     }
-
-    /// The files that a UI may be built from, the deleted ones among them.
-    pub async fn sources(&self, project: &Project) -> Sources {
-        let listed = project.source_files().await;
-        let mut texts = BTreeMap::new();
-        for file in listed.into_iter().chain(self.files.iter().cloned()) {
-            // The folder of its app is not known here, so only the name decides.
-            let (name, (stem, suffix)) = (file.rsplit('/').next().unwrap_or(&file), stem_and_suffix(&file));
-            let is_read = match Kind::of(&format!("src/pages/{name}")) {
-                _ if file.split('/').any(|part| part == "node_modules") => continue,
-                Kind::Offstage | Kind::Other => continue,
-                Kind::Asset => false,
-                _ => suffix != "json" || stem == "package" || stem.contains("config"),
-            };
-            let text = is_read.then(|| read(&project.root.join(&file))).flatten();
-            texts.insert(file, text.unwrap_or_default());
-        }
-        Sources::new(texts)
-    }
 }
 
 /// The addresses of the pages that the app's files declare, and that need no parameter.
 pub(crate) async fn page_addresses(project: &Project) -> Vec<String> {
-    let sources = Diff::default().sources(project).await;
-    let root = project.config.start.as_ref().map(|start| &start.root).or(project.file.web_app().map(|app| &app.path));
-    let pages = uiproof_strategy::impact::pages::of_app(&sources, &join("", root.map_or("", String::as_str)), "");
+    let pages = uiproof_strategy::impact::pages::of_app(&project.sources(&[]).await, &project.app_root(), "");
     pages.iter().filter_map(|page| page.address()).map(str::to_owned).collect()
 }
 
@@ -128,9 +100,4 @@ fn named_file(project: &Project, name: &str) -> Result<String, Diagnostic> {
     } else {
         join("", &name.replace('\\', "/"))
     })
-}
-
-pub(super) fn read(path: &Path) -> Option<String> {
-    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }

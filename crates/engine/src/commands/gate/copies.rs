@@ -13,9 +13,9 @@ use uiproof_strategy::path::{below, join, parent, stem_and_suffix};
 use uiproof_strategy::plan::{self, Choice, Strategy};
 
 use super::app_under_test::AppUnderTest;
-use super::changes::read;
 use super::plan::Survey;
 use super::ran::Watch;
+use crate::project::sources::read;
 use crate::runner::arena::Arena;
 use crate::{Engine, Error, Project, files};
 
@@ -96,6 +96,7 @@ impl<'a> Copies<'a> {
         side.env = environment(&copy.top, sources.iter());
         side.copy = Some((copy, top));
         side.watch = watch.map(|files| Watch::start(&copied.root, files)).transpose()?;
+        side.command.coverage = now.command.coverage.clone().filter(|_| version == Version::WorkingTree);
         side.ensure_started().await?;
         let is_shared = side.app().is_some_and(|app| app.owner != ServerOwner::Started || app.has_met_a_taken_port());
         if is_shared || !side.is_desktop() && side.base_url() == now.base_url() {

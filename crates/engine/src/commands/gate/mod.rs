@@ -16,6 +16,7 @@ mod app_under_test;
 mod artifacts;
 mod attempt;
 mod changes;
+mod chosen_flows;
 mod copies;
 mod describe;
 mod finding;

@@ -59,7 +59,8 @@ impl<'a> Survey<'a> {
 
         let apps = plan::apps(&project.file);
         let is_shared = |file: &String| plan::is_shared(&apps, file);
-        let sources = if diff.files.iter().any(is_shared) { diff.sources(project).await } else { Default::default() };
+        let sources =
+            if diff.files.iter().any(is_shared) { project.sources(&diff.files).await } else { Default::default() };
         let has_web_app = apps.iter().any(|app| app.is_web() && project.plan_of(app, &bindings).is_ok());
         let change = |file: &String| {
             let mut change = Change::new(file);

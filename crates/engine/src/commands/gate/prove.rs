@@ -1,15 +1,16 @@
 //! Proves the change to one app: it ran, nothing else moved, and nothing broke.
 
-use uiproof_core::flow::{Flow, Script};
+use uiproof_core::flow::Flow;
 use uiproof_core::result::ServerOwner;
 use uiproof_judge::checks::address;
 use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting};
-use uiproof_strategy::plan::Choice;
+use uiproof_strategy::plan::{Choice, Strategy};
 use uiproof_strategy::select::flaky::Stability;
 
 use super::app_change::AppChange;
 use super::app_under_test::AppUnderTest;
 use super::attempt::Attempt;
+use super::chosen_flows::ChosenFlows;
 use super::copies::{Copies, CopyFailure, Version};
 use super::finding::ChangeFinding;
 use super::observe::{Observed, Sides};
@@ -36,6 +37,7 @@ struct Apps<'a> {
     copies: Copies<'a>,
     change: &'a AppChange,
     flows: &'a [&'a Flow],
+    chosen: &'a ChosenFlows<'a>,
     parsed: &'a Arena<Flow>,
     /// Those of the servers so far.
     origins: Vec<String>,
@@ -71,9 +73,14 @@ impl Attempt<'_> {
         flows.retain(|flow| !flow.side_effects || change.is_subject_of(flow));
         flows.sort_by_key(|flow| !change.is_subject_of(flow));
 
+        let is_recorded = choice.strategy == Strategy::Browser && survey.project.is_primary(&choice.entry);
+        let record = if is_recorded { survey.project.coverage_record().await } else { None };
+        let chosen = self.choose_flows(&flows, record.as_deref()).await;
+
         let (projects, parsed) = (Arena::default(), Arena::default());
         let mut now = AppUnderTest::new(engine, survey.project, choice);
         now.watch = Some(Watch::start(&survey.project.root, &change.files)?);
+        now.command.coverage.clone_from(&record);
         now.command.evidence.clear(REPLAY_ID);
         let mut apps = Apps {
             now,
@@ -82,6 +89,7 @@ impl Attempt<'_> {
             copies: Copies { engine, survey, choice, projects: &projects },
             change: &change,
             flows: &flows,
+            chosen: &chosen,
             parsed: &parsed,
             origins: Vec::new(),
         };
@@ -91,6 +99,9 @@ impl Attempt<'_> {
         self.details.notes.append(&mut now.notes);
         let redactor = now.command.secrets.redactor();
         let (stopped, base_stopped) = tokio::join!(now.stop(), stop(base));
+        if let Some(record) = record {
+            record.save(survey.project).await;
+        }
         stopped.and(base_stopped).and(judged).map_err(|error| match error {
             Error::Infrastructure(why) => Error::Infrastructure(redactor.redact(&why)),
             other => other,
@@ -98,7 +109,7 @@ impl Attempt<'_> {
     }
 
     async fn gather<'a>(&self, apps: &mut Apps<'a>, choice: &Choice) -> Result<Evidence<'a>, Error> {
-        let (survey, change, flows) = (self.survey, apps.change, apps.flows);
+        let (survey, change) = (self.survey, apps.change);
         apps.now.ensure_started().await?;
         apps.note_origins();
         apps.baseline = match () {
@@ -152,7 +163,7 @@ impl Attempt<'_> {
             let is_own_change = flow.files.iter().any(|file| survey.diff.files.contains(file));
             is_own_change || self.repeats.suspects.contains(&flow.id) || !sides.is_out_of_reach(flow, &observed)
         };
-        let due: Vec<&Flow> = flows.iter().copied().filter(is_due).collect();
+        let due: Vec<&Flow> = apps.chosen.due.iter().copied().filter(is_due).collect();
         stop(apps.base.take()).await?;
 
         // Past its first write a flow is not compared, so what runs there counts only if the flow goes on to a check.
@@ -267,13 +278,17 @@ impl<'a> Apps<'a> {
         let mut observed = Observed { at_start: self.watch().take_server_fired(), ..Observed::default() };
         observed.background.literals = self.change.literals();
         let project = self.copies.survey.project;
-        let script = |flow: &&'a Flow| Some((*flow, project.script_at(flow.files.first()?)?));
-        let scripts: Vec<(&Flow, Script)> =
-            self.flows.iter().filter(|flow| !flow.side_effects).filter_map(script).collect();
         let wants_base = self.base.is_none() && matches!(self.baseline, Baseline::Compared);
         let starting = async { if wants_base { Some(self.start_base(given).await) } else { None } };
         let sides = self.sides()?;
-        let (started, ()) = tokio::join!(starting, sides.replay_flows(&scripts, &mut observed));
+        let replaying = async {
+            sides.replay_flows(&self.chosen.due, project, &mut observed).await;
+            let fired = observed.proven(Sides { base: None, ..sides });
+            if self.change.units().any(|(_, unit)| !unit.ran(&fired)) {
+                sides.replay_flows(&self.chosen.spare, project, &mut observed).await;
+            }
+        };
+        let (started, ()) = tokio::join!(starting, replaying);
         match started {
             Some(Ok(base)) => self.base = Some(base),
             Some(Err(failure)) => self.baseline = Baseline::Missing(failure),

@@ -68,9 +68,17 @@ impl Engine {
 
         let manifests = project.manifests();
         let regressions = project.regressions().map(|regressions| regressions.ids());
-        let mut selection = select(project, &manifests, &options.selection, &regressions).await?;
+        let record = if options.app.is_none() { project.coverage_record().await } else { None };
+        command.coverage.clone_from(&record);
+        let mut selection = select(project, &manifests, &options.selection, &regressions, record.as_deref()).await?;
         if let Some(saved) = options.saved.as_ref().filter(|saved| !saved.is_empty()) {
-            keep_covering(&mut selection, &manifests, saved, regressions.as_deref().unwrap_or_default())?;
+            keep_covering(
+                &mut selection,
+                &manifests,
+                saved,
+                regressions.as_deref().unwrap_or_default(),
+                record.as_deref(),
+            )?;
         }
         // Shards must agree on the durations. To any other run they only suggest an order.
         let durations =
@@ -104,6 +112,9 @@ impl Engine {
         let run_progress = RunProgress::new(self, &plan);
         let outcome = execute(&mut command, &site, &plan, &run_progress, options, &mut result).await;
         Box::pin(run_progress.judge(&command)).await;
+        if let Some(record) = record {
+            record.save(project).await;
+        }
         result.interrupted = self.cancel.is_cancelled();
         result.blocked = outcome
             .err()

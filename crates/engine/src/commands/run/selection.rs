@@ -6,6 +6,7 @@ use uiproof_strategy::select::scope::{self, Scope};
 
 use crate::commands::prelude::*;
 use crate::project::entries;
+use crate::store::coverage::CoverageRecord;
 
 const AUDIT_FILE: &str = "audit-results.json";
 
@@ -31,6 +32,7 @@ pub(in crate::commands) async fn select(
     manifests: &[Manifest],
     selection: &Selection,
     regressions: &Result<Vec<String>, Diagnostic>,
+    record: Option<&CoverageRecord>,
 ) -> Result<scope::Selection> {
     let suite_dir = project.name_of(&project.suite_dir);
     if manifests.is_empty() {
@@ -39,13 +41,23 @@ pub(in crate::commands) async fn select(
         );
         return Err(Error::input(format!("there are no flows in {}", project.suite_dir.display()), help));
     }
+    let mut suite = entries(manifests);
     let scope = match selection {
         Selection::All => Scope::All,
         Selection::Filter(words) => Scope::Filter(words.clone()),
         Selection::Regressions => regressions.clone().map(|_| Scope::Regressions)?,
         Selection::Diff(reference) => {
             let base = project.base(Some(reference)).await?;
-            Scope::Changed(project.changed_files(base.as_ref()).await?)
+            let files = project.changed_files(base.as_ref()).await?;
+            if let Some((record, base)) = record.zip(base) {
+                let mut changes = Vec::new();
+                for file in &files {
+                    let before = Git(&project.root).bytes_at(&base.commit, file).await;
+                    changes.push((file.as_str(), before.and_then(|bytes| String::from_utf8(bytes).ok())));
+                }
+                record.tell_reach(&mut suite, &changes);
+            }
+            Scope::Changed(files)
         }
         Selection::FromAudit => {
             let places = [project.results_dir(), project.root.clone(), project.root.join(".code-audit-results")]
@@ -58,7 +70,6 @@ pub(in crate::commands) async fn select(
             Scope::Routes(audit::impacted_routes(&project.source(path)?)?)
         }
     };
-    let suite = entries(manifests);
     let selected = scope::select(&suite, &scope, regressions.as_deref().unwrap_or_default());
     let some_ids = || format!("the suite has {}", suite.iter().take(12).map(|entry| entry.id).join(", "));
     let problem = match (selected.unmatched.first(), &scope) {
@@ -78,8 +89,12 @@ pub(super) fn keep_covering(
     manifests: &[Manifest],
     saved: &[String],
     regressions: &[String],
+    record: Option<&CoverageRecord>,
 ) -> Result<(), Diagnostic> {
-    let mut covering = scope::select(&entries(manifests), &Scope::Changed(saved.to_vec()), regressions);
+    let mut suite = entries(manifests);
+    // The record is of the files as they were before they were saved, so it shows by itself what has changed.
+    record.inspect(|record| record.tell_reach(&mut suite, &[]));
+    let mut covering = scope::select(&suite, &Scope::Changed(saved.to_vec()), regressions);
     covering.order.sort_unstable();
     selection.order.retain(|at| covering.order.binary_search(at).is_ok());
     (selection.report.selected_total, selection.report.widened_because) =

@@ -47,6 +47,8 @@ pub(crate) struct CommandContext<'a> {
     pub specimens: Option<Specimens>,
     /// With these, each session reports the probes that fire in it, and so does the trace of each flow.
     pub probes: Option<std::sync::Arc<uiproof_probe::BrowserProbes>>,
+    /// With this, what each flow runs is recorded.
+    pub coverage: Option<Arc<crate::store::coverage::CoverageRecord>>,
     /// With these, the long flows of each priority start first, so that none is left to run by itself at the end.
     pub durations: Durations,
     /// A flow that resets the app's data holds this alone, and the others share it.
@@ -79,6 +81,7 @@ impl<'a> CommandContext<'a> {
             needs_read_backs: false,
             specimens: None,
             probes: None,
+            coverage: None,
             durations: Durations::default(),
             app_data: Arc::default(),
             waiting: AtomicUsize::new(0),

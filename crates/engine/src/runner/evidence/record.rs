@@ -29,6 +29,12 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
     if finding.is_some() || attempt.session.activity(|activity| !activity.log.is_empty()) {
         attempt.learn_tokens().await;
     }
+    attempt
+        .context
+        .engine
+        .cancel
+        .run_until_cancelled(note_coverage(&attempt, &attempt.flow.id, finding.is_none()))
+        .await;
     let has_evidence = |finding: &&Finding| finding.rule.status() != Status::Skipped || finding.rule == Rule::Uncertain;
     if let Some(finding) = finding.as_ref().filter(has_evidence) {
         let cancel = attempt.context.engine.cancel.clone();
@@ -117,4 +123,19 @@ async fn keep_evidence(attempt: &mut FlowAttempt<'_>, finding: &Finding) -> Resu
 /// Notes which probes have fired so far. Some fire only while their part of the page shows.
 pub async fn note_probes(attempt: &mut FlowAttempt<'_>) {
     attempt.result.trace.fired = attempt.session.fired().await;
+}
+
+/// Has the session note what it runs, if the command records that. If it cannot, all that it loads counts as run.
+pub async fn start_coverage(attempt: &FlowAttempt<'_>) {
+    if attempt.context.coverage.is_some() {
+        attempt.session.start_coverage().await.ok();
+    }
+}
+
+/// Records what the flow `id` has run. One that has not `passed` may have stopped short, and is forgotten.
+pub async fn note_coverage(attempt: &FlowAttempt<'_>, id: &str, passed: bool) {
+    if let Some(record) = &attempt.context.coverage {
+        let coverage = if passed { attempt.session.coverage().await } else { None };
+        record.note(id, attempt.context.project, coverage.as_ref());
+    }
 }

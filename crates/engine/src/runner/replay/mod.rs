@@ -19,6 +19,7 @@ use self::hold::{Allowed, WriteHolder};
 use crate::runner::arena::Arena;
 use crate::runner::attempt::ending;
 use crate::runner::attempt::snapshot::{add_alerts, publish, screen_findings, settled};
+use crate::runner::evidence::record;
 use crate::runner::prelude::*;
 use crate::runner::{actions, layout};
 
@@ -36,6 +37,8 @@ pub(crate) struct ReplayOptions {
     pub pictures: BTreeSet<usize>,
     /// The origins of the app's other versions, which its pages may name as their own.
     pub aliases: Vec<String>,
+    /// The flow that the steps are, if what they run is to be recorded for it.
+    pub flow: Option<String>,
 }
 
 /// What one side has shown. All of it is redacted, but for the surveys.
@@ -56,6 +59,22 @@ pub(crate) struct Recording {
     pub has_ended: bool,
     /// What kept it from its steps, and is no fault of a page: the browser, the server or the login.
     pub obstacle: Option<Finding>,
+}
+
+impl Recording {
+    /// Whether every step and every check of `flow` was made, with no write held back and no fault.
+    pub fn is_whole_pass(&self, flow: &Flow) -> bool {
+        let is_left_out = |step: &Step| step.action.properties().is_costly && step.action.properties().is_check;
+        self.snapshots.len() == flow.steps.len()
+            && self.first_held.is_none()
+            && !self.is_troubled()
+            && !flow.steps.iter().any(is_left_out)
+    }
+
+    /// Whether a step has failed, or a page has broken a rule.
+    pub fn is_troubled(&self) -> bool {
+        self.obstacle.is_some() || self.snapshots.iter().any(|page| page.failure.is_some() || !page.faults.is_empty())
+    }
 }
 
 pub(crate) struct Replay<'a> {
@@ -93,6 +112,9 @@ impl<'a> Replay<'a> {
 
     pub async fn finish(self) -> Recording {
         if let Some(attempt) = self.attempt {
+            if let Some(id) = &self.options.flow {
+                record::note_coverage(&attempt, id, self.recording.is_whole_pass(attempt.flow)).await;
+            }
             attempt.session.close().await;
         }
         self.recording
@@ -120,6 +142,9 @@ impl<'a> Replay<'a> {
                 let prepared =
                     attempt.session.prepare_replay(self.holder.clone(), self.options.seed, !self.options.writes);
                 prepared.await.map_err(|error| crate::runner::waiting::browser_failed(&error))?;
+                if self.options.flow.is_some() {
+                    record::start_coverage(&attempt).await;
+                }
                 none.insert(attempt)
             }
         };

@@ -32,6 +32,7 @@ use serde::{Deserialize, Serialize};
 use compare::Comparison;
 use lines::Lines;
 use parse::Syntax;
+pub(super) use parse::script::top_level_functions;
 use pieces::{FILE, Tree};
 pub use placing::{PROBE_FUNCTION, Place, Placer, Probed, Script, Sighting};
 use probes::{Probe, Probes};
@@ -180,7 +181,7 @@ struct Version {
 }
 
 /// Parsers and the walks over their trees recurse, and a generated file may nest thousands of levels deep.
-fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub(super) fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(256 << 20).spawn_scoped(scope, work);
         thread.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

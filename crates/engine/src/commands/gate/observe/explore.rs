@@ -107,7 +107,7 @@ impl Sides<'_> {
         }
         for (href, way) in links.into_iter().take(MAX_PAGES) {
             observed.followed.insert(href, observed.pairs.len());
-            observed.pairs.push(self.record_base(self.record_now(way, false).await).await);
+            observed.pairs.push(self.record_base(self.record_now(way, ReplayOptions::default()).await).await);
         }
         observed.account(*self);
     }
@@ -185,7 +185,7 @@ impl Search<'_, '_> {
             let (pair, is_near) = Box::pin(self.session(way)).await;
             for way in std::mem::take(&mut self.to_repeat).into_iter().take(MAX_REPEATS) {
                 self.sessions += 1;
-                pairs.send((self.sides.record_now(way, false).await, true)).ok();
+                pairs.send((self.sides.record_now(way, ReplayOptions::default()).await, true)).ok();
             }
             let has_obstacle = pair.now.obstacle.is_some();
             // The receiver lives as long as this search.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use uiproof_core::flow::{Flow, Script, Step};
+use uiproof_core::flow::Flow;
 use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::result::finding::Finding;
 use uiproof_judge::proof::checks::Checked;
@@ -20,6 +20,7 @@ use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting};
 pub(super) use self::layout::NewLayoutFault;
 use super::app_change::AppChange;
 use super::ran::Watch;
+use crate::Project;
 use crate::runner::arena::Arena;
 use crate::runner::context::RunContext;
 use crate::runner::replay::{Recording, Replay, ReplayOptions};
@@ -117,10 +118,6 @@ impl Pair {
         self.now.obstacle.is_none() && self.now.snapshots.iter().all(|page| page.failure.is_none())
     }
 
-    fn is_troubled(&self) -> bool {
-        !self.holds_now() || self.now.snapshots.iter().any(|page| !page.faults.is_empty())
-    }
-
     /// Whether the base fails these steps just as the real run did with `finding`.
     pub fn fails_on_base_like(&self, finding: &Finding) -> bool {
         let trouble = |pages: &[Snapshot]| {
@@ -213,17 +210,13 @@ impl<'a> Sides<'a> {
                 && !file.has_other_imports
                 && self.watch.sighting(&file.file) == Sighting::Probed
         };
-        let is_replayed = |step: &Step| !(step.action.properties().is_costly && step.action.properties().is_check);
         let is_far = |pair: &Pair| {
             pair.flow.as_ref() == Some(&flow.id)
-                && pair.now.snapshots.len() == flow.steps.len()
-                && pair.now.first_held.is_none()
-                && !pair.is_troubled()
+                && pair.now.is_whole_pass(flow)
                 && pair.differences.is_empty()
                 && !self.is_near(pair, usize::MAX)
         };
         flow.effects.is_empty()
-            && flow.steps.iter().all(is_replayed)
             && self.change.files.iter().all(is_probed)
             && !self.is_blind(observed)
             && observed.pairs.iter().any(is_far)
@@ -242,12 +235,12 @@ impl<'a> Sides<'a> {
     }
 
     /// Takes `way` on the change. These run one at a time, since a server does not tell whose request it ran code for.
-    async fn record_now(&self, way: Way, writes: bool) -> Pair {
-        let (mut replay, mut on_server) =
-            (self.replay(self.now, ReplayOptions { writes, ..Default::default() }), Vec::new());
+    async fn record_now(&self, way: Way, options: ReplayOptions) -> Pair {
+        let (flow, writes) = (options.flow.clone(), options.writes);
+        let (mut replay, mut on_server) = (self.replay(self.now, options), Vec::new());
         self.watch.take_server_fired();
         replay.advance(&way, &mut || on_server.push(self.watch.take_server_fired())).await;
-        Pair { now: replay.finish().await, way, on_server, writes, ..Pair::default() }
+        Pair { now: replay.finish().await, way, on_server, flow, writes, ..Pair::default() }
     }
 
     /// Takes the steps of `pair` on the base, as far as the change got.
@@ -293,10 +286,11 @@ impl<'a> Sides<'a> {
     }
 
     /// Replays `flows` on the change.
-    pub async fn replay_flows(&self, flows: &[(&Flow, Script)], observed: &mut Observed) {
-        for (flow, script) in flows {
-            let pair = self.record_now(Way::of_flow(script.clone()), false).await;
-            observed.pairs.push(Pair { flow: Some(flow.id.clone()), ..pair });
+    pub async fn replay_flows(&self, flows: &[&Flow], project: &Project, observed: &mut Observed) {
+        for flow in flows.iter().filter(|flow| !flow.side_effects) {
+            let Some(script) = flow.files.first().and_then(|file| project.script_at(file)) else { continue };
+            let options = ReplayOptions { flow: Some(flow.id.clone()), ..ReplayOptions::default() };
+            observed.pairs.push(self.record_now(Way::of_flow(script), options).await);
         }
     }
 
@@ -305,7 +299,7 @@ impl<'a> Sides<'a> {
         let is_blind = self.is_blind(observed);
         let compare = async |(at, pair): (usize, Pair)| {
             // The first always is, so that the frame of the base's pages is known.
-            let is_needed = at == 0 || is_blind || pair.is_troubled() || self.is_near(&pair, usize::MAX);
+            let is_needed = at == 0 || is_blind || pair.now.is_troubled() || self.is_near(&pair, usize::MAX);
             if is_needed && !pair.now.snapshots.is_empty() { self.record_base(pair).await } else { pair }
         };
         let compared: Vec<_> = std::mem::take(&mut observed.pairs).into_iter().enumerate().map(compare).collect();
@@ -353,7 +347,7 @@ impl<'a> Sides<'a> {
         let Some(base) = self.base.filter(|_| self.now.project.config.reset.is_some()) else { return Ok(()) };
         for pair in observed.pairs.iter_mut().filter(|pair| pair.flow.is_some() && pair.now.first_held.is_some()) {
             self.now.reset_app().await?;
-            let whole = self.record_now(pair.way.clone(), true).await;
+            let whole = self.record_now(pair.way.clone(), ReplayOptions { writes: true, ..Default::default() }).await;
             base.reset_app().await?;
             *pair = Pair { flow: pair.flow.take(), ..self.record_base(whole).await };
         }

@@ -4,7 +4,7 @@ mod indented;
 mod markup;
 mod plain;
 mod python;
-mod script;
+pub(super) mod script;
 mod style;
 mod tags;
 

@@ -46,6 +46,37 @@ pub(super) fn program(tree: &mut Tree, code: &str, base: usize, source: SourceTy
     Ok(())
 }
 
+/// The name of each function at the top of the module `code`, with the bytes from its parameters to its end.
+pub(in crate::impact) fn top_level_functions(file: &str, code: &str) -> Option<Vec<(String, Range<usize>)>> {
+    let arena = Allocator::default();
+    let parsed = Some(parser(&arena, code, source_type(file)).parse()).filter(|it| it.errors.is_empty())?;
+    let found = |name: &str, from: Span, to: Span| (name.to_owned(), from.start as usize..to.end as usize);
+    let declared = |it: &Function| Some(found(&it.id.as_ref()?.name, it.params.span, it.span));
+    let assigned = |it: &VariableDeclarator| match (it.id.get_identifier_name()?, it.init.as_ref()?) {
+        (name, Expression::ArrowFunctionExpression(arrow)) => Some(found(&name, arrow.params.span, arrow.span)),
+        _ => None,
+    };
+    let mut functions = Vec::new();
+    for statement in &parsed.program.body {
+        let declaration = match statement {
+            Statement::ExportNamedDeclaration(export) => export.declaration.as_ref(),
+            Statement::ExportDefaultDeclaration(export) => {
+                if let ExportDefaultDeclarationKind::FunctionDeclaration(function) = &export.declaration {
+                    functions.extend(declared(function));
+                }
+                None
+            }
+            other => other.as_declaration(),
+        };
+        match declaration {
+            Some(Declaration::FunctionDeclaration(function)) => functions.extend(declared(function)),
+            Some(Declaration::VariableDeclaration(all)) => functions.extend(all.declarations.iter().flat_map(assigned)),
+            _ => {}
+        }
+    }
+    Some(functions)
+}
+
 /// Adds `code` to the current piece if it is one expression, and says whether it is.
 pub(super) fn expression(tree: &mut Tree, code: &str, base: usize) -> bool {
     let (arena, code) = (Allocator::default(), code.trim_end());
