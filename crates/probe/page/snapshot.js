@@ -14,7 +14,8 @@ const ROWS = 'li, tr, option, [role="listitem"], [role="row"], [role="option"], 
 /** What comes and goes by a timer, and is compared as an alert. And what a dev server adds. */
 const UNCOMPARED =
   "[data-sonner-toaster], .Toastify, .toast, .MuiSnackbar-root, .ant-message, .ant-notification, " +
-  "next-route-announcer, nextjs-portal, astro-dev-toolbar, vite-error-overlay";
+  "next-route-announcer, nextjs-portal, astro-dev-toolbar, vite-error-overlay, .TanStackRouterDevtools, " +
+  ".tsqd-parent-container, #__vue-devtools-container__, #djDebug, #flDebug, .phpdebugbar, .sf-toolbar";
 const STATES = ["expanded", "pressed", "selected", "invalid", "required"];
 
 /** Gives the function that tells an element's place. It remembers what it has worked out. */

@@ -35,9 +35,11 @@ impl Session {
         let ((stored, dom), mut redactor) = (of_page.unwrap_or_default(), known.clone());
         let [cookies, stored, dom] = [cookies.ok().flatten(), stored, dom].map(Option::unwrap_or_default);
         self.activity(|activity| {
+            // A dev server puts whole style sheets into the page. They name no token, and take long to search.
+            let markup = dom.split("<style").map(|part| part.split_once("</style>").map_or(part, |(_, rest)| rest));
             let logged = activity.log.iter().map(|entry| entry.text.as_str());
             let addresses = activity.requests.iter().map(|request| request.url.as_str());
-            redactor.learn_from([&*cookies, &*stored].into_iter().chain(logged).chain(addresses).chain([&*dom]));
+            redactor.learn_from([&*cookies, &*stored].into_iter().chain(logged).chain(addresses).chain(markup));
         });
         redactor
     }

@@ -1,11 +1,13 @@
 //! Works the controls near the change, on both sides, until the changed code has run and its results have been seen.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 use uiproof_core::result::event::Event;
-use uiproof_judge::proof::DifferenceKind;
+use uiproof_judge::proof::compare::differences;
+use uiproof_judge::proof::{Difference, DifferenceKind};
 use uiproof_strategy::explore::change::{ChangeExplorer, Way};
 use uiproof_strategy::explore::crawl::{address_of, is_safe_address};
 use uiproof_strategy::impact::route::path_of;
@@ -33,6 +35,8 @@ struct Search<'s, 'a> {
     is_blind: bool,
     /// Whether controls are worked even once all the changed code has run.
     is_thorough: bool,
+    /// Whether a session has shown a difference, which may settle the verdict. The search pauses for a second look.
+    has_lead: &'s AtomicBool,
     /// The short ways to moves that first ran changed code after other moves, such as a filter, which may hide its effect.
     to_repeat: Vec<Way>,
     sessions: usize,
@@ -41,8 +45,8 @@ struct Search<'s, 'a> {
 }
 
 impl Sides<'_> {
-    /// A change that `is_refuted` already is searched only for code that has yet to run.
-    pub(super) async fn explore(&self, observed: &mut Observed, is_refuted: bool) {
+    /// Unless it `wants_all`, it ends at a fault, and after a difference it looks only for code that has yet to run.
+    pub(super) async fn explore(&self, observed: &mut Observed, wants_all: bool) {
         self.now.engine.emit(Event::Preparing("reaching for the changed code"));
         // A literal that has not shown as a difference may be a field's name or an address, which only working tells.
         let spelled = || observed.pairs.iter().flat_map(|pair| &pair.differences).filter(|it| it.is_spelled);
@@ -52,12 +56,14 @@ impl Sides<'_> {
                 && file.added_texts.len() + file.removed_texts.len() > 0;
             file.language == Language::Style || !file.has_logic && is_wording
         };
+        let has_lead = AtomicBool::new(false);
         let mut search = Search {
             sides: self,
             explorer: ChangeExplorer::new(self.change.source.clone()),
             fired: observed.proven(*self),
             is_blind: self.is_blind(observed),
-            is_thorough: self.base.is_some() && !is_refuted && !self.change.files.iter().all(is_plain),
+            is_thorough: self.base.is_some() && !self.change.files.iter().all(is_plain),
+            has_lead: &has_lead,
             to_repeat: Vec::new(),
             sessions: 0,
             moves: 0,
@@ -75,19 +81,50 @@ impl Sides<'_> {
         let signs_in = observed.pairs.iter().any(|pair| pair.way.signs_in())
             || observed.pairs.is_empty() && !self.now.login.is_undescribed();
 
-        let (sender, mut receiver) = mpsc::unbounded_channel();
-        let on_change = async move {
-            search.run(signs_in, &sender).await;
-            if search.is_searching() && (signs_in || !self.now.login.is_undescribed()) {
-                search.explorer = ChangeExplorer::new(self.change.source.clone());
-                search.run(!signs_in, &sender).await;
+        search.begin(signs_in);
+        let mut has_other_visitor = signs_in || !self.now.login.is_undescribed();
+        let mut takes_leads = !wants_all;
+        loop {
+            if !wants_all && observed.differs() {
+                (search.is_thorough, observed.is_partial) = (false, true);
             }
-            !search.has_budget()
+            Box::pin(self.search_both(&mut search, observed, takes_leads)).await;
+            if has_lead.swap(false, Ordering::Relaxed) {
+                self.confirm(observed, wants_all).await;
+                observed.has_stopped_early = observed.has_fault();
+                if observed.has_stopped_early {
+                    return;
+                }
+                // On a noisy page, each session would be cut short by the one before it.
+                takes_leads = observed.differs();
+            } else if search.is_searching() && std::mem::take(&mut has_other_visitor) {
+                search.explorer = ChangeExplorer::new(self.change.source.clone());
+                search.begin(!signs_in);
+            } else {
+                break;
+            }
+        }
+        observed.is_over_budget = !search.has_budget();
+    }
+
+    /// Goes on with `search` until it ends or has a lead. The base takes each session's steps beside the next session.
+    async fn search_both(&self, search: &mut Search<'_, '_>, observed: &mut Observed, takes_leads: bool) {
+        let (sender, mut receiver) = mpsc::unbounded_channel();
+        let (has_lead, is_thorough, checked) = (search.has_lead, search.is_thorough, observed.checked());
+        let compare = async |(pair, is_near): (Pair, bool)| {
+            let pair = if is_near { self.record_base(pair).await } else { pair };
+            let is_lead = |it: &Difference| {
+                let is_open = || checked.account_for(it, &pair.now.snapshots[it.step]).is_none();
+                it.kind.is_fault() || is_thorough && !it.is_spelled && is_open()
+            };
+            let is_compared = takes_leads && pair.base.is_some();
+            if is_compared && differences(pair.comparison(), &observed.background).iter().any(is_lead) {
+                has_lead.store(true, Ordering::Relaxed);
+            }
+            pair
         };
-        let compare = async |(pair, is_near): (Pair, bool)| if is_near { self.record_base(pair).await } else { pair };
         let on_base = stream::poll_fn(|context| receiver.poll_recv(context)).map(compare).buffered(BASE_WORKERS);
-        let (is_over_budget, pairs): (bool, Vec<_>) = tokio::join!(on_change, on_base.collect());
-        observed.is_over_budget = is_over_budget;
+        let ((), pairs): ((), Vec<_>) = tokio::join!(search.run(sender), on_base.collect());
         observed.pairs.extend(pairs);
         observed.account(*self);
     }
@@ -167,7 +204,12 @@ impl Search<'_, '_> {
         nearness > 0
     }
 
-    async fn run(&mut self, signs_in: bool, pairs: &mpsc::UnboundedSender<(Pair, bool)>) {
+    fn goes_on(&self) -> bool {
+        self.has_budget() && !self.has_lead.load(Ordering::Relaxed)
+    }
+
+    /// Notes the pages that a visitor who `signs_in`, or does not, must open.
+    fn begin(&mut self, signs_in: bool) {
         let (change, visitor) = (self.sides.change, Way::of_visitor(signs_in));
         let known = change.pages.iter().filter_map(|page| page.address()).filter(|it| !self.explorer.has_seen(it));
         let mut addresses: Vec<_> = known.take(MAX_PAGES).chain(change.left_links.iter().map(String::as_str)).collect();
@@ -175,7 +217,11 @@ impl Search<'_, '_> {
         for address in addresses.into_iter().filter(|address| is_safe_address(&format!("http://app{address}"))) {
             self.explorer.must_open(visitor.to_page(address));
         }
-        while self.has_budget() {
+    }
+
+    /// Sends each session to `pairs`, with whether it came near the change.
+    async fn run(&mut self, pairs: mpsc::UnboundedSender<(Pair, bool)>) {
+        while self.goes_on() {
             let next = if self.works_controls() {
                 self.explorer.next_start(self.is_searching(), self.is_lost())
             } else {
@@ -223,7 +269,7 @@ impl Search<'_, '_> {
             }
             is_near |= self.observe(&pair, &short, last);
             self.fired.extend(fired);
-            let works = self.works_controls() && self.has_budget() && made < MOVES_IN_SESSION;
+            let works = self.works_controls() && self.goes_on() && made < MOVES_IN_SESSION;
             let is_searching = self.is_searching();
             let Some(next) = works.then(|| self.explorer.next_steps(is_searching)).flatten() else { break };
             let hurried: Vec<_> = next

@@ -158,6 +158,23 @@ impl Observed {
         compared.clone().all(|pair| fails(&pair)).then(|| compared.next()).flatten()
     }
 
+    /// Whether something differs that is no mere wording.
+    fn differs(&self) -> bool {
+        self.pairs.iter().flat_map(Pair::open).any(|difference| !difference.is_spelled)
+    }
+
+    /// What the flows check, and which links have been followed.
+    fn checked(&self) -> Checked {
+        let mut checked = Checked::default();
+        for pair in self.pairs.iter().filter(|pair| pair.base.is_some() && pair.holds_now()) {
+            pair.flow.iter().for_each(|flow| checked.learn_flow(flow, pair.comparison(), &pair.differences));
+        }
+        for (href, at) in &self.followed {
+            self.pairs[*at].now.snapshots.iter().for_each(|page| checked.learn_page(href, page));
+        }
+        checked
+    }
+
     /// Finds the differences of the pairs that have none yet, and what accounts for each.
     fn account(&mut self, sides: Sides<'_>) {
         self.pairs.iter().filter_map(|pair| pair.base.as_ref()).for_each(|base| self.background.learn(&base.snapshots));
@@ -173,13 +190,7 @@ impl Observed {
                 }
             };
         }
-        let mut checked = Checked::default();
-        for pair in self.pairs.iter().filter(|pair| pair.base.is_some() && pair.holds_now()) {
-            pair.flow.iter().for_each(|flow| checked.learn_flow(flow, pair.comparison(), &pair.differences));
-        }
-        for (href, at) in &self.followed {
-            self.pairs[*at].now.snapshots.iter().for_each(|page| checked.learn_page(href, page));
-        }
+        let checked = self.checked();
         for Pair { differences, now, .. } in &mut self.pairs {
             for difference in differences.iter_mut().filter(|difference| difference.account.is_none()) {
                 difference.account = checked.account_for(difference, &now.snapshots[difference.step]);
@@ -310,21 +321,18 @@ impl<'a> Sides<'a> {
     /// Reaches for the rest of the change, looks again at what differs, and inspects the layout. Unless it `wants_all`,
     /// it does less once the verdict is clear.
     pub async fn complete(&self, observed: &mut Observed, wants_all: bool) {
-        let differs = |observed: &Observed| {
-            !wants_all && observed.pairs.iter().flat_map(Pair::open).any(|difference| !difference.is_spelled)
-        };
-        if observed.has_fault() || differs(observed) {
+        if observed.has_fault() || !wants_all && observed.differs() {
             self.confirm(observed, wants_all).await;
         }
         observed.has_stopped_early = observed.has_fault() || Box::pin(self.breaks_a_flow(observed)).await;
-        let is_refuted = differs(observed);
-        observed.is_partial |= observed.has_stopped_early || is_refuted;
         if !observed.has_stopped_early {
-            Box::pin(self.explore(observed, is_refuted)).await;
+            Box::pin(self.explore(observed, wants_all)).await;
+        }
+        if !observed.has_stopped_early {
             Box::pin(self.follow_new_links(observed)).await;
         }
         self.confirm(observed, wants_all).await;
-        if !observed.has_stopped_early && !observed.has_fault() {
+        if !observed.has_stopped_early && !observed.has_fault() && !observed.is_partial {
             observed.layout = Box::pin(self.new_layout_faults(observed)).await;
         } else {
             observed.is_partial = true;
