@@ -94,6 +94,16 @@ fn an_id_that_differs_on_the_first_page_hides_nothing_behind_a_click() {
 }
 
 #[test]
+fn an_earlier_move_of_the_search_hides_nothing() {
+    let script = "const list = document.querySelector('ul');
+add.onclick = () => list.replaceChildren();
+clear.onclick = () => list.append(...[...list.children].reverse());";
+    let project = notes(CONFIG).file("page.js", script).committed();
+    edit(&project, "page.js", ".reverse()", "");
+    assert!(findings(&verify(&project, &[], 1))[0].contains("page.js:3"));
+}
+
+#[test]
 fn a_weakened_flow_is_caught_and_one_that_failed_before_is_only_named() {
     let counting = ["open, url: /", "assert_text, expected: 2 in all"];
     let project =

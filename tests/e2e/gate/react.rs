@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{verify, without_browser};
+use super::{each, verify, without_browser};
 use crate::support::{Project, ROOT};
 
 const APP: &str = r#"import { Card } from "./Card";
@@ -84,4 +84,25 @@ fn prose_needs_no_browser() {
     assert!(!project.has("visual-tests/_results"));
     project.write("src/parts/total.js", "export const total = () => 13;");
     assert_eq!(verify(&project, &[], 2)["status"], "unverified", "so a start would have been noticed");
+}
+
+#[test]
+fn a_flow_is_left_out_only_while_its_record_is_current() {
+    let total = |sum: &str, off: u8| format!("export const total = () => {sum};\nexport const off = () => {off};");
+    let project = shop(OPEN)
+        .file("package.json", r#"{"devDependencies": {"vite": "*"}}"#)
+        .file("src/parts/total.js", total("12", 0))
+        .file("src/Dialog.jsx", "import { off } from './parts/total';\nexport const Dialog = () => <p>Save {off()}</p>;")
+        .flow("price", "", &["open, url: /", "assert_text, expected: Shop", "assert_text, expected: 12, timeout: 200ms"])
+        .flow("saving", "", &["open, url: /", "click, target: Next", "assert_text, expected: Save"])
+        .committed();
+    project.uiproof(&["run", "--all"]).exits(0);
+    project.write("src/parts/total.js", total("12", 1));
+    let run = project.uiproof(&["--json", "run", "--diff", "HEAD"]).exits(0).json();
+    assert_eq!(each(&run["tests"], "id"), ["saving"]);
+
+    // The record still says that the flow `price` never calls `off`.
+    let project = project.file("src/parts/total.js", total("12 - off()", 0)).committed();
+    project.write("src/parts/total.js", total("12 - off()", 1));
+    assert!(verify(&project, &[], 1)["details"]["errors"][0].as_str().unwrap().starts_with("price: "));
 }

@@ -15,8 +15,9 @@ use super::{Observed, Pair, Sides};
 use crate::runner::context::RunContext;
 use crate::runner::replay::ReplayOptions;
 
-/// How many screens are inspected.
+/// How many screens are inspected, and how many once the change is refused anyway.
 const MAX_SCREENS: usize = 8;
+const MAX_SCREENS_IF_REFUSED: usize = 2;
 
 pub(in crate::commands::gate) struct NewLayoutFault {
     pub fault: LayoutFault,
@@ -68,7 +69,8 @@ impl<'a> Sides<'a> {
             }
         }
         let mut found: Vec<NewLayoutFault> = Vec::new();
-        for (at, step) in screens.into_iter().take(MAX_SCREENS) {
+        screens.truncate(if observed.is_partial { MAX_SCREENS_IF_REFUSED } else { MAX_SCREENS });
+        for (at, step) in screens {
             self.now.engine.emit(Event::Preparing("inspecting the layout"));
             let pair = &observed.pairs[at];
             let short = pair.short_ways.get(&step).filter(|way| way.script.steps.len() <= step);

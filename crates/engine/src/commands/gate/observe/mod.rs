@@ -332,7 +332,7 @@ impl<'a> Sides<'a> {
             Box::pin(self.follow_new_links(observed)).await;
         }
         self.confirm(observed, wants_all).await;
-        if !observed.has_stopped_early && !observed.has_fault() && !observed.is_partial {
+        if !observed.has_stopped_early && !observed.has_fault() {
             observed.layout = Box::pin(self.new_layout_faults(observed)).await;
         } else {
             observed.is_partial = true;
