@@ -92,8 +92,15 @@ fn a_flow_is_left_out_only_while_its_record_is_current() {
     let project = shop(OPEN)
         .file("package.json", r#"{"devDependencies": {"vite": "*"}}"#)
         .file("src/parts/total.js", total("12", 0))
-        .file("src/Dialog.jsx", "import { off } from './parts/total';\nexport const Dialog = () => <p>Save {off()}</p>;")
-        .flow("price", "", &["open, url: /", "assert_text, expected: Shop", "assert_text, expected: 12, timeout: 200ms"])
+        .file(
+            "src/Dialog.jsx",
+            "import { off } from './parts/total';\nexport const Dialog = () => <p>Save {off()}</p>;",
+        )
+        .flow(
+            "price",
+            "",
+            &["open, url: /", "assert_text, expected: Shop", "assert_text, expected: 12, timeout: 200ms"],
+        )
         .flow("saving", "", &["open, url: /", "click, target: Next", "assert_text, expected: Save"])
         .committed();
     project.uiproof(&["run", "--all"]).exits(0);

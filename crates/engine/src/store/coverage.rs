@@ -126,6 +126,11 @@ impl CoverageRecord {
         changes.iter().map(reach).max().unwrap_or(Reach::None)
     }
 
+    /// Whether `file` runs nowhere but in the browser, on a page that no server fills in.
+    pub fn is_browser_module(&self, file: &str) -> bool {
+        self.checkout.modules.has(file)
+    }
+
     /// Gives each flow of `suite` its [`reach`](Self::reach).
     pub fn tell_reach(&self, suite: &mut [SuiteFlow<'_>], changes: &[(&str, Option<String>)]) {
         suite.iter_mut().for_each(|it| it.reach = it.flow.map_or(Reach::Unknown, |flow| self.reach(flow, changes)));

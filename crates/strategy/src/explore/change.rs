@@ -16,6 +16,8 @@ use super::search_terms::terms_on;
 
 /// How many moves deep it follows what opens.
 const MAX_DEPTH: usize = 4;
+/// How often in a row a move is made that runs changed code. A toggle or a limit shows only after the first time.
+const TIMES: usize = 3;
 
 /// Steps to take in a fresh session.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -131,6 +133,8 @@ pub struct ChangeExplorer {
     present: BTreeMap<usize, Move>,
     /// The move that led to the present screen.
     last: Option<usize>,
+    /// How often in a row that move has been made, if it runs changed code.
+    times: Option<usize>,
     has_escaped: bool,
     stored: String,
     wants_reload: bool,
@@ -166,7 +170,12 @@ impl ChangeExplorer {
 
     /// Says that a session has begun, so that the next screen follows from no move.
     pub fn begin_session(&mut self) {
-        (self.last, self.has_escaped, self.wants_reload) = (None, false, false);
+        (self.last, self.times, self.has_escaped, self.wants_reload) = (None, None, false, false);
+    }
+
+    /// Says that the last move has run changed code.
+    pub fn note_hit(&mut self) {
+        self.times.get_or_insert(1);
     }
 
     /// Takes in the screen at the end of `way`. `nearness` is above 0 if changed code, or code around it, ran there.
@@ -252,6 +261,9 @@ impl ChangeExplorer {
         if let Some(last) = self.last.filter(|_| self.wants_reload) {
             return Some(self.after(last, Line::new("reload")));
         }
+        if let Some(next) = self.again() {
+            return Some(next);
+        }
         let open = (0..self.known.len()).filter_map(|at| Some((at, self.worth(&self.known[at], is_searching)?)));
         let open: Vec<_> = open.collect();
         let rank = |(wanted, worth): &(usize, i32)| {
@@ -268,9 +280,20 @@ impl ChangeExplorer {
         };
         self.known[wanted].tries += 1;
         self.known[first].is_done = true;
-        (self.last, self.has_escaped) = (Some(first), false);
+        (self.last, self.times, self.has_escaped) = (Some(first), None, false);
         let Move { steps, is_risky, .. } = self.present[&first].clone();
         Some(NextSteps { steps, is_risky, way: self.way_through(first) })
+    }
+
+    /// The last move once more, if it is a click that runs changed code and can still be made.
+    fn again(&mut self) -> Option<NextSteps> {
+        let (last, times) = self.last.zip(self.times.filter(|times| *times < TIMES))?;
+        let Move { steps, is_risky, .. } =
+            self.present.get(&last).filter(|it| !it.is_covered && it.steps[0].is(&["click"]))?.clone();
+        let mut way = self.way_through(last);
+        (0..times).for_each(|_| way.extend(&steps, is_risky));
+        self.times = Some(times + 1);
+        Some(NextSteps { steps, is_risky, way })
     }
 
     fn way_through(&self, at: usize) -> Way {
@@ -351,6 +374,22 @@ mod tests {
             [("/ Sort", false), ("/ Menu", false), ("/ Menu Edit", false), ("/ Menu", false), ("/ Menu Delete", true)];
         assert_eq!(made, wanted.map(|(way, is_risky)| (way.to_owned(), is_risky)));
         assert_eq!(explorer.next_start(false, false), None);
+    }
+
+    #[test]
+    fn a_click_that_runs_changed_code_is_made_three_times() {
+        let (mut explorer, (page, snapshot)) = (ChangeExplorer::default(), screen(&["Mute", "Help"], ""));
+        let mut ways = vec![Way::default().to_page("/")];
+        loop {
+            explorer.observe(&ways[ways.len() - 1], BASE, &page, &snapshot, 1);
+            let Some(next) = explorer.next_steps(false) else { break };
+            if next.steps[0].text("target") == "Mute" {
+                explorer.note_hit();
+            }
+            ways.push(next.way);
+        }
+        let made: Vec<_> = ways.iter().map(targets).collect();
+        assert_eq!(made, ["/", "/ Mute", "/ Mute Mute", "/ Mute Mute Mute", "/ Help"]);
     }
 
     #[test]

@@ -1,10 +1,11 @@
 //! What can be done on one screen, in search of changed code.
 
 use std::collections::BTreeMap;
+use std::iter::{once, repeat};
 
 use uiproof_core::flow::Line;
 use uiproof_core::observation::snapshot::{ShownControl, Snapshot};
-use uiproof_core::observation::survey::{Control, Role, Survey, step_on};
+use uiproof_core::observation::survey::{Control, Region, Role, Survey, step_on};
 use uiproof_core::pattern;
 
 use super::caution::Risk;
@@ -13,8 +14,10 @@ use super::values::{FormView, forms_of, value_for};
 
 /// Of the same control in the rows of one list, this many are tried as a matter of course.
 const ROWS_TRIED: usize = 2;
-/// The turn of the first search that only varies an earlier one.
-const FURTHER_SEARCH: u8 = 3;
+/// The same for the items of a menu and the options of a list, each of which does something else.
+const OPTIONS_TRIED: usize = 6;
+/// The turn of a choice or a search that only varies an earlier one.
+const FURTHER: u8 = 3;
 const PASSWORD: &str = "Sample-pass-123";
 
 /// One thing to do: a click, a choice, or a form to fill in and send.
@@ -51,7 +54,8 @@ pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, terms: &[String]) -> 
         let row = rows.entry((shown.place.clone(), what.to_owned())).or_insert(0);
         *row += 1;
         let is_frame = has_main && !shown.place.group.contains("/main");
-        let is_spare = *row > ROWS_TRIED || what == "follow";
+        let is_option = control.role == Role::Other || control.region == Region::Navigation;
+        let is_spare = *row > if is_option { OPTIONS_TRIED } else { ROWS_TRIED } || what == "follow";
         moves.extend((risk != Some(Risk::SignOut)).then(|| Move {
             key: key_of(shown, what),
             name: control.name.clone(),
@@ -63,7 +67,7 @@ pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, terms: &[String]) -> 
             } else if is_frame {
                 -1
             } else {
-                i32::from(turn < FURTHER_SEARCH)
+                i32::from(turn < FURTHER)
             },
             turn,
         }));
@@ -81,17 +85,19 @@ pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, terms: &[String]) -> 
             }
             (Role::Field | Role::File, _) => {}
             (Role::Radio, _) if control.checked == Some(true) => {}
-            _ => {
-                let line = other_option(control).unwrap_or_else(|| step_on("click", control));
-                offer(control, "click", vec![line], u8::from(is_sender));
+            (Role::Select, _) if other_options(control).next().is_some() => {
+                for (line, turn) in other_options(control).take(OPTIONS_TRIED).zip(once(0).chain(repeat(FURTHER))) {
+                    offer(control, &format!("select {}", line.text("option")), vec![line], turn);
+                }
             }
+            _ => offer(control, "click", vec![step_on("click", control)], u8::from(is_sender)),
         }
     }
     for form in &forms {
         // The last search is for nothing, so that later moves meet all the rows again.
         let further = terms.iter().skip(1).map(String::as_str).chain([""]).filter(|_| form.search_field().is_some());
         let terms = [terms.first().map_or("a", String::as_str)].into_iter().chain(further);
-        for (term, turn) in terms.zip(FURTHER_SEARCH - 1..) {
+        for (term, turn) in terms.zip(FURTHER - 1..) {
             let mut steps = filling(form, term);
             if steps.is_empty() {
                 continue;
@@ -104,10 +110,10 @@ pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, terms: &[String]) -> 
     moves
 }
 
-fn other_option(control: &Control) -> Option<Line> {
-    let input = control.input.as_ref().filter(|_| control.role == Role::Select)?;
-    let option = input.options.iter().rfind(|option| **option != input.value && !option.contains(['{', '}']))?;
-    Some(step_on("select", control).with("option", option.as_str()))
+/// The steps that choose something else in a `<select>`, from its last option up.
+fn other_options(control: &Control) -> impl Iterator<Item = Line> {
+    let options = control.input.iter().flat_map(|input| input.options.iter().rev().filter(|it| **it != input.value));
+    options.filter(|it| !it.contains(['{', '}'])).map(|it| step_on("select", control).with("option", it.as_str()))
 }
 
 /// Gives each field a value of its own, so that one which is sent in place of another shows.
@@ -124,7 +130,7 @@ fn filling(form: &FormView<'_>, sought: &str) -> Vec<Line> {
                 fill(sought)
             }
             Role::Field => fill(&value_for(control, input, &format!("Sample{number}"))?),
-            Role::Select if input.required && !input.options.contains(&input.value) => other_option(control),
+            Role::Select if input.required && !input.options.contains(&input.value) => other_options(control).next(),
             Role::Checkbox | Role::Radio if input.required && control.checked != Some(true) => {
                 Some(step_on("check", control))
             }

@@ -134,7 +134,7 @@ impl Attempt<'_> {
             file.language == Language::Script && apps.watch().sighting(&file.file) == Sighting::NotLoaded
         };
         // The user's server may also hold other data than a base that has just started.
-        if (observed.has_open_difference() || change.units().any(is_unseen)) && apps.move_to_copy().await? {
+        if (apps.may_differ_by_server(&observed) || change.units().any(is_unseen)) && apps.move_to_copy().await? {
             observed = apps.observe(None, wants_all).await?;
         }
         apps.confirm_on_fresh_base(&mut observed).await?;
@@ -233,6 +233,14 @@ impl<'a> Apps<'a> {
         self.copies.start(Version::WorkingTree, &self.now, Some(&self.change.files)).await
     }
 
+    /// Whether all that differs may come of what the two servers hold, and not of the change.
+    fn may_differ_by_server(&self, observed: &Observed) -> bool {
+        let record = self.now.command.coverage.as_ref();
+        let is_in_browser =
+            record.is_some_and(|it| self.change.files.iter().all(|file| it.is_browser_module(&file.file)));
+        observed.has_open_difference() && !(is_in_browser && observed.differs_without_data())
+    }
+
     /// Goes on with a server of our own in place of the user's. Gives whether it does.
     async fn move_to_copy(&mut self) -> Result<bool, Error> {
         if self.now.app().is_none_or(|app| app.owner == ServerOwner::Started) {
@@ -261,7 +269,8 @@ impl<'a> Apps<'a> {
     /// Starts the base anew if something differs, and drops the differences that come of a start.
     async fn confirm_on_fresh_base(&mut self, observed: &mut Observed) -> Result<(), Error> {
         let is_due = |base: &mut AppUnderTest<'_>| base.copy.is_some() && !base.is_desktop();
-        let Some(old) = self.base.take_if(|base| observed.has_open_difference() && is_due(base)) else { return Ok(()) };
+        let is_in_doubt = self.may_differ_by_server(observed);
+        let Some(old) = self.base.take_if(|base| is_in_doubt && is_due(base)) else { return Ok(()) };
         let (fresh, stopped) = tokio::join!(self.start_base(None), old.stop());
         stopped?;
         match fresh {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uiproof_core::flow::{self, Line, Script};
 use uiproof_core::input::Source;
+use uiproof_core::observation::Resource;
 use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::{PageFault, Snapshot};
 use uiproof_core::observation::survey::Survey;
@@ -55,6 +56,8 @@ pub(crate) struct Recording {
     pub pictures: BTreeMap<usize, Vec<u8>>,
     /// The first step at which a write was held back.
     pub first_held: Option<usize>,
+    /// Whether a page has asked a server for data.
+    pub has_fetched: bool,
     /// Whether no further step can be taken.
     pub has_ended: bool,
     /// What kept it from its steps, and is no fault of a page: the browser, the server or the login.
@@ -110,8 +113,10 @@ impl<'a> Replay<'a> {
         layout::inspect_layout(&attempt.session, &Default::default(), detail).await.unwrap_or_default()
     }
 
-    pub async fn finish(self) -> Recording {
+    pub async fn finish(mut self) -> Recording {
         if let Some(attempt) = self.attempt {
+            self.recording.has_fetched =
+                attempt.session.activity(|activity| activity.requests.iter().any(|it| it.resource == Resource::Data));
             if let Some(id) = &self.options.flow {
                 record::note_coverage(&attempt, id, self.recording.is_whole_pass(attempt.flow)).await;
             }

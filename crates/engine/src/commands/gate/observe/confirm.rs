@@ -12,6 +12,8 @@ use crate::runner::replay::{Recording, ReplayOptions};
 
 /// Once this many pairs have a difference that is confirmed, the verdict is clear and the rest can wait.
 const ENOUGH: usize = 4;
+/// A pair of more steps than this can wait as soon as one has.
+const MANY_STEPS: usize = 8;
 
 fn is_known(confirmed: &[Difference], difference: &Difference) -> bool {
     confirmed.iter().any(|known| known.identity() == difference.identity())
@@ -57,7 +59,7 @@ impl Sides<'_> {
         let (mut confirmed, mut count) = (Vec::new(), 0);
         for pair in due {
             if !pair.is_confirmed {
-                let has_enough = count >= ENOUGH && !wants_all;
+                let has_enough = !wants_all && count >= if pair.look_again(0).0 > MANY_STEPS { 1 } else { ENOUGH };
                 *is_partial |= has_enough;
                 let is_spare = |difference: &Difference| has_enough || is_known(&confirmed, difference);
                 pair.differences.retain(|difference| difference.account.is_some() || !is_spare(difference));

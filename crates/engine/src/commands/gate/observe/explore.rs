@@ -11,7 +11,7 @@ use uiproof_judge::proof::{Difference, DifferenceKind};
 use uiproof_strategy::explore::change::{ChangeExplorer, Way};
 use uiproof_strategy::explore::crawl::{address_of, is_safe_address};
 use uiproof_strategy::impact::route::path_of;
-use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting, Unit};
+use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting, Unit, UnitKind};
 
 use super::{BASE_WORKERS, Observed, Pair, Sides, origin_of};
 use crate::runner::replay::ReplayOptions;
@@ -23,8 +23,6 @@ const MOVES: usize = 60;
 const TIME_LIMIT: Duration = Duration::from_secs(180);
 /// A session with more moves than this costs too much to look at again.
 const MOVES_IN_SESSION: usize = 20;
-/// How many moves of one session are made again in a fresh one.
-const MAX_REPEATS: usize = 4;
 /// How many of the pages that import the change are opened, and how many new links are followed.
 const MAX_PAGES: usize = 10;
 
@@ -37,8 +35,6 @@ struct Search<'s, 'a> {
     is_thorough: bool,
     /// Whether a session has shown a difference, which may settle the verdict. The search pauses for a second look.
     has_lead: &'s AtomicBool,
-    /// The short ways to moves that first ran changed code after other moves, such as a filter, which may hide its effect.
-    to_repeat: Vec<Way>,
     sessions: usize,
     moves: usize,
     began: Instant,
@@ -64,7 +60,6 @@ impl Sides<'_> {
             is_blind: self.is_blind(observed),
             is_thorough: self.base.is_some() && !self.change.files.iter().all(is_plain),
             has_lead: &has_lead,
-            to_repeat: Vec::new(),
             sessions: 0,
             moves: 0,
             began: Instant::now(),
@@ -228,11 +223,7 @@ impl Search<'_, '_> {
                 self.explorer.next_page()
             };
             let Some(way) = next else { break };
-            let (pair, is_near) = Box::pin(self.session(way)).await;
-            for way in std::mem::take(&mut self.to_repeat).into_iter().take(MAX_REPEATS) {
-                self.sessions += 1;
-                pairs.send((self.sides.record_now(way, ReplayOptions::default()).await, true)).ok();
-            }
+            let (pair, is_near) = Box::pin(self.session(way, &pairs)).await;
             let has_obstacle = pair.now.obstacle.is_some();
             // The receiver lives as long as this search.
             pairs.send((pair, is_near)).ok();
@@ -243,7 +234,7 @@ impl Search<'_, '_> {
     }
 
     /// Takes `way` in a fresh session, and goes on from there. Gives whether it came near the change.
-    async fn session(&mut self, way: Way) -> (Pair, bool) {
+    async fn session(&mut self, way: Way, pairs: &mpsc::UnboundedSender<(Pair, bool)>) -> (Pair, bool) {
         let sides = self.sides;
         let mut replay = sides.replay(sides.now, ReplayOptions::default());
         let (mut pair, mut short) = (Pair { way: way.clone(), ..Pair::default() }, way);
@@ -260,12 +251,17 @@ impl Search<'_, '_> {
             let fired: Fired = (first..=last).flat_map(|step| pair.fired_in(step, sides.watch)).collect();
             is_near |= sides.change.is_touched(&fired)
                 || pair.now.snapshots[first.min(last)..].iter().any(|it| !it.faults.is_empty());
+            // An earlier move, such as a filter, may hide the effect of code that has now run for the first time.
             if short.script.steps.len() <= last && self.unrun().any(|unit| unit.ran(&fired)) {
-                self.to_repeat.push(short.clone());
+                self.sessions += 1;
+                pairs.send((sides.record_now(short.clone(), ReplayOptions::default()).await, true)).ok();
             }
             if pair.now.has_ended {
                 self.fired.extend(fired);
                 break;
+            }
+            if sides.change.units().any(|(_, unit)| unit.ran(&fired) && unit.kind != UnitKind::Style) {
+                self.explorer.note_hit();
             }
             is_near |= self.observe(&pair, &short, last);
             self.fired.extend(fired);

@@ -147,6 +147,13 @@ impl Observed {
         self.pairs.iter().flat_map(Pair::open).any(|difference| !difference.kind.is_fault())
     }
 
+    /// Whether words differ in a session that has fetched no data. Those with digits may be a time or an id of the build.
+    pub fn differs_without_data(&self) -> bool {
+        let has_fetched = |pair: &&Pair| pair.now.has_fetched || pair.base.as_ref().is_none_or(|base| base.has_fetched);
+        let mut open = self.pairs.iter().filter(|pair| !has_fetched(pair)).flat_map(Pair::open);
+        open.any(|it| !it.base.contains(char::is_numeric) && !it.now.contains(char::is_numeric))
+    }
+
     /// A pair on whose first page the base fails where the change does not, if that is so on every page.
     pub fn base_failure(&self) -> Option<&Pair> {
         let is_broken = |page: &Snapshot| compare::is_missing(page) || !page.faults.is_empty();
