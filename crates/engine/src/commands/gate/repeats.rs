@@ -7,6 +7,7 @@ use uiproof_core::result::FlowResult;
 use uiproof_strategy::select::flaky::runs_again;
 
 /// It lasts for all attempts of one `verify`.
+#[derive(Default)]
 pub(super) struct Repeats {
     /// The flows that have failed before a fix, or are known to be flaky.
     pub suspects: BTreeSet<String>,

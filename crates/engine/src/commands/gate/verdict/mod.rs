@@ -1,5 +1,8 @@
 //! Turns the evidence on one app into findings, and a verdict on each file.
 
+#[cfg(test)]
+mod tests;
+
 use uiproof_core::flow::Flow;
 use uiproof_core::result::Exit;
 use uiproof_core::text::{counted, excerpt};
