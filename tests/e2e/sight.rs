@@ -1,6 +1,8 @@
-//! `near`, icons, and what `look` and the crawl see.
+//! `near`, icons, what `look` and the crawl see, and what a failure says of its cause.
 
-use crate::support::{Project, Server, Twins};
+use serde_json::json;
+
+use crate::support::{Project, Reply, Server, Twins};
 
 /// A button that shows only the icon `name`, and says `said` when it is pressed.
 fn icon(name: &str, said: &str) -> String {
@@ -34,6 +36,11 @@ fn near_finds_its_own_row_and_never_a_neighbours() {
         .breaks("target-missing", "row-without", page(table(&[("Gull", false), ("Gull II", true)]) + &gull))
         .breaks("target-missing", "card-without", page(boxes(&[card("Gull", ""), card("Tern", &tern)])))
         .breaks("target-missing", "heading-without", page(format!("<h2>Tern</h2>{tern}<h2>Gull</h2>")))
+        .breaks(
+            "target-missing",
+            "unlike",
+            page(format!("<div><p class=sold><b>Gull</b></p><p><b>Tern</b>{tern}</p></div>")),
+        )
         .breaks("target-missing", "gone", page(format!("<p>Sold <b>Gull</b></p>{}", boxes(&[card("Tern", &tern)]))))
         .run();
 }
@@ -48,6 +55,7 @@ fn look_waits_scrolls_and_gives_steps_that_each_work_their_own_control() {
         "<style>@keyframes in{{from{{opacity:0}}}}</style><h1>Harbour</h1><p id=out></p><table>{}{}</table>\
          <div style='cursor:pointer' id=card><b>Sloops</b><p>One mast</p></div>\
          <i class='fa fa-lg fa-anchor' id=drop style='display:block;width:16px;height:16px'></i>\
+         <ul><li>Skua <button style='opacity:0'>Sell</button></ul>\
          <div style='animation:in .2s .7s both'><button onclick=\"out.textContent='Faded'\">Moor</button></div>\
          <div style='height:1500px'></div><div id=low style='opacity:0'><button onclick=\"out.textContent='Low'\">Tides</button></div>\
          <div style='height:900px'></div><div id=end>End</div><script>\
@@ -59,7 +67,7 @@ fn look_waits_scrolls_and_gives_steps_that_each_work_their_own_control() {
     );
     let server = Server::start().page("/", &body);
     let project = Project::at(&server.url, "");
-    let look = project.uiproof(&["look", "/"]).exits(0).stdout;
+    let look = project.uiproof(&["look", "/"]).exits(0).says("`hover` on the row's text: \"Sell\"\n").stdout;
     let steps: Vec<_> = look.lines().filter(|line| line.starts_with("  - ")).collect();
     insta::assert_snapshot!(steps.join("\n"));
     let said = ["Ticked Tern", "Edit Tern", "Ticked Gull", "Edit Gull", "Card", "Dropped", "Faded", "Low"];
@@ -67,4 +75,43 @@ fn look_waits_scrolls_and_gives_steps_that_each_work_their_own_control() {
         |(step, said)| format!("{step}\n  - {{action: assert, selector: '#out', expect: 'text-equals:{said}'}}\n");
     let flow: String = steps.iter().zip(said).map(checked).collect();
     project.file("visual-tests/all.yaml", format!("steps:\n{flow}")).uiproof(&["run"]).exits(0);
+}
+
+#[test]
+fn init_opens_menus_sends_nothing_and_says_what_it_skipped() {
+    let home = "<h1>Harbour</h1><nav><a href=/payments>Payments</a> <a href=/logout>Leave</a>\
+        <button aria-expanded=false onclick=\"fetch('/api/seen',{method:'POST'});menu.innerHTML=inner.innerHTML\">Boats</button>\
+        <button onclick=\"fetch('/api/sink')\">Sink</button><div id=menu></div></nav>\
+        <template id=inner><button onclick=\"menu.innerHTML='<a href=/sloops>Sloops</a>'\"><svg class=lucide-ellipsis></svg></button></template>";
+    let server =
+        Server::start().page("/", home).page("/payments", "<h1>Payments</h1>").page("/sloops", "<h1>Sloops</h1>");
+    let project = Project::at(&server.url, "");
+    project.uiproof(&["init"]).exits(0).says("skipped, since it may sign out: /logout");
+    assert!(project.has("visual-tests/payments.yaml") && project.has("visual-tests/sloops.yaml"));
+    let untouched = [("POST", "/api/seen"), ("GET", "/api/sink"), ("GET", "/logout")];
+    assert!(untouched.iter().all(|(method, path)| server.received(method, path).is_empty()));
+}
+
+#[test]
+fn a_failure_names_the_replacement_of_a_target_and_the_source_of_an_error() {
+    // The first line is a library's, and the second is the third of the user's file.
+    let map = json!({"version": 3, "sources": ["../node_modules/a/a.js", "../src/boat.ts"], "names": [], "mappings": "AAAA;ACEA"});
+    let script = "function fail() { throw new Error('leak') }\nfail()\n//# sourceMappingURL=app.js.map";
+    let server = Server::start()
+        .page("/", "<h1>Boats</h1><ul><li>Tern <button>Remove</button><li>Gull <button>Remove</button></ul>")
+        .page("/leak", "<h1>Boats</h1><script src=/assets/app.js></script>")
+        .route("/assets/app.js", move |_| Reply::new(200, "text/javascript", script))
+        .route("/assets/app.js.map", move |_| Reply::json(&map));
+    let project = Project::at(&server.url, "step_timeout: 300ms")
+        .flow("renamed", "", &["click, target: Delete, near: Gull"])
+        .flow("check", "", &["download, target: Delete, near: Gull"])
+        .flow("unclear", "", &["click, target: Remove"])
+        .flow("leak", "", &["open, url: /leak"]);
+    project.uiproof(&["run"]).exits(1);
+    let cause = |id: &str| project.result(id)["finding"]["causes"][0].as_str().unwrap_or_default().to_owned();
+    assert_eq!(cause("renamed"), "button \"Remove\" has taken its place; if that is meant, write `target: Remove`");
+    assert_eq!(cause("check"), "the nearest are button \"Remove\"");
+    assert_eq!(cause("unclear"), "say which, as in `target: Remove, near: Tern` or `target: Remove, near: Gull`");
+    let error = &project.result("leak")["finding"]["actual"];
+    assert_eq!(error, "Error: leak at src/boat.ts:3:1 (served as /assets/app.js:1:25)");
 }

@@ -88,7 +88,9 @@ export function reachablePart(box, element) {
   const { found, fixed } = clippers(element);
   const windowStyle = getComputedStyle(viewportOwner());
   // A dialog locks the page only while it is open.
-  const locked = document.querySelector('dialog[open], [aria-modal="true"], [role="dialog"], .modal-open');
+  const locked =
+    /hidden|clip/.test(windowStyle.overflowY) &&
+    document.querySelector('dialog[open], [aria-modal="true"], [role="dialog"], .modal-open');
   const scrolls = (/** @type {string} */ overflow) =>
     fixed || frameCrop?.scrolls === false ? "hidden" : overflow === "visible" ? "auto" : overflow;
   const ports = found.map(({ element: scroller, style }) => ({

@@ -13,6 +13,8 @@ import { hiddenByLayout } from "./visibility.js";
 /** @typedef {{target: string, within: string | null, near: string | null}} Naming */
 
 const MARKS = [...TEST_IDS, "id", "name", "href"];
+/** These change with the wording or the design, so only a chain is worse. */
+const WEAK_MARKS = ["aria-label", "title", "data-slot"];
 /** A name that more controls share than this is not told apart by `within`. */
 const MAX_RIVALS = 200;
 
@@ -48,8 +50,9 @@ function marksOf(element, names) {
 function selectorMaker(roots) {
   /** @type {Map<string, Element[]>} */
   const byMark = new Map();
-  for (const element of queryAll(MARKS.map((name) => `[${name}]`).join(), roots)) {
-    for (const css of marksOf(element, MARKS)) byMark.get(css)?.push(element) ?? byMark.set(css, [element]);
+  const indexed = [...MARKS, ...WEAK_MARKS];
+  for (const element of queryAll(indexed.map((name) => `[${name}]`).join(), roots)) {
+    for (const css of marksOf(element, indexed)) byMark.get(css)?.push(element) ?? byMark.set(css, [element]);
   }
   const matchesOf = remembering((/** @type {string} */ css) => byMark.get(css) ?? queryAll(css, roots));
   const placesIn = remembering((/** @type {ParentNode} */ parent) => {
@@ -130,6 +133,9 @@ export function controlNamer(roots, controls) {
       byName.get(key)?.push(element) ?? byName.set(key, [element]);
     }
   }
+  const hiddenFor = remembering((/** @type {Purpose} */ purpose) =>
+    remembering((/** @type {Element} */ element) => hiddenTarget(element, purpose)),
+  );
   /** The visible elements that a target matches. The key is the purpose, the kind of target and the target, a line each. */
   const groupOf = remembering((/** @type {string} */ key) => {
     const [purpose, kind, target] = /** @type {[Purpose, string, string]} */ (key.split("\n"));
@@ -139,7 +145,7 @@ export function controlNamer(roots, controls) {
       ...(kind === "selector" ? matchesOf(target) : kind === "text" ? finder().elementsSaying(target) : []),
     ];
     const usable = new Set(matches.flatMap((other) => usableFor(other, purpose) ?? []));
-    const members = [...usable].filter((other) => !hiddenTarget(other, purpose));
+    const members = [...usable].filter((other) => !hiddenFor(purpose)(other));
     return { members, boxes: once(() => finder().boxesWith(innermost(members))) };
   });
 
@@ -178,11 +184,17 @@ export function controlNamer(roots, controls) {
       const naming = byNear("selector", css) ?? byScope("selector", css);
       if (naming) return naming;
     }
+    const others = markOf(element) ? [] : marksOf(element, WEAK_MARKS);
+    const own = others.find((css) => matchesOf(css).length === 1);
+    if (own) return { target: own, within: null, near: null };
     return { target: selectorOf(element), within: null, near: null };
   };
 
   return {
-    isCalled: (/** @type {Element} */ element) => calledOf(element).names.length > 0,
+    /** As `hiddenTarget`. */
+    whyHidden: (/** @type {Element} */ element, /** @type {Purpose} */ purpose) => hiddenFor(purpose)(element),
+    /** What it is called, or nothing. */
+    nameOf: (/** @type {Element} */ element) => (calledOf(element).names[0] ?? "").slice(0, 200),
     /** @param {Element} element @param {Purpose} purpose */
     of(element, purpose) {
       const { names, icon } = calledOf(element);

@@ -1,17 +1,17 @@
 // `near`: which of several controls a text stands beside. A text never reaches out of its row, so a row that lacks
 // the control does not get its neighbour's.
 
-import { encloses, lineage, parentOf } from "./dom.js";
+import { childrenOf, encloses, lineage, parentOf } from "./dom.js";
 import { normalize, tidy } from "./normalize.js";
 import { standsAlone } from "./phrases.js";
-import { remembering } from "./remembering.js";
+import { once, remembering } from "./remembering.js";
 import { rowFinder } from "./rows.js";
 import { ALERTS, POLITE_ALERTS, REGIONS } from "./selectors.js";
 import { gatherText, occurrenceAt, stretchesOf } from "./text.js";
 /** @import { Run } from "./text.js" */
 
 /** A text on the page, with the index of its first run. @typedef {{text: string, element: Element, at: number}} Piece */
-/** A control as seen from a box around it. @typedef {{control: Element, left: "nothing" | "text" | "row"}} Held */
+/** A control as seen from a box around it. @typedef {{control: Element, place: number, left: "nothing" | "text" | "row"}} Held */
 
 /** Parts of a page whose texts say nothing about the controls outside them. */
 const APART = `${REGIONS.dialog}, ${ALERTS}, ${POLITE_ALERTS}, nav, [role="menu"], [role="tooltip"]`;
@@ -27,8 +27,20 @@ const keyOf = (text) => normalize(text).trim().toLowerCase();
 const ownerOf = ({ node }) => (node instanceof Element ? node : (parentOf(node) ?? document.documentElement));
 /** @param {Element} heading */
 const levelOf = (heading) => Number(/^h(\d)/.exec(heading.localName)?.[1] ?? heading.getAttribute("aria-level") ?? 7);
-/** @param {Element} first @param {Element} second */
-const precedes = (first, second) => (first.compareDocumentPosition(second) & first.DOCUMENT_POSITION_FOLLOWING) > 0;
+/** The same for texts that play one part in their rows. @param {Piece} piece */
+const styleOf = ({ element }) => `${element.localName}.${element.getAttribute("class")}`;
+
+/** The place of each node in the order of reading. The browser's own comparison walks over all siblings. */
+function placesOfNodes() {
+  /** @type {Map<Node, number>} */
+  const places = new Map();
+  const visit = (/** @type {Node} */ node) => {
+    places.set(node, places.size);
+    for (const child of childrenOf(node)) visit(child);
+  };
+  visit(document.documentElement);
+  return places;
+}
 
 /** Joins runs into pieces. @param {Run[]} runs @param {(run: Run, before: Run) => boolean} goesOn @returns {Piece[]} */
 function joined(runs, goesOn) {
@@ -57,13 +69,15 @@ function sectionEnds(pieces) {
 /** Reads the page once, and gives the functions that relate its texts to its controls. */
 export function nearFinder() {
   const gathered = gatherText(document.documentElement);
-  const { contentOf, isItem, isRow, rowOf } = rowFinder();
+  const { contentOf, hasTwin, isItem, isRow, rowOf } = rowFinder();
   const pieces = joined(gathered.runs, (run, before) => ownerOf(run) === ownerOf(before));
   const lines = joined(gathered.runs, () => true);
   // What a field holds names a row, but not the buttons around a search box.
   const counts = (/** @type {Piece} */ { element }) => !element.matches("input, textarea, select") || rowOf(element);
   const wholeTexts = Map.groupBy([...pieces, ...lines].filter(counts), (piece) => keyOf(piece.text));
-  const ends = sectionEnds(pieces);
+  const [ends, nodePlaces, byStyle] = [sectionEnds(pieces), placesOfNodes(), Map.groupBy(pieces, styleOf)];
+  const placeOf = (/** @type {Node} */ node) => nodePlaces.get(node) ?? -1;
+  const startOf = (/** @type {Piece} */ { at }) => placeOf(gathered.runs[at].node);
   /** The index of the first piece in each box. @type {Map<Element, number>} */
   const firsts = new Map();
   pieces.forEach(({ element }, index) => {
@@ -85,7 +99,8 @@ export function nearFinder() {
       /** @type {Held["left"]} */
       let left = "nothing";
       for (const box of lineage(control)) {
-        boxes.get(box)?.push({ control, left }) ?? boxes.set(box, [{ control, left }]);
+        const held = { control, place: placeOf(control), left };
+        boxes.get(box)?.push(held) ?? boxes.set(box, [held]);
         if (box.matches(APART)) break;
         if (isRow(box) && isItem(box)) left = "row";
         else if (left === "nothing" && contentOf(box).texts > contentOf(control).texts) left = "text";
@@ -102,26 +117,39 @@ export function nearFinder() {
   const reachedFrom = (piece, isWhole, boxes, shows) => {
     const heading = piece.element.closest(HEADINGS);
     const end = heading && ends.get(heading);
+    const [start, limit] = [heading ? placeOf(heading) : startOf(piece), end ? placeOf(end) : Infinity];
     const around = lineage(piece.element);
     /** @type {Element[]} */
     const reached = [];
+    let isListed = false;
     for (const box of around) {
       const isInRow = rowOf(box) !== null;
       const isFirst = pieces[firsts.get(box) ?? -1]?.at === piece.at;
-      const isFor = (/** @type {Held} */ { control, left }) => {
+      // Headings of one level divide a box that has no element for each part.
+      const divides = heading && rowOf(box) !== box && ((end && encloses(box, end)) || !isFirst);
+      /** Where the box first has another text of this kind, which is likely the name of another item. */
+      const rivalStart = once(() => {
+        const rival = byStyle
+          .get(styleOf(piece))
+          ?.find((other) => other.at !== piece.at && startOf(other) > placeOf(box));
+        return rival ? startOf(rival) : Infinity;
+      });
+      const isFor = (/** @type {Held} */ { control, left, place }) => {
         if (control === box) return true;
-        const isUnder = heading !== null && precedes(heading, control) && (!end || precedes(control, end));
-        // Headings of one level divide a box that has no element for each part.
-        const divides = heading && rowOf(box) !== box && ((end && encloses(box, end)) || !isFirst);
-        if (divides && !isUnder && !encloses(heading, control)) return false;
-        if (left === "nothing" || (left === "text" && isInRow)) return true;
+        const isUnder = start < place && place < limit;
+        if (divides && !isUnder) return false;
+        if (isInRow && left !== "row") return true;
+        // A control ahead of the text may be the toolbar of its list, or belong to the item before.
+        if (left === "nothing") return start < place || !(isListed || rivalStart() < place);
         // Only a title speaks for a control that has texts of its own beside it.
-        return isWhole && (heading ? isUnder : isFirst && !(left === "row" && control.closest("li, tr")));
+        if (!isWhole || heading) return isWhole && isUnder;
+        return isFirst && place < rivalStart() && !(left === "row" && control.closest("li, tr"));
       };
       const own = (boxes.get(box) ?? []).filter(isFor).map(({ control }) => control);
       for (const control of own) reached.push(control);
       if (isInRow ? own.some(shows) : own.length) return reached;
       if (isRow(box) || box.matches(APART)) break;
+      isListed ||= hasTwin(box);
     }
     // A target such as `section` holds the text, however deep.
     const holder = around.find((box) => boxes.get(box)?.some(({ control }) => control === box));

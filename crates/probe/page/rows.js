@@ -31,19 +31,26 @@ export function rowFinder() {
   });
   /** Whether it has a control, and something else that the control may be about. @param {Element} box */
   const isItem = (box) => contentOf(box).controls > 0 && contentOf(box).controls + contentOf(box).texts > 1;
-  const repeatedIn = remembering((/** @type {Element} */ parent) => {
+  /** The children that have a sibling of their make, each with whether they are rows. */
+  const twinsIn = remembering((/** @type {Element} */ parent) => {
     const boxes = elementsIn(parent).filter((child) => !child.matches('td, th, [role$="cell"]'));
-    const groups = boxes.length > 1 ? [...Map.groupBy(boxes, makeOf).values()] : [];
-    return new Set(groups.filter((group) => group.length > 1 && group.some(isItem)).flat());
+    const groups = [...Map.groupBy(boxes, makeOf).values()].filter((group) => group.length > 1);
+    /** @type {Map<Element, boolean>} */
+    const twins = new Map();
+    for (const group of groups) {
+      const areRows = group.some(isItem);
+      for (const box of group) twins.set(box, areRows);
+    }
+    return twins;
   });
+  const twinsBeside = (/** @type {Element} */ box) => twinsIn(parentOf(box) ?? box);
   /** @param {Element} box */
-  const isRow = (box) => {
-    const parent = parentOf(box);
-    return box.matches(ROWS) || (parent !== null && repeatedIn(parent).has(box));
-  };
+  const isRow = (box) => box.matches(ROWS) || twinsBeside(box).get(box) === true;
+  /** Whether it looks like an item of a list, though none of them has a control. @param {Element} box */
+  const hasTwin = (box) => box.classList.length > 0 && box.childElementCount > 0 && twinsBeside(box).has(box);
   /** The innermost row around it that is more than a lone control. @type {(element: Element | null) => Element | null} */
   const rowOf = remembering((element) =>
     !element || (isRow(element) && isItem(element)) ? element : rowOf(parentOf(element)),
   );
-  return { contentOf, isItem, isRow, rowOf };
+  return { contentOf, hasTwin, isItem, isRow, rowOf };
 }

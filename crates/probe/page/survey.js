@@ -22,9 +22,8 @@ import { normalize, tidy } from "./normalize.js";
 import { fadedIn, takeAddedByScrolling } from "./reveal.js";
 import { hasLoginForm } from "./screen.js";
 import { CONTROLS, REGIONS, ROWS } from "./selectors.js";
-import { hiddenTarget } from "./targets.js";
 import { gatherText, readableText } from "./text.js";
-import { hiddenByLayout, TRANSPARENT } from "./visibility.js";
+import { hiddenByLayout, hiddenByStyle, TRANSPARENT } from "./visibility.js";
 /** @import { Purpose } from "./targets.js" */
 
 const MAX_SURVEYED = 600;
@@ -135,6 +134,12 @@ function hintsOf(element) {
   return { hints: words.join("\n").slice(0, 400), classes: classes.slice(0, 80).join(" ") };
 }
 
+/** Whether it is a transparent button in a row or a group that shows. @param {Element} element */
+function mayShowOnHover(element) {
+  const row = element.matches('button, a, [role="button"]') && element.closest(`${ROWS}, .group, [class*="group/"]`);
+  return Boolean(row && hiddenByStyle(element) === TRANSPARENT && !hiddenByStyle(row));
+}
+
 /** A button that prints, copies or plays is not dead, in whatever language it says so. */
 function countUnseenEffects() {
   const methods = /** @type {[unknown, string[]][]} */ ([
@@ -173,13 +178,15 @@ export function surveyPage() {
     return { element, role, purpose: PURPOSES[role] ?? "point" };
   });
   const shows = (/** @type {(typeof all)[number]} */ { element, purpose }) => {
-    const reason = hiddenTarget(element, purpose);
+    // Radix keeps such a copy of each of its checkboxes and lists, for the form to send.
+    if (element.matches(':is(input, select)[aria-hidden="true"][tabindex="-1"]:not([type="file"])')) return false;
+    const reason = name.whyHidden(element, purpose);
     // A step scrolls to a transparent target.
     return !reason || (reason === TRANSPARENT && fadedIn.has(element));
   };
   // A clickable box without a text or an icon is a backdrop, or the frame of a control.
   const isTold = (/** @type {(typeof all)[number]} */ { element }) =>
-    element.matches(CONTROLS) || name.isCalled(element);
+    element.matches(CONTROLS) || name.nameOf(element) !== "";
   const shown = all.slice(0, 5000).filter(shows).filter(isTold);
   const isAddedByScrolling = takeAddedByScrolling();
   const listed = shown.slice(0, MAX_SURVEYED);
@@ -214,6 +221,8 @@ export function surveyPage() {
   });
   const isShown = new Set(shown.map(({ element }) => element));
   const folded = all.filter(({ element, role }) => role === "link" && !isShown.has(element)).slice(0, 200);
+  const waitsForPointer = (/** @type {Element} */ element) => !isShown.has(element) && mayShowOnHover(element);
+  const onHover = elements.slice(0, 5000).filter(waitsForPointer).slice(0, 200).map(name.nameOf).filter(Boolean);
   return {
     url: location.href,
     title: document.title,
@@ -228,6 +237,7 @@ export function surveyPage() {
       href: addressOf(element),
       ...hintsOf(element),
     })),
+    on_hover: [...new Set(onHover)].slice(0, 8),
     omitted: all.length > 5000 ? all.length - listed.length : shown.length - listed.length,
     has_login_form: hasLoginForm(roots),
     state: pageState(),

@@ -26,6 +26,9 @@ pub struct Survey {
     pub forms: Vec<Form>,
     /// The links that do not show yet, such as those of a closed menu.
     pub folded_links: Vec<FoldedLink>,
+    /// The names of the transparent buttons in rows, which most often show while the pointer is over their row.
+    #[serde(skip_serializing_if = "is_default")]
+    pub on_hover: Vec<String>,
     /// How many controls were over the limit.
     pub omitted: usize,
     /// Whether it asks for a password in order to sign in.
@@ -253,6 +256,18 @@ pub struct SiteMap {
     pub pages: Vec<Page>,
     /// How many routes were known but not visited when the crawl reached its bounds.
     pub unvisited: usize,
+    /// The links that were not followed, and the menus that were not opened.
+    pub skipped: Vec<Skipped>,
+}
+
+/// Something that a crawl has left alone.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Skipped {
+    /// A link's route, or a menu.
+    pub what: String,
+    /// Why, as in `it may sign out`.
+    pub reason: String,
 }
 
 /// One page of a [`SiteMap`].
@@ -285,7 +300,7 @@ impl Page {
 #[must_use]
 pub fn published(mut survey: Survey, redactor: &Redactor) -> Survey {
     let mut texts = vec![&mut survey.url, &mut survey.title, &mut survey.text];
-    texts.extend(&mut survey.headings);
+    texts.extend(survey.headings.iter_mut().chain(&mut survey.on_hover));
     for control in &mut survey.controls {
         if let Some(input) = &mut control.input {
             redactor.clean_value(&control.name, &mut input.value);

@@ -132,6 +132,8 @@ async fn look(
         }
     }
     let redactor = surveyed.redactor.unwrap_or_else(|| context.secrets.redactor());
+    let flashes = surveyed.flashes.iter().map(|text| excerpt(&redactor.redact(text), 200));
+    notes.extend(flashes.map(|text| format!("\"{text}\" showed for a moment")));
     let faults = surveyed.faults.into_iter().take(8).map(|fault| fault.published(&redactor).reason());
     notes.extend(faults.map(|reason| format!("a flow would fail here: {reason}")));
     match surveyed.layout_faults {
@@ -187,6 +189,10 @@ fn list_controls(f: &mut Formatter<'_>, page: &Survey, steps: &[String]) -> fmt:
         if left_out > 0 {
             writeln!(f, "  # and {left_out} more, which --json lists")?;
         }
+    }
+    if !page.on_hover.is_empty() {
+        let names = page.on_hover.iter().map(|name| format!("\"{}\"", excerpt(name, 40))).join(", ");
+        writeln!(f, "note: rows have transparent controls, which may show after a `hover` on the row's text: {names}")?;
     }
     if page.omitted > 0 {
         writeln!(f, "note: {} over the limit", counted(page.omitted, "more control"))

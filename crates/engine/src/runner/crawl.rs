@@ -1,4 +1,4 @@
-//! A bounded crawl of the live app. It only follows links, and none that looks as if it would change something.
+//! A bounded crawl of the live app. It follows links and opens menus, but none that looks as if it would change something.
 
 use std::time::{Duration, Instant};
 
@@ -11,9 +11,10 @@ use uiproof_strategy::explore::crawl::{Frontier, address_of, route_of};
 use crate::Error;
 use crate::runner::context::{Entry, RunContext};
 use crate::runner::layout::glance_at_layout;
+use crate::runner::menus::follow_menus;
 
 /// How long one page may take to arrive. A dev server compiles a route when it is first asked for.
-const PAGE_LIMIT: Duration = Duration::from_secs(30);
+pub(super) const PAGE_LIMIT: Duration = Duration::from_secs(30);
 /// How long its animations and the scrolling through it may take.
 const REVEAL_LIMIT: Duration = Duration::from_secs(6);
 
@@ -21,6 +22,8 @@ const REVEAL_LIMIT: Duration = Duration::from_secs(6);
 pub(crate) struct Bounds {
     /// Paths or addresses.
     pub starts: Vec<String>,
+    /// The paths that the app's files declare, which may have no link to them.
+    pub declared: Vec<String>,
     /// Words in lower case. Links that mention one are followed sooner.
     pub topics: Vec<String>,
     pub max_pages: usize,
@@ -34,6 +37,7 @@ impl Default for Bounds {
     fn default() -> Self {
         Self {
             starts: vec!["/".to_owned()],
+            declared: Vec::new(),
             topics: Vec::new(),
             max_pages: 40,
             time: Duration::from_secs(60),
@@ -77,6 +81,7 @@ async fn visit_all(context: RunContext<'_>, entry: Entry, bounds: &Bounds) -> Re
     let open = async || context.session(None, entry.clone()).await.map_err(Error::infrastructure);
     let (started, (mut session, base_url)) = (Instant::now(), open().await?);
     let mut frontier = Frontier::new(&base_url, &bounds.starts, &bounds.topics);
+    frontier.declare(&base_url, &bounds.declared);
     let (mut pages, mut on_layout) = (Vec::new(), Duration::ZERO);
     while pages.len() < bounds.max_pages
         && (pages.is_empty() || started.elapsed() < bounds.time + on_layout)
@@ -87,17 +92,25 @@ async fn visit_all(context: RunContext<'_>, entry: Entry, bounds: &Bounds) -> Re
         session.enter_step(pages.len() + 1);
         let look = async {
             session.open(&visit.url, PAGE_LIMIT).await?;
-            settled_survey(&session, context.project.config.step_timeout).await
+            full_survey(&session, context.project.config.step_timeout).await
         };
         match tokio::time::timeout(PAGE_LIMIT, look).await.unwrap_or(Err(BrowserError::Unresponsive)) {
             Ok(survey) => {
                 frontier.follow(&visit, &survey);
                 (page.errors, page.survey) = (errors_of(context, &session, &base_url, pages.len() + 1), survey);
+                let mut is_usable = true;
                 if on_layout < bounds.layout_time && page.errors.is_empty() {
                     let began = Instant::now();
                     page.layout_faults = glance_at_layout(&session, bounds.layout_time - on_layout).await;
                     on_layout += began.elapsed();
-                    if page.layout_faults.is_none() {
+                    is_usable = page.layout_faults.is_some();
+                }
+                if pages.len() + 1 < bounds.max_pages {
+                    if !is_usable {
+                        std::mem::replace(&mut session, open().await?.0).close().await;
+                    }
+                    let menus = follow_menus(&session, &visit, &page.survey, is_usable, &mut frontier);
+                    if !matches!(tokio::time::timeout(PAGE_LIMIT, menus).await, Ok(Ok(()))) {
                         std::mem::replace(&mut session, open().await?.0).close().await;
                     }
                 }
@@ -116,7 +129,7 @@ async fn visit_all(context: RunContext<'_>, entry: Entry, bounds: &Bounds) -> Re
         pages.push(page);
     }
     session.close().await;
-    Ok(SiteMap { base_url, pages, unvisited: frontier.waiting() })
+    Ok(SiteMap { base_url, pages, unvisited: frontier.waiting(), skipped: frontier.skipped() })
 }
 
 fn errors_of(context: RunContext<'_>, session: &Session, base_url: &str, step: usize) -> Vec<String> {

@@ -1,11 +1,12 @@
 //! Steps that end with a survey of the page, for `look`.
 
+use itertools::Itertools;
 use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::survey::Survey;
 use uiproof_core::redact::Redactor;
 use uiproof_judge::rules::screen;
 
-use crate::runner::attempt::ending;
+use crate::runner::attempt::{ending, sources};
 use crate::runner::crawl::full_survey;
 use crate::runner::layout::glance_at_layout;
 use crate::runner::prelude::*;
@@ -23,6 +24,8 @@ pub(crate) struct PageSurvey {
     pub redactor: Option<Arc<Redactor>>,
     /// The address of the latest `open`.
     pub asked: String,
+    /// The texts that the last input brought up, and that have gone during the wait.
+    pub flashes: Vec<String>,
     /// What a flow would fail for here.
     pub faults: Vec<Finding>,
     /// What `assert_layout` would fail for, unless it could not be looked for.
@@ -44,6 +47,7 @@ pub(crate) async fn look(context: RunContext<'_>, flow: &Flow, entry: Entry) -> 
     if surveyed.obstacle.as_ref().is_none_or(|finding| answers(finding.rule)) && !attempt.session.is_navigating() {
         match full_survey(&attempt.session, context.project.config.step_timeout).await {
             Ok(survey) => {
+                surveyed.flashes = gone_texts(&attempt, &survey);
                 surveyed.survey = Some(survey);
                 surveyed.png = attempt.session.screenshot(&attempt.redactor(), &[]).await.ok().map(|shot| shot.png);
                 let screen = attempt.session.screen().await.ok();
@@ -52,6 +56,7 @@ pub(crate) async fn look(context: RunContext<'_>, flow: &Flow, entry: Entry) -> 
                     .faults
                     .extend(screen.iter().flat_map(|screen| screen::review(screen, false)).map(|it| it.finding));
                 surveyed.faults.retain(|fault| !attempt.rules.lifts(fault.rule, attempt.number()));
+                sources::name(&attempt, &mut surveyed.faults).await;
                 // A desktop app's window has limits of its own.
                 surveyed.layout_faults = match context.app.is_desktop() {
                     true => Some(Vec::new()),
@@ -67,4 +72,16 @@ pub(crate) async fn look(context: RunContext<'_>, flow: &Flow, entry: Entry) -> 
     surveyed.asked = std::mem::take(&mut attempt.visit.asked);
     attempt.session.close().await;
     surveyed
+}
+
+fn gone_texts(attempt: &FlowAttempt<'_>, page: &Survey) -> Vec<String> {
+    let latest = attempt.flow.steps.iter().rfind(|step| step.action.is_input_or_open());
+    if !latest.is_some_and(|step| step.action.is_input()) {
+        return Vec::new();
+    }
+    let shown = page.text.replace(' ', "");
+    attempt.session.activity(|activity| {
+        let texts = activity.flashes_after(attempt.action_clock).map(|flash| &flash.text);
+        texts.filter(|text| !shown.contains(&text.replace(' ', ""))).unique().take(3).cloned().collect()
+    })
 }

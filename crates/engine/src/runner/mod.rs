@@ -12,6 +12,7 @@ mod judging;
 pub(crate) mod layout;
 pub(crate) mod login;
 mod look;
+mod menus;
 mod page_driver;
 mod prelude;
 pub(crate) mod replay;

@@ -34,7 +34,9 @@ impl Background {
 /// The same for a fault on two servers, whose ports, line numbers and hashes differ.
 pub fn fault_identity(fault: &PageFault) -> (Rule, String) {
     let first = fault.text.lines().next().unwrap_or_default();
-    (fault.rule, pattern!(r"[\w-]*\d[\w-]*").replace_all(first, "0").chars().take(200).collect())
+    // One side may have been too slow with its source map.
+    let first = pattern!(r"^(.*) at .+ \(served as (\S+)\)$").replace(first, "$1 at $2");
+    (fault.rule, pattern!(r"[\w-]*\d[\w-]*").replace_all(&first, "0").chars().take(200).collect())
 }
 
 /// Whether a page is an error page, or has nothing of the app on it.

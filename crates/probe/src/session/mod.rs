@@ -18,6 +18,7 @@ mod replay;
 pub(crate) mod routing;
 mod script;
 mod settle;
+mod source_maps;
 mod survey;
 mod tokens;
 mod trace;

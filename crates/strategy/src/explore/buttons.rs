@@ -46,7 +46,10 @@ pub(super) fn lone_buttons(page: &Survey) -> Vec<&Control> {
         form.is_none_or(|form| form.submit != Some(button) && form.submit.is_none_or(|submit| !submit.submits))
     };
     let buttons = page.controls.iter().filter(|control| control.role == Role::Button && control.enabled);
-    buttons.filter(|button| button.region != Region::Footer && !button.current).filter(is_lone).collect()
+    buttons
+        .filter(|button| button.region != Region::Footer && !button.current && !button.needs_scroll)
+        .filter(is_lone)
+        .collect()
 }
 
 impl Rehearsal<'_> {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::RegexSet;
+use regex::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 use uiproof_core::text::{sign_out, words};
 
@@ -43,11 +43,62 @@ impl Risk {
     /// Likewise for all that is known of a control. No phrase spans two of its `texts`, lines or `classes`.
     pub(crate) fn of_control(texts: &[&str], classes: &str, allowed: &[Risk]) -> Option<Self> {
         let lines = texts.iter().flat_map(|text| text.lines()).map(words);
+        Self::of_words(&lines.chain(telling_classes(classes)).collect::<Vec<_>>().join("\n"), allowed)
+    }
+
+    /// The risk of following a link to `place`, a path with its query. A page that is only named for a risky subject,
+    /// such as Payments or Admin, has none: the risk is in its controls.
+    pub(crate) fn of_link(place: &str, texts: &[&str], classes: &str) -> Option<Self> {
+        let lines = texts.iter().flat_map(|text| text.lines()).chain([place]).map(words);
         let text = lines.chain(telling_classes(classes)).collect::<Vec<_>>().join("\n");
+        let text = if is_subject_page(place) { subjects().replace_all(&text, "page").into_owned() } else { text };
+        Self::of_words(&text, &[Self::Send])
+    }
+
+    /// What it may do, to follow "it may".
+    pub(crate) fn deed(self) -> &'static str {
+        match self {
+            Self::Delete => "delete",
+            Self::Pay => "pay",
+            Self::Send => "send",
+            Self::SignOut => "sign out",
+            Self::Administer => "change or show credentials or rights",
+        }
+    }
+
+    fn of_words(text: &str, allowed: &[Risk]) -> Option<Self> {
         static SIGNS: LazyLock<RegexSet> =
             LazyLock::new(|| RegexSet::new(Risk::ALL.map(signs)).expect("valid patterns"));
-        SIGNS.matches(&text).into_iter().map(|at| Self::ALL[at]).find(|risk| !allowed.contains(risk))
+        SIGNS.matches(text).into_iter().map(|at| Self::ALL[at]).find(|risk| !allowed.contains(risk))
     }
+}
+
+/// The nouns among the signs. Tokens, keys and secrets are not here, since a picture of their page would show them.
+fn subjects() -> &'static Regex {
+    pattern!(concat!(
+        r"(?-u:\b)(?:payments?|billing|purchases|refunds|donations|withdrawals|credit cards?|transfers|permissions",
+        r"|collaborators|webhooks|migrations|admin|(?:forgot|forgotten|change) (?:your )?password)(?-u:\b)"
+    ))
+}
+
+/// Whether all that follows a subject in `place` names a list, an item or a view: `/admin/users/7`, not `/admin/flush`.
+fn is_subject_page(place: &str) -> bool {
+    let segments: Vec<_> = place.split(['/', '#']).map(words).filter(|segment| !segment.is_empty()).collect();
+    let Some(subject) = segments.iter().position(|segment| subjects().is_match(segment)) else {
+        // A link called Payments may lead to /money, but one to /orders/7/settle does more than it says.
+        return !place.contains('?') && segments.iter().all(|segment| !segment.contains(char::is_numeric));
+    };
+    let is_view = |segment: &str| {
+        let view = pattern!(
+            r"^(?:[a-z]+[a-rt-z]s|[\da-f ]*\d[\da-f ]*|page|dashboard|overview|history|home|index|new|edit|profile|account|audit|log|payment|general)(?: html| php)?$"
+        );
+        let segment = subjects().replace_all(segment, "page");
+        view.is_match(&segment) || segment.strip_prefix("page ").is_some_and(|rest| view.is_match(rest))
+    };
+    let is_of_item = segments[..subject].iter().any(|segment| segment.contains(char::is_numeric));
+    !place.contains('?')
+        && segments[subject..].iter().all(|segment| is_view(segment))
+        && !(is_of_item && ["payment", "admin"].contains(&&*segments[subject]))
 }
 
 /// The signs of `risk`, as a regular expression for lower-case words with spaces between them. JavaScript reads it too.
@@ -145,6 +196,32 @@ mod tests {
             ("icon-block", Some(Risk::Administer)),
         ] {
             assert_eq!(Risk::of_control(&["Go"], classes, &[]), risk, "{classes}");
+        }
+    }
+
+    #[test]
+    fn a_page_named_for_a_risky_subject_is_no_risk_but_a_deed_below_it_is() {
+        for (place, name, risk) in [
+            ("/payments", "Payments", None),
+            ("/payments.html", "Payments", None),
+            ("/#/settings/billing", "Billing", None),
+            ("/payment-methods", "Payment methods", None),
+            ("/payments/17", "View", None),
+            ("/admin/users/7/edit", "Edit", None),
+            ("/forgot-password", "Forgot password?", None),
+            ("/money", "Payments", None),
+            ("/payments/17/capture", "Go", Some(Risk::Pay)),
+            ("/payments/process", "Go", Some(Risk::Pay)),
+            ("/payments?run=17", "Go", Some(Risk::Pay)),
+            ("/payments/17", "Pay now", Some(Risk::Pay)),
+            ("/orders/7/settle", "Payment", Some(Risk::Pay)),
+            ("/users/7/admin", "Promote", Some(Risk::Administer)),
+            ("/admin/flush-cache", "Go", Some(Risk::Administer)),
+            ("/admin/api-keys", "Keys", Some(Risk::Administer)),
+            ("/admin/users/7/delete", "Go", Some(Risk::Delete)),
+            ("/checkout", "Go", Some(Risk::Pay)),
+        ] {
+            assert_eq!(Risk::of_link(place, &[name], ""), risk, "{place}");
         }
     }
 

@@ -43,7 +43,9 @@ impl DictatedStep {
             "assert_text" => return Ok(see(value)),
             "open" => {
                 let url = config::address(base, value).map_err(|error| NoFlow::Fruitless(error.to_string()))?;
-                let is_fine = origin_of(url.as_str()) == origin_of(base) && is_safe_address(url.as_str());
+                // A crawl may look at a page such as Admin, but a model would go on to work its controls.
+                let is_risky = Risk::of(&place_of(url.as_str()), &[Risk::Send]).is_some();
+                let is_fine = origin_of(url.as_str()) == origin_of(base) && is_safe_address(url.as_str()) && !is_risky;
                 return is_fine
                     .then(|| open(&address_of(url.as_str(), base)))
                     .ok_or(NoFlow::LeftAlone(value.to_string()));

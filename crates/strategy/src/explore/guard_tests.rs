@@ -36,6 +36,17 @@ fn a_button_is_pressed_only_if_its_name_and_its_page_say_that_it_is_harmless() {
 }
 
 #[test]
+fn an_icon_button_is_pressed_only_if_its_icon_is_known_to_be_harmless() {
+    let is_pressed = |icon: &str| {
+        let mut page = page("/notes", &[], &format!("{icon} icon"));
+        page.controls[0].icon = icon.to_owned();
+        buttons::objection(&page, &page.controls[0], true, &[]).is_none()
+    };
+    assert_eq!(["pencil", "square pen", "plus", "ellipsis vertical"].map(is_pressed), [true; 4]);
+    assert_eq!(["trash", "x", "user x", "user minus", "power", "send", "zap"].map(is_pressed), [false; 7]);
+}
+
+#[test]
 fn a_form_among_settings_or_on_the_item_of_another_is_sent_only_by_a_usual_button() {
     for (path, button, is_own, allowed, is_sent) in [
         ("/notes", "Convert", false, &[][..], true),

@@ -31,6 +31,7 @@ vocabulary! {
     /// A button that may do nothing that a page could show, or nothing in the present state.
     may_be_idle: "pause|mute|undo|redo|back|previous|prev|next|first|last|top|close"
         "|dismiss|cancel|all|home|upload|attach|browse|choose|select|drop|scroll|skip|today|focus|zoom|ok|got it"
+        "|chevrons?|caret|angle|search icon"
         "|zurück|weiter|abbrechen|schließen|alle|annuler|fermer|retour|cancelar|cerrar";
     /// A button that takes nothing away, and commits nobody to anything.
     is_mild: "(?:un)?(?:star|watch|follow|like|pin|mark|mute|flag)|favou?rite|bookmark|(?:up|down)?vote|toggle|done|complete"

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use uiproof_core::flow::Flow;
 use uiproof_core::observation::survey::{Page, SiteMap};
 use uiproof_core::redact::Redactor;
@@ -11,6 +12,9 @@ use uiproof_judge::checks::address;
 use crate::explore::crawl::{address_of, origin_of, route_of};
 use crate::impact::route::opened_paths;
 use crate::scaffold::starter;
+
+/// How many links one note names.
+const MAX_NAMED: usize = 6;
 
 /// A page to write a flow for.
 #[derive(Debug)]
@@ -31,6 +35,8 @@ pub struct FirstSuite {
     /// Those that a flow opens.
     routes: BTreeSet<String>,
     ids: BTreeSet<String>,
+    /// What the notes name as skipped.
+    skipped: BTreeSet<String>,
     /// The pages that get a flow.
     pub pages: Vec<StarterPage>,
     /// What is left out, and why.
@@ -67,6 +73,14 @@ impl FirstSuite {
                     self.add(address, landmarks, requires_auth);
                 }
             }
+        }
+        let news: Vec<_> = map.skipped.iter().filter(|one| self.skipped.insert(one.what.clone())).collect();
+        for reason in news.iter().map(|one| &one.reason).unique() {
+            let all: Vec<_> = news.iter().filter(|one| one.reason == *reason).map(|one| &one.what).collect();
+            let more =
+                all.len().checked_sub(MAX_NAMED).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+            let named = all.iter().take(MAX_NAMED).join(", ");
+            self.notes.push(format!("skipped, since {reason}: {named}{}", more.unwrap_or_default()));
         }
         if map.unvisited > 0 {
             self.notes.retain(|note| !note.contains("--max-pages"));

@@ -1,5 +1,6 @@
-//! What `init` proposes for a new project.
+//! What uiproof proposes: the files of a new project, and the mending of a stale step.
 
 pub mod first_suite;
 pub mod framework;
+pub mod replacement;
 pub mod starter;

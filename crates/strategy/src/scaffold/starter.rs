@@ -67,7 +67,7 @@ pub fn flow(address: &str, landmark: Option<&str>, requires_auth: bool, depth: u
 }
 
 /// `text` without quotes if it reads the same so inside a flow mapping.
-fn scalar(text: &str) -> String {
+pub fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(char::is_alphabetic)
         && text.chars().all(|c| c.is_alphanumeric() || c == ' ')
         && !text.ends_with(' ')

@@ -1,7 +1,6 @@
 //! The first suite: a flow for each page that a crawl finds, tried before it is written.
 
 use uiproof_core::observation::survey::SiteMap;
-use uiproof_strategy::explore::crawl::is_safe_address;
 use uiproof_strategy::scaffold::first_suite::{FirstSuite, StarterPage};
 use uiproof_strategy::scaffold::starter;
 
@@ -12,6 +11,8 @@ use crate::runner::crawl::{Bounds, crawl};
 const LANDMARKS_TRIED: usize = 3;
 /// How long each crawl may look for layout faults.
 const LAYOUT_TIME: Duration = Duration::from_secs(15);
+/// How long the crawl may take for each page that it is allowed.
+const PAGE_TIME: Duration = Duration::from_secs(10);
 const DRAFTS: &str = "_drafts";
 
 pub(super) struct Draft {
@@ -31,8 +32,8 @@ pub(super) async fn draft(context: RunContext<'_>, max_pages: usize, notes: &mut
         found.add("/".to_owned(), Vec::new(), false);
     } else {
         let mut bounds = Bounds { max_pages, layout_time: LAYOUT_TIME, ..Bounds::default() };
-        let declared = crate::commands::gate::page_addresses(project).await;
-        bounds.starts.extend(declared.into_iter().filter(|path| is_safe_address(&format!("http://app{path}"))));
+        bounds.time = bounds.time.max(PAGE_TIME.saturating_mul(max_pages.try_into().unwrap_or(u32::MAX)));
+        bounds.declared = crate::commands::gate::page_addresses(project).await;
         context.engine.emit(Event::Preparing("crawling the app"));
         let map = crawl(context, Entry::Stranger, &bounds).await?;
         found.take(&map, false, &context.secrets.redactor());

@@ -361,6 +361,10 @@ impl Plan {
             explore::distill(&literal.proposal, &expansions, run.options.max_flows.unwrap_or(MAX_FLOWS));
         let reason = "it held in its rehearsal, but is over --max-flows";
         set_aside.extend(over.into_iter().map(|idea| SetAside { idea, reason: reason.to_owned() }));
+        set_aside.extend(map.skipped.iter().map(|one| SetAside {
+            idea: context.secrets.redact(&format!("the crawl of {}", one.what)),
+            reason: format!("left alone: {}", one.reason),
+        }));
         let plan = Self { site_map, flows, set_aside };
         run.store.write_json("distilled-flows.json", &plan)?;
         let sources = super::report::sources(plan.flows.iter().map(|flow| &flow.source_explorers));

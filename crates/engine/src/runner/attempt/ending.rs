@@ -7,7 +7,7 @@ use uiproof_probe::BrowserError;
 
 use crate::runner::SLOW_ANSWER;
 use crate::runner::actions::{dialog, navigate};
-use crate::runner::attempt::{effects, pictures, recheck};
+use crate::runner::attempt::{effects, pictures, recheck, sources};
 use crate::runner::evidence::record;
 use crate::runner::prelude::*;
 use crate::runner::waiting::browser_failed;
@@ -94,11 +94,9 @@ pub async fn explain(attempt: &mut FlowAttempt<'_>, outcome: Result) -> Option<F
         StepError::Browser(error) => diagnose(attempt, Some(error)).await.in_step(attempt.number()),
         StepError::OutOfTime => diagnose(attempt, None).await.in_step(attempt.number()),
     };
-    Some(attempt.at_its_step(if root_cause::is_of_app(finding.rule) {
-        deepest_cause(attempt, finding).await
-    } else {
-        finding
-    }))
+    let mut finding = if root_cause::is_of_app(finding.rule) { deepest_cause(attempt, finding).await } else { finding };
+    sources::name(attempt, std::slice::from_mut(&mut finding)).await;
+    Some(attempt.at_its_step(finding))
 }
 
 /// A dead app is not a wrong one, and a sign-in page explains whatever is missing from it.

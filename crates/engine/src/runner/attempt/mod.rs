@@ -5,6 +5,8 @@ pub mod ending;
 pub mod pictures;
 pub mod recheck;
 pub mod snapshot;
+pub mod sources;
+mod stale;
 pub mod targets;
 
 use tracing::Instrument;

@@ -1,12 +1,15 @@
 //! Finding the element that a target means, and waiting until it can be used.
 
 use uiproof_core::observation::Candidate;
+use uiproof_core::result::Status;
 use uiproof_judge::checks::target;
 use uiproof_probe::{Aim, Intent};
 
+use crate::runner::attempt::stale;
 use crate::runner::prelude::*;
 
 /// A target with its variables filled in.
+#[derive(Clone)]
 pub struct Wanted {
     pub name: String,
     pub within: Option<String>,
@@ -55,12 +58,12 @@ async fn reach(attempt: &FlowAttempt<'_>, wanted: &Wanted, intent: Intent, verb:
     Ok((element, aim))
 }
 
-/// Adds the nearest controls to the finding that a target matches nothing.
+/// Adds what would mend the step to the finding that its target matches nothing, or too much.
 async fn suggesting<T>(attempt: &FlowAttempt<'_>, wanted: &Wanted, outcome: Result<T>) -> Result<T> {
     match outcome {
-        Err(StepError::Finding(finding)) if finding.rule == Rule::TargetMissing => {
-            let controls = attempt.session.controls(wanted.purpose).await.unwrap_or_default();
-            Err(finding.cause(target::suggestion(&wanted.name, &controls)).into())
+        Err(StepError::Finding(mut finding)) if finding.rule.status() == Status::Stale => {
+            finding.causes.extend(Box::pin(stale::advice(attempt, wanted, &finding)).await);
+            Err(finding.into())
         }
         other => other,
     }

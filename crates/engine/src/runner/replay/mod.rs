@@ -215,8 +215,10 @@ impl<'a> Replay<'a> {
         let of_screen = if is_lost { own.into_iter().collect() } else { screen_findings(attempt).await };
         let broken = attempt.review().findings.into_iter().chain(of_screen);
         let broken = broken.filter(|finding| !matches!(finding.rule, Rule::RequestPending | Rule::Uncertain));
-        snapshot.faults = broken.map(|finding| fault(&finding)).filter(|fault| !told.contains(fault)).collect();
-        told.extend(snapshot.faults.iter().cloned());
+        let mut broken: Vec<_> = broken.filter(|finding| !told.contains(&fault(finding))).collect();
+        told.extend(broken.iter().map(fault));
+        crate::runner::attempt::sources::name(attempt, &mut broken).await;
+        snapshot.faults = broken.iter().map(fault).collect();
         snapshot.checked = checked_texts(attempt, step).await;
 
         let writes = holder.take();

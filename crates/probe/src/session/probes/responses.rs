@@ -7,7 +7,6 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -23,8 +22,7 @@ use crate::clients::http;
 use crate::driver::connection::{Connection, text};
 use crate::driver::protocol::{DetachDevTools, SendToDevTools};
 use crate::journal::Journal;
-
-const MAP_LIMIT: Duration = Duration::from_secs(20);
+use crate::session::source_maps::source_map;
 
 pub(super) struct Responses {
     pub plan: BrowserPlan,
@@ -199,15 +197,4 @@ impl Responses {
         };
         known.get_or_init(rewrite).await.clone()
     }
-}
-
-/// The map that a script names, if it lies beside the script.
-async fn source_map(script: &Url, body: &str) -> Option<String> {
-    let named = body.rsplit_once("\n//# sourceMappingURL=")?.1.split_whitespace().next()?;
-    let url = Some(named).filter(|named| !named.starts_with("data:")).and_then(|named| script.join(named).ok())?;
-    if script.scheme() == "file" {
-        return std::fs::read_to_string(url.to_file_path().ok()?).ok();
-    }
-    let answer = http::get(Some(&url).filter(|url| url.origin() == script.origin())?, &[], MAP_LIMIT).await.ok()?;
-    answer.error_for_status().ok()?.text().await.ok()
 }

@@ -142,7 +142,7 @@ fn map_of(paths: &[&str]) -> SiteMap {
         let survey = at(path, "").page;
         Page { address: (*path).to_owned(), route: route_of(&survey.url), survey, ..Page::default() }
     };
-    SiteMap { base_url: SITE.to_owned(), pages: paths.iter().map(page).collect(), unvisited: 0 }
+    SiteMap { base_url: SITE.to_owned(), pages: paths.iter().map(page).collect(), ..SiteMap::default() }
 }
 
 fn facts(map: &SiteMap) -> SiteFacts<'_> {

@@ -34,6 +34,7 @@ use lines::Lines;
 use parse::Syntax;
 pub(super) use parse::script::top_level_functions;
 use pieces::{FILE, Tree};
+pub use placing::origin::ScriptOrigins;
 pub use placing::{PROBE_FUNCTION, Place, Placer, Probed, Script, Sighting};
 use probes::{Probe, Probes};
 pub use signs::{Sign, StyleSign};

@@ -4,6 +4,7 @@ mod align;
 mod anchors;
 mod document;
 mod maps;
+pub mod origin;
 mod paths;
 mod sites;
 #[cfg(test)]

@@ -23,7 +23,7 @@ pub(super) fn may_be_named_in(map: &str, file: &str) -> bool {
     pattern!(r"[A-Za-z0-9._-]*$").find(name(file)).is_some_and(|end| map.contains(end.as_str()))
 }
 
-fn segments(path: &str) -> Vec<String> {
+pub(super) fn segments(path: &str) -> Vec<String> {
     let path = pattern!(r"^[\w-]+://[^/]*|\?.*").replace_all(path, "");
     let mut segments = Vec::new();
     for segment in percent_decode_str(&path).decode_utf8_lossy().split(['/', '\\']) {
