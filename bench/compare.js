@@ -13,7 +13,7 @@ const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "5" }, flows: { type: "string", default: "2000" } },
   allowPositionals: true,
 });
-const wanted = positionals.length ? positionals : ["suite", "cold", "warm", "plan", "layout"];
+const wanted = positionals.length ? positionals : ["suite", "cold", "warm", "act", "plan", "layout"];
 const root = path.dirname(import.meta.dirname);
 const uiproof = path.resolve(process.env.UIPROOF);
 const onPath = (name) => process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name));
@@ -60,7 +60,8 @@ async function compare(title, ours, theirs, bare) {
   row(title, time(0), time(1), share(0), bare ? share(2) : "");
 }
 
-async function warm() {
+/** Gives `work` the function that calls a tool of an MCP server, and fails unless the answer has a status. */
+async function withServer(work) {
   const server = spawn(uiproof, ["mcp"], { cwd: folder, env, stdio: ["pipe", "pipe", "inherit"] });
   const lines = readline.createInterface(server.stdout)[Symbol.asyncIterator]();
   const send = (message) => server.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
@@ -75,13 +76,29 @@ async function warm() {
   const clientInfo = { name: "bench", version: "1" };
   await ask("initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo });
   send({ method: "notifications/initialized" });
-  const probe = async () => {
-    const result = await ask("tools/call", { name: "probe", arguments: { spec: PROBE } });
-    if (result?.structuredContent?.status !== "confirmed") throw new Error(JSON.stringify(result));
-  };
-  await compare("One probe on a warm browser", probe, playwright("look.spec.js"));
+  await work(async (name, input, status) => {
+    const result = await ask("tools/call", { name, arguments: input });
+    if (result?.structuredContent?.status !== status) throw new Error(JSON.stringify(result));
+    return result.structuredContent.summary;
+  });
   server.stdin.end();
   await once(server, "close");
+}
+
+async function warm(call) {
+  const probe = () => call("probe", { spec: PROBE }, "confirmed");
+  await compare("One probe on a warm browser", probe, playwright("look.spec.js"));
+}
+
+/** Each click sends a write and changes a text, which the answer must tell. */
+async function act(call) {
+  await call("act", { steps: [{ action: "open", url: "/basket" }] }, "done");
+  let count = 0;
+  const click = async () => {
+    const answer = await call("act", { steps: [{ action: "click", target: "Add" }] }, "done");
+    if (!answer.includes(`Items: ${++count}`) || !answer.includes("POST /orders")) throw new Error(answer);
+  };
+  await compare("An `act` with one click", click, playwright("look.spec.js"));
 }
 
 /** The resident MiB of uiproof itself, and the proportional MiB of all below it. Linux only. */
@@ -128,7 +145,8 @@ const WORK = {
     compare(`${FLOWS} flows, 2 workers`, command(uiproof, ["run"]), playwright("suite.spec.js"), floor(FLOWS)),
   cold: () =>
     compare("One probe from cold", command(uiproof, ["probe", "probe.yaml"]), playwright("look.spec.js"), floor(0)),
-  warm,
+  warm: () => withServer(warm),
+  act: () => withServer(act),
   async plan() {
     for (const name of ["plan", "verify"])
       await compare(

@@ -8,6 +8,10 @@ const PAGE = `<!doctype html><html lang=en><meta charset=utf-8><title>Shop</titl
 <label>Name <input id=field></label><button id=save>Save</button><p id=out></p>
 <script>save.onclick = async () => { await fetch("/orders", {method: "POST"}); out.textContent = "Saved " + field.value }</script>`;
 
+const BASKET = `<!doctype html><html lang=en><meta charset=utf-8><title>Basket</title><h1>Basket</h1>
+<button id=add>Add</button><p>Items: <span id=count>0</span></p>
+<script>add.onclick = async () => { await fetch("/orders", {method: "POST"}); count.textContent++ }</script>`;
+
 const ROW = `<tr><td><a href=/>Order</a><td><span class=tag>Paid</span><td>Ada Kiln of the potteries<td><b>48.00</b><td><button>Edit</button>`;
 /** 2,000 elements, with three breakpoints and a dark scheme. */
 const TABLE = `<!doctype html><html lang=en><meta charset=utf-8><title>Orders</title><style>
@@ -46,7 +50,7 @@ export const PROBE = `assertions:\n  - {page: /, checks: [{selector: "#save", ex
 
 export async function serve() {
   const server = http.createServer(({ url }, answer) =>
-    answer.setHeader("Content-Type", "text/html").end(url === "/table" ? TABLE : PAGE),
+    answer.setHeader("Content-Type", "text/html").end({ "/table": TABLE, "/basket": BASKET }[url] ?? PAGE),
   );
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve).unref());
   return `http://127.0.0.1:${server.address().port}`;

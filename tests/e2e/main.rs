@@ -17,6 +17,7 @@ mod input;
 mod judging;
 mod layout;
 mod library;
+mod live;
 mod log;
 mod login_methods;
 mod mail;

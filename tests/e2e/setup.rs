@@ -25,9 +25,9 @@ fn a_vite_app_gets_a_suite_and_a_hook_that_holds_an_unproven_change() {
         .file(".mcp.json", "{}");
     std::os::unix::fs::symlink(Path::new(ROOT).join("node_modules"), project.path().join("node_modules")).unwrap();
     assert_eq!(stop_hook(&project, false), json!({}));
-    project.uiproof(&["init", "--agent"]).exits(0).says("found Vite").says(".mcp.json is yours, so add this");
+    project.uiproof(&["init", "--agent"]).exits(0).says("found Vite").says("added uiproof to .mcp.json");
     assert!(project.read("visual-tests/home.yaml").contains(r#"expected: "Tea shop""#));
-    assert!(project.read(".claude/settings.json").contains("stop-hook") && project.read(".mcp.json") == "{}");
+    assert!(project.read(".claude/settings.json").contains("stop-hook") && project.read(".mcp.json").contains("mcp\""));
     assert!(project.has("visual-tests/_schemas/config.json") && project.has(".claude/skills/uiproof/SKILL.md"));
     let project = project.committed();
 

@@ -71,11 +71,16 @@ pub enum Command {
     Capture(crate::commands::capture::Args),
     #[command(flatten)]
     Setup(crate::commands::setup::Command),
+    #[command(flatten)]
+    Session(crate::commands::session::Command),
     /// Find, open or rebuild the HTML report
     Report(crate::commands::report::Args),
     /// Serve the commands to a coding agent as MCP tools, on stdin and stdout
     #[command(after_help = "Example:\n  claude mcp add uiproof -- uiproof mcp")]
-    Mcp,
+    Mcp {
+        #[command(flatten)]
+        idle: crate::commands::session::Idle,
+    },
     /// Mail an event to those who subscribe to it
     Notify(Box<crate::commands::notify::Args>),
     /// Test a live site as a persona: their task, and what lies next to it

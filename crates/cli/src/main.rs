@@ -14,7 +14,7 @@ use clap::Parser;
 use uiproof::{CancellationToken, Diagnostic, Engine, Error, Exit, Project, Validation};
 
 use args::{Cli, Command};
-use commands::{capture, gate, judging, notify, probe, report, run, setup, ux};
+use commands::{capture, gate, judging, notify, probe, report, run, session, setup, ux};
 use output::terminal::Terminal;
 
 fn main() -> ExitCode {
@@ -58,7 +58,8 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
             Ok(Exit::Proven)
         }
         Command::Setup(command) => setup::execute(command, &cli.dir, terminal),
-        Command::Mcp => mcp::serve(&cli.dir),
+        Command::Session(command) => session::execute(command, &cli.dir, terminal),
+        Command::Mcp { idle } => mcp::serve(&cli.dir, idle.limit()),
         Command::Notify(args) => Ok(notify::execute(args, &cli.dir, terminal)),
         Command::Validate { files } => {
             let validation = Validation::of(&cli.dir, files)?;

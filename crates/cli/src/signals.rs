@@ -15,6 +15,15 @@ pub fn listen(cancel: CancellationToken) {
     });
 }
 
+/// Keeps the terminal's Ctrl-C from the process of `command`, which is to outlive this one.
+pub fn detach(command: &mut std::process::Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    // CREATE_NEW_PROCESS_GROUP and CREATE_NO_WINDOW.
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(command, 0x0800_0200);
+}
+
 #[cfg(unix)]
 struct Signals(Vec<tokio::signal::unix::Signal>);
 

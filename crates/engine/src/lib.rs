@@ -32,7 +32,7 @@ pub use commands::capture::{CaptureOptions, CaptureTarget};
 pub use commands::demo::Demo;
 pub use commands::doctor::{Checkup, Diagnosis, Health};
 pub use commands::export::{ExportOptions, ExportResult};
-pub use commands::init::{AgentFile, InitOptions, InitResult};
+pub use commands::init::{Agent, AgentFile, InitOptions, InitResult};
 pub use commands::look::{LookAt, LookOptions, LookResult};
 pub use commands::notify::{NotifyOptions, NotifyResult};
 pub use commands::probe::ProbeOptions;
@@ -40,7 +40,7 @@ pub use commands::run::{RunOptions, Selection};
 pub use commands::schema::{schema, schema_names};
 pub use commands::validate::Validation;
 pub use commands::watch::WatchEvent;
-pub use commands::{gate, judging, ux};
+pub use commands::{gate, judging, session, ux};
 pub use engine::{Engine, Viewing};
 pub use error::Error;
 pub use project::Project;
@@ -70,7 +70,7 @@ pub use uiproof_probe::{BrowserChoice, BrowserKind, Endpoint};
 
 /// What a server for a coding agent needs to know of the folder that the agent works in.
 pub mod agent {
-    pub use crate::project::agent::{has_other_worktrees, project_dir, unset_variables};
+    pub use crate::project::agent::{has_other_worktrees, project_around, project_dir, unset_variables};
 }
 
 /// What [`Engine::look`] finds on a page.

@@ -9,6 +9,7 @@ pub mod confidence;
 pub mod consensus;
 #[cfg(test)]
 mod fixtures;
+pub mod live;
 pub mod mail;
 mod prelude;
 pub mod probe;

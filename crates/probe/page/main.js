@@ -26,6 +26,7 @@ import { watchMediaQueries } from "./layout/widths.js";
 import { beginAction, watchDom } from "./mutations.js";
 import { native, sleep } from "./native.js";
 import { findOutlines } from "./outlines.js";
+import { startRecorder } from "./recorder.js";
 import { trackFetch, trackXhr } from "./requests.js";
 import { revealPage } from "./reveal.js";
 import { exceedsWindow, exposedText, inspectScreen, maskScreen, snapshotDom, unmaskScreen } from "./screen.js";
@@ -68,6 +69,7 @@ const CALLS = {
     [document.documentElement, document.body].some(exceedsWindow) ? null : [innerWidth, innerHeight],
   findCandidates,
   holdWrites,
+  startRecorder,
   snapshotPage,
   takeHeldMessages,
   findOutlines,

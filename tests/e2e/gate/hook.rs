@@ -43,3 +43,18 @@ fn a_hold_does_not_send_a_write_again_until_something_has_changed() {
         assert_eq!(server.received("POST", "/api/orders").len(), orders);
     }
 }
+
+#[test]
+fn the_hook_answers_cursor_in_its_own_words_and_finds_the_project_from_a_folder_in_it() {
+    let project = Project::empty().file("visual-tests/_config.yaml", "").file("src/A.tsx", "").committed();
+    project.write("src/A.tsx", "const = 1");
+    let answer = |event: Json| {
+        let mut hook = project.command(&["-C", "src", "stop-hook"]).stdin(Stdio::piped()).spawn().unwrap();
+        write!(hook.stdin.take().unwrap(), "{event}").unwrap();
+        finish(hook).exits(0).json()
+    };
+    assert_eq!(answer(json!({"status": "aborted", "loop_count": 0})), json!({}));
+    let held = answer(json!({"status": "completed", "loop_count": 0}));
+    assert!(held["followup_message"].as_str().unwrap().contains("hold 1 of 3") && held.get("decision").is_none());
+    assert_eq!(answer(json!({"hook_event_name": "AfterAgent", "stop_hook_active": true}))["decision"], "block");
+}

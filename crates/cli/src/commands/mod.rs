@@ -9,6 +9,7 @@ mod prelude;
 pub mod probe;
 pub mod report;
 pub mod run;
+pub mod session;
 pub mod setup;
 pub mod ux;
 mod watch;

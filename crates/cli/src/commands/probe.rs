@@ -54,7 +54,7 @@ impl From<Level> for Confidence {
 }
 
 pub fn execute(args: &Args, dir: &Path, terminal: &Terminal) -> Result<Exit, Error> {
-    let (spec, project) = (probe_spec(dir, args, terminal)?, open(dir, args.base_url.as_deref())?);
+    let (spec, project) = (probe_spec(dir, args, terminal)?, open(dir, args.base_url.as_deref())?.with_session_app());
     let mut options = ProbeOptions::default();
     (options.confidence, options.skip_auth) = (args.confidence.into(), args.skip_auth);
     let browser = args.browser.choice()?;

@@ -1,11 +1,12 @@
 //! The commands for getting started: `init`, `doctor` and `look`, and the stop hook that `init` offers.
 
+use std::collections::BTreeSet;
 use std::io::{IsTerminal, Read};
 
-use clap::builder::NonEmptyStringValueParser;
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use serde_json::{Value as Json, json};
 use uiproof::gate::StopDecision;
-use uiproof::{AgentFile, InitOptions, LookAt, LookOptions, Viewport};
+use uiproof::{Agent, AgentFile, InitOptions, LookAt, LookOptions, Viewport};
 
 use super::prelude::*;
 
@@ -13,7 +14,7 @@ use super::prelude::*;
 pub enum Command {
     /// Set a project up: a config, and a first suite from a crawl of the app
     #[command(
-        after_help = "Examples:\n  uiproof init\n  uiproof init --agent\n  uiproof init --start 'cargo run -- --port {port}'"
+        after_help = "Examples:\n  uiproof init\n  uiproof init --agent\n  uiproof init --agent codex,cursor\n  uiproof init --start 'cargo run -- --port {port}'"
     )]
     Init(Init),
     /// Try Node, the driver, the browser, the config, the app and the judge, and say how to fix each
@@ -40,13 +41,18 @@ pub struct Init {
     /// How many pages to crawl; with 0 the app is not started
     #[arg(long, value_name = "N", default_value_t = InitOptions::default().max_pages)]
     max_pages: usize,
-    /// Write a coding agent's files without asking: all, or the ones named
-    #[arg(long, value_name = "PARTS", num_args = 0.., value_delimiter = ',', value_parser = PARTS.map(|part| part.0))]
+    /// Write the files for coding agents without asking. Name some parts, some agents or both; by default all parts,
+    /// for Claude Code and each agent that has files in the project
+    #[arg(long, value_name = "NAMES", num_args = 0.., value_delimiter = ',',
+        value_parser = PossibleValuesParser::new(PARTS.map(|part| part.0).into_iter().chain(AGENTS.map(|agent| agent.0))))]
     agent: Option<Vec<String>>,
     /// Write none of them, and do not ask
     #[arg(long, conflicts_with = "agent")]
     no_agent: bool,
 }
+
+const AGENTS: [(&str, Agent); 4] =
+    [("claude", Agent::ClaudeCode), ("codex", Agent::Codex), ("cursor", Agent::Cursor), ("gemini", Agent::GeminiCli)];
 
 const PARTS: [(&str, AgentFile, &str); 3] = [
     ("skill", AgentFile::Skill, "a skill that teaches a coding agent to prove its UI changes"),
@@ -82,7 +88,7 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
             Ok(diagnosis.exit())
         }
         Command::Look(args) => {
-            let project = open(dir, args.base_url.as_deref())?;
+            let project = open(dir, args.base_url.as_deref())?.with_session_app();
             let mut options =
                 LookOptions::new(args.after.clone().map_or(LookAt::Page(args.page.clone()), LookAt::After));
             (options.signed_in, options.viewport) = (args.signed_in, args.viewport);
@@ -97,24 +103,41 @@ pub fn execute(command: &Command, dir: &Path, terminal: &Terminal) -> Result<Exi
 fn init(args: &Init, project: &Project, terminal: &Terminal) -> Result<Exit, Error> {
     let mut options = InitOptions::default();
     (options.url, options.start, options.max_pages) = (args.url.clone(), args.start.clone(), args.max_pages);
+    let is_named = |name: &str| args.agent.iter().flatten().any(|named| named == name);
+    let names_agents = AGENTS.iter().any(|(name, _)| is_named(name));
+    let is_meant = |(name, agent): &(&str, Agent)| match names_agents {
+        true => is_named(name),
+        false => *agent == Agent::ClaudeCode || agent.is_used_in(project),
+    };
+    let (agents, others): (Vec<_>, Vec<_>) = AGENTS.into_iter().partition(is_meant);
+    let missing = |file: AgentFile| -> BTreeSet<_> {
+        agents.iter().filter(|(_, agent)| !agent.has(file, project)).map(|(_, agent)| agent.path_of(file)).collect()
+    };
     let is_wanted = |(part, file, what): &(&str, AgentFile, &str)| match &args.agent {
-        Some(parts) => parts.is_empty() || parts.iter().any(|named| named == part),
+        Some(_) => is_named(part) || !PARTS.iter().any(|(part, ..)| is_named(part)),
+        None if args.no_agent => false,
         None => {
-            !args.no_agent && !file.is_in(project) && terminal.confirms(&format!("Add {what}, in {}?", file.path()))
+            let places = Vec::from_iter(missing(*file)).join(", ");
+            !places.is_empty() && terminal.confirms(&format!("Add {what}, in {places}?"))
         }
     };
     options.agent = PARTS.into_iter().filter(is_wanted).map(|(_, file, _)| file).collect();
+    options.for_agents = agents.iter().map(|(_, agent)| *agent).collect();
     let mut result = with_engine(terminal, async |engine| engine.init(project, &options).await)?;
-    if !args.no_agent && !terminal.can_ask() && !PARTS.iter().any(|(_, file, _)| file.is_in(project)) {
+    let has_any = AGENTS.iter().any(|(_, agent)| PARTS.iter().any(|(_, file, _)| agent.has(*file, project)));
+    if !args.no_agent && !terminal.can_ask() && !has_any {
         result
             .notes
             .push("`uiproof init --agent` adds a skill, a stop hook and the MCP server for a coding agent".into());
+    } else if !options.agent.is_empty() && !names_agents && !others.is_empty() {
+        let names: Vec<_> = others.iter().map(|(name, _)| *name).collect();
+        result.notes.push(format!("`uiproof init --agent {}` sets up those agents too", names.join(",")));
     }
     terminal.conclude(&result, || result.to_string());
     Ok(result.exit())
 }
 
-/// Speaks the hook protocol of Claude Code: JSON in and out, and exit 0 for every decision.
+/// JSON in and out, and exit 0 for every decision. Codex and Gemini CLI speak Claude Code's protocol, and Cursor its own.
 fn stop_hook(dir: &Path) -> Result<Exit, Error> {
     let mut input = String::new();
     if !std::io::stdin().is_terminal() {
@@ -124,10 +147,19 @@ fn stop_hook(dir: &Path) -> Result<Exit, Error> {
     // Only this follows the agent into a worktree: the hook's own folder stays the first one.
     let cwd = event["cwd"].as_str().map(Path::new);
     // An agent that does not say is taken to have been held, so that the holds come to an end.
-    let was_held = event["stop_hook_active"] != false;
+    let was_held = event["stop_hook_active"] != false && event["loop_count"] != 0;
+    let (is_cursor, dir) = (event["loop_count"].is_number(), uiproof::agent::project_around(dir));
     let terminal = Terminal::new(true);
-    let answer = match with_engine(&terminal, async |engine| engine.stop_hook(dir, cwd, was_held).await) {
+    let decision = match is_cursor && event["status"] != "completed" {
+        // The user has stopped the agent, or it has failed.
+        true => Ok(StopDecision::Stop),
+        false => with_engine(&terminal, async |engine| engine.stop_hook(&dir, cwd, was_held).await),
+    };
+    let answer = match decision {
         Ok(StopDecision::Stop) => json!({}),
+        Ok(StopDecision::Hold(reason)) if is_cursor => json!({"followup_message": crate::mcp::shortened(&reason)}),
+        // Cursor has no message for the user alone.
+        _ if is_cursor => json!({}),
         Ok(StopDecision::Hold(reason)) => json!({"decision": "block", "reason": crate::mcp::shortened(&reason)}),
         Ok(StopDecision::StopWithWarning(warning)) => json!({"systemMessage": warning}),
         Err(error) => json!({"systemMessage": format!("uiproof: the UI change is not verified; {error}")}),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::pin::Pin;
+use std::sync::Arc;
 
 use rmcp::handler::server::common::schema_for_type;
 use rmcp::model::{JsonObject, ToolAnnotations};
@@ -9,9 +10,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
+use tokio::sync::Mutex;
 use uiproof::agent::{has_other_worktrees, project_dir, unset_variables};
 use uiproof::gate::{Changes, VerifyOptions};
 use uiproof::judging::{Decision, JudgeOptions, Subject, Verdict};
+use uiproof::session::{ActOptions, LiveSession, SaveOptions};
 use uiproof::{
     CaptureOptions, CaptureTarget, Diagnostic, Engine, Error, Exit, LookAt, LookOptions, ProbeOptions, Project,
     RunOptions, Selection, Viewport, report,
@@ -22,6 +25,8 @@ use crate::commands::probe::Level;
 
 pub const TOOLS: &[Entry] = &[
     entry::<Look>("look"),
+    entry::<Act>("act"),
+    entry::<SaveFlow>("save_flow"),
     entry::<Plan>("plan"),
     entry::<Verify>("verify"),
     entry::<Probe>("probe"),
@@ -35,6 +40,7 @@ pub const TOOLS: &[Entry] = &[
 pub struct Call {
     pub engine: Engine,
     pub dir: PathBuf,
+    pub session: Arc<Mutex<LiveSession>>,
 }
 
 impl Call {
@@ -111,7 +117,8 @@ fn start<T: Tool>(name: &'static str, mut call: Call, mut arguments: JsonObject)
         if !unset.is_empty() {
             answer.note(&format!(
                 "the MCP client has not passed {} to this server, and an `export` in a shell does not reach it. In \
-                 Codex, add `env_vars = {}` to [mcp_servers.uiproof] in config.toml, and restart",
+                 Codex, add `env_vars = {}` to [mcp_servers.uiproof] in config.toml; in Gemini CLI, name them under \
+                 the server's `env`. Then restart",
                 unset.join(", "),
                 json!(unset)
             ));
@@ -134,7 +141,7 @@ fn viewport(size: Option<String>) -> Result<Option<Viewport>, Diagnostic> {
     size.map(|size| Viewport::parse(&size).ok_or_else(refused)).transpose()
 }
 
-/// See a live page's text, and each of its controls as a step to paste into a flow. Call it before you write a flow.
+/// See a live page's text, and each of its controls as a step to paste into a flow. Also names layout faults.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Look {
@@ -158,13 +165,113 @@ impl Tool for Look {
             _ => return Err(Diagnostic::error("give `page` or `after`, not both").into()),
         });
         (options.signed_in, options.viewport) = (self.signed_in, viewport(self.viewport)?);
-        let project = call.project(None)?;
+        let project = call.project(None)?.with_session_app();
         let result = call.engine.look(&project, &options).await?;
         let (exit, text) = (result.exit(), result.to_string());
         let answer =
             if result.obstacle.is_some() { Answer::of_exit(exit, text) } else { Answer::new("seen", exit, text) };
         let picture = result.screenshot.iter().filter(|_| self.screenshot);
         Ok(picture.fold(answer, |answer, path| answer.picture(path, project.root().join(path))))
+    }
+}
+
+/// Take steps in a page that stays open between calls. Answers with what changed, a step for each new control, and the
+/// checks that would pin the outcome. A step that fails is left out, and the session goes on. `save_flow` ends it.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Act {
+    /// Steps of a flow; a session's first is `open`. With none, the whole page is described.
+    #[schemars(schema_with = "steps_schema")]
+    steps: Json,
+    /// Forget the steps so far and restart the app, as after an edit that it does not load by itself.
+    restart: bool,
+    /// Begin a new session with these keys of a flow, as YAML: `mocks: [{url: /api/orders, status: 503}]`.
+    keys: Option<String>,
+    /// Also show the screen.
+    screenshot: bool,
+    /// Begin with the app that runs at this address.
+    base_url: Option<String>,
+}
+
+fn steps_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let text = |about: &str| json!({"type": "string", "description": about});
+    schemars::json_schema!({"type": "array", "items": {
+        "type": "object",
+        "properties": {
+            "action": text("open, click, fill, select, check, press, hover, reload, assert_text, assert, assert_url, assert_request, or another of `uiproof schema flow`."),
+            "url": text("For open: a path."),
+            "target": text("What a person would call the control."),
+            "near": text("A text of the row that the target is in."),
+            "within": text("A selector of the part that the target is in."),
+            "value": text("For fill."),
+            "option": text("For select."),
+            "key": text("For press."),
+            "expected": text("For assert_text and assert_url."),
+            "selector": text("For assert."),
+            "expect": {
+                "description": "For assert: visible, absent, checked, disabled, count:N, value:TEXT. For read_back: claims.",
+                "anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "object"}}],
+            },
+            "request": text("For assert_request, as in POST /api/orders."),
+        },
+        "required": ["action"],
+        "additionalProperties": true,
+    }})
+}
+
+impl Tool for Act {
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let mut options = ActOptions::new(match self.steps {
+            Json::Null => Vec::new(),
+            Json::Array(steps) => steps,
+            one => vec![one],
+        });
+        (options.restart, options.keys, options.screenshot) = (self.restart, self.keys, self.screenshot);
+        let project = call.project(self.base_url.as_deref())?;
+        let result = call.session.lock().await.act(&call.engine, &project, &options).await?;
+        let (exit, text) = (result.exit(), result.to_string());
+        let answer = if exit == Exit::Proven { Answer::new("done", exit, text) } else { Answer::of_exit(exit, text) };
+        Ok(result.screenshot.iter().fold(answer, |answer, path| answer.picture(path, project.root().join(path))))
+    }
+}
+
+/// Write the steps of `act` as visual-tests/NAME.yaml, and end the session. They are run in a fresh context first.
+/// The flow is written only if it passes, and has a check that fails without its last input.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SaveFlow {
+    /// Such as `orders/cancel`.
+    name: String,
+    /// The numbers of steps to leave out.
+    #[serde(default)]
+    #[schemars(schema_with = "numbers_schema")]
+    drop: Vec<usize>,
+    /// More keys for the flow, as YAML: `description: …`.
+    keys: Option<String>,
+    /// The flow writes real data, such as a payment or a mail.
+    #[serde(default)]
+    side_effects: bool,
+    /// Let such a flow run once more. Only if the user has said so.
+    #[serde(default)]
+    confirmed: bool,
+    /// Replace a flow of that name.
+    #[serde(default)]
+    overwrite: bool,
+}
+
+fn numbers_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "array", "items": {"type": "integer"}})
+}
+
+impl Tool for SaveFlow {
+    async fn call(self, call: Call) -> Result<Answer, Error> {
+        let (project, mut options) = (call.project(None)?, SaveOptions::new(self.name));
+        (options.drop, options.keys, options.overwrite) = (self.drop, self.keys, self.overwrite);
+        (options.side_effects, options.confirmed) = (self.side_effects, self.confirmed);
+        let result = call.session.lock().await.save(&call.engine, &project, &options).await?;
+        let (exit, text) = (result.exit(), result.to_string());
+        let answer = if result.file.is_some() { Answer::new("saved", exit, text) } else { Answer::of_exit(exit, text) };
+        Ok(answer.screens(std::iter::once(&result.run), &project.results_dir(), false))
     }
 }
 
@@ -238,7 +345,7 @@ struct Probe {
 impl Tool for Probe {
     async fn call(self, call: Call) -> Result<Answer, Error> {
         let (spec, warnings) = Project::read_probe_spec("spec", Ok(self.spec.as_bytes()))?;
-        let (project, mut options) = (call.project(None)?, ProbeOptions::default());
+        let (project, mut options) = (call.project(None)?.with_session_app(), ProbeOptions::default());
         (options.confidence, options.skip_auth) = (self.confidence.unwrap_or(Level::High).into(), self.skip_auth);
         let result = call.engine.probe(&project, &spec, &options).await?;
         let text = warnings.iter().map(|warning| format!("{warning}\n")).chain([report::probe(&result)]).collect();

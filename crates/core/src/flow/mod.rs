@@ -37,7 +37,7 @@ pub use operands::{Button, Position, Question, ScrollTo, Target, Viewport};
 pub use properties::{ActionKind, Properties};
 pub use read_back::{Claim, DataCheck, DataSource, Literal, PathError, ReadBack, Shown, json_path};
 pub use request_check::RequestCheck;
-pub use script::{Line, Script};
+pub use script::{Line, Script, read_fragment};
 pub use state::{Account, Clock, StartState};
 pub use storage_check::{Storage, StorageCheck};
 

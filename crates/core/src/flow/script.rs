@@ -10,7 +10,7 @@ use super::Includes;
 use super::STATE;
 use super::action::{INCLUDE, Syntax};
 use super::keys::{ALLOW, MANIFEST, STEP};
-use crate::input::{Node, Shape, Source, fold, read_yaml, write_yaml};
+use crate::input::{Diagnostic, Node, Shape, Source, fold, read_yaml, write_yaml};
 
 /// One step, with the keys of a manifest and its variables unexpanded.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +86,12 @@ impl Script {
         write_yaml(&serde_json::to_value(self).unwrap_or_default())
     }
 
+    /// The manifest with each step on a line of its own, as people write it.
+    pub fn to_listing(&self) -> String {
+        let keys = if self.keys.is_empty() { String::new() } else { write_yaml(&self.keys.clone().into()) };
+        self.steps.iter().fold(keys + "steps:\n", |text, step| format!("{text}  - {step}\n"))
+    }
+
     fn take_file(
         &mut self,
         source: &Arc<Source>,
@@ -121,6 +127,11 @@ impl Script {
         }
         Some(())
     }
+}
+
+/// A piece of a manifest as data, such as a step or some keys.
+pub fn read_fragment(source: &Arc<Source>) -> Result<Json, Diagnostic> {
+    read_yaml(source).map(|root| as_written(&root))
 }
 
 /// Adds what `from` allows to what `to` does.
@@ -161,7 +172,6 @@ fn as_written(node: &Node) -> Json {
 mod tests {
     use super::*;
     use crate::flow::{self, Action, NoIncludes};
-    use crate::input::Diagnostic;
     use crate::project::config::Config;
 
     struct Shared;
@@ -170,6 +180,18 @@ mod tests {
         fn load(&self, _: &str) -> Result<Arc<Source>, Diagnostic> {
             let text = "allow: broken-image\ndata: {pin: 1, who: Ada}\nsteps: [{action: fill, target: '{data.who}', value: '{data.pin}'}]";
             Ok(Source::new("shared.yaml", text))
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn any_text_stays_itself_on_its_one_line(text in r#"([a1"'\\:,#&*!\]é {}\n\t\x7f\x85\u{2028}\u{ffff}/-]|null|true){1,6}"#) {
+            let step = Line::new("fill").with("value", text.as_str());
+            let listing = Script { steps: vec![step], ..Script::default() }.to_listing();
+            let read = read_yaml(&Source::new("a.yaml", &listing)).unwrap();
+            let value = child(&child(&read, "steps").unwrap().items().unwrap()[0], "value").and_then(Node::text);
+            proptest::prop_assert_eq!((value, listing.lines().count()), (Some(text.as_str()), 2));
         }
     }
 

@@ -1,5 +1,6 @@
 //! What was seen in a browser. The `probe` crate makes these, and the `judge` crate decides on them.
 
+pub mod gesture;
 pub mod layout;
 pub mod origins;
 pub mod snapshot;

@@ -103,6 +103,11 @@ impl Redactor {
         self.short.contains(value)
     }
 
+    /// Whether `value` as a whole is a known secret, however short.
+    pub fn is_secret(&self, value: &str) -> bool {
+        self.secrets.contains(value) || self.is_short_secret(value)
+    }
+
     fn matcher(&self) -> Option<&AhoCorasick> {
         // The other kinds are faster to search, but take very long to build for a long token.
         let build = || {

@@ -15,6 +15,7 @@ mod prelude;
 pub(crate) mod probe;
 pub(crate) mod run;
 pub(crate) mod schema;
+pub mod session;
 pub mod ux;
 pub(crate) mod validate;
 pub(crate) mod watch;

@@ -16,6 +16,14 @@ pub async fn project_dir(first: &Path, place: &Path) -> PathBuf {
     Git(first).in_worktree_of(&place).await.unwrap_or(place)
 }
 
+/// `dir`, or else the nearest folder around it in its repository that is set up. Codex may be started in any of them.
+pub fn project_around(dir: &Path) -> PathBuf {
+    let whole = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+    let depth = whole.ancestors().position(|outer| outer.join(".git").exists()).filter(|_| whole.is_dir());
+    let is_set_up = |outer: &&Path| Project::read(outer).is_ok_and(|project| project.is_set_up());
+    whole.ancestors().take(depth.unwrap_or(0) + 1).find(is_set_up).unwrap_or(dir).to_owned()
+}
+
 /// Whether the repository around `dir` is checked out elsewhere too.
 pub async fn has_other_worktrees(dir: &Path) -> bool {
     Git(dir).has_other_worktrees().await
@@ -23,7 +31,12 @@ pub async fn has_other_worktrees(dir: &Path) -> bool {
 
 /// The environment variables that the project in `dir` names, and that this process lacks.
 pub fn unset_variables(dir: &Path) -> Vec<String> {
-    let Ok(project) = Project::read(dir) else { return Vec::new() };
+    let names = Project::read(dir).map(|project| named_variables(&project)).unwrap_or_default();
+    names.into_iter().filter(|name| std::env::var_os(name).is_none_or(|value| value.is_empty())).collect()
+}
+
+/// The environment variables that the config, the flows and the judge of `project` name.
+pub(crate) fn named_variables(project: &Project) -> BTreeSet<String> {
     let config = &project.config;
     let templates = config.secrets.iter().map(|(_, secret)| secret).chain(&config.base_url);
     let mut names: BTreeSet<_> = templates.flat_map(|template| template.env_names()).map(str::to_owned).collect();
@@ -32,5 +45,5 @@ pub fn unset_variables(dir: &Path) -> Vec<String> {
     if let Some(Provider::Model(endpoint)) = config.judge.as_ref().map(|judge| &judge.provider) {
         names.extend(endpoint.key_variable.clone());
     }
-    names.into_iter().filter(|name| std::env::var_os(name).is_none_or(|value| value.is_empty())).collect()
+    names
 }

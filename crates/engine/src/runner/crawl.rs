@@ -16,7 +16,7 @@ use crate::runner::menus::follow_menus;
 /// How long one page may take to arrive. A dev server compiles a route when it is first asked for.
 pub(super) const PAGE_LIMIT: Duration = Duration::from_secs(30);
 /// How long its animations and the scrolling through it may take.
-const REVEAL_LIMIT: Duration = Duration::from_secs(6);
+pub(super) const REVEAL_LIMIT: Duration = Duration::from_secs(6);
 
 /// Where a crawl starts, and when it stops.
 pub(crate) struct Bounds {

@@ -10,6 +10,7 @@ mod evidence;
 mod flow;
 mod judging;
 pub(crate) mod layout;
+pub(crate) mod live;
 pub(crate) mod login;
 mod look;
 mod menus;
@@ -20,6 +21,7 @@ mod scheduler;
 mod waiting;
 
 pub(crate) use actions::assert::observe;
+pub(crate) use attempt::early_checks::EarlyChecks;
 pub(crate) use before_after::{Captured, Snapshot, capture};
 pub(crate) use flow::{drive, interrupted, not_started, run};
 pub(crate) use judging::decide;

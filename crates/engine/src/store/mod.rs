@@ -7,4 +7,5 @@ pub(crate) mod durations;
 pub(crate) mod evidence;
 pub(crate) mod outputs;
 pub(crate) mod review_queue;
+pub(crate) mod session_lock;
 pub(crate) mod specs;

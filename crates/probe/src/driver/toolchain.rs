@@ -37,7 +37,7 @@ pub enum ToolchainError {
     NoBrowser,
     #[error("UIPROOF_BROWSER is `{0}`, which is not a program. Set it to the path of Chrome, Chromium or Edge")]
     WrongBrowser(String),
-    #[error("this machine has no display for --headed. Set DISPLAY, or keep a --trace to look at later")]
+    #[error("this machine has no display for --headed or `record`. Set DISPLAY, or keep a --trace to look at later")]
     NoDisplay,
     #[error(
         "--headed needs a full browser. Install one with either of\n  sudo apt-get install chromium\n  \

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value as Json;
+use uiproof_core::observation::gesture::{Gesture, RecordedGesture};
 use uiproof_core::observation::{Alert, Flash, LogEntry, LogKind, Trigger, Withdrawal};
 
 use super::Journal;
@@ -18,6 +19,8 @@ const FIREFOX_COMPLAINTS: [&str; 4] =
 const MAX_ENTRIES: usize = 2000;
 const MAX_BYTES: usize = 2 << 20;
 const MAX_FLASHES: usize = 500;
+/// Each key that is typed is one.
+const MAX_GESTURES: usize = 50_000;
 const MAX_ALERTS: usize = 500;
 
 #[derive(Default)]
@@ -55,6 +58,7 @@ enum Report {
     Refused {
         id: u64,
     },
+    Gesture(Box<Gesture>),
     Flash(Flash),
     Withdrawn(Withdrawal),
     Alert(Alert),
@@ -76,6 +80,9 @@ impl Journal {
             return;
         }
         if let Some(report) = message.strip_prefix(REPORT_PREFIX).and_then(|json| serde_json::from_str(json).ok()) {
+            if let Report::Gesture(gesture) = report {
+                return self.note_gesture(*gesture, text(&params["page"]["guid"]));
+            }
             // What shows in one user's window proves nothing about another's.
             if is_of_current_window || !matches!(report, Report::Flash(_)) {
                 self.page_report(report);
@@ -163,6 +170,13 @@ impl Journal {
         self.activity.log.push(LogEntry { step: self.step, kind, text, stack, at: self.activity.clock });
     }
 
+    fn note_gesture(&mut self, gesture: Gesture, page: &str) {
+        let (tab, at) = (self.own_tabs().position(|tab| tab.page == page).unwrap_or(0), self.activity.clock);
+        if let Some(gestures) = self.gestures.as_mut().filter(|gestures| gestures.len() < MAX_GESTURES) {
+            gestures.push(RecordedGesture { gesture, tab, at });
+        }
+    }
+
     fn page_report(&mut self, report: Report) {
         match report {
             Report::Request { id, method, url, background, trigger } => {
@@ -178,6 +192,7 @@ impl Journal {
             Report::SocketOpened { id, refused } => self.socket_opened(id, refused),
             Report::AnswerRead { id } => self.answer_was_read(id),
             Report::Refused { id } => self.refused_in_body(id),
+            Report::Gesture(_) => {}
             Report::Flash(flash) => self.flash(flash),
             Report::Withdrawn(gone) if self.activity.withdrawals.len() < MAX_FLASHES => {
                 self.activity.withdrawals.push(Withdrawal { at: self.activity.clock, ..gone });

@@ -86,6 +86,8 @@ pub(crate) struct Journal {
     pub tabs: Vec<Tab>,
     pub frames: Vec<Frame>,
     pub dialog_answers: VecDeque<DialogAnswer>,
+    /// What a person has done, once that is recorded. Dialogs are then theirs to answer.
+    pub gestures: Option<Vec<uiproof_core::observation::gesture::RecordedGesture>>,
     /// The name and the artifact of each download that no step has taken yet.
     pub downloads: VecDeque<(String, String)>,
     /// The input of the latest file chooser.
@@ -173,6 +175,9 @@ impl Journal {
         let (kind, message) = (text(&fields["type"]), text(&fields["message"]).to_owned());
         if kind == Dialog::LEAVE_PROMPT && !self.dialog_answers.front().is_some_and(|answer| answer.fits_leave_prompt) {
             return Some(Response::Accept { dialog: object, prompt_text: None });
+        }
+        if self.gestures.is_some() {
+            return None;
         }
         Some(match self.dialog_opened(kind, message) {
             Some(DialogAnswer { accept: true, value, .. }) => {

@@ -14,6 +14,7 @@ mod login;
 mod observe;
 mod outlines;
 mod probes;
+mod recorder;
 mod replay;
 pub(crate) mod routing;
 mod script;
@@ -176,6 +177,11 @@ impl Session {
     pub async fn plan_dialog(&self, answer: DialogAnswer) -> Result<()> {
         self.journal().dialog_answers.push_back(answer);
         self.sync_main().await
+    }
+
+    /// Takes back the answers that no dialog has had yet.
+    pub fn forget_dialog_answers(&self) {
+        self.journal().dialog_answers.clear();
     }
 
     /// The address of the current tab.

@@ -2,5 +2,6 @@
 
 pub mod first_suite;
 pub mod framework;
+pub mod recording;
 pub mod replacement;
 pub mod starter;

@@ -9,7 +9,8 @@ use crate::scaffold::framework::DevServer;
 /// The folder of the suite that holds the schemas for editors.
 pub const SCHEMA_DIR: &str = "_schemas";
 
-fn schema_line(name: &str, up: &str) -> String {
+/// The comment that tells an editor of the schema `name`, in a file from which `up` leads to the suite's folder.
+pub fn schema_line(name: &str, up: &str) -> String {
     format!("# yaml-language-server: $schema={up}{SCHEMA_DIR}/{name}.json\n")
 }
 

@@ -1,6 +1,7 @@
-//! `init`: a config, a first suite and an agent's files. It overwrites nothing.
+//! `init`: a config, a first suite and an agent's files. It takes nothing out of a file that is there.
 
 mod agent;
+mod settings;
 mod suite;
 
 use uiproof_core::input::MAX_INPUT_BYTES;
@@ -8,7 +9,7 @@ use uiproof_core::input::MAX_INPUT_BYTES;
 use uiproof_strategy::scaffold::framework::{self, DevServer};
 use uiproof_strategy::scaffold::starter::{self, SCHEMA_DIR};
 
-pub use self::agent::AgentFile;
+pub use self::agent::{Agent, AgentFile};
 use crate::commands::prelude::*;
 use crate::commands::schema::schema;
 
@@ -25,6 +26,9 @@ pub struct InitOptions {
     pub max_pages: usize,
     /// What to write for a coding agent.
     pub agent: Vec<AgentFile>,
+    /// The agents to write that for.
+    #[default(vec![Agent::ClaudeCode])]
+    pub for_agents: Vec<Agent>,
 }
 
 /// What `init` has done. Paths are relative to the project.
@@ -35,6 +39,8 @@ pub struct InitResult {
     pub framework: Option<String>,
     /// The files that were written.
     pub written: Vec<String>,
+    /// The settings of agents that uiproof was added to.
+    pub updated: Vec<String>,
     /// The files that were there already, and are as they were.
     pub kept: Vec<String>,
     /// The run of each flow that was written. One that does not pass is in `_drafts/`, outside the suite.
@@ -97,7 +103,9 @@ impl Engine {
             result.create(&project, &draft.path, &draft.text)?;
             result.flows.push(draft.run);
         }
-        options.agent.iter().try_for_each(|file| file.write(&project, &mut result))?;
+        for (agent, file) in options.for_agents.iter().cartesian_product(&options.agent) {
+            agent.write(*file, &project, &mut result)?;
+        }
         Ok(result)
     }
 
@@ -201,6 +209,7 @@ impl Display for InitResult {
             writeln!(f, "{}", report::explained(run, &self.results_dir, again).unwrap_or_default())?;
         }
         self.written.iter().try_for_each(|file| writeln!(f, "wrote {file}"))?;
+        self.updated.iter().try_for_each(|file| writeln!(f, "added uiproof to {file}"))?;
         self.kept.iter().try_for_each(|file| writeln!(f, "kept  {file}"))?;
         self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))?;
         let aside = match drafts.len() {

@@ -1,5 +1,6 @@
 //! One attempt at a flow: its state, and the loop over its steps.
 
+pub mod early_checks;
 pub mod effects;
 pub mod ending;
 pub mod pictures;
@@ -124,7 +125,9 @@ impl<'a> FlowAttempt<'a> {
 
     pub async fn steps(&mut self) -> Result {
         for index in 0..self.flow.steps.len() {
+            early_checks::before_step(self, index).await;
             self.take_step(index).await?;
+            early_checks::after_step(self, index);
         }
         Ok(())
     }

@@ -12,12 +12,16 @@ use uiproof_strategy::select::scope::is_prose;
 
 use crate::project::site::Site;
 use crate::runner::context::CommandContext;
+use crate::store::session_lock;
 use crate::{Engine, Error, Project};
 
 impl CommandContext<'_> {
     /// Starts the web app of `plan` if it is down.
     pub async fn bring_up(&self, plan: &AppPlan) -> Result<App, Error> {
         let progress = |what: &str| self.engine.emit(Event::Preparing(&self.secrets.redact(what)));
+        if plan.start.is_some() && plan.copy.is_none() {
+            session_lock::ask_for_app(self.project, &progress).await;
+        }
         App::bring_up(plan, &progress).await.map_err(Error::infrastructure)
     }
 

@@ -18,6 +18,7 @@ use uiproof_judge::rules::RuleContext;
 use uiproof_probe::App;
 
 use crate::project::secrets::Secrets;
+use crate::runner::EarlyChecks;
 use crate::runner::login::Login;
 use crate::store::evidence::Evidence;
 use crate::vision::service::JudgeService;
@@ -45,6 +46,8 @@ pub(crate) struct CommandContext<'a> {
     pub needs_read_backs: bool,
     /// With these, each question's screen is also broken in known ways, for `calibrate`.
     pub specimens: Option<Specimens>,
+    /// With these, a flow's final checks are also tried before its inputs.
+    pub early_checks: Option<Arc<EarlyChecks>>,
     /// With these, each session reports the probes that fire in it, and so does the trace of each flow.
     pub probes: Option<std::sync::Arc<uiproof_probe::BrowserProbes>>,
     /// With this, what each flow runs is recorded.
@@ -80,6 +83,7 @@ impl<'a> CommandContext<'a> {
             judge_service: OnceLock::new(),
             needs_read_backs: false,
             specimens: None,
+            early_checks: None,
             probes: None,
             coverage: None,
             durations: Durations::default(),
