@@ -6,14 +6,14 @@ import os from "node:os";
 import path from "node:path";
 import readline from "node:readline";
 import { parseArgs } from "node:util";
-import { LAYOUT, PROBE, project, serve } from "./work.js";
+import { LAYOUT, pick, PROBE, project, serve } from "./work.js";
 
 const FLOWS = 48;
 const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "5" }, flows: { type: "string", default: "2000" } },
   allowPositionals: true,
 });
-const wanted = positionals.length ? positionals : ["suite", "cold", "warm", "act", "plan", "layout"];
+const wanted = positionals.length ? positionals : ["suite", "cold", "warm", "act", "plan", "layout", "failure", "page"];
 const root = path.dirname(import.meta.dirname);
 const uiproof = path.resolve(process.env.UIPROOF);
 const onPath = (name) => process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name));
@@ -24,9 +24,9 @@ const env = { ...process.env, UIPROOF_BROWSER: browser, NODE_PATH: path.join(roo
 const url = await serve();
 const folder = project(url, browser, FLOWS);
 
-/** A command that must succeed: a failure would be timed as a short run. */
+/** A command that must end with `exit`: another outcome could be timed as a short run. */
 const command =
-  (program, args, cwd = folder, follow = () => {}) =>
+  (program, args, { cwd = folder, follow = () => {}, exit = 0 } = {}) =>
   async () => {
     const child = spawn(program, args, { cwd, env, stdio: ["ignore", "pipe", "inherit"] });
     let said = "";
@@ -34,7 +34,7 @@ const command =
     const timer = setInterval(follow, 500, child.pid);
     const [code] = await once(child, "close");
     clearInterval(timer);
-    if (code !== 0) throw new Error(`${program} ${args.join(" ")} exited with ${code}:\n${said}`);
+    if (code !== exit) throw new Error(`${program} ${args.join(" ")} exited with ${code}:\n${said}`);
   };
 const playwright = (spec) => command("node", [path.join(root, "node_modules/@playwright/test/cli.js"), "test", spec]);
 const floor = (flows) => command("node", [path.join(root, "bench/floor.js"), browser, url, String(flows)]);
@@ -122,23 +122,37 @@ async function scale() {
   for (const flows of [Math.ceil(values.flows / 10), Number(values.flows)]) {
     let peaks = [0, 0];
     const follow = (pid) => (peaks = memoryOf(pid).map((now, index) => Math.max(now, peaks[index])));
-    const time = await seconds(command(uiproof, ["run"], project(url, browser, flows), follow));
+    const time = await seconds(command(uiproof, ["run"], { cwd: project(url, browser, flows), follow }));
     row(flows, `${Math.round((time / flows) * 1000)} ms`, ...peaks.map((peak) => `${Math.round(peak)} MiB`));
   }
 }
 
-/** The time of the step alone, as its result has it. */
-async function layout() {
-  const own = project(url, browser, 0);
-  fs.writeFileSync(path.join(own, "visual-tests/table.yaml"), LAYOUT);
-  const times = [];
-  for (let round = 0; round <= Number(values.rounds); round++) {
-    await command(uiproof, ["run"], own)();
-    const results = JSON.parse(fs.readFileSync(path.join(own, "visual-tests/_results/visual-results.json"), "utf8"));
-    times.push(results.tests[0].steps[1].duration_ms / 1000);
-  }
-  console.log(`\n\`assert_layout\` on 2,000 elements: ${median(times.slice(1)).toPrecision(3)} s`);
+/** Gives the function that runs one flow, and tells the seconds of the whole command and of its second step. */
+function oneFlow(text, exit = 0) {
+  const cwd = project(url, browser, 0);
+  fs.writeFileSync(path.join(cwd, "visual-tests/flow.yaml"), text);
+  return async () => {
+    const whole = await seconds(command(uiproof, ["run"], { cwd, exit }));
+    const results = JSON.parse(fs.readFileSync(path.join(cwd, "visual-tests/_results/visual-results.json"), "utf8"));
+    return { whole, step: results.tests[0].steps[1].duration_ms / 1000 };
+  };
 }
+
+/** The median `part` of each of `flows`, which take turns. */
+async function medians(part, ...flows) {
+  const times = flows.map(() => []);
+  for (let round = 0; round <= Number(values.rounds); round++)
+    for (const [at, flow] of flows.entries()) times[at].push((await flow())[part]);
+  return times.map((own) => median(own.slice(1)));
+}
+
+async function layout() {
+  const [time] = await medians("step", oneFlow(LAYOUT));
+  console.log(`\n\`assert_layout\` on 2,000 elements: ${time.toPrecision(3)} s`);
+}
+
+const ratio = (title, [one, other]) =>
+  console.log(`\n${title}: ${one.toPrecision(3)} s / ${other.toPrecision(3)} s = ${(one / other).toPrecision(2)}`);
 
 const WORK = {
   suite: () =>
@@ -156,12 +170,22 @@ const WORK = {
       );
   },
   layout,
+  failure: async () =>
+    ratio(
+      "A flow that throws / one that passes",
+      await medians("whole", oneFlow(pick("throws"), 1), oneFlow(pick("sound"))),
+    ),
+  page: async () =>
+    ratio(
+      "A click at 50,000 elements / at 5,000",
+      await medians("step", oneFlow(pick("large")), oneFlow(pick("small"))),
+    ),
   scale,
 };
 const unknown = wanted.find((name) => !Object.hasOwn(WORK, name));
 if (unknown) throw new Error(`there is no benchmark ${unknown}; use ${Object.keys(WORK).join(", ")}`);
 const version = execFileSync(browser, ["--version"], { encoding: "utf8" }).trim();
 console.log(`${os.availableParallelism()} cores of ${os.cpus()[0].model}, ${version}, Node ${process.version}`);
-if (wanted.some((name) => name !== "scale" && name !== "layout"))
+if (wanted.some((name) => ["suite", "cold", "warm", "plan"].includes(name)))
   console.log("\n| Work | uiproof | Playwright Test | Share | Floor's share |\n|---|---|---|---|---|");
 for (const [name, work] of Object.entries(WORK)) if (wanted.includes(name)) await work();

@@ -20,6 +20,27 @@ header { position: sticky; top: 0; background: #235; color: #fff } .tag { backgr
 @media (prefers-color-scheme: dark) { :root { color-scheme: dark } .tag, tr:nth-child(odd) { background: #333 } }
 </style><header>Orders</header><div style="overflow-x: auto"><table>${ROW.repeat(200)}</table></div>`;
 
+/** A table of about so many elements, whose buttons run `script`. */
+const orders = (elements, script) =>
+  `<!doctype html><html lang=en><meta charset=utf-8><title>Orders</title><h1>Orders</h1><p id=out></p><table>` +
+  Array.from(
+    { length: Math.floor(elements / 6) },
+    (_, at) =>
+      `<tr><td>Order ${at}<td><a href=/${at}>Open ${at}</a><td><button onclick="${script}">Pick ${at}</button>`,
+  ).join("");
+const PICKS = "out.textContent = 'Picked'";
+const PAGES = {
+  "/table": TABLE,
+  "/basket": BASKET,
+  "/sound": orders(30, PICKS),
+  "/throws": orders(30, "gone()"),
+  "/small": orders(5000, PICKS),
+  "/large": orders(50_000, PICKS),
+};
+
+export const pick = (page) =>
+  `steps: [{action: open, url: /${page}}, {action: click, target: Pick 3}, {action: assert_text, expected: Picked}]`;
+
 export const LAYOUT = "steps: [{action: open, url: /table}, {action: assert_layout}]";
 
 const flow = (number) => `steps:
@@ -50,7 +71,7 @@ export const PROBE = `assertions:\n  - {page: /, checks: [{selector: "#save", ex
 
 export async function serve() {
   const server = http.createServer(({ url }, answer) =>
-    answer.setHeader("Content-Type", "text/html").end({ "/table": TABLE, "/basket": BASKET }[url] ?? PAGE),
+    answer.setHeader("Content-Type", "text/html").end(PAGES[url] ?? PAGE),
   );
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve).unref());
   return `http://127.0.0.1:${server.address().port}`;

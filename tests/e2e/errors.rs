@@ -228,6 +228,40 @@ fn error_pages() {
 }
 
 #[test]
+fn a_step_stops_waiting_once_a_rule_has_failed_the_flow() {
+    let old_error = format!("<script>console.error('old')</script>{}", form("", ""));
+    let server = Server::start()
+        .page("/throws", &form("gone()", ""))
+        .page("/old", &old_error)
+        .page("/slow", &form("console.error('odd');setTimeout(()=>document.body.append('Order saved'),600)", ""));
+    let project =
+        ["throws", "old", "slow"].iter().fold(Project::at(&server.url, "step_timeout: 40s"), |project, id| {
+            project.flow(id, "", &[&format!("open, url: /{id}"), SAVE[0], SAVE[1]])
+        });
+    let said = project.uiproof(&["run", "--workers", "1"]).exits(1).output();
+    assert!(
+        said.find("step 1: browser errors: 1 [console-error]: old").unwrap() < said.find("[2/3]").unwrap(),
+        "{said}"
+    );
+    for (id, rule, has_stopped) in
+        [("throws", "check-failed", true), ("old", "console-error", true), ("slow", "console-error", false)]
+    {
+        let result = project.result(id);
+        assert_eq!(result["finding"]["rule"], rule, "{result}");
+        assert_eq!(result["notes"].to_string().contains("step 3 stopped waiting"), has_stopped, "{result}");
+        assert_eq!(result["steps"][2]["held"], !has_stopped, "{result}");
+    }
+}
+
+#[test]
+fn a_large_page_that_is_busy_is_not_frozen() {
+    let blocks = "const x=new XMLHttpRequest;x.open('GET','/api/orders?delay=7500',false);x.send()";
+    let server = Server::start().page("/", &format!("{}<p hidden>{}", form(blocks, ""), "<i></i>".repeat(40_000)));
+    let project = Project::at(&server.url, "").flow("large", "timeout: 1s", &SAVE);
+    project.uiproof(&["run"]).exits(1).says("[timeout]");
+}
+
+#[test]
 fn a_frozen_page_fails_and_the_next_flow_runs() {
     let server = Server::start().page("/frozen", &form("for(;;);", ""));
     let project = Project::at(&server.url, "")

@@ -34,6 +34,14 @@ fn each_fault_is_named_with_its_element_and_its_widths() {
             "is cut off at 701 to 702 px",
         ),
         (
+            "only-when-narrow",
+            format!(
+                "<style>@media(min-width:401px) and (max-width:402px){{button{{width:50px;{LINE}}}}}</style><h1>Cart</h1><p id=p>\
+                 <script>onresize=()=>p.innerHTML=innerWidth<600?'<button>Proceed to payment</button>':''</script>"
+            ),
+            "is cut off at 401 to 402 px",
+        ),
+        (
             "script",
             format!(
                 "<button id=b>Proceed to payment</button><script>matchMedia('(width >= 900px) and (width < 905px)').onchange=e=>setTimeout(()=>b.style=e.matches?'width:50px;{LINE}':'',50)</script>"
@@ -63,7 +71,7 @@ fn each_fault_is_named_with_its_element_and_its_widths() {
         ),
         (
             "blank-overhang",
-            "<div style=width:100vw>Banner</div>".to_owned(),
+            "<div style=width:100vw;background:#eee>Banner</div>".to_owned(),
             "makes the page scroll sideways at 320 to 1440 px",
         ),
         (
@@ -77,6 +85,16 @@ fn each_fault_is_named_with_its_element_and_its_widths() {
             "<button style='width:60px;white-space:nowrap;background:#14a;color:#fff'>Proceed to payment</button>"
                 .to_owned(),
             "is too faint",
+        ),
+        (
+            "sticks-out",
+            "<div style='width:90px;border:1px solid'><p>ada.kiln@potteries.example</div>".to_owned(),
+            "p \"ada.kiln@potteries.example\" sticks out of div at 320 to 1440 px",
+        ),
+        (
+            "wide-box",
+            "<h1>Map</h1><div style=width:400px;height:90px;background:#f4f4f4></div>".to_owned(),
+            "div makes the page scroll sideways at 320 to 400 px",
         ),
     ];
     let twins = cases.iter().fold(Twins::of(&["assert_layout"]), |twins, (id, page, _)| twins.breaks(BROKEN, id, page));
@@ -107,11 +125,15 @@ fn what_is_meant_to_be_cut_or_on_top_passes() {
         "<div style=position:relative><canvas style='position:absolute;width:99px;height:30px'></canvas>Text under a clear picture<br><br><br></div>".to_owned(),
         "<div style='position:relative;color:#fff'><svg width=200 height=30><rect width=200 height=30 /></svg><p style='position:absolute;top:4px;margin:0'>White on a picture</div>".to_owned(),
         "<h2 style=line-height:.9;width:90px>Tight lines <b>that</b> nearly touch</h2><button disabled style=color:#ddd>Send</button>".to_owned(),
+        "<ins style=display:block;width:728px;height:90px></ins>".to_owned(),
+        "<div style='border:1px solid'><p style=margin-top:-10px>Set into the edge<p style=position:relative;top:24px>Hung below</div><br>".to_owned(),
+        "<div style=width:90px;background:#fff>ada.kiln@potteries.example</div>".to_owned(),
     ];
     let dialog =
         "<p>Choose what suits you.<dialog id=d style=margin:0>Change your plan?</dialog><script>d.showModal()</script>";
     Twins::of(&["assert_layout"])
         .passes("designs", designs.map(|design| format!("<div>{design}</div>")).concat())
+        .passes("clear-overhang", "<div style=width:100vw>Banner</div>")
         .passes("dialog", dialog)
         .passes("bars", bar(50) + FOOTER + "<p style='position:absolute;top:680px'>Scrolling frees this")
         .run();

@@ -2,7 +2,7 @@
 //! an exported spec.
 
 use crate::export::Specs;
-use crate::support::{Project, Reply, Server, form};
+use crate::support::{Project, ROOT, Reply, Server, form};
 
 const BOB_PASSWORD: &str = "quince-Tart-81";
 const COOKIE: &str = "a-cookie-of-ours";
@@ -135,9 +135,26 @@ fn the_browser_starts_in_the_flows_state() {
 fn an_unknown_device_is_pointed_at_and_costs_no_other_flow() {
     let server = Server::start();
     let steps = ["assert_text, expected: Welcome"];
-    let project = Project::at(&server.url, "").flow("a", "device: Pixle 7", &steps).flow("b", "", &steps);
-    project.uiproof(&["run"]).exits(3).says("device: Pixle 7").says("the nearest are Pixel 7");
+    let project = Project::at(&server.url, "")
+        .flow("a", "device: Pixle 7", &steps)
+        .flow("b", "", &steps)
+        .flow("c", "device: ${DEVICE}", &steps)
+        .env("DEVICE", "iPhoen 15");
+    project.uiproof(&["validate"]).exits(3).says("a.yaml:").says("device: Pixle 7").says("did you mean `Pixel 7`?");
+    project.uiproof(&["run"]).exits(3).says("the nearest are iPhone 15");
     assert_eq!(project.result("b")["status"], "PASS");
+}
+
+#[test]
+fn every_device_of_playwright_is_valid() {
+    let list = "Object.keys(require('playwright-core').devices).join('\\n')";
+    let node = std::process::Command::new("node").args(["-p", list]).current_dir(ROOT).output();
+    let names = String::from_utf8(node.unwrap().stdout).unwrap();
+    let project = names.lines().enumerate().fold(Project::at("http://127.0.0.1:1", ""), |project, (at, name)| {
+        project.flow(&format!("f{at}"), &format!("device: {name}"), &["assert_text, expected: Welcome"])
+    });
+    assert!(names.contains("Pixel 7 landscape"));
+    project.uiproof(&["validate"]).exits(0);
 }
 
 #[test]

@@ -313,7 +313,9 @@ fn a_search_that_never_finds_anything_is_a_bug_and_not_flaky() {
         }
     });
     let flow = "steps: [{action: fill, target: Title, value: Milk}, {action: click, target: Add note}, {action: assert_text, expected: Milk}]";
-    let project = Project::at(&server.url, "step_timeout: 1s").file("add.yaml", flow);
+    // `ux` leaves the config's mocks out. With this one, no note could be added.
+    let config = "step_timeout: 1s\nmocks: [{url: /, method: POST, status: 500}]";
+    let project = Project::at(&server.url, config).file("add.yaml", flow);
     let result = project.uiproof(&[&TASK[..], &["--dev", "--flow", "add.yaml"]].concat()).exits(1).json();
     assert_eq!(flows_by(&result, "fail"), ["The search on / finds the new item"], "{result:#}");
     assert!(result["final_statement"].as_str().unwrap().ends_with("1 bugs documented."), "{result:#}");
@@ -322,12 +324,19 @@ fn a_search_that_never_finds_anything_is_a_bug_and_not_flaky() {
 #[test]
 fn unclear_input_is_asked_about_and_bad_input_is_refused() {
     let server = Server::start();
-    let project =
-        Project::empty().file("a.yaml", "steps: [{action: open, url: /}]").file("b.yaml", "steps: [{action: clik}]");
+    let project = Project::empty()
+        .file("a.yaml", "steps: [{action: open, url: /}]")
+        .file("b.yaml", "steps: [{action: clik}]")
+        .file("key.yaml", "mocks: [{url: /notes, status: 500}]\nsteps: [{action: open, url: /}]")
+        .file("step.yaml", "steps:\n- {action: open, url: /}\n- {action: mock, url: /notes, json: []}")
+        .file("off.yaml", "offline: true\nsteps: [{action: open, url: /}]");
     let ux = |more: &[&str]| project.uiproof(&[&TASK[1..], &["--site", &server.url], more].concat());
     ux(&[]).exits(4).says("what is the persona's primary task?");
     ux(&["--flow", "a.yaml", "--environment", "production"]).exits(4).says("add --yes");
     ux(&["--flow", "b.yaml"]).exits(3).says("b.yaml:1:");
+    for (name, place) in [("key.yaml", "key.yaml:1:"), ("step.yaml", "step.yaml:3:"), ("off.yaml", "off.yaml:1:")] {
+        ux(&["--flow", name]).exits(3).says("`ux` never mocks").says(place);
+    }
     ux(&["--flow", "a.yaml", "--commit"]).exits(3).says("could not be committed");
     ux(&["--flow", "a.yaml", "--credentials", "NOT_SET"]).exits(3).says("NOT_SET is not set");
     assert!(!ux(&["--flow", "a.yaml", "--credentials", PASSWORD]).exits(3).output().contains(PASSWORD));

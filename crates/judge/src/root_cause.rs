@@ -18,10 +18,15 @@ pub fn at_end(review: Review, other: Option<Finding>, undecided: Option<Finding>
     broken.into_iter().chain(other).chain(undecided).chain(uncertain).next().map_or(Ok(()), |it| Err(it.into()))
 }
 
-/// Fails on what nothing later can make good, so that no judge is asked about such a page.
-pub fn final_failure(review: Review) -> Checked {
-    let is_final = |finding: &Finding| matches!(finding.rule, Rule::UncaughtError | Rule::ConsoleError);
-    review.findings.into_iter().find(is_final).map_or(Ok(()), |finding| Err(finding.into()))
+/// The finding of a flow whose step gave up early with `symptom`, because `failure` had already failed the flow.
+///
+/// A failure that the latest action brought explains the symptom. After an older one, the step might yet have held.
+pub fn after_short_wait(symptom: Finding, mut failure: Finding, action_step: usize) -> Finding {
+    if failure.step >= Some(action_step) {
+        return symptom;
+    }
+    failure.causes.extend(symptom.step.map(|step| format!("step {step} had not held yet: {}", symptom.reason())));
+    failure
 }
 
 /// Whether the app's requests and errors may explain a finding on `rule`.
@@ -92,6 +97,14 @@ mod tests {
         ] {
             assert_eq!(deepest(found(symptom), with(&[other]), None, &[]).rule, reported, "{symptom} with {other}");
         }
+    }
+
+    #[test]
+    fn a_step_that_was_cut_short_is_blamed_only_beside_a_failure_of_its_own_action() {
+        let reported =
+            |action| after_short_wait(found(Rule::CheckFailed).in_step(3), found(Rule::ConsoleError), action);
+        assert_eq!((reported(1).rule, reported(2).rule), (Rule::CheckFailed, Rule::ConsoleError));
+        assert_eq!(reported(2).causes, ["step 3 had not held yet:  [check-failed]: check-failed"]);
     }
 
     #[test]

@@ -163,7 +163,8 @@ function reportAskedAlerts(matches) {
 export function findText({ text, id, within, typed, exhaustive, partial }) {
   const target = typeof id === "number" ? [offeredElement(id)].flatMap((element) => element ?? []) : null;
   const scopes = target ?? (within ? select(within) : null);
-  const outermost = scopes?.filter((scope) => !scopes.some((other) => other !== scope && encloses(other, scope)));
+  const all = new Set(scopes);
+  const outermost = scopes?.filter((scope) => !lineage(parentOf(scope)).some((outer) => all.has(outer)));
   const roots = outermost ?? [document.documentElement];
   // A field that is named as the target is meant to be read.
   if (target?.some((element) => valueOf(element) !== null)) typed = [];

@@ -11,8 +11,20 @@ export const MIN_OPACITY = 0.08;
 /** @type {OffscreenCanvasRenderingContext2D | null} */
 let palette = null;
 
+/** A page has few colours, and converting one can mean reading a canvas. @type {Map<string, Colour>} */
+const parsedColours = new Map();
+
 /** @param {string} css A computed colour. @returns {Colour} */
 export function parseColour(css) {
+  // An animation has new ones for each frame.
+  if (parsedColours.size > 1000) parsedColours.clear();
+  const colour = parsedColours.get(css) ?? convertColour(css);
+  parsedColours.set(css, colour);
+  return colour;
+}
+
+/** @param {string} css @returns {Colour} */
+function convertColour(css) {
   if (css.startsWith("rgb")) {
     const [red, green, blue, alpha = 1] = (css.match(/[\d.]+/g) ?? []).map(Number);
     return [red, green, blue, alpha];

@@ -11,14 +11,15 @@ const MASK_COLOUR = /^(?:rgba?|color|oklch|oklab|lab|lch)\([^)]*\)/;
 
 /** Whether a mask lets nothing through anywhere. @param {CSSStyleDeclaration} style */
 export function isMaskedAway(style) {
-  if (!style.maskImage || style.maskImage === "none") return false;
+  const image = style.getPropertyValue("mask-image");
+  if (!image || image === "none") return false;
   const isClear = (/** @type {string} */ layer) => {
     const stops = splitList(/^[\w-]*gradient\((.*)\)$/.exec(layer)?.[1] ?? "");
     const colours = stops.flatMap((stop) => MASK_COLOUR.exec(stop)?.[0] ?? []);
     return colours.length > 0 && colours.every((colour) => parseColour(colour)[3] < MIN_OPACITY);
   };
   const hasNoSize = (/** @type {string} */ size) => /(^| )0(px|%)( |$)/.test(size);
-  return splitList(style.maskImage).every(isClear) || splitList(style.maskSize).every(hasNoSize);
+  return splitList(image).every(isClear) || splitList(style.maskSize).every(hasNoSize);
 }
 
 /** @param {string} length In pixels, in per cent, or a sum of both. @param {number} whole */

@@ -1,5 +1,7 @@
 // The tree as it is rendered, through open shadow roots and slots.
 
+import { rememberingForNow } from "./remembering.js";
+
 /** Thrown for a selector that the browser cannot match by itself. Playwright then matches it, and the call is repeated. */
 export class NeedsPlaywright {
   /** @param {string} selector */
@@ -17,11 +19,14 @@ export function parentOf(node) {
   return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
 }
 
-/** @param {Node} node @returns {Iterable<Node>} */
+/** @param {Node} node @returns {Node[]} */
 export function childrenOf(node) {
-  const slotted = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
+  const children = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
+  if (children.length) return children;
   const shadow = node instanceof Element ? node.shadowRoot : null;
-  return slotted.length ? slotted : (shadow ?? node).childNodes;
+  // Several times as fast as iterating `childNodes`.
+  for (let child = (shadow ?? node).firstChild; child; child = child.nextSibling) children.push(child);
+  return children;
 }
 
 /** The element and those around it, innermost first. @param {Element | null} element */
@@ -54,6 +59,21 @@ export function allRoots() {
 /** @param {string} css @param {(Document | ShadowRoot)[]} roots */
 export function queryAll(css, roots = allRoots()) {
   return roots.flatMap((root) => [...root.querySelectorAll(css)]);
+}
+
+/** `document.querySelector`, for what is asked of every element, such as whether a dialog is open. */
+export const firstMatch = rememberingForNow((/** @type {string} */ css) => document.querySelector(css));
+
+const labelsByControl = rememberingForNow((/** @type {Node} */ root) =>
+  Map.groupBy(
+    /** @type {ParentNode} */ (root).querySelectorAll("label"),
+    (label) => /** @type {Element | null} */ (label.control),
+  ),
+);
+
+/** The same as `element.labels`, which walks the whole document each time. @param {Element} element */
+export function tiedLabels(element) {
+  return ("labels" in element && labelsByControl(element.getRootNode()).get(element)) || [];
 }
 
 /** The matches of a user's selector, which may be CSS or one of Playwright's. @param {string} selector */

@@ -1,6 +1,6 @@
 // Where a box is, whether scrolling can reach it, and what clips it.
 
-import { elementAt, encloses, lineage } from "./dom.js";
+import { elementAt, encloses, firstMatch, lineage } from "./dom.js";
 import { native } from "./native.js";
 
 /** @typedef {{left: number, top: number, right: number, bottom: number}} Box */
@@ -90,7 +90,7 @@ export function reachablePart(box, element) {
   // A dialog locks the page only while it is open.
   const locked =
     /hidden|clip/.test(windowStyle.overflowY) &&
-    document.querySelector('dialog[open], [aria-modal="true"], [role="dialog"], .modal-open');
+    firstMatch('dialog[open], [aria-modal="true"], [role="dialog"], .modal-open');
   const scrolls = (/** @type {string} */ overflow) =>
     fixed || frameCrop?.scrolls === false ? "hidden" : overflow === "visible" ? "auto" : overflow;
   const ports = found.map(({ element: scroller, style }) => ({

@@ -20,6 +20,8 @@ const [LOOKS, LOOK_AGAIN_MS] = [8, 70];
 export const MAX_FLASH_CHARS = 1500;
 /** A node that has changed this often since the last action is an animation, and no longer breaks the quiet. */
 const RESTLESS_CHANGES = 6;
+/** A page tells its size whenever it has grown by so many elements. */
+const SIZE_STEP = 10_000;
 
 /** Elements that have changed, with the number of looks left for each. @type {Map<Element, number>} */
 export const changedElements = new Map();
@@ -45,6 +47,7 @@ const watchedShadows = new Set();
 /** The nodes that have changed since the flow's last input; null before its first, or if they are many. @type {Set<Node> | null} */
 let touchedNodes = null;
 let lookPlanned = false;
+let toldSize = 0;
 /** How often the DOM has changed. */
 export let domRevision = 0;
 
@@ -69,6 +72,7 @@ export function watchDom() {
 /** @param {MutationRecord[]} records */
 function noteChanges(records) {
   domRevision++;
+  noteSize(records);
   noteTouched(records);
   noteWithdrawals();
   const caused = !currentCause().background;
@@ -87,6 +91,13 @@ function noteChanges(records) {
       if (element) noteChanged(element);
     }
   }
+}
+
+/** Tells of a large page before the browser lays it out, which can take long. @param {MutationRecord[]} records */
+function noteSize(records) {
+  if (!records.some((record) => record.type === "childList")) return;
+  const elements = document.getElementsByTagName("*").length;
+  if (elements > toldSize + SIZE_STEP) emit("size", { elements: (toldSize = elements) });
 }
 
 /** Marks the start of a step's input, which may send many events. */

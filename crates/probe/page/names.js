@@ -1,6 +1,6 @@
 // What a person would call an element, and how well such a name fits a target.
 
-import { childrenOf, holdsOneField, isEditable, isTextField, tagOf } from "./dom.js";
+import { childrenOf, holdsOneField, isEditable, isTextField, tagOf, tiedLabels } from "./dom.js";
 import { iconOf } from "./icons.js";
 import { normalize, textPattern } from "./normalize.js";
 import { isWholeWords, namesTheSameAction, occurrencesIn } from "./phrases.js";
@@ -29,8 +29,7 @@ export function labelsOf(element) {
   const named = (element.getAttribute("aria-labelledby") ?? "")
     .split(/\s+/)
     .flatMap((id) => (id && root.getElementById(id)) || []);
-  const { labels: tied } = /** @type {HTMLInputElement} */ (element);
-  const labels = [...(tied ?? []), ...named];
+  const labels = [...tiedLabels(element), ...named];
   if (labels.length || !element.matches("input, select, textarea")) return labels;
   // A label that is not tied to its field still names it for a person.
   const parent = element.parentElement;

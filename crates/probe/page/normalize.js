@@ -5,6 +5,8 @@ export const SEAM = "\u0001";
 
 /** Must agree with `uiproof_core::text::normalize`, except that the ends are not trimmed. @param {string} text */
 export function normalize(text) {
+  // Most texts are plain ASCII with single spaces.
+  if (!/[^ -~]| {2}/.test(text)) return text;
   return text
     .normalize("NFKC")
     .replace(/\ufe0f|[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g, "")

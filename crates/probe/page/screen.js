@@ -2,7 +2,7 @@
 
 import { askedFor, isAskedFor } from "./checks.js";
 import { isPicture, parseColour } from "./colour.js";
-import { addStyle, allRoots, encloses, parentOf, queryAll, select, tagOf } from "./dom.js";
+import { addStyle, allRoots, encloses, parentOf, queryAll, select, tagOf, tiedLabels } from "./dom.js";
 import { area, inView } from "./geometry.js";
 import { isUnhydrated } from "./hydration.js";
 import { domRevision, noteAlerts } from "./mutations.js";
@@ -187,7 +187,7 @@ export function exposedText({ joined }) {
   // A token in a field is told by the field's name or label.
   const named = fields.flatMap((field) => {
     const names = [field.getAttribute("name") ?? field.id, field.getAttribute("aria-label")];
-    names.push(/** @type {HTMLInputElement} */ (field).labels?.[0]?.innerText.trim() ?? null);
+    names.push(tiedLabels(field)[0]?.innerText.trim() ?? null);
     return [...new Set(names)].map((name) => `${name ?? ""}: ${drawnText(field)} |`);
   });
   const sources = joined

@@ -1,8 +1,9 @@
 // Reads a page so that two versions of an app can be compared by it: its text and its controls, each with its place.
 
-import { isChecked, lineage, queryAll } from "./dom.js";
+import { allRoots, firstMatch, isChecked, lineage, queryAll } from "./dom.js";
 import { native } from "./native.js";
 import { tidy } from "./normalize.js";
+import { remembering } from "./remembering.js";
 import { surveyPage } from "./survey.js";
 import { gatherText } from "./text.js";
 import { hiddenText } from "./visibility.js";
@@ -22,18 +23,15 @@ const STATES = ["expanded", "pressed", "selected", "invalid", "required"];
 function placeFinder() {
   /** @type {Map<Element, {group: string, part: string}>} */
   const places = new Map();
-  /** @type {Map<Element, boolean>} */
-  const lists = new Map();
   const isShort = (/** @type {Element} */ element) => (element.textContent ?? "").length < 500;
-  /** Whether its children are boxes of one make, as cards are. @param {Element} parent */
-  const isList = (parent) => {
+  /** Whether its children are boxes of one make, as cards are. */
+  const isList = remembering((/** @type {Element} */ parent) => {
     const [first, ...rest] = parent.children;
     const isLike = (/** @type {Element} */ other) =>
       other.localName === first.localName && other.className === first.className && isShort(other);
     const isBox = () => (first.className || first.localName === "article") && !first.matches("button, input, label");
-    if (!lists.has(parent)) lists.set(parent, rest.length > 0 && Boolean(isBox()) && rest.every(isLike));
-    return lists.get(parent);
-  };
+    return rest.length > 0 && Boolean(isBox()) && rest.every(isLike);
+  });
   /** @param {Element} element @returns {{group: string, part: string}} */
   const placeOf = (element) => {
     const known = places.get(element);
@@ -106,7 +104,7 @@ function isTooSmall(node) {
 function isCovered(element) {
   if (element.closest('[inert], [aria-hidden="true"]') || getComputedStyle(element).pointerEvents === "none")
     return true;
-  const modal = document.querySelector('dialog:modal, [aria-modal="true"]');
+  const modal = firstMatch('dialog:modal, [aria-modal="true"]');
   if (modal?.checkVisibility() && !modal.contains(element) && !element.closest('[role="listbox"], [role="menu"]'))
     return true;
   const box = element.getBoundingClientRect();
@@ -136,13 +134,13 @@ function storageDigest() {
 export function snapshotPage() {
   const [survey, root] = [surveyPage(), document.body];
   if (!root || !survey.controls) return [survey, {}];
-  const placeOf = placeFinder();
+  const [placeOf, roots] = [placeFinder(), allRoots()];
   const controls = survey.controls.flatMap((control) => {
     const { role, target, within, near, selector, href, enabled, input } = control;
     // No check can pin an icon, so one that is swapped is no changed text.
     const name = control.icon ? "" : control.name;
     // Links to one address share a selector.
-    const matches = queryAll(selector);
+    const matches = queryAll(selector, roots);
     const element = matches.find((match) => match.checkVisibility()) ?? matches[0];
     if (!element || isUncompared(element)) return [];
     const states = STATES.filter((state) => element.getAttribute(`aria-${state}`) === "true");

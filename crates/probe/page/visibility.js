@@ -2,7 +2,7 @@
 
 import { meltsIn, MIN_OPACITY, parseColour, pseudoLayers } from "./colour.js";
 import { isMaskedAway, maskOpacityAt } from "./css-masks.js";
-import { addStyle, encloses, isTextField, lineage, parentOf, tagOf } from "./dom.js";
+import { addStyle, encloses, firstMatch, isTextField, lineage, parentOf, tagOf } from "./dom.js";
 import { area, centre, inView, reachableShare, samplePoints } from "./geometry.js";
 import { labelsOf } from "./names.js";
 /** @import { Box } from "./geometry.js" */
@@ -17,8 +17,10 @@ export const NO_SIZE = "it has no size";
 
 /** @param {CSSStyleDeclaration} style */
 export function ownOpacity(style) {
-  if (style.display === "contents") return 1;
-  return Number(style.opacity) * Number(/opacity\(([\d.]+)\)/.exec(style.filter)?.[1] ?? 1);
+  // This and `isClippedAway` run for every element, and `getPropertyValue` is the faster way to read.
+  const [opacity, filter] = [style.getPropertyValue("opacity"), style.getPropertyValue("filter")];
+  if ((opacity === "1" && filter === "none") || style.display === "contents") return 1;
+  return Number(opacity) * Number(/opacity\(([\d.]+)\)/.exec(filter)?.[1] ?? 1);
 }
 
 /** @param {Element} element */
@@ -28,9 +30,12 @@ export function opacityOf(element) {
 
 /** The well-known ways to keep something for screen readers alone. @param {CSSStyleDeclaration} style */
 export function isClippedAway(style) {
-  const [top, right, bottom, left] = (style.clip.match(/-?[\d.]+(?=px)/g) ?? []).map(Number);
-  const clipped = /absolute|fixed/.test(style.position) && (right - left <= 1 || bottom - top <= 1);
-  return clipped || isMaskedAway(style) || /^(inset\((50|100)%\)|circle\(0(px|%)?[ )])/.test(style.clipPath);
+  const [clip, path] = [style.getPropertyValue("clip"), style.getPropertyValue("clip-path")];
+  if (clip !== "auto" && /absolute|fixed/.test(style.position)) {
+    const [top, right, bottom, left] = (clip.match(/-?[\d.]+(?=px)/g) ?? []).map(Number);
+    if (right - left <= 1 || bottom - top <= 1) return true;
+  }
+  return isMaskedAway(style) || /^(inset\((50|100)%\)|circle\(0(px|%)?[ )])/.test(path);
 }
 
 /** Whether `node` lies in a `<details>` whose content is styled away, even if it is open. @param {Node} node */
@@ -102,7 +107,7 @@ function hiddenAtPoint(element, point, isText) {
   const drawnIn = chain.find((outer) => getComputedStyle(outer).display !== "contents") ?? element;
   const own = layers.findIndex((layer) => encloses(drawnIn, layer));
   // Hit testing skips what is cut away or faces away, but also whatever is inert behind a dialog.
-  const isInert = document.querySelector(":modal") || chain.some((outer) => outer.hasAttribute("inert"));
+  const isInert = firstMatch(":modal") || chain.some((outer) => outer.hasAttribute("inert"));
   const mayBeUnpainted = (/** @type {CSSStyleDeclaration} */ style) =>
     style.clipPath !== "none" || style.backfaceVisibility === "hidden";
   if (own < 0 && !isInert && chain.some((outer) => mayBeUnpainted(getComputedStyle(outer))))

@@ -147,6 +147,10 @@ impl Reporter for Terminal {
                 bar.inc(1);
                 bar.set_prefix(left.clone().unwrap_or_default());
                 bar.suspend(|| self.line(&progress_line(test, done, total, left.filter(|_| progress.bar.is_none()))));
+                // After the last flow, the summary tells it at once.
+                if let Some(finding) = test.finding.as_ref().filter(|_| done < total && test.exit() == Exit::Finding) {
+                    bar.suspend(|| self.line(&failure_lines(finding)));
+                }
             }
             Event::RunFinished(result) => {
                 bar.finish_and_clear();
@@ -181,6 +185,14 @@ fn progress_line(test: &FlowResult, done: usize, total: usize, left: Option<Stri
     };
     let (width, left) = (total.to_string().len(), left.map(|left| format!(", {left}")).unwrap_or_default());
     format!("{:<7} [{done:>width$}/{total}] {} ({detail}){left}", test.status, printable(&test.id))
+}
+
+/// Enough of a failure to start on while the other flows run.
+fn failure_lines(finding: &uiproof::Finding) -> String {
+    let step = finding.step.map(|step| format!("step {step}: ")).unwrap_or_default();
+    let lines = [format!("{step}{}", finding.reason())].into_iter().chain(finding.causes.first().cloned());
+    let indented = |line: String| format!("        {}", printable(&uiproof_core::text::excerpt(&line, 200)));
+    lines.map(indented).collect::<Vec<_>>().join("\n")
 }
 
 /// Colours the verdict that a line starts with, where the terminal wants colour.

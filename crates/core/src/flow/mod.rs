@@ -2,6 +2,7 @@
 
 mod action;
 mod adapter;
+mod device;
 mod effect;
 pub mod expectation;
 mod inspection;

@@ -5,7 +5,7 @@ use jiff::{Timestamp, civil};
 
 use super::template::{Scope, Template};
 use super::texts::Texts;
-use super::{JsonTemplate, Mock, mock};
+use super::{JsonTemplate, Mock, device, mock};
 use crate::input::{Fields, Key, Kind, Shape, Span, alternatives};
 use crate::redact::names_secret;
 
@@ -130,7 +130,7 @@ impl StartState {
             locale: fields.parsed("locale", "a language tag, as in de-DE", locale).or(below.locale),
             color_scheme: fields.choice("color_scheme").or(below.color_scheme),
             reduced_motion: reduced_motion(fields).unwrap_or(below.reduced_motion),
-            device: texts.one("device").or(below.device),
+            device: texts.one("device").and_then(|name| device::known(name, fields.problems)).or(below.device),
             permissions: if fields.raw("permissions").is_some() { permissions(fields) } else { below.permissions },
             geolocation: fields.object("geolocation").and_then(|place| geolocation(&place)).or(below.geolocation),
             offline: fields.flag("offline").unwrap_or(below.offline),
@@ -302,6 +302,22 @@ mod tests {
     fn advancing_needs_no_clock_key() {
         let clock = |keys| read("", keys).value.unwrap().state.clock;
         assert_eq!([clock("name: a"), clock("steps: [{action: advance, by: 1m}]")], [None, Some(Clock::Now)]);
+    }
+
+    #[test]
+    fn an_unknown_device_gets_the_nearest_name() {
+        for (name, help) in [
+            ("pixel-7", None),
+            ("iPad Mini landscape", None),
+            ("'${DEVICE}'", None),
+            ("Pixle 7", Some("did you mean `Pixel 7`?")),
+            ("iphone 15 landscpae", Some("did you mean `iPhone 15 landscape`?")),
+            ("phone", Some("use one of Playwright's, such as iPhone 15, Pixel 7, iPad Mini or Desktop Chrome")),
+        ] {
+            let problem = read("", &format!("name: a\ndevice: {name}")).problems.pop();
+            let told = problem.map(|problem| (problem.location.unwrap().line, problem.help.unwrap()));
+            assert_eq!(told, help.map(|help| (2, help.to_owned())), "{name}");
+        }
     }
 
     #[test]

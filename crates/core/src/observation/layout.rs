@@ -34,6 +34,8 @@ pub enum LayoutFaultKind {
     Collision,
     /// A text has nearly the colour of its background.
     Faint,
+    /// A text or a field runs over the edge of the box that it is in.
+    SticksOut,
 }
 
 /// What the measures of a page say may be wrong at one width. Things that have one cause are one suspect.
@@ -131,6 +133,7 @@ impl LayoutFault {
             LayoutFaultKind::Covered => format!("is covered{}", joined("by")),
             LayoutFaultKind::Collision => format!("collides{}", joined("with")),
             LayoutFaultKind::Faint => "is too faint to read".to_owned(),
+            LayoutFaultKind::SticksOut => format!("sticks out of {}", other.as_deref().unwrap_or("its box")),
         };
         let range = |range: &RangeInclusive<u32>| match (range.start(), range.end()) {
             (from, to) if from == to => from.to_string(),

@@ -255,6 +255,9 @@ pub struct Trace {
     /// The first of its writes that a server has accepted, or may have, as a message names it.
     #[serde(skip)]
     pub accepted_write: Option<String>,
+    /// The error or the request that failed it whatever its steps found, as a message names it.
+    #[serde(skip)]
+    pub final_failure: Option<String>,
 }
 
 /// What set a request off.

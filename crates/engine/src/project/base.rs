@@ -28,6 +28,11 @@ impl Project {
         Ok(files)
     }
 
+    /// The files that differ from the checked-out commit.
+    pub(crate) async fn uncommitted_files(&self) -> Option<Vec<String>> {
+        Git(&self.root).changed_from("HEAD").await.ok()
+    }
+
     fn without_base(&self, error: &BaseError) -> Diagnostic {
         let config = self.name_of(&self.suite_dir.join("_config.yaml"));
         let help = match (error.fetch_command(), error) {

@@ -31,7 +31,7 @@ pub(crate) async fn inspect_layout(
     request: &LayoutRequest,
     detail: Detail<'_>,
 ) -> Result<Vec<LayoutFault>> {
-    let start = session.begin_layout(request).await?;
+    let start = session.begin_layout().await?;
     let mut inspector = Inspector { session, request, detail, start: &start, found: Inspection::default() };
     let outcome = Box::pin(inspector.look_at_both_schemes()).await;
     outcome.and(session.end_layout(&start).await)?;
@@ -53,9 +53,12 @@ struct Inspector<'a> {
 
 impl Inspector<'_> {
     async fn look_at_both_schemes(&mut self) -> Result {
-        let LayoutStart { scheme, widths, .. } = self.start;
-        self.look_across(*scheme, widths).await?;
-        if *scheme == ColorScheme::Light && self.session.turn_dark().await? {
+        let (scheme, narrowest) = (self.start.scheme, self.request.min_width);
+        self.look(scheme, narrowest).await?;
+        let mut widths = self.session.layout_widths(self.request).await?;
+        widths.retain(|width| *width != narrowest);
+        self.look_across(scheme, &widths).await?;
+        if scheme == ColorScheme::Light && self.session.turn_dark().await? {
             // A scheme changes colours, so a narrow and a wide layout show what there is to see.
             self.look_across(ColorScheme::Dark, &[self.request.max_width, self.request.min_width]).await?;
         }

@@ -6,8 +6,9 @@ use uiproof_core::input::{Diagnostic, Span};
 use uiproof_core::result::Status;
 use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
-use uiproof_probe::{BrowserError, Session};
+use uiproof_probe::{BrowserError, Patience};
 
+use super::attempt::FlowAttempt;
 use super::prelude::Result;
 use crate::files::WriteError;
 
@@ -92,6 +93,8 @@ pub(super) struct Wait {
     /// When the latest try began.
     tried: Instant,
     last_seen: Option<StepError>,
+    /// Whether the page has settled since a rule failed the flow.
+    is_last_try: bool,
 }
 
 impl Wait {
@@ -101,7 +104,7 @@ impl Wait {
         // Rounded, so that a message says "1s" and not "999ms".
         let limit = Duration::from_millis((ends.saturating_duration_since(now).as_millis() as u64).div_ceil(50) * 50)
             .min(limit);
-        Self { limit, ends, latest, pause: Duration::from_millis(5), tried: now, last_seen: None }
+        Self { limit, ends, latest, pause: Duration::from_millis(5), tried: now, last_seen: None, is_last_try: false }
     }
 
     pub fn left(&self) -> Duration {
@@ -109,7 +112,8 @@ impl Wait {
     }
 
     /// Pauses before another try, or gives the reason to stop: the last thing seen, once the time is up.
-    pub async fn again(&mut self, session: &Session, failure: StepError) -> Result {
+    pub async fn again(&mut self, attempt: &FlowAttempt<'_>, failure: StepError) -> Result {
+        let session = &attempt.session;
         // A page answers no script while the next one is on its way. That one gets the full time.
         if matches!(failure, StepError::Browser(BrowserError::Gone)) && self.tried.elapsed() > Duration::from_secs(1) {
             self.ends = self.latest.min(Instant::now() + self.limit);
@@ -132,7 +136,17 @@ impl Wait {
         if self.left().is_zero() {
             return Err(failure);
         }
-        tokio::time::sleep(self.pause.min(self.left())).await;
+        if matches!(failure, StepError::Finding(_)) && attempt.has_failed_already() {
+            if std::mem::replace(&mut self.is_last_try, true) {
+                self.ends = Instant::now();
+                attempt.stopped_waiting.set(attempt.index).ok();
+                return Err(failure);
+            }
+            // What the action has set off still gets its time, so that the same steps hold in every run.
+            Box::pin(session.settle(Patience::Verdict, self.left())).await.ok();
+        } else {
+            tokio::time::sleep(self.pause.min(self.left())).await;
+        }
         (self.pause, self.last_seen) = ((self.pause * 2).min(Duration::from_millis(100)), Some(failure));
         self.tried = Instant::now();
         Ok(())
@@ -146,7 +160,7 @@ macro_rules! retry {
             match $try_once.await {
                 Ok(value) => break Ok(value),
                 Err(failure) => {
-                    if let Err(last) = $wait.again(&$attempt.session, failure).await {
+                    if let Err(last) = $wait.again(&$attempt, failure).await {
                         break Err::<_, $crate::runner::waiting::StepError>(last);
                     }
                 }

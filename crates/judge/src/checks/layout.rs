@@ -24,7 +24,9 @@ pub fn is_confirmed(kind: LayoutFaultKind, ink: Option<Ink>) -> bool {
         // Red on green is as bright as its ground, and can be read.
         LayoutFaultKind::Faint => ink.contrast < FAINT && ink.shift <= 96,
         // What is left of it must show, or else all of it is hidden on purpose.
-        LayoutFaultKind::CutOff | LayoutFaultKind::OffScreen | LayoutFaultKind::ScrollsSideways => ink.contrast >= 1.2,
+        LayoutFaultKind::CutOff | LayoutFaultKind::OffScreen | LayoutFaultKind::SticksOut => ink.contrast >= 1.2,
+        // It is asked only whether a box draws anything beyond the window, however pale.
+        LayoutFaultKind::ScrollsSideways => ink.contrast > 1.0,
     }
 }
 
@@ -33,7 +35,7 @@ pub fn is_confirmed(kind: LayoutFaultKind, ink: Option<Ink>) -> bool {
 pub struct Inspection {
     looks: BTreeMap<(ColorScheme, u32), Vec<Suspect>>,
     /// How bad each suspect was when it was last put to the pixels.
-    tried: BTreeMap<(ColorScheme, String), f64>,
+    tried: BTreeMap<(Option<ColorScheme>, String), f64>,
     faults: Vec<(String, LayoutFault)>,
 }
 
@@ -43,6 +45,8 @@ impl Inspection {
         let mut open = suspects.clone();
         open.retain(|suspect| {
             let is_known = self.faults.iter().any(|(key, _)| *key == suspect.key);
+            // Only faintness depends on the scheme.
+            let scheme = (suspect.kind == LayoutFaultKind::Faint).then_some(scheme);
             let tried = self.tried.entry((scheme, suspect.key.clone())).or_default();
             let is_open = !is_known && suspect.amount > 1.5 * *tried;
             *tried = if is_open { suspect.amount } else { *tried };
@@ -127,7 +131,7 @@ pub fn is_new(fault: &LayoutFault, base: &[LayoutFault]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use LayoutFaultKind::{Collision, Covered, CutOff, Faint};
+    use LayoutFaultKind::{Collision, Covered, CutOff, Faint, ScrollsSideways, SticksOut};
     use proptest::prelude::*;
     use uiproof_core::result::detail::Outline;
 
@@ -167,6 +171,10 @@ mod tests {
             (Faint, Ink { contrast: 1.2, ..plain }, false),
             (CutOff, plain, true),
             (CutOff, none, false),
+            (SticksOut, plain, true),
+            (SticksOut, none, false),
+            (ScrollsSideways, Ink { contrast: 1.05, ..plain }, true),
+            (ScrollsSideways, none, false),
         ] {
             assert_eq!(is_confirmed(kind, Some(ink)), is_fault, "{kind:?} {ink:?}");
         }
@@ -178,7 +186,10 @@ mod tests {
         let tries =
             [10.0, 12.0, 14.0, 20.0].map(|it| inspection.note(ColorScheme::Light, 320, vec![suspect(it)]).len());
         assert_eq!(tries, [1, 0, 0, 1]);
-        assert_eq!(inspection.note(ColorScheme::Dark, 320, vec![suspect(10.0)]).len(), 1);
+        let both = || vec![suspect(10.0), Suspect { key: "pale".into(), kind: Faint, ..suspect(1.0) }];
+        for scheme in [ColorScheme::Light, ColorScheme::Dark] {
+            assert_eq!(inspection.note(scheme, 320, both()).iter().map(|it| it.kind).collect::<Vec<_>>(), [Faint]);
+        }
         assert!(check(&inspection.into_faults(), &Redactor::default()).is_ok());
     }
 

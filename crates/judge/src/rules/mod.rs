@@ -94,3 +94,59 @@ pub fn review(activity: &Activity, rules: &RuleContext) -> Review {
     browser_error::check(activity, rules, &mut review);
     review
 }
+
+/// The first broken rule that nothing later can make good. The flow fails whatever its other steps find.
+pub fn final_failure(activity: &Activity, rules: &RuleContext) -> Option<Finding> {
+    let of_request =
+        activity.requests.iter().find(|it| request_failed::is_final(it, activity, rules)).and_then(|request| {
+            let Ruling::Broken(rule, message) = request_failed::check(request, activity, rules)? else { return None };
+            Some(Finding::new(rule, message).actual(rules.describe(request)).in_step(request.step))
+        });
+    of_request.or_else(|| {
+        let mut review = Review::default();
+        browser_error::check(activity, rules, &mut review);
+        review.findings.into_iter().find(|finding| finding.rule != Rule::Uncertain)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use uiproof_core::observation::{LogEntry, LogKind};
+
+    use super::*;
+    use crate::fixtures::{background, on_load, rules, sent, to, unanswered};
+
+    #[test]
+    fn a_failure_is_final_unless_something_later_can_excuse_it() {
+        let script = Request { resource: Resource::Code, ..on_load(sent("GET", 404)) };
+        for (request, is_final) in [
+            (sent("POST", 500), true),
+            (script, true),
+            (sent("POST", 422), false),
+            (unanswered(sent("POST", 200)), false),
+            (on_load(sent("GET", 500)), false),
+            (background(sent("POST", 500)), false),
+            (to("http://ads.example/a", sent("GET", 500)), false),
+            (Request { mock: Some(0), ..sent("POST", 500) }, false),
+            (Request { resource: Resource::Page, ..sent("GET", 404) }, false),
+        ] {
+            let activity = Activity { requests: vec![request], ..Activity::default() };
+            let found = final_failure(&activity, &rules());
+            assert_eq!(found.is_some(), is_final, "{:?}", activity.requests);
+            assert!(found.is_none_or(|found| review(&activity, &rules()).findings.contains(&found)));
+            assert_eq!(final_failure(&activity, &RuleContext { excused: vec![0..5, 5..99], ..rules() }), None);
+        }
+    }
+
+    #[test]
+    fn an_error_is_final_and_a_warning_or_an_unread_one_is_not() {
+        let logged = |kind| {
+            let log = vec![LogEntry { step: 1, kind, text: "gone".into(), stack: Vec::new(), at: 1 }];
+            final_failure(&Activity { log, dropped_errors: 1, ..Activity::default() }, &rules()).map(|it| it.rule)
+        };
+        assert_eq!(
+            [LogKind::Exception, LogKind::Error, LogKind::Warn].map(logged),
+            [Some(Rule::UncaughtError), Some(Rule::ConsoleError), None]
+        );
+    }
+}

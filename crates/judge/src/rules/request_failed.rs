@@ -41,6 +41,12 @@ fn counts(request: &Request, activity: &Activity, rules: &RuleContext) -> bool {
         && matches!(check(request, activity, rules), Some(Ruling::Broken(rule, _)) if !rules.lifts(rule, request.step))
 }
 
+/// Whether `request` breaks the rule, and no later round can show it to be a poll's.
+pub(super) fn is_final(request: &Request, activity: &Activity, rules: &RuleContext) -> bool {
+    let may_be_first_round = request.resource == Resource::Data && request.trigger == Trigger::Load;
+    !request.background && !may_be_first_round && !rules.is_excused(request.began) && counts(request, activity, rules)
+}
+
 /// Whether a request of the page's load has failed, which a later round may yet show to be a poll's first.
 pub fn may_be_poll(activity: &Activity, rules: &RuleContext) -> bool {
     let is_of_load = |request: &&Request| request.resource == Resource::Data && request.trigger == Trigger::Load;

@@ -10,7 +10,7 @@ import { seeingAllLayers } from "../visibility.js";
 import { measurePage } from "./items.js";
 import { measureInk, withoutInk } from "./pixels.js";
 import * as find from "./suspects.js";
-import { widthsToTry } from "./widths.js";
+import { breakpoints, noteBreakpoints, widthsToTry } from "./widths.js";
 /** @import { Box } from "../geometry.js" */
 /** @import { Suspect } from "./suspects.js" */
 
@@ -77,8 +77,9 @@ function inWholePixels(box, view) {
 }
 
 export const LAYOUT_CALLS = {
-  /** Gives the window as it is, and the widths to look at. @param {{minWidth: number, maxWidth: number}} request */
-  beginLayout({ minWidth, maxWidth }) {
+  /** Gives the window as it is. */
+  beginLayout() {
+    noteBreakpoints();
     const moved = queryAll("*").filter((one) => one === document.scrollingElement || one.scrollLeft || one.scrollTop);
     scrolled = moved.map((element) => ({ element, left: element.scrollLeft, top: element.scrollTop }));
     // A phone shrinks a page that is too wide for it.
@@ -86,7 +87,13 @@ export const LAYOUT_CALLS = {
     const scheme = /** @type {"light" | "dark"} */ (
       matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"
     );
-    return { width, height, scheme, widths: widthsToTry(minWidth, maxWidth) };
+    return { width, height, scheme };
+  },
+
+  /** Asked at the narrowest width, where a page may have other parts. @param {{minWidth: number, maxWidth: number}} request */
+  layoutWidths({ minWidth, maxWidth }) {
+    noteBreakpoints();
+    return widthsToTry(minWidth, maxWidth);
   },
 
   /** A text that is another in the dark scheme, if the page has one. */
@@ -108,11 +115,12 @@ export const LAYOUT_CALLS = {
     const { items, covers, window } = measurePage(ignored);
     const [view, linesAt] = [window.fixed.limits, find.indexLines(items)];
     const all = [
-      ...find.findOverhangs(items, window.flow, view, ignored),
+      ...find.findOverhangs(items, window.absolute, view, ignored),
       ...find.findCuts(items, view),
       ...find.findCovered(items, covers, linesAt),
       ...items.flatMap((item) => find.findCollisions(item, linesAt)),
       ...find.findFaint(items, covers, linesAt),
+      ...find.findSpills(items, view),
     ];
     groups = Map.groupBy(
       all.sort((a, b) => b.amount - a.amount),
@@ -169,5 +177,6 @@ export const LAYOUT_CALLS = {
     for (const { element, left, top } of scrolled) element.scrollTo({ left, top, behavior: "instant" });
     [scrolled, groups, shown] = [[], new Map(), undefined];
     find.stacking.clear();
+    breakpoints.clear();
   },
 };

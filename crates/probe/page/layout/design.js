@@ -111,3 +111,15 @@ export function isStackedUnder(element, cover) {
     return area(overlap(box, cover)) > 0.85 * Math.max(area(box), area(cover));
   });
 }
+
+/** Whether `element` has been pushed over a side of `frame` on purpose. @param {Element} element @param {Element} frame @param {keyof Box} side */
+export function isMoved(element, frame, side) {
+  const chain = lineage(element);
+  return chain.slice(0, chain.indexOf(frame) + 1).some((box) => {
+    const style = getComputedStyle(box);
+    const isTransformed = [style.transform, style.translate, style.rotate, style.scale].some((it) => it !== "none");
+    if (isTransformed || parseFloat(style.textIndent) || MOVING_NAME.test(namesOfBox(box))) return true;
+    const isShifted = style.position !== "static" && Boolean(parseFloat(style.top) || parseFloat(style.left));
+    return box !== frame && (isShifted || parseFloat(style.getPropertyValue(`margin-${side}`)) < 0);
+  });
+}

@@ -1,19 +1,19 @@
 // What the measures of a page say may be wrong with it. Pixels have yet to confirm it.
 
 import { blend, canvasColour, contrastOf, paintsText, parseColour } from "../colour.js";
-import { encloses, isEnabled, lineage, parentOf } from "../dom.js";
+import { childrenOf, encloses, isEnabled, isTextField, lineage, parentOf } from "../dom.js";
 import { area, centre, inView, overlap } from "../geometry.js";
 import { CONTROLS } from "../selectors.js";
 import { seeingAllLayers } from "../visibility.js";
-import { isMeantToBeCut, isStackedUnder } from "./design.js";
+import { isMeantToBeCut, isMoved, isStackedUnder } from "./design.js";
 import { hasLetters } from "./items.js";
 /** @import { Colour } from "../colour.js" */
 /** @import { Box } from "../geometry.js" */
-/** @import { Bounds, Cover, Item, Paint } from "./items.js" */
+/** @import { Bounds, Cover, Frame, Item, Paint } from "./items.js" */
 
 /**
  * @typedef {object} Suspect
- * @property {"scrolls-sideways" | "off-screen" | "cut-off" | "covered" | "collision" | "faint"} kind
+ * @property {"scrolls-sideways" | "off-screen" | "cut-off" | "covered" | "collision" | "faint" | "sticks-out"} kind
  * @property {Element} element
  * @property {Text | Element} node
  * @property {Element | null} other What cuts it, covers it or collides with it.
@@ -30,8 +30,10 @@ const FAINT = 1.4;
 const STRIP = 48;
 /** A bar this near to an edge leaves no room to read beside it. */
 const EDGE = 24;
-/** How far a page must scroll sideways to count: for a text or a control, and for anything else. */
-const [MIN_OVERHANG, MIN_BLANK_OVERHANG] = [4, 8];
+/** How far beyond the window these must reach to count: a text or a field, another box, and one that draws nothing there. */
+const MIN_OVERHANG = { ofText: 4, ofBox: 8, ofNothing: 16 };
+const MAX_CULPRITS = 3;
+const SIDES = /** @type {const} */ (["left", "right", "top", "bottom"]);
 
 const width = (/** @type {Box} */ box) => box.right - box.left;
 const height = (/** @type {Box} */ box) => box.bottom - box.top;
@@ -50,7 +52,7 @@ function outermostBeyond(element, limits) {
 export function findOverhangs(items, page, view, ignored) {
   const amount = page.travel.left + page.travel.right;
   // A frame is a box that scrolls.
-  if (amount < MIN_OVERHANG || window !== window.top) return [];
+  if (amount < MIN_OVERHANG.ofText || window !== window.top) return [];
   const beyond = (/** @type {Box} */ box) =>
     Math.min(page.travel.left ? view.left - box.left : box.right - view.right, amount);
   /** @param {Element} element @param {Text | Element} node @param {Box} box @returns {Suspect} */
@@ -69,35 +71,87 @@ export function findOverhangs(items, page, view, ignored) {
   };
   const inPage = items.filter(({ place }) => place.flow.port === page.port);
   const ofItems = inPage.flatMap(({ element, node, boxes, place }) => {
-    const box = boxes.map((one) => overlap(one, place.flow.limits)).find((one) => area(one) && beyond(one) > 1);
+    const least = node instanceof Text || isTextField(element) ? MIN_OVERHANG.ofText : MIN_OVERHANG.ofBox;
+    const box = boxes.map((one) => overlap(one, place.flow.limits)).find((one) => area(one) && beyond(one) >= least);
     return box ? suspect(element, node, box) : [];
   });
-  if (ofItems.length || amount < MIN_BLANK_OVERHANG) return ofItems;
-  const isHeldIn = (/** @type {Element} */ element) =>
-    lineage(element).some((outer) => {
-      const { position, overflowX } = getComputedStyle(outer);
-      return position === "fixed" || (outer !== element && overflowX !== "visible" && !outer.matches("html, body"));
-    });
-  const culprit = [...document.querySelectorAll("body, body *")].find(
-    (element) =>
-      beyond(element.getBoundingClientRect()) >= amount - 1 && element.checkVisibility() && !isHeldIn(element),
+  if (ofItems.length || amount < MIN_OVERHANG.ofBox) return ofItems;
+  /** @param {Element} element @returns {Element[]} */
+  const culpritsIn = (element) => {
+    const { position, overflowX, display } = getComputedStyle(element);
+    if (position === "fixed" || display === "none") return [];
+    if (beyond(element.getBoundingClientRect()) >= MIN_OVERHANG.ofBox) return [element];
+    const holdsIn = overflowX !== "visible" && element !== document.body;
+    return holdsIn ? [] : childrenOf(element).flatMap((child) => (child instanceof Element ? culpritsIn(child) : []));
+  };
+  const culprits = document.body ? culpritsIn(document.body) : [];
+  const blamed = (culprits.length ? culprits : [document.documentElement]).filter(
+    (one) => !culprits.length || !ignored.some((outer) => encloses(outer, one) || encloses(one, outer)),
   );
-  if (culprit && ignored.some((outer) => encloses(outer, culprit) || encloses(culprit, outer))) return [];
-  const blamed = culprit ?? document.documentElement;
-  return [{ ...suspect(blamed, blamed, blamed.getBoundingClientRect()), amount }];
+  return blamed.slice(0, MAX_CULPRITS).map((element) => {
+    const found = { ...suspect(element, element, element.getBoundingClientRect()), cause: blamed[0], amount };
+    // A slot for an advertisement or an embed that has not come has no content.
+    const hasContent = /** @type {HTMLElement} */ (element).innerText?.trim() || element.querySelector(CONTROLS);
+    if (hasContent && amount >= MIN_OVERHANG.ofNothing) return found;
+    const outside = page.travel.left ? { right: view.left } : { left: view.right };
+    return { ...found, region: { ...found.region, ...outside }, inks: [element] };
+  });
 }
 
 /** @param {Item[]} items @param {Box} view */
 export function findCuts(items, view) {
   const cuts = items.flatMap((item) => findCut(item, view));
   // A box that shows none of its texts and controls is closed, or shows a picture in their place.
-  const showsAny = (/** @type {Element | string} */ cutter) =>
-    items.some(
-      ({ boxes, place: { flow } }) =>
-        Object.values(flow.cutters).some((one) => one === cutter) &&
-        boxes.some((box) => area(overlap(box, flow.limits)) > 4),
-    );
-  return cuts.filter(({ kind, inks, cause }) => kind === "off-screen" || inks.length || showsAny(cause));
+  const showsPart = (/** @type {Item} */ { boxes, place }) =>
+    boxes.some((box) => area(overlap(box, place.flow.limits)) > 4);
+  const flows = new Set(cuts.length ? items.filter(showsPart).map(({ place }) => place.flow) : []);
+  /** @type {Set<Element | string>} */
+  const open = new Set([...flows].flatMap((flow) => Object.values(flow.cutters)));
+  return cuts.filter(({ kind, inks, cause }) => kind === "off-screen" || inks.length || open.has(cause));
+}
+
+/** @param {Box} box @param {Box} outer */
+function liesIn(box, outer) {
+  return box.left >= outer.left && box.right <= outer.right && box.top >= outer.top && box.bottom <= outer.bottom;
+}
+
+/** Whether a person sees where a box ends on one side. @param {Frame} frame @param {keyof Box} side @param {Colour} canvas */
+function showsEdge({ element, box, paint }, side, canvas) {
+  const style = getComputedStyle(element);
+  const hasBorder = parseFloat(style.getPropertyValue(`border-${side}-width`)) > 0;
+  if (hasBorder && parseColour(style.getPropertyValue(`border-${side}-color`))[3] > 0.05) return true;
+  const [x, y] = [(box.left + box.right) / 2, (box.top + box.bottom) / 2];
+  // A gradient may fade into what is around it.
+  if (paint?.colours.length !== 1) return false;
+  return contrastOf(coloursAt(paint, x, y, canvas)[0], coloursAt(paint.outer, x, y, canvas)[0]) > 1.1;
+}
+
+/** The texts and controls that run over the edge of the box that they are in. @param {Item[]} items @param {Box} view @returns {Suspect[]} */
+export function findSpills(items, view) {
+  const canvas = canvasColour();
+  return items.flatMap(({ node, element, boxes, place: { frame, flow } }) => {
+    if (!frame || boxes.every((box) => liesIn(box, frame.box))) return [];
+    // Initials, counts and icons often stand on an edge.
+    if (node instanceof Text ? node.data.trim().length <= 3 : !isTextField(element)) return [];
+    const lines = boxes.map((box) => overlap(box, flow.limits)).filter(area);
+    if (!lines.some((line) => area(overlap(line, frame.box)))) return [];
+    for (const box of lines) {
+      for (const side of SIDES) {
+        const [sideways, outwards] = [side === "left" || side === "right", side === "left" || side === "top" ? -1 : 1];
+        const amount = (box[side] - frame.box[side]) * outwards;
+        // About a letter, or half a line.
+        const slack = node instanceof Text ? height(box) * (sideways ? 1 : 0.5) : 12;
+        // A page that is wider than its window is a fault of its own, and one that is longer is none.
+        const isOfPage = sideways ? (box[side] - view[side]) * outwards > 0 : height(frame.box) > height(view) / 2;
+        if (amount <= slack || isOfPage || !showsEdge(frame, side, canvas) || isMoved(element, frame.element, side))
+          continue;
+        const region = overlap(box, { ...box, [SIDES[SIDES.indexOf(side) ^ 1]]: frame.box[side] + outwards });
+        const other = frame.element === element ? null : frame.element;
+        return [{ kind: "sticks-out", element, node, other, cause: frame.element, box, region, inks: [node], amount }];
+      }
+    }
+    return [];
+  });
 }
 
 /** @param {Item} item @param {Box} view @returns {Suspect[]} */
@@ -110,6 +164,7 @@ function findCut({ node, element, boxes, place }, view) {
       return [{ kind: "cut-off", element, node, other: null, cause: element, box, region: box, inks: [node], amount }];
   }
   for (const box of boxes) {
+    if (liesIn(box, limits)) continue;
     // A text may lose a third of a letter, a field a little of its end, and an icon some of its padding.
     const slack = element.matches("input, select, textarea") ? 12 : 0.3 * width(box);
     const [slackX, slackY] = isText ? [Math.max(3, 0.4 * height(box)), 0.25 * height(box)] : [slack, 0.4 * height(box)];
@@ -311,7 +366,7 @@ export function findFaint(items, covers, linesAt) {
   return items.filter(hasLetters).flatMap((item) => {
     const { node, element, style, place } = item;
     const [red, green, blue, alpha] = parseColour(
-      element instanceof SVGElement ? style.fill : style.webkitTextFillColor,
+      style.getPropertyValue(element instanceof SVGElement ? "fill" : "-webkit-text-fill-color"),
     );
     // Text without any ink is hidden on purpose.
     if (alpha < 0.05) return [];

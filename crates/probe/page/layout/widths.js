@@ -19,17 +19,39 @@ export function watchMediaQueries() {
   });
 }
 
-/** @param {CSSStyleSheet | CSSRule} holder @returns {string[]} */
-function queriesIn(holder) {
-  const { media, styleSheet, cssRules } = /** @type {CSSImportRule & CSSMediaRule} */ (holder);
-  const inner = styleSheet ? queriesOfSheet(styleSheet) : cssRules?.length ? [...cssRules].flatMap(queriesIn) : [];
-  return media ? [media.mediaText, ...inner] : inner;
+/** The breakpoints that bear on this screen, each with the number of its uses. @type {Map<number, number>} */
+export const breakpoints = new Map();
+
+/** Whether a rule may style something in `root`. In doubt it does. @param {CSSRule} rule @param {Document | ShadowRoot} root @returns {boolean} */
+function mayApply(rule, root) {
+  if (rule instanceof CSSMediaRule || rule instanceof CSSSupportsRule) {
+    // A nested rule styles what its outermost selector matches, or something near that.
+    let outermost = /** @type {CSSRule | null} */ (null);
+    for (let outer = rule.parentRule; outer; outer = outer.parentRule)
+      if (outer instanceof CSSStyleRule) outermost = outer;
+    return outermost ? mayApply(outermost, root) : [...rule.cssRules].some((inner) => mayApply(inner, root));
+  }
+  if (!(rule instanceof CSSStyleRule) || /:host|::slotted|::part|:scope|&/.test(rule.selectorText)) return true;
+  try {
+    return root.querySelector(rule.selectorText.replace(/(?<!\\)::[\w-]+/g, ":is(*)")) !== null;
+  } catch {
+    return true;
+  }
 }
 
-/** @param {CSSStyleSheet} sheet */
-function queriesOfSheet(sheet) {
+/** @param {CSSStyleSheet | CSSRule} holder @param {Document | ShadowRoot} root @returns {string[]} */
+function queriesIn(holder, root) {
+  const { media, styleSheet, cssRules } = /** @type {CSSImportRule & CSSMediaRule} */ (holder);
+  const rules = cssRules?.length ? [...cssRules] : [];
+  const inner = styleSheet ? queriesOfSheet(styleSheet, root) : rules.flatMap((rule) => queriesIn(rule, root));
+  const counts = media?.mediaText.includes("width") && (holder instanceof CSSStyleSheet || mayApply(holder, root));
+  return counts ? [media.mediaText, ...inner] : inner;
+}
+
+/** @param {CSSStyleSheet} sheet @param {Document | ShadowRoot} root */
+function queriesOfSheet(sheet, root) {
   try {
-    return queriesIn(sheet);
+    return queriesIn(sheet, root);
   } catch {
     return USUAL_QUERIES;
   }
@@ -47,15 +69,19 @@ function breakpointsOf(query) {
   );
 }
 
+/** Adds the breakpoints of the page as it is now. A site's style sheet has many that are for its other screens. */
+export function noteBreakpoints() {
+  const ofSheets = allRoots().flatMap((root) =>
+    [...root.styleSheets, ...root.adoptedStyleSheets].flatMap((sheet) => queriesOfSheet(sheet, root)),
+  );
+  for (const width of [...ofSheets, ...askedQueries].flatMap(breakpointsOf))
+    breakpoints.set(width, (breakpoints.get(width) ?? 0) + 1);
+}
+
 /** Both ends, both sides of each breakpoint, and enough between them. @param {number} narrowest @param {number} widest */
 export function widthsToTry(narrowest, widest) {
-  const sheets = allRoots().flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]);
-  /** @type {Map<number, number>} */
-  const uses = new Map();
-  for (const width of [...sheets.flatMap(queriesOfSheet), ...askedQueries].flatMap(breakpointsOf)) {
-    if (width >= narrowest && width < widest) uses.set(width, (uses.get(width) ?? 0) + 1);
-  }
-  const mostUsed = [...uses].sort((a, b) => b[1] - a[1]).slice(0, MAX_BREAKPOINTS);
+  const uses = [...breakpoints].filter(([width]) => width >= narrowest && width < widest);
+  const mostUsed = uses.sort((a, b) => b[1] - a[1]).slice(0, MAX_BREAKPOINTS);
   const marks = [...new Set([narrowest, widest, ...mostUsed.flatMap(([width]) => [width, width + 1])])];
   marks.sort((a, b) => a - b);
   return marks.flatMap((width, at) => {

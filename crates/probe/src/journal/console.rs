@@ -59,6 +59,9 @@ enum Report {
         id: u64,
     },
     Gesture(Box<Gesture>),
+    Size {
+        elements: u64,
+    },
     Flash(Flash),
     Withdrawn(Withdrawal),
     Alert(Alert),
@@ -193,6 +196,7 @@ impl Journal {
             Report::AnswerRead { id } => self.answer_was_read(id),
             Report::Refused { id } => self.refused_in_body(id),
             Report::Gesture(_) => {}
+            Report::Size { elements } => self.most_elements = self.most_elements.max(elements),
             Report::Flash(flash) => self.flash(flash),
             Report::Withdrawn(gone) if self.activity.withdrawals.len() < MAX_FLASHES => {
                 self.activity.withdrawals.push(Withdrawal { at: self.activity.clock, ..gone });

@@ -82,6 +82,8 @@ pub(crate) struct Journal {
     pub held: std::collections::BTreeSet<String>,
     /// How often a tab has gone to another address, or to another entry of its history.
     pub navigations: usize,
+    /// About how many elements the largest page has had, or 0 if none was large.
+    pub most_elements: u64,
     /// The open tabs of all windows, in the order of their opening.
     pub tabs: Vec<Tab>,
     pub frames: Vec<Frame>,

@@ -110,6 +110,7 @@ impl Session {
             }
         }
         // To measure a full page, Playwright first loads a large script into it.
+        let limit = CAPTURE_LIMIT + self.time_for_size();
         let call = TakeScreenshot {
             r#type: "png",
             full_page: window.is_none(),
@@ -117,9 +118,9 @@ impl Session {
             clip: Clip { x: 0, y: 0, width: MAX_WIDTH, height: MAX_HEIGHT },
             // Masks and outlines are in CSS pixels.
             scale: self.is_device.then_some("css"),
-            timeout: CAPTURE_LIMIT.as_millis(),
+            timeout: limit.as_millis(),
         };
-        decoded(&self.connection.call_within(&self.tab()?.0, call, CAPTURE_LIMIT).await?)
+        decoded(&self.connection.call_within(&self.tab()?.0, call, limit).await?)
     }
 
     /// Asks Chromium itself, which spares four calls into the page and most of the compression.

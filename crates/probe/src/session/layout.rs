@@ -19,7 +19,7 @@ use crate::journal::Frame;
 /// How long a look at a very large page may take.
 const LOOK_LIMIT: Duration = Duration::from_secs(20);
 
-/// The window as an inspection has found it, and the widths to try.
+/// The window as an inspection has found it.
 #[derive(Debug, Deserialize)]
 pub struct LayoutStart {
     /// Its width.
@@ -28,15 +28,18 @@ pub struct LayoutStart {
     pub height: u32,
     /// Its scheme.
     pub scheme: ColorScheme,
-    /// From the narrowest to the widest.
-    pub widths: Vec<u32>,
 }
 
 impl Session {
     /// Notes how the page is scrolled, for [`Session::end_layout`].
-    pub async fn begin_layout(&self, request: &LayoutRequest) -> Result<LayoutStart> {
-        let mut starts = self.ask_all("beginLayout", json!(request)).await?.into_iter();
+    pub async fn begin_layout(&self) -> Result<LayoutStart> {
+        let mut starts = self.ask_all("beginLayout", json!({})).await?.into_iter();
         starts.next().and_then(|(_, start)| start).ok_or(BrowserError::Gone)
+    }
+
+    /// The widths to look at, from the narrowest, for the page as it is now and as it was at the beginning.
+    pub async fn layout_widths(&self, request: &LayoutRequest) -> Result<Vec<u32>> {
+        self.ask_main("layoutWidths", json!(request)).await
     }
 
     /// Gives the window its size, its scheme and its scroll positions back.

@@ -160,7 +160,14 @@ impl Session {
     }
 
     async fn call_page<C: Call>(&self, call: C) -> Result<C::Answer> {
-        self.connection.call(&self.tab()?.0, call).await
+        self.connection.call_within(&self.tab()?.0, call, self.time_for_size()).await
+    }
+
+    /// How much longer any call may take because the page is large. Laying it out runs no script, as if it were frozen.
+    fn time_for_size(&self) -> Duration {
+        const MICROS_PER_ELEMENT: u64 = 200;
+        const LONGEST: Duration = Duration::from_secs(120);
+        Duration::from_micros(self.journal().most_elements.saturating_mul(MICROS_PER_ELEMENT)).min(LONGEST)
     }
 
     /// Looks at all that has happened so far.
@@ -272,7 +279,10 @@ impl Session {
         /// How long a page that still runs scripts takes to say so, even on a busy machine.
         const PING: Duration = Duration::from_secs(3);
         let (_, frame) = self.tab()?;
-        if tokio::time::timeout(PING, self.evaluate_in(&frame, "() => ''", "", Duration::ZERO)).await.is_ok() {
+        if tokio::time::timeout(PING + self.time_for_size(), self.evaluate_in(&frame, "() => ''", "", Duration::ZERO))
+            .await
+            .is_ok()
+        {
             return self.tab().map(|_| true);
         }
         match self.call_context(Cookies { urls: Vec::new() }).await {

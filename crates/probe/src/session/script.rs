@@ -53,7 +53,13 @@ impl Session {
         argument: &str,
         expected: Duration,
     ) -> Result<String> {
-        self.connection.call_within(frame, Evaluate { function: Function::new(function, argument) }, expected).await
+        self.connection
+            .call_within(
+                frame,
+                Evaluate { function: Function::new(function, argument) },
+                expected + self.time_for_size(),
+            )
+            .await
     }
 
     /// Makes one of the calls of `main.js` in a frame.
@@ -118,7 +124,10 @@ impl Session {
         if frame.url.is_empty() {
             return Ok(None);
         }
-        Ok(tokio::time::timeout(FRAME_LIMIT, self.ask(&frame.id, name, request)).await.ok().and_then(Result::ok))
+        Ok(tokio::time::timeout(FRAME_LIMIT + self.time_for_size(), self.ask(&frame.id, name, request))
+            .await
+            .ok()
+            .and_then(Result::ok))
     }
 
     /// Runs a user's script in the current tab, and gives its value as JSON text.

@@ -44,6 +44,26 @@ pub fn runs_again(runs: &[FlowResult], passes: usize) -> bool {
     }
 }
 
+/// Whether two runs have failed on the same error or request, or else with the same finding.
+fn share_cause(one: &FlowResult, other: &FlowResult) -> bool {
+    let Some((a, b)) = one.finding.as_ref().zip(other.finding.as_ref()) else { return false };
+    match (&one.trace.final_failure, &other.trace.final_failure) {
+        (None, None) => {
+            (&one.url, a.rule, &a.message, &a.expected, &a.actual)
+                == (&other.url, b.rule, &b.message, &b.expected, &b.actual)
+        }
+        (a, b) => a == b,
+    }
+}
+
+/// Whether a flow that has failed once is spared its repeats, because an `earlier` flow has them for the same cause.
+/// It gets them after all if that one proves flaky.
+pub fn is_repeated_by_another(runs: &[FlowResult], earlier: &[&[FlowResult]]) -> bool {
+    let [run] = runs else { return false };
+    let same = earlier.iter().find(|runs| runs.first().is_some_and(|first| share_cause(first, run)));
+    same.is_some_and(|runs| Stability::of(runs) == Stability::Failed)
+}
+
 /// The pattern of a flaky flow, and its likely cause: `1/3 passes (FAIL, PASS, FAIL): likely …`.
 pub fn pattern(runs: &[FlowResult]) -> String {
     let findings: Vec<_> = runs.iter().filter_map(|run| run.finding.as_ref()).collect();
@@ -71,6 +91,31 @@ mod tests {
     use super::*;
     use crate::fixtures::run;
     use proptest::prelude::*;
+
+    #[test]
+    fn one_cause_is_repeated_once_unless_it_is_flaky() {
+        let failed = |rule, cause: Option<&str>| {
+            let mut run = run("a", Some(rule));
+            run.trace.final_failure = cause.map(str::to_owned);
+            run
+        };
+        let (threw, missed) = (failed(Rule::UncaughtError, Some("gone")), failed(Rule::CheckFailed, None));
+        let mut elsewhere = missed.clone();
+        elsewhere.url = "/other".into();
+        for (own, earlier, is_spared) in [
+            (failed(Rule::CheckFailed, Some("gone")), vec![threw.clone()], true),
+            (threw.clone(), vec![threw.clone(); 3], true),
+            (missed.clone(), vec![missed.clone()], true),
+            (threw.clone(), vec![threw.clone(), run("a", None)], false),
+            (threw.clone(), vec![failed(Rule::UncaughtError, Some("other"))], false),
+            (missed.clone(), vec![failed(Rule::CheckFailed, Some("gone"))], false),
+            (missed, vec![elsewhere], false),
+            (run("a", None), vec![run("b", None)], false),
+        ] {
+            assert_eq!(is_repeated_by_another(std::slice::from_ref(&own), &[&earlier]), is_spared, "{own:?}");
+        }
+        assert!(!is_repeated_by_another(&[threw.clone(), threw.clone()], &[&[threw]]));
+    }
 
     #[test]
     fn mixed_runs_are_flaky() {

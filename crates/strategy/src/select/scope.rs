@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use uiproof_core::flow::{Flow, Priority};
 use uiproof_core::result::ScopeReport;
+use uiproof_core::result::shard::Durations;
 use uiproof_core::text::mentions;
 
 use crate::impact::coverage::Reach;
@@ -117,6 +118,22 @@ pub fn select(suite: &[SuiteFlow<'_>], scope: &Scope, regressions: &[String]) ->
     Selection { order, report, unmatched }
 }
 
+/// The durations to start flows by, the longest first. The likeliest to fail count as the longest: the regressions, and
+/// then the flows that cover an `edited` file or are written in one.
+pub fn start_order(
+    suite: &[SuiteFlow<'_>],
+    recorded: &Durations,
+    regressions: &[String],
+    edited: &[String],
+) -> Durations {
+    let weighed = suite.iter().map(|entry| {
+        let is_edited = live(entry).is_some_and(|flow| edited.iter().any(|file| verifies(flow, file)));
+        let lead = if is_edited { u64::MAX / 2 } else { 0 };
+        (entry.id.to_owned(), recorded.of(entry.id).unwrap_or(0).saturating_add(lead))
+    });
+    weighed.chain(regressions.iter().map(|id| (id.clone(), u64::MAX))).collect()
+}
+
 /// Whether `flow` must run while no other does: it says so, it could take another's mail for its own, or it would
 /// end the session that the others share.
 pub fn runs_alone(flow: &Flow) -> bool {
@@ -187,6 +204,18 @@ mod tests {
 
     fn strings(texts: &[&str]) -> Vec<String> {
         texts.iter().map(ToString::to_string).collect()
+    }
+
+    #[test]
+    fn regressions_start_first_then_what_covers_an_edit_then_the_longest() {
+        let flows = SUITE.map(|(id, _, keys)| parsed(id, &format!("{keys}\nsteps: [{{action: reload}}]")));
+        let suite = flows.each_ref().map(|flow| SuiteFlow { id: &flow.id, flow: Some(flow) });
+        let recorded = [("cart".to_owned(), 9000), ("cart-empty".to_owned(), 2000)].into_iter().collect();
+        let order =
+            start_order(&suite, &recorded, &strings(&["orders/view"]), &strings(&["src/Home.tsx", "src/old.ts"]));
+        let mut ids = suite.map(|entry| entry.id);
+        ids.sort_by_key(|id| std::cmp::Reverse(order.of(id)));
+        assert_eq!(ids, ["orders/view", "home", "cart", "cart-empty", "old"]);
     }
 
     #[test]

@@ -20,6 +20,7 @@ async function isConfirmed(ui: Ui, kind: string, { inks, clip }: { inks: number;
   const ink = await ask(ui.page.mainFrame(), "measureInk", { pictures });
   if (kind === "covered") return ink.bareWidths >= 0.9 || ink.bareHeights >= 2;
   if (kind === "faint") return ink.contrast < 1.4 && ink.shift <= 96;
+  if (kind === "scrolls-sideways") return ink.contrast > 1;
   return kind === "collision" ? ink.touching >= 6 : ink.contrast >= 1.2;
 }
 
@@ -28,7 +29,7 @@ export async function expectLayout(ui: Ui, request: Layout) {
   await ui.settle({ thorough: true });
   await ui.inspect(["blank-screen", "stuck-spinner"]);
   const frame = ui.page.mainFrame();
-  const { width, height, scheme, widths } = await ask(frame, "beginLayout", request);
+  const { width, height, scheme } = await ask(frame, "beginLayout");
   async function lookAcross(widths: number[], where: string) {
     const tried = new Map<string, number>();
     for (const width of widths) {
@@ -44,7 +45,8 @@ export async function expectLayout(ui: Ui, request: Layout) {
       }
     }
   }
-  await lookAcross(widths, "");
+  await lookAcross([request.minWidth], "");
+  await lookAcross((await ask(frame, "layoutWidths", request)).slice(1), "");
   const colours = await ask(frame, "sampleColours");
   await ui.page.emulateMedia({ colorScheme: "dark" });
   if (colours !== (await ask(frame, "sampleColours")))

@@ -166,6 +166,8 @@ impl Attempt<'_> {
         let due: Vec<&Flow> = apps.chosen.due.iter().copied().filter(is_due).collect();
         stop(apps.base.take()).await?;
 
+        let mut on_base = observed.pairs.iter().flat_map(|pair| &pair.base).flat_map(|base| &base.snapshots);
+        apps.now.command.waits_in_full = on_base.any(|page| !page.faults.is_empty());
         // Past its first write a flow is not compared, so what runs there counts only if the flow goes on to a check.
         let checks_after_write = |flow: &&Flow| {
             let pair = observed.pairs.iter().find(|pair| pair.flow.as_ref() == Some(&flow.id));

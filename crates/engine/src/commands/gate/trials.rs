@@ -6,7 +6,7 @@ use uiproof_core::result::finding::Finding;
 use uiproof_core::result::rule::Rule;
 use uiproof_core::result::{Exit, FlowResult};
 use uiproof_core::text::counted;
-use uiproof_strategy::select::flaky::Stability;
+use uiproof_strategy::select::flaky::{Stability, is_repeated_by_another};
 
 use super::app_under_test::AppUnderTest;
 use super::repeats::Repeats;
@@ -73,13 +73,15 @@ pub(super) async fn repeat(
     repeats: &Repeats,
 ) -> Result<(), Error> {
     loop {
-        let is_due = |trial: &&mut Trial<'_>| {
-            repeats.is_unsettled(trial.flow, &trial.runs)
-                && repeats.obstacle(trial.flow, &trial.runs).is_none()
-                && trial.exit() <= Exit::Finding
-                && !trial.fails_already
-        };
-        let mut due: Vec<_> = trials.iter_mut().filter(is_due).collect();
+        let (mut earlier, mut is_due) = (Vec::new(), Vec::new());
+        for Trial { flow, runs, fails_already } in trials.iter() {
+            let may_repeat = repeats.obstacle(flow, runs).is_none()
+                && runs.iter().all(|run| run.exit() <= Exit::Finding)
+                && !fails_already;
+            is_due.push(may_repeat && repeats.is_unsettled(flow, runs) && !is_repeated_by_another(runs, &earlier));
+            earlier.extend(may_repeat.then_some(&runs[..]));
+        }
+        let mut due: Vec<_> = trials.iter_mut().zip(is_due).filter_map(|(trial, due)| due.then_some(trial)).collect();
         if due.is_empty() || app.command.engine.cancel.is_cancelled() {
             return Ok(());
         }

@@ -87,8 +87,9 @@ impl Engine {
             keep_share(&mut selection, &manifests, shard, &durations);
             command.keep_evidence_together();
         }
-        if !matches!(options.selection, Selection::FromAudit) {
-            command.durations = start_order(&durations, &manifests, regressions.as_deref().unwrap_or_default());
+        if !matches!(options.selection, Selection::FromAudit) && selection.order.len() > 1 {
+            command.durations =
+                start_order(project, &durations, &manifests, regressions.as_deref().unwrap_or_default()).await;
         }
         let site = project.site(options.app.as_deref(), &command.bindings)?;
         result.problems.extend(regressions.err());

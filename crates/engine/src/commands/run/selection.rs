@@ -118,8 +118,14 @@ pub(super) fn keep_share(
     selection.report.shard = Some(ShardReport::new(shard, ids.into_iter().map(str::to_owned).collect()));
 }
 
-/// The durations to start flows by. Regressions count as the longest, so that they stay in front.
-pub(super) fn start_order(recorded: &Durations, manifests: &[Manifest], regressions: &[String]) -> Durations {
-    let known = manifests.iter().filter_map(|manifest| Some((manifest.id.clone(), recorded.of(&manifest.id)?)));
-    known.chain(regressions.iter().map(|id| (id.clone(), u64::MAX))).collect()
+/// The durations to start flows by, with the likeliest to fail in front.
+pub(super) async fn start_order(
+    project: &Project,
+    recorded: &Durations,
+    manifests: &[Manifest],
+    regressions: &[String],
+) -> Durations {
+    // Outside a repository there is no such hint.
+    let edited = project.uncommitted_files().await.unwrap_or_default();
+    scope::start_order(&entries(manifests), recorded, regressions, &edited)
 }

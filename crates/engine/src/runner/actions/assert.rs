@@ -33,7 +33,7 @@ pub async fn run(
                 },
                 Err(error) => error.into(),
             };
-        match wait.again(&attempt.session, failure).await {
+        match wait.again(attempt, failure).await {
             // A last look follows, which no longer waits for the page to finish loading.
             Err(StepError::Finding(finding)) if finding.rule == Rule::Uncertain && is_patient => {}
             other => other?,

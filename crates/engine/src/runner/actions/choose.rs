@@ -20,7 +20,7 @@ pub async fn select(attempt: &mut FlowAttempt<'_>, target: &Target, options: &[T
         }
         // Options often arrive after their list.
         match attempt.session.pick_options(&element, &options).await? {
-            Some(obstacle) => wait.again(&attempt.session, blocked("select from", &element, obstacle)).await?,
+            Some(obstacle) => wait.again(attempt, blocked("select from", &element, obstacle)).await?,
             None => return Ok(()),
         }
     };

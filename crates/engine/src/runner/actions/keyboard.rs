@@ -65,7 +65,7 @@ async fn enter(attempt: &FlowAttempt<'_>, target: &Target, value: &str) -> Resul
             obstacle = try_entry(attempt, &element, &aim, value, TextEntry::Keys).await?;
         }
         let Some(obstacle) = obstacle else { return Ok(()) };
-        wait.again(&attempt.session, blocked("fill", &element, obstacle)).await?;
+        wait.again(attempt, blocked("fill", &element, obstacle)).await?;
     }
 }
 

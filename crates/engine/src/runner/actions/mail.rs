@@ -88,6 +88,8 @@ fn keep_letter(attempt: &mut FlowAttempt<'_>, letter: &Letter, links: &[Link]) -
 /// The newest message that fits and that no earlier step has used.
 async fn await_letter(attempt: &mut FlowAttempt<'_>, mailbox: &Mailbox, awaited: &mail::Awaited) -> Result<Letter> {
     let limit = attempt.step().timeout.unwrap_or(SLOW_SERVICE.max(attempt.context.project.config.step_timeout));
+    // The page has settled, so a mail that is not there by now is not worth the wait.
+    let failure = attempt.final_failure().filter(|_| attempt.fails_at_once);
     let (ends, inbox) = (attempt.deadline.min(Instant::now() + limit), &mut attempt.pending.inbox);
     loop {
         let listed = mailbox.list().await.map_err(unreadable)?.into_iter();
@@ -98,7 +100,9 @@ async fn await_letter(attempt: &mut FlowAttempt<'_>, mailbox: &Mailbox, awaited:
                 inbox.found += 1;
                 return mailbox.read(&letter.id).await.map_err(unreadable);
             }
-            Err(finding) if Instant::now() >= ends => return Err(finding.into()),
+            Err(finding) if failure.is_some() || Instant::now() >= ends => {
+                return Err(failure.unwrap_or(*finding).into());
+            }
             Err(_) => tokio::time::sleep(PAUSE).await,
         }
     }

@@ -37,9 +37,7 @@ async fn click_with(
         attempt.commit();
         // A click that missed was swallowed, so another is no repeat.
         match attempt.session.click(&element, &aim, button, count).await? {
-            Some(hit) => {
-                wait.again(&attempt.session, blocked("click", &element, format!("the click lands on {hit}"))).await?
-            }
+            Some(hit) => wait.again(attempt, blocked("click", &element, format!("the click lands on {hit}"))).await?,
             None => return Ok(()),
         }
     }

@@ -8,7 +8,6 @@ use uiproof_core::result::detail::Outline;
 use uiproof_core::text::excerpt;
 use uiproof_judge::checks::target;
 use uiproof_judge::compare::pixels::Picture;
-use uiproof_judge::root_cause;
 use uiproof_judge::vision::{calibration, ruling};
 use uiproof_probe::Outlined;
 
@@ -127,7 +126,8 @@ pub async fn wait_for(attempt: &mut FlowAttempt<'_>, asked: &Question) -> Result
     let (frame, has_arrived) = loop {
         let round = Instant::now();
         let frame = frame(attempt, Some(asked), pictures::Asked::Not, Wait::new(ends - round, ends)).await?;
-        root_cause::final_failure(attempt.review())?;
+        // No judge is asked about a page that has failed.
+        attempt.final_failure().map_or(Ok(()), Err)?;
         let mut hearings = Vec::new();
         for (open, checkpoint) in checkpoints.iter_mut().zip(&asked.criteria).filter(|(it, _)| !is_seen(it)) {
             if open.pixels != frame.pixels {

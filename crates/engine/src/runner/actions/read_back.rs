@@ -26,7 +26,7 @@ pub async fn run(attempt: &mut FlowAttempt<'_>, read_back: &ReadBack) -> Result 
         attempt.result.steps[attempt.index].detail.read_back = lines;
         match outcome {
             Ok(values) => break values,
-            Err(failure) => wait.again(&attempt.session, failure).await?,
+            Err(failure) => wait.again(attempt, failure).await?,
         }
         tokio::time::sleep(PAUSE.min(wait.left())).await;
     };

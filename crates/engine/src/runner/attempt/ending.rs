@@ -100,7 +100,7 @@ pub async fn explain(attempt: &mut FlowAttempt<'_>, outcome: Result) -> Option<F
 }
 
 /// A dead app is not a wrong one, and a sign-in page explains whatever is missing from it.
-async fn deepest_cause(attempt: &FlowAttempt<'_>, finding: Finding) -> Finding {
+async fn deepest_cause(attempt: &mut FlowAttempt<'_>, mut finding: Finding) -> Finding {
     let review = attempt.review();
     if review.has_lost_connection
         && let Some(down) = attempt.context.app_down().await
@@ -111,6 +111,11 @@ async fn deepest_cause(attempt: &FlowAttempt<'_>, finding: Finding) -> Finding {
         && let Err(StepError::Finding(redirect)) = navigate::refuse_login_page(attempt, attempt.number()).await
     {
         return redirect.cause(finding.reason());
+    }
+    if let Some((index, failure)) = attempt.stopped_waiting.get().copied().zip(attempt.final_failure()) {
+        attempt.note(format!("step {} stopped waiting, since a rule had already failed the flow", index + 1));
+        let action = attempt.flow.steps[..index].iter().rposition(|step| step.action.is_input_or_open());
+        finding = root_cause::after_short_wait(finding, failure, action.map_or(0, |at| at + 1));
     }
     let mut finding = root_cause::deepest(finding, review, attempt.error_alert(), &attempt.result.steps);
     let unused = unused_mock(attempt).filter(|_| root_cause::is_symptom(finding.rule));

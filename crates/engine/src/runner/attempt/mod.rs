@@ -46,6 +46,10 @@ pub(super) struct FlowAttempt<'a> {
     pub action_clock: u64,
     /// Whether a step has begun that must not be repeated.
     pub may_have_written: bool,
+    /// Whether a step stops waiting once a rule has failed the flow. A replay has to see the later steps too.
+    pub fails_at_once: bool,
+    /// The index of the step that has done so.
+    pub stopped_waiting: std::sync::OnceLock<usize>,
     pub visit: navigate::Visit,
     pub users: user::Windows,
     /// The mocks in force, each with the number of its routing rule. `None` until the first step.
@@ -113,6 +117,8 @@ impl<'a> FlowAttempt<'a> {
             index: 0,
             action_clock: 0,
             may_have_written: false,
+            fails_at_once: false,
+            stopped_waiting: std::sync::OnceLock::new(),
             visit: navigate::Visit::default(),
             users: user::Windows::default(),
             mocks: None,
@@ -253,6 +259,15 @@ impl<'a> FlowAttempt<'a> {
 
     pub fn review(&self) -> Review {
         self.session.activity(|activity| uiproof_judge::rules::review(activity, &self.rules))
+    }
+
+    pub fn final_failure(&self) -> Option<Finding> {
+        self.session.activity(|activity| uiproof_judge::rules::final_failure(activity, &self.rules))
+    }
+
+    /// Whether there is no use in waiting for anything.
+    pub fn has_failed_already(&self) -> bool {
+        self.fails_at_once && self.final_failure().is_some()
     }
 
     pub fn error_alert(&self) -> Option<Finding> {

@@ -38,6 +38,8 @@ pub(crate) struct CommandContext<'a> {
     pub login: Login,
     /// Whether a screenshot that differs from its baseline, or has none, becomes the baseline.
     pub updates_baselines: bool,
+    /// Whether steps wait out their time in a flow that has failed, so that an old failure hides no new one.
+    pub waits_in_full: bool,
     /// Which flows keep a Playwright trace, as `trace.zip` among their `evidence`.
     pub traces: TraceMode,
     /// Opened by [`CommandContext::judge_service`] when it is first needed.
@@ -79,6 +81,7 @@ impl<'a> CommandContext<'a> {
             evidence,
             login: Login::default(),
             updates_baselines: false,
+            waits_in_full: false,
             traces: TraceMode::Off,
             judge_service: OnceLock::new(),
             needs_read_backs: false,
@@ -105,6 +108,7 @@ impl<'a> CommandContext<'a> {
         let mut fork =
             Self { secrets: self.secrets.clone(), login: self.login.clone(), ..Self::new(self.engine, self.project) };
         let session_id = fork.bindings.run.remove_entry("session_id");
+        fork.waits_in_full = self.waits_in_full;
         fork.app_data = Arc::clone(&self.app_data);
         fork.bindings = self.bindings.clone();
         fork.bindings.run.extend(session_id);

@@ -76,6 +76,8 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
         result.mocked = mocked.iter().map(|line| shown(line)).collect();
         result.trace.refusals = requests::refusals(activity, &rules);
         result.trace.accepted_write = requests::accepted_write(activity, &rules).map(|it| shown(&it));
+        let failure = uiproof_judge::rules::final_failure(activity, &rules);
+        result.trace.final_failure = failure.and_then(|it| it.actual).map(|it| shown(&it));
         let unplanned = activity.dialogs.iter().filter(|dialog| !dialog.planned).take(5);
         result.notes.extend(
             unplanned.map(|dialog| {
