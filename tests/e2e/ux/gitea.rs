@@ -1,4 +1,4 @@
-//! The figures of docs/ux.md, which has the command. They take minutes, so they are measured on request.
+//! The figures of docs/accuracy.md, which has the command. They take minutes, so they are measured on request.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
