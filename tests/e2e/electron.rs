@@ -167,5 +167,5 @@ fn capture_takes_an_entry_script() {
 #[test]
 #[ignore = "needs Electron's own runtime; scripts/test runs it wherever npm can download that"]
 fn flows_run_in_real_electron() {
-    flows_run_in_the_real_window(notes_on("target/tools/node_modules/electron", ""));
+    flows_run_in_the_real_window(notes_on("target/electron/node_modules/electron", ""));
 }

@@ -38,7 +38,7 @@ pub fn start_gitea_behind(home: &Path, proxy: Option<&str>) -> (Owned, String, S
         command
     };
     let run = |args: &[&str]| {
-        let output = gitea(args).output().expect("Gitea is not installed; scripts/test installs it");
+        let output = gitea(args).output().expect("Gitea is not installed; scripts/test-servers installs it");
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
     };
@@ -60,7 +60,8 @@ pub fn start_gitea_behind(home: &Path, proxy: Option<&str>) -> (Owned, String, S
 }
 
 #[test]
-fn a_user_signs_in_creates_a_repository_and_opens_an_issue() {
+#[ignore = "needs scripts/test-servers"]
+fn with_gitea_a_user_signs_in_creates_a_repository_and_opens_an_issue() {
     let project = Project::empty();
     project.copy_from(&Path::new(ROOT).join("tests/gitea"), "");
     let (_gitea, url, token) = start_gitea(&project.path().join("gitea"));

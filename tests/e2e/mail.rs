@@ -37,7 +37,8 @@ fn site(mailpit: &Mailpit) -> Server {
 }
 
 #[test]
-fn a_flow_follows_the_link_and_types_the_code_of_its_own_mail() {
+#[ignore = "needs scripts/test-servers"]
+fn with_mailpit_a_flow_follows_the_link_and_types_the_code_of_its_own_mail() {
     let mailpit = Mailpit::start(&[]);
     let (site, config) = (site(&mailpit), format!("mailpit_url: {}", mailpit.url));
     let old = json!({"From": {"Email": "app@example.test"}, "To": [{"Email": "mute@example.test"}], "Text": "Old"});

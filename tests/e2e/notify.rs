@@ -29,7 +29,8 @@ fn addressees(message: &Json) -> Vec<&str> {
 }
 
 #[test]
-fn subscribers_get_the_news_as_text_and_without_secrets() {
+#[ignore = "needs scripts/test-servers"]
+fn with_mailpit_subscribers_get_the_news_as_text_and_without_secrets() {
     let mailpit = Mailpit::start(&["--smtp-allowed-recipients=@example.test$"]);
     let project = Project::at("http://shop.test", "credentials: {password: hunter2-hunter2}")
         .file(CONFIG, plain(mailpit.smtp_port))
@@ -51,7 +52,8 @@ fn subscribers_get_the_news_as_text_and_without_secrets() {
 }
 
 #[test]
-fn a_password_goes_only_to_a_server_whose_certificate_holds() {
+#[ignore = "needs scripts/test-servers"]
+fn with_mailpit_a_password_goes_only_to_a_server_whose_certificate_holds() {
     let project = Project::empty().file("accounts", "ci@example.test:open-sesame\n").env("SMTP_PW", "open-sesame");
     let subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"];
     let key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", "key", "-out", "cert"];
@@ -110,7 +112,8 @@ fn nothing_makes_notify_fail() {
 }
 
 #[test]
-fn run_and_verify_tell_their_start_and_end_and_outlast_a_silent_server() {
+#[ignore = "needs scripts/test-servers"]
+fn with_mailpit_run_and_verify_tell_their_start_and_end_and_outlast_a_silent_server() {
     let (mailpit, site) = (Mailpit::start(&[]), Server::start());
     let project = Project::at(&site.url, "step_timeout: 300ms").file(CONFIG, plain(mailpit.smtp_port));
     let project = project.flow("home", "", &["assert_text, expected: '${WORD}'"]).env("WORD", "swordfish");

@@ -191,7 +191,8 @@ fn a_model_writes_the_flow_which_an_interrupted_run_goes_on_with() {
 }
 
 #[test]
-fn a_flow_that_fails_once_is_flaky_and_subscribers_hear_of_it() {
+#[ignore = "needs scripts/test-servers"]
+fn with_mailpit_a_flow_that_fails_once_is_flaky_and_subscribers_hear_of_it() {
     // The first two writes are the rehearsals.
     let server = note_site(|number, _| (number == 4).then(|| Reply::html("Busy").status(503)));
     let mailpit = Mailpit::start(&[]);
@@ -346,7 +347,8 @@ fn unclear_input_is_asked_about_and_bad_input_is_refused() {
 }
 
 #[test]
-fn explorers_follow_mail_and_upload_and_a_missing_effect_is_a_gap() {
+#[ignore = "needs scripts/test-servers"]
+fn with_mailpit_explorers_follow_mail_and_upload_and_a_missing_effect_is_a_gap() {
     let mailpit = Mailpit::start(&[]);
     let mailbox = mailpit.url.clone();
     let form = |fields: &str| format!("<a href=/>Notes</a> <a href=/team>Team</a><form method=post>{fields}</form>");

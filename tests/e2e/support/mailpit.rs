@@ -24,7 +24,7 @@ impl Mailpit {
         command.args([format!("--listen=127.0.0.1:{http_port}"), format!("--smtp=127.0.0.1:{smtp_port}")]);
         command.args(["--disable-version-check", "--smtp-disable-rdns", "--database=mail.db"]).args(flags);
         let process = command.current_dir(&home).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        let process = Owned(process.expect("Mailpit is not installed; scripts/test installs it"));
+        let process = Owned(process.expect("Mailpit is not installed; scripts/test-servers installs it"));
         let listens = |port: &u16| TcpStream::connect(("127.0.0.1", *port)).is_ok();
         eventually("Mailpit listens", || [http_port, smtp_port].iter().all(listens));
         Self { url: format!("http://127.0.0.1:{http_port}"), smtp_port, _process: process, _home: home }
