@@ -1,7 +1,5 @@
 //! The commands as a library's user calls them, on the 2 MiB stack of a plain `#[tokio::test]`.
 
-use std::os::unix::ffi::OsStrExt;
-
 use serde_json::json;
 use uiproof::gate::StopDecision;
 use uiproof::gate::{VerificationStatus, VerifyOptions};
@@ -112,8 +110,10 @@ async fn init_writes_no_password_of_an_address_with_a_free_port() {
     assert!(refusal.to_string().contains("has a password in it") && files.files_holding("hunter22").is_empty());
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn a_path_that_json_cannot_hold_is_bad_input_for_a_judge() {
+    use std::os::unix::ffi::OsStrExt;
     let (_server, files) = shop();
     let files = files.flow("heading", "", &QUESTION);
     let mut options = JudgeOptions::default();

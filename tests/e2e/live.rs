@@ -1,5 +1,7 @@
 //! Writing a flow in a live page: over MCP, from a shell, and by `record`.
 
+#![cfg(target_os = "linux")]
+
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};

@@ -66,7 +66,7 @@ fn replace(path: &Path, content: &[u8], durable: bool) -> Result<(), WriteError>
         if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
             return fs::write(path, content);
         }
-        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let dir = target.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(dir)?;
         // Opened by hand, because a temporary file would be readable by its owner alone.

@@ -136,7 +136,7 @@ fn run(
 }
 
 pub fn conclude(project: &Project, result: &RunResult, terminal: &Terminal) {
-    let (results, here) = (project.results_dir(), Path::new(".").canonicalize().unwrap_or_default());
+    let (results, here) = (project.results_dir(), dunce::canonicalize(".").unwrap_or_default());
     terminal.conclude(result, || {
         report::summary(result, &results.strip_prefix(&here).unwrap_or(&results).display().to_string())
     });

@@ -108,7 +108,7 @@ fn start<T: Tool>(name: &'static str, mut call: Call, mut arguments: JsonObject)
         if let Some(place) = place {
             call.dir = project_dir(&call.dir, &place).await;
         }
-        let dir = call.dir.canonicalize().unwrap_or_else(|_| call.dir.clone());
+        let dir = dunce::canonicalize(&call.dir).unwrap_or_else(|_| call.dir.clone());
         let mut answer = tool.call(call).await.unwrap_or_else(Answer::from);
         if may_be_elsewhere {
             answer.note(&format!("this is about {}; if you work in another worktree, give it as `dir`", dir.display()));

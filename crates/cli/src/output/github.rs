@@ -16,8 +16,8 @@ impl GitHub {
     pub fn detect(dir: &Path) -> Option<Self> {
         env::var_os("GITHUB_ACTIONS").filter(|value| value == "true")?;
         let below = || {
-            let root = Path::new(&env::var_os("GITHUB_WORKSPACE")?).canonicalize().ok()?;
-            let dir = dir.canonicalize().ok()?;
+            let root = dunce::canonicalize(env::var_os("GITHUB_WORKSPACE")?).ok()?;
+            let dir = dunce::canonicalize(dir).ok()?;
             Some(dir.strip_prefix(root).ok()?.iter().map(|part| format!("{}/", part.display())).collect())
         };
         Some(Self { project: below().unwrap_or_default() })

@@ -21,9 +21,11 @@ impl Engine {
 
         let evidence = Evidence::of(project);
         evidence.prepare().map_err(Error::infrastructure)?;
-        let ours = evidence.results.canonicalize().map_err(Error::infrastructure)?;
+        let ours = dunce::canonicalize(&evidence.results).map_err(Error::infrastructure)?;
         for (test, source) in joined.result.tests.iter_mut().zip(&joined.sources) {
-            if let Some(folder) = source.and_then(|at| folders[at].canonicalize().ok()).filter(|its| *its != ours) {
+            if let Some(folder) =
+                source.and_then(|at| dunce::canonicalize(&folders[at]).ok()).filter(|its| *its != ours)
+            {
                 fetch_evidence(test, &folder, &evidence)?;
                 ReviewQueue::of(project).fetch(&test.id, &folder).map_err(Error::infrastructure)?;
             }
@@ -65,7 +67,7 @@ fn fetch_evidence(test: &mut FlowResult, folder: &Path, evidence: &Evidence) -> 
     }
     let of_steps = test.steps.iter().filter_map(|step| step.screenshot.as_ref());
     for name in test.screenshot.iter().chain(&test.evidence).chain(of_steps).cloned().sorted().dedup() {
-        let path = folder.join(&name).canonicalize().ok();
+        let path = dunce::canonicalize(folder.join(&name)).ok();
         let path = path.filter(|path| stays_inside(&name) && path.starts_with(folder) && path.is_file());
         match path.and_then(|path| fs::read(path).ok()) {
             Some(bytes) => files::write(&evidence.results.join(&name), bytes).map_err(Error::infrastructure)?,

@@ -18,7 +18,7 @@ pub async fn project_dir(first: &Path, place: &Path) -> PathBuf {
 
 /// `dir`, or else the nearest folder around it in its repository that is set up. Codex may be started in any of them.
 pub fn project_around(dir: &Path) -> PathBuf {
-    let whole = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+    let whole = dunce::canonicalize(dir).unwrap_or_else(|_| dir.to_owned());
     let depth = whole.ancestors().position(|outer| outer.join(".git").exists()).filter(|_| whole.is_dir());
     let is_set_up = |outer: &&Path| Project::read(outer).is_ok_and(|project| project.is_set_up());
     whole.ancestors().take(depth.unwrap_or(0) + 1).find(is_set_up).unwrap_or(dir).to_owned()

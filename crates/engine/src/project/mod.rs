@@ -62,7 +62,7 @@ impl Project {
 
     /// Like [`Project::open`], but settings with errors are left at their defaults.
     pub(crate) fn read(dir: &Path) -> Result<Self, Error> {
-        let root = dir.canonicalize().ok().filter(|root| root.is_dir());
+        let root = dunce::canonicalize(dir).ok().filter(|root| root.is_dir());
         let root = root.ok_or_else(|| Diagnostic::error(format!("{} is not a folder", dir.display())))?;
         let suites = SUITE_DIRS.map(|name| root.join(name));
         let suite_dir =

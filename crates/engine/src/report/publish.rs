@@ -15,8 +15,8 @@ pub(crate) const CAPTURE_PAGE: &str = "report.html";
 
 /// `results` as a CI service names it: from the root of the checkout, or else by its whole path.
 fn from_checkout(results: &Path) -> String {
-    let results = results.canonicalize().unwrap_or_else(|_| results.to_owned());
-    let of_gitlab = std::env::var_os("CI_PROJECT_DIR").and_then(|dir| Path::new(&dir).canonicalize().ok());
+    let results = dunce::canonicalize(results).unwrap_or_else(|_| results.to_owned());
+    let of_gitlab = std::env::var_os("CI_PROJECT_DIR").and_then(|dir| dunce::canonicalize(dir).ok());
     let of_git = || results.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned);
     let root = of_gitlab.filter(|root| results.starts_with(root)).or_else(of_git);
     root.map_or_else(|| results.display().to_string(), |root| files::relative(&results, &root))

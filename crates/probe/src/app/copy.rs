@@ -76,7 +76,7 @@ impl CheckoutCopy {
         let guard = |folder: &Path| {
             Launch { argv: platform::shell(":"), scratch: Some(folder.to_owned()), ..Launch::default() }.spawn()
         };
-        let place = place_beside(&plan.top).canonicalize().map_err(failed)?;
+        let place = dunce::canonicalize(place_beside(&plan.top)).map_err(failed)?;
         let named = tempfile::Builder::new().prefix("uiproof-copy-").rand_bytes(12).make_in(place, guard);
         let (keeper, name) = named.map_err(failed)?.into_parts();
         let folder = name.to_path_buf();
@@ -192,7 +192,7 @@ impl Copier<'_> {
         if is_in_packages && written.is_relative() {
             return platform::symlink(&written, to);
         }
-        let Ok(target) = from.canonicalize() else { return Ok(()) };
+        let Ok(target) = dunce::canonicalize(from) else { return Ok(()) };
         match target.strip_prefix(&self.plan.top) {
             Ok(inside) => platform::symlink(&self.to.join(inside), to),
             Err(_) if target.is_file() => self.copy_file(&target, to),
@@ -209,7 +209,7 @@ mod tests {
     #[tokio::test]
     async fn nothing_that_is_written_in_the_copy_reaches_the_checkout() {
         let (dir, outside) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
-        let top = dir.path().canonicalize().unwrap();
+        let top = dunce::canonicalize(dir.path()).unwrap();
         let files =
             "a.js new.js app.db dist/a.js .next/a src/build/a.js node_modules/p/dist/i.js node_modules/.prisma/c";
         for file in files.split(' ') {

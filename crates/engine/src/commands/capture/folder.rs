@@ -40,8 +40,7 @@ impl Folder {
     pub fn inside(root: &Path, written: &Path) -> Result<Self> {
         let wanted = files::tidy(&root.join(written));
         let existing = wanted.ancestors().find(|dir| dir.symlink_metadata().is_ok()).unwrap_or(root);
-        let dir = existing
-            .canonicalize()
+        let dir = dunce::canonicalize(existing)
             .map(|real| real.join(wanted.strip_prefix(existing).unwrap_or(&wanted)).components().collect::<PathBuf>());
         match dir {
             Ok(dir) if dir.starts_with(root) && dir != root && existing.is_dir() => {

@@ -94,7 +94,7 @@ fn named_file(project: &Project, name: &str) -> Result<String, Diagnostic> {
         return Err(Diagnostic::error(format!("--changed `{name}` is a folder")).help("name the files in it"));
     }
     // The project's root is canonical, so an absolute name has to be too.
-    let real = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    let real = || Some(dunce::canonicalize(path.parent()?).ok()?.join(path.file_name()?));
     Ok(if Path::new(name).is_absolute() {
         files::relative(&real().unwrap_or_else(|| path.clone()), &project.root)
     } else {

@@ -42,7 +42,7 @@ impl Assets {
     }
 
     pub fn beside(results: &Path) -> Self {
-        let results = results.canonicalize().unwrap_or_else(|_| results.to_owned());
+        let results = dunce::canonicalize(results).unwrap_or_else(|_| results.to_owned());
         Self { results, folder: None, placed: RefCell::default() }
     }
 
@@ -63,7 +63,7 @@ impl Assets {
 
     fn place(&self, cited: &str, number: usize) -> Option<String> {
         // Results may come from elsewhere, so they cannot name any file. Only screenshots are ever kept outside.
-        let source = self.results.join(cited).canonicalize().ok().filter(|source| source.is_file())?;
+        let source = dunce::canonicalize(self.results.join(cited)).ok().filter(|source| source.is_file())?;
         if !source.starts_with(&self.results) && size_of(&source).is_none() {
             return None;
         }

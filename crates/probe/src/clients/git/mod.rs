@@ -53,7 +53,7 @@ impl Git<'_> {
         let ask = ["rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel", "--show-prefix"];
         let (ours, theirs) = tokio::try_join!(self.run(&ask), Git(place).run(&ask)).ok()?;
         let (mut ours, mut theirs) = (ours.lines(), theirs.lines());
-        let store = |line: Option<&str>| Path::new(line?).canonicalize().ok();
+        let store = |line: Option<&str>| dunce::canonicalize(line?).ok();
         if store(ours.next())? != store(theirs.next())? {
             return None;
         }
@@ -94,7 +94,7 @@ impl Git<'_> {
 
     /// The root of the checkout.
     pub async fn top(self) -> Option<PathBuf> {
-        Path::new(&self.run(&["rev-parse", "--show-toplevel"]).await.ok()?).canonicalize().ok()
+        dunce::canonicalize(self.run(&["rev-parse", "--show-toplevel"]).await.ok()?).ok()
     }
 
     /// The paths that `commands` print from the repository's root, as seen from the folder.
@@ -157,8 +157,12 @@ pub(crate) async fn origin_of(listener: &Listener, project: &Path, serves_itself
             .iter()
             .any(|file| dir.join(file).exists() && project.join(file).exists())
     };
-    let places: Vec<_> =
-        listener.places.iter().filter_map(|place| place.canonicalize().ok()).filter(|place| !is_tool(place)).collect();
+    let places: Vec<_> = listener
+        .places
+        .iter()
+        .filter_map(|place| dunce::canonicalize(place).ok())
+        .filter(|place| !is_tool(place))
+        .collect();
     // A folder or a script among its arguments says more than its working directory, which comes first.
     for place in places.iter().rev() {
         if is_ours(place) {

@@ -1,12 +1,10 @@
 //! Linux and macOS.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::io;
 use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
-use std::{fs, io};
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
@@ -14,7 +12,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{Listener, lsof, places};
+use super::table;
 
 pub(crate) const NPM: &str = "npm";
 
@@ -95,71 +93,15 @@ pub(crate) fn spawn_guarded(
     Ok((child, watch))
 }
 
-fn pids() -> impl Iterator<Item = u32> {
-    fs::read_dir("/proc").into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-}
-
-fn parent_of(pid: u32) -> Option<u32> {
-    if !cfg!(target_os = "linux") {
-        return lsof::parent_of(pid, &lsof::run);
-    }
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
-}
-
 /// Whether `pid` is `ancestor` or below it.
 pub(crate) fn descends_from(pid: u32, ancestor: u32) -> bool {
-    std::iter::successors(Some(pid), |pid| parent_of(*pid).filter(|parent| *parent > 0))
-        .take(1000)
-        .any(|pid| pid == ancestor)
+    table::descends_from(pid, ancestor)
 }
 
 /// Whether anything that the command of `guardian` started still runs, if that can be known.
 pub(crate) fn has_offspring(guardian: u32) -> Option<bool> {
-    // One child of the guardian is its own watcher.
-    cfg!(target_os = "linux").then(|| pids().filter(|pid| parent_of(*pid) == Some(guardian)).count() > 1)
-}
-
-/// The processes that listen on `port`, as far as we may see them. `None` if there is no way to look.
-pub(crate) fn listeners(port: u16) -> Option<Vec<Listener>> {
-    if !cfg!(target_os = "linux") {
-        return lsof::on_port(port, &lsof::run);
-    }
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| fs::read_to_string(table).unwrap_or_default());
-    let mut sockets: HashMap<PathBuf, IpAddr> =
-        tables.iter().flat_map(|table| table.lines()).filter_map(|row| listening_socket(row, port)).collect();
-    let mut found = Vec::new();
-    for pid in pids() {
-        if sockets.is_empty() {
-            break;
-        }
-        for descriptor in fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten() {
-            if let Some(address) = fs::read_link(descriptor.path()).ok().and_then(|link| sockets.remove(&link)) {
-                let arguments = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-                let dir = fs::read_link(format!("/proc/{pid}/cwd")).ok();
-                found.push(Listener { address, pid, places: places(dir, arguments.split('\0')) });
-            }
-        }
-    }
-    Some(found)
-}
-
-/// The descriptor link and the address of a row of `/proc/net/tcp`, if it listens on `port`.
-fn listening_socket(row: &str, port: u16) -> Option<(PathBuf, IpAddr)> {
-    const LISTEN: &str = "0A";
-    let columns: Vec<_> = row.split_whitespace().collect();
-    let (address, local_port) = columns.get(1)?.split_once(':')?;
-    if u16::from_str_radix(local_port, 16).ok()? != port || *columns.get(3)? != LISTEN {
-        return None;
-    }
-    let word = |at: usize| Some(u32::from_str_radix(address.get(at * 8..at * 8 + 8)?, 16).ok()?.to_ne_bytes());
-    let address = match (word(0)?, word(1), word(2), word(3)) {
-        (a, Some(b), Some(c), Some(d)) => {
-            Ipv6Addr::from(<[u8; 16]>::try_from([a, b, c, d].concat()).ok()?).to_canonical()
-        }
-        (a, ..) => Ipv4Addr::from(a).into(),
-    };
-    Some((format!("socket:[{}]", columns.get(9)?).into(), address))
+    // One child of the guardian is its own watcher. Only on Linux does it adopt the orphans.
+    cfg!(target_os = "linux").then(|| table::children_of(guardian) > 1)
 }
 
 pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
@@ -170,19 +112,4 @@ pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 pub(crate) fn same_file_system(one: &Path, other: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
     one.metadata().ok().zip(other.metadata().ok()).is_some_and(|(one, other)| one.dev() == other.dev())
-}
-
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_listener_is_traced_to_its_process_and_folder() {
-        let socket = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let [found] = &listeners(socket.local_addr().unwrap().port()).unwrap()[..] else {
-            panic!("not exactly one listener")
-        };
-        assert_eq!((found.pid, found.address), (std::process::id(), Ipv4Addr::LOCALHOST.into()));
-        assert_eq!(found.places[0], std::env::current_dir().unwrap());
-    }
 }

@@ -243,5 +243,5 @@ impl Attached {
 }
 
 fn is_inside(path: &Path, dir: &Path) -> bool {
-    path.starts_with(dir) || dir.canonicalize().is_ok_and(|real| path.starts_with(real))
+    path.starts_with(dir) || dunce::canonicalize(dir).is_ok_and(|real| path.starts_with(real))
 }

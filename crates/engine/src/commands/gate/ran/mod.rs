@@ -103,7 +103,7 @@ impl ChangedCode {
     /// As a server names it, after it has followed links.
     fn path_of(&self, change: &FileChange) -> PathBuf {
         let path = self.root.join(&change.file);
-        path.canonicalize().unwrap_or(path)
+        dunce::canonicalize(&path).unwrap_or(path)
     }
 
     fn server_plan(&self) -> ServerPlan {
