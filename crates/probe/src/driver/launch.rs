@@ -19,7 +19,7 @@ const CHROMIUM_FLAGS: [&str; 4] = [
     // A tab that opens at the usual size is not drawn twice.
     "--window-size=1280,720",
     // A page keeps the frame host of the blank one before it. This flag replaces Playwright's, and so repeats it.
-    "--enable-features=CDPScreenshotNewSurface,RenderDocument:level/crashed-frame",
+    "--enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies,RenderDocument:level/crashed-frame",
 ];
 
 /// A browser's engine.

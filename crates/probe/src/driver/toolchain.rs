@@ -1,5 +1,6 @@
 //! Finds Node and a browser, and installs the pinned Playwright driver and axe-core.
 
+use std::cmp::Reverse;
 use std::{env, fs, io};
 
 use crate::driver::launch::BrowserKind;
@@ -7,8 +8,9 @@ use crate::prelude::*;
 use crate::process::Launch;
 use crate::process::platform;
 
-/// The driver that `playwright-rs` and our raw calls are written for.
-pub(crate) const DRIVER_VERSION: &str = "1.64.0";
+/// The driver that the calls in `protocol.rs` are written for. `playwright-rs` only carries them, so this may be newer
+/// than the driver that it names.
+pub(crate) const DRIVER_VERSION: &str = "1.66.1";
 
 const AXE_VERSION: &str = "4.14.1";
 
@@ -16,6 +18,9 @@ const AXE_VERSION: &str = "4.14.1";
 const SHELL_NAMES: [&str; 2] = ["chromium-headless-shell", "chrome-headless-shell"];
 const BROWSER_NAMES: [&str; 6] =
     ["google-chrome-stable", "google-chrome", "chromium", "chromium-browser", "microsoft-edge", "msedge"];
+/// Playwright's names for its builds of the headless shell and of the full browser.
+const BUILDS: [&str; 2] = ["chromium_headless_shell", FULL_BUILD];
+const FULL_BUILD: &str = "chromium";
 const FIREFOX_NAMES: [&str; 4] = [
     "firefox-esr",
     "firefox",
@@ -83,9 +88,8 @@ impl Toolchain {
         }
         let has_windows =
             |path: &PathBuf| !path.file_name().is_some_and(|name| name.to_string_lossy().contains("headless"));
-        let full = || playwrights_own(&self.driver, &["chromium"]).or_else(|| on_path(&BROWSER_NAMES));
-        let found = Some(find_browser(&self.driver)?).filter(has_windows).or_else(full);
-        found.or_else(|| on_path(platform::BROWSER_PATHS)).ok_or(ToolchainError::NoFullBrowser)
+        let full = || playwrights_own(&self.driver, &[FULL_BUILD]).or_else(|| any_of(&[FULL_BUILD]));
+        Some(find_browser(&self.driver)?).filter(has_windows).or_else(full).ok_or(ToolchainError::NoFullBrowser)
     }
 
     /// The program for `kind` that is installed here. Of Firefox, only a stock one is looked for, and of WebKit none.
@@ -200,20 +204,40 @@ fn find_browser(driver: &Path) -> Result<PathBuf, ToolchainError> {
     if let Some(chosen) = chosen(BrowserKind::Chromium)? {
         return Ok(chosen);
     }
-    let own = || playwrights_own(driver, &["chromium_headless_shell", "chromium"]);
-    let found = on_path(&SHELL_NAMES).or_else(own).or_else(|| on_path(&BROWSER_NAMES));
-    found.or_else(|| on_path(platform::BROWSER_PATHS)).ok_or(ToolchainError::NoBrowser)
+    let own = || playwrights_own(driver, &BUILDS);
+    let found = on_path(&SHELL_NAMES).or_else(own).or_else(|| any_of(&BUILDS));
+    found.ok_or(ToolchainError::NoBrowser)
+}
+
+/// The system's full browser, or else one of the `builds` that another version of Playwright has downloaded.
+fn any_of(builds: &[&str]) -> Option<PathBuf> {
+    let of_system = on_path(&BROWSER_NAMES).or_else(|| on_path(platform::BROWSER_PATHS));
+    of_system.or_else(|| newest_build(&downloads()?, builds))
+}
+
+/// Where Playwright keeps its browsers.
+fn downloads() -> Option<PathBuf> {
+    let chosen = env::var_os("PLAYWRIGHT_BROWSERS_PATH").map(PathBuf::from);
+    chosen.or_else(|| Some(dirs::cache_dir()?.join("ms-playwright")))
 }
 
 /// The browser that `playwright install` of the pinned version has downloaded.
 fn playwrights_own(driver: &Path, builds: &[&str]) -> Option<PathBuf> {
-    let home = env::var_os("PLAYWRIGHT_BROWSERS_PATH")
-        .map(PathBuf::from)
-        .or_else(|| Some(dirs::cache_dir()?.join("ms-playwright")))?;
+    let home = downloads()?;
     let list: serde_json::Value = serde_json::from_slice(&fs::read(driver.join("browsers.json")).ok()?).ok()?;
     let revision =
         list["browsers"].as_array()?.iter().find(|browser| browser["name"] == "chromium")?["revision"].as_str()?;
     builds.iter().find_map(|name| program_of_build(&home.join(format!("{name}-{revision}"))))
+}
+
+fn newest_build(downloads: &Path, builds: &[&str]) -> Option<PathBuf> {
+    let found = fs::read_dir(downloads).ok()?.flatten().filter_map(|entry| {
+        let name = entry.file_name();
+        let (build, revision) = name.to_str()?.rsplit_once('-')?;
+        let rank = (Reverse(revision.parse::<u32>().ok()?), builds.iter().position(|name| *name == build)?);
+        Some((rank, program_of_build(&entry.path())?))
+    });
+    found.min().map(|(_, program)| program)
 }
 
 /// A build holds one folder, which is named after the platform.
@@ -230,6 +254,23 @@ mod tests {
 
     use super::*;
 
+    fn program_at(path: PathBuf) -> PathBuf {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, "").unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        path
+    }
+
+    #[test]
+    fn the_newest_download_of_another_playwright_is_taken() {
+        let home = tempfile::tempdir().unwrap();
+        let [_, full, shell, _] = ["chromium-999", "chromium-1248", "chromium_headless_shell-1248", "firefox-2000"]
+            .map(|build| program_at(home.path().join(build).join("linux/chrome")));
+        fs::create_dir(home.path().join("chromium-1300")).unwrap();
+        assert_eq!(newest_build(home.path(), &BUILDS), Some(shell));
+        assert_eq!(newest_build(home.path(), &[FULL_BUILD]), Some(full));
+    }
+
     #[test]
     fn playwrights_chromium_is_found_where_each_platform_has_it() {
         for place in [
@@ -238,10 +279,7 @@ mod tests {
             "chrome-mac-arm64/Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing",
         ] {
             let build = tempfile::tempdir().unwrap();
-            let program = build.path().join(place);
-            fs::create_dir_all(program.parent().unwrap()).unwrap();
-            fs::write(&program, "").unwrap();
-            fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+            let program = program_at(build.path().join(place));
             assert_eq!(program_of_build(build.path()), Some(program));
         }
     }
