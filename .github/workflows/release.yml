@@ -1,9 +1,11 @@
-# Pushing a tag such as v0.1.0 builds the binaries, and drafts a release with them.
+# Pushing a tag such as v0.1.0 builds the binaries, publishes them to npm, and drafts a release with them.
+# A run by hand builds and packs, and publishes nothing.
 name: Release
 
 on:
   push:
     tags: ["v*"]
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -30,6 +32,7 @@ jobs:
     timeout-minutes: 45
     env:
       TARGET: ${{ matrix.target }}
+      BINARY: target/${{ matrix.target }}/release/uiproof${{ startsWith(matrix.os, 'windows') && '.exe' || '' }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -51,32 +54,78 @@ jobs:
             --env CARGO_HOME=/tmp/cargo --env PATH=/rust/bin:/usr/bin:/bin buildpack-deps:jammy \
             cargo build --locked --release --package uiproof-cli --target "$TARGET"
       - name: Check that the tag names this version
-        run: test "$("target/$TARGET/release/uiproof" --version)" = "uiproof ${GITHUB_REF_NAME#v}"
+        if: github.event_name == 'push'
+        run: test "$("$BINARY" --version)" = "uiproof ${GITHUB_REF_NAME#v}"
       - name: Run the demo outside the checkout
         run: |
-          driver=$(sed -n 's/^.*const DRIVER_VERSION: &str = "\(.*\)";.*/\1/p' crates/probe/src/driver/toolchain.rs)
-          npx --yes "playwright-core@$driver" install --with-deps chromium-headless-shell
-          "target/$TARGET/release/uiproof" -C "$RUNNER_TEMP" demo
+          "$BINARY" install-browser --with-deps
+          "$BINARY" -C "$RUNNER_TEMP" demo
+      - name: Try the npm packages
+        run: scripts/check-npm "$BINARY"
       - name: Pack
         run: |
-          name=uiproof-$GITHUB_REF_NAME-$TARGET
+          name=uiproof-${GITHUB_REF_NAME//\//-}-$TARGET
           mkdir -p dist "$name"
-          cp -R README.md LICENSE-APACHE LICENSE-MIT docs "$name"
+          cp -R "$BINARY" README.md LICENSE-APACHE LICENSE-MIT docs "$name"
           if [ "$RUNNER_OS" = Windows ]; then
-            cp "target/$TARGET/release/uiproof.exe" "$name"
             7z a "dist/$name.zip" "$name"
           else
-            cp "target/$TARGET/release/uiproof" "$name"
             tar -czf "dist/$name.tar.gz" "$name"
           fi
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.target }}
+          name: archive-${{ matrix.target }}
           path: dist/*
           if-no-files-found: error
+      - uses: actions/upload-artifact@v4
+        with:
+          name: binary-${{ matrix.target }}
+          path: ${{ env.BINARY }}
+          if-no-files-found: error
+
+  npm:
+    needs: build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: binary-*
+      - name: Pack a package for each platform that the launcher names
+        run: |
+          binaries=()
+          for target in $(jq -r 'keys[]' npm/uiproof/platforms.json); do
+            binaries+=("$target=$(echo "binary-$target"/uiproof*)")
+          done
+          node npm/pack.js tarballs "${binaries[@]}"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: npm
+          path: tarballs/*
+      # The launcher goes last, so that nobody installs it without its binary. A second run skips what is published.
+      - name: Publish
+        if: github.event_name == 'push'
+        env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
+        run: |
+          registry=$(npm config get registry)
+          echo "${registry#*:}:_authToken=\${NPM_TOKEN}" >> ~/.npmrc
+          version=${GITHUB_REF_NAME#v}
+          if [[ $version == *-* ]]; then channel=next; else channel=latest; fi
+          for tarball in ./tarballs/uiproof-[a-z]*.tgz "./tarballs/uiproof-$version.tgz"; do
+            package=$(basename "$tarball" "-$version.tgz")
+            [ "$(npm view "$package@$version" version 2>/dev/null)" = "$version" ] || npm publish --tag "$channel" "$tarball"
+          done
 
   release:
-    needs: build
+    needs: npm
+    if: github.event_name == 'push'
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
@@ -84,6 +133,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@v4
         with:
+          pattern: archive-*
           merge-multiple: true
       - name: Draft the release
         env:

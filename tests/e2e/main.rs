@@ -23,6 +23,7 @@ mod login_methods;
 mod mail;
 mod mcp;
 mod notify;
+mod npm;
 mod phrases;
 mod probe;
 mod processes;

@@ -48,6 +48,7 @@ fn drivers(project: &Project) -> Vec<i32> {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it reads /proc")]
 fn an_agent_works_through_the_tools_on_one_browser() {
     let cart =
         "<h1>Cart</h1><button onclick=\"this.textContent='Paid'\">Pay</button><p style='margin-top:2500px'>$48.50</p>";
@@ -145,6 +146,7 @@ fn a_variable_that_the_client_withholds_is_named_with_the_setting_that_passes_it
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it reads /proc")]
 fn a_client_that_goes_in_the_middle_of_a_call_leaves_nothing() {
     let server = Server::start().route("/", |_| Reply::html("<h1>Wait</h1>"));
     let project = Project::at(&server.url, "").flow("slow", "", &["open, url: /", "wait, duration: 10m"]);

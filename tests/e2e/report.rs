@@ -168,6 +168,7 @@ fn there_is_no_report_before_a_run_and_completions_know_the_flags() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs Xvfb")]
 fn a_headed_run_needs_a_display_and_opens_a_real_window() {
     let server = Server::start().page("/", "<h1>Shop</h1>");
     let is_headed = "eval, js: '!navigator.userAgent.includes(\"Headless\")', expected: true";

@@ -77,6 +77,7 @@ fn listening(command: &mut Command, port: u16) -> Owned {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it reads /proc")]
 fn a_playwright_server_runs_the_browser_and_reaches_the_local_app() {
     let ((_site, project), port, elsewhere) = (with_files(Server::start()), free_port(), Project::empty());
     let mut node = Command::new("node");
@@ -94,6 +95,7 @@ fn a_playwright_server_runs_the_browser_and_reaches_the_local_app() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it reads /proc")]
 fn a_browser_that_is_attached_to_over_cdp_is_left_running() {
     let ((_site, project), port, elsewhere) = (with_files(Server::start()), free_port(), Project::empty());
     let mut chromium = Command::new(browser());
@@ -134,6 +136,7 @@ fn a_stock_firefox_gives_the_same_verdicts() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it reads /proc")]
 fn watching_runs_the_flows_that_cover_a_saved_file() {
     let (site, logs) = (Server::start().page("/cart", "Cart"), Project::empty());
     let project = Project::at(&site.url, "")

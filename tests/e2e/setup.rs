@@ -16,6 +16,7 @@ fn stop_hook(project: &Project, was_held: bool) -> Json {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it reads /proc")]
 fn a_vite_app_gets_a_suite_and_a_hook_that_holds_an_unproven_change() {
     let project = Project::empty()
         .file("package.json", r#"{"scripts": {"dev": "vite"}, "devDependencies": {"vite": "8"}}"#)

@@ -80,6 +80,7 @@ fn a_failure_keeps_a_trace_without_secrets_that_the_viewer_opens() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "it sends a signal")]
 fn no_unscrubbed_trace_outlives_a_kill() {
     let (server, temp) = (careless_site(), Project::empty());
     let project = Project::at(&server.url, "").env("PW", PASSWORD).env("TMPDIR", temp.path().to_str().unwrap()).flow(

@@ -142,6 +142,7 @@ fn note_site(answer: impl Fn(usize, &Request) -> Option<Reply> + Send + Sync + '
 const TASK: [&str; 6] = ["--json", "ux", "--persona", "a planner", "--objectives", "add a note"];
 
 #[test]
+#[cfg_attr(not(unix), ignore = "it sends a signal")]
 fn a_model_writes_the_flow_which_an_interrupted_run_goes_on_with() {
     let is_waiting = Arc::new(Mutex::new(false));
     let gate = Arc::clone(&is_waiting);

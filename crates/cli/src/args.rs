@@ -71,6 +71,8 @@ pub enum Command {
     Capture(crate::commands::capture::Args),
     #[command(flatten)]
     Setup(crate::commands::setup::Command),
+    /// Download a browser
+    InstallBrowser(crate::commands::install_browser::Args),
     #[command(flatten)]
     Session(crate::commands::session::Command),
     /// Find, open or rebuild the HTML report

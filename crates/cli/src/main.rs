@@ -14,12 +14,13 @@ use clap::Parser;
 use uiproof::{CancellationToken, Diagnostic, Engine, Error, Exit, Project, Validation};
 
 use args::{Cli, Command};
-use commands::{capture, gate, judging, notify, probe, report, run, session, setup, ux};
+use commands::{capture, gate, install_browser, judging, notify, probe, report, run, session, setup, ux};
 use output::terminal::Terminal;
 
 fn main() -> ExitCode {
     panics::keep_quiet();
     output::log::start();
+    signals::end_with_launcher();
     let exit = match Cli::try_parse() {
         Ok(cli) => {
             let terminal = Terminal::of(&cli);
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
 }
 
 fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
+    install_browser::offer(cli, terminal)?;
     match &cli.command {
         Command::Run(args) => run::execute(args, &cli.dir, terminal),
         Command::Merge { folders } => run::merge(folders, &cli.dir, terminal),
@@ -58,6 +60,7 @@ fn execute(cli: &Cli, terminal: &Terminal) -> Result<Exit, Error> {
             Ok(Exit::Proven)
         }
         Command::Setup(command) => setup::execute(command, &cli.dir, terminal),
+        Command::InstallBrowser(args) => install_browser::execute(args, terminal),
         Command::Session(command) => session::execute(command, &cli.dir, terminal),
         Command::Mcp { idle } => mcp::serve(&cli.dir, idle.limit()),
         Command::Notify(args) => Ok(notify::execute(args, &cli.dir, terminal)),
@@ -79,9 +82,13 @@ fn open(dir: &Path, base_url: Option<&str>) -> Result<Project, Error> {
     base_url.into_iter().try_fold(Project::open(dir)?, Project::with_base_url)
 }
 
-fn with_engine<T>(terminal: &Terminal, command: impl AsyncFnOnce(Engine) -> Result<T, Error>) -> Result<T, Error> {
+fn runtime() -> Result<tokio::runtime::Runtime, Error> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-    runtime.map_err(|error| Error::Infrastructure(error.to_string()))?.block_on(async {
+    runtime.map_err(|error| Error::Infrastructure(error.to_string()))
+}
+
+fn with_engine<T>(terminal: &Terminal, command: impl AsyncFnOnce(Engine) -> Result<T, Error>) -> Result<T, Error> {
+    runtime()?.block_on(async {
         let cancel = CancellationToken::new();
         signals::listen(cancel.clone());
         command(Engine::new().with_viewing(terminal.viewing).with_reporter(terminal.clone()).with_cancellation(cancel))

@@ -1,6 +1,13 @@
 //! The one place that hears signals.
 
+use std::time::Duration;
+
 use uiproof::{CancellationToken, Exit};
+use uiproof_core::launcher;
+
+/// One Ctrl-C comes from the terminal, and again from npm and from the launcher, which pass it on. Within this time,
+/// it counts once.
+const REPEATS: Duration = Duration::from_millis(500);
 
 /// The first signal cancels `cancel`, so that the command cleans up and writes what it has. The second exits at
 /// once, which leaves the cleaning up to the guardians of our processes.
@@ -10,13 +17,31 @@ pub fn listen(cancel: CancellationToken) {
     tokio::spawn(async move {
         signals.next().await;
         cancel.cancel();
+        if std::env::var_os(launcher::PID).is_some() {
+            let until = tokio::time::Instant::now() + REPEATS;
+            while tokio::time::timeout_at(until, signals.next()).await.is_ok() {}
+        }
         signals.next().await;
         std::process::exit(Exit::Interrupted.code().into());
     });
 }
 
+/// Exits as soon as the npm package's launcher is gone, since it cannot pass SIGKILL on. On Windows, Node sees to that.
+pub fn end_with_launcher() {
+    #[cfg(unix)]
+    if let Some(launcher) = std::env::var(launcher::PID).ok().and_then(|pid| pid.parse::<u32>().ok()) {
+        std::thread::spawn(move || {
+            while std::os::unix::process::parent_id() == launcher {
+                std::thread::sleep(Duration::from_millis(100));
+            }
+            std::process::exit(Exit::Interrupted.code().into());
+        });
+    }
+}
+
 /// Keeps the terminal's Ctrl-C from the process of `command`, which is to outlive this one.
 pub fn detach(command: &mut std::process::Command) {
+    command.env_remove(launcher::PID);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     // CREATE_NEW_PROCESS_GROUP and CREATE_NO_WINDOW.

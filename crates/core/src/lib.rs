@@ -14,6 +14,7 @@ pub mod export;
 pub mod flow;
 pub mod input;
 pub mod judging;
+pub mod launcher;
 pub mod lock;
 pub mod observation;
 pub mod page_script;

@@ -33,7 +33,7 @@ pub fn signal(pid: i32, name: &str) {
 
 /// Tells whether the process was there.
 pub fn signal_if_there(pid: i32, name: &str) -> bool {
-    Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).output().unwrap().status.success()
+    Command::new("sh").args(["-c", &format!("kill -s {name} -- {pid}")]).output().unwrap().status.success()
 }
 
 pub fn finish(child: Child) -> Outcome {

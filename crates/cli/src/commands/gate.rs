@@ -83,7 +83,7 @@ pub struct Verify {
     #[arg(long, requires = "decision")]
     yes: bool,
     #[command(flatten)]
-    browser: super::browser_flags::Args,
+    pub(super) browser: super::browser_flags::Args,
 }
 
 impl Scope {

@@ -3,6 +3,7 @@
 mod browser_flags;
 pub mod capture;
 pub mod gate;
+pub mod install_browser;
 pub mod judging;
 pub mod notify;
 mod prelude;

@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long)]
     skip_auth: bool,
     #[command(flatten)]
-    browser: super::browser_flags::Args,
+    pub(super) browser: super::browser_flags::Args,
     /// Test the app at this address, whatever the spec and the config say
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,

@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "shard")]
     watch: bool,
     #[command(flatten)]
-    browser: super::browser_flags::Args,
+    pub(super) browser: super::browser_flags::Args,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

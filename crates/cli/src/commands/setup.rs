@@ -155,14 +155,15 @@ fn stop_hook(dir: &Path) -> Result<Exit, Error> {
         true => Ok(StopDecision::Stop),
         false => with_engine(&terminal, async |engine| engine.stop_hook(&dir, cwd, was_held).await),
     };
+    let told = |reason: &str| crate::mcp::shortened(&report::with_users_command(reason));
     let answer = match decision {
         Ok(StopDecision::Stop) => json!({}),
-        Ok(StopDecision::Hold(reason)) if is_cursor => json!({"followup_message": crate::mcp::shortened(&reason)}),
+        Ok(StopDecision::Hold(reason)) if is_cursor => json!({"followup_message": told(&reason)}),
         // Cursor has no message for the user alone.
         _ if is_cursor => json!({}),
-        Ok(StopDecision::Hold(reason)) => json!({"decision": "block", "reason": crate::mcp::shortened(&reason)}),
-        Ok(StopDecision::StopWithWarning(warning)) => json!({"systemMessage": warning}),
-        Err(error) => json!({"systemMessage": format!("uiproof: the UI change is not verified; {error}")}),
+        Ok(StopDecision::Hold(reason)) => json!({"decision": "block", "reason": told(&reason)}),
+        Ok(StopDecision::StopWithWarning(warning)) => json!({"systemMessage": report::with_users_command(&warning)}),
+        Err(error) => json!({"systemMessage": told(&format!("uiproof: the UI change is not verified; {error}"))}),
     };
     terminal.conclude(&answer, String::new);
     Ok(Exit::Proven)

@@ -6,7 +6,7 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
 use serde_json::json;
 use uiproof::judging::OpenQuestion;
-use uiproof::report::Preview;
+use uiproof::report::{Preview, with_users_command};
 use uiproof::{Diagnostic, Error, Exit, FlowResult};
 use uiproof_core::result::word_for;
 use uiproof_core::text::word;
@@ -103,7 +103,7 @@ impl Answer {
         if problems.len() > MAX_PROBLEMS {
             text += &format!("`uiproof validate` lists all {} problems\n\n", problems.len());
         }
-        let summary = shortened((text + &self.text).trim_end());
+        let summary = shortened(with_users_command(&(text + &self.text)).trim_end());
         let mut content = vec![ContentBlock::text(&summary)];
         for Picture { caption, path, focus } in self.pictures.iter().take(MAX_PICTURES) {
             if let Some(preview) = Preview::of(path, *focus) {

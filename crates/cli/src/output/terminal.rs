@@ -93,7 +93,7 @@ impl Terminal {
 
     /// Says something that is no part of the result.
     pub fn warn(&self, text: &str) {
-        writeln!(std::io::stderr(), "{}", escape::text(text)).ok();
+        writeln!(std::io::stderr(), "{}", shown(text)).ok();
     }
 
     /// Whether a person is there to answer.
@@ -195,6 +195,10 @@ fn failure_lines(finding: &uiproof::Finding) -> String {
     lines.map(indented).collect::<Vec<_>>().join("\n")
 }
 
+fn shown(text: &str) -> String {
+    escape::text(&report::with_users_command(text))
+}
+
 /// Colours the verdict that a line starts with, where the terminal wants colour.
 fn coloured(text: &str) -> String {
     let colour = |line: &str| {
@@ -215,5 +219,5 @@ fn coloured(text: &str) -> String {
         };
         format!("{}{}", style(word).fg(colour).bold(), &line[word.len()..])
     };
-    escape::text(text).split('\n').map(colour).collect::<Vec<_>>().join("\n")
+    shown(text).split('\n').map(colour).collect::<Vec<_>>().join("\n")
 }

@@ -143,7 +143,7 @@ impl Engine {
             session.close().await;
             picture.map(|_| browser.version() + &place).map_err(Error::infrastructure)
         };
-        let fix = "install its libraries with `npx playwright-core install-deps`, or set UIPROOF_BROWSER to another";
+        let fix = "install its libraries with `uiproof install-browser --with-deps`, or set UIPROOF_BROWSER to another";
         works.await.map_or_else(|error| Checkup::broken("browser", error, fix), |found| Checkup::ok("browser", found))
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod doctor;
 pub(crate) mod export;
 pub mod gate;
 pub(crate) mod init;
+mod install_browser;
 pub mod judging;
 pub(crate) mod leftovers;
 pub(crate) mod look;

@@ -30,6 +30,16 @@ pub(crate) use uiproof_core::text::{json, word};
 
 pub use calibration::calibration;
 
+/// What this user types to start uiproof.
+pub(crate) fn users_command() -> String {
+    std::env::var(uiproof_core::launcher::COMMAND).unwrap_or_else(|_| "uiproof".to_owned())
+}
+
+/// `text`, with each command that it suggests as this user would type it: `npx uiproof run` after an install from npm.
+pub fn with_users_command(text: &str) -> String {
+    uiproof_core::launcher::with_command(text, &users_command())
+}
+
 /// A path as a relative address, in which no character means anything to HTML or Markdown.
 fn url_path(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte);

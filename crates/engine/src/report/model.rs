@@ -211,8 +211,8 @@ impl<'a> Report<'a> {
     pub(super) fn again(&self, flow: &FlowResult) -> Option<String> {
         let id = uiproof_core::text::quoting::shell_word(&flow.id);
         match self.command {
-            "run" => Some(format!("uiproof run {id}")),
-            "verify" => Some("uiproof verify".to_owned()),
+            "run" => Some(format!("{} run {id}", super::users_command())),
+            "verify" => Some(format!("{} verify", super::users_command())),
             _ => None,
         }
     }

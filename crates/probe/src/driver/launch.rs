@@ -144,7 +144,10 @@ impl BrowserChoice {
             }
             (Err(why), Some(endpoint)) => Err(endpoint.failed(&why)),
             (Err(why), None) if why.contains(NOT_DOWNLOADED) => {
-                Err(BrowserError::Launch(format!("{} is not installed. Install it with: {install}", kind.name())))
+                let name = kind.name();
+                Err(BrowserError::Launch(format!(
+                    "{name} is not installed. Install it with `uiproof install-browser {name}`"
+                )))
             }
             (Err(why), None) => {
                 let program = programs.into_iter().flatten().next().unwrap_or_else(|| kind.name().into());

@@ -5,14 +5,15 @@ use std::{env, fs, io};
 
 use crate::driver::launch::BrowserKind;
 use crate::prelude::*;
-use crate::process::Launch;
-use crate::process::platform;
+use crate::process::{Launch, RunError, platform};
 
 /// The driver that the calls in `protocol.rs` are written for. `playwright-rs` only carries them, so this may be newer
 /// than the driver that it names.
 pub(crate) const DRIVER_VERSION: &str = "1.66.1";
 
 const AXE_VERSION: &str = "4.14.1";
+
+const DOWNLOAD_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// The headless shell comes first because it is about twice as fast as a full browser.
 const SHELL_NAMES: [&str; 2] = ["chromium-headless-shell", "chrome-headless-shell"];
@@ -35,8 +36,7 @@ pub enum ToolchainError {
     #[error("Node.js is not on the PATH. Install Node.js 20 or later, with npm: https://nodejs.org")]
     NoNode,
     #[error(
-        "no browser was found. Install one with either of\n  sudo apt-get install chromium-headless-shell\n  \
-         npx playwright-core@{DRIVER_VERSION} install chromium-headless-shell\n\
+        "no browser was found. Install one with `uiproof install-browser`, \
          or set UIPROOF_BROWSER to the path of Chrome, Chromium or Edge"
     )]
     NoBrowser,
@@ -45,11 +45,15 @@ pub enum ToolchainError {
     #[error("this machine has no display for --headed or `record`. Set DISPLAY, or keep a --trace to look at later")]
     NoDisplay,
     #[error(
-        "--headed needs a full browser. Install one with either of\n  sudo apt-get install chromium\n  \
-         npx playwright-core@{DRIVER_VERSION} install chromium\n\
+        "--headed needs a full browser. Install one with `uiproof install-browser --headed`, \
          or set UIPROOF_BROWSER to the path of Chrome, Chromium or Edge"
     )]
     NoFullBrowser,
+    #[error(
+        "the browser could not be installed: Playwright's installer {0}\n\
+         Install Chrome, Chromium or Edge yourself, as with `sudo apt-get install chromium-headless-shell`"
+    )]
+    Download(#[source] RunError),
     /// The driver or axe-core: `package` says what it is, and its name in npm.
     #[error("{package} could not be installed in {}: {reason}", .dir.display())]
     Install { package: String, dir: PathBuf, reason: String },
@@ -66,16 +70,44 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    /// Finds Node, and installs the driver on first use, telling `progress` if it does.
+    /// Finds Node and the driver. Unless the npm package brings that, it is installed on first use, which `progress` is
+    /// told of.
     pub async fn prepare(progress: &(dyn Fn(&str) + Sync)) -> Result<Self, ToolchainError> {
         let node = which::which("node").map_err(|_| ToolchainError::NoNode)?;
-        let driver = DRIVER.installed(progress).await?;
+        let driver = match env::var_os(uiproof_core::launcher::DRIVER).map(PathBuf::from).filter(|dir| is_driver(dir)) {
+            Some(driver) => driver,
+            None => DRIVER.installed(progress).await?,
+        };
         Ok(Self { node, driver, headed: false })
     }
 
     /// Where the driver is installed.
     pub fn driver_dir(&self) -> &Path {
         &self.driver
+    }
+
+    /// Whether no Chromium is here, or with `headed` none with windows. This needs no driver.
+    pub fn lacks_browser(headed: bool) -> bool {
+        let found = if headed { any_of(&[FULL_BUILD]) } else { on_path(&SHELL_NAMES).or_else(|| any_of(&BUILDS)) };
+        found.is_none() && chosen_browser().is_none()
+    }
+
+    /// Has Playwright download its build of `kind`. `progress` gets each line that it prints.
+    pub async fn install_browser(
+        &self,
+        kind: BrowserKind,
+        with_libraries: bool,
+        progress: &(dyn Fn(&str) + Sync),
+    ) -> Result<(), ToolchainError> {
+        let build = match (kind, self.headed) {
+            (BrowserKind::Chromium, false) => "chromium-headless-shell",
+            _ => kind.name(),
+        };
+        let mut argv = vec![self.node.clone().into(), self.driver.join(DRIVER.entry).into()];
+        // Without that flag, it would remove the browsers of other projects that it takes for unused.
+        argv.extend(["install", "--no-remove", build].map(Into::into));
+        argv.extend(with_libraries.then(|| "--with-deps".into()));
+        Launch { argv, ..Launch::default() }.follow(DOWNLOAD_LIMIT, progress).await.map_err(ToolchainError::Download)
     }
 
     /// The browser's program.
@@ -89,7 +121,11 @@ impl Toolchain {
         let has_windows =
             |path: &PathBuf| !path.file_name().is_some_and(|name| name.to_string_lossy().contains("headless"));
         let full = || playwrights_own(&self.driver, &[FULL_BUILD]).or_else(|| any_of(&[FULL_BUILD]));
-        Some(find_browser(&self.driver)?).filter(has_windows).or_else(full).ok_or(ToolchainError::NoFullBrowser)
+        let found = match find_browser(&self.driver) {
+            Err(ToolchainError::NoBrowser) => None,
+            found => Some(found?),
+        };
+        found.filter(has_windows).or_else(full).ok_or(ToolchainError::NoFullBrowser)
     }
 
     /// The program for `kind` that is installed here. Of Firefox, only a stock one is looked for, and of WebKit none.
@@ -100,6 +136,12 @@ impl Toolchain {
             BrowserKind::Webkit => Ok(None),
         }
     }
+}
+
+/// Whether `dir` holds the pinned driver. A project can override its version, and Yarn may keep it in a zip file.
+fn is_driver(dir: &Path) -> bool {
+    let manifest = fs::read(dir.join("package.json")).ok().and_then(|text| serde_json::from_slice::<Json>(&text).ok());
+    manifest.is_some_and(|manifest| manifest["version"] == DRIVER_VERSION)
 }
 
 /// uiproof's own folder on this machine.

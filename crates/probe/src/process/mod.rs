@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::io;
 use std::process::Stdio;
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -108,7 +108,7 @@ impl Launch {
             command.envs(self.env.iter().cloned()).stdout(Stdio::piped()).stderr(Stdio::piped());
             command.stdin(if self.piped { Stdio::piped() } else { Stdio::null() });
             command.envs(self.project_env.iter().cloned());
-            for name in self.unset {
+            for name in self.unset.iter().chain(&uiproof_core::launcher::VARIABLES) {
                 command.env_remove(name);
             }
             if let Some(dir) = &self.dir {
@@ -148,6 +148,28 @@ impl Launch {
     /// Runs it to its end, and then ends whatever it left running.
     pub async fn output(self, limit: Duration, max_bytes: usize) -> Result<Vec<u8>, RunError> {
         self.output_for(String::new(), limit, max_bytes).await
+    }
+
+    /// Runs it to its end, and hands each line that it prints to `progress`.
+    pub async fn follow(self, limit: Duration, progress: &(dyn Fn(&str) + Sync)) -> Result<(), RunError> {
+        let mut process = Self { piped: true, ..self }.spawn().map_err(RunError::Spawn)?;
+        let mut lines = process.pipes.take().map(|(_, stdout)| BufReader::new(stdout).split(b'\n'));
+        let status = timeout(limit, async {
+            while let Some(lines) = &mut lines
+                && let Ok(Some(line)) = lines.next_segment().await
+            {
+                let line = without_escapes(&String::from_utf8_lossy(&line));
+                Some(line.trim()).filter(|line| !line.is_empty()).into_iter().for_each(progress);
+            }
+            process.exited().await
+        });
+        let (status, tail) = (status.await, Arc::clone(&process.tail));
+        process.stop().await.map_err(|survivors| RunError::Spawn(io::Error::other(survivors)))?;
+        match status {
+            Ok(0) => Ok(()),
+            Ok(status) => Err(RunError::Failed { status, output: last_lines(&tail) }),
+            Err(_) => Err(RunError::TimedOut(limit)),
+        }
     }
 
     /// Like [`Launch::output`], with `input` on its standard input.
@@ -236,7 +258,10 @@ fn keep_tail(pipe: Option<impl AsyncRead + Unpin + Send + 'static>, tail: &Arc<M
 }
 
 fn plain(tail: &Mutex<VecDeque<u8>>) -> String {
-    let text = String::from_utf8_lossy(locked(tail).make_contiguous()).into_owned();
+    without_escapes(&String::from_utf8_lossy(locked(tail).make_contiguous()))
+}
+
+fn without_escapes(text: &str) -> String {
     let mut pieces = text.split('\u{1b}');
     let first = pieces.next().unwrap_or_default();
     let after_escape = |piece: &'_ str| {

@@ -1,6 +1,7 @@
 //! The files that teach a coding agent to use uiproof, in the places where each agent looks for them.
 
 use super::InitResult;
+use super::program::Program;
 use super::settings::{self, Entry};
 use crate::commands::prelude::*;
 use crate::project::agent::named_variables;
@@ -82,39 +83,41 @@ impl Agent {
 
     /// What its settings need for `file`, unless that is a file of its own.
     fn entry(self, file: AgentFile, project: &Project) -> Option<Entry> {
-        let hook = |event, command: &str, timeout| {
+        let program = Program::of(project);
+        let hook = |event, folder, timeout| {
+            let command = program.line(folder, "stop-hook");
             let hook = json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]});
             Entry::Hook { event, hook, version: None }
         };
+        let mut args = program.words((self == Self::Cursor).then_some("${workspaceFolder}"), "mcp");
+        let command = args.remove(0);
         Some(match (self, file) {
             (_, AgentFile::Skill) => return None,
-            (Self::ClaudeCode, AgentFile::Hook) => {
-                hook("Stop", "uiproof -C \"$CLAUDE_PROJECT_DIR\" stop-hook", TIME_LIMIT)
-            }
-            (Self::Codex, AgentFile::Hook) => hook("Stop", "uiproof stop-hook", TIME_LIMIT),
-            (Self::GeminiCli, AgentFile::Hook) => hook("AfterAgent", "uiproof stop-hook", TIME_LIMIT * 1000),
+            (Self::ClaudeCode, AgentFile::Hook) => hook("Stop", Some("$CLAUDE_PROJECT_DIR"), TIME_LIMIT),
+            (Self::Codex, AgentFile::Hook) => hook("Stop", None, TIME_LIMIT),
+            (Self::GeminiCli, AgentFile::Hook) => hook("AfterAgent", None, TIME_LIMIT * 1000),
             (Self::Cursor, AgentFile::Hook) => {
                 // Cursor's own limit counts the holds of a whole conversation, and the hook has one for each request.
-                let hook = json!({"command": "uiproof stop-hook", "timeout": TIME_LIMIT, "loop_limit": null});
+                let hook =
+                    json!({"command": program.line(None, "stop-hook"), "timeout": TIME_LIMIT, "loop_limit": null});
                 Entry::Hook { event: "stop", hook, version: Some(1) }
             }
-            (Self::ClaudeCode, AgentFile::Mcp) => Entry::Server(json!({"command": "uiproof", "args": ["mcp"]})),
-            (Self::Cursor, AgentFile::Mcp) => Entry::Server(
-                json!({"type": "stdio", "command": "uiproof", "args": ["-C", "${workspaceFolder}", "mcp"]}),
-            ),
+            (Self::ClaudeCode, AgentFile::Mcp) => Entry::Server(json!({"command": command, "args": args})),
+            (Self::Cursor, AgentFile::Mcp) => Entry::Server(json!({"type": "stdio", "command": command, "args": args})),
             (Self::GeminiCli, AgentFile::Mcp) => {
                 // It withholds a variable whose name looks like a secret's, unless that is named.
                 let env: BTreeMap<_, _> =
                     named_variables(project).into_iter().map(|it| (it.clone(), format!("${it}"))).collect();
-                Entry::Server(json!({"command": "uiproof", "args": ["mcp"], "env": env, "timeout": TIME_LIMIT * 1000}))
+                Entry::Server(json!({"command": command, "args": args, "env": env, "timeout": TIME_LIMIT * 1000}))
             }
             (Self::Codex, AgentFile::Mcp) => {
                 // Codex passes on only the variables that are named.
                 let own = ["UIPROOF_BROWSER", "UIPROOF_CACHE", "DISPLAY"].map(String::from);
                 let names: BTreeSet<_> = named_variables(project).into_iter().chain(own).collect();
-                let names = names.iter().map(|name| json!(name)).join(", ");
+                let [args, names] =
+                    [args, Vec::from_iter(names)].map(|list| list.iter().map(|it| json!(it)).join(", "));
                 Entry::TomlServer(format!(
-                    "command = \"uiproof\"\nargs = [\"mcp\"]\nenv_vars = [{names}]\ntool_timeout_sec = {TIME_LIMIT}\n"
+                    "command = \"{command}\"\nargs = [{args}]\nenv_vars = [{names}]\ntool_timeout_sec = {TIME_LIMIT}\n"
                 ))
             }
         })
@@ -128,7 +131,7 @@ impl Agent {
             return if is_told || result.kept.contains(&name) {
                 Ok(())
             } else {
-                result.create(project, &path, SKILL).map(drop)
+                result.create(project, &path, &skill(Program::of(project).typed())).map(drop)
             };
         };
         let is_new = path.symlink_metadata().is_err();
@@ -148,6 +151,11 @@ impl Agent {
         }
         Ok(())
     }
+}
+
+/// The skill, for an agent that types `command` to start uiproof.
+fn skill(command: &str) -> String {
+    uiproof_core::launcher::with_command(SKILL, command).replace("\nuiproof ", &format!("\n{command} "))
 }
 
 /// The file's text exactly, so that all of it can be written back.
@@ -187,6 +195,24 @@ mod tests {
         insta::assert_snapshot!(written.iter().map(shown).join("\n"));
         let again = set_up(&project);
         assert_eq!((again.kept, again.written, again.updated), (written, vec![], vec![]));
+        assert!(AGENTS.iter().cartesian_product(FILES).all(|(agent, file)| agent.has(file, &project)));
+    }
+
+    #[test]
+    fn the_npm_package_is_started_without_the_path() {
+        let dir = tempfile::tempdir().unwrap();
+        files::write(&dir.path().join("node_modules/uiproof/bin/uiproof.js"), "").unwrap();
+        let project = Project::open(&dir).unwrap();
+        let shown = |name: &String| {
+            let text = fs::read_to_string(dir.path().join(name)).unwrap();
+            format!("# {name}\n{}", text.split_whitespace().join(" "))
+        };
+        let settings = set_up(&project).written.into_iter().filter(|name| !name.ends_with(".md")).collect_vec();
+        insta::assert_snapshot!(settings.iter().map(shown).join("\n"));
+        let skill = fs::read_to_string(dir.path().join(AgentFile::Skill.path())).unwrap();
+        assert!(
+            skill.contains("\nnpx uiproof verify") && !skill.contains("`uiproof ") && !skill.contains("\nuiproof ")
+        );
         assert!(AGENTS.iter().cartesian_product(FILES).all(|(agent, file)| agent.has(file, &project)));
     }
 

@@ -1,6 +1,7 @@
 //! `init`: a config, a first suite and an agent's files. It takes nothing out of a file that is there.
 
 mod agent;
+mod program;
 mod settings;
 mod suite;
 
