@@ -6,6 +6,7 @@ import os from "node:os";
 import path from "node:path";
 import readline from "node:readline";
 import { parseArgs } from "node:util";
+import { startApp, TESTS } from "./dev-server.js";
 import { LAYOUT, pick, PROBE, project, serve } from "./work.js";
 
 const FLOWS = 48;
@@ -13,7 +14,8 @@ const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "5" }, flows: { type: "string", default: "2000" } },
   allowPositionals: true,
 });
-const wanted = positionals.length ? positionals : ["suite", "cold", "warm", "act", "plan", "layout", "failure", "page"];
+const COMPARED = ["suite", "dev", "cold", "warm", "act", "plan"];
+const wanted = positionals.length ? positionals : [...COMPARED, "layout", "failure", "page"];
 const root = path.dirname(import.meta.dirname);
 const uiproof = path.resolve(process.env.UIPROOF);
 const onPath = (name) => process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name));
@@ -36,7 +38,8 @@ const command =
     clearInterval(timer);
     if (code !== exit) throw new Error(`${program} ${args.join(" ")} exited with ${code}:\n${said}`);
   };
-const playwright = (spec) => command("node", [path.join(root, "node_modules/@playwright/test/cli.js"), "test", spec]);
+const playwright = (spec, options) =>
+  command("node", [path.join(root, "node_modules/@playwright/test/cli.js"), "test", spec], options);
 const floor = (flows) => command("node", [path.join(root, "bench/floor.js"), browser, url, String(flows)]);
 
 async function seconds(work) {
@@ -101,6 +104,14 @@ async function act(call) {
   await compare("An `act` with one click", click, playwright("look.spec.js"));
 }
 
+async function dev() {
+  const { folder: cwd, specs, edit } = await startApp(browser);
+  const theirs = playwright("suite.spec.js", { cwd: specs });
+  await compare(`${TESTS.length} flows on Vite's dev server`, command(uiproof, ["run", "--all"], { cwd }), theirs);
+  const verify = () => (edit(), command(uiproof, ["verify"], { cwd })());
+  await compare("`verify` there, after an edit to one page", verify, theirs);
+}
+
 /** The resident MiB of uiproof itself, and the proportional MiB of all below it. Linux only. */
 function memoryOf(pid) {
   const read = (pid, file) => {
@@ -157,6 +168,7 @@ const ratio = (title, [one, other]) =>
 const WORK = {
   suite: () =>
     compare(`${FLOWS} flows, 2 workers`, command(uiproof, ["run"]), playwright("suite.spec.js"), floor(FLOWS)),
+  dev,
   cold: () =>
     compare("One probe from cold", command(uiproof, ["probe", "probe.yaml"]), playwright("look.spec.js"), floor(0)),
   warm: () => withServer(warm),
@@ -186,6 +198,6 @@ const unknown = wanted.find((name) => !Object.hasOwn(WORK, name));
 if (unknown) throw new Error(`there is no benchmark ${unknown}; use ${Object.keys(WORK).join(", ")}`);
 const version = execFileSync(browser, ["--version"], { encoding: "utf8" }).trim();
 console.log(`${os.availableParallelism()} cores of ${os.cpus()[0].model}, ${version}, Node ${process.version}`);
-if (wanted.some((name) => ["suite", "cold", "warm", "plan"].includes(name)))
+if (wanted.some((name) => COMPARED.includes(name)))
   console.log("\n| Work | uiproof | Playwright Test | Share | Floor's share |\n|---|---|---|---|---|");
 for (const [name, work] of Object.entries(WORK)) if (wanted.includes(name)) await work();

@@ -209,7 +209,7 @@ mod tests {
     #[test]
     fn regressions_start_first_then_what_covers_an_edit_then_the_longest() {
         let flows = SUITE.map(|(id, _, keys)| parsed(id, &format!("{keys}\nsteps: [{{action: reload}}]")));
-        let suite = flows.each_ref().map(|flow| SuiteFlow { id: &flow.id, flow: Some(flow) });
+        let suite = flows.each_ref().map(|flow| SuiteFlow { id: &flow.id, flow: Some(flow), reach: Reach::Unknown });
         let recorded = [("cart".to_owned(), 9000), ("cart-empty".to_owned(), 2000)].into_iter().collect();
         let order =
             start_order(&suite, &recorded, &strings(&["orders/view"]), &strings(&["src/Home.tsx", "src/old.ts"]));
