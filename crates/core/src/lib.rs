@@ -22,6 +22,8 @@ mod prelude;
 pub mod probe;
 pub mod project;
 pub mod redact;
+#[cfg(test)]
+mod reference;
 pub mod result;
 pub mod schema;
 pub mod state;

@@ -1,4 +1,4 @@
-//! What a step can do. Each entry of `actions!` is the whole definition of an action.
+//! What a step can do. Each entry of `actions!` is the whole definition of an action, and its part of the manual.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -32,16 +32,24 @@ impl Syntax {
 
 macro_rules! actions {
     ($(
-        $(#[$doc:meta])* $variant:ident $({ $($field:ident: $type:ty),* })? $(($inner:ident: $inner_type:ty))?
+        $(#[doc = $doc:literal])+ #[example = $example:literal]
+        $variant:ident $({ $($field:ident: $type:ty),* })? $(($inner:ident: $inner_type:ty))?
             is $properties:expr;
             $($name:literal $(if $named:expr)? => $keys:expr, $read:expr;)+
     )*) => {
         /// What a step does. Fields have the names and meanings of the manifest's keys; see the flow reference.
         #[derive(Debug, Clone)]
         #[allow(missing_docs, reason = "the fields repeat the manifest's keys")]
-        pub enum Action { $($(#[$doc])* $variant $({ $($field: $type),* })? $(($inner_type))?,)* }
+        pub enum Action { $($(#[doc = $doc])+ $variant $({ $($field: $type),* })? $(($inner_type))?,)* }
 
         pub(super) const ACTIONS: &[Syntax] = &[$($(Syntax { name: $name, keys: $keys, read: $read },)+)* INCLUDE];
+
+        #[cfg(test)]
+        pub(crate) const MANUAL: &[crate::reference::ActionEntry] = &[$(
+            crate::reference::ActionEntry {
+                names: &[$($name),+], meaning: concat!($($doc),+), example: $example, keys: [$($keys),+][0],
+            },
+        )* INCLUDE_MANUAL];
 
         #[allow(unused_variables, reason = "every field is in scope for every entry")]
         impl Action {
@@ -61,8 +69,16 @@ macro_rules! actions {
 /// Not an action: the manifest's reader puts the file's steps in its place.
 pub(super) const INCLUDE: Syntax = Syntax {
     name: "include",
-    keys: &[Key::text("path", "A file of steps, relative to the suite's folder.").or(&["file"]).required()],
+    keys: &[Key::text("path", "The file, relative to `visual-tests/`.").or(&["file"]).required()],
     read: |_, _| None,
+};
+
+#[cfg(test)]
+const INCLUDE_MANUAL: crate::reference::ActionEntry = crate::reference::ActionEntry {
+    names: &[INCLUDE.name],
+    meaning: "Inserts the steps of another file, up to three levels deep. The including flow's `data` wins.",
+    example: "{ action: include, path: _shared/add-item.yaml }",
+    keys: INCLUDE.keys,
 };
 
 const MAYBE_TARGET: Key =
@@ -71,34 +87,38 @@ const MAYBE_TARGET: Key =
         .checks();
 const TARGET: Key = MAYBE_TARGET.required();
 const WITHIN: Key = Key::text("within", "A selector for the part of the page to look in.").checks();
-const NEAR: Key = Key::text("near", "A text in the target's row or card, which tells it from others like it.").checks();
+const NEAR: Key = Key::text("near", "A text in the target's row or card, to tell it from others like it.").checks();
 const VALUE: Key = Key::text("value", "The text to enter, exactly as written.").or(&["text"]).required();
 const FILENAME: Key = Key::text("filename", "The picture's file name.").or(&["path", "file"]);
-const SEVERITY: Key = Key::text("severity", "`critical` fails the flow; `warning` is a note.");
+const SEVERITY: Key = Key::text("severity", "`critical` fails the flow, and `warning` only adds a note.");
 
 actions! {
     /// Goes to an address.
+    #[example = "{ action: open, url: /cart }"]
     Open { url: Template } is Properties { may_sign_out: true, ..Open.about(url) };
     "open" => &[Key::text("url", "An address, or a path below the base URL.").required()],
     |step, _| Some(Action::Open { url: step.one("url")? });
 
-    /// Loads the current address anew.
+    /// Reloads the page, without sending a form again.
+    #[example = "{ action: reload }"]
     Reload is History.plain();
     "reload" => &[], |_, _| Some(Action::Reload);
 
-    /// Goes to the page before or after this one in the tab's history.
+    /// Moves through the tab's history, and fails if there is no page to go to.
+    #[example = "{ action: back }"]
     Travel { forward: bool } is History.plain();
     "back" if !forward => &[], |_, _| Some(Action::Travel { forward: false });
     "forward" => &[], |_, _| Some(Action::Travel { forward: true });
 
-    /// Clicks a control `count` times.
+    /// Clicks a control.
+    #[example = "{ action: click, target: Save }"]
     Click { target: Target, button: Button, count: usize, position: Option<Position> }
     is Properties { may_sign_out: true, ..Write.on(target, Purpose::Point) };
     "click" => &[
         TARGET, WITHIN, NEAR,
         Key::new("button", Kind::Choice(&["left", "middle", "right"]), "The mouse button."),
         Key::new("count", Kind::Number, "2 for a double click."),
-        Key::new("position", Kind::Object(operands::POSITION), "Where to click, from the target's top left corner.").checks(),
+        Key::new("position", Kind::Object(operands::POSITION), "Where to click, from the top left corner.").checks(),
     ],
     |step, target| {
         let button = match step.fields.choice("button") {
@@ -111,43 +131,50 @@ actions! {
     };
 
     /// Moves the pointer onto a control.
+    #[example = "{ action: hover, target: Account }"]
     Hover { target: Target } is Properties { needs_pointer: true, ..Gesture.on(target, Purpose::Point) };
     "hover" => &[TARGET, WITHIN, NEAR], |_, target| Some(Action::Hover { target: target? });
 
-    /// Replaces the text of a field.
+    /// Replaces the text of a field, and checks that the field took it.
+    #[example = "{ action: fill, target: Name, value: Ada }"]
     Fill { target: Target, value: Template }
     is Properties { typed: Some(value), ..Gesture.on(target, Purpose::Fill) };
     "fill" => &[TARGET, WITHIN, NEAR, VALUE],
     |step, target| Some(Action::Fill { value: step.maybe_empty("value")?, target: target? });
 
     /// Types key by key, into the target or wherever the focus is.
+    #[example = "{ action: type, value: Ada }"]
     Type { target: Option<Target>, value: Template }
     is Properties { typed: Some(value), ..Write.on(target, Purpose::Fill) };
     "type" => &[MAYBE_TARGET, WITHIN, NEAR, VALUE],
     |step, target| Some(Action::Type { value: step.maybe_empty("value")?, target });
 
-    /// Presses a key or a chord.
+    /// Presses a key.
+    #[example = "{ action: press, key: Control+A }"]
     Press { target: Option<Target>, key: Template }
     is Properties { subject: Some(key), ..Write.on(target, Purpose::Point) };
     "press" =>
-        &[Key::text("key", "A key or chord, as in Enter or Control+A.").required(), MAYBE_TARGET, WITHIN, NEAR],
+        &[Key::text("key", "A key or a combination, such as `Enter`.").required(), MAYBE_TARGET, WITHIN, NEAR],
     |step, target| Some(Action::Press { key: step.one("key")?, target });
 
-    /// Picks options of a list.
+    /// Picks from a `<select>` or an ARIA combobox.
+    #[example = "{ action: select, target: Item, option: Teapot }"]
     Select { target: Target, options: Vec<Template> } is Write.on(target, Purpose::Select);
     "select" => &[
         TARGET, WITHIN, NEAR,
-        Key::new("option", Kind::Texts, "The option's label or value.").or(&["value", "options"]).required(),
+        Key::new("option", Kind::Texts, "A label or a value, or a list of them.").or(&["value", "options"]).required(),
     ],
     |step, target| Some(Action::Select { options: step.at_least_one("option")?, target: target? });
 
     /// Sets a checkbox, a radio button or a switch.
+    #[example = "{ action: check, target: Gift wrap }"]
     Check { target: Target, checked: bool } is Write.on(target, Purpose::Check);
     "check" if *checked => &[TARGET, WITHIN, NEAR],
     |_, target| Some(Action::Check { target: target?, checked: true });
     "uncheck" => &[TARGET, WITHIN, NEAR], |_, target| Some(Action::Check { target: target?, checked: false });
 
-    /// Hands files to a file input, or to the chooser that the target opens.
+    /// Gives files to a file input, or to the chooser that the target opens.
+    #[example = "{ action: upload, target: Photo, file: cat.png }"]
     Upload { target: Target, files: Vec<Template> } is Write.on(target, Purpose::Upload);
     "upload" => &[
         TARGET, WITHIN, NEAR,
@@ -156,6 +183,7 @@ actions! {
     |step, target| Some(Action::Upload { files: step.at_least_one("file")?, target: target? });
 
     /// Drags one element onto another.
+    #[example = "{ action: drag, target: Buy milk, to: Done }"]
     Drag { target: Target, to: Target, hold: Duration } is Write.on(target, Purpose::Point);
     "drag" => &[
         TARGET.or(&["selector", "from"]), WITHIN, NEAR,
@@ -167,7 +195,8 @@ actions! {
         Some(Action::Drag { to: Target { name: step.one("to")?, within: None, near: None }, target: target?, hold })
     };
 
-    /// Scrolls the page or a part of it.
+    /// Scrolls the page or the target. With only a target, it scrolls that into view.
+    #[example = "{ action: scroll, to: bottom }"]
     Scroll { target: Option<Target>, to: ScrollTo } is Gesture.on(target, Purpose::Point);
     "scroll" => &[
         MAYBE_TARGET, WITHIN, NEAR,
@@ -176,32 +205,38 @@ actions! {
     ],
     |step, target| Some(Action::Scroll { to: scroll_to(step, target.is_some())?, target });
 
-    /// Lets time pass.
+    /// Lets time pass. Steps wait by themselves, so you rarely need this.
+    #[example = "{ action: wait, duration: 2s }"]
     Wait { duration: Duration } is Properties { duration: Some(*duration), ..Wait.plain() };
     "wait" => &[Key::new("duration", Kind::Duration, "How long; a bare number is milliseconds.").required()],
     |step, _| Some(Action::Wait { duration: step.fields.duration("duration")? });
 
-    /// Puts the page's clock forward, and runs the timers that come due.
+    /// Moves the page's clock forward, and runs the timers that come due.
+    #[example = "{ action: advance, by: 15m }"]
     Advance { by: Duration } is Properties { advance: Some(*by), ..Gesture.plain() };
-    "advance" => &[Key::new("by", Kind::Duration, "How far, with a unit: 10m.").or(&["duration"]).required()],
+    "advance" => &[Key::new("by", Kind::Duration, "How far, with a unit. At most a day.").or(&["duration"]).required()],
     |step, _| Some(Action::Advance { by: operands::advance(step)? });
 
-    /// Answers requests in place of the server from here on.
+    /// Answers matching requests in place of the server, from this step on.
+    #[example = "{ action: mock, url: /api/orders, status: 503 }"]
     Mock(mock: Box<Mock>) is Setup.about(&mock.url);
     "mock" => mock::KEYS, |step, _| Some(Action::Mock(Box::new(Mock::read(step)?)));
 
-    /// Goes to a user's own window.
+    /// Switches to another user's window, signed in.
+    #[example = "{ action: as, user: bob }"]
     As { user: Template } is Setup.about(user);
     "as" => &[Key::text("user", "A name under `users` in the config, or `credentials.username`.").required()],
     |step, _| Some(Action::As { user: operands::user(step)? });
 
-    /// Keeps the text of an element as `{remembered.NAME}`.
+    /// Keeps the target's text as `{remembered.NAME}`.
+    #[example = "{ action: remember, target: '#order-id', name: order }"]
     Remember { target: Target, name: String } is Look.on(target, Purpose::Read);
     "remember" =>
-        &[TARGET, WITHIN, NEAR, Key::text("name", "The NAME of {remembered.NAME}.").or(&["as"]).required()],
+        &[TARGET, WITHIN, NEAR, Key::text("name", "The variable's name.").or(&["as"]).required()],
     |step, target| Some(Action::Remember { name: operands::remembered_name(step)?, target: target? });
 
     /// Resizes the window.
+    #[example = "{ action: viewport, size: 375x667 }"]
     Viewport { size: Viewport } is Gesture.plain();
     "viewport" => &[
         Key::text("size", "As in 375x667.").or(&["value"]),
@@ -210,11 +245,13 @@ actions! {
     ],
     |step, _| Some(Action::Viewport { size: viewport(step)? });
 
-    /// Answers a native dialog.
+    /// Answers an alert, a confirm or a prompt. Put it next to the step that opens the dialog. Without it, dialogs are
+    /// cancelled and leave-page prompts are accepted.
+    #[example = "{ action: dialog, expected: Delete this order? }"]
     Dialog { accept: bool, value: Option<Template>, expected: Option<Template> }
     is Properties { is_check: expected.is_some(), expected_text: expected.as_ref(), ..Answer.plain() };
     "dialog" => &[
-        Key::new("accept", Kind::Flag, "false presses Cancel.").checks(),
+        Key::new("accept", Kind::Flag, "`false` presses Cancel.").checks(),
         Key::text("value", "The answer to a prompt."),
         Key::text("expected", "A text that the dialog must show.").or(&["text", "message"]).checks(),
     ],
@@ -224,16 +261,18 @@ actions! {
     };
 
     /// Keeps the file that the target, or else the last action, downloads.
+    #[example = "{ action: download, target: Export, filename: orders.csv }"]
     Download { target: Option<Target>, filename: Option<Template>, contains: Option<Template> }
     is (if target.is_some() { Write } else { Window }).on(target, Purpose::Point).checking_unseen();
     "download" => &[
         MAYBE_TARGET, WITHIN, NEAR,
-        Key::text("filename", "A text that the file's name must have in it.").or(&["expected"]).checks(),
-        Key::text("contains", "A text that the file must have in it.").checks(),
+        Key::text("filename", "A text that the file's name must contain.").or(&["expected"]).checks(),
+        Key::text("contains", "A text that the file must contain.").checks(),
     ],
     |step, target| Some(Action::Download { target, filename: step.one("filename"), contains: step.one("contains") });
 
-    /// Switches to another tab, after closing the current one if `close` is set.
+    /// Switches to another tab.
+    #[example = "{ action: tab, to: new }"]
     Tab { to: Option<Template>, close: bool } is Window.about(to);
     "tab" => &[
         Key::text("to", "`new`, a number from 1, or a part of the tab's address.").or(&["target", "url"]),
@@ -241,7 +280,8 @@ actions! {
     ],
     |step, _| Some(Action::Tab { to: step.one("to"), close: step.fields.flag("close").unwrap_or(false) });
 
-    /// Runs a script in the page.
+    /// Runs a script in the page, once.
+    #[example = "{ action: eval, js: window.scrollY, expected: 0 }"]
     Eval { js: Template, expected: Option<Template> } is Properties { is_check: expected.is_some(), ..Write.plain() };
     "eval" => &[
         Key::text("js", "The script.").or(&["script"]).required(),
@@ -249,27 +289,30 @@ actions! {
     ],
     |step, _| Some(Action::Eval { expected: step.maybe_empty("expected"), js: step.code("js", Dialect::Script)? });
 
-    /// Checks the address.
+    /// Checks the address. The query and the fragment count only if you give them.
+    #[example = "{ action: assert_url, expected: /orders/:id }"]
     AssertUrl { expected: Template } is Look.about(expected).checking();
     "assert_url" =>
-        &[Key::text("expected", "A path, or a whole address; `*` is any text.").or(&["url", "text"]).required()],
+        &[Key::text("expected", "A path or an address. `*` and `:id` match one segment, and `**` several.").or(&["url", "text"]).required()],
     |step, _| Some(Action::AssertUrl { expected: step.one("expected")? });
 
-    /// Checks that a text is visible, in the target if there is one.
+    /// Checks that a text is visible, inside the target if there is one.
+    #[example = "{ action: assert_text, expected: Order saved }"]
     AssertText { expected: Template, target: Option<Target> }
     is Properties { subject: Some(expected), expected_text: Some(expected), ..Look.on(target, Purpose::Read).checking() };
     "assert_text" => &[
-        Key::text("expected", "A text that must be visible, in any letter case.").or(&["text"]).required(),
+        Key::text("expected", "The text, in any letter case.").or(&["text"]).required(),
         MAYBE_TARGET, WITHIN, NEAR,
     ],
     |step, target| Some(Action::AssertText { expected: step.one("expected")?, target });
 
-    /// Checks an [`Expectation`](crate::flow::expectation::Expectation) of a selector.
+    /// Checks the elements that a selector matches.
+    #[example = "{ action: assert, selector: .spinner, expect: absent }"]
     Assert { selector: Template, expect: Template, within: Option<Template> }
     is Properties { detail: Some(expect), ..Look.about(selector).checking() };
     "assert" => &[
         Key::text("selector", "A CSS or Playwright selector.").required(),
-        Key::text("expect", "visible, absent, enabled, text-contains:TEXT and so on.").or(&["expected"]).required(),
+        Key::text("expect", "An expectation, such as `visible` or `text-contains:TEXT`.").or(&["expected"]).required(),
         WITHIN,
     ],
     |step, _| {
@@ -278,34 +321,40 @@ actions! {
     };
 
     /// Checks the title of the page.
+    #[example = "{ action: assert_title, expected: Orders }"]
     AssertTitle { expected: Template } is Look.about(expected).checking_unseen();
-    "assert_title" => &[Key::text("expected", "A text that the title must have in it.").or(&["text"]).required()],
+    "assert_title" => &[Key::text("expected", "A text that the title must contain.").or(&["text"]).required()],
     |step, _| Some(Action::AssertTitle { expected: step.one("expected")? });
 
-    /// Checks that a person reads these texts in this order.
+    /// Checks the order of texts, reading line by line from the top.
+    #[example = "{ action: assert_order, expected: [Ada, Bob], within: table }"]
     AssertOrder { expected: Vec<Template>, target: Option<Target> }
     is Properties { subject: expected.first(), ..Look.on(target, Purpose::Read).checking() };
     "assert_order" => &[
-        Key::new("expected", Kind::Texts, "Visible texts, in the order in which they are read.").required(),
+        Key::new("expected", Kind::Texts, "The visible texts.").required(),
         MAYBE_TARGET, WITHIN, NEAR,
     ],
     |step, target| Some(Action::AssertOrder { expected: operands::ordered_texts(step)?, target });
 
     /// Checks a cookie or a stored value.
+    #[example = "{ action: assert_storage, local: theme, equals: dark }"]
     AssertStorage(check: Box<StorageCheck>) is Look.about(&check.key).checking_unseen();
     "assert_storage" => storage_check::KEYS, |step, _| Some(Action::AssertStorage(Box::new(StorageCheck::read(step)?)));
 
-    /// Checks what the page has sent.
+    /// Checks the requests that the flow has sent so far, mocked or not.
+    #[example = "{ action: assert_request, request: POST /api/orders, count: 1 }"]
     AssertRequest(check: Box<RequestCheck>)
     is Properties { needs_bodies: !check.expect.is_empty(), ..Look.about(&check.request).checking_unseen() };
     "assert_request" => request_check::KEYS, |step, _| Some(Action::AssertRequest(Box::new(RequestCheck::read(step)?)));
 
-    /// Keeps and inspects a picture of the full page.
+    /// Keeps a picture of the full page, up to 4,000 × 12,000 pixels.
+    #[example = "{ action: screenshot }"]
     Screenshot { filename: Option<Template> } is Properties { takes_picture: true, ..Look.about(filename).costly() };
     "screenshot" => &[FILENAME],
     |step, _| Some(Action::Screenshot { filename: step.one("filename").or_else(|| step.one("screenshot")) });
 
-    /// Compares the screen with an approved picture. `threshold` is the share of pixels that may differ.
+    /// Compares the screen with its baseline, `_baselines/FLOW/NAME`.
+    #[example = "{ action: assert_screenshot, filename: cart.png }"]
     AssertScreenshot { filename: Template, mask: Vec<Template>, threshold: f64 }
     is Look.about(filename).checking().costly();
     "assert_screenshot" => &[
@@ -319,12 +368,14 @@ actions! {
         Some(Action::AssertScreenshot { mask: step.many("mask"), threshold, filename: step.one("filename")? })
     };
 
-    /// Checks that nothing is cut off, covered or too faint, at any of the `widths`.
+    /// Checks that nothing is cut off, covered or too faint, at any window width.
+    #[example = "{ action: assert_layout }"]
     AssertLayout { widths: RangeInclusive<u32>, ignore: Vec<Template> } is Look.plain().checking().costly();
     "assert_layout" => LAYOUT_KEYS,
     |step, _| Some(Action::AssertLayout { ignore: step.many("ignore"), widths: inspection::widths(step)? });
 
     /// Checks that axe-core has no serious or critical finding.
+    #[example = "{ action: assert_accessible }"]
     AssertAccessible(request: AuditRequest) is Look.about(&request.within).checking().costly();
     "assert_accessible" => ACCESSIBILITY_KEYS,
     |step, _| {
@@ -332,20 +383,24 @@ actions! {
         Some(Action::AssertAccessible(AuditRequest { within: step.one("within"), ignore, skip }))
     };
 
-    /// Reads the data behind the screen, and checks it.
+    /// Reads JSON from `http`, `command` or `sqlite`, and retries until `expect` is true.
+    #[example = "{ action: read_back, http: /api/cart, expect: [{ path: $.total, equals: 12 }] }"]
     ReadBack(read_back: Box<ReadBack>) is Look.plain().checking_unseen().costly();
     "read_back" => read_back::KEYS, |step, _| Some(Action::ReadBack(Box::new(ReadBack::read(step)?)));
 
-    /// Waits for a mail, and follows its links or reads its code.
+    /// Waits up to 15 s for a mail, and follows its links or reads its code.
+    #[example = "{ action: mail, to: ada@example.test, follow: reset }"]
     Mail(mail: Box<Mail>) is Wait.about(&mail.to).checking();
     "mail" => mail::KEYS, |step, _| Some(Action::Mail(Box::new(Mail::read(step)?)));
 
     /// Asks a judge about the screen.
+    #[example = "{ action: llm-check, criteria: The chart has two bars }"]
     LlmCheck(question: Question) is Look.asking(question);
     "llm-check" => &[Key::new("criteria", Kind::Texts, "What a judge must see.").checks(), SEVERITY, JUDGED_PART],
     |step, _| question(step, "criteria").map(Action::LlmCheck);
 
-    /// Waits until a judge sees each checkpoint.
+    /// Looks every 3 s, for up to 30 s, until a judge has seen each checkpoint.
+    #[example = "{ action: llm-wait, checkpoints: [The preview has loaded] }"]
     LlmWait(question: Question) is Wait.asking(question);
     "llm-wait" => &[
         Key::new("checkpoints", Kind::Texts, "What a judge must see, one after another.").or(&["criteria"]).checks(),

@@ -18,7 +18,7 @@ pub(crate) const KEYS: Shape = &[
         .or(&["reach_state"])
         .checks(),
     Key::new("read_back", Kind::Object(READ_BACK), "How read-backs are authorized.").checks(),
-    Key::new("flows", Kind::Any, "The library: each name with a flow, or with the path of one."),
+    Key::new("flows", Kind::Any, "Flows by name: each is a flow, or the path of one."),
     Key::text("description", "What the adapter is for.").or(&["name"]),
 ];
 

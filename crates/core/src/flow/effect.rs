@@ -14,13 +14,13 @@ const KINDS: &[&str] = &["network_request", "dom_state_change", "url_change", "c
 
 pub(super) const KEYS: Shape = &[
     Key::new("kind", Kind::Choice(KINDS), "The kind of effect.").required(),
-    Key::text("value", "The effect in prose, as in: POST /api/orders returned 2xx.").checks(),
-    Key::text("method", "network_request: the HTTP method.").checks(),
-    Key::text("url", "network_request, url_change: a path or an address; `*` is any text.").or(&["path"]).checks(),
-    Key::text("status", "network_request: a status such as 201 or 2xx.").checks(),
-    Key::text("text", "dom_state_change, console_sentinel: the text.").checks(),
-    Key::text("selector", "dom_state_change: the element.").or(&["in"]).checks(),
-    Key::new("change", Kind::Choice(&["appears", "disappears", "changes"]), "dom_state_change: what happens.").checks(),
+    Key::text("value", "The effect in words, in place of the keys below.").checks(),
+    Key::text("method", "The request's method.").checks(),
+    Key::text("url", "The request's address, or the page's new one. It may contain `*`.").or(&["path"]).checks(),
+    Key::text("status", "The request's status, such as 201 or 2xx.").checks(),
+    Key::text("text", "The text on the page or in the console.").checks(),
+    Key::text("selector", "The element that changes.").or(&["in"]).checks(),
+    Key::new("change", Kind::Choice(&["appears", "disappears", "changes"]), "What happens to it.").checks(),
     Key::text("description", "A comment."),
 ];
 

@@ -8,7 +8,7 @@ use super::effect;
 use crate::input::{Key, Kind, Shape};
 
 pub(crate) const ALLOW: Shape = &[
-    Key::new("allow", Kind::Texts, "Built-in rules to lift, by name."),
+    Key::new("allow", Kind::Texts, "Names of built-in rules to turn off."),
     Key::new("allow_browser_errors", Kind::Texts, "Browser errors to accept, by a part of their text."),
 ];
 
@@ -25,33 +25,37 @@ const STAGE: Shape = &[
     JUDGED_PART,
 ];
 
-pub(super) const MANIFEST: Shape = &[
+pub(crate) const MANIFEST: Shape = &[
     Key::text("name", "What people call the flow."),
     STEPS,
     Key::text("description", "What the flow is for.").or(&["intent"]),
-    Key::text("priority", "high, medium or low: how early it runs."),
+    Key::text("priority", "How early it runs: `high`, `medium` or `low`."),
     Key::new("requires_auth", Kind::Flag, "Start signed in.").checks(),
-    Key::new("timeout", Kind::Duration, "The limit for the whole flow."),
+    Key::new("timeout", Kind::Duration, "The time limit for the whole flow."),
     Key::new("tags", Kind::Texts, "Words that a filter can select the flow by."),
-    Key::new("data", Kind::Any, "Values for {data.NAME}."),
-    Key::new("deprecated", Kind::Flag, "Keep the flow, but do not run it."),
-    Key::new("serial", Kind::Flag, "Run while no other flow does."),
-    Key::new("side_effects", Kind::Flag, "The flow writes real data."),
-    Key::new("covers", Kind::Texts, "Globs of the source files that the flow verifies."),
+    Key::new("data", Kind::Any, "Values for `{data.NAME}`."),
+    Key::new("deprecated", Kind::Flag, "Keep the flow, but skip it."),
+    Key::new("serial", Kind::Flag, "Run alone. Flows that read mail or sign out always do."),
+    Key::new("side_effects", Kind::Flag, "The flow changes real data, so it is never repeated without your consent."),
+    Key::new(
+        "covers",
+        Kind::Texts,
+        "Globs of source files. `run --diff` and `--watch` select the flow when one changes.",
+    ),
     Key::text("viewport", "The window's size, as in 1280x720."),
     Key::new("stages", Kind::List(STAGE), "Named groups of steps, in place of `steps`.").checks(),
     Key::new("expected_user_effects", Kind::List(effect::KEYS), "What the flow's actions must cause.")
         .or(&["expected_user_effect", "expected_effects", "effects"])
         .checks(),
-    Key::text("version", "The version of the manifest format: 1."),
+    Key::text("version", "The version of the format: 1."),
 ];
 
-pub(super) const STEP: Shape = &[
+pub(crate) const STEP: Shape = &[
     Key::text("action", "What the step does.").required(),
     Key::text("description", "A comment.").or(&["name", "note", "comment"]),
-    Key::new("timeout", Kind::Duration, "How long the step may wait for what it needs."),
+    Key::new("timeout", Kind::Duration, "How long the step may wait."),
     Key::text("screenshot", "The name of a screenshot to take after the step."),
-    Key::new("partial", Kind::Flag, "Match the step's texts and target as plain substrings.").checks(),
+    Key::new("partial", Kind::Flag, "Match texts and the target as substrings, not as whole words.").checks(),
 ];
 
 pub(crate) fn manifest_schema() -> Json {

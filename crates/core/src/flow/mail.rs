@@ -7,11 +7,11 @@ use crate::flow::template::{MAIL_CODE, MAIL_LINK, Template};
 use crate::input::{Key, Kind, Shape};
 
 pub(super) const KEYS: Shape = &[
-    Key::text("to", "The address that the message goes to.").required(),
-    Key::text("subject", "A text that its subject must have in it, in any letter case.").checks(),
-    Key::text("contains", "A text that its body must have in it.").or(&["expected", "text"]).checks(),
+    Key::text("to", "The exact address, in To, Cc or Bcc.").required(),
+    Key::text("subject", "A part of the subject.").checks(),
+    Key::text("contains", "A text that the body must contain.").or(&["expected", "text"]).checks(),
     Key::new("follow", Kind::Texts, "The links to open: a purpose such as `reset`, a link's text, or `all`.").checks(),
-    Key::text("code", "`true` reads a one-time code into {mail.code}; so does a regular expression.").checks(),
+    Key::text("code", "`true` reads a one-time code into `{mail.code}`. A regex gives its first group.").checks(),
 ];
 
 /// A message that the flow's actions must have caused.

@@ -11,16 +11,16 @@ use crate::text::duration;
 pub(super) const METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"];
 
 pub(super) const KEYS: Shape = &[
-    Key::text("url", "A path or a whole address; `*` is one segment, and `**` any number.").required(),
-    Key::new("method", Kind::Choice(&METHODS), "The method. Any by default.").checks(),
-    Key::new("status", Kind::Number, "The answer's status. 200 by default.").checks(),
-    Key::new("json", Kind::Any, "The answer's body, as JSON.").checks(),
-    Key::text("body", "The answer's body, as text.").checks(),
-    Key::text("file", "A file with the answer's body, relative to the project.").checks(),
-    Key::new("headers", Kind::Any, "The answer's headers.").checks(),
-    Key::new("delay", Kind::Duration, "How long the answer takes.").checks(),
+    Key::text("url", "A pattern as in `assert_url`. A path matches on any host.").required(),
+    Key::new("method", Kind::Choice(&METHODS), "Any by default.").checks(),
+    Key::new("status", Kind::Number, "The response's status. 200 by default.").checks(),
+    Key::new("json", Kind::Any, "The body, as JSON.").checks(),
+    Key::text("body", "The body, as text.").checks(),
+    Key::text("file", "A file with the body, relative to the project.").checks(),
+    Key::new("headers", Kind::Any, "The response's headers.").checks(),
+    Key::new("delay", Kind::Duration, "How long the response takes.").checks(),
     Key::new("times", Kind::Number, "How many requests it answers. All by default.").checks(),
-    Key::new("abort", Kind::Flag, "Fail as a lost connection does, in place of an answer.").checks(),
+    Key::new("abort", Kind::Flag, "Fail like a lost connection.").checks(),
 ];
 
 /// An answer to the requests for an address.

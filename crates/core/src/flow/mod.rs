@@ -42,6 +42,9 @@ pub use script::{Line, Script, read_fragment};
 pub use state::{Account, Clock, StartState};
 pub use storage_check::{Storage, StorageCheck};
 
+#[cfg(test)]
+pub(crate) use {action::MANUAL as ACTION_MANUAL, keys::MANIFEST, keys::STEP};
+
 pub(crate) use adapter::KEYS as ADAPTER;
 pub(crate) use keys::{ALLOW, manifest_schema, with_steps};
 pub(crate) use manifest::globs;

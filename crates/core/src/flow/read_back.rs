@@ -7,33 +7,33 @@ use super::texts::Texts;
 use crate::flow::template::Template;
 use crate::input::{Key, Kind, Shape};
 
-const PATH: Key = Key::text("path", "A JSONPath into the data.").required();
+const PATH: Key = Key::text("path", "A JSONPath (RFC 9535) into the data.").required();
 
 pub(super) const CHECK: Shape = &[
     PATH,
-    Key::new("equals", Kind::Any, "Every value at the path is this.").checks(),
-    Key::text("contains", "A value at the path is this, or is a text or list with this in it.").checks(),
-    Key::new("count", Kind::Number, "The path has so many values.").checks(),
-    Key::new("exists", Kind::Flag, "The path has a value, or has none.").checks(),
-    Key::text("count_of", "A selector with as many visible matches as the path has values.").checks(),
-    Key::text("text_of", "A selector whose visible matches show the path's values.").checks(),
+    Key::new("equals", Kind::Any, "Every value at the path equals this.").checks(),
+    Key::text("contains", "One value equals or contains this.").checks(),
+    Key::new("count", Kind::Number, "The number of values.").checks(),
+    Key::new("exists", Kind::Flag, "Whether there is a value other than null.").checks(),
+    Key::text("count_of", "A selector with one visible match for each value.").checks(),
+    Key::text("text_of", "A selector whose matches show the values, in order. Numbers may be formatted.").checks(),
 ];
 
 const SHOWN: Shape = &[
     Key::text("id", "A name for the reading.").required(),
     PATH,
     Key::text("what", "How a judge finds it on the screen.").required(),
-    Key::new("count", Kind::Flag, "The screen shows how many values the path has, and not the values.").checks(),
+    Key::new("count", Kind::Flag, "The screen shows the number of values.").checks(),
     Key::new("scale", Kind::Number, "The screen shows the number times this: 0.01 for cents.").checks(),
 ];
 
 const SQLITE: Shape = &[
     Key::text("file", "The database, relative to the project. It is opened read-only.").required(),
-    Key::text("query", "A query. Its rows become a list of objects.").required(),
+    Key::text("query", "The SQL. Its rows become a list of objects.").required(),
 ];
 
 pub(super) const KEYS: Shape = &[
-    Key::text("http", "An address that answers GET with JSON. It is sent the page's cookies.").or(&["url"]).checks(),
+    Key::text("http", "An address to GET, with the page's cookies.").or(&["url"]).checks(),
     Key::new("headers", Kind::Any, "More headers for `http`."),
     Key::text("command", "A shell command that prints JSON.").checks(),
     Key::new("sqlite", Kind::Object(SQLITE), "A query of an SQLite file.").checks(),

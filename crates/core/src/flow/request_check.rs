@@ -6,9 +6,9 @@ use super::{DataCheck, read_back};
 use crate::input::{Key, Kind, Shape};
 
 pub(super) const KEYS: Shape = &[
-    Key::text("request", "A method and an address, as in POST /api/orders. The method may be left out.").required(),
-    Key::new("count", Kind::Number, "How many the flow has sent so far. At least one by default.").checks(),
-    Key::new("expect", Kind::List(read_back::CHECK), "What must be true of the latest one's body.")
+    Key::text("request", "An address, with or without a method.").required(),
+    Key::new("count", Kind::Number, "The exact number. By default, one or more.").checks(),
+    Key::new("expect", Kind::List(read_back::CHECK), "Checks of the latest request's JSON or form body, up to 1 MiB.")
         .or(&["expected"])
         .checks(),
 ];

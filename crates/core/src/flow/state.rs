@@ -39,20 +39,21 @@ const ACCOUNT: Shape =
     &[Key::text("username", "The name.").or(&["user"]).required(), Key::text("password", "The password.").required()];
 
 pub(crate) const KEYS: Shape = &[
-    Key::new("mocks", Kind::List(mock::KEYS), "Requests to answer in place of the server.").checks(),
-    Key::text("clock", "The time that the page's clock starts at, as in 2026-03-04T20:00:00Z.").checks(),
+    Key::new("mocks", Kind::List(mock::KEYS), "Mocks from the start. The first that matches answers.").checks(),
+    Key::text("clock", "The page's starting time, as in `2026-03-04T20:00:00Z`. The server's is unchanged.").checks(),
     Key::text("timezone", "As in Europe/Berlin.").or(&["timezone_id"]).checks(),
     Key::text("locale", "As in de-DE.").checks(),
     Key::new("color_scheme", Kind::Choice(&["light", "dark"]), "The preferred scheme.").or(&["colour_scheme"]).checks(),
     Key::new("reduced_motion", Kind::Flag, "Whether less motion is preferred.").checks(),
-    Key::text("device", "One of Playwright's devices, as in iPhone 15.").checks(),
-    Key::new("permissions", Kind::Texts, "What the page is granted, as in notifications.").checks(),
+    Key::text("device", "One of Playwright's devices, as in `iPhone 15`. Clicks still use the mouse.").checks(),
+    Key::new("permissions", Kind::Texts, "Permissions to grant, such as `notifications`.").checks(),
     Key::new("geolocation", Kind::Object(PLACE), "Where the browser is. It grants the permission too.").checks(),
-    Key::new("offline", Kind::Flag, "Pages load, and every request for data fails.").checks(),
-    Key::new("cookies", Kind::Any, "The app's cookies at the start, by name. They are secrets.").checks(),
+    Key::new("offline", Kind::Flag, "Pages and WebSockets still work, but every request for data fails.").checks(),
+    Key::new("cookies", Kind::Any, "The app's cookies at the start, by name.").checks(),
     Key::new("local_storage", Kind::Any, "The app's localStorage at the start, by key.").checks(),
     Key::new("session_storage", Kind::Any, "The app's sessionStorage at the start, by key.").checks(),
-    Key::new("http_credentials", Kind::Object(ACCOUNT), "For HTTP authentication at the app. A secret.").checks(),
+    Key::new("http_credentials", Kind::Object(ACCOUNT), "For HTTP authentication. Only the app's origins get them.")
+        .checks(),
 ];
 
 /// Where a page's clock starts. It runs on from there.

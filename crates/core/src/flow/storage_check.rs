@@ -8,9 +8,9 @@ pub(super) const KEYS: Shape = &[
     Key::text("local", "A key of localStorage.").checks(),
     Key::text("session", "A key of sessionStorage.").checks(),
     Key::text("cookie", "The name of a cookie.").checks(),
-    Key::text("equals", "Its value is this.").or(&["expected", "value"]).checks(),
-    Key::text("contains", "Its value has this in it.").checks(),
-    Key::new("exists", Kind::Flag, "It is there, or is not. True by default.").checks(),
+    Key::text("equals", "The exact value.").or(&["expected", "value"]).checks(),
+    Key::text("contains", "A part of the value.").checks(),
+    Key::new("exists", Kind::Flag, "`false` if it must be missing.").checks(),
 ];
 
 /// Where a page keeps a value.

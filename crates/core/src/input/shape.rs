@@ -1,4 +1,4 @@
-//! Tables of the keys that a mapping may have. The parsers and the JSON Schemas both read them, so they agree.
+//! Tables of the keys that a mapping may have. The parsers, the schemas and the manual read them, so they agree.
 
 use serde_json::{Map, Value as Json, json};
 
@@ -29,7 +29,8 @@ pub(crate) struct Key {
     pub required: bool,
     /// Losing this key would weaken a check, so a near miss of it is an error.
     pub checks: bool,
-    doc: &'static str,
+    /// For the JSON Schema and the manual.
+    pub doc: &'static str,
 }
 
 impl Key {

@@ -8,15 +8,15 @@ use crate::prelude::*;
 pub(crate) const KEYS: Shape = &[
     Key::new("provider", Kind::Choice(&["anthropic", "openai", "command"]), "Who answers.").required(),
     Key::text("model", "The model's name.").checks(),
-    Key::text("api_key_env", "The environment variable that holds the API key.").checks(),
-    Key::text("base_url", "The API's address, for a server other than the provider's own.").checks(),
+    Key::text("api_key_env", "The key's variable: `ANTHROPIC_API_KEY` or `OPENAI_API_KEY` by default.").checks(),
+    Key::text("base_url", "Another server's address. It gets a key only if you set `api_key_env`.").checks(),
     Key::text("command", "A shell command: the question on stdin, the answer on stdout.").checks(),
     Key::new("timeout", Kind::Duration, "The limit for one call. 120s by default."),
     Key::new("retries", Kind::Number, "How often a call is repeated after a 429, a 5xx or a time-out. 2 by default."),
     Key::new("concurrency", Kind::Number, "How many calls run at once. 4 by default."),
     Key::new("max_tokens", Kind::Number, "The longest answer, reasoning included. By default up to 32768."),
-    Key::text("tile", "The largest picture that the model takes without shrinking it, as in 1280x768."),
-    Key::text("api_key", "Refused: a key does not belong in a file. Use `api_key_env`."),
+    Key::text("tile", "The model's largest picture, as in 1280x768. A larger page goes in up to 20 tiles."),
+    Key::text("api_key", "Not allowed: a key does not belong in a file."),
 ];
 
 /// The protocol of a model's server.

@@ -11,39 +11,40 @@ use crate::judging::{self, JudgeSettings};
 use crate::prelude::*;
 
 const APP: Shape = &[
-    Key::text("start", "The shell command that starts the app. `{port}` becomes a free port.").checks(),
+    Key::text("start", "A shell command. `{port}` becomes a free port, which `$PORT` holds too.").checks(),
     Key::text("reset", "A shell command that restores the app's data. It runs before each flow that may write.")
         .checks(),
     Key::text("root", "The folder that `start` and `reset` run in."),
-    Key::text("healthcheck", "The path or address that tells whether the app is ready."),
+    Key::text("healthcheck", "A path that answers below 500 once the app is ready."),
     Key::new("startup_timeout_ms", Kind::Duration, "How long to wait for that. 30000 by default.")
         .or(&["startup_timeout"]),
-    Key::text("build_stamp", "A path whose answer names the commit that the app was built from.").checks(),
+    Key::text("build_stamp", "A path whose response must name the checked-out commit, to rule out a stale build.")
+        .checks(),
     Key::text("type", "The kind of app. Not used."),
 ];
 
 const VERIFY: Shape = &[
     Key::new("ignore", Kind::Texts, "Globs of files that need no proof.").checks(),
-    Key::new("compare", Kind::Flag, "false settles for passing flows, with no base to compare with.").checks(),
+    Key::new("compare", Kind::Flag, "`false` skips the comparison with the base.").checks(),
 ];
 
 pub(crate) const KEYS: Shape = &[
-    Key::text("base_url", "The address of the app. It may hold `{port}`."),
+    Key::text("base_url", "The address of the app. It may contain `{port}`."),
     Key::new("app", Kind::Object(APP), "How to start the app if it is down."),
-    Key::new("credentials", Kind::Any, "`username`, `password` and others, for {credentials.NAME}."),
+    Key::new("credentials", Kind::Any, "`username`, `password` and others, for `{credentials.NAME}`."),
     Key::new("users", Kind::Any, "More accounts for `as` steps: each name with `username` and `password`.").checks(),
-    Key::new("data", Kind::Any, "Values for {data.NAME} in every flow.").or(&["test_data"]),
-    Key::text("mailpit_url", "The address of the Mailpit that catches the app's mail, for `mail` steps.").checks(),
+    Key::new("data", Kind::Any, "Values for `{data.NAME}` in every flow.").or(&["test_data"]),
+    Key::text("mailpit_url", "Mailpit's address, for `mail` steps. It may contain `user:password@`.").checks(),
     Key::text("screenshots_dir", "Where screenshots go, relative to the project."),
     Key::text("report_path", "Where the Markdown report goes, relative to the project."),
     Key::new("verify", Kind::Object(VERIFY), "What `verify` asks of a change.").checks(),
-    Key::text("default_branch", "The branch that `verify` compares with, where git does not tell."),
-    Key::text("test_dir", "The folder that `verify` exports Playwright specs to. Without it, none is written."),
+    Key::text("default_branch", "The branch that `verify` compares with, if git cannot tell."),
+    Key::text("test_dir", "A folder for exported Playwright specs. It turns on the export in `verify`."),
     Key::new("origins", Kind::Texts, "Other origins that belong to the app, such as its API or its CDN.").checks(),
-    Key::new("timeout", Kind::Duration, "The limit for a flow that names none. 60s by default."),
-    Key::new("step_timeout", Kind::Duration, "How long a step waits for what it needs. 5s by default."),
+    Key::new("timeout", Kind::Duration, "The time limit for a flow, plus its steps' own waits. 60s by default."),
+    Key::new("step_timeout", Kind::Duration, "How long a step waits. 5s by default."),
     Key::text("viewport", "The window's size. 1280x720 by default."),
-    Key::new("workers", Kind::Number, "How many flows run at once."),
+    Key::new("workers", Kind::Number, "How many flows run at once. By default one for each core, from 2 to 6."),
     Key::new("judge", Kind::Object(judging::KEYS), "Who answers questions about screens.").checks(),
     Key::text("version", "The version of the config format: 1 or 2."),
     Key::text("build_command", "ShipGuard's. Not used."),
