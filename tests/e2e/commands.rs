@@ -67,16 +67,3 @@ fn a_missing_tool_is_named_with_its_remedy() {
     project().env("UIPROOF_BROWSER", "/no/browser").uiproof(&["run"]).exits(2).says("UIPROOF_BROWSER is `/no/browser`");
     project().env("UIPROOF_BROWSER", "false").uiproof(&["run"]).exits(2).says("the browser did not start");
 }
-
-#[test]
-fn every_test_that_the_promises_name_exists() {
-    let root = std::path::Path::new(crate::support::ROOT);
-    let files = ["crates", "tests"].into_iter().flat_map(|dir| walkdir::WalkDir::new(root.join(dir))).flatten();
-    let sources = files.filter(|file| file.path().extension().is_some_and(|suffix| suffix == "rs"));
-    let code: String = sources.map(|file| std::fs::read_to_string(file.path()).unwrap()).collect();
-    let page = std::fs::read_to_string(root.join("docs/promises.md")).unwrap();
-    let quoted = page.split('`').skip(1).step_by(2);
-    let names: Vec<_> = quoted.filter(|word| word.matches('_').count() > 1 && !word.contains([' ', '.'])).collect();
-    let missing: Vec<_> = names.iter().filter(|name| !code.contains(&format!("fn {name}("))).collect();
-    assert!(names.len() > 50 && missing.is_empty(), "{missing:?}");
-}

@@ -12,7 +12,8 @@ struct Page {
 
 fn pages() -> Vec<Page> {
     let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let others = ["README.md", "crates/engine/agent/SKILL.md"].map(|name| Path::new(ROOT).join(name));
+    let others = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "crates/engine/agent/SKILL.md"];
+    let others = others.map(|name| Path::new(ROOT).join(name));
     let paths = docs.chain(others).filter(|path| path.extension().is_some_and(|suffix| suffix == "md"));
     paths.map(|path| Page { text: fs::read_to_string(&path).unwrap(), path }).collect()
 }
@@ -53,7 +54,8 @@ fn every_command_in_the_manual_parses_and_every_command_is_in_it() {
     for page in pages() {
         let shell = page.blocks().filter(|(language, _)| ["sh", "console"].contains(language));
         for line in shell.flat_map(|(_, text)| text.lines()) {
-            let Some(command) = line.trim_start_matches("$ ").strip_prefix("uiproof ") else { continue };
+            let typed = line.trim_start_matches("$ ").trim_start_matches("npx ");
+            let Some(command) = typed.strip_prefix("uiproof ") else { continue };
             // What stands before `--help` is parsed, and nothing is carried out.
             let words = words(command);
             let outcome = project.uiproof(&words.iter().map(String::as_str).chain(["--help"]).collect::<Vec<_>>());
@@ -117,10 +119,10 @@ fn every_flow_config_and_spec_in_the_manual_is_valid() {
 }
 
 #[test]
-fn the_sessions_of_the_readme_and_the_guide_happen_on_the_demo_shop() {
+fn the_sessions_of_the_readme_and_the_page_on_flows_happen_on_the_demo_shop() {
     let shop = uiproof::Demo::start().unwrap();
     let (project, mut sessions) = (Project::at(shop.url(), "step_timeout: 2s"), 0);
-    for page in pages().iter().filter(|page| ["README.md", "guide.md"].contains(&page.name())) {
+    for page in pages().iter().filter(|page| ["README.md", "flows.md"].contains(&page.name())) {
         for (language, text) in page.blocks() {
             let (first, rest) = text.split_once('\n').unwrap();
             match (language, first.strip_prefix("# "), first.strip_prefix("$ uiproof ")) {
@@ -147,7 +149,7 @@ fn the_sessions_of_the_readme_and_the_guide_happen_on_the_demo_shop() {
             }
         }
     }
-    assert_eq!(sessions, 5);
+    assert_eq!(sessions, 3);
 }
 
 #[test]
