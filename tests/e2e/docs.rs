@@ -174,7 +174,7 @@ fn links_lead_to_files_and_headings_and_the_readme_lists_each_page() {
         }
     }
     let readme = &pages.iter().find(|page| page.name() == "README.md").unwrap().text;
-    let of_docs = pages.iter().filter(|page| page.path.parent().unwrap().ends_with("docs"));
+    let of_docs = pages.iter().filter(|page| page.path.starts_with(Path::new(ROOT).join("docs")));
     broken.extend(
         of_docs
             .filter(|page| !readme.contains(&format!("(docs/{})", page.name())))
