@@ -39,6 +39,12 @@ fn text_that_a_person_cannot_see_is_not_visible() {
         .breaks("check-failed", "covered-without-clicks", cover("background:#eee;pointer-events:none"))
         .breaks(
             "check-failed",
+            "arrives-covered-without-clicks",
+            cover("background:#eee;pointer-events:none").replace("Payment received", "")
+                + "<script>setTimeout(() => it.textContent = 'Payment received', 100)</script>",
+        )
+        .breaks(
+            "check-failed",
             "covered-by-pseudo",
             styled("position:relative")
                 + "<style>div::after{content:'';position:absolute;inset:0;background:#000}</style>",

@@ -9,7 +9,7 @@ import { tidy } from "./normalize.js";
 import { ALERTS, CONTROLS, POLITE_ALERTS, SPINNERS } from "./selectors.js";
 import { scriptsHaveRun } from "./settle.js";
 import { gatherText, linesOf, readableRuns, textOf } from "./text.js";
-import { boxesOf, hiddenByLayout } from "./visibility.js";
+import { boxesOf, hiddenByLayout, mayBeUnderClickThroughLayer, seeingAllLayers } from "./visibility.js";
 import { isAheadOfAnswer, noteWithdrawals } from "./write-responses.js";
 /** @import { Cause } from "./causes.js" */
 /** @import { Box } from "./geometry.js" */
@@ -162,7 +162,9 @@ export function lookAtChanges() {
 /** Only what is in the window counts, so that looking never scrolls. @param {Element} element */
 function runsInWindow(element) {
   if (!element.checkVisibility() || !boxesOf(element).some((box) => area(inView(box, element)) > 0)) return [];
-  return readableRuns(element, { fields: false });
+  const read = () => readableRuns(element, { fields: false });
+  const runs = read();
+  return runs.length && mayBeUnderClickThroughLayer(element) ? seeingAllLayers(read) : runs;
 }
 
 /** @param {Element} changed @returns {boolean} Whether it shows any text. */

@@ -155,8 +155,10 @@ function point(event) {
 function takeOwnClick(event) {
   const button = buttonAt(event.clientX, event.clientY);
   if (button === "finish") report("finish");
-  else if (button === "check") tell((isPointing = !isPointing) ? "Click the text" : undefined);
-  else if (isPointing || event.altKey) point(event);
+  else if (button === "check") {
+    isPointing = !isPointing;
+    tell(isPointing ? "Click the text" : undefined);
+  } else if (isPointing || event.altKey) point(event);
   else return false;
   return true;
 }

@@ -3,8 +3,9 @@
 import { meltsIn, MIN_OPACITY, parseColour, pseudoLayers } from "./colour.js";
 import { isMaskedAway, maskOpacityAt } from "./css-masks.js";
 import { addStyle, encloses, firstMatch, isTextField, lineage, parentOf, tagOf } from "./dom.js";
-import { area, centre, inView, reachableShare, samplePoints } from "./geometry.js";
+import { area, centre, inView, overlap, reachableShare, samplePoints } from "./geometry.js";
 import { labelsOf } from "./names.js";
+import { rememberingForNow } from "./remembering.js";
 /** @import { Box } from "./geometry.js" */
 
 /** A layer that lets less light through than this hides what is under it. A dialog's dim backdrop does not. */
@@ -150,6 +151,22 @@ export function seeingAllLayers(look) {
   } finally {
     restore();
   }
+}
+
+/** The elements that hit testing misses, and that may lie over others. */
+const clickThroughLayers = rememberingForNow((/** @type {Document} */ root) =>
+  [...root.querySelectorAll("*")].filter((element) => {
+    const style = getComputedStyle(element);
+    return style.getPropertyValue("pointer-events") === "none" && style.position !== "static";
+  }),
+);
+
+/** Whether only `seeingAllLayers` can tell if `element` is covered. That restyles the whole page. @param {Element} element */
+export function mayBeUnderClickThroughLayer(element) {
+  const box = element.getBoundingClientRect();
+  const isOver = (/** @type {Element} */ layer) => area(overlap(box, layer.getBoundingClientRect())) > 0;
+  const hasLayer = (/** @type {Element} */ outer) => pseudoLayers(outer).some((it) => it.pointerEvents === "none");
+  return clickThroughLayers(document).some(isOver) || lineage(element).some(hasLayer);
 }
 
 /** @param {Range} range A part of one text node. */
