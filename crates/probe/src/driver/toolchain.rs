@@ -8,8 +8,8 @@ use crate::prelude::*;
 use crate::process::{Launch, RunError, platform};
 
 /// The driver that the calls in `protocol.rs` are written for. `playwright-rs` only carries them, so this may be newer
-/// than the driver that it names.
-pub(crate) const DRIVER_VERSION: &str = "1.66.1";
+/// than the driver that it names. From 1.65, Playwright sends a command that Firefox ESR 153 does not know.
+pub(crate) const DRIVER_VERSION: &str = "1.64.1";
 
 const AXE_VERSION: &str = "4.14.1";
 
