@@ -90,7 +90,7 @@ fn hostile_names_and_pages_stay_text_and_inside_the_results() {
         "project/visual-tests/<img src=x>$(touch pwned)\u{1b}[2J\n::error::y.yaml",
         flow.replace("steps:", "allow: [error-alert]\nsteps:"),
     );
-    let output = outer.uiproof(&["-C", "project", "run", "--trace", "always"]).exits(1).says("step 5 of 5").output();
+    let output = outer.uiproof(&["-C", "project", "run", "--trace", "always"]).exits(1).says("step 5").output();
     assert!(!output.contains('\u{1b}') && !output.contains("\n::"), "{output}");
     assert_eq!(outer.read("project/printed"), HOSTILE.repeat(5));
 

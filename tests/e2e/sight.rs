@@ -79,7 +79,7 @@ fn look_waits_scrolls_and_gives_steps_that_each_work_their_own_control() {
 
 #[test]
 fn init_opens_menus_sends_nothing_and_says_what_it_skipped() {
-    let home = "<h1>Harbour</h1><nav><a href=/payments>Payments</a> <a href=/logout>Leave</a>\
+    let home = "<h1>Harbour</h1><nav><a href=/payments>Payments</a> <a href=/logout>Goodbye</a>\
         <button aria-expanded=false onclick=\"fetch('/api/seen',{method:'POST'});menu.innerHTML=inner.innerHTML\">Boats</button>\
         <button onclick=\"fetch('/api/sink')\">Sink</button><div id=menu></div></nav>\
         <template id=inner><button onclick=\"menu.innerHTML='<a href=/sloops>Sloops</a>'\"><svg class=lucide-ellipsis></svg></button></template>";

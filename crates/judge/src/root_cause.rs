@@ -101,8 +101,8 @@ mod tests {
 
     #[test]
     fn a_step_that_was_cut_short_is_blamed_only_beside_a_failure_of_its_own_action() {
-        let reported =
-            |action| after_short_wait(found(Rule::CheckFailed).in_step(3), found(Rule::ConsoleError), action);
+        let symptom = Finding::new(Rule::CheckFailed, "").actual("check-failed").in_step(3);
+        let reported = |action| after_short_wait(symptom.clone(), found(Rule::ConsoleError), action);
         assert_eq!((reported(1).rule, reported(2).rule), (Rule::CheckFailed, Rule::ConsoleError));
         assert_eq!(reported(2).causes, ["step 3 had not held yet:  [check-failed]: check-failed"]);
     }

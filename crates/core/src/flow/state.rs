@@ -313,7 +313,7 @@ mod tests {
             ("'${DEVICE}'", None),
             ("Pixle 7", Some("did you mean `Pixel 7`?")),
             ("iphone 15 landscpae", Some("did you mean `iPhone 15 landscape`?")),
-            ("phone", Some("use one of Playwright's, such as iPhone 15, Pixel 7, iPad Mini or Desktop Chrome")),
+            ("mobile", Some("use one of Playwright's, such as iPhone 15, Pixel 7, iPad Mini or Desktop Chrome")),
         ] {
             let problem = read("", &format!("name: a\ndevice: {name}")).problems.pop();
             let told = problem.map(|problem| (problem.location.unwrap().line, problem.help.unwrap()));
