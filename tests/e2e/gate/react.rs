@@ -113,3 +113,25 @@ fn a_flow_is_left_out_only_while_its_record_is_current() {
     project.write("src/parts/total.js", total("12 - off()", 1));
     assert!(verify(&project, &[], 1)["details"]["errors"][0].as_str().unwrap().starts_with("price: "));
 }
+
+#[test]
+fn the_base_is_not_started_again_until_its_data_changes() {
+    let app = |badge: &str| {
+        format!(
+            "const {{ isNew }} = await (await fetch('/data.json')).json();\n\
+             document.body.innerHTML = '<h1>Shop</h1>' + (isNew ? '<p>New in</p>' : '');\n{badge}"
+        )
+    };
+    let project = shop(OPEN)
+        .file("package.json", r#"{"devDependencies": {"vite": "*"}}"#)
+        .file(".gitignore", "node_modules\n.vite\npublic")
+        .file("public/data.json", r#"{"isNew": false}"#)
+        .file("src/main.jsx", app(""))
+        .committed()
+        .file("src/main.jsx", app("document.querySelector('p')?.remove();"));
+    let starts_base = |code| project.uiproof(&["verify"]).exits(code).stderr.contains("copying the base");
+    assert_eq!([starts_base(0), starts_base(0)], [true, false]);
+    // The change still shows what the base showed for the old data.
+    project.write("public/data.json", r#"{"isNew": true}"#);
+    assert!(starts_base(1));
+}

@@ -1,12 +1,12 @@
 //! What a page shows and sends after one step, in a form that two versions of an app can be compared by.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::survey::Role;
 use crate::result::rule::Rule;
 
 /// Where something stands in a page.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Place {
     /// The path of its element, or of the list that it is in.
@@ -16,7 +16,7 @@ pub struct Place {
 }
 
 /// The text of one box.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TextLine {
     /// As it is read.
@@ -26,7 +26,7 @@ pub struct TextLine {
 }
 
 /// A control as a person finds it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ShownControl {
     /// What it is.
@@ -54,7 +54,7 @@ pub struct ShownControl {
 }
 
 /// A request that changes data.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Write {
     /// In upper case.
     pub method: String,
@@ -65,7 +65,7 @@ pub struct Write {
 }
 
 /// A rule that the page has broken.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PageFault {
     /// The rule.
     pub rule: Rule,
@@ -74,7 +74,7 @@ pub struct PageFault {
 }
 
 /// Digests of what a step can change without changing any text.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Digests {
     /// Of the DOM's mutations, and of calls such as copying and printing.
@@ -86,7 +86,7 @@ pub struct Digests {
 }
 
 /// A page after one step.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Snapshot {
     /// Without the app's own origin.
@@ -98,18 +98,13 @@ pub struct Snapshot {
     /// What else may have changed.
     pub digests: Digests,
     /// The status that its document came with.
-    #[serde(skip)]
     pub status: Option<u16>,
     /// The writes to the app that the step caused.
-    #[serde(skip)]
     pub writes: Vec<Write>,
     /// The rules that the step broke.
-    #[serde(skip)]
     pub faults: Vec<PageFault>,
     /// Why the step did not hold.
-    #[serde(skip)]
     pub failure: Option<PageFault>,
     /// The texts of the elements that the step checked.
-    #[serde(skip)]
     pub checked: Vec<String>,
 }

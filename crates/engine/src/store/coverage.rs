@@ -39,6 +39,8 @@ struct Entry {
 #[derive(PartialEq)]
 struct Checkout {
     modules: BrowserModules,
+    /// The digest of the other files that any flow may depend on.
+    shared: u64,
     /// The digest of each flow, as an [`Entry`] has it.
     digests: BTreeMap<String, u64>,
     /// The files that no flow but their own can depend on.
@@ -67,7 +69,7 @@ impl Checkout {
         shared.extend(["", &root].into_iter().flat_map(|dir| ENV_FILES.map(|name| join(dir, name))));
         let shared = digest(project, 0, shared.iter());
         let digests = flows().map(|flow| (flow.id.clone(), digest(project, shared, flow.files.iter()))).collect();
-        Self { modules, digests, unread }
+        Self { modules, shared, digests, unread }
     }
 }
 
@@ -108,7 +110,7 @@ impl Project {
 impl CoverageRecord {
     /// What `changes` mean to `flow`. Each is a file, with its text before the change.
     pub fn reach(&self, flow: &Flow, changes: &[(&str, Option<String>)]) -> Reach {
-        let (stored, Checkout { modules, digests, unread }) = (locked(&self.stored), &self.checkout);
+        let (stored, Checkout { modules, digests, unread, .. }) = (locked(&self.stored), &self.checkout);
         let is_current = |entry: &&Entry| {
             let age = jiff::Timestamp::now().as_second() - entry.taken;
             (0..MAX_AGE.as_secs()).contains(&age) && digests.get(&flow.id) == Some(&entry.digest)
@@ -129,6 +131,19 @@ impl CoverageRecord {
     /// Whether `file` runs nowhere but in the browser, on a page that no server fills in.
     pub fn is_browser_module(&self, file: &str) -> bool {
         self.checkout.modules.has(file)
+    }
+
+    /// A digest of the app as it was before `changes`. `None` if they are to more than browser modules, flows and prose.
+    pub fn digest_of_base(&self, changes: &[(&str, Option<String>)]) -> Option<u64> {
+        let Checkout { modules, shared, unread, .. } = &self.checkout;
+        let mut texts: BTreeMap<_, _> = modules.texts().collect();
+        for (file, before) in changes.iter().filter(|(file, _)| !unread.contains(*file)) {
+            texts.remove(file)?;
+            texts.extend(before.as_deref().map(|before| (*file, before)));
+        }
+        let mut hasher = DefaultHasher::new();
+        (shared, texts).hash(&mut hasher);
+        Some(hasher.finish())
     }
 
     /// Gives each flow of `suite` its [`reach`](Self::reach).

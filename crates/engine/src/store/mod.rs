@@ -1,6 +1,7 @@
 //! What uiproof keeps in a project between commands.
 
 pub(crate) mod answers;
+pub(crate) mod base_sessions;
 pub(crate) mod clock;
 pub(crate) mod coverage;
 pub(crate) mod durations;

@@ -92,6 +92,9 @@ calls! {
     "abort" AbortRoute { error_code: &'static str };
     "fulfill" FulfillRoute { status: u16, headers: Vec<Header>, body: String, is_base64: bool };
 
+    /// A response's body, in Base64.
+    "body" ResponseBody {} -> String = "/binary";
+
     // A page.
     "reload" Reload { wait_until: &'static str, timeout: u128 };
     "goBack" GoBack { wait_until: &'static str, timeout: u128 };

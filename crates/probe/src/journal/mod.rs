@@ -165,7 +165,7 @@ impl Journal {
                 self.frames.push(Frame { id: id.to_owned(), parent, url: text(&fields["url"]).to_owned() });
             }
             "Request" => self.request_began(id, fields),
-            "Response" => self.request_answered(text(&fields["request"]["guid"]), fields),
+            "Response" => self.request_answered(id, fields),
             "Dialog" => drop(self.new_dialogs.insert(id.to_owned(), fields.clone())),
             _ => {}
         }

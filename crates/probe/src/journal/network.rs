@@ -44,6 +44,8 @@ pub(super) struct Network {
     by_page_id: HashMap<u64, u64>,
     /// The latest request that was answered with a redirect, which its successor takes after.
     redirected: HashMap<String, u64>,
+    /// The driver's object for the response to each request, where bodies are kept.
+    responses: HashMap<u64, String>,
     /// The scripts of shared workers, whose arrival is never reported.
     worker_scripts: HashSet<String>,
 }
@@ -79,6 +81,10 @@ impl Journal {
         flights.filter(|(request, _)| {
             request.resource == Resource::Data || !self.network.worker_scripts.contains(&request.url)
         })
+    }
+
+    pub fn response_to(&self, request: &Request) -> Option<&str> {
+        self.network.responses.get(&request.began).map(String::as_str)
     }
 
     pub(super) fn shared_worker_began(&mut self, script: String) {
@@ -258,10 +264,14 @@ impl Journal {
             .for_each(|explanation| explanation.background = true);
     }
 
-    pub(super) fn request_answered(&mut self, object: &str, fields: &Json) {
+    pub(super) fn request_answered(&mut self, response: &str, fields: &Json) {
+        let object = text(&fields["request"]["guid"]);
         let (status, now) =
             (fields["status"].as_u64().and_then(|status| u16::try_from(status).ok()), self.activity.clock);
         let Some(began) = self.network.in_flight.get(object).map(|flight| flight.began) else { return };
+        if self.keeps_bodies && self.network.responses.len() < MAX_REQUESTS {
+            self.network.responses.insert(began, response.to_owned());
+        }
         if matches!(status, Some(301..=303 | 307 | 308)) {
             self.network.redirected.insert(object.to_owned(), began);
         }
@@ -362,7 +372,7 @@ mod tests {
     fn an_answer_that_nobody_reads_is_no_failure() {
         let mut journal = Journal::default();
         begin(&mut journal, "request", "POST");
-        journal.request_answered("request", &json!({"status": 500}));
+        journal.request_answered("response", &json!({"request": {"guid": "request"}, "status": 500}));
         journal.request_ended("request", Some(ABORTED));
         assert_eq!(journal.activity.requests[0].failure, None);
     }
@@ -372,7 +382,10 @@ mod tests {
         let mut journal = Journal::default();
         for n in 0..2 * MAX_REQUESTS {
             begin(&mut journal, "request", "GET");
-            journal.request_answered("request", &json!({"status": if n == 0 { 500 } else { 200 }}));
+            journal.request_answered(
+                "response",
+                &json!({"request": {"guid": "request"}, "status": if n == 0 { 500 } else { 200 }}),
+            );
         }
         assert_eq!((journal.activity.requests[0].status, journal.activity.dropped_errors), (Some(500), 0));
         assert!(journal.activity.requests.len() <= MAX_REQUESTS);

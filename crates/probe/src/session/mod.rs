@@ -3,6 +3,7 @@
 mod capture;
 mod clock;
 mod coverage;
+mod data_digest;
 mod desktop;
 mod emulation;
 mod faults;

@@ -96,6 +96,11 @@ impl BrowserModules {
         self.modules.contains_key(file)
     }
 
+    /// Each file with its text.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.modules.iter().map(|(file, module)| (file.as_str(), module.text.as_str()))
+    }
+
     /// What a session has run of them. `None` unless Vite's dev server has served each script under its file's name.
     /// `project` is the absolute path of the project as the server has it, and `exists` knows its files.
     pub fn ran(&self, coverage: &Coverage, project: &str, exists: impl Fn(&str) -> bool) -> Option<Vec<RanModule>> {

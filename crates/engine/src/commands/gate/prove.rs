@@ -1,5 +1,7 @@
 //! Proves the change to one app: it ran, nothing else moved, and nothing broke.
 
+use std::sync::atomic::AtomicBool;
+
 use uiproof_core::flow::Flow;
 use uiproof_core::result::ServerOwner;
 use uiproof_judge::checks::address;
@@ -13,12 +15,14 @@ use super::attempt::Attempt;
 use super::chosen_flows::ChosenFlows;
 use super::copies::{Copies, CopyFailure, Version};
 use super::finding::ChangeFinding;
-use super::observe::{Observed, Sides};
+use super::observe::{Base, Observed, Sides};
 use super::ran::Watch;
 use super::result::{FileVerdict, Proof};
 use super::trials::{self, Trial};
 use crate::runner::arena::Arena;
 use crate::runner::replay::{REPLAY_ID, ReplayOptions};
+use crate::store::base_sessions::BaseSessions;
+use crate::store::coverage::CoverageRecord;
 use crate::{Error, Project};
 
 /// Whether the change is compared with anything.
@@ -33,6 +37,9 @@ pub(super) enum Baseline {
 struct Apps<'a> {
     now: AppUnderTest<'a>,
     base: Option<AppUnderTest<'a>>,
+    base_sessions: Option<BaseSessions>,
+    /// Set while those sessions stand in for the base. It is the flag of [`Base::Stored`].
+    stored_base: Option<AtomicBool>,
     baseline: Baseline,
     copies: Copies<'a>,
     change: &'a AppChange,
@@ -85,6 +92,8 @@ impl Attempt<'_> {
         let mut apps = Apps {
             now,
             base: None,
+            base_sessions: self.base_sessions(record.as_deref()).await,
+            stored_base: None,
             baseline: Baseline::Compared,
             copies: Copies { engine, survey, choice, projects: &projects },
             change: &change,
@@ -108,6 +117,17 @@ impl Attempt<'_> {
         })
     }
 
+    /// The stored sessions of the base, if all that has changed runs in the browser alone.
+    async fn base_sessions(&self, record: Option<&CoverageRecord>) -> Option<BaseSessions> {
+        let (project, diff) = (self.survey.project, &self.survey.diff);
+        let record = record.filter(|_| self.options.compare_url.is_none() && project.config.reset.is_none())?;
+        let mut changes = Vec::new();
+        for file in &diff.files {
+            changes.push((file.as_str(), diff.before(project, file).await));
+        }
+        Some(BaseSessions::open(project, record.digest_of_base(&changes)?))
+    }
+
     async fn gather<'a>(&self, apps: &mut Apps<'a>, choice: &Choice) -> Result<Evidence<'a>, Error> {
         let (survey, change) = (self.survey, apps.change);
         apps.now.ensure_started().await?;
@@ -126,6 +146,12 @@ impl Attempt<'_> {
         };
         if change.files.iter().any(is_of_server) {
             apps.move_to_copy().await?;
+        }
+        let mut weakened = survey.weakened_flows().await;
+        weakened.retain(|old| self.is_of_app(&old.as_it_was(), choice));
+        let has_sessions = apps.base_sessions.as_ref().is_some_and(|it| !it.is_empty());
+        if has_sessions && weakened.is_empty() && matches!(apps.baseline, Baseline::Compared) {
+            apps.stored_base = Some(AtomicBool::new(false));
         }
         // A difference that is accepted, or that a check after a write may account for, settles nothing.
         let wants_all = self.acceptance()?.is_some() || survey.project.config.reset.is_some();
@@ -148,8 +174,6 @@ impl Attempt<'_> {
         }
         let sides = apps.sides()?;
         sides.shorten(&mut observed).await;
-        let mut weakened = survey.weakened_flows().await;
-        weakened.retain(|old| self.is_of_app(&old.as_it_was(), choice));
         let mut sound_on_base = Vec::new();
         for old in weakened {
             sound_on_base.extend((!old.fails_on_base(sides).await).then_some(old));
@@ -226,9 +250,16 @@ impl<'a> Apps<'a> {
     }
 
     fn sides(&self) -> Result<Sides<'_>, Error> {
-        let (now, base) =
-            (self.now.context().ok_or(Error::Interrupted)?, self.base.as_ref().and_then(AppUnderTest::context));
-        Ok(Sides { now, base, watch: self.watch(), change: self.change, flows: self.parsed, origins: &self.origins })
+        let running = self.base.as_ref().and_then(AppUnderTest::context).map(Base::Running);
+        Ok(Sides {
+            now: self.now.context().ok_or(Error::Interrupted)?,
+            base: running.or(self.stored_base.as_ref().map(Base::Stored)),
+            base_sessions: self.base_sessions.as_ref(),
+            watch: self.watch(),
+            change: self.change,
+            flows: self.parsed,
+            origins: &self.origins,
+        })
     }
 
     async fn copy_of_working_tree(&self) -> Result<AppUnderTest<'a>, CopyFailure> {
@@ -284,12 +315,14 @@ impl<'a> Apps<'a> {
         Ok(())
     }
 
-    /// Replays the flows and explores, with all writes held back. The base is started beside the first replays.
+    /// Replays the flows and explores, with all writes held back. The base is started beside the first replays, unless its
+    /// stored sessions may do.
     async fn observe(&mut self, given: Option<&str>, wants_all: bool) -> Result<Observed, Error> {
         let mut observed = Observed { at_start: self.watch().take_server_fired(), ..Observed::default() };
         observed.background.literals = self.change.literals();
         let project = self.copies.survey.project;
-        let wants_base = self.base.is_none() && matches!(self.baseline, Baseline::Compared);
+        let wants_base =
+            self.base.is_none() && self.stored_base.is_none() && matches!(self.baseline, Baseline::Compared);
         let starting = async { if wants_base { Some(self.start_base(given).await) } else { None } };
         let sides = self.sides()?;
         let replaying = async {
@@ -299,7 +332,17 @@ impl<'a> Apps<'a> {
                 sides.replay_flows(&self.chosen.spare, project, &mut observed).await;
             }
         };
-        let (started, ()) = tokio::join!(starting, replaying);
+        let (mut started, ()) = tokio::join!(starting, replaying);
+        if self.stored_base.is_some() {
+            let (sides, mut with_stored) = (self.sides()?, observed.clone());
+            sides.compare_flows(&mut with_stored).await;
+            Box::pin(sides.complete(&mut with_stored, wants_all)).await;
+            if !sides.is_void() && with_stored.base_failure().is_none() {
+                return Ok(with_stored);
+            }
+            self.stored_base = None;
+            started = Some(self.start_base(given).await);
+        }
         match started {
             Some(Ok(base)) => self.base = Some(base),
             Some(Err(failure)) => self.baseline = Baseline::Missing(failure),

@@ -94,7 +94,7 @@ impl Weakened {
 
     /// Whether the base itself fails it, as far as a replay can tell.
     pub async fn fails_on_base(&self, sides: Sides<'_>) -> bool {
-        let Some(base) = sides.base.filter(|_| !self.flow.side_effects) else { return false };
+        let Some(base) = sides.running_base().filter(|_| !self.flow.side_effects) else { return false };
         let way = uiproof_strategy::explore::change::Way::of_flow(self.script.clone());
         let recording = sides.record(base, &way, ReplayOptions::default()).await;
         recording.snapshots.iter().any(|page| page.failure.is_some() || !page.faults.is_empty())

@@ -40,6 +40,8 @@ pub(crate) struct ReplayOptions {
     pub aliases: Vec<String>,
     /// The flow that the steps are, if what they run is to be recorded for it.
     pub flow: Option<String>,
+    /// Whether [`Recording::data`] is wanted.
+    pub digests_data: bool,
 }
 
 /// What one side has shown. All of it is redacted, but for the surveys.
@@ -58,6 +60,8 @@ pub(crate) struct Recording {
     pub first_held: Option<usize>,
     /// Whether a page has asked a server for data.
     pub has_fetched: bool,
+    /// A digest of that data, if it is wanted and all of it is known.
+    pub data: Option<u64>,
     /// Whether no further step can be taken.
     pub has_ended: bool,
     /// What kept it from its steps, and is no fault of a page: the browser, the server or the login.
@@ -113,16 +117,31 @@ impl<'a> Replay<'a> {
         layout::inspect_layout(&attempt.session, &Default::default(), detail).await.unwrap_or_default()
     }
 
-    pub async fn finish(mut self) -> Recording {
-        if let Some(attempt) = self.attempt {
+    /// The recording, once no more steps follow. The page stays open.
+    pub async fn conclude(&mut self) -> Recording {
+        if let Some(attempt) = &self.attempt {
             self.recording.has_fetched =
                 attempt.session.activity(|activity| activity.requests.iter().any(|it| it.resource == Resource::Data));
-            if let Some(id) = &self.options.flow {
-                record::note_coverage(&attempt, id, self.recording.is_whole_pass(attempt.flow)).await;
+            if self.options.digests_data && self.recording.obstacle.is_none() {
+                self.recording.data = attempt.session.data_digest().await;
             }
+            if let Some(id) = &self.options.flow {
+                record::note_coverage(attempt, id, self.recording.is_whole_pass(attempt.flow)).await;
+            }
+        }
+        std::mem::take(&mut self.recording)
+    }
+
+    pub async fn close(self) {
+        if let Some(attempt) = self.attempt {
             attempt.session.close().await;
         }
-        self.recording
+    }
+
+    pub async fn finish(mut self) -> Recording {
+        let recording = self.conclude().await;
+        self.close().await;
+        recording
     }
 
     fn parse(&self, script: &Script) -> Result<&'a Flow, Box<Finding>> {

@@ -44,7 +44,7 @@ impl Sides<'_> {
     }
 
     async fn record_base_again(&self, pair: &Pair, count: usize, options: ReplayOptions) -> Option<Recording> {
-        let base = self.base?;
+        let base = self.running_base()?;
         if pair.writes {
             base.reset_app().await.ok();
         }
@@ -55,6 +55,9 @@ impl Sides<'_> {
     pub(super) async fn confirm(&self, observed: &mut Observed, wants_all: bool) {
         let Observed { pairs, background, is_partial, .. } = observed;
         let mut due: Vec<_> = pairs.iter_mut().filter(|pair| pair.open().next().is_some()).collect();
+        if !due.is_empty() && self.base.is_some() && self.running_base().is_none() {
+            return;
+        }
         due.sort_by_key(|pair| (!pair.is_confirmed, pair.open().map(|it| it.kind).min(), pair.look_again(0).0));
         let (mut confirmed, mut count) = (Vec::new(), 0);
         for pair in due {

@@ -86,7 +86,7 @@ impl Sides<'_> {
             Box::pin(self.search_both(&mut search, observed, takes_leads)).await;
             if has_lead.swap(false, Ordering::Relaxed) {
                 self.confirm(observed, wants_all).await;
-                observed.has_stopped_early = observed.has_fault();
+                observed.has_stopped_early = observed.has_fault() || self.is_void();
                 if observed.has_stopped_early {
                     return;
                 }
@@ -200,7 +200,7 @@ impl Search<'_, '_> {
     }
 
     fn goes_on(&self) -> bool {
-        self.has_budget() && !self.has_lead.load(Ordering::Relaxed)
+        self.has_budget() && !self.has_lead.load(Ordering::Relaxed) && !self.sides.is_void()
     }
 
     /// Notes the pages that a visitor who `signs_in`, or does not, must open.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use uiproof_core::observation::layout::LayoutFault;
+use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::observation::survey::Region;
 use uiproof_core::result::event::Event;
 use uiproof_judge::checks::layout::is_new;
@@ -19,11 +20,21 @@ use crate::runner::replay::ReplayOptions;
 const MAX_SCREENS: usize = 8;
 const MAX_SCREENS_IF_REFUSED: usize = 2;
 
+#[derive(Clone)]
 pub(in crate::commands::gate) struct NewLayoutFault {
     pub fault: LayoutFault,
     /// The pair and the step that showed the screen.
     pub at: (usize, usize),
     pub way: Way,
+}
+
+impl Pair {
+    /// Whether only checks follow `step`, and the screen stays as it is.
+    fn shows_last_screen(&self, step: usize) -> bool {
+        let lines = |page: Option<&'_ Snapshot>| page.map(|page| page.lines.clone());
+        self.way.first(step + 1).without_checks().script == self.way.without_checks().script
+            && lines(self.now.snapshots.get(step)) == lines(self.now.snapshots.last())
+    }
 }
 
 impl<'a> Sides<'a> {
@@ -43,18 +54,31 @@ impl<'a> Sides<'a> {
             || pair.differences.iter().any(|difference| difference.step == step)
     }
 
+    /// Whether the last screen of a flow is best inspected at once, which saves opening it again. That is done before the
+    /// verdict is known, so for few screens.
+    pub(super) fn wants_last_layout(&self, pair: &Pair, observed: &Observed) -> bool {
+        let route = |pair: &Pair| pair.now.snapshots.last().map(|page| route_of(&page.address));
+        let inspected: Vec<_> = observed.pairs.iter().filter(|it| it.last_layout.is_some()).map(route).collect();
+        let last_move = (0..pair.now.snapshots.len()).find(|step| pair.shows_last_screen(*step));
+        inspected.len() < MAX_SCREENS_IF_REFUSED
+            && !inspected.contains(&route(pair))
+            && pair.now.snapshots.len() == pair.way.script.steps.len()
+            && !pair.now.has_ended
+            && !pair.now.is_troubled()
+            && last_move.is_some_and(|step| self.bears_on(pair, step, false))
+    }
+
     async fn faults_on(&self, side: RunContext<'a>, way: &Way, with_pictures: bool) -> Option<Vec<LayoutFault>> {
         let mut replay = self.replay(side, ReplayOptions::default());
         replay.advance(way, &mut || ()).await;
         let recording = &replay.recording;
         let is_there = recording.snapshots.len() == way.script.steps.len() && !recording.has_ended;
         let faults = if is_there { Some(replay.layout_faults(with_pictures).await) } else { None };
-        replay.finish().await;
+        replay.close().await;
         faults
     }
 
     pub(super) async fn new_layout_faults(&self, observed: &Observed) -> Vec<NewLayoutFault> {
-        let Some(base) = self.base else { return Vec::new() };
         let (is_blind, mut seen, mut screens) = (self.is_blind(observed), BTreeSet::new(), Vec::new());
         for (at, pair) in observed.pairs.iter().enumerate().filter(|(_, pair)| pair.base.is_some() && !pair.writes) {
             let reached = pair.now.snapshots.len() - usize::from(pair.now.has_ended && !pair.now.snapshots.is_empty());
@@ -76,11 +100,15 @@ impl<'a> Sides<'a> {
             let short = pair.short_ways.get(&step).filter(|way| way.script.steps.len() <= step);
             let [way, base_way] = [&pair.way, &pair.base_way]
                 .map(|way| short.cloned().unwrap_or_else(|| way.first(step + 1).without_checks()));
-            let mut faults = self.faults_on(self.now, &way, false).await.unwrap_or_default();
+            let mut faults = match pair.last_layout.clone().filter(|_| pair.shows_last_screen(step)) {
+                Some(faults) => faults,
+                None => self.faults_on(self.now, &way, false).await.unwrap_or_default(),
+            };
             faults.retain(|fault| is_new(fault, &found.iter().map(|known| known.fault.clone()).collect::<Vec<_>>()));
             if faults.is_empty() {
                 continue;
             }
+            let Some(base) = self.running_base() else { break };
             // A screen that the base cannot show has the faults of the last one that it can.
             let mut old = self.faults_on(base, &base_way, false).await;
             if old.is_none() {

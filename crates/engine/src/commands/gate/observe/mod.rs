@@ -1,22 +1,24 @@
 //! Takes the same steps on the change and on the base: those of the flows, and then those that reach the rest.
 
+mod base;
 mod confirm;
 mod explore;
 mod layout;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use uiproof_core::flow::Flow;
+use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::result::finding::Finding;
 use uiproof_judge::proof::checks::Checked;
 use uiproof_judge::proof::compare::{self, Background, fault_identity};
-use uiproof_judge::proof::{Comparison, Difference, DifferenceKind, StepKind, counterpart};
+use uiproof_judge::proof::{Comparison, Difference, DifferenceKind};
 use uiproof_strategy::explore::change::Way;
 use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting};
 
+pub(super) use self::base::Base;
 pub(super) use self::layout::NewLayoutFault;
 use super::app_change::AppChange;
 use super::ran::Watch;
@@ -24,17 +26,18 @@ use crate::Project;
 use crate::runner::arena::Arena;
 use crate::runner::context::RunContext;
 use crate::runner::replay::{Recording, Replay, ReplayOptions};
+use crate::store::base_sessions::BaseSessions;
 
 /// How many replays run on the base at once, beside one on the change.
 const BASE_WORKERS: usize = 2;
-/// How often a step that the base cannot take is given the name that its control has there.
-const MAX_RENAMES: usize = 3;
 
 /// The two running versions of an app.
 #[derive(Clone, Copy)]
 pub(super) struct Sides<'a> {
     pub now: RunContext<'a>,
-    pub base: Option<RunContext<'a>>,
+    pub base: Option<Base<'a>>,
+    /// Where the base's sessions are kept, if the change is of a kind that allows it.
+    pub base_sessions: Option<&'a BaseSessions>,
     pub watch: &'a Watch,
     pub change: &'a AppChange,
     pub flows: &'a Arena<Flow>,
@@ -62,10 +65,12 @@ pub(super) struct Pair {
     pub differences: Vec<Difference>,
     /// Whether its open differences have been looked at again.
     pub is_confirmed: bool,
+    /// The layout faults of its last screen on the change, if they were looked for while it was open.
+    pub last_layout: Option<Vec<LayoutFault>>,
 }
 
 /// All that the replays have shown.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Observed {
     pub pairs: Vec<Pair>,
     pub background: Background,
@@ -243,7 +248,7 @@ impl<'a> Sides<'a> {
     fn replay(&self, side: RunContext<'a>, options: ReplayOptions) -> Replay<'a> {
         let own = uiproof_judge::checks::address::origin(&side.app.base_url);
         let aliases = self.origins.iter().filter(|origin| Some(*origin) != own.as_ref()).cloned().collect();
-        Replay::new(side, self.flows, ReplayOptions { aliases, ..options })
+        Replay::new(side, self.flows, ReplayOptions { aliases, digests_data: self.base_sessions.is_some(), ..options })
     }
 
     pub async fn record(&self, side: RunContext<'a>, way: &Way, options: ReplayOptions) -> Recording {
@@ -254,53 +259,18 @@ impl<'a> Sides<'a> {
 
     /// Takes `way` on the change. These run one at a time, since a server does not tell whose request it ran code for.
     async fn record_now(&self, way: Way, options: ReplayOptions) -> Pair {
+        let (pair, replay) = self.take_now(way, options).await;
+        replay.close().await;
+        pair
+    }
+
+    /// The same, with the page left open.
+    async fn take_now(&self, way: Way, options: ReplayOptions) -> (Pair, Replay<'a>) {
         let (flow, writes) = (options.flow.clone(), options.writes);
         let (mut replay, mut on_server) = (self.replay(self.now, options), Vec::new());
         self.watch.take_server_fired();
         replay.advance(&way, &mut || on_server.push(self.watch.take_server_fired())).await;
-        Pair { now: replay.finish().await, way, on_server, flow, writes, ..Pair::default() }
-    }
-
-    /// Takes the steps of `pair` on the base, as far as the change got.
-    async fn record_base(&self, mut pair: Pair) -> Pair {
-        let Some(base) = self.base else { return pair };
-        pair.base_way = pair.way.first(pair.now.snapshots.len());
-        for (step, took) in pair.base_way.script.steps.iter_mut().zip(&pair.now.durations) {
-            let url = self.origins.iter().find_map(|origin| step.text("url").strip_prefix(origin)).map(str::to_owned);
-            if step.is(&["open"]) {
-                step.0.extend(url.map(|path| ("url".to_owned(), format!("{}{path}", origin_of(base)).into())));
-            } else if !step.is(&["reload", "back", "forward", "as"]) {
-                // What the base lacks is waited for only about as long as the change took to show it.
-                step.0.insert(
-                    "timeout".to_owned(),
-                    format!("{}ms", (Duration::from_secs(1) + *took * 2).as_millis()).into(),
-                );
-            }
-        }
-        let options = ReplayOptions { writes: pair.writes, ..ReplayOptions::default() };
-        for _ in 0..=MAX_RENAMES {
-            pair.base = Some(self.record(base, &pair.base_way, options.clone()).await);
-            let Comparison { steps, base, now } = pair.comparison();
-            let at = pair.comparison().compared();
-            let is_stuck = at > 0 && at < base.len() && steps[at].kind == StepKind::Input && now[at].failure.is_none();
-            let near = pair.way.script.steps.get(at).map_or("", |step| step.text("near"));
-            let renamed = is_stuck.then(|| counterpart(&steps[at].target, near, &base[at - 1], &now[at - 1])).flatten();
-            let Some(selector) = renamed.map(|control| control.selector.clone()).filter(|_| !pair.writes) else {
-                break;
-            };
-            let step = &mut pair.base_way.script.steps[at];
-            // The base has that very control, so it may only have been slow.
-            if step.text("target") == selector {
-                if step.0.remove("timeout").is_none() {
-                    break;
-                }
-                continue;
-            }
-            step.0.remove("within");
-            step.0.remove("near");
-            step.0.insert("target".to_owned(), selector.into());
-        }
-        pair
+        (Pair { now: replay.conclude().await, way, on_server, flow, writes, ..Pair::default() }, replay)
     }
 
     /// Replays `flows` on the change.
@@ -308,7 +278,12 @@ impl<'a> Sides<'a> {
         for flow in flows.iter().filter(|flow| !flow.side_effects) {
             let Some(script) = flow.files.first().and_then(|file| project.script_at(file)) else { continue };
             let options = ReplayOptions { flow: Some(flow.id.clone()), ..ReplayOptions::default() };
-            observed.pairs.push(self.record_now(Way::of_flow(script), options).await);
+            let (mut pair, replay) = self.take_now(Way::of_flow(script), options).await;
+            if self.wants_last_layout(&pair, observed) {
+                pair.last_layout = Some(replay.layout_faults(false).await);
+            }
+            replay.close().await;
+            observed.pairs.push(pair);
         }
     }
 
@@ -331,6 +306,9 @@ impl<'a> Sides<'a> {
         if observed.has_fault() || !wants_all && observed.differs() {
             self.confirm(observed, wants_all).await;
         }
+        if self.is_void() {
+            return;
+        }
         observed.has_stopped_early = observed.has_fault() || Box::pin(self.breaks_a_flow(observed)).await;
         if !observed.has_stopped_early {
             Box::pin(self.explore(observed, wants_all)).await;
@@ -339,7 +317,7 @@ impl<'a> Sides<'a> {
             Box::pin(self.follow_new_links(observed)).await;
         }
         self.confirm(observed, wants_all).await;
-        if !observed.has_stopped_early && !observed.has_fault() {
+        if !observed.has_stopped_early && !observed.has_fault() && !self.is_void() {
             observed.layout = Box::pin(self.new_layout_faults(observed)).await;
         } else {
             observed.is_partial = true;
@@ -359,7 +337,9 @@ impl<'a> Sides<'a> {
 
     /// Where the project can restore its data, takes the flows that write to their end on both sides.
     pub async fn compare_writing_flows(&self, observed: &mut Observed, wants_all: bool) -> Result<(), Box<Finding>> {
-        let Some(base) = self.base.filter(|_| self.now.project.config.reset.is_some()) else { return Ok(()) };
+        let Some(base) = self.now.project.config.reset.as_ref().and_then(|_| self.running_base()) else {
+            return Ok(());
+        };
         for pair in observed.pairs.iter_mut().filter(|pair| pair.flow.is_some() && pair.now.first_held.is_some()) {
             self.now.reset_app().await?;
             let whole = self.record_now(pair.way.clone(), ReplayOptions { writes: true, ..Default::default() }).await;
