@@ -4,6 +4,8 @@ use crate::support::{Project, Server, Twins};
 
 const BROKEN: &str = "broken-layout";
 const LINE: &str = "overflow:hidden;white-space:nowrap";
+const LOGO: &str =
+    "width=100 height=40 style=background:#235 src='data:image/svg+xml,<svg xmlns=\"http://www.w3.org/2000/svg\"/>'";
 const FOOTER: &str = "<footer style='position:fixed;inset:auto 0 0;height:60px;background:#ccc'>Help</footer>";
 
 fn bar(height: u32) -> String {
@@ -96,6 +98,24 @@ fn each_fault_is_named_with_its_element_and_its_widths() {
             "<h1>Map</h1><div style=width:400px;height:90px;background:#f4f4f4></div>".to_owned(),
             "div makes the page scroll sideways at 320 to 400 px",
         ),
+        (
+            "cut-in-two",
+            "<div style=width:900px><b style=margin-left:280px>Departures</b><i style=margin-left:400px>Far</i></div>"
+                .to_owned(),
+            "b \"Departures\" (and 2 others) makes the page scroll sideways",
+        ),
+        (
+            "field-off-left",
+            "<h1>Berths</h1><input aria-label=Berth style=float:right;box-sizing:border-box;width:320px>".to_owned(),
+            "input \"Berth\" is off the screen at 320 to 323 px",
+        ),
+        (
+            "logo-off-left",
+            format!(
+                "<style>html,body{{overflow-x:hidden}}</style><p style=margin-left:-40px><img alt=Kiln {LOGO}>Kiln"
+            ),
+            "img \"Kiln\" is off the screen at 320 to 1440 px",
+        ),
     ];
     let twins = cases.iter().fold(Twins::of(&["assert_layout"]), |twins, (id, page, _)| twins.breaks(BROKEN, id, page));
     let project = twins.breaks("blank-screen", "blank", "").run();
@@ -128,12 +148,18 @@ fn what_is_meant_to_be_cut_or_on_top_passes() {
         "<ins style=display:block;width:728px;height:90px></ins>".to_owned(),
         "<div style='border:1px solid'><p style=margin-top:-10px>Set into the edge<p style=position:relative;top:24px>Hung below</div><br>".to_owned(),
         "<div style=width:90px;background:#fff>ada.kiln@potteries.example</div>".to_owned(),
+        "<svg width=60 height=30><rect width=60 height=30 /><text x=9 y=20 fill=#fff>13</text></svg>".to_owned(),
+        format!("<p style=margin-left:-40px><img alt='' {LOGO}><p style=position:absolute;left:-40px><img alt=Leaf {LOGO}>"),
     ];
     let dialog =
         "<p>Choose what suits you.<dialog id=d style=margin:0>Change your plan?</dialog><script>d.showModal()</script>";
     Twins::of(&["assert_layout"])
         .passes("designs", designs.map(|design| format!("<div>{design}</div>")).concat())
-        .passes("clear-overhang", "<div style=width:100vw>Banner</div>")
+        .passes("clear-overhang", "<div style=width:100vw;margin-left:8px>Banner</div>")
+        .passes(
+            "boxless-overhang",
+            "<style>html{background:#ccc}p::after{content:'';position:absolute;right:-9px;padding:9px}</style><p>Tides",
+        )
         .passes("dialog", dialog)
         .passes("bars", bar(50) + FOOTER + "<p style='position:absolute;top:680px'>Scrolling frees this")
         .run();

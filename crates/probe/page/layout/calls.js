@@ -112,11 +112,12 @@ export const LAYOUT_CALLS = {
     hideSuspect();
     await rest();
     scrollTo({ left: 0, top: 0, behavior: "instant" });
-    const { items, covers, window } = measurePage(ignored);
+    const { items, covers, pictures, window } = measurePage(ignored);
     const [view, linesAt] = [window.fixed.limits, find.indexLines(items)];
     const all = [
       ...find.findOverhangs(items, window.absolute, view, ignored),
       ...find.findCuts(items, view),
+      ...find.findCutPictures(pictures),
       ...find.findCovered(items, covers, linesAt),
       ...items.flatMap((item) => find.findCollisions(item, linesAt)),
       ...find.findFaint(items, covers, linesAt),

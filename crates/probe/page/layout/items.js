@@ -234,9 +234,10 @@ export function measurePage(ignored) {
       one.checkVisibility({ opacityProperty: true, visibilityProperty: true }) &&
       area(overlap(one.getBoundingClientRect(), root.fixed.limits)) > 0,
   );
-  const isUsable = (/** @type {Item} */ { element, place }) =>
+  const isUsable = (/** @type {Item | Cover} */ { element, place }) =>
     area(place.flow.limits) > 0 && (!modal || modal.contains(element) || element.getRootNode() !== document);
-  return { items: items.filter(isUsable), covers, window: root };
+  const pictures = covers.filter((one) => one.element.localName === "img" && !one.place.isIgnored && isUsable(one));
+  return { items: items.filter(isUsable), covers, pictures, window: root };
 }
 
 /** Whether an item shows letters: its own, or the value of a field. @param {Item} item */

@@ -6,17 +6,23 @@ import { addStyle, allRoots } from "../dom.js";
 /** Channels that differ by no more than this are the same. */
 const NOISE = 3;
 
+/** Gives what undoes it. @param {Element} element @param {Keyframe} style */
+function restyle(element, style) {
+  const animation = element.animate([style, style], { duration: 1e6 });
+  return () => animation.cancel();
+}
+
 /** Stops `node` from being drawn, without touching the DOM. Gives what undoes that. @param {Text | Element} node @param {boolean} lettersOnly */
 export function withoutInk(node, lettersOnly) {
-  if (node instanceof Element) {
-    const keyframe = lettersOnly ? { color: "transparent" } : { opacity: 0 };
-    const animation = node.animate([keyframe, keyframe], { duration: 1e6 });
-    return () => animation.cancel();
-  }
+  if (node instanceof Element) return restyle(node, lettersOnly ? { color: "transparent" } : { opacity: 0 });
+  // A highlight does not change the letters of a drawing.
+  const { parentElement } = node;
+  if (parentElement instanceof SVGTextContentElement)
+    return restyle(parentElement, { fillOpacity: 0, strokeOpacity: 0 });
   const range = document.createRange();
   range.selectNodeContents(node);
   CSS.highlights.set("uiproof-ink", new Highlight(range));
-  const unstyle = addStyle("::highlight(uiproof-ink) { color: transparent; fill: transparent }", allRoots());
+  const unstyle = addStyle("::highlight(uiproof-ink) { color: transparent }", allRoots());
   return () => (CSS.highlights.delete("uiproof-ink"), unstyle());
 }
 

@@ -30,8 +30,13 @@ const FAINT = 1.4;
 const STRIP = 48;
 /** A bar this near to an edge leaves no room to read beside it. */
 const EDGE = 24;
-/** How far beyond the window these must reach to count: a text or a field, another box, and one that draws nothing there. */
-const MIN_OVERHANG = { ofText: 4, ofBox: 8, ofNothing: 16 };
+/**
+ * How far beyond the window these must reach to count: a text or a field, another box, and one that draws nothing there.
+ * The last is more than a grid's gutter or a scroll bar.
+ */
+const MIN_OVERHANG = { ofText: 4, ofBox: 8, ofNothing: 20 };
+/** A wider picture may be meant to run off the screen. */
+const MAX_LOGO = 160;
 const MAX_CULPRITS = 3;
 const SIDES = /** @type {const} */ (["left", "right", "top", "bottom"]);
 
@@ -73,18 +78,24 @@ export function findOverhangs(items, page, view, ignored) {
   const ofItems = inPage.flatMap(({ element, node, boxes, place }) => {
     const least = node instanceof Text || isTextField(element) ? MIN_OVERHANG.ofText : MIN_OVERHANG.ofBox;
     const box = boxes.map((one) => overlap(one, place.flow.limits)).find((one) => area(one) && beyond(one) >= least);
-    return box ? suspect(element, node, box) : [];
+    if (!box) return [];
+    const [found, inside] = [suspect(element, node, box), overlap(box, { ...view, top: box.top, bottom: box.bottom })];
+    // What the window's edge cuts in two makes the clearest picture.
+    return width(inside) > height(box) ? { ...found, region: inside } : { ...found, amount: 1 };
   });
   if (ofItems.length || amount < MIN_OVERHANG.ofBox) return ofItems;
   /** @param {Element} element @returns {Element[]} */
   const culpritsIn = (element) => {
     const { position, overflowX, display } = getComputedStyle(element);
     if (position === "fixed" || display === "none") return [];
-    if (beyond(element.getBoundingClientRect()) >= MIN_OVERHANG.ofBox) return [element];
+    // The page's width is rounded.
+    if (Math.ceil(beyond(element.getBoundingClientRect())) >= MIN_OVERHANG.ofBox) return [element];
     const holdsIn = overflowX !== "visible" && element !== document.body;
     return holdsIn ? [] : childrenOf(element).flatMap((child) => (child instanceof Element ? culpritsIn(child) : []));
   };
   const culprits = document.body ? culpritsIn(document.body) : [];
+  // With no box to take away, pixels cannot tell whether anything is drawn out there.
+  if (!culprits.length && amount < MIN_OVERHANG.ofNothing) return [];
   const blamed = (culprits.length ? culprits : [document.documentElement]).filter(
     (one) => !culprits.length || !ignored.some((outer) => encloses(outer, one) || encloses(one, outer)),
   );
@@ -108,6 +119,26 @@ export function findCuts(items, view) {
   /** @type {Set<Element | string>} */
   const open = new Set([...flows].flatMap((flow) => Object.values(flow.cutters)));
   return cuts.filter(({ kind, inks, cause }) => kind === "off-screen" || inks.length || open.has(cause));
+}
+
+/** The logos and other small pictures that the page's flow has pushed partly off the screen. @param {Cover[]} pictures @returns {Suspect[]} */
+export function findCutPictures(pictures) {
+  return pictures.flatMap(({ element, box, place: { flow } }) => {
+    const side = box.left < flow.limits.left ? "left" : "right";
+    const region = overlap(box, flow.limits);
+    const amount = width(box) - width(region);
+    if (amount < Math.max(MIN_OVERHANG.ofBox, 0.1 * width(box)) || width(box) > MAX_LOGO || !area(region)) return [];
+    const isPlaced = (/** @type {Element} */ outer) => /absolute|fixed/.test(getComputedStyle(outer).position);
+    const isOrnament =
+      element.matches('[alt=""], [role="presentation"], [role="none"]') || lineage(element).some(isPlaced);
+    const isPulledOut = parseFloat(getComputedStyle(element).getPropertyValue(`margin-${side}`)) < 0;
+    // Many pages have their body cut in the window's place.
+    const isCropped = (flow.cutters[side] ?? document.body) !== document.body;
+    if (isCropped || isOrnament || isPulledOut) return [];
+    if (isMeantToBeCut(element, null, flow.limits, { sideways: true, wholly: true })) return [];
+    const cause = outermostBeyond(element, flow.limits);
+    return [{ kind: "off-screen", element, node: element, other: null, cause, box, region, inks: [element], amount }];
+  });
 }
 
 /** @param {Box} box @param {Box} outer */
@@ -168,9 +199,14 @@ function findCut({ node, element, boxes, place }, view) {
     // A text may lose a third of a letter, a field a little of its end, and an icon some of its padding.
     const slack = element.matches("input, select, textarea") ? 12 : 0.3 * width(box);
     const [slackX, slackY] = isText ? [Math.max(3, 0.4 * height(box)), 0.25 * height(box)] : [slack, 0.4 * height(box)];
+    // A box may trim a field to its own shape, but the window does not.
+    const slackAt = (/** @type {keyof Box} */ side) =>
+      !cutters[side] && isTextField(element) && !isMoved(element, document.documentElement, side)
+        ? MIN_OVERHANG.ofText
+        : slackX;
     const losses = {
-      left: limits.left - box.left - slackX,
-      right: box.right - limits.right - slackX,
+      left: limits.left - box.left - slackAt("left"),
+      right: box.right - limits.right - slackAt("right"),
       top: limits.top - box.top - slackY,
       bottom: box.bottom - limits.bottom - slackY,
     };
