@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use uiproof_core::observation::Resource;
+use uiproof_core::observation::{Request, Resource};
 
 use super::Session;
 use crate::driver::protocol::ResponseBody;
@@ -16,9 +16,15 @@ impl Session {
         {
             let journal = self.journal();
             let requests = &journal.activity.requests;
+            // Vite's socket for hot updates is at the address that its client is served below.
+            let vite = requests.iter().find_map(|it| it.endpoint().strip_prefix("http")?.strip_suffix("@vite/client"));
+            let is_unknown = |it: &Request| match it.resource {
+                Resource::Stream => vite.is_none() || it.endpoint().strip_prefix("ws") != vite,
+                other => other == Resource::Frame,
+            };
             if journal.activity.dropped > 0
                 || journal.workers.are_in_use
-                || requests.iter().any(|it| matches!(it.resource, Resource::Stream | Resource::Frame))
+                || requests.iter().any(is_unknown)
                 || journal.in_flight().any(|(it, _)| it.resource == Resource::Data)
             {
                 return None;
