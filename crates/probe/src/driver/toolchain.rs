@@ -290,7 +290,8 @@ fn program_of_build(build: &Path) -> Option<PathBuf> {
     platforms.flat_map(|dir| names.map(|name| dir.path().join(name))).find_map(|path| which::which(path).ok())
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::os::unix::fs::PermissionsExt;
 

@@ -8,7 +8,7 @@ use uiproof_core::text::excerpt;
 use uiproof_judge::proof::paste::{absent, check_for, literal};
 use uiproof_judge::proof::{Account, Difference, DifferenceKind, Reordered, StepKind, reordered_rows, route_of};
 use uiproof_strategy::explore::change::Way;
-use uiproof_strategy::impact::units::{FileChange, Fired, Unit, UnitKind};
+use uiproof_strategy::impact::units::{FileChange, Fired, Unit, UnitKind, may_serve};
 
 use super::app_change::AppChange;
 use super::finding::{ChangeFinding, FindingKind};
@@ -172,6 +172,11 @@ impl Describer<'_> {
         let is_on_server = !self.change.of_pages.contains(&file.file) || nearest.is_none();
         let held = steps().filter(is_held).filter(|_| unit.kind != UnitKind::Style && unit.kind != UnitKind::Template);
         let held = held.filter(|at| nearest.map_or(is_on_server, |nearest| route(nearest) == route(*at)));
+        let (served, is_of_start) = (file.route_around(unit), unit.distance(&self.observed.at_start).is_some());
+        let held = held.filter(|(pair, step)| match served {
+            Some(route) => pair.now.snapshots[*step].writes.iter().any(|write| may_serve(route, &write.path)),
+            None => nearest.is_some() || !is_of_start,
+        });
         // Of several writes, the one whose own handler ran is the likeliest, and then the one with most filled in.
         let held = held.min_by_key(|at| (distance(at).unwrap_or(usize::MAX), std::cmp::Reverse(at.1)));
         let advice = match (held, nearest) {
@@ -189,9 +194,14 @@ impl Describer<'_> {
                 finding.message += &format!("; the code around it ran {}", when(pair, step));
                 "write a flow that leads there and checks the outcome; `mocks` can bring on an error or an empty list"
             }
+            (None, None) if is_of_start && served.is_none() => {
+                finding.message += "; the code around it ran as the server started";
+                "give the app the setting that leads there, or list the file under `verify.ignore`"
+            }
             (None, None) => {
                 let page = self.change.pages.iter().find(|page| !page.is_shell());
-                finding.message.extend(page.map(|page| format!("; the page {} uses it", page.shown_route())));
+                let of_page = page.map(|page| format!("; the page {} uses it", page.shown_route()));
+                finding.message.extend(served.map(|route| format!("; it serves {route}")).or(of_page));
                 "write a flow that reaches it and checks the outcome, or list the file under `verify.ignore`"
             }
         };

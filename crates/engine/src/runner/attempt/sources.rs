@@ -27,17 +27,22 @@ pub async fn name(attempt: &FlowAttempt<'_>, findings: &mut [Finding]) {
                 continue;
             };
             let told = format!("{message} at {served}");
-            if texts.iter().any(|text| text.ends_with(&told))
+            if texts.iter().any(|text| end_of(&told, text).is_some())
                 && let Some(source) = first_own_frame(attempt, stack, &mut maps).await
             {
-                for text in texts.iter_mut().filter(|text| text.ends_with(&told)) {
-                    text.truncate(text.len() - served.len());
-                    text.push_str(&format!("{source} (served as {served})"));
+                for (end, text) in texts.iter_mut().filter_map(|text| Some((end_of(&told, text)?, text))) {
+                    text.replace_range(end - served.len()..end, &format!("{source} (served as {served})"));
                 }
             }
         }
     };
     tokio::time::timeout(LIMIT, Box::pin(rewrite)).await.ok();
+}
+
+/// Where `error` ends in `text`, if it is not yet rewritten. A cause goes on to name the step after which it came.
+fn end_of(error: &str, text: &str) -> Option<usize> {
+    let end = text.find(error)? + error.len();
+    (end == text.len() || text[end..].starts_with(" after step ") || text[end..].starts_with(" before ")).then_some(end)
 }
 
 /// An error that a library throws is put down to the user's line that called it.

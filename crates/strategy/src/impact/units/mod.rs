@@ -19,6 +19,7 @@ mod pieces;
 mod placing;
 mod probes;
 mod readers;
+mod served;
 mod signs;
 #[cfg(test)]
 mod tests;
@@ -37,6 +38,7 @@ use pieces::{FILE, Tree};
 pub use placing::origin::ScriptOrigins;
 pub use placing::{PROBE_FUNCTION, Place, Placer, Probed, Script, Sighting};
 use probes::{Probe, Probes};
+pub use served::may_serve;
 pub use signs::{Sign, StyleSign};
 
 /// Names a place in a changed file at which running is observed. The same file and text give the same ids.
@@ -190,6 +192,11 @@ pub(super) fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 impl FileChange {
+    /// The route that a server runs `unit` for, if the file declares one around it.
+    pub fn route_around(&self, unit: &Unit) -> Option<&str> {
+        served::route_around(&self.after.text, unit.line)
+    }
+
     /// Compares two versions of `file`. A version is `None` where the file does not exist. If the base does not
     /// parse, all of the change is new.
     pub fn of(file: &str, before: Option<&str>, after: Option<&str>) -> Result<Self, SyntaxError> {

@@ -15,6 +15,7 @@ use super::artifacts;
 use super::attempt::Attempt;
 use super::describe::Describer;
 use super::finding::{ChangeFinding, FindingKind};
+use super::observe::Pair;
 use super::prove::{Baseline, Evidence};
 use super::ran::Watch;
 use super::result::{FileVerdict, FlowRuns, Proof};
@@ -69,10 +70,12 @@ impl Attempt<'_> {
             let has_run_in = |fired: Fired| file.units.iter().any(|unit| unit.ran(&fired));
             let in_run =
                 trials.iter().find(|trial| trial.runs.iter().any(|run| has_run_in(watch.confirmed(&run.trace.fired))));
-            let in_replay = observed
-                .pairs
-                .iter()
-                .find(|pair| pair.flow.is_some() && has_run_in(pair.fired_before(usize::MAX, watch)));
+            let left_out_by = |pair: &&Pair| {
+                let fired = pair.fired_before(usize::MAX, watch);
+                file.units.iter().filter(|unit| !unit.ran(&fired)).count()
+            };
+            let of_flows = observed.pairs.iter().filter(|pair| pair.flow.is_some());
+            let in_replay = of_flows.filter(|pair| left_out_by(pair) < file.units.len()).min_by_key(left_out_by);
             let seen = describer.accounted(file);
             let proof = if proof == Proof::Compared && seen.is_some() { Proof::Ran } else { proof };
             let mut verdict = FileVerdict::proven(&file.file, app.name(), proof);
