@@ -6,7 +6,7 @@ import { domRevision } from "./mutations.js";
 import { emit, native } from "./native.js";
 import { tidy } from "./normalize.js";
 import { buttonAt, showBar, tell } from "./recorder-bar.js";
-import { surveyPage } from "./survey.js";
+import { surveyControls } from "./survey.js";
 import { gatherText } from "./text.js";
 
 /** @typedef {{target: string, selector?: string, role?: string}} Control */
@@ -48,7 +48,7 @@ function targetOf(event) {
 /** The innermost control that `element` is or is in. @param {Element} element */
 function controlAround(element) {
   const around = lineage(element);
-  const found = (surveyPage().controls ?? []).flatMap((control) => {
+  const found = (surveyControls().controls ?? []).flatMap((control) => {
     const own = queryAll(control.selector).find((match) => encloses(match, element));
     return own ? { control: /** @type {Control} */ (control), element: own } : [];
   });

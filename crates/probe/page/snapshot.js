@@ -4,7 +4,7 @@ import { allRoots, firstMatch, isChecked, lineage, queryAll } from "./dom.js";
 import { native } from "./native.js";
 import { tidy } from "./normalize.js";
 import { remembering } from "./remembering.js";
-import { surveyPage } from "./survey.js";
+import { surveyControls } from "./survey.js";
 import { gatherText } from "./text.js";
 import { hiddenText } from "./visibility.js";
 
@@ -130,9 +130,9 @@ function storageDigest() {
   }
 }
 
-/** The survey of this frame, and its snapshot. */
+/** The survey of this frame without its text, and its snapshot. */
 export function snapshotPage() {
-  const [survey, root] = [surveyPage(), document.body];
+  const [survey, root] = [surveyControls(), document.body];
   if (!root || !survey.controls) return [survey, {}];
   const [placeOf, roots] = [placeFinder(), allRoots()];
   const controls = survey.controls.flatMap((control) => {

@@ -158,7 +158,8 @@ function countUnseenEffects() {
   }
 }
 
-export function surveyPage() {
+/** All but the text of the page, which takes most of the time. */
+export function surveyControls() {
   const root = document.body ?? document.documentElement;
   if (!root) return {};
   if (surveyedChanges < 0) {
@@ -227,7 +228,6 @@ export function surveyPage() {
     url: location.href,
     title: document.title,
     headings: headings.slice(0, 100).map(shortText).filter(Boolean),
-    text: readableText(root, { fields: false }).slice(0, MAX_SURVEY_TEXT),
     controls,
     forms: groups.map((group) => describeForm(group, headings)),
     folded_links: folded.map(({ element }) => ({
@@ -242,6 +242,11 @@ export function surveyPage() {
     has_login_form: hasLoginForm(roots),
     state: pageState(),
   };
+}
+
+export function surveyPage() {
+  const [survey, root] = [surveyControls(), document.body ?? document.documentElement];
+  return root ? { ...survey, text: readableText(root, { fields: false }).slice(0, MAX_SURVEY_TEXT) } : survey;
 }
 
 /** Differs between two surveys if anything has happened in the page. */

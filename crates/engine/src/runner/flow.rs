@@ -102,7 +102,7 @@ async fn run_once(context: RunContext<'_>, flow: &Flow, expired: Option<&Arc<Sav
         let mut attempt = FlowAttempt::begin(context, flow, Entry::of(context, flow, expired).await?).await?;
         attempt.fails_at_once = !context.waits_in_full;
         trace::start(&mut attempt).await;
-        record::start_coverage(&attempt).await;
+        record::start_coverage(&attempt, &flow.id).await;
         Ok(attempt)
     };
     let (result, may_have_written, login) =

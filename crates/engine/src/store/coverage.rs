@@ -15,6 +15,7 @@ use crate::{Project, files};
 const VERSION: u32 = 1;
 /// With other data, a flow may come to run other code. So an entry does not last.
 const MAX_AGE: jiff::SignedDuration = jiff::SignedDuration::from_hours(12);
+const RENEWAL_AGE: jiff::SignedDuration = jiff::SignedDuration::from_hours(1);
 const ENV_FILES: [&str; 4] = [".env", ".env.local", ".env.development", ".env.development.local"];
 
 #[derive(Default, Serialize, Deserialize)]
@@ -33,6 +34,8 @@ struct Entry {
     digest: u64,
     /// Indexes into the modules.
     modules: Vec<usize>,
+    /// Whether a server gave it data, with which the same code may take other turns.
+    had_data: bool,
 }
 
 /// The project's files at one moment.
@@ -108,14 +111,25 @@ impl Project {
 }
 
 impl CoverageRecord {
+    fn entry<'s>(&self, stored: &'s Stored, id: &str, max_age: jiff::SignedDuration) -> Option<&'s Entry> {
+        stored.flows.get(id).filter(|entry| {
+            let age = jiff::Timestamp::now().as_second() - entry.taken;
+            (0..max_age.as_secs()).contains(&age) && self.checkout.digests.get(id) == Some(&entry.digest)
+        })
+    }
+
+    /// Whether the flow `id` has lately run this very code without data. To record it again would only cost time.
+    pub fn is_up_to_date(&self, id: &str) -> bool {
+        let stored = locked(&self.stored);
+        self.entry(&stored, id, RENEWAL_AGE).is_some_and(|entry| {
+            !entry.had_data && self.checkout.modules.are_as_in(entry.modules.iter().map(|at| &stored.modules[*at]))
+        })
+    }
+
     /// What `changes` mean to `flow`. Each is a file, with its text before the change.
     pub fn reach(&self, flow: &Flow, changes: &[(&str, Option<String>)]) -> Reach {
-        let (stored, Checkout { modules, digests, unread, .. }) = (locked(&self.stored), &self.checkout);
-        let is_current = |entry: &&Entry| {
-            let age = jiff::Timestamp::now().as_second() - entry.taken;
-            (0..MAX_AGE.as_secs()).contains(&age) && digests.get(&flow.id) == Some(&entry.digest)
-        };
-        let Some(entry) = stored.flows.get(&flow.id).filter(is_current) else { return Reach::Unknown };
+        let (stored, Checkout { modules, unread, .. }) = (locked(&self.stored), &self.checkout);
+        let Some(entry) = self.entry(&stored, &flow.id, MAX_AGE) else { return Reach::Unknown };
         let ran = || entry.modules.iter().map(|at| &stored.modules[*at]);
         if !modules.are_as_in(ran()) {
             return Reach::Runs;
@@ -152,7 +166,7 @@ impl CoverageRecord {
     }
 
     /// Takes in what the flow `id` has run in `project`, which may be a copy. Without `coverage`, it is forgotten.
-    pub fn note(&self, id: &str, project: &Project, coverage: Option<&Coverage>) {
+    pub fn note(&self, id: &str, project: &Project, coverage: Option<&Coverage>, had_data: bool) {
         let (root, exists) = (project.root.to_string_lossy(), |file: &str| project.root.join(file).is_file());
         let ran = coverage.and_then(|coverage| self.checkout.modules.ran(coverage, &root, exists));
         let Stored { modules, flows, .. } = &mut *locked(&self.stored);
@@ -165,7 +179,7 @@ impl CoverageRecord {
             })
         };
         let (taken, modules) = (jiff::Timestamp::now().as_second(), ran.into_iter().map(index).collect());
-        flows.insert(id.to_owned(), Entry { taken, digest: *digest, modules });
+        flows.insert(id.to_owned(), Entry { taken, digest: *digest, modules, had_data });
     }
 
     /// Keeps the record, unless a file was edited while the flows ran. A record that is lost costs only time.

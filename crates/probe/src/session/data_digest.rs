@@ -8,7 +8,22 @@ use uiproof_core::observation::{Request, Resource};
 use super::Session;
 use crate::driver::protocol::ResponseBody;
 
+fn has_stream_or_frame(requests: &[Request]) -> bool {
+    // Vite's socket for hot updates is at the address that its client is served below.
+    let vite = requests.iter().find_map(|it| it.endpoint().strip_prefix("http")?.strip_suffix("@vite/client"));
+    requests.iter().any(|it| match it.resource {
+        Resource::Stream => vite.is_none() || it.endpoint().strip_prefix("ws") != vite,
+        other => other == Resource::Frame,
+    })
+}
+
 impl Session {
+    /// Whether a page has asked a server for data, or may have got some by a stream or a frame.
+    pub fn has_had_data(&self) -> bool {
+        let requests = &self.journal().activity.requests;
+        requests.iter().any(|it| it.resource == Resource::Data) || has_stream_or_frame(requests)
+    }
+
     /// It needs [`Session::prepare_replay`]. `None` if some data is unknown: it came by a stream, a frame or a worker, it
     /// is still arriving, or its page has been left.
     pub async fn data_digest(&self) -> Option<u64> {
@@ -16,15 +31,9 @@ impl Session {
         {
             let journal = self.journal();
             let requests = &journal.activity.requests;
-            // Vite's socket for hot updates is at the address that its client is served below.
-            let vite = requests.iter().find_map(|it| it.endpoint().strip_prefix("http")?.strip_suffix("@vite/client"));
-            let is_unknown = |it: &Request| match it.resource {
-                Resource::Stream => vite.is_none() || it.endpoint().strip_prefix("ws") != vite,
-                other => other == Resource::Frame,
-            };
             if journal.activity.dropped > 0
                 || journal.workers.are_in_use
-                || requests.iter().any(is_unknown)
+                || has_stream_or_frame(requests)
                 || journal.in_flight().any(|(it, _)| it.resource == Resource::Data)
             {
                 return None;

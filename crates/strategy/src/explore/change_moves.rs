@@ -103,7 +103,10 @@ pub(super) fn moves_on(page: &Survey, snapshot: &Snapshot, terms: &[String]) -> 
                 continue;
             }
             let is_sent = form.submit.is_none_or(|submit| submit.submits || form.search_field().is_none());
-            steps.extend(form.sending().filter(|_| is_sent));
+            // A lone field still has the focus, so the step that a reader is shown needs no selector.
+            let is_lone = form.submit.is_none() && form.fields.len() == 1;
+            let sending = form.sending().filter(|_| is_sent);
+            steps.extend(sending.map(|step| if is_lone { Line::new("press").with("key", "Enter") } else { step }));
             offer(form.submit.unwrap_or(form.fields[0].0), &format!("fill {turn}"), steps, turn);
         }
     }

@@ -255,6 +255,7 @@ impl<'a> Apps<'a> {
             now: self.now.context().ok_or(Error::Interrupted)?,
             base: running.or(self.stored_base.as_ref().map(Base::Stored)),
             base_sessions: self.base_sessions.as_ref(),
+            is_in_browser: self.is_in_browser(),
             watch: self.watch(),
             change: self.change,
             flows: self.parsed,
@@ -266,12 +267,14 @@ impl<'a> Apps<'a> {
         self.copies.start(Version::WorkingTree, &self.now, Some(&self.change.files)).await
     }
 
+    fn is_in_browser(&self) -> bool {
+        let record = self.now.command.coverage.as_ref();
+        record.is_some_and(|it| self.change.files.iter().all(|file| it.is_browser_module(&file.file)))
+    }
+
     /// Whether all that differs may come of what the two servers hold, and not of the change.
     fn may_differ_by_server(&self, observed: &Observed) -> bool {
-        let record = self.now.command.coverage.as_ref();
-        let is_in_browser =
-            record.is_some_and(|it| self.change.files.iter().all(|file| it.is_browser_module(&file.file)));
-        observed.has_open_difference() && !(is_in_browser && observed.differs_without_data())
+        observed.has_open_difference() && !(self.is_in_browser() && observed.differs_without_data())
     }
 
     /// Goes on with a server of our own in place of the user's. Gives whether it does.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use tokio::sync::Notify;
 use uiproof_core::observation::snapshot::{Snapshot, TextLine};
 use uiproof_core::observation::survey::Survey;
+use uiproof_core::observation::{Activity, Resource};
 use uiproof_core::redact::Redactor;
 use uiproof_judge::rules::screen;
 use uiproof_judge::values::wording::shows_progress;
@@ -13,10 +14,28 @@ use uiproof_probe::BrowserError;
 use crate::runner::SLOW_ANSWER;
 use crate::runner::prelude::*;
 
+/// The wait for a blank page to draw. Only its pauses count, since a page on a busy machine may work for much longer.
+#[derive(Default)]
+struct BlankWait {
+    requests: usize,
+    waited: Duration,
+}
+
+impl BlankWait {
+    const PAUSE: Duration = Duration::from_millis(200);
+
+    /// Whether to pause once more. A page that has made further `requests` for code is still loading, and gets its `limit` anew.
+    fn goes_on(&mut self, requests: usize, limit: Duration) -> bool {
+        let is_loading = std::mem::replace(&mut self.requests, requests) < requests;
+        self.waited = if is_loading { Self::PAUSE } else { self.waited + Self::PAUSE };
+        self.waited <= limit
+    }
+}
+
 /// The settled page. `wake` has the wait begin anew.
 pub async fn settled(attempt: &FlowAttempt<'_>, wake: &Notify) -> Result<(Survey, Snapshot), BrowserError> {
     let (session, deadline) = (&attempt.session, Instant::now() + SLOW_ANSWER);
-    let mut blank_since = None;
+    let mut blank = BlankWait::default();
     loop {
         let settled = session.settle(Patience::Verdict, deadline.saturating_duration_since(Instant::now()));
         let seen = tokio::select! {
@@ -30,14 +49,18 @@ pub async fn settled(attempt: &FlowAttempt<'_>, wake: &Notify) -> Result<(Survey
             Ok((_, page))
                 if page.lines.is_empty()
                     && !attempt.visit.asked.is_empty()
-                    && blank_since.get_or_insert_with(Instant::now).elapsed()
-                        < attempt.context.project.config.step_timeout =>
+                    && Instant::now() < deadline
+                    && blank.goes_on(session.activity(code_requests), attempt.context.project.config.step_timeout) =>
             {
-                tokio::time::sleep(Duration::from_millis(200)).await;
+                tokio::time::sleep(BlankWait::PAUSE).await;
             }
             seen => return seen,
         }
     }
+}
+
+fn code_requests(activity: &Activity) -> usize {
+    activity.requests.iter().filter(|request| request.resource == Resource::Code).count()
 }
 
 /// Adds the texts of alerts and dialogs as lines of their own, unless the page still shows them.
@@ -89,5 +112,19 @@ pub fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, 
             }
         }
         redactor.clean(text);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blank_page_is_waited_for_while_it_loads_code() {
+        let (mut wait, limit) = (BlankWait::default(), BlankWait::PAUSE * 2);
+        assert_eq!(
+            [5, 5, 6, 7, 7, 7].map(|requests| wait.goes_on(requests, limit)),
+            [true, true, true, true, true, false]
+        );
     }
 }

@@ -128,16 +128,19 @@ pub async fn note_probes(attempt: &mut FlowAttempt<'_>) {
 }
 
 /// Has the session note what it runs, if the command records that. If it cannot, all that it loads counts as run.
-pub async fn start_coverage(attempt: &FlowAttempt<'_>) {
-    if attempt.context.coverage.is_some() {
+pub async fn start_coverage(attempt: &FlowAttempt<'_>, id: &str) {
+    if attempt.context.coverage.as_ref().is_some_and(|record| !record.is_up_to_date(id)) {
         attempt.session.start_coverage().await.ok();
     }
 }
 
 /// Records what the flow `id` has run. One that has not `passed` may have stopped short, and is forgotten.
 pub async fn note_coverage(attempt: &FlowAttempt<'_>, id: &str, passed: bool) {
-    if let Some(record) = &attempt.context.coverage {
-        let coverage = if passed { attempt.session.coverage().await } else { None };
-        record.note(id, attempt.context.project, coverage.as_ref());
+    let Some(record) = &attempt.context.coverage else { return };
+    let had_data = attempt.session.has_had_data();
+    if passed && !had_data && record.is_up_to_date(id) {
+        return;
     }
+    let coverage = if passed { attempt.session.coverage().await } else { None };
+    record.note(id, attempt.context.project, coverage.as_ref(), had_data);
 }

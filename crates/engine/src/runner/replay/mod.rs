@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use uiproof_core::flow::{self, Line, Script};
 use uiproof_core::input::Source;
-use uiproof_core::observation::Resource;
 use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::{PageFault, Snapshot};
 use uiproof_core::observation::survey::Survey;
@@ -120,8 +119,7 @@ impl<'a> Replay<'a> {
     /// The recording, once no more steps follow. The page stays open.
     pub async fn conclude(&mut self) -> Recording {
         if let Some(attempt) = &self.attempt {
-            self.recording.has_fetched =
-                attempt.session.activity(|activity| activity.requests.iter().any(|it| it.resource == Resource::Data));
+            self.recording.has_fetched = attempt.session.has_had_data();
             if self.options.digests_data && self.recording.obstacle.is_none() {
                 self.recording.data = attempt.session.data_digest().await;
             }
@@ -166,8 +164,8 @@ impl<'a> Replay<'a> {
                 let prepared =
                     attempt.session.prepare_replay(self.holder.clone(), self.options.seed, !self.options.writes);
                 prepared.await.map_err(|error| crate::runner::waiting::browser_failed(&error))?;
-                if self.options.flow.is_some() {
-                    record::start_coverage(&attempt).await;
+                if let Some(id) = &self.options.flow {
+                    record::start_coverage(&attempt, id).await;
                 }
                 none.insert(attempt)
             }

@@ -1,6 +1,7 @@
 //! Finds the layout faults that the change has and the base lacks.
 
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::Snapshot;
@@ -13,6 +14,7 @@ use uiproof_strategy::impact::kind::Kind;
 use uiproof_strategy::impact::units::{FileChange, Language, Unit, UnitKind};
 
 use super::{Observed, Pair, Sides};
+use crate::prelude::locked;
 use crate::runner::context::RunContext;
 use crate::runner::replay::ReplayOptions;
 
@@ -29,6 +31,11 @@ pub(in crate::commands::gate) struct NewLayoutFault {
 }
 
 impl Pair {
+    /// The route of its last screen, if the layout there has been inspected.
+    pub(super) fn inspected_route(&self) -> Option<String> {
+        self.last_layout.as_ref().and(self.now.snapshots.last()).map(|page| route_of(&page.address))
+    }
+
     /// Whether only checks follow `step`, and the screen stays as it is.
     fn shows_last_screen(&self, step: usize) -> bool {
         let lines = |page: Option<&'_ Snapshot>| page.map(|page| page.lines.clone());
@@ -56,16 +63,15 @@ impl<'a> Sides<'a> {
 
     /// Whether the last screen of a flow is best inspected at once, which saves opening it again. That is done before the
     /// verdict is known, so for few screens.
-    pub(super) fn wants_last_layout(&self, pair: &Pair, observed: &Observed) -> bool {
-        let route = |pair: &Pair| pair.now.snapshots.last().map(|page| route_of(&page.address));
-        let inspected: Vec<_> = observed.pairs.iter().filter(|it| it.last_layout.is_some()).map(route).collect();
+    pub(super) fn claims_last_layout(&self, pair: &Pair, inspected_routes: &Mutex<BTreeSet<String>>) -> bool {
+        let mut inspected = locked(inspected_routes);
         let last_move = (0..pair.now.snapshots.len()).find(|step| pair.shows_last_screen(*step));
         inspected.len() < MAX_SCREENS_IF_REFUSED
-            && !inspected.contains(&route(pair))
             && pair.now.snapshots.len() == pair.way.script.steps.len()
             && !pair.now.has_ended
             && !pair.now.is_troubled()
             && last_move.is_some_and(|step| self.bears_on(pair, step, false))
+            && pair.now.snapshots.last().is_some_and(|page| inspected.insert(route_of(&page.address)))
     }
 
     async fn faults_on(&self, side: RunContext<'a>, way: &Way, with_pictures: bool) -> Option<Vec<LayoutFault>> {

@@ -6,9 +6,10 @@ mod explore;
 mod layout;
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use futures_util::{StreamExt, stream};
-use uiproof_core::flow::Flow;
+use uiproof_core::flow::{Flow, Script};
 use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::result::finding::Finding;
@@ -30,6 +31,8 @@ use crate::store::base_sessions::BaseSessions;
 
 /// How many replays run on the base at once, beside one on the change.
 const BASE_WORKERS: usize = 2;
+/// How many flows are replayed at once on a change that no server runs. A server does not tell for whom it ran a line.
+const BROWSER_WORKERS: usize = 3;
 
 /// The two running versions of an app.
 #[derive(Clone, Copy)]
@@ -38,6 +41,8 @@ pub(super) struct Sides<'a> {
     pub base: Option<Base<'a>>,
     /// Where the base's sessions are kept, if the change is of a kind that allows it.
     pub base_sessions: Option<&'a BaseSessions>,
+    /// Whether all the changed code runs in the browser alone.
+    pub is_in_browser: bool,
     pub watch: &'a Watch,
     pub change: &'a AppChange,
     pub flows: &'a Arena<Flow>,
@@ -257,7 +262,7 @@ impl<'a> Sides<'a> {
         replay.finish().await
     }
 
-    /// Takes `way` on the change. These run one at a time, since a server does not tell whose request it ran code for.
+    /// Takes `way` on the change, and notes what the servers run meanwhile.
     async fn record_now(&self, way: Way, options: ReplayOptions) -> Pair {
         let (pair, replay) = self.take_now(way, options).await;
         replay.close().await;
@@ -275,16 +280,21 @@ impl<'a> Sides<'a> {
 
     /// Replays `flows` on the change.
     pub async fn replay_flows(&self, flows: &[&Flow], project: &Project, observed: &mut Observed) {
-        for flow in flows.iter().filter(|flow| !flow.side_effects) {
-            let Some(script) = flow.files.first().and_then(|file| project.script_at(file)) else { continue };
-            let options = ReplayOptions { flow: Some(flow.id.clone()), ..ReplayOptions::default() };
+        let inspected = Mutex::new(observed.pairs.iter().filter_map(Pair::inspected_route).collect());
+        let replay = async |(id, script): (String, Script)| {
+            let options = ReplayOptions { flow: Some(id), ..ReplayOptions::default() };
             let (mut pair, replay) = self.take_now(Way::of_flow(script), options).await;
-            if self.wants_last_layout(&pair, observed) {
+            if self.claims_last_layout(&pair, &inspected) {
                 pair.last_layout = Some(replay.layout_faults(false).await);
             }
             replay.close().await;
-            observed.pairs.push(pair);
-        }
+            pair
+        };
+        let scripts = flows.iter().filter(|flow| !flow.side_effects);
+        let scripts = scripts.filter_map(|flow| Some((flow.id.clone(), project.script_at(flow.files.first()?)?)));
+        let replays: Vec<_> = scripts.map(replay).collect();
+        let workers = if self.is_in_browser { BROWSER_WORKERS } else { 1 };
+        observed.pairs.extend(stream::iter(replays).buffered(workers).collect::<Vec<_>>().await);
     }
 
     /// Replays on the base those of the flows that have come near the change.
