@@ -4,6 +4,7 @@ import { allRoots, firstMatch, isChecked, lineage, queryAll } from "./dom.js";
 import { native } from "./native.js";
 import { tidy } from "./normalize.js";
 import { remembering } from "./remembering.js";
+import { DEV_TOOLS } from "./selectors.js";
 import { surveyControls } from "./survey.js";
 import { gatherText } from "./text.js";
 import { hiddenText } from "./visibility.js";
@@ -15,8 +16,7 @@ const ROWS = 'li, tr, option, [role="listitem"], [role="row"], [role="option"], 
 /** What comes and goes by a timer, and is compared as an alert. And what a dev server adds. */
 const UNCOMPARED =
   "[data-sonner-toaster], .Toastify, .toast, .MuiSnackbar-root, .ant-message, .ant-notification, " +
-  "next-route-announcer, nextjs-portal, astro-dev-toolbar, vite-error-overlay, .TanStackRouterDevtools, " +
-  ".tsqd-parent-container, #__vue-devtools-container__, #djDebug, #flDebug, .phpdebugbar, .sf-toolbar";
+  `next-route-announcer, vite-error-overlay, ${DEV_TOOLS}`;
 const STATES = ["expanded", "pressed", "selected", "invalid", "required"];
 
 /** Gives the function that tells an element's place. It remembers what it has worked out. */

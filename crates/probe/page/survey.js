@@ -21,15 +21,13 @@ import { native } from "./native.js";
 import { normalize, tidy } from "./normalize.js";
 import { fadedIn, takeAddedByScrolling } from "./reveal.js";
 import { hasLoginForm } from "./screen.js";
-import { CONTROLS, REGIONS, ROWS } from "./selectors.js";
+import { CONTROLS, DEV_TOOLS, REGIONS, ROWS } from "./selectors.js";
 import { gatherText, readableText } from "./text.js";
 import { hiddenByLayout, hiddenByStyle, TRANSPARENT } from "./visibility.js";
 /** @import { Purpose } from "./targets.js" */
 
 const MAX_SURVEYED = 600;
 const MAX_SURVEY_TEXT = 100_000;
-/** What a dev server lays over a page. */
-const DEV_TOOLS = "astro-dev-toolbar, nextjs-portal";
 /** Controls that say that they open a menu or unfold a part of the page, and have not yet. */
 const OPENERS = `[aria-expanded="false"]:not([aria-haspopup="dialog"], [aria-haspopup="listbox"], [role="combobox"]),
   :is([aria-haspopup="menu"], [aria-haspopup="true"], [data-bs-toggle="dropdown"], [data-toggle="dropdown"]):not([aria-expanded="true"])`;
@@ -170,9 +168,9 @@ export function surveyControls() {
   }
   const roots = allRoots();
   const headings = queryAll('h1, h2, h3, h4, legend, [role="heading"]', roots).filter((one) => !hiddenByLayout(one));
-  const isOfApp = (/** @type {Document | ShadowRoot} */ root) =>
-    !(root instanceof ShadowRoot && lineage(root.host).some((outer) => outer.matches(DEV_TOOLS)));
-  const elements = controlsAndClickables(roots.filter(isOfApp));
+  const tools = new Set(queryAll(DEV_TOOLS, roots));
+  const isOfApp = (/** @type {Element} */ element) => !tools.size || !lineage(element).some((it) => tools.has(it));
+  const elements = controlsAndClickables(roots).filter(isOfApp);
   const name = controlNamer(roots, elements);
   const all = elements.map((element) => {
     const role = roleOf(element);

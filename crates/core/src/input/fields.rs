@@ -199,6 +199,8 @@ fn unknown_key(written: &str, what: &str, meant: Option<&Key>) -> Diagnostic {
         // Without it, the step would be about any row.
         None if fold(written) == "near" => Diagnostic::error(message)
             .help("`near` goes with a `target`; in a selector, write the row as in `tr:has-text('TEXT')`"),
+        None if fold(written) == "target" && what.contains("`assert`") => Diagnostic::warning(message)
+            .help("it is ignored; name the control in `selector`, as in `role=textbox[name=\"Email\"]`"),
         None if reads_like_a_check => {
             Diagnostic::error(message).help("it would check nothing here; put the check in a step of its own")
         }

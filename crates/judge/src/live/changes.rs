@@ -118,7 +118,7 @@ pub fn proposals(before: &Snapshot, after: &Snapshot, headings: &[String], typed
         let is_heading = headings.contains(&it.now);
         let is_worded = it.now.split(' ').count() < 12 && it.now.contains(char::is_alphabetic);
         let is_rewritten = !it.base.is_empty() && !is_elsewhere;
-        let of_text = [has_typed, it.place.group == "alert", is_heading, is_rewritten, is_worded, true];
+        let of_text = [has_typed, it.place.group == "alert", is_rewritten, is_heading, is_worded, true];
         Reverse((of_text.map(|holds| holds && is_text), it.kind == DifferenceKind::Order))
     });
     let is_masked = pattern!(r"\[(?:secret|token|password|[\w.]*pass\w*)\]|\$\{\w+\}|\{mail\.|HH:MM:SS");
@@ -182,6 +182,12 @@ mod tests {
             proposed(&after, &before, &[])[0],
             r#"{ action: assert, selector: "text=\"Welcome\"", expect: absent }"#
         );
+    }
+
+    #[test]
+    fn a_text_that_was_rewritten_comes_before_a_new_heading() {
+        let (before, after) = (page("/", &["p=2 of 9 shown"]), page("/", &["h2=Order", "p=9 of 9 shown"]));
+        assert_eq!(proposed(&before, &after, &[])[0], r#"{ action: assert_text, expected: "9 of 9 shown" }"#);
     }
 
     #[test]

@@ -8,9 +8,6 @@ import { CONTROLS } from "../selectors.js";
 const FLOATING = `dialog, [popover], [role$="dialog"], [role="menu"], [role="listbox"], [role="tooltip"], [role="alert"],
   [role="status"], [aria-live], [data-radix-popper-content-wrapper], details[open] > *, [aria-expanded="true"] ~ *,
   [aria-expanded="true"] *`;
-/** The buttons and bars that frameworks lay over a page in development. */
-export const DEV_TOOLS = `[class*="devtools" i]:not(html, body), [id*="devtools" i], .tsqd-parent-container, nextjs-portal,
-  astro-dev-toolbar, #djDebug, .sf-toolbar`;
 const FLOATING_NAME =
   /drop-?down|pop-?(up|over|per)|tooltip|tippy|modal|toast|snack|cookie|consent|drawer|overlay|sub-?menu/i;
 const MOVING_NAME =

@@ -3,8 +3,9 @@
 import { isPicture, MIN_OPACITY, parseColour } from "../colour.js";
 import { childrenOf, isTextField } from "../dom.js";
 import { area, holdsFixed, overlap, travelOf, viewportOwner } from "../geometry.js";
+import { DEV_TOOLS } from "../selectors.js";
 import { isClippedAway, ownOpacity } from "../visibility.js";
-import { DEV_TOOLS, isFloating } from "./design.js";
+import { isFloating } from "./design.js";
 /** @import { Colour } from "../colour.js" */
 /** @import { Box } from "../geometry.js" */
 
@@ -149,7 +150,8 @@ export function measurePage(ignored) {
   /** @type {{items: Item[], covers: Cover[]}} */
   const { items, covers } = { items: [], covers: [] };
   const [range, owner, root] = [document.createRange(), viewportOwner(), boundsOfWindow()];
-  const skipped = new Set([...ignored, ...document.querySelectorAll(DEV_TOOLS), ...movingElements()]);
+  const tools = document.querySelectorAll(`${DEV_TOOLS}, [class*="devtools" i]:not(html, body), [id*="devtools" i]`);
+  const skipped = new Set([...ignored, ...tools, ...movingElements()]);
   let count = 0;
 
   /** @param {Element} element @param {Place} outer */

@@ -155,11 +155,18 @@ impl Session {
 
     /// Whether the app has yet to answer a request that an action caused less than `max_age` ago.
     pub fn awaits_answer(&self, max_age: Duration) -> bool {
+        self.awaits(&[Resource::Page, Resource::Data, Resource::Code], max_age)
+    }
+
+    /// The same for a script or a style sheet alone.
+    pub fn awaits_code(&self, max_age: Duration) -> bool {
+        self.awaits(&[Resource::Code], max_age)
+    }
+
+    fn awaits(&self, resources: &[Resource], max_age: Duration) -> bool {
         let journal = self.journal();
         let is_awaited = |request: &Request| {
-            matches!(request.resource, Resource::Page | Resource::Data | Resource::Code)
-                && request.status.is_none()
-                && !request.background
+            resources.contains(&request.resource) && request.status.is_none() && !request.background
         };
         journal.in_flight().any(|(request, flight)| {
             is_awaited(request) && flight.since.elapsed() < max_age && journal.is_own(&request.url)

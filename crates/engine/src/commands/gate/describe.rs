@@ -173,9 +173,17 @@ impl Describer<'_> {
         let held = steps().filter(is_held).filter(|_| unit.kind != UnitKind::Style && unit.kind != UnitKind::Template);
         let held = held.filter(|at| nearest.map_or(is_on_server, |nearest| route(nearest) == route(*at)));
         let (served, is_of_start) = (file.route_around(unit), unit.distance(&self.observed.at_start).is_some());
+        let is_visited = |route: &str| {
+            let pages = steps().map(|(pair, step)| &pair.now.snapshots[step]);
+            let mut paths = pages.flat_map(|page| page.writes.iter().map(|it| &it.path).chain([&page.address]));
+            paths.any(|path| may_serve(route, path))
+        };
+        // A helper is more likely behind a changed handler that nothing has called than behind some other write.
+        let has_idle_handler =
+            self.change.units().any(|(file, unit)| file.route_around(unit).is_some_and(|route| !is_visited(route)));
         let held = held.filter(|(pair, step)| match served {
             Some(route) => pair.now.snapshots[*step].writes.iter().any(|write| may_serve(route, &write.path)),
-            None => nearest.is_some() || !is_of_start,
+            None => nearest.is_some() || !is_of_start && !has_idle_handler,
         });
         // Of several writes, the one whose own handler ran is the likeliest, and then the one with most filled in.
         let held = held.min_by_key(|at| (distance(at).unwrap_or(usize::MAX), std::cmp::Reverse(at.1)));

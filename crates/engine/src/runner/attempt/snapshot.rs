@@ -45,10 +45,15 @@ pub async fn settled(attempt: &FlowAttempt<'_>, wake: &Notify) -> Result<(Survey
         match seen {
             // The page has moved on by itself.
             Err(BrowserError::Gone) if Instant::now() < deadline && !session.tabs().0.is_empty() => {}
+            // On a busy machine, a dev server may take long over a module.
+            Ok(_) if Instant::now() < deadline && session.awaits_code(SLOW_ANSWER) => {
+                tokio::time::sleep(BlankWait::PAUSE).await;
+            }
             // A large app may be quiet for a moment before it draws its first screen.
             Ok((_, page))
-                if page.lines.is_empty()
+                if is_blank(&page)
                     && !attempt.visit.asked.is_empty()
+                    && attempt.final_failure().is_none()
                     && Instant::now() < deadline
                     && blank.goes_on(session.activity(code_requests), attempt.context.project.config.step_timeout) =>
             {
@@ -57,6 +62,10 @@ pub async fn settled(attempt: &FlowAttempt<'_>, wake: &Notify) -> Result<(Survey
             seen => return seen,
         }
     }
+}
+
+fn is_blank(page: &Snapshot) -> bool {
+    page.controls.is_empty() && page.lines.iter().all(|line| line.place.group == "title")
 }
 
 fn code_requests(activity: &Activity) -> usize {
@@ -118,6 +127,16 @@ pub fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_page_with_only_a_title_is_blank() {
+        let page = |groups: &[&str]| {
+            let mut lines = vec![TextLine::default(); groups.len()];
+            lines.iter_mut().zip(groups).for_each(|(line, group)| (*group).clone_into(&mut line.place.group));
+            Snapshot { lines, ..Snapshot::default() }
+        };
+        assert_eq!([page(&[]), page(&["title"]), page(&["/h1", "title"])].map(|it| is_blank(&it)), [true, true, false]);
+    }
 
     #[test]
     fn a_blank_page_is_waited_for_while_it_loads_code() {

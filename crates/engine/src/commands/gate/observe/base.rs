@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use uiproof_core::observation::snapshot::Snapshot;
+use uiproof_core::result::rule::Rule;
 use uiproof_judge::proof::{Comparison, StepKind, StepOutline, counterpart};
 
 use super::{Pair, Sides, origin_of};
@@ -19,6 +20,10 @@ pub(in crate::commands::gate) enum Base<'a> {
     Running(RunContext<'a>),
     /// Its stored sessions stand in for it. The flag is set when they do not suffice, which voids the comparison.
     Stored(&'a AtomicBool),
+}
+
+fn is_ever_blank(side: &Recording) -> bool {
+    side.snapshots.iter().flat_map(|page| &page.faults).any(|fault| fault.rule == Rule::BlankScreen)
 }
 
 impl<'a> Sides<'a> {
@@ -49,6 +54,11 @@ impl<'a> Sides<'a> {
         let Some(base) = self.running_base() else { return pair };
         pair.base_way = steps.clone();
         self.take_on_base(base, &mut pair).await;
+        // Beside a base that has not drawn yet, the whole page is new, and any check would account for all of it.
+        if pair.base.as_ref().is_some_and(is_ever_blank) && !is_ever_blank(&pair.now) {
+            pair.base_way = steps.clone();
+            self.take_on_base(base, &mut pair).await;
+        }
         // Trouble may be that of a moment, and must not last.
         let is_sound = |(page, step): (&Snapshot, &StepOutline)| {
             page.faults.is_empty() && (page.failure.is_none() || step.is_check())

@@ -100,7 +100,9 @@ impl Attempt<'_> {
             self.details.block(Exit::Undecided, "the search ended at a failure that did not show again".to_owned());
         }
         if observed.is_over_budget {
-            self.details.notes.push("the pages near the change have more controls than were tried".to_owned());
+            let note =
+                "the search reached its limit with controls untried; write a flow for any that the change affects";
+            self.details.notes.push(note.to_owned());
         }
         let saved = self.record_trials(&evidence, app, &mut verdicts);
         self.details.files.append(&mut verdicts);
