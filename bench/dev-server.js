@@ -49,6 +49,7 @@ export async function startApp(browser) {
   fs.cpSync(path.join(import.meta.dirname, "app"), folder, { recursive: true });
   fs.symlinkSync(path.join(import.meta.dirname, "../node_modules"), path.join(folder, "node_modules"));
   const write = (name, text) => fs.writeFileSync(path.join(folder, name), text);
+  write("package.json", JSON.stringify({ private: true, devDependencies: { vite: "*" } }));
   write("vite.config.mjs", `export default { cacheDir: ".vite" };`);
   write(".gitignore", "node_modules\n.vite\n");
   write("visual-tests/_config.yaml", `base_url: ${url}\nworkers: 2\napp: {start: "node ${VITE.join(" ")} {port}"}\n`);

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
+use futures_util::FutureExt;
 use uiproof_core::flow::Flow;
 use uiproof_core::result::ServerOwner;
 use uiproof_judge::checks::address;
@@ -102,7 +103,8 @@ impl Attempt<'_> {
             parsed: &parsed,
             origins: Vec::new(),
         };
-        let gathered = engine.unless_cancelled(Box::pin(self.gather(&mut apps, choice))).await;
+        // With its type kept, this future is too deep for a caller's compiler to see that it is `Send`.
+        let gathered = engine.unless_cancelled(self.gather(&mut apps, choice).boxed()).await;
         let Apps { mut now, base, .. } = apps;
         let judged = gathered.and_then(|evidence| self.judge(evidence, &now, &flows));
         self.details.notes.append(&mut now.notes);

@@ -78,7 +78,7 @@ impl Agent {
     /// Whether `project` has `file` for it.
     pub fn has(self, file: AgentFile, project: &Project) -> bool {
         let Ok(source) = project.source(&project.root.join(self.path_of(file))) else { return false };
-        self.entry(file, project).is_none_or(|entry| settings::with_entry(source.text(), &entry) == Ok(None))
+        self.entry(file, project).is_none_or(|entry| matches!(settings::with_entry(source.text(), &entry), Ok(None)))
     }
 
     /// What its settings need for `file`, unless that is a file of its own.
@@ -159,11 +159,11 @@ fn skill(command: &str) -> String {
 }
 
 /// The file's text exactly, so that all of it can be written back.
-fn read_settings(path: &Path) -> Result<String, String> {
-    match fs::metadata(path).map_err(|error| format!("it cannot be read: {error}"))? {
-        about if !about.is_file() => Err("it is not a file".to_owned()),
-        about if about.permissions().readonly() => Err("it is read-only".to_owned()),
-        _ => fs::read_to_string(path).map_err(|error| format!("it cannot be read: {error}")),
+fn read_settings(path: &Path) -> Result<String, settings::Refusal> {
+    match fs::metadata(path)? {
+        about if !about.is_file() => Err(settings::Refusal::NoFile),
+        about if about.permissions().readonly() => Err(settings::Refusal::ReadOnly),
+        _ => Ok(fs::read_to_string(path)?),
     }
 }
 

@@ -28,8 +28,33 @@ impl Display for Entry {
     }
 }
 
-/// `text` with `entry`, or `None` if it has one of uiproof already. The error says why it cannot be added.
-pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<Option<String>, String> {
+/// Why a settings file stays as it is.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("it cannot be read: {0}")]
+    Unreadable(#[from] std::io::Error),
+    #[error("it is not a file")]
+    NoFile,
+    #[error("it is read-only")]
+    ReadOnly,
+    #[error("it is not valid JSON: {0}")]
+    BadJson(#[from] jsonc_parser::errors::ParseError),
+    #[error("it is not valid TOML: {} on line {line}", error.message())]
+    BadToml { error: Box<toml_edit::TomlError>, line: usize },
+    #[error("it is no JSON object")]
+    NoRootObject,
+    #[error("it has `{0}` twice")]
+    KeyTwice(String),
+    #[error("its `{0}` is no object")]
+    NoObject(String),
+    #[error("its `hooks.{0}` is no list")]
+    NoHookList(String),
+    #[error("its `mcp_servers` is written in one piece")]
+    InlineTable,
+}
+
+/// `text` with `entry`, or `None` if it has one of uiproof already.
+pub(super) fn with_entry(text: &str, entry: &Entry) -> Result<Option<String>, Refusal> {
     let own = text.trim_start_matches('\u{feff}');
     let added = match entry {
         Entry::TomlServer(lines) => with_toml_server(own, lines)?,
@@ -45,7 +70,7 @@ fn runs(text: &str, command: &str) -> bool {
     has("uiproof") && has(command)
 }
 
-fn edited(text: &str, edit: impl FnOnce(&CstObject) -> Result<bool, String>) -> Result<Option<String>, String> {
+fn edited(text: &str, edit: impl FnOnce(&CstObject) -> Result<bool, Refusal>) -> Result<Option<String>, Refusal> {
     // Anything looser would be a mistake to the agent too, which the user should hear of.
     let options = ParseOptions {
         allow_loose_object_property_names: false,
@@ -53,23 +78,23 @@ fn edited(text: &str, edit: impl FnOnce(&CstObject) -> Result<bool, String>) -> 
         allow_single_quoted_strings: false,
         ..ParseOptions::default()
     };
-    let root = CstRootNode::parse(text, &options).map_err(|error| format!("it is not valid JSON: {error}"))?;
-    let has_changed = edit(&root.object_value_or_create().ok_or("it is no JSON object")?)?;
+    let root = CstRootNode::parse(text, &options)?;
+    let has_changed = edit(&root.object_value_or_create().ok_or(Refusal::NoRootObject)?)?;
     Ok(has_changed.then(|| root.to_string()))
 }
 
 /// Agents read the last of two equal keys, and the first would be edited.
-fn refuse_twice(object: &CstObject, key: &str) -> Result<(), String> {
+fn refuse_twice(object: &CstObject, key: &str) -> Result<(), Refusal> {
     let count = object.properties().iter().filter(|it| it.decoded_name().as_deref() == Some(key)).count();
-    if count > 1 { Err(format!("it has `{key}` twice")) } else { Ok(()) }
+    if count > 1 { Err(Refusal::KeyTwice(key.to_owned())) } else { Ok(()) }
 }
 
-fn object_at(outer: &CstObject, key: &str) -> Result<CstObject, String> {
+fn object_at(outer: &CstObject, key: &str) -> Result<CstObject, Refusal> {
     refuse_twice(outer, key)?;
-    outer.object_value_or_create(key).ok_or_else(|| format!("its `{key}` is no object"))
+    outer.object_value_or_create(key).ok_or_else(|| Refusal::NoObject(key.to_owned()))
 }
 
-fn add_server(root: &CstObject, server: &Json) -> Result<bool, String> {
+fn add_server(root: &CstObject, server: &Json) -> Result<bool, Refusal> {
     let servers = object_at(root, SERVERS)?;
     let is_ours = |server: &Json| runs(&format!("{} {}", server["command"], server["args"]), "mcp");
     let has_it = servers.get("uiproof").is_some()
@@ -80,13 +105,13 @@ fn add_server(root: &CstObject, server: &Json) -> Result<bool, String> {
     Ok(!has_it)
 }
 
-fn add_hook(root: &CstObject, event: &str, hook: &Json, version: Option<u32>) -> Result<bool, String> {
+fn add_hook(root: &CstObject, event: &str, hook: &Json, version: Option<u32>) -> Result<bool, Refusal> {
     if let Some(version) = version.filter(|_| root.get("version").is_none()) {
         root.append("version", version.into());
     }
     let events = object_at(root, "hooks")?;
     refuse_twice(&events, event)?;
-    let hooks = events.array_value_or_create(event).ok_or_else(|| format!("its `hooks.{event}` is no list"))?;
+    let hooks = events.array_value_or_create(event).ok_or_else(|| Refusal::NoHookList(event.to_owned()))?;
     let has_it = hooks.to_serde_value().is_some_and(|hooks| runs(&hooks.to_string(), "stop-hook"));
     if !has_it {
         hooks.append(input(hook));
@@ -105,11 +130,11 @@ fn input(value: &Json) -> CstInputValue {
     }
 }
 
-fn with_toml_server(text: &str, lines: &str) -> Result<Option<String>, String> {
+fn with_toml_server(text: &str, lines: &str) -> Result<Option<String>, Refusal> {
     let parse = |text: &str| toml_edit::Document::parse(text.to_owned());
     let document = parse(text).map_err(|error| {
         let line = error.span().and_then(|span| text.get(..span.start)).map_or(1, |it| it.matches('\n').count() + 1);
-        format!("it is not valid TOML: {} on line {line}", error.message())
+        Refusal::BadToml { error: Box::new(error), line }
     })?;
     if document.get("mcp_servers").and_then(|servers| servers.get("uiproof")).is_some() {
         return Ok(None);
@@ -123,7 +148,7 @@ fn with_toml_server(text: &str, lines: &str) -> Result<Option<String>, String> {
     };
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let added = text.to_owned() + &format!("{gap}{TOML_HEADER}\n{lines}").replace('\n', line_end);
-    parse(&added).map(|_| Some(added)).map_err(|_| "its `mcp_servers` is written in one piece".to_owned())
+    parse(&added).map(|_| Some(added)).map_err(|_| Refusal::InlineTable)
 }
 
 #[cfg(test)]
@@ -151,10 +176,10 @@ mod tests {
             "// Lint.\r\n",
             "// Lint.\r\n\t\t\t{\r\n\t\t\t\t\"command\": \"uiproof stop-hook\",\r\n\t\t\t},\r\n",
         );
-        assert_eq!(with_entry(old, &hook()), Ok(Some(new)));
+        assert_eq!(with_entry(old, &hook()).unwrap(), Some(new));
         let old = "model = 'x' # Mine.\r\nmcp_servers.docs.command = 'd'";
         let new = format!("{old}\r\n\r\n[mcp_servers.uiproof]\r\ncommand = \"uiproof\"\r\n");
-        assert_eq!(with_entry(old, &toml()), Ok(Some(new)));
+        assert_eq!(with_entry(old, &toml()).unwrap(), Some(new));
     }
 
     #[test]
@@ -183,7 +208,7 @@ mod tests {
             ("a = 1\nb = ", toml(), "on line 2"),
             ("mcp_servers = { a = {} }", toml(), "in one piece"),
         ] {
-            let refusal = with_entry(text, &entry).unwrap_err();
+            let refusal = with_entry(text, &entry).unwrap_err().to_string();
             assert!(refusal.contains(cause), "{text}: {refusal}");
         }
     }
@@ -198,7 +223,7 @@ mod tests {
                 let new = with_entry(&old, &entry).unwrap().unwrap();
                 let mut kept = new.chars();
                 prop_assert!(old.chars().filter(|c| !c.is_whitespace()).all(|c| kept.any(|other| other == c)), "{}", new);
-                prop_assert_eq!(with_entry(&new, &entry), Ok(None));
+                prop_assert_eq!(with_entry(&new, &entry).unwrap(), None);
             }
         }
     }
