@@ -28,6 +28,7 @@ jobs:
         with:
           node-version: 22
       - run: PATH=$PATH:$CONDA/condabin .ci/run
+      - run: scripts/test-slow
       - run: scripts/check-npm target/debug/uiproof
 
   # The linters give the same result everywhere, and the tests that read /proc are left out by the compiler.

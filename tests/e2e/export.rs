@@ -169,7 +169,8 @@ fn every_action_check_and_effect_passes_on_a_working_page() {
 }
 
 #[test]
-fn a_spec_fails_on_the_broken_twin() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_spec_fails_on_the_broken_twin() {
     let button = |script: &str| format!("<h1>Cart</h1><p id=out></p><button onclick=\"{script}\">Save</button>");
     let saves = |script: &str| button(&format!("out.textContent = 'Saved'; {script}"));
     let styled = |style: &str| saves(&format!("out.style = '{style}'"));
@@ -221,7 +222,8 @@ fn a_spec_fails_on_the_broken_twin() {
 }
 
 #[test]
-fn a_spec_and_its_flow_agree_on_every_twin() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_spec_and_its_flow_agree_on_every_twin() {
     let (paid, order) = ("assert_text, expected: Paid", "click, target: Order");
     let brief = "<p>Un<b id=out></b></p><button onclick=\"out.append('paid'); setTimeout(() => out.remove(), 200)\">Go</button>";
     let contains = |part: &str| format!("read_back, http: /notes, expect: [{{path: '$[*]', contains: {part}}}]");

@@ -112,7 +112,8 @@ fn a_browser_that_is_attached_to_over_cdp_is_left_running() {
 }
 
 #[test]
-fn a_stock_firefox_gives_the_same_verdicts() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_stock_firefox_gives_the_same_verdicts() {
     let saves = "await fetch('/api/a', {method: 'POST'}); out.textContent = 'Saved'";
     // Like React, it takes no note of a value that a script assigns.
     let field = "<label>Name <input id=field oninput='if (value != this.assigned) this.typed = value'></label><script>

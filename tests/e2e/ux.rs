@@ -64,7 +64,8 @@ fn task_app(settings: Arc<Mutex<Json>>) -> Server {
 }
 
 #[test]
-fn faults_next_to_the_task_are_handed_over_and_guesses_are_not() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_faults_next_to_the_task_are_handed_over_and_guesses_are_not() {
     let settings = Arc::new(Mutex::new(json!({"display": "Ada", "compact": false})));
     let server = task_app(Arc::clone(&settings));
     let (specs, remote) = (Specs::at(&server), Project::empty());
@@ -237,7 +238,8 @@ fn with_mailpit_a_flow_that_fails_once_is_flaky_and_subscribers_hear_of_it() {
 }
 
 #[test]
-fn a_list_that_fills_up_and_a_message_that_another_run_took_are_no_bugs() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_list_that_fills_up_and_a_message_that_another_run_took_are_no_bugs() {
     let (notes, message) = (Arc::new(Mutex::new(Vec::new())), Arc::new(Mutex::new("")));
     let (listed, told) = (notes.clone(), message.clone());
     let form = "<a href=/notes>Notes</a><form method=post><label>Title <input name=title></label><button>Add note</button></form>";

@@ -20,7 +20,7 @@ import {
 import { offeredElement } from "./element-ids.js";
 import { isInView, isRefused, styleOf } from "./element-state.js";
 import { area, frameCrop, overlap } from "./geometry.js";
-import { flashes, predatesInput } from "./mutations.js";
+import { flashes, noteTextsAheadOfAnswer, predatesInput } from "./mutations.js";
 import { describe } from "./names.js";
 import { emit } from "./native.js";
 import { normalize, textPattern, tidy } from "./normalize.js";
@@ -161,6 +161,7 @@ function reportAskedAlerts(matches) {
 
 /** @param {{text: string, id?: number | null, within?: string | null, typed: string[], exhaustive: boolean, partial: boolean}} query */
 export function findText({ text, id, within, typed, exhaustive, partial }) {
+  noteTextsAheadOfAnswer();
   const target = typeof id === "number" ? [offeredElement(id)].flatMap((element) => element ?? []) : null;
   const scopes = target ?? (within ? select(within) : null);
   const all = new Set(scopes);

@@ -10,7 +10,7 @@ import { ALERTS, CONTROLS, POLITE_ALERTS, SPINNERS } from "./selectors.js";
 import { scriptsHaveRun } from "./settle.js";
 import { gatherText, linesOf, readableRuns, textOf } from "./text.js";
 import { boxesOf, hiddenByLayout, mayBeUnderClickThroughLayer, seeingAllLayers } from "./visibility.js";
-import { isAheadOfAnswer, noteWithdrawals } from "./write-responses.js";
+import { isAheadOfAnswer, noteWithdrawals, writingInput } from "./write-responses.js";
 /** @import { Cause } from "./causes.js" */
 /** @import { Box } from "./geometry.js" */
 /** @import { Run } from "./text.js" */
@@ -152,11 +152,24 @@ function planLook() {
 
 export function lookAtChanges() {
   for (const [element, looks] of changedElements) {
-    const length = element.isConnected ? (element.textContent ?? "").length : 0;
-    if (length === 0 || length > MAX_FLASH_CHARS || looks === 1 || noteFlash(element)) changedElements.delete(element);
+    if (!mayFlash(element) || looks === 1 || noteFlash(element)) changedElements.delete(element);
     else changedElements.set(element, looks - 1);
   }
   noteAlerts();
+}
+
+/** A busy machine may draw no frame before a write is answered. A text that a check finds must be on record by then. */
+export function noteTextsAheadOfAnswer() {
+  if (writingInput?.began !== actionCause.began || writingInput.answer) return;
+  for (const element of changedElements.keys()) {
+    if (mayFlash(element) && noteFlash(element)) changedElements.delete(element);
+  }
+}
+
+/** @param {Element} element */
+function mayFlash(element) {
+  const length = element.isConnected ? (element.textContent ?? "").length : 0;
+  return length > 0 && length <= MAX_FLASH_CHARS;
 }
 
 /** Only what is in the window counts, so that looking never scrolls. @param {Element} element */

@@ -120,8 +120,10 @@ export function noteWithdrawals() {
     if (left.includes(source)) continue;
     flash.source = null;
     const goneAt = native.now();
-    // The page may hear of an answer just before we do.
+    // The page may hear of an answer just before we do. No verdict may come in between.
+    const report = beginWork("timer", actionCause);
     native.setTimeout(() => {
+      endWork(report);
       const { answer } = input;
       if (!answer || answer.at < goneAt - REACTION_MS || (answer.at < lastToastTimer && lastToastTimer <= goneAt))
         return;

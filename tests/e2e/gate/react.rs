@@ -87,7 +87,8 @@ fn prose_needs_no_browser() {
 }
 
 #[test]
-fn a_flow_is_left_out_only_while_its_record_is_current() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_flow_is_left_out_only_while_its_record_is_current() {
     let total = |sum: &str, off: u8| format!("export const total = () => {sum};\nexport const off = () => {off};");
     let project = shop(OPEN)
         .file("package.json", r#"{"devDependencies": {"vite": "*"}}"#)

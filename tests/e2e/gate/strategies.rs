@@ -123,7 +123,8 @@ fn a_bundled_desktop_app_is_built_and_then_launched() {
 }
 
 #[test]
-fn a_remote_desktop_app_is_relaunched_and_never_built() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_remote_desktop_app_is_relaunched_and_never_built() {
     let project = notes("remote", "touch built");
     project
         .write("visual-tests/_config.yaml", project.read("visual-tests/_config.yaml") + "\nverify: {compare: false}");
