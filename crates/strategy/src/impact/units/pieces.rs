@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::signs::StyleSign;
 
 /// The index of the piece that is the whole file.
@@ -224,6 +226,12 @@ impl Tree {
             self.literals.push(Word { text: text.clone(), at });
         }
         text
+    }
+
+    /// Records the names of CSS classes. Formatters sort them, and their order makes no difference to a browser.
+    pub fn class_list(&mut self, names: &str, at: usize) {
+        let sorted = self.literal(&names.split_whitespace().sorted().join(" "), at);
+        self.token(sorted, at, false);
     }
 
     pub fn finish(mut self) -> Self {

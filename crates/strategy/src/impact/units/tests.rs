@@ -93,6 +93,13 @@ fn logs_throws_and_empty_returns_need_no_proof() {
 }
 
 #[test]
+fn the_snapshot_for_a_server_is_a_fallback() {
+    let hook = "const useWide = () => useSyncExternalStore(\n  watch,\n  () => wide,\n  () => false,\n);";
+    let ran_with = |old: &str| edited("a.js", hook, old, "() => true").units[0].near.len();
+    assert_eq!([ran_with("() => wide"), ran_with("() => false")], [2, 1], "only the first is a function of its own");
+}
+
+#[test]
 fn the_readers_of_a_changed_or_lost_name_are_units() {
     assert_units(
         "List.tsx",
@@ -134,6 +141,27 @@ fn what_is_inert_and_what_is_logic() {
     for (old, new, is_inert, has_logic) in cases {
         let change = edited("List.tsx", LIST, old, new);
         assert_eq!((change.is_inert, change.has_logic), (is_inert, has_logic), "{old} to {new}");
+    }
+}
+
+#[test]
+fn the_order_of_classes_is_formatting() {
+    let cases = [
+        ("a.jsx", "const A = () => <p className='LIST' />;", true),
+        ("a.jsx", "const A = () => <p className={on ? 'LIST' : ''} />;", true),
+        ("a.ts", "const look = cva('x', { variants: { big: cn('LIST') } });", true),
+        ("a.vue", "<template><p class='LIST'>Hi</p></template>", true),
+        ("a.html", "<p class='LIST'>Hi</p>", true),
+        ("a.jsx", "const A = () => <p className={`LIST${n}`} />;", false),
+        ("a.jsx", "const A = () => <p className={'LIST' + n} />;", false),
+        ("a.jsx", "const A = () => <p className={first('LIST')} />;", false),
+        ("a.jsx", "const A = () => <p title='LIST' />;", false),
+        ("a.html", "<p class='LIST{{ n }}'>Hi</p>", false),
+    ];
+    for (file, text, is_inert) in cases {
+        let before = text.replace("LIST", "p-2 flex");
+        assert_eq!(edited(file, &before, "p-2 flex", "flex p-2").is_inert, is_inert, "{text}");
+        assert!(!edited(file, &before, "p-2 flex", "hidden p-2").is_inert, "{text}");
     }
 }
 

@@ -255,6 +255,8 @@ impl<'t> Reader<'t> {
             self.handler(value.clone());
         } else if is_directive && !is_masked {
             plain::code(self.tree, code, value.start);
+        } else if *name == "class" && !is_masked {
+            self.tree.class_list(code, value.start);
         } else {
             self.content(value.clone(), false);
         }

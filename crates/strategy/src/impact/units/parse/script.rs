@@ -92,8 +92,15 @@ struct Reader<'t> {
     base: usize,
     /// The nodes around the current one.
     path: Vec<AstType>,
-    /// Whether the value of `className` or `style` is being read.
-    is_styling: bool,
+    styling: Option<Styling>,
+}
+
+/// A value that decides only how something looks.
+#[derive(Clone, Copy, PartialEq)]
+enum Styling {
+    /// That of `className`, or an argument of a helper that joins classes.
+    Classes,
+    Style,
 }
 
 /// Whether a node only wraps another, so that it makes no difference.
@@ -147,7 +154,7 @@ fn is_code(value: &Expression) -> bool {
 
 impl<'t> Reader<'t> {
     fn new(tree: &'t mut Tree, code: &'t str, base: usize) -> Self {
-        Self { tree, code, base, path: Vec::new(), is_styling: false }
+        Self { tree, code, base, path: Vec::new(), styling: None }
     }
 
     fn at(&self, span: Span) -> usize {
@@ -213,11 +220,19 @@ impl<'t> Reader<'t> {
         let is_text = match parent {
             Some(JSXAttribute | TaggedTemplateExpression) => true,
             Some(ComputedMemberExpression | SwitchCase | ImportExpression) => false,
-            _ => self.is_styling || is_prose(value),
+            _ => self.styling.is_some() || is_prose(value),
         };
         let at = self.at(span);
-        self.tree.token(value, at, !is_text);
-        self.tree.literal(value, at);
+        // In a template literal or a sum, the words at the ends run on into their neighbours.
+        let is_quoted = span.size() as usize == value.len() + 2;
+        let is_whole =
+            is_quoted && matches!(parent, Some(JSXAttribute | CallExpression | ArrayExpression | ObjectProperty));
+        if is_whole && self.styling == Some(Styling::Classes) {
+            self.tree.class_list(value, at);
+        } else {
+            self.tree.token(value, at, !is_text);
+            self.tree.literal(value, at);
+        }
         self.tree.word(pattern!(r"^[\w ./#-]{0,20}").find(value).map_or("", |start| start.as_str()), at);
     }
 
@@ -489,10 +504,36 @@ impl<'a> Visit<'a> for Reader<'_> {
     }
 
     fn visit_jsx_attribute(&mut self, it: &JSXAttribute<'a>) {
-        let is_styling = ["className", "class", "style"].iter().any(|name| it.is_identifier(name));
-        let outer = std::mem::replace(&mut self.is_styling, is_styling);
+        let styling = match it.name.get_identifier().name.as_str() {
+            "className" | "class" => Some(Styling::Classes),
+            "style" => Some(Styling::Style),
+            _ => None,
+        };
+        let outer = std::mem::replace(&mut self.styling, styling);
         walk::walk_jsx_attribute(self, it);
-        self.is_styling = outer;
+        self.styling = outer;
+    }
+
+    fn visit_call_expression(&mut self, it: &CallExpression<'a>) {
+        let outer = self.styling;
+        self.styling = match it.callee_name() {
+            Some("cn" | "clsx" | "cva" | "cx" | "classNames" | "classnames" | "twMerge") => Some(Styling::Classes),
+            // What another function makes of its words is unknown.
+            _ => outer.map(|_| Styling::Style),
+        };
+        match &it.arguments[..] {
+            // The last is React's fallback for a server, which an app that is rendered in the browser never calls.
+            [subscribe, read, on_server] if it.callee_name() == Some("useSyncExternalStore") => {
+                self.visit_expression(&it.callee);
+                self.visit_argument(subscribe);
+                self.visit_argument(read);
+                self.tree.enter_fallback();
+                self.visit_argument(on_server);
+                self.tree.leave_fallback();
+            }
+            _ => walk::walk_call_expression(self, it),
+        }
+        self.styling = outer;
     }
 
     /// Text is joined as JSX renders it, so that wrapping it, or writing a space as `{" "}`, changes nothing.
