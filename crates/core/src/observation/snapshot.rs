@@ -101,6 +101,8 @@ pub struct Snapshot {
     pub status: Option<u16>,
     /// The writes to the app that the step caused.
     pub writes: Vec<Write>,
+    /// Whether one of them was held back, so that the page still waits for its answer.
+    pub awaits_write: bool,
     /// The rules that the step broke.
     pub faults: Vec<PageFault>,
     /// Why the step did not hold.

@@ -8,6 +8,7 @@ use uiproof_core::result::rule::Rule;
 
 use super::literals::Literals;
 use super::{Account, Comparison, Difference, DifferenceKind, StepKind, controls, route_of, text, writes};
+use crate::values::wording::shows_progress;
 
 /// The region of all that is on a page which the base lacks.
 pub(super) const NEW_PAGE: &str = "page";
@@ -147,11 +148,19 @@ fn of_step(
         found.extend(of_new_page(now, background));
         return found;
     }
-    if base.address != now.address {
+    // A new write gets no answer, so the change has yet to show the outcome that the base shows without one.
+    let is_waiting = now.awaits_write && base.writes.is_empty() && comparison.steps[step].kind == StepKind::Input;
+    let before = step.checked_sub(1).filter(|_| is_waiting).map(|before| &comparison.now[before]);
+    if base.address != now.address && before.is_none_or(|before| before.address != now.address) {
         found.push(Difference::new(DifferenceKind::Address, &base.address, &now.address));
     }
     if !is_elsewhere {
-        found.extend(of_screens(base, now, &background.literals));
+        let unanswered = before.map(|before| of_screens(base, before, &background.literals));
+        let is_of_waiting = |it: &Difference| {
+            let is_busy = shows_progress(&it.now) || it.kind == DifferenceKind::State && it.now.contains("disabled");
+            unanswered.as_ref().is_some_and(|all| is_busy || all.iter().any(|old| old.identity() == it.identity()))
+        };
+        found.extend(of_screens(base, now, &background.literals).into_iter().filter(|it| !is_of_waiting(it)));
     }
     found
 }

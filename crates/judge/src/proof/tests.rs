@@ -94,6 +94,21 @@ fn rows_of_a_list_and_a_new_region_are_one_place() {
 }
 
 #[test]
+fn an_outcome_that_waits_for_a_new_write_is_no_difference() {
+    let (start, saved) = (page(&["h1=Profile", "p1=Ada"]), page(&["h1=Profile", "p1=Ada", "p2=Saved"]));
+    let left = |written: &[&str], shown: &[&str], awaits_write| {
+        let now = [start.clone(), Snapshot { awaits_write, ..sending(&page(shown), "{}") }];
+        open(written, &[start.clone(), saved.clone()], &now, &Background::default())
+    };
+    let checked = ["open", "click Save", "see Saved"];
+    assert_eq!(left(&checked, &["h1=Profile", "p1=Ada"], true), NONE);
+    assert_eq!(left(&checked, &["h1=Profile", "p1=Ada", "p2=Saving…"], true), NONE);
+    assert_eq!(left(&checked[..2], &["h1=Profile", "p1=Ada"], true), ["NewWrite  -> PUT /api/profile"]);
+    assert_eq!(left(&checked, &["h1=Profile", "p1=Ada"], false), ["Text Saved -> "]);
+    assert!(left(&checked, &["h1=Profile", "p1=Bob"], true).contains(&"Text Ada -> Bob".to_owned()));
+}
+
+#[test]
 fn a_new_button_needs_a_flow_that_checks_what_it_does() {
     let (base, background) = (page(&["h1=Shop", "p=Liked: Cup"]), adding(&["Start over"], &[]));
     let now = page(&["h1=Shop", "button=Start over", "p=Liked: Cup"]);
