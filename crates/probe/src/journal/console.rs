@@ -101,7 +101,7 @@ impl Journal {
             _ => LogKind::Log,
         };
         let stack = place(&params["location"], "lineNumber", "columnNumber").into_iter().chain(scripts_in(message));
-        self.log(kind, message.to_owned(), stack.collect());
+        self.log(kind, without_bare_format(message).to_owned(), stack.collect());
     }
 
     pub(super) fn page_error(&mut self, params: &Json) {
@@ -221,6 +221,12 @@ impl Journal {
     }
 }
 
+/// React logs an error with a format that has no words. The driver puts that before the arguments, where it says nothing.
+fn without_bare_format(message: &str) -> &str {
+    let is_bare = |format: &str| format.split_whitespace().all(|part| matches!(part, "%s" | "%o"));
+    message.split_once("%s\n ").filter(|(format, _)| is_bare(format)).map_or(message, |(_, arguments)| arguments)
+}
+
 /// The driver counts lines and columns from 0.
 pub(super) fn place(location: &Json, line: &str, column: &str) -> Option<String> {
     let from_one = |key: &str| location[key].as_u64().unwrap_or(0) + 1;
@@ -253,6 +259,15 @@ mod tests {
         assert_eq!((journal.activity.dropped, journal.activity.dropped_errors), (5, 0));
         (0..MAX_ENTRIES).for_each(|n| say(&mut journal, "error", &n.to_string()));
         assert_eq!(journal.activity.dropped_errors, 1);
+    }
+
+    #[test]
+    fn a_format_without_words_is_left_out() {
+        let mut journal = Journal::default();
+        say(&mut journal, "error", "%o\n\n%s\n\n%s\n TypeError: no cart The above error occurred in <Cart>");
+        say(&mut journal, "error", "%s is not a tag blink");
+        let texts: Vec<_> = journal.activity.log.iter().map(|entry| entry.text.as_str()).collect();
+        assert_eq!(texts, ["TypeError: no cart The above error occurred in <Cart>", "%s is not a tag blink"]);
     }
 
     #[test]
