@@ -8,7 +8,9 @@ mod server;
 mod twins;
 
 pub use mailpit::Mailpit;
-pub use processes::{Owned, eventually, finish, processes_in, signal, signal_if_there};
+#[cfg(target_os = "linux")]
+pub use processes::signal_if_there;
+pub use processes::{Owned, eventually, finish, processes_in, signal};
 pub use project::{Outcome, Project};
 pub use server::{Reply, Request, Server, free_port, page};
 pub use twins::{Twins, form};
