@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{each, verify, without_browser};
-use crate::support::{Project, ROOT};
+use crate::support::{Project, ROOT, Reply, Server};
 
 const APP: &str = r#"import { Card } from "./Card";
 import { Dialog } from "./Dialog";
@@ -135,4 +135,29 @@ fn the_base_is_not_started_again_until_its_data_changes() {
     // The change still shows what the base showed for the old data.
     project.write("public/data.json", r#"{"isNew": true}"#);
     assert!(starts_base(1));
+}
+
+#[test]
+fn a_flow_that_begins_to_write_sends_its_write_once() {
+    let server = Server::start().route("/save", |_| Reply::json("{}"));
+    let app = |save: &str| {
+        format!(
+            "document.body.innerHTML = '<h1>Shop</h1><button>Save</button>';\n\
+             document.querySelector('button').onclick = async () => {{ {save}; document.body.append('Saved') }};"
+        )
+    };
+    let project = shop(&["open, url: /", "click, target: Save", "assert_text, expected: Saved"])
+        .file("package.json", r#"{"devDependencies": {"vite": "*"}}"#)
+        .file("src/main.jsx", app(""))
+        .committed();
+    project.uiproof(&["run", "--all"]).exits(0);
+    // It is on record as one that only reads, so it is begun beside the comparison.
+    project.write(
+        "src/main.jsx",
+        app(&format!("await fetch('{}/save', {{method: 'POST', mode: 'no-cors'}})", server.url)),
+    );
+    let project = project.env("UIPROOF_LOG", "info");
+    let outcome = project.uiproof(&["verify"]).exits(0);
+    assert_eq!(outcome.stderr.matches("flow started").count(), 2, "{}", outcome.stderr);
+    assert_eq!(server.received("POST", "/save").len(), 1);
 }

@@ -32,13 +32,28 @@ pub(crate) async fn inspect_layout(
     detail: Detail<'_>,
 ) -> Result<Vec<LayoutFault>> {
     let start = session.begin_layout().await?;
-    let mut inspector = Inspector { session, request, detail, start: &start, found: Inspection::default() };
-    let outcome = Box::pin(inspector.look_at_both_schemes()).await;
-    outcome.and(session.end_layout(&start).await)?;
+    let faults = inspect_from(&start, session, request, detail).await;
+    let ended = session.end_layout(&start).await;
+    faults.and_then(|faults| ended.map(|()| faults))
+}
+
+/// The same for a page that is closed next, so that nothing is put back.
+pub(super) async fn inspect_last_layout(session: &Session, detail: Detail<'_>) -> Result<Vec<LayoutFault>> {
+    inspect_from(&session.begin_layout().await?, session, &LayoutRequest::default(), detail).await
+}
+
+async fn inspect_from(
+    start: &LayoutStart,
+    session: &Session,
+    request: &LayoutRequest,
+    detail: Detail<'_>,
+) -> Result<Vec<LayoutFault>> {
+    let mut inspector = Inspector { session, request, detail, start, found: Inspection::default() };
+    Box::pin(inspector.look_at_both_schemes()).await?;
     Ok(inspector.found.into_faults())
 }
 
-/// The same for a note. `None` if the page has not answered in time, which may leave it at another size.
+/// The faults for a note. `None` if the page has not answered in time, which may leave it at another size.
 pub(super) async fn glance_at_layout(session: &Session, limit: Duration) -> Option<Vec<LayoutFault>> {
     tokio::time::timeout(limit, inspect_layout(session, &LayoutRequest::default(), Detail::Quick)).await.ok()?.ok()
 }

@@ -23,7 +23,7 @@ mod waiting;
 pub(crate) use actions::assert::observe;
 pub(crate) use attempt::early_checks::EarlyChecks;
 pub(crate) use before_after::{Captured, Snapshot, capture};
-pub(crate) use flow::{drive, interrupted, not_started, run};
+pub(crate) use flow::{drive, interrupted, not_started, run, run_unless_it_writes};
 pub(crate) use judging::decide;
 pub(crate) use look::{PageSurvey, look};
 pub(crate) use page_driver::{ExplorerContext, LivePageDriver};

@@ -34,8 +34,22 @@ struct Entry {
     digest: u64,
     /// Indexes into the modules.
     modules: Vec<usize>,
-    /// Whether a server gave it data, with which the same code may take other turns.
-    had_data: bool,
+    /// A digest of the data that servers gave it, if all of that is known. Other data may lead to other code.
+    data: Option<u64>,
+    /// Whether it is likely to get that data again, because it got none, or the same twice in a row.
+    is_steady: bool,
+    has_written: bool,
+}
+
+/// What was seen of one run of a flow that passed.
+pub(crate) struct ObservedRun {
+    pub coverage: Coverage,
+    /// Whether its functions were watched. If not, all that it loaded counts as run.
+    pub has_functions: bool,
+    pub has_written: bool,
+    pub had_data: bool,
+    /// The digest of that data.
+    pub data: Option<u64>,
 }
 
 /// The project's files at one moment.
@@ -118,12 +132,17 @@ impl CoverageRecord {
         })
     }
 
-    /// Whether the flow `id` has lately run this very code without data. To record it again would only cost time.
-    pub fn is_up_to_date(&self, id: &str) -> bool {
+    /// The data with which the flow `id` has lately run this very code, if it is likely to get the same again. It then
+    /// runs the same functions, and to record them would only cost time.
+    pub fn expected_data(&self, id: &str) -> Option<u64> {
         let stored = locked(&self.stored);
-        self.entry(&stored, id, RENEWAL_AGE).is_some_and(|entry| {
-            !entry.had_data && self.checkout.modules.are_as_in(entry.modules.iter().map(|at| &stored.modules[*at]))
-        })
+        let entry = self.entry(&stored, id, RENEWAL_AGE).filter(|entry| entry.is_steady)?;
+        entry.data.filter(|_| self.checkout.modules.are_as_in(entry.modules.iter().map(|at| &stored.modules[*at])))
+    }
+
+    /// Whether the flow `id` has lately sent no write, and has had no socket through which it might.
+    pub fn only_reads(&self, id: &str) -> bool {
+        self.entry(&locked(&self.stored), id, MAX_AGE).is_some_and(|entry| !entry.has_written && entry.data.is_some())
     }
 
     /// What `changes` mean to `flow`. Each is a file, with its text before the change.
@@ -165,13 +184,15 @@ impl CoverageRecord {
         suite.iter_mut().for_each(|it| it.reach = it.flow.map_or(Reach::Unknown, |flow| self.reach(flow, changes)));
     }
 
-    /// Takes in what the flow `id` has run in `project`, which may be a copy. Without `coverage`, it is forgotten.
-    pub fn note(&self, id: &str, project: &Project, coverage: Option<&Coverage>, had_data: bool) {
+    /// Takes in what the flow `id` has run in `project`, which may be a copy. With `None`, it is forgotten.
+    pub fn note(&self, id: &str, project: &Project, run: Option<&ObservedRun>) {
         let (root, exists) = (project.root.to_string_lossy(), |file: &str| project.root.join(file).is_file());
-        let ran = coverage.and_then(|coverage| self.checkout.modules.ran(coverage, &root, exists));
+        let ran = run.and_then(|run| Some((self.checkout.modules.ran(&run.coverage, &root, exists)?, run)));
         let Stored { modules, flows, .. } = &mut *locked(&self.stored);
-        flows.remove(id);
-        let Some((ran, digest)) = ran.zip(self.checkout.digests.get(id)) else { return };
+        let earlier = flows.remove(id);
+        let Some(((ran, run), digest)) = ran.zip(self.checkout.digests.get(id)) else { return };
+        let is_repeat = earlier.is_some_and(|earlier| earlier.data == run.data);
+        let is_steady = run.has_functions && (is_repeat || !run.had_data);
         let index = |module: RanModule| {
             modules.iter().position(|known| *known == module).unwrap_or_else(|| {
                 modules.push(module);
@@ -179,7 +200,10 @@ impl CoverageRecord {
             })
         };
         let (taken, modules) = (jiff::Timestamp::now().as_second(), ran.into_iter().map(index).collect());
-        flows.insert(id.to_owned(), Entry { taken, digest: *digest, modules, had_data });
+        flows.insert(
+            id.to_owned(),
+            Entry { taken, digest: *digest, modules, data: run.data, is_steady, has_written: run.has_written },
+        );
     }
 
     /// Keeps the record, unless a file was edited while the flows ran. A record that is lost costs only time.

@@ -269,7 +269,7 @@ impl Journal {
         let (status, now) =
             (fields["status"].as_u64().and_then(|status| u16::try_from(status).ok()), self.activity.clock);
         let Some(began) = self.network.in_flight.get(object).map(|flight| flight.began) else { return };
-        if self.keeps_bodies && self.network.responses.len() < MAX_REQUESTS {
+        if self.network.responses.len() < MAX_REQUESTS {
             self.network.responses.insert(began, response.to_owned());
         }
         if matches!(status, Some(301..=303 | 307 | 308)) {

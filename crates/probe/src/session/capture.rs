@@ -68,7 +68,13 @@ impl Session {
         self.picture(secrets, masks, Tokens::Hidden).await
     }
 
-    /// The same picture with its issued tokens readable, if it has any. It is for comparing, and must not be kept.
+    /// A picture of only what the window shows. For a full page that is larger, Chromium resizes the page twice, and a
+    /// responsive app renders itself anew each time.
+    pub async fn screenshot_of_window(&self, secrets: &Redactor) -> Result<Screenshot> {
+        self.picture_by("viewport", secrets, &[], Tokens::Hidden).await
+    }
+
+    /// The full picture with its issued tokens readable, if it has any. It is for comparing, and must not be kept.
     pub async fn screenshot_with_tokens(&self, secrets: &Redactor, masks: &[String]) -> Result<Option<Screenshot>> {
         if self.shown_tokens().await?.is_empty() {
             return Ok(None);
@@ -84,8 +90,18 @@ impl Session {
     }
 
     async fn picture(&self, secrets: &Redactor, masks: &[String], tokens: Tokens) -> Result<Screenshot> {
-        let (window, masked) =
-            tokio::join!(self.ask_main("windowThatHoldsAll", json!({})), self.mask(secrets, masks, tokens));
+        self.picture_by("windowThatHoldsAll", secrets, masks, tokens).await
+    }
+
+    /// `measure` is the call that gives the size of the window, if that is all to be pictured.
+    async fn picture_by(
+        &self,
+        measure: &'static str,
+        secrets: &Redactor,
+        masks: &[String],
+        tokens: Tokens,
+    ) -> Result<Screenshot> {
+        let (window, masked) = tokio::join!(self.ask_main(measure, json!({})), self.mask(secrets, masks, tokens));
         let masked = masked?;
         let window: Option<(u32, u32)> = match window {
             Err(BrowserError::Refused(_)) => None,
@@ -98,7 +114,7 @@ impl Session {
         Ok(Screenshot { cut: width == MAX_WIDTH || height == MAX_HEIGHT, png })
     }
 
-    /// `window` is the size of the window, if all of the page fits into it.
+    /// `window` is the size of the window, if only that is pictured.
     async fn capture(&self, window: Option<(u32, u32)>, hides_caret: bool) -> Result<Vec<u8>> {
         let is_plain = !hides_caret && !self.is_device && self.desktop.is_none() && self.connection.is_chromium();
         if let Some(size) = window.filter(|(width, height)| is_plain && *width < MAX_WIDTH && *height < MAX_HEIGHT) {

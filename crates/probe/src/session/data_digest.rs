@@ -24,8 +24,8 @@ impl Session {
         requests.iter().any(|it| it.resource == Resource::Data) || has_stream_or_frame(requests)
     }
 
-    /// It needs [`Session::prepare_replay`]. `None` if some data is unknown: it came by a stream, a frame or a worker, it
-    /// is still arriving, or its page has been left.
+    /// `None` if some data is unknown: it came by a stream, a frame or a worker, it is still arriving, or its page has
+    /// been left.
     pub async fn data_digest(&self) -> Option<u64> {
         let mut responses = Vec::new();
         {
@@ -41,7 +41,8 @@ impl Session {
             for request in requests.iter().filter(|it| it.resource == Resource::Data && it.status.is_some()) {
                 // Two versions of an app differ by their ports.
                 let address = url::Url::parse(&request.url).ok()?[url::Position::BeforePath..].to_owned();
-                let has_body = !matches!(request.status, Some(204 | 301..=303 | 307 | 308));
+                // Asked for the body of a HEAD, the driver would send a GET.
+                let has_body = request.method != "HEAD" && !matches!(request.status, Some(204 | 301..=303 | 307 | 308));
                 let response = journal.response_to(request)?.to_owned();
                 responses.push(((request.method.clone(), address, request.status), has_body.then_some(response)));
             }

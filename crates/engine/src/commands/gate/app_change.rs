@@ -125,7 +125,11 @@ impl<'a> Attempt<'a> {
             if own_pages.clone().next().is_some() || users.iter().any(is_of_page) {
                 change.of_pages.push(file.clone());
             }
-            change.pages.extend(own_pages.cloned());
+            // A shell that imports the file only through a route shows it only there.
+            let is_route = |user: &str| pages.iter().any(|page| page.file == user && !page.is_shell());
+            let up_to_routes = if is_route(file) { Vec::new() } else { sources.leading_to(file, is_route) };
+            let shows_it = |page: &&Page| !page.is_shell() || up_to_routes.contains(&page.file.as_str());
+            change.pages.extend(own_pages.filter(shows_it).cloned());
             let deleted = gone_pages.iter().filter(|page| page.file == *file);
             change
                 .left_links

@@ -1,7 +1,9 @@
 //! One app, brought up when the first flow needs it, and the runs of flows on it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
@@ -17,6 +19,7 @@ use uiproof_strategy::plan::{Choice, Strategy};
 use url::Url;
 
 use super::ran::Watch;
+use crate::prelude::locked;
 use crate::project::site::Site;
 use crate::runner::context::{CommandContext, RunContext, StartedApp};
 use crate::{Engine, Error, Project, runner};
@@ -40,6 +43,8 @@ pub(super) struct AppUnderTest<'a> {
     pub env: Vec<(String, String)>,
     /// Whether it is the base at an address that the user has given, which may well be another checkout's.
     pub is_given_base: bool,
+    /// The flows that have run beside the comparison, by id. A result stands for the flow's next run.
+    early_runs: Mutex<BTreeMap<String, Option<FlowResult>>>,
 }
 
 impl<'a> AppUnderTest<'a> {
@@ -49,7 +54,21 @@ impl<'a> AppUnderTest<'a> {
             engine.emit(Event::ProblemFound(&warning));
         }
         let (running, server, login_problems, fixed_url, notes, watch, copy, env, is_given_base) = Default::default();
-        Self { command, choice, running, server, login_problems, fixed_url, notes, watch, copy, env, is_given_base }
+        let early_runs = Mutex::default();
+        Self {
+            command,
+            choice,
+            running,
+            server,
+            login_problems,
+            fixed_url,
+            notes,
+            watch,
+            copy,
+            env,
+            is_given_base,
+            early_runs,
+        }
     }
 
     /// With the secrets and the variables of `other`, so that the same steps type the same texts.
@@ -219,6 +238,14 @@ impl<'a> AppUnderTest<'a> {
         Some(finding)
     }
 
+    /// Runs `flow` ahead of its turn, if it does so without a write.
+    pub async fn run_early(&self, flow: &Flow) {
+        let is_known = locked(&self.early_runs).contains_key(&flow.id);
+        let Some(context) = self.context().filter(|context| !is_known && !context.resets_for(flow)) else { return };
+        let result = runner::run_unless_it_writes(context, flow).await;
+        locked(&self.early_runs).insert(flow.id.clone(), result);
+    }
+
     /// Runs each of `flows` once, and gives the results in their order.
     pub async fn run(&mut self, flows: &[&Flow]) -> Result<Vec<FlowResult>, Error> {
         let refusals: Vec<_> = flows.iter().map(|flow| self.admit(flow)).collect();
@@ -228,9 +255,14 @@ impl<'a> AppUnderTest<'a> {
         self.ensure_started().await?;
         let Some(running) = &self.running else { return Ok(Vec::new()) };
         let context = RunContext { command: &self.command, app: &running.app };
-        let once = async |at: usize| match refusals[at].clone() {
-            Some(finding) => runner::not_started(&context, flows[at], finding),
-            None => runner::run(context, flows[at]).await,
+        let once = async |at: usize| {
+            let early = locked(&self.early_runs).remove(&flows[at].id).flatten();
+            // An early run has stopped waiting at its first failure.
+            match (refusals[at].clone(), early.filter(|run| run.finding.is_none() || !context.waits_in_full)) {
+                (Some(finding), _) => runner::not_started(&context, flows[at], finding),
+                (None, Some(early)) => early,
+                (None, None) => runner::run(context, flows[at]).await,
+            }
         };
         Ok(context.in_turns(flows, None, once).await)
     }

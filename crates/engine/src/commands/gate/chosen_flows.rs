@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use uiproof_core::flow::Flow;
 use uiproof_strategy::impact::coverage::Reach;
 use uiproof_strategy::impact::route::opened_paths;
-use uiproof_strategy::select::scope::signs_in;
+use uiproof_strategy::select::scope::{runs_alone, signs_in};
 
 use super::attempt::Attempt;
 use super::changes::Changes;
@@ -17,6 +17,8 @@ pub(super) struct ChosenFlows<'f> {
     pub due: Vec<&'f Flow>,
     /// Those that only load it. The search starts from them too, if the others leave some of it unrun.
     pub spare: Vec<&'f Flow>,
+    /// Those of the due ones that are on record as running it without a write. They may run beside the comparison.
+    pub early: Vec<&'f Flow>,
 }
 
 impl Attempt<'_> {
@@ -43,6 +45,10 @@ impl Attempt<'_> {
         let (mut chosen, mut starts) = (ChosenFlows::default(), BTreeSet::new());
         for (flow, reach) in ranked {
             let is_new_start = starts.insert((signs_in(flow), opened_paths(flow)));
+            let is_harmless = !flow.side_effects && !flow.asks_judge() && !runs_alone(flow);
+            if reach == Reach::Runs && is_harmless && record.is_some_and(|record| record.only_reads(&flow.id)) {
+                chosen.early.push(flow);
+            }
             match reach {
                 // One flow shows what all pages of the base have in common, and one runs the code of the login.
                 Reach::None if chosen.due.iter().any(|due| signs_in(due) || !signs_in(flow)) => {}

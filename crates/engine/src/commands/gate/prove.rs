@@ -1,6 +1,6 @@
 //! Proves the change to one app: it ran, nothing else moved, and nothing broke.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
 use uiproof_core::flow::Flow;
@@ -49,6 +49,15 @@ struct Apps<'a> {
     parsed: &'a Arena<Flow>,
     /// Those of the servers so far.
     origins: Vec<String>,
+}
+
+/// How far the replays on the change have got.
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
+enum Replayed<'a> {
+    /// The stored sessions of the base have sufficed.
+    Complete(Observed),
+    /// With the base, if it has just been started.
+    Uncompared(Observed, Option<Result<AppUnderTest<'a>, CopyFailure>>),
 }
 
 /// All the evidence on one app.
@@ -320,9 +329,9 @@ impl<'a> Apps<'a> {
         Ok(())
     }
 
-    /// Replays the flows and explores, with all writes held back. The base is started beside the first replays, unless its
-    /// stored sessions may do.
-    async fn observe(&mut self, given: Option<&str>, wants_all: bool) -> Result<Observed, Error> {
+    /// Replays the flows on the change. The base is started beside that, unless its stored sessions may do. Gives all
+    /// that is to be observed if they do.
+    async fn replay(&self, given: Option<&str>, wants_all: bool) -> Result<Replayed<'a>, Error> {
         let mut observed = Observed { at_start: self.watch().take_server_fired(), ..Observed::default() };
         observed.background.literals = self.change.literals();
         let project = self.copies.survey.project;
@@ -337,17 +346,46 @@ impl<'a> Apps<'a> {
                 sides.replay_flows(&self.chosen.spare, project, &mut observed).await;
             }
         };
-        let (mut started, ()) = tokio::join!(starting, replaying);
-        if self.stored_base.is_some() {
-            let (sides, mut with_stored) = (self.sides()?, observed.clone());
-            sides.compare_flows(&mut with_stored).await;
-            Box::pin(sides.complete(&mut with_stored, wants_all)).await;
-            if !sides.is_void() && with_stored.base_failure().is_none() {
-                return Ok(with_stored);
-            }
-            self.stored_base = None;
-            started = Some(self.start_base(given).await);
+        let (started, ()) = tokio::join!(starting, replaying);
+        if self.stored_base.is_none() {
+            return Ok(Replayed::Uncompared(observed, started));
         }
+        let mut with_stored = observed.clone();
+        sides.compare_flows(&mut with_stored).await;
+        Box::pin(sides.complete(&mut with_stored, wants_all)).await;
+        if !sides.is_void() && with_stored.base_failure().is_none() {
+            return Ok(Replayed::Complete(with_stored));
+        }
+        Ok(Replayed::Uncompared(observed, Some(self.start_base(given).await)))
+    }
+
+    /// Does `work`, and beside it runs the flows that only read, one at a time.
+    async fn beside_early_runs<T>(&self, work: impl Future<Output = T>) -> T {
+        // A server does not tell for which session it ran a line.
+        let (flows, is_done) =
+            (if self.is_in_browser() { &self.chosen.early[..] } else { &[] }, AtomicBool::new(false));
+        let running = async {
+            for flow in flows {
+                if !is_done.load(Ordering::Relaxed) {
+                    self.now.run_early(flow).await;
+                }
+            }
+        };
+        let working = async {
+            let outcome = work.await;
+            is_done.store(true, Ordering::Relaxed);
+            outcome
+        };
+        tokio::join!(working, running).0
+    }
+
+    /// Replays the flows and explores, with all writes held back.
+    async fn observe(&mut self, given: Option<&str>, wants_all: bool) -> Result<Observed, Error> {
+        let (mut observed, started) = match self.beside_early_runs(self.replay(given, wants_all).boxed()).await? {
+            Replayed::Complete(observed) => return Ok(observed),
+            Replayed::Uncompared(observed, started) => (observed, started),
+        };
+        self.stored_base = None;
         match started {
             Some(Ok(base)) => self.base = Some(base),
             Some(Err(failure)) => self.baseline = Baseline::Missing(failure),
@@ -360,7 +398,7 @@ impl<'a> Apps<'a> {
             self.baseline = Baseline::Missing(failure);
             observed.pairs.iter_mut().for_each(|pair| (pair.base, pair.differences) = (None, Vec::new()));
         }
-        Box::pin(self.sides()?.complete(&mut observed, wants_all)).await;
+        self.beside_early_runs(self.sides()?.complete(&mut observed, wants_all).boxed()).await;
         Ok(observed)
     }
 

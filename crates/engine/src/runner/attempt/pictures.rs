@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use uiproof_judge::compare::pixels;
 use uiproof_judge::compare::pixels::{NotAPicture, Picture};
 use uiproof_judge::rules::{mocks, screen};
-use uiproof_probe::{BrowserError, Revision};
+use uiproof_probe::{BrowserError, Revision, Screenshot};
 
 use crate::runner::prelude::*;
 use crate::store::evidence::screenshot_name;
@@ -90,10 +90,25 @@ pub async fn inspect(
     if let Some(broken) = screen::review(&seen, false).into_iter().find(fails) {
         return Ok(Err(broken));
     }
-    let shot = attempt.session.screenshot(&attempt.context.secrets.redactor(), masks).await.map_err(not_taken)?;
-    let review = screen::review(&seen, pixels::is_uniform(&shot.png).map_err(unreadable)?);
+    let (shot, is_uniform) = take(attempt, asked, masks).await?;
+    let review = screen::review(&seen, is_uniform);
     let notes = review.iter().map(|it| it.finding.reason()).chain(shot.cut.then(|| CUT.to_owned())).collect();
     Ok(review.into_iter().find(fails).map_or(Ok(Inspected { png: shot.png, notes, revision }), Err))
+}
+
+/// A picture, and whether it is of one colour.
+async fn take(attempt: &FlowAttempt<'_>, asked: Asked, masks: &[String]) -> Result<(Screenshot, bool)> {
+    let (session, secrets) = (&attempt.session, attempt.context.secrets.redactor());
+    // The whole page has been pictured since the last action, so a window that is not blank will do.
+    if asked == Asked::Not && attempt.evidence.pictured.is_some() {
+        let shot = session.screenshot_of_window(&secrets).await.map_err(not_taken)?;
+        if !pixels::is_uniform(&shot.png).map_err(unreadable)? {
+            return Ok((shot, false));
+        }
+    }
+    let shot = session.screenshot(&secrets, masks).await.map_err(not_taken)?;
+    let is_uniform = pixels::is_uniform(&shot.png).map_err(unreadable)?;
+    Ok((shot, is_uniform))
 }
 
 /// Gives the digest of its pixels.

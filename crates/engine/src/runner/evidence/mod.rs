@@ -26,6 +26,8 @@ pub(super) struct Kept {
     pub pictured: Option<Revision>,
     /// Stands for the last screen, which does not show a fault that was seen at another width.
     pub picture_of_fault: Option<Vec<u8>>,
+    /// The digest of the data with which the coverage record holds for the flow as it is.
+    expected_data: Option<u64>,
     failure_screens: Vec<failure_screen::FailureScreen>,
 }
 

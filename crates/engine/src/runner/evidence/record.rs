@@ -1,7 +1,7 @@
 //! Writes an attempt up as a result, with the evidence of a failure.
 
 use serde_json::{Value as Json, json};
-use uiproof_core::observation::{Activity, LogKind};
+use uiproof_core::observation::{Activity, LogEntry, LogKind};
 use uiproof_core::result::{BrowserError, Status};
 use uiproof_core::text::excerpt;
 use uiproof_judge::checks::address;
@@ -10,6 +10,7 @@ use uiproof_judge::rules::requests;
 use crate::runner::actions::question;
 use crate::runner::evidence::{failure_screen, redact_json, trace};
 use crate::runner::prelude::*;
+use crate::store::coverage::ObservedRun;
 
 const MAX_BROWSER_ERRORS: usize = 50;
 
@@ -25,8 +26,10 @@ pub fn blank(command: &CommandContext<'_>, flow: &Flow) -> FlowResult {
 }
 
 pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> FlowResult {
-    // Without a finding or a log line, a result quotes nothing that the page has said.
-    if finding.is_some() || attempt.session.activity(|activity| !activity.log.is_empty()) {
+    // Without a finding, a plain log line is quoted only by an effect or a trace.
+    let quotes_all = !attempt.flow.effects.is_empty() || attempt.evidence.recording.is_some();
+    let is_quoted = |entry: &LogEntry| quotes_all || entry.kind != LogKind::Log;
+    if finding.is_some() || attempt.session.activity(|activity| activity.log.iter().any(is_quoted)) {
         attempt.learn_tokens().await;
     }
     attempt
@@ -128,19 +131,28 @@ pub async fn note_probes(attempt: &mut FlowAttempt<'_>) {
 }
 
 /// Has the session note what it runs, if the command records that. If it cannot, all that it loads counts as run.
-pub async fn start_coverage(attempt: &FlowAttempt<'_>, id: &str) {
-    if attempt.context.coverage.as_ref().is_some_and(|record| !record.is_up_to_date(id)) {
+pub async fn start_coverage(attempt: &mut FlowAttempt<'_>, id: &str) {
+    let Some(record) = &attempt.context.coverage else { return };
+    attempt.evidence.expected_data = record.expected_data(id);
+    if attempt.evidence.expected_data.is_none() {
         attempt.session.start_coverage().await.ok();
     }
 }
 
 /// Records what the flow `id` has run. One that has not `passed` may have stopped short, and is forgotten.
 pub async fn note_coverage(attempt: &FlowAttempt<'_>, id: &str, passed: bool) {
+    let (session, expected) = (&attempt.session, attempt.evidence.expected_data);
     let Some(record) = &attempt.context.coverage else { return };
-    let had_data = attempt.session.has_had_data();
-    if passed && !had_data && record.is_up_to_date(id) {
-        return;
+    let mut run = None;
+    if passed {
+        let (data, had_data) = (session.data_digest().await, session.has_had_data());
+        if expected.is_some() && data == expected {
+            return;
+        }
+        let has_functions = expected.is_none();
+        let has_written = session.activity(|activity| activity.requests.iter().any(|request| request.is_write()));
+        let observed = |coverage| ObservedRun { coverage, has_functions, has_written, had_data, data };
+        run = session.coverage().await.map(observed);
     }
-    let coverage = if passed { attempt.session.coverage().await } else { None };
-    record.note(id, attempt.context.project, coverage.as_ref(), had_data);
+    record.note(id, attempt.context.project, run.as_ref());
 }

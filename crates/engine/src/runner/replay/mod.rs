@@ -108,12 +108,12 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// The layout faults of the present screen.
+    /// The layout faults of the present screen. No step may follow.
     pub async fn layout_faults(&self, with_pictures: bool) -> Vec<LayoutFault> {
         let Some(attempt) = &self.attempt else { return Vec::new() };
         let redactor = attempt.redactor();
         let detail = if with_pictures { layout::Detail::Full(&redactor) } else { layout::Detail::Quick };
-        layout::inspect_layout(&attempt.session, &Default::default(), detail).await.unwrap_or_default()
+        layout::inspect_last_layout(&attempt.session, detail).await.unwrap_or_default()
     }
 
     /// The recording, once no more steps follow. The page stays open.
@@ -159,13 +159,13 @@ impl<'a> Replay<'a> {
         let attempt = match &mut self.attempt {
             Some(attempt) => attempt,
             none => {
-                let attempt =
+                let mut attempt =
                     FlowAttempt::begin(self.context, flow, Entry::of(self.context, flow, None).await?).await?;
                 let prepared =
                     attempt.session.prepare_replay(self.holder.clone(), self.options.seed, !self.options.writes);
                 prepared.await.map_err(|error| crate::runner::waiting::browser_failed(&error))?;
                 if let Some(id) = &self.options.flow {
-                    record::start_coverage(&attempt, id).await;
+                    record::start_coverage(&mut attempt, id).await;
                 }
                 none.insert(attempt)
             }
@@ -241,6 +241,7 @@ impl<'a> Replay<'a> {
         let writes = holder.take();
         let is_held = writes.iter().any(|(_, handling)| *handling == Handling::Hold);
         snapshot.writes.extend(writes.into_iter().map(|(write, _)| write));
+        snapshot.awaits_write = is_held;
         recording.first_held = recording.first_held.or(is_held.then_some(index));
         let has_failed = snapshot.failure.is_some() && !step.action.properties().is_check;
         let has_left = address::origin(&survey.url).is_some_and(|origin| options.aliases.contains(&origin));

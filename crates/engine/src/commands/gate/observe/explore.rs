@@ -208,7 +208,8 @@ impl Search<'_, '_> {
         let (change, visitor) = (self.sides.change, Way::of_visitor(signs_in));
         let known = change.pages.iter().filter_map(|page| page.address()).filter(|it| !self.explorer.has_seen(it));
         let mut addresses: Vec<_> = known.take(MAX_PAGES).chain(change.left_links.iter().map(String::as_str)).collect();
-        addresses.extend(self.explorer.has_seen_nothing().then_some("/"));
+        let needs_links = (self.is_searching() || self.is_lost()) && !self.explorer.has_seen("/");
+        addresses.extend((needs_links || self.explorer.has_seen_nothing()).then_some("/"));
         for address in addresses.into_iter().filter(|address| is_safe_address(&format!("http://app{address}"))) {
             self.explorer.must_open(visitor.to_page(address));
         }

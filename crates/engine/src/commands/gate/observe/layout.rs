@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use itertools::Itertools;
 use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::observation::survey::Region;
@@ -86,7 +87,9 @@ impl<'a> Sides<'a> {
 
     pub(super) async fn new_layout_faults(&self, observed: &Observed) -> Vec<NewLayoutFault> {
         let (is_blind, mut seen, mut screens) = (self.is_blind(observed), BTreeSet::new(), Vec::new());
-        for (at, pair) in observed.pairs.iter().enumerate().filter(|(_, pair)| pair.base.is_some() && !pair.writes) {
+        let compared = observed.pairs.iter().enumerate().filter(|(_, pair)| pair.base.is_some() && !pair.writes);
+        // Of several flows that show one screen, that which has had it inspected saves opening it again.
+        for (at, pair) in compared.sorted_by_key(|(_, pair)| pair.last_layout.is_none()) {
             let reached = pair.now.snapshots.len() - usize::from(pair.now.has_ended && !pair.now.snapshots.is_empty());
             for step in (0..reached).filter(|step| self.bears_on(pair, *step, is_blind)) {
                 let in_dialog = pair.now.surveys[step].controls.iter().filter(|it| it.region == Region::Dialog);
