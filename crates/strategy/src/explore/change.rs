@@ -13,11 +13,15 @@ use uiproof_core::pattern;
 use super::change_moves::{Move, moves_on};
 use super::crawl::{address_of, is_safe_to_follow, origin_of, route_of};
 use super::search_terms::terms_on;
+use crate::impact::pages::Page;
+use crate::impact::route::path_of;
 
 /// How many moves deep it follows what opens.
 const MAX_DEPTH: usize = 4;
 /// How often in a row a move is made that runs changed code. A toggle or a limit shows only after the first time.
 const TIMES: usize = 3;
+/// How many sessions are begun for one move. A screen that did not come back may be gone for good.
+const MAX_STARTS: usize = 2;
 
 /// Steps to take in a fresh session.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -124,6 +128,8 @@ pub struct ChangeExplorer {
     known: Vec<Known>,
     /// For each route, how near the changed code is: 0 if none ran there.
     nearness: BTreeMap<String, i32>,
+    /// The pages that use code which has yet to run. The others wait while there is work on these.
+    wanted: Vec<Page>,
     /// The pages to open, each with whether it must be.
     pages: Vec<(Way, bool)>,
     routes: BTreeSet<String>,
@@ -151,6 +157,34 @@ impl ChangeExplorer {
         if !self.pages.contains(&(way.clone(), true)) {
             self.pages.push((way, true));
         }
+    }
+
+    /// Says which `pages` use the code that has yet to run.
+    pub fn want(&mut self, pages: Vec<Page>) {
+        self.wanted = pages;
+    }
+
+    fn is_wanted(&self, address: &str) -> bool {
+        self.wanted.iter().any(|page| page.shows_at(&path_of(address)))
+    }
+
+    /// The index of the first wanted page that must still be opened.
+    fn wanted_page(&self) -> Option<usize> {
+        self.pages.iter().position(|(way, must)| *must && self.is_wanted(way.script.steps[0].text("url")))
+    }
+
+    /// The moves that are to be made, by their index in `known`, each with its worth.
+    fn open_moves(&self, is_searching: bool, is_possible: impl Fn(&Known) -> bool) -> Vec<(usize, i32)> {
+        let possible = self.known.iter().enumerate().filter(|(_, known)| is_possible(known));
+        let open = possible.filter_map(|(at, known)| Some((at, self.worth(known, is_searching)?)));
+        let mut open: Vec<_> = open.collect();
+        // What is worth little is no reason to put other pages off.
+        let is_due = |known: &Known| known.starts < MAX_STARTS && self.worth(known, false).is_some();
+        let wanted: BTreeSet<_> = self.routes.iter().filter(|route| self.is_wanted(route)).collect();
+        if self.wanted_page().is_some() || self.known.iter().any(|it| wanted.contains(&it.route) && is_due(it)) {
+            open.retain(|(at, _)| wanted.contains(&self.known[*at].route));
+        }
+        open
     }
 
     /// Whether it has seen a page of the route of `address`.
@@ -264,8 +298,7 @@ impl ChangeExplorer {
         if let Some(next) = self.again() {
             return Some(next);
         }
-        let open = (0..self.known.len()).filter_map(|at| Some((at, self.worth(&self.known[at], is_searching)?)));
-        let open: Vec<_> = open.collect();
+        let open = self.open_moves(is_searching, |_| true);
         let rank = |(wanted, worth): &(usize, i32)| {
             let (known, first) = (&self.known[*wanted], self.first_move_to(*wanted)?);
             let has_just_opened = known.parent.is_some() && known.parent == self.last && first == *wanted;
@@ -314,13 +347,11 @@ impl ChangeExplorer {
         self.pages
             .retain(|(way, must)| *must || !self.nearness.contains_key(&route_of(way.script.steps[0].text("url"))));
         let best = |is_searching| {
-            // A screen that did not come back may be gone for good.
-            let open = (0..self.known.len()).filter(|at| self.known[*at].starts < 2);
-            let open = open.filter_map(|at| Some((self.worth(&self.known[at], is_searching)?, at)));
-            open.max_by_key(|(worth, at)| (*worth, std::cmp::Reverse(*at))).map(|(_, at)| at)
+            let open = self.open_moves(is_searching, |known| known.starts < MAX_STARTS).into_iter();
+            open.max_by_key(|(at, worth)| (*worth, std::cmp::Reverse(*at))).map(|(at, _)| at)
         };
         let (usual, spare) = (best(false), best(is_searching));
-        let needed = self.pages.iter().position(|(_, must)| *must);
+        let needed = self.wanted_page().or_else(|| self.pages.iter().position(|(_, must)| *must));
         let linked = (is_lost && !self.pages.is_empty()).then_some(0);
         if let Some(at) = needed.or(linked.filter(|_| usual.is_none() || is_searching)) {
             return Some(self.pages.remove(at).0);
@@ -337,6 +368,7 @@ impl ChangeExplorer {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::impact::pages::Role;
     use serde_json::json;
 
     const BASE: &str = "http://shop.test";
@@ -404,6 +436,23 @@ mod tests {
             way = next.way;
         }
         assert_eq!(actions, ["click", "reload"]);
+    }
+
+    #[test]
+    fn a_page_whose_code_has_yet_to_run_goes_before_a_nearer_one() {
+        let mut explorer = ChangeExplorer::default();
+        let mut show = |path: &str, name: &str, nearness| {
+            let (mut page, snapshot) = screen(&[name], "");
+            page.url = format!("{BASE}{path}");
+            explorer.observe(&Way::default().to_page(path), BASE, &page, &snapshot, nearness);
+        };
+        show("/account", "Pick a date", 1);
+        show("/users", "Invite", 2);
+        explorer.want(vec![Page { file: "account.tsx".into(), route: "/account".into(), role: Role::Page }]);
+        assert_eq!(explorer.next_steps(true), None);
+        assert_eq!(explorer.next_start(true, false).as_ref().map(targets).as_deref(), Some("/account"));
+        explorer.want(Vec::new());
+        assert_eq!(explorer.next_steps(false).map(|next| targets(&next.way)).as_deref(), Some("/users Invite"));
     }
 
     #[test]

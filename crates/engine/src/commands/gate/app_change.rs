@@ -1,5 +1,7 @@
 //! What has changed in one app: its files, their units, and the pages that use them.
 
+use std::collections::BTreeMap;
+
 use uiproof_core::flow::Flow;
 use uiproof_core::input::Diagnostic;
 use uiproof_core::result::Exit;
@@ -22,8 +24,8 @@ pub(super) struct AppChange {
     pub files: Vec<FileChange>,
     /// Those of them that a page or an endpoint is made of, so that they must be seen to load.
     pub of_pages: Vec<String>,
-    /// The pages whose imports lead to a changed file.
-    pub pages: Vec<Page>,
+    /// For each file, the pages whose imports lead to it.
+    pub pages_by_file: BTreeMap<String, Vec<Page>>,
     /// The addresses of deleted pages that a link still leads to.
     pub left_links: Vec<String>,
     /// The present text of the files.
@@ -35,6 +37,15 @@ impl AppChange {
         self.files.iter().flat_map(|file| file.units.iter().map(move |unit| (file, unit)))
     }
 
+    pub fn pages(&self) -> impl Iterator<Item = &Page> {
+        self.pages_by_file.values().flatten()
+    }
+
+    /// The pages that import `file`, other than one that is around all.
+    pub fn pages_with(&self, file: &FileChange) -> impl Iterator<Item = &Page> {
+        self.pages_by_file.get(&file.file).into_iter().flatten().filter(|page| !page.is_shell())
+    }
+
     pub fn is_touched(&self, fired: &Fired) -> bool {
         self.files.iter().any(|file| file.is_touched(fired))
     }
@@ -42,7 +53,7 @@ impl AppChange {
     /// Whether imports do not tell which pages use some changed file.
     pub fn has_unknown_pages(&self) -> bool {
         let is_unknown = |change: &FileChange| !self.of_pages.contains(&change.file) || is_endpoint(&change.file);
-        self.pages.is_empty() || self.files.iter().any(is_unknown)
+        self.pages().next().is_none() || self.files.iter().any(is_unknown)
     }
 
     /// Whether only comments, formatting and types have changed. An import may be one that the code still needs.
@@ -65,7 +76,7 @@ impl AppChange {
     pub fn is_subject_of(&self, flow: &Flow) -> bool {
         let paths = opened_paths(flow);
         let is_opened = |page: &Page| !page.is_shell() && paths.iter().any(|path| page.shows_at(path));
-        self.files.iter().any(|change| flow.covers.is_match(&change.file)) || self.pages.iter().any(is_opened)
+        self.files.iter().any(|change| flow.covers.is_match(&change.file)) || self.pages().any(is_opened)
     }
 }
 
@@ -129,7 +140,7 @@ impl<'a> Attempt<'a> {
             let is_route = |user: &str| pages.iter().any(|page| page.file == user && !page.is_shell());
             let up_to_routes = if is_route(file) { Vec::new() } else { sources.leading_to(file, is_route) };
             let shows_it = |page: &&Page| !page.is_shell() || up_to_routes.contains(&page.file.as_str());
-            change.pages.extend(own_pages.filter(shows_it).cloned());
+            change.pages_by_file.insert(file.clone(), own_pages.filter(shows_it).cloned().collect());
             let deleted = gone_pages.iter().filter(|page| page.file == *file);
             change
                 .left_links

@@ -207,7 +207,7 @@ impl Describer<'_> {
                 "give the app the setting that leads there, or list the file under `verify.ignore`"
             }
             (None, None) => {
-                let page = self.change.pages.iter().find(|page| !page.is_shell());
+                let page = self.change.pages_with(file).next();
                 let of_page = page.map(|page| format!("; the page {} uses it", page.shown_route()));
                 finding.message.extend(served.map(|route| format!("; it serves {route}")).or(of_page));
                 "write a flow that reaches it and checks the outcome, or list the file under `verify.ignore`"

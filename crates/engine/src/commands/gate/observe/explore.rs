@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
+use itertools::Itertools;
 use tokio::sync::mpsc;
 use uiproof_core::result::event::Event;
 use uiproof_judge::proof::compare::differences;
@@ -147,15 +148,25 @@ impl Sides<'_> {
 
 impl Search<'_, '_> {
     /// The units that have yet to run, of the files that the app is known to be made of.
-    fn unrun(&self) -> impl Iterator<Item = &Unit> {
+    fn unrun_in_files(&self) -> impl Iterator<Item = (&FileChange, &Unit)> {
         let Sides { change, watch, .. } = self.sides;
-        let units = change.units().filter(|(file, unit)| {
+        change.units().filter(|(file, unit)| {
             let is_code = matches!(file.language, Language::Script | Language::Python);
             let is_of_app =
                 !is_code || change.of_pages.contains(&file.file) || watch.sighting(&file.file) == Sighting::Probed;
             is_of_app && !unit.ran(&self.fired)
-        });
-        units.map(|(_, unit)| unit)
+        })
+    }
+
+    fn unrun(&self) -> impl Iterator<Item = &Unit> {
+        self.unrun_in_files().map(|(_, unit)| unit)
+    }
+
+    /// Tells the explorer where the code is that has yet to run.
+    fn aim(&mut self) {
+        let files = self.unrun_in_files().map(|(file, _)| file).dedup_by(|one, next| one.file == next.file);
+        let pages = files.flat_map(|file| self.sides.change.pages_with(file)).cloned().collect();
+        self.explorer.want(pages);
     }
 
     fn is_searching(&self) -> bool {
@@ -165,7 +176,7 @@ impl Search<'_, '_> {
     /// Whether a page that uses the change may be behind any link.
     fn is_lost(&self) -> bool {
         let change = self.sides.change;
-        let has_unknown_pages = change.has_unknown_pages() || change.pages.iter().any(|page| page.address().is_none());
+        let has_unknown_pages = change.has_unknown_pages() || change.pages().any(|page| page.address().is_none());
         self.is_thorough && has_unknown_pages || self.unrun().any(|unit| unit.distance(&self.fired).is_none())
     }
 
@@ -191,7 +202,7 @@ impl Search<'_, '_> {
         let is_unplaced = change.has_unknown_pages() && self.unrun().any(|unit| unit.distance(&self.fired).is_none());
         let signs = [
             self.is_blind || change.is_touched(&fired) || is_unplaced,
-            change.pages.iter().any(|page| !page.is_shell() && page.shows_at(&path)),
+            change.pages().any(|page| !page.is_shell() && page.shows_at(&path)),
             self.unrun().any(|unit| unit.distance(&fired).is_some()),
         ];
         let nearness = signs.into_iter().map(i32::from).sum();
@@ -206,8 +217,9 @@ impl Search<'_, '_> {
     /// Notes the pages that a visitor who `signs_in`, or does not, must open.
     fn begin(&mut self, signs_in: bool) {
         let (change, visitor) = (self.sides.change, Way::of_visitor(signs_in));
-        let known = change.pages.iter().filter_map(|page| page.address()).filter(|it| !self.explorer.has_seen(it));
-        let mut addresses: Vec<_> = known.take(MAX_PAGES).chain(change.left_links.iter().map(String::as_str)).collect();
+        let known = change.pages().filter_map(|page| page.address()).filter(|it| !self.explorer.has_seen(it));
+        let mut addresses: Vec<_> =
+            known.unique().take(MAX_PAGES).chain(change.left_links.iter().map(String::as_str)).collect();
         let needs_links = (self.is_searching() || self.is_lost()) && !self.explorer.has_seen("/");
         addresses.extend((needs_links || self.explorer.has_seen_nothing()).then_some("/"));
         for address in addresses.into_iter().filter(|address| is_safe_address(&format!("http://app{address}"))) {
@@ -218,6 +230,7 @@ impl Search<'_, '_> {
     /// Sends each session to `pairs`, with whether it came near the change.
     async fn run(&mut self, pairs: mpsc::UnboundedSender<(Pair, bool)>) {
         while self.goes_on() {
+            self.aim();
             let next = if self.works_controls() {
                 self.explorer.next_start(self.is_searching(), self.is_lost())
             } else {
@@ -268,6 +281,7 @@ impl Search<'_, '_> {
             self.fired.extend(fired);
             let works = self.works_controls() && self.goes_on() && made < MOVES_IN_SESSION;
             let is_searching = self.is_searching();
+            self.aim();
             let Some(next) = works.then(|| self.explorer.next_steps(is_searching)).flatten() else { break };
             let hurried: Vec<_> = next
                 .steps
