@@ -70,6 +70,20 @@ fn a_difference_needs_a_check_or_a_person_and_noise_needs_nothing() {
 }
 
 #[test]
+fn a_new_button_and_a_reworded_heading_come_with_the_steps_to_write() {
+    let project = notes(CONFIG);
+    edit(&project, "server.cjs", "<h1>Notes", "<h1>Memos");
+    edit(&project, "server.cjs", "<script src", "\n<button onclick=this.remove()>Hide me</button><script src");
+    let reworded = project.uiproof(&["verify"]).exits(1).stdout;
+    assert!(reworded.contains(r#"if meant, write: - { action: assert_text, expected: "Memos" }"#), "{reworded}");
+
+    edit(&project, "server.cjs", "<h1>Memos", "<h1>Notes");
+    let finding = verify(&project, &[], 1)["details"]["findings"][0].take();
+    let steps = json!([{"action": "open", "url": "/"}, {"action": "click", "target": "Hide me"}]);
+    assert_eq!(finding["steps"], steps);
+}
+
+#[test]
 fn a_write_is_compared_unsent_and_its_handler_needs_a_flow_that_sends_it_once() {
     let project = notes(CONFIG);
     edit(&project, "page.js", "{text}", "{text: text.slice(1)}");

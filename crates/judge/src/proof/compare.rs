@@ -124,7 +124,10 @@ fn new_faults(base: &[Snapshot], now: &Snapshot) -> Vec<Difference> {
         let new = shown_texts(now).filter(|text| !is_old(text) && text.split(' ').count() < 12);
         for (text, value) in new.filter_map(|text| Some((text, bad_value(text)?))).take(1) {
             let place = now.lines.iter().find(|line| line.text == text).map(|line| &line.place);
-            let before = base.iter().flat_map(|page| &page.lines).find(|line| Some(&line.place) == place);
+            // The rows of a list share a place, and the one that is gone is the one that has gone bad.
+            let is_gone = |text: &str| shown_texts(now).all(|shown| shown != text);
+            let lines = base.iter().flat_map(|page| &page.lines);
+            let before = lines.filter(|line| Some(&line.place) == place).find(|line| is_gone(&line.text));
             found.push(Difference::new(DifferenceKind::BadValue, before.map_or("", |it| &it.text), text).about(value));
         }
     }

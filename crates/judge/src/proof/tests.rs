@@ -109,6 +109,12 @@ fn an_outcome_that_waits_for_a_new_write_is_no_difference() {
 }
 
 #[test]
+fn a_bad_value_in_a_list_is_shown_beside_its_own_row() {
+    let (base, now) = (page(&["ul*=Tea $4", "ul*=Cup $2"]), page(&["ul*=Tea $4", "ul*=Cup $NaN"]));
+    assert_eq!(open(&["open"], &[base], &[now], &Background::default()), ["BadValue Cup $2 -> Cup $NaN"]);
+}
+
+#[test]
 fn a_new_button_needs_a_flow_that_checks_what_it_does() {
     let (base, background) = (page(&["h1=Shop", "p=Liked: Cup"]), adding(&["Start over"], &[]));
     let now = page(&["h1=Shop", "button=Start over", "p=Liked: Cup"]);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use uiproof_core::flow::{Flow, Line};
 use uiproof_core::observation::snapshot::Snapshot;
+use uiproof_core::observation::survey::{Role, step_on};
 use uiproof_core::text::excerpt;
 use uiproof_judge::proof::paste::{absent, check_for, literal};
 use uiproof_judge::proof::{Account, Difference, DifferenceKind, Reordered, StepKind, reordered_rows, route_of};
@@ -50,7 +51,43 @@ fn when(pair: &Pair, step: usize) -> String {
     }
 }
 
+/// The steps that lead to a new control, and the one that works it.
+fn way_to_use(pair: &Pair, new: &Difference) -> Way {
+    let mut way = pair.way.first(new.step + 1).without_checks();
+    let controls = &pair.now.snapshots[new.step].controls;
+    let shown = controls.iter().find(|it| it.name == new.subject && it.place == new.place);
+    let surveyed = pair.now.surveys.get(new.step).into_iter().flat_map(|page| &page.controls);
+    for control in surveyed.filter(|it| shown.is_some_and(|shown| shown.selector == it.selector)).take(1) {
+        let step = step_on(control.role.action(), control);
+        let step = match control.role {
+            Role::Field => step.with("value", "TEXT"),
+            Role::Select => step.with("option", "OPTION"),
+            Role::File => step.with("file", "FILE"),
+            _ => step,
+        };
+        way.extend(&[step], false);
+    }
+    way
+}
+
 impl Describer<'_> {
+    /// The file and the line that add the words of a difference which the diff spells out.
+    fn literal_of(&self, difference: &Difference) -> Option<(&str, u32)> {
+        let files = self.change.files.iter().filter(|_| difference.is_spelled);
+        let mut added = files.flat_map(|file| file.added_texts.iter().map(move |literal| (file, literal)));
+        added.find(|(_, literal)| literal.text == difference.subject).map(|(file, it)| (file.file.as_str(), it.line))
+    }
+
+    /// What to write in the step `number` of `flow`, if that expects a text which the diff has reworded.
+    pub fn rewording(&self, flow: &Flow, number: usize) -> Option<String> {
+        let pair = self.observed.pairs.iter().find(|pair| pair.flow.as_ref() == Some(&flow.id))?;
+        let step = pair.way.script.steps.get(number.checked_sub(1)?).filter(|step| step.is(&["assert_text"]))?;
+        let is_its = |it: &&Difference| it.is_spelled && !it.now.is_empty() && it.base.contains(step.text("expected"));
+        let new = literal(&pair.differences.iter().filter(|it| it.kind == DifferenceKind::Text).find(is_its)?.now);
+        let (file, check) = (flow.files.first()?, Line::new("assert_text").with("expected", new));
+        Some(format!("step {number} of {file} expects a text that the change rewords; if meant, write: - {check}"))
+    }
+
     /// The unit that ran last before the screen after `step`, or else the start of the change.
     fn blame(&self, pair: &Pair, step: usize, finding: &mut ChangeFinding) {
         let is_of_looks = finding.kind == FindingKind::Layout;
@@ -122,8 +159,18 @@ impl Describer<'_> {
                     continue;
                 }
                 let mut finding = of_differences(&group, pair);
-                self.blame(pair, first.step, &mut finding);
-                self.lead_by(&pair.way.first(first.step + 1), pair.flow.as_ref(), &mut finding);
+                match self.literal_of(first) {
+                    Some((file, line)) => (finding.file, finding.line) = (Some(file.to_owned()), Some(line)),
+                    None => self.blame(pair, first.step, &mut finding),
+                }
+                if first.kind == DifferenceKind::NewControl && first.is_spelled {
+                    self.lead_by(&way_to_use(pair, first), None, &mut finding);
+                    let folder = self.command.project.name_of(&self.command.project.suite_dir);
+                    finding.advice =
+                        Some(format!("save these as a flow in {folder}/, and add a check such as `assert_text`"));
+                } else {
+                    self.lead_by(&pair.way.first(first.step + 1), pair.flow.as_ref(), &mut finding);
+                }
                 let name = |side: &str| uiproof_core::text::file_name(&format!("{app}-{at}-{}-{side}", first.step));
                 finding.now_screen = self.keep_picture(&name("now"), pair.now.pictures.get(&first.step));
                 finding.base_screen =
@@ -253,7 +300,7 @@ fn of_differences(group: &[&Difference], pair: &Pair) -> ChangeFinding {
         DifferenceKind::DeadControl => (FindingKind::DeadControl, format!("does nothing {when}")),
         DifferenceKind::Blocked => (FindingKind::Difference, format!("keeps a step from being taken {when}")),
         DifferenceKind::NewControl if first.is_spelled => {
-            (FindingKind::Difference, format!("adds the {now} {when}, and no flow uses it"))
+            (FindingKind::Difference, format!("adds the {now} {when}, and no flow checks what it does"))
         }
         DifferenceKind::NewWrite => {
             (FindingKind::Difference, format!("sends more {when}, and no flow sends {subject}"))
@@ -279,7 +326,6 @@ fn of_differences(group: &[&Difference], pair: &Pair) -> ChangeFinding {
     };
     let mut finding = ChangeFinding::new(kind, message);
     if first.kind == DifferenceKind::NewControl && first.is_spelled {
-        finding.advice = Some("write a flow that uses it and checks the outcome".to_owned());
         return finding;
     }
     finding.now = Some(values(|it| &it.now));

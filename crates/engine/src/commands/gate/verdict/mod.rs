@@ -47,6 +47,8 @@ impl Attempt<'_> {
 
         let obstacle =
             observed.pairs.iter().filter(|pair| pair.flow.is_none()).find_map(|pair| pair.now.obstacle.as_ref());
+        let has_difference = findings.iter().any(|finding| finding.kind == FindingKind::Difference);
+        let fired_anywhere: Fired = observed.pairs.iter().flat_map(|it| it.fired_before(usize::MAX, watch)).collect();
         let mut verdicts = Vec::new();
         for file in &change.files {
             let (proof, unrun) = match sight_of(file, &evidence, watch) {
@@ -63,10 +65,11 @@ impl Attempt<'_> {
             let is_withheld = trials.iter().any(Trial::is_withheld);
             let is_told =
                 is_withheld || observed.has_stopped_early && (!findings.is_empty() || trials.iter().any(Trial::blocks));
-            if !is_told {
-                let are_together = |one: &&Unit, next: &&Unit| one.near.last() == next.near.last();
-                findings.extend(unrun.chunk_by(are_together).map(|units| describer.never_ran(file, units)));
-            }
+            // Code that ran only where the base could not follow is behind a difference that has its own finding.
+            let is_explained = |unit: &&Unit| is_told || has_difference && unit.ran(&fired_anywhere);
+            let (explained, unexplained): (Vec<&Unit>, Vec<&Unit>) = unrun.into_iter().partition(is_explained);
+            let are_together = |one: &&Unit, next: &&Unit| one.near.last() == next.near.last();
+            findings.extend(unexplained.chunk_by(are_together).map(|units| describer.never_ran(file, units)));
             let has_run_in = |fired: Fired| file.units.iter().any(|unit| unit.ran(&fired));
             let in_run =
                 trials.iter().find(|trial| trial.runs.iter().any(|run| has_run_in(watch.confirmed(&run.trace.fired))));
@@ -81,7 +84,7 @@ impl Attempt<'_> {
             let mut verdict = FileVerdict::proven(&file.file, app.name(), proof);
             verdict.flow = in_replay.and_then(|pair| pair.flow.clone()).or(in_run.map(|trial| trial.flow.id.clone()));
             (verdict.seen, verdict.diff) = (seen, marked(file, proven, proof, |text| app.command.secrets.redact(text)));
-            if let Some(unit) = unrun.first().filter(|_| is_told) {
+            if let Some(unit) = explained.first() {
                 verdict.refuse(
                     format!("line {} was not reached", unit.line),
                     if is_withheld { Exit::Undecided } else { Exit::Finding },
@@ -104,6 +107,8 @@ impl Attempt<'_> {
                 "the search reached its limit with controls untried; write a flow for any that the change affects";
             self.details.notes.push(note.to_owned());
         }
+        let reworded = |trial: &Trial<'_>| describer.rewording(trial.flow, trial.finding()?.step?);
+        self.details.notes.extend(trials.iter().filter(|trial| trial.blocks()).filter_map(reworded));
         let saved = self.record_trials(&evidence, app, &mut verdicts);
         self.details.files.append(&mut verdicts);
         self.details.findings.append(&mut findings);
