@@ -1,6 +1,7 @@
 //! The page after a step, in the form in which two are compared.
 
 use std::collections::BTreeSet;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use tokio::sync::Notify;
 use uiproof_core::observation::snapshot::{Snapshot, TextLine};
@@ -92,6 +93,15 @@ pub async fn screen_findings(attempt: &FlowAttempt<'_>) -> Vec<Finding> {
     broken.filter(|it| it.rule != Rule::StuckSpinner && !attempt.rules.lifts(it.rule, attempt.number())).collect()
 }
 
+/// Takes the project's `root` out of the paths in a dev server's error, since the base runs from a copy.
+pub fn drop_folder(snapshot: &mut Snapshot, root: &Path) {
+    // Vite writes forward slashes on any system. The space keeps a root such as `/app` from matching within a path.
+    let folder = format!(" {}/", root.display()).replace(MAIN_SEPARATOR, "/");
+    for fault in snapshot.faults.iter_mut().filter(|fault| fault.rule == Rule::ErrorOverlay) {
+        fault.text = fault.text.replace(&folder, " ");
+    }
+}
+
 /// Takes the secrets out of a snapshot, and the address of the server or the folder that it came from.
 pub fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, redactor: &Redactor) {
     let home = home.filter(|home| home.starts_with("file:")).and_then(|home| home.split('#').next());
@@ -126,6 +136,8 @@ pub fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, 
 
 #[cfg(test)]
 mod tests {
+    use uiproof_core::observation::snapshot::PageFault;
+
     use super::*;
 
     #[test]
@@ -136,6 +148,19 @@ mod tests {
             Snapshot { lines, ..Snapshot::default() }
         };
         assert_eq!([page(&[]), page(&["title"]), page(&["/h1", "title"])].map(|it| is_blank(&it)), [true, true, false]);
+    }
+
+    #[test]
+    fn a_fault_reads_the_same_in_a_checkout_and_in_its_copy() {
+        let text_in = |root: &str| {
+            let text = format!("Failed to resolve import. Does the file exist? {root}/src/a.tsx:3:30");
+            let mut page =
+                Snapshot { faults: vec![PageFault { rule: Rule::ErrorOverlay, text }], ..Snapshot::default() };
+            drop_folder(&mut page, Path::new(root));
+            page.faults.remove(0).text
+        };
+        assert_eq!(text_in("/home/shop"), "Failed to resolve import. Does the file exist? src/a.tsx:3:30");
+        assert_eq!(text_in("/home/shop"), text_in("/tmp/copy/shop"));
     }
 
     #[test]
