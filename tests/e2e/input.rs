@@ -1,6 +1,8 @@
 //! Files as people save them, files past the limits, and text that tries to be more than text.
 
-use crate::support::{Outcome, Project, Server};
+#[cfg(unix)]
+use crate::support::Outcome;
+use crate::support::{Project, Server};
 
 const ECHO: &str = "<h1>Code</h1><label>Code <input oninput=\"out.textContent='['+value+']'\"></label><p id=out>";
 

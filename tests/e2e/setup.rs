@@ -24,7 +24,11 @@ fn a_vite_app_gets_a_suite_and_a_hook_that_holds_an_unproven_change() {
         .file(".gitignore", "node_modules\n.vite")
         .file("index.html", page("<h1>Tea shop</h1>"))
         .file(".mcp.json", "{}");
-    std::os::unix::fs::symlink(Path::new(ROOT).join("node_modules"), project.path().join("node_modules")).unwrap();
+    #[cfg(unix)]
+    use std::os::unix::fs::symlink;
+    #[cfg(windows)]
+    use std::os::windows::fs::symlink_dir as symlink;
+    symlink(Path::new(ROOT).join("node_modules"), project.path().join("node_modules")).unwrap();
     assert_eq!(stop_hook(&project, false), json!({}));
     project.uiproof(&["init", "--agent"]).exits(0).says("found Vite").says("added uiproof to .mcp.json");
     assert!(project.read("visual-tests/home.yaml").contains(r#"expected: "Tea shop""#));
