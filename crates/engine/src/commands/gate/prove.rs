@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use uiproof_core::flow::Flow;
 use uiproof_core::result::ServerOwner;
 use uiproof_judge::checks::address;
@@ -50,6 +51,9 @@ struct Apps<'a> {
     /// Those of the servers so far.
     origins: Vec<String>,
 }
+
+/// Boxed, so that `verify` fits the stack of an ordinary thread in a debug build.
+type Starting<'s, 'a> = BoxFuture<'s, Result<AppUnderTest<'a>, CopyFailure>>;
 
 /// How far the replays on the change have got.
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
@@ -274,8 +278,8 @@ impl<'a> Apps<'a> {
         })
     }
 
-    async fn copy_of_working_tree(&self) -> Result<AppUnderTest<'a>, CopyFailure> {
-        self.copies.start(Version::WorkingTree, &self.now, Some(&self.change.files)).await
+    fn copy_of_working_tree(&self) -> Starting<'_, 'a> {
+        self.copies.start(Version::WorkingTree, &self.now, Some(&self.change.files)).boxed()
     }
 
     fn is_in_browser(&self) -> bool {
@@ -306,10 +310,10 @@ impl<'a> Apps<'a> {
         Ok(true)
     }
 
-    async fn start_base(&self, given: Option<&str>) -> Result<AppUnderTest<'a>, CopyFailure> {
+    fn start_base<'s>(&'s self, given: Option<&'s str>) -> Starting<'s, 'a> {
         match given {
-            Some(url) => self.copies.base_at(url, &self.now).await,
-            None => self.copies.start(Version::Base, &self.now, None).await,
+            Some(url) => self.copies.base_at(url, &self.now).boxed(),
+            None => self.copies.start(Version::Base, &self.now, None).boxed(),
         }
     }
 

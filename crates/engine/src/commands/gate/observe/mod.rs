@@ -8,6 +8,7 @@ mod layout;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use uiproof_core::flow::{Flow, Script};
 use uiproof_core::observation::layout::LayoutFault;
@@ -256,10 +257,16 @@ impl<'a> Sides<'a> {
         Replay::new(side, self.flows, ReplayOptions { aliases, digests_data: self.base_sessions.is_some(), ..options })
     }
 
-    pub async fn record(&self, side: RunContext<'a>, way: &Way, options: ReplayOptions) -> Recording {
+    /// Boxed, since a replay is large, and its many callers would each hold it on the stack.
+    pub fn record<'w>(&self, side: RunContext<'a>, way: &'w Way, options: ReplayOptions) -> BoxFuture<'w, Recording>
+    where
+        'a: 'w,
+    {
         let mut replay = self.replay(side, options);
-        replay.advance(way, &mut || ()).await;
-        replay.finish().await
+        Box::pin(async move {
+            replay.advance(way, &mut || ()).await;
+            replay.finish().await
+        })
     }
 
     /// Takes `way` on the change, and notes what the servers run meanwhile.
