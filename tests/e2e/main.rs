@@ -4,6 +4,7 @@ mod actions;
 mod capture;
 mod commands;
 mod crashes;
+mod dependencies;
 mod docs;
 mod electron;
 mod errors;

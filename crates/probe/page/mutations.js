@@ -6,6 +6,7 @@ import { encloses, lineage, parentOf, queryAll } from "./dom.js";
 import { area, inView } from "./geometry.js";
 import { emit, native } from "./native.js";
 import { tidy } from "./normalize.js";
+import { remembering } from "./remembering.js";
 import { ALERTS, CONTROLS, POLITE_ALERTS, SPINNERS } from "./selectors.js";
 import { scriptsHaveRun } from "./settle.js";
 import { gatherText, linesOf, readableRuns, textOf } from "./text.js";
@@ -152,18 +153,34 @@ function planLook() {
 
 export function lookAtChanges() {
   for (const [element, looks] of changedElements) {
-    if (!mayFlash(element) || looks === 1 || noteFlash(element)) changedElements.delete(element);
+    if (!mayFlash(element) || looks === 1) changedElements.delete(element);
     else changedElements.set(element, looks - 1);
   }
+  noteFlashes();
   noteAlerts();
 }
 
 /** A busy machine may draw no frame before a write is answered. A text that a check finds must be on record by then. */
 export function noteTextsAheadOfAnswer() {
   if (writingInput?.began !== actionCause.began || writingInput.answer) return;
-  for (const element of changedElements.keys()) {
-    if (mayFlash(element) && noteFlash(element)) changedElements.delete(element);
-  }
+  noteFlashes();
+}
+
+/** Notes the texts that the changed elements show, and is done with those elements. */
+function noteFlashes() {
+  const due = [...changedElements.keys()].filter((element) => mayFlash(element) && isInWindow(element));
+  const blocks = new Map(due.map((element) => [element, blockAround(element)]));
+  const note = () => {
+    // A row, a cell and a word in it often change together.
+    const read = remembering((/** @type {Element} */ element) => readableRuns(element, { fields: false }));
+    for (const [element, block] of blocks) {
+      if (!textOf(read(element))) continue;
+      noteFlash(element, block, read(block));
+      changedElements.delete(element);
+    }
+  };
+  if ([...new Set([...blocks].flat())].some(mayBeUnderClickThroughLayer)) seeingAllLayers(note);
+  else note();
 }
 
 /** @param {Element} element */
@@ -173,22 +190,19 @@ function mayFlash(element) {
 }
 
 /** Only what is in the window counts, so that looking never scrolls. @param {Element} element */
-function runsInWindow(element) {
-  if (!element.checkVisibility() || !boxesOf(element).some((box) => area(inView(box, element)) > 0)) return [];
-  const read = () => readableRuns(element, { fields: false });
-  const runs = read();
-  return runs.length && mayBeUnderClickThroughLayer(element) ? seeingAllLayers(read) : runs;
+function isInWindow(element) {
+  return element.checkVisibility() && boxesOf(element).some((box) => area(inView(box, element)) > 0);
 }
 
-/** @param {Element} changed @returns {boolean} Whether it shows any text. */
-function noteFlash(changed) {
+/** The sentence around a changed word is what a flow checks for. @param {Element} changed */
+function blockAround(changed) {
+  const block = lineage(changed).find((outer) => !getComputedStyle(outer).display.startsWith("inline")) ?? changed;
+  return (block.textContent ?? "").length <= MAX_FLASH_CHARS && isInWindow(block) ? block : changed;
+}
+
+/** @param {Element} changed @param {Element} element The block around it. @param {Run[]} runs What that shows. */
+function noteFlash(changed, element, runs) {
   const around = lineage(changed);
-  // The sentence around a changed word is what a flow checks for.
-  const block = around.find((outer) => !getComputedStyle(outer).display.startsWith("inline")) ?? changed;
-  const own = runsInWindow(changed);
-  if (!textOf(own)) return false;
-  const element = (block.textContent ?? "").length <= MAX_FLASH_CHARS ? block : changed;
-  const runs = element === changed ? own : runsInWindow(element);
   const text = textOf(runs);
   if (!flashes.some((flash) => flash.text === text && flash.cause === actionCause)) {
     const lines = linesOf(runs);
@@ -199,7 +213,6 @@ function noteFlash(changed) {
     if (window === window.top)
       emit("flash", { text, lines, isAhead: source !== null, marked: runs.slice(0, 20).some(looksLikeError) });
   }
-  return true;
 }
 
 /** What an element's class and attributes say of its kind. @param {Element} element */

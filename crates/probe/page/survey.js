@@ -22,7 +22,7 @@ import { normalize, tidy } from "./normalize.js";
 import { fadedIn, takeAddedByScrolling } from "./reveal.js";
 import { hasLoginForm } from "./screen.js";
 import { CONTROLS, DEV_TOOLS, REGIONS, ROWS } from "./selectors.js";
-import { gatherText, readableText } from "./text.js";
+import { gatherText, linesOf, readableRuns } from "./text.js";
 import { hiddenByLayout, hiddenByStyle, TRANSPARENT } from "./visibility.js";
 /** @import { Purpose } from "./targets.js" */
 
@@ -244,7 +244,8 @@ export function surveyControls() {
 
 export function surveyPage() {
   const [survey, root] = [surveyControls(), document.body ?? document.documentElement];
-  return root ? { ...survey, text: readableText(root, { fields: false }).slice(0, MAX_SURVEY_TEXT) } : survey;
+  const text = root ? linesOf(readableRuns(root, { fields: false })).replaceAll("\n", " ") : "";
+  return { ...survey, text: text.slice(0, MAX_SURVEY_TEXT) };
 }
 
 /** Differs between two surveys if anything has happened in the page. */

@@ -127,10 +127,15 @@ function hiddenAtPoint(element, point, isText) {
  */
 function hiddenByPaint(element, measure, isText) {
   const look = () => {
-    const reasons = samplePoints(inView(measure(), element)).map((point) => hiddenAtPoint(element, point, isText));
-    const hiding = reasons.filter(Boolean);
     // Text must be readable for the most part; of an element, any part will do.
-    return { inView: reasons.length > 0, reason: hiding.length >= (isText ? 3 : 5) ? hiding[0] : null };
+    const [points, enough] = [samplePoints(inView(measure(), element)), isText ? 3 : 5];
+    const hiding = [];
+    // Hit tests cost most, so they end once the others could change nothing.
+    for (let at = 0; hiding.length < enough && hiding.length + points.length - at >= enough; at++) {
+      const reason = hiddenAtPoint(element, points[at], isText);
+      if (reason) hiding.push(reason);
+    }
+    return { inView: points.length > 0, reason: hiding.length >= enough ? hiding[0] : null };
   };
   const here = look();
   if (here.inView && !here.reason) return null;

@@ -116,6 +116,34 @@ fn slow_a_flow_is_left_out_only_while_its_record_is_current() {
 }
 
 #[test]
+#[ignore = "needs scripts/test-slow"]
+fn slow_other_data_renews_the_record_of_a_flow() {
+    let app = |badge: &str| {
+        format!(
+            "function badge() {{ return '<p>{badge}</p>' }}\n\
+             const {{ isNew }} = await (await fetch('/data.json')).json();\n\
+             document.body.innerHTML = '<h1>Shop</h1>' + (isNew ? badge() : '');"
+        )
+    };
+    let project = shop(OPEN)
+        .file("package.json", r#"{"devDependencies": {"vite": "*"}}"#)
+        .file(".gitignore", "node_modules\n.vite\npublic")
+        .file("public/data.json", r#"{"isNew": false}"#)
+        .file("src/main.jsx", app("New in"))
+        .committed();
+    let reached_after = |runs: usize| {
+        project.write("src/main.jsx", app("New in"));
+        (0..runs).for_each(|_| drop(project.uiproof(&["run", "--all"]).exits(0)));
+        project.write("src/main.jsx", app("Just in"));
+        each(&project.uiproof(&["--json", "run", "--diff", "HEAD"]).json()["tests"], "id")
+    };
+    // The third run expects the same data as the two before it, and so does not watch its functions.
+    assert_eq!(reached_after(3), [""; 0]);
+    project.write("public/data.json", r#"{"isNew": true}"#);
+    assert_eq!(reached_after(1), ["browse"]);
+}
+
+#[test]
 fn the_base_is_not_started_again_until_its_data_changes() {
     let app = |badge: &str| {
         format!(

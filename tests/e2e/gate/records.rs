@@ -34,7 +34,9 @@ fn a_flaky_flow_blocks_until_it_passes_three_times() {
     assert_eq!(read(&project, "test-debt.json")["flaky"]["home"]["pattern"], flow["pattern"]);
 
     assert_eq!(statuses(&verify(&project, &[], 0)), ["PASS"; 3]);
+    assert!(project.has("visual-tests/_results/evidence/home/_run-2"));
     assert_eq!(statuses(&verify(&project, &[], 0)), ["PASS"]);
+    assert!(!project.has("visual-tests/_results/evidence/home/_run-2"));
 }
 
 #[test]

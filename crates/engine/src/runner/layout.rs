@@ -117,7 +117,7 @@ impl Inspector<'_> {
 
     async fn picture(&self, shown: &ShownSuspect) -> Result<Option<Vec<u8>>> {
         let Detail::Full(secrets) = self.detail else { return Ok(None) };
-        let png = self.session.window_picture(secrets).await?;
+        let png = self.session.screenshot_of_window(secrets).await?.png;
         Ok(Picture::decode(&png).and_then(|picture| picture.with_frame(shown.outline).encode()).ok())
     }
 }

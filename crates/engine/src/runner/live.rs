@@ -262,8 +262,7 @@ impl<'a> LivePage<'a> {
 
         attempt.learn_tokens().await;
         let redactor = attempt.redactor();
-        let origins: Vec<_> = address::origin(&attempt.rules.base_url).into_iter().collect();
-        let publish = |page: &mut Snapshot| snapshot::publish(page, &origins, attempt.session.home(), &redactor);
+        let publish = |page: &mut Snapshot| snapshot::publish(page, attempt, &[]);
         after.0 = survey::published(after.0, &redactor);
         taken.before_input.0 = survey::published(std::mem::take(&mut taken.before_input.0), &redactor);
         taken.after = after.clone();

@@ -106,6 +106,16 @@ impl Evidence {
         }
     }
 
+    /// The folder that keeps the evidence of run `number`, when a flow is run again.
+    pub fn dir_of_run(&self, id: &str, number: usize) -> PathBuf {
+        self.dir(id).join(format!("_run-{number}"))
+    }
+
+    /// Removes those folders.
+    pub fn clear_runs(&self, id: &str) {
+        (1..).map_while(|number| fs::remove_dir_all(self.dir_of_run(id, number)).ok()).for_each(drop);
+    }
+
     /// The place of a named screenshot. A name that flows share gets a folder for each.
     pub fn screenshot(&self, id: &str, name: &Template, rendered: &str) -> PathBuf {
         let is_shared = self.shared_names.contains(&picture_name(&name.unbound()).to_lowercase());

@@ -160,12 +160,18 @@ fn of_step(
     if !is_elsewhere {
         let unanswered = before.map(|before| of_screens(base, before, &background.literals));
         let is_of_waiting = |it: &Difference| {
-            let is_busy = shows_progress(&it.now) || it.kind == DifferenceKind::State && it.now.contains("disabled");
-            unanswered.as_ref().is_some_and(|all| is_busy || all.iter().any(|old| old.identity() == it.identity()))
+            unanswered.as_ref().is_some_and(|all| is_busy(it) || all.iter().any(|old| old.identity() == it.identity()))
         };
         found.extend(of_screens(base, now, &background.literals).into_iter().filter(|it| !is_of_waiting(it)));
     }
     found
+}
+
+/// Whether a difference only says that the page is at work. In "3 pending", the number may be what is wrong.
+fn is_busy(Difference { kind, base, now, .. }: &Difference) -> bool {
+    let has_value = now.contains(char::is_numeric) && !now.ends_with("...") && !now.ends_with('…');
+    shows_progress(now) && !shows_progress(base) && !has_value
+        || *kind == DifferenceKind::State && now.contains("disabled")
 }
 
 pub(crate) fn of_screens(base: &Snapshot, now: &Snapshot, literals: &Literals) -> Vec<Difference> {

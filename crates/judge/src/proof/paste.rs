@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use uiproof_core::flow::Line;
-use uiproof_core::observation::snapshot::Snapshot;
+use uiproof_core::observation::snapshot::{ShownControl, Snapshot};
 
 use super::{Difference, DifferenceKind};
 
@@ -21,10 +21,15 @@ pub fn absent(text: &str) -> Line {
     assert(&format!("text={}", json!(literal(text))), "absent".to_owned())
 }
 
+/// The control on `page` that `difference` is about.
+pub fn control_of<'p>(difference: &Difference, page: &'p Snapshot) -> Option<&'p ShownControl> {
+    page.controls.iter().find(|control| control.name == difference.subject && control.place == difference.place)
+}
+
 /// The step that holds on the change and not on the base.
 pub fn check_for(difference: &Difference, page: &Snapshot) -> Option<Line> {
     let Difference { subject, base, now, .. } = difference;
-    let control = page.controls.iter().find(|control| control.name == *subject && control.place == difference.place);
+    let control = control_of(difference, page);
     Some(match difference.kind {
         // A text that has only grown shorter is found on the base too.
         DifferenceKind::Text if base.contains(now.as_str()) => absent(base),

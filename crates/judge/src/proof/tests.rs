@@ -106,6 +106,8 @@ fn an_outcome_that_waits_for_a_new_write_is_no_difference() {
     assert_eq!(left(&checked[..2], &["h1=Profile", "p1=Ada"], true), ["NewWrite  -> PUT /api/profile"]);
     assert_eq!(left(&checked, &["h1=Profile", "p1=Ada"], false), ["Text Saved -> "]);
     assert!(left(&checked, &["h1=Profile", "p1=Bob"], true).contains(&"Text Ada -> Bob".to_owned()));
+    assert_eq!(left(&checked, &["h1=Profile", "p1=Ada", "p2=Sending 2 files…"], true), NONE);
+    assert_eq!(left(&checked, &["h1=Profile", "p1=Ada", "p2=4 pending"], true), ["Text Saved -> 4 pending"]);
 }
 
 #[test]

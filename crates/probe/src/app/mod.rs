@@ -154,7 +154,7 @@ impl App {
                 answer: "it has no port".into(),
             });
         };
-        progress("starting the app");
+        progress(if plan.copy.is_some() { "starting the copy" } else { "starting the app" });
         let dir = plan.project.join(&start.root);
         let failed = |error| AppError::Spawn { dir: dir.clone(), error };
         let mut launch =

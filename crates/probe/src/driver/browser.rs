@@ -3,6 +3,7 @@
 use tokio::task::JoinHandle;
 
 use crate::driver::connection::Connection;
+use crate::driver::dependency_cache::DependencyCache;
 use crate::driver::launch::{BrowserChoice, Obtained};
 use crate::driver::toolchain::Toolchain;
 use crate::prelude::*;
@@ -126,6 +127,8 @@ pub struct Browser {
     spares: Mutex<Vec<Spare>>,
     /// How the latest session without a login began.
     usual: Mutex<Option<SessionOptions>>,
+    /// None for a browser that is somebody else's, or in which a person may want the source maps.
+    dependencies: Option<Arc<DependencyCache>>,
 }
 
 struct Spare {
@@ -157,7 +160,9 @@ impl Browser {
     /// Starts the driver, and starts or reaches the browser of `choice`.
     pub async fn obtain(toolchain: &Toolchain, choice: &BrowserChoice) -> Result<Self, BrowserError> {
         let Obtained { driver, connection, object } = choice.obtain(toolchain).await?;
+        let is_ours_alone = choice.connect.is_none() && !toolchain.headed;
         Ok(Self {
+            dependencies: (is_ours_alone && connection.is_chromium()).then(Arc::default),
             connection,
             object,
             driver: Mutex::new(Some(driver)),
@@ -185,6 +190,10 @@ impl Browser {
     pub async fn session(&self, options: &SessionOptions) -> Result<Session, BrowserError> {
         if options.login.is_none() && options.emulation.is_plain() {
             *locked(&self.usual) = Some(options.clone());
+        }
+        if let Some(dependencies) = &self.dependencies {
+            // Without it, pages only load more slowly.
+            dependencies.update(&self.connection).await.ok();
         }
         // What has ended one tab, such as a lack of memory, may be about to end those that were open beside it.
         let crashed_tabs = self.connection.crashed_tabs();

@@ -13,13 +13,17 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(20);
 /// What Playwright says if it has not downloaded its own build of a browser.
 const NOT_DOWNLOADED: &str = "Executable doesn't exist";
 
-const CHROMIUM_FLAGS: [&str; 4] = [
+const CHROMIUM_FLAGS: [&str; 6] = [
     "--disable-gpu",
     "--disable-quic",
     // A tab that opens at the usual size is not drawn twice.
     "--window-size=1280,720",
     // A page keeps the frame host of the blank one before it. This flag replaces Playwright's, and so repeats it.
     "--enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies,RenderDocument:level/crashed-frame",
+    // A page lives for seconds, beside others that keep all cores busy. So it gains nothing from a cache of compiled code
+    // or from parsing in the background, and only its hottest functions are worth optimizing.
+    "--v8-cache-options=none",
+    "--js-flags=--no-script-streaming --invocation-count-for-maglev=10000 --invocation-count-for-turbofan=60000",
 ];
 
 /// A browser's engine.

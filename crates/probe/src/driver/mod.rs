@@ -2,6 +2,8 @@
 
 pub(crate) mod browser;
 pub(crate) mod connection;
+mod dependency_cache;
+pub(crate) mod devtools;
 pub(crate) mod launch;
 pub(crate) mod protocol;
 mod surrogates;

@@ -48,12 +48,12 @@ struct Exposed {
 
 /// What a picture does with the tokens that the app has issued.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Tokens {
+enum Tokens {
     Hidden,
     Shown,
 }
 
-pub(super) fn decoded(base64: &str) -> Result<Vec<u8>> {
+fn decoded(base64: &str) -> Result<Vec<u8>> {
     STANDARD.decode(base64).map_err(|error| BrowserError::Refused(error.to_string()))
 }
 
@@ -147,7 +147,7 @@ impl Session {
     }
 
     /// Gives the frames that now have a mask. Each is told only of the secrets that it shows anyway.
-    pub(super) async fn mask(&self, secrets: &Redactor, selectors: &[String], tokens: Tokens) -> Result<Vec<String>> {
+    async fn mask(&self, secrets: &Redactor, selectors: &[String], tokens: Tokens) -> Result<Vec<String>> {
         let mut masked = Vec::new();
         for (frame, exposed) in self.ask_all::<Exposed>("exposedText", json!({"joined": !secrets.is_empty()})).await? {
             let Some(exposed) = exposed else { continue };
@@ -163,7 +163,7 @@ impl Session {
         Ok(masked)
     }
 
-    pub(super) async fn unmask(&self, frames: Vec<String>) {
+    async fn unmask(&self, frames: Vec<String>) {
         for frame in frames {
             // A frame that has gone has no mask to take off.
             self.ask::<()>(&frame, "unmaskScreen", json!({})).await.ok();

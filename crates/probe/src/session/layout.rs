@@ -7,9 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 use uiproof_core::flow::{LayoutRequest, Viewport};
 use uiproof_core::observation::layout::{Audit, ColorScheme, Ink, ShownSuspect, Suspect};
-use uiproof_core::redact::Redactor;
 
-use super::capture::{CAPTURE_LIMIT, Tokens, decoded};
+use super::capture::CAPTURE_LIMIT;
 use super::script::{Point, Reach};
 use super::{Result, Session};
 use crate::driver::browser::BrowserError;
@@ -106,23 +105,15 @@ impl Session {
         let part = shown.clip;
         let clip =
             || Clip { x: part.x.unsigned_abs(), y: part.y.unsigned_abs(), width: part.width, height: part.height };
-        let mut pictures = vec![self.window_part(Some(clip())).await?];
+        let mut pictures = vec![self.window_part(clip()).await?];
         for ink in 0..shown.inks {
             self.ask::<()>(&suspect.frame, "hideInk", json!({"ink": ink})).await?;
-            pictures.push(self.window_part(Some(clip())).await?);
+            pictures.push(self.window_part(clip()).await?);
         }
         self.ask(&suspect.frame, "measureInk", json!({"pictures": pictures})).await
     }
 
-    /// A PNG of the window in CSS pixels, with known secrets and issued tokens blacked out.
-    pub async fn window_picture(&self, secrets: &Redactor) -> Result<Vec<u8>> {
-        let masked = self.mask(secrets, &[], Tokens::Hidden).await?;
-        let png = self.window_part(None).await;
-        self.unmask(masked).await;
-        decoded(&png?)
-    }
-
-    async fn window_part(&self, clip: Option<Clip>) -> Result<String> {
+    async fn window_part(&self, clip: Clip) -> Result<String> {
         let timeout = CAPTURE_LIMIT.as_millis();
         let call = TakeWindowPart { r#type: "png", scale: "css", caret: "initial", clip, timeout };
         self.connection.call_within(&self.tab()?.0, call, CAPTURE_LIMIT).await

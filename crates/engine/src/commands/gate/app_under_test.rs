@@ -280,8 +280,7 @@ impl<'a> AppUnderTest<'a> {
     /// Copies the evidence of run `number` into a folder of its own, where the next run does not replace it.
     pub fn keep_evidence(&self, run: &mut FlowResult, number: usize) {
         let evidence = &self.command.evidence;
-        let dir = evidence.dir(&run.id).join(format!("_run-{number}"));
-        fs::remove_dir_all(&dir).ok();
+        let dir = evidence.dir_of_run(&run.id, number);
         let of_steps = run.steps.iter_mut().filter_map(|step| step.screenshot.as_mut());
         for cited in run.screenshot.iter_mut().chain(&mut run.evidence).chain(of_steps) {
             let kept = dir.join(cited.rsplit('/').next().unwrap_or_default());

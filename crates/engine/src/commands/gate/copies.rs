@@ -111,6 +111,11 @@ impl<'a> Copies<'a> {
         let (project, diff) = (self.survey.project, &self.survey.diff);
         let start = match (self.choice.strategy, now.start_command()) {
             (Strategy::Browser, Some(start)) => start,
+            (Strategy::Browser, None) if project.base_url.is_some() => {
+                return Some(
+                    "with `--base-url`, no app is started. Name a running base with `--compare-url`".to_owned(),
+                );
+            }
             (Strategy::Browser, None) => return Some("nothing says how to start the app".to_owned()),
             _ if self.choice.entry.remote_url.is_some() => return Some("the app loads one fixed address".to_owned()),
             _ => return None,

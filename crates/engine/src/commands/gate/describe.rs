@@ -6,7 +6,7 @@ use uiproof_core::flow::{Flow, Line};
 use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::observation::survey::{Role, step_on};
 use uiproof_core::text::excerpt;
-use uiproof_judge::proof::paste::{absent, check_for, literal};
+use uiproof_judge::proof::paste::{absent, check_for, control_of, literal};
 use uiproof_judge::proof::{Account, Difference, DifferenceKind, Reordered, StepKind, reordered_rows, route_of};
 use uiproof_strategy::explore::change::Way;
 use uiproof_strategy::impact::units::{FileChange, Fired, Unit, UnitKind, may_serve};
@@ -51,18 +51,22 @@ fn when(pair: &Pair, step: usize) -> String {
     }
 }
 
+/// Whether it is a control that the diff names. What such a control does needs a flow of its own.
+fn adds_control(difference: &Difference) -> bool {
+    difference.kind == DifferenceKind::NewControl && difference.is_spelled
+}
+
 /// The steps that lead to a new control, and the one that works it.
 fn way_to_use(pair: &Pair, new: &Difference) -> Way {
     let mut way = pair.way.first(new.step + 1).without_checks();
-    let controls = &pair.now.snapshots[new.step].controls;
-    let shown = controls.iter().find(|it| it.name == new.subject && it.place == new.place);
-    let surveyed = pair.now.surveys.get(new.step).into_iter().flat_map(|page| &page.controls);
-    for control in surveyed.filter(|it| shown.is_some_and(|shown| shown.selector == it.selector)).take(1) {
+    let shown = control_of(new, &pair.now.snapshots[new.step]);
+    let mut surveyed = pair.now.surveys.get(new.step).into_iter().flat_map(|page| &page.controls);
+    if let Some(control) = surveyed.find(|it| shown.is_some_and(|shown| shown.selector == it.selector)) {
         let step = step_on(control.role.action(), control);
         let step = match control.role {
             Role::Field => step.with("value", "TEXT"),
             Role::Select => step.with("option", "OPTION"),
-            Role::File => step.with("file", "FILE"),
+            Role::File => step.with("file", "PATH"),
             _ => step,
         };
         way.extend(&[step], false);
@@ -80,7 +84,7 @@ impl Describer<'_> {
 
     /// What to write in the step `number` of `flow`, if that expects a text which the diff has reworded.
     pub fn rewording(&self, flow: &Flow, number: usize) -> Option<String> {
-        let pair = self.observed.pairs.iter().find(|pair| pair.flow.as_ref() == Some(&flow.id))?;
+        let pair = self.observed.pair_of(flow)?;
         let step = pair.way.script.steps.get(number.checked_sub(1)?).filter(|step| step.is(&["assert_text"]))?;
         let is_its = |it: &&Difference| it.is_spelled && !it.now.is_empty() && it.base.contains(step.text("expected"));
         let new = literal(&pair.differences.iter().filter(|it| it.kind == DifferenceKind::Text).find(is_its)?.now);
@@ -163,7 +167,7 @@ impl Describer<'_> {
                     Some((file, line)) => (finding.file, finding.line) = (Some(file.to_owned()), Some(line)),
                     None => self.blame(pair, first.step, &mut finding),
                 }
-                if first.kind == DifferenceKind::NewControl && first.is_spelled {
+                if adds_control(first) {
                     self.lead_by(&way_to_use(pair, first), None, &mut finding);
                     let folder = self.command.project.name_of(&self.command.project.suite_dir);
                     finding.advice =
@@ -299,7 +303,7 @@ fn of_differences(group: &[&Difference], pair: &Pair) -> ChangeFinding {
         DifferenceKind::BadValue => (FindingKind::Error, format!("shows {subject} {when}")),
         DifferenceKind::DeadControl => (FindingKind::DeadControl, format!("does nothing {when}")),
         DifferenceKind::Blocked => (FindingKind::Difference, format!("keeps a step from being taken {when}")),
-        DifferenceKind::NewControl if first.is_spelled => {
+        _ if adds_control(first) => {
             (FindingKind::Difference, format!("adds the {now} {when}, and no flow checks what it does"))
         }
         DifferenceKind::NewWrite => {
@@ -325,7 +329,7 @@ fn of_differences(group: &[&Difference], pair: &Pair) -> ChangeFinding {
         listed(group.iter().map(shown).filter(|value| !value.is_empty()).collect())
     };
     let mut finding = ChangeFinding::new(kind, message);
-    if first.kind == DifferenceKind::NewControl && first.is_spelled {
+    if adds_control(first) {
         return finding;
     }
     finding.now = Some(values(|it| &it.now));

@@ -13,6 +13,7 @@
 mod accepted;
 mod app_change;
 mod app_under_test;
+mod apps;
 mod artifacts;
 mod attempt;
 mod changes;

@@ -56,6 +56,7 @@ pub(super) async fn run_once<'f>(
     let mut runs = Vec::new();
     if !fresh.is_empty() {
         app.command.engine.emit(Event::Preparing(&format!("running {}", counted(fresh.len(), "flow"))));
+        fresh.iter().for_each(|flow| app.command.evidence.clear_runs(&flow.id));
         runs = app.run(&fresh).await?;
     }
     runs.extend(withheld.iter().filter_map(|flow| {
@@ -89,7 +90,8 @@ pub(super) async fn repeat(
             let number = trial.runs.len();
             trial.runs.last_mut().into_iter().for_each(|run| app.keep_evidence(run, number));
         }
-        app.command.engine.emit(Event::Preparing(&format!("running {} again", counted(due.len(), "flow"))));
+        let news = format!("running {} again, to see whether the result is steady", counted(due.len(), "flow"));
+        app.command.engine.emit(Event::Preparing(&news));
         let runs = app.run(&due.iter().map(|trial| trial.flow).collect::<Vec<_>>()).await?;
         due.into_iter().zip(runs).for_each(|(trial, run)| trial.runs.push(run));
     }

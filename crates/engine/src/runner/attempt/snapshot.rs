@@ -7,7 +7,7 @@ use tokio::sync::Notify;
 use uiproof_core::observation::snapshot::{Snapshot, TextLine};
 use uiproof_core::observation::survey::Survey;
 use uiproof_core::observation::{Activity, Resource};
-use uiproof_core::redact::Redactor;
+use uiproof_judge::checks::address;
 use uiproof_judge::rules::screen;
 use uiproof_judge::values::wording::shows_progress;
 use uiproof_probe::BrowserError;
@@ -94,7 +94,7 @@ pub async fn screen_findings(attempt: &FlowAttempt<'_>) -> Vec<Finding> {
 }
 
 /// Takes the project's `root` out of the paths in a dev server's error, since the base runs from a copy.
-pub fn drop_folder(snapshot: &mut Snapshot, root: &Path) {
+fn drop_folder(snapshot: &mut Snapshot, root: &Path) {
     // Vite writes forward slashes on any system. The space keeps a root such as `/app` from matching within a path.
     let folder = format!(" {}/", root.display()).replace(MAIN_SEPARATOR, "/");
     for fault in snapshot.faults.iter_mut().filter(|fault| fault.rule == Rule::ErrorOverlay) {
@@ -103,8 +103,11 @@ pub fn drop_folder(snapshot: &mut Snapshot, root: &Path) {
 }
 
 /// Takes the secrets out of a snapshot, and the address of the server or the folder that it came from.
-pub fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, redactor: &Redactor) {
-    let home = home.filter(|home| home.starts_with("file:")).and_then(|home| home.split('#').next());
+/// `aliases` are the origins of the app's other versions.
+pub fn publish(snapshot: &mut Snapshot, attempt: &FlowAttempt<'_>, aliases: &[String]) {
+    drop_folder(snapshot, &attempt.context.project.root);
+    let (origin, redactor) = (address::origin(&attempt.rules.base_url), attempt.redactor());
+    let home = attempt.session.home().filter(|home| home.starts_with("file:")).and_then(|home| home.split('#').next());
     let folder = home.and_then(|home| Some(home.split('?').next()?.rsplit_once('/')?.0));
     let Snapshot { address, lines, controls, writes, faults, failure, checked, .. } = snapshot;
     let mut texts = vec![address];
@@ -123,7 +126,7 @@ pub fn publish(snapshot: &mut Snapshot, origins: &[String], home: Option<&str>, 
         if let Some((home, folder)) = home.zip(folder) {
             *text = text.replace(home, "/").replace(folder, "");
         }
-        for origin in origins {
+        for origin in origin.iter().chain(aliases) {
             let port = origin.rsplit_once(':').map(|(_, port)| port).filter(|port| port.parse::<u16>().is_ok());
             *text = text.replace(origin, "");
             for written in port.iter().flat_map(|port| [format!(":{port}"), format!("%3A{port}")]) {

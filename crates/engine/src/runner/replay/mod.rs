@@ -18,7 +18,7 @@ use uiproof_strategy::explore::change::Way;
 use self::hold::{Allowed, WriteHolder};
 use crate::runner::arena::Arena;
 use crate::runner::attempt::ending;
-use crate::runner::attempt::snapshot::{add_alerts, drop_folder, publish, screen_findings, settled};
+use crate::runner::attempt::snapshot::{add_alerts, publish, screen_findings, settled};
 use crate::runner::evidence::record;
 use crate::runner::prelude::*;
 use crate::runner::{actions, layout};
@@ -252,10 +252,7 @@ impl<'a> Replay<'a> {
         }
 
         attempt.learn_tokens().await;
-        let origins: Vec<_> =
-            address::origin(&attempt.rules.base_url).into_iter().chain(options.aliases.clone()).collect();
-        drop_folder(&mut snapshot, &attempt.context.project.root);
-        publish(&mut snapshot, &origins, attempt.session.home(), &attempt.redactor());
+        publish(&mut snapshot, attempt, &options.aliases);
         if options.pictures.contains(&index) && !is_lost {
             let picture = attempt.session.screenshot(&attempt.redactor(), &[]).await;
             recording.pictures.extend(picture.ok().map(|picture| (index, picture.png)));

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -20,7 +20,7 @@ use url::Url;
 use super::{BrowserPlan, Result, Rewriter};
 use crate::clients::http;
 use crate::driver::connection::{Connection, text};
-use crate::driver::protocol::{DetachDevTools, SendToDevTools};
+use crate::driver::devtools::{BrowserDevTools, Header, Replacement};
 use crate::journal::Journal;
 use crate::session::source_maps::source_map;
 
@@ -36,12 +36,6 @@ pub(super) struct Responses {
     rewritten: Mutex<HashMap<u64, Arc<OnceCell<Option<String>>>>>,
     /// The address and the `ETag` of each response that needs no probes, so that it is not read again.
     unaltered: Mutex<HashSet<(String, String)>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Header {
-    name: String,
-    value: String,
 }
 
 /// A response that the browser holds until we let it through.
@@ -63,19 +57,6 @@ impl Paused {
     }
 }
 
-/// A DevTools session on a browser.
-#[derive(Clone)]
-struct DevTools {
-    connection: Arc<Connection>,
-    object: String,
-}
-
-impl DevTools {
-    async fn send(&self, method: &'static str, params: Json) -> Result<Json> {
-        self.connection.call(&self.object, SendToDevTools { method, params }).await
-    }
-}
-
 impl Responses {
     pub fn new(plan: BrowserPlan, rewriter: Arc<dyn Rewriter>) -> Self {
         let (stop, browsers, journals, hasher, rewritten, unaltered) = Default::default();
@@ -93,18 +74,9 @@ impl Responses {
         if browsers.iter().any(|known| known.as_ptr() == Arc::as_ptr(connection)) {
             return Ok(());
         }
-        let (object, mut events) = connection.browser_devtools().await?;
-        let devtools = DevTools { connection: Arc::clone(connection), object };
-        let (responses, own) = (Arc::clone(self), devtools.clone());
-        tokio::spawn(async move {
-            let answer = async {
-                while let Some(mut event) = events.recv().await {
-                    tokio::spawn(Arc::clone(&responses).let_through(own.clone(), event["params"].take()));
-                }
-            };
-            own.connection.dead.run_until_cancelled(responses.stop.run_until_cancelled(answer)).await;
-            own.connection.call(&own.object, DetachDevTools {}).await.ok();
-        });
+        let responses = Arc::clone(self);
+        let replace = move |devtools, paused| Arc::clone(&responses).altered(devtools, paused);
+        let devtools = BrowserDevTools::attach(connection, self.stop.clone(), replace).await?;
         devtools.send("Fetch.enable", json!({"patterns": self.patterns()})).await?;
         browsers.push(Arc::downgrade(connection));
         Ok(())
@@ -119,17 +91,6 @@ impl Responses {
         let scripts = ["*.js", "*.js\\?*", "*.mjs", "*.mjs\\?*"].map(str::to_owned).into_iter().chain(named);
         let scripts = scripts.map(|url| json!({"urlPattern": url, "requestStage": "Response"}));
         scripts.chain([json!({"resourceType": "Document", "requestStage": "Response"})]).collect()
-    }
-
-    async fn let_through(self: Arc<Self>, devtools: DevTools, response: Json) {
-        let id = json!({"requestId": response["requestId"]});
-        let altered = match serde_json::from_value(response) {
-            Ok(paused) => self.altered(&devtools, paused).await,
-            Err(_) => None,
-        };
-        let (method, params) = altered.map_or(("Fetch.continueRequest", id), |it| ("Fetch.fulfillRequest", it));
-        // The page may have closed, which is no concern of ours.
-        devtools.send(method, params).await.ok();
     }
 
     /// Whether it is from the app, or from a dev server on this machine that a page of the app asked.
@@ -147,7 +108,8 @@ impl Responses {
         !url.scheme().starts_with("http") || is_own(url.as_str()) || http::is_loopback(url) && is_asked_for()
     }
 
-    async fn altered(&self, devtools: &DevTools, paused: Paused) -> Option<Json> {
+    async fn altered(self: Arc<Self>, devtools: BrowserDevTools, paused: Json) -> Option<Replacement> {
+        let paused: Paused = serde_json::from_value(paused).ok()?;
         let url = Url::parse(text(&paused.request["url"])).ok()?;
         let status = paused.response_status_code.filter(|status| !(300..400).contains(status))?;
         let version = paused.header("etag").map(|etag| (url.to_string(), etag.to_owned()));
@@ -182,8 +144,7 @@ impl Responses {
         for Header { value, .. } in &mut headers {
             rehashed.iter().for_each(|(old, new)| *value = value.replace(old, new));
         }
-        let body = BASE64_STANDARD.encode(body);
-        Some(json!({"requestId": paused.request_id, "responseCode": status, "responseHeaders": headers, "body": body}))
+        Some(Replacement { response_code: status, response_headers: headers, body: BASE64_STANDARD.encode(body) })
     }
 
     async fn script(&self, url: &Url, body: String) -> Option<String> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use uiproof_core::result::event::Event;
+use uiproof_core::text::excerpt;
 use uiproof_judge::proof::compare::differences;
 use uiproof_judge::proof::second_look::keep_steady;
 use uiproof_judge::proof::{Comparison, Difference};
@@ -70,7 +71,9 @@ impl Sides<'_> {
                 if pair.open().next().is_none() {
                     continue;
                 }
-                self.now.engine.emit(Event::Preparing("looking again at what differs"));
+                let page = pair.open().map(|it| it.step).min().map(|step| &pair.now.snapshots[step].address);
+                let news = format!("looking again at what differs on {}", excerpt(page.map_or("/", |it| it), 60));
+                self.now.engine.emit(Event::Preparing(&news));
                 let (steps, options) = pair.look_again(1);
                 let (now, base) = self.record_both(pair, steps, options).await;
                 let again = base.as_ref().map_or(&[][..], |base| &base.snapshots);

@@ -150,6 +150,10 @@ impl Observed {
         fired.chain(self.at_start.iter().copied()).collect()
     }
 
+    pub fn pair_of(&self, flow: &Flow) -> Option<&Pair> {
+        self.pairs.iter().find(|pair| pair.flow.as_ref() == Some(&flow.id))
+    }
+
     pub fn has_fault(&self) -> bool {
         self.pairs.iter().flat_map(Pair::open).any(|difference| difference.kind.is_fault())
     }
@@ -240,15 +244,12 @@ impl<'a> Sides<'a> {
                 && self.watch.sighting(&file.file) == Sighting::Probed
         };
         let is_far = |pair: &Pair| {
-            pair.flow.as_ref() == Some(&flow.id)
-                && pair.now.is_whole_pass(flow)
-                && pair.differences.is_empty()
-                && !self.is_near(pair, usize::MAX)
+            pair.now.is_whole_pass(flow) && pair.differences.is_empty() && !self.is_near(pair, usize::MAX)
         };
         flow.effects.is_empty()
             && self.change.files.iter().all(is_probed)
             && !self.is_blind(observed)
-            && observed.pairs.iter().any(is_far)
+            && observed.pair_of(flow).is_some_and(is_far)
     }
 
     fn replay(&self, side: RunContext<'a>, options: ReplayOptions) -> Replay<'a> {

@@ -11,12 +11,13 @@ use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting, Uni
 use uiproof_strategy::select::flaky::{self, Stability};
 
 use super::app_under_test::AppUnderTest;
+use super::apps::Baseline;
 use super::artifacts;
 use super::attempt::Attempt;
 use super::describe::Describer;
 use super::finding::{ChangeFinding, FindingKind};
 use super::observe::Pair;
-use super::prove::{Baseline, Evidence};
+use super::prove::Evidence;
 use super::ran::Watch;
 use super::result::{FileVerdict, FlowRuns, Proof};
 use super::trials::Trial;
