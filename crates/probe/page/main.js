@@ -34,7 +34,7 @@ import { CONTROLS } from "./selectors.js";
 import { settle, trackLoading } from "./settle.js";
 import { snapshotPage } from "./snapshot.js";
 import { trackStreams } from "./sockets.js";
-import { fenceRequests, surveyPage } from "./survey.js";
+import { fenceRequests, isAsSurveyed, surveyPage } from "./survey.js";
 import { findCandidates, listControls } from "./targets.js";
 import { placeTexts } from "./text-places.js";
 import { runLateTimers, trackTimers } from "./timers.js";
@@ -101,6 +101,7 @@ const CALLS = {
   liftFault,
   revealPage,
   surveyPage,
+  isAsSurveyed,
   fenceRequests,
   auditAccessibility,
   ...LAYOUT_CALLS,

@@ -261,6 +261,11 @@ function pageState() {
   return [native.timeOrigin, surveyedChanges, queryAll(":popover-open").length, digest].join();
 }
 
+/** Changes within a shadow root are not counted, so a page with one may always have changed. @param {{state: string}} survey */
+export function isAsSurveyed({ state }) {
+  return allRoots().length === 1 && pageState() === state;
+}
+
 /** The requests that `fenceRequests` has held back. @type {string[]} */
 const fencedRequests = [];
 /** @type {RegExp | null} */

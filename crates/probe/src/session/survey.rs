@@ -26,6 +26,11 @@ impl Session {
         Ok(all)
     }
 
+    /// Whether the current tab is known not to have changed since `survey`.
+    pub async fn is_as_surveyed(&self, survey: &Survey) -> Result<bool> {
+        Ok(self.frames()?.len() == 1 && self.ask_main("isAsSurveyed", json!({"state": survey.state})).await?)
+    }
+
     /// Lets entry animations end, and scrolls through the page and back, for `bound` at most.
     /// The next survey lists what that has revealed.
     pub async fn reveal(&self, bound: Duration) -> Result<()> {

@@ -26,6 +26,9 @@ use crate::runner::{actions, layout};
 /// The id of every replayed flow, and so the folder of its evidence.
 pub(crate) const REPLAY_ID: &str = "_verify";
 
+/// A check that takes longer has waited for something, such as an animation, that the last snapshot may lack.
+const BRIEF_CHECK: Duration = Duration::from_secs(1);
+
 /// How to replay.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ReplayOptions {
@@ -91,13 +94,22 @@ pub(crate) struct Replay<'a> {
     holder: Arc<WriteHolder>,
     /// The faults that earlier snapshots have.
     told: Vec<PageFault>,
+    last_seen: Option<Seen>,
     pub recording: Recording,
+}
+
+/// The settled page, and how many requests had been made by then.
+#[derive(Clone)]
+struct Seen {
+    survey: Survey,
+    snapshot: Snapshot,
+    requests: usize,
 }
 
 impl<'a> Replay<'a> {
     pub fn new(context: RunContext<'a>, flows: &'a Arena<Flow>, options: ReplayOptions) -> Self {
         let (holder, told, recording) = Default::default();
-        Self { context, flows, options, attempt: None, holder, told, recording }
+        Self { context, flows, options, attempt: None, holder, told, last_seen: None, recording }
     }
 
     /// Takes those steps of `way` that it has not taken yet, and calls `after_step` after each.
@@ -195,7 +207,9 @@ impl<'a> Replay<'a> {
     }
 
     async fn take_step(&mut self, index: usize) -> Result<(), Box<Finding>> {
-        let Self { attempt: Some(attempt), holder, recording, told, options, .. } = self else { return Ok(()) };
+        let Self { attempt: Some(attempt), holder, recording, told, last_seen, options, .. } = self else {
+            return Ok(());
+        };
         let (step, started) = (&attempt.flow.steps[index], Instant::now());
         (attempt.index, attempt.deadline) = (index, started + attempt.time_limit());
         attempt.pending.rechecks.0.clear();
@@ -205,8 +219,11 @@ impl<'a> Replay<'a> {
             outcome = performed.await.unwrap_or(Err(StepError::OutOfTime));
         }
         recording.durations.push(started.elapsed());
+        let is_passive = step.action.kind() == ActionKind::Look && step.action.properties().is_check
+            || step.action.properties().is_costly;
+        last_seen.take_if(|_| !is_passive || outcome.is_err() || started.elapsed() > BRIEF_CHECK);
         let seen = match &outcome {
-            Ok(()) | Err(StepError::Finding(_)) => look(attempt, holder).await.map_err(StepError::from),
+            Ok(()) | Err(StepError::Finding(_)) => look(attempt, holder, last_seen).await.map_err(StepError::from),
             Err(_) => Ok(Default::default()),
         };
         let is_lost = seen.is_err() || matches!(outcome, Err(StepError::Browser(_) | StepError::OutOfTime));
@@ -264,9 +281,22 @@ impl<'a> Replay<'a> {
     }
 }
 
-/// The settled page, with the alerts and the dialogs of the step in hand as lines of their own.
-async fn look(attempt: &FlowAttempt<'_>, holder: &WriteHolder) -> Result<(Survey, Snapshot), BrowserError> {
-    let (survey, mut snapshot) = settled(attempt, &holder.has_held).await?;
+/// The settled page, with the alerts and the dialogs of the step in hand as lines of their own. It is not read again
+/// while it is still as it was `last_seen`.
+async fn look(
+    attempt: &FlowAttempt<'_>,
+    holder: &WriteHolder,
+    last_seen: &mut Option<Seen>,
+) -> Result<(Survey, Snapshot), BrowserError> {
+    let (session, requests) = (&attempt.session, || attempt.session.activity(|activity| activity.requests.len()));
+    let seen = match last_seen.take().filter(|seen| seen.requests == requests()) {
+        Some(seen) if session.is_as_surveyed(&seen.survey).await.unwrap_or(false) => seen,
+        _ => {
+            let (survey, snapshot) = settled(attempt, &holder.has_held).await?;
+            Seen { survey, snapshot, requests: requests() }
+        }
+    };
+    let Seen { survey, mut snapshot, .. } = last_seen.insert(seen).clone();
     attempt.session.activity(|activity| {
         let alerts = activity.alerts.iter().filter(|it| it.step == attempt.number()).map(|it| &it.text);
         let dialogs = activity.dialogs.iter().filter(|it| it.step == attempt.number()).map(|it| &it.message);

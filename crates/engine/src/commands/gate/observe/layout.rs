@@ -8,6 +8,7 @@ use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::observation::survey::Region;
 use uiproof_core::result::event::Event;
+use uiproof_core::text::excerpt;
 use uiproof_judge::checks::layout::is_new;
 use uiproof_judge::proof::route_of;
 use uiproof_strategy::explore::change::Way;
@@ -96,7 +97,13 @@ impl<'a> Sides<'a> {
                 let new_parts =
                     pair.differences.iter().filter(|it| it.step == step && step > 0).map(|it| &it.place.group);
                 let parts: BTreeSet<_> = in_dialog.map(|control| &control.name).chain(new_parts).collect();
-                if seen.insert((route_of(&pair.now.snapshots[step].address), parts)) {
+                let page = &pair.now.snapshots[step];
+                // One flow may open a page that another reaches by a link.
+                let is_same = |(at, step): &(usize, usize)| {
+                    let other = &observed.pairs[*at].now.snapshots[*step];
+                    (&other.address, &other.lines, &other.controls) == (&page.address, &page.lines, &page.controls)
+                };
+                if seen.insert((route_of(&page.address), parts)) && !screens.iter().any(is_same) {
                     screens.push((at, step));
                 }
             }
@@ -104,8 +111,9 @@ impl<'a> Sides<'a> {
         let mut found: Vec<NewLayoutFault> = Vec::new();
         screens.truncate(if observed.is_partial { MAX_SCREENS_IF_REFUSED } else { MAX_SCREENS });
         for (at, step) in screens {
-            self.now.engine.emit(Event::Preparing("inspecting the layout"));
             let pair = &observed.pairs[at];
+            let address = excerpt(&pair.now.snapshots[step].address, 60);
+            self.now.engine.emit(Event::Preparing(&format!("inspecting the layout of {address}")));
             let short = pair.short_ways.get(&step).filter(|way| way.script.steps.len() <= step);
             let [way, base_way] = [&pair.way, &pair.base_way]
                 .map(|way| short.cloned().unwrap_or_else(|| way.first(step + 1).without_checks()));
