@@ -9,7 +9,7 @@ export const hydrationDeadline = native.now() + 12_000;
 let isHydrated = false;
 
 /** @param {any} node @param {string} prefix */
-export function reactField(node, prefix) {
+function reactField(node, prefix) {
   const key = node && Object.keys(node).find((name) => name.startsWith(prefix));
   return key ? node[key] : null;
 }
