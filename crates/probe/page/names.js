@@ -116,7 +116,8 @@ export function nameFitter(target, partial = false) {
     // A field does nothing by its name, whatever that says.
     if (partial || (element && kindOf(element) === "field")) return partial || has(name, isWholeWords);
     // The name of a card runs its lines together, so that a "No" in one seems to negate the next.
-    return has(name, namesTheSameAction) || (element && has(linesOf(gatherText(element).runs), namesTheSameAction));
+    const hasParts = element && (element.childElementCount > 0 || element.shadowRoot);
+    return has(name, namesTheSameAction) || (hasParts && has(linesOf(gatherText(element).runs), namesTheSameAction));
   };
   /** @param {string} name @param {Element} [element] */
   const fit = (name, element) => {

@@ -142,7 +142,7 @@ export function findCandidates({ target, within, near, purpose, partial }) {
       ((element.textContent ?? "").length > 2000 && !element.matches("select, textarea") && !isEditable(element))
     )
       continue;
-    for (const name of namesOf(element)) offer(element, fit(name, element));
+    for (const name of new Set(namesOf(element))) offer(element, fit(name, element));
   }
   const finder = once(nearFinder);
   const shows = remembering((/** @type {Element} */ element) => !hiddenTarget(element, purpose));

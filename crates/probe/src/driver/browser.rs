@@ -3,7 +3,7 @@
 use tokio::task::JoinHandle;
 
 use crate::driver::connection::Connection;
-use crate::driver::dependency_cache::DependencyCache;
+use crate::driver::dependencies::SharedDependencies;
 use crate::driver::launch::{BrowserChoice, Obtained};
 use crate::driver::toolchain::Toolchain;
 use crate::prelude::*;
@@ -128,7 +128,7 @@ pub struct Browser {
     /// How the latest session without a login began.
     usual: Mutex<Option<SessionOptions>>,
     /// None for a browser that is somebody else's, or in which a person may want the source maps.
-    dependencies: Option<Arc<DependencyCache>>,
+    dependencies: Option<Arc<SharedDependencies>>,
 }
 
 struct Spare {
@@ -185,15 +185,18 @@ impl Browser {
         locked(&self.driver).iter().flat_map(|driver| driver.connection.devices()).filter_map(named).collect()
     }
 
+    /// Has the pages that follow load the dependencies of the Vite app in `dir` faster, if it is one.
+    pub async fn share_dependencies(&self, dir: &Path) {
+        if let Some(dependencies) = &self.dependencies {
+            dependencies.share(&self.connection, dir).await;
+        }
+    }
+
     /// Opens a tab in a context of its own, which shares nothing with any other. [`BrowserError::Refused`] is about
     /// the emulation in `options`.
     pub async fn session(&self, options: &SessionOptions) -> Result<Session, BrowserError> {
         if options.login.is_none() && options.emulation.is_plain() {
             *locked(&self.usual) = Some(options.clone());
-        }
-        if let Some(dependencies) = &self.dependencies {
-            // Without it, pages only load more slowly.
-            dependencies.update(&self.connection).await.ok();
         }
         // What has ended one tab, such as a lack of memory, may be about to end those that were open beside it.
         let crashed_tabs = self.connection.crashed_tabs();

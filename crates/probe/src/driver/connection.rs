@@ -4,7 +4,7 @@
 //! session's journal in the order of their arrival. The crate's own listeners run as separate tasks, so a call could
 //! return before the error that preceded it was recorded.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::{OnceLock, Weak};
 
 use futures_util::future::BoxFuture;
@@ -15,7 +15,6 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::driver::browser::BrowserError;
-use crate::driver::dependency_cache::large_dependency;
 use crate::driver::protocol::{AcceptDialog, Call, DismissDialog, Initialize, SendThroughPipe};
 use crate::journal::{Journal, Response};
 use crate::prelude::*;
@@ -94,7 +93,6 @@ struct Routes {
     browser_object: String,
     /// Where the events of each DevTools session on the browser itself go.
     listeners: HashMap<String, mpsc::UnboundedSender<Json>>,
-    large_dependencies: BTreeSet<String>,
 }
 
 impl Connection {
@@ -173,11 +171,6 @@ impl Connection {
     /// How many tabs have crashed so far, in all sessions.
     pub fn crashed_tabs(&self) -> usize {
         locked(&self.routes).crashed_tabs
-    }
-
-    /// The addresses of the large dependencies that any session has loaded since the last call.
-    pub fn take_large_dependencies(&self) -> BTreeSet<String> {
-        std::mem::take(&mut locked(&self.routes).large_dependencies)
     }
 
     /// Whether the driver is on another machine, and so cannot read our files.
@@ -292,9 +285,6 @@ impl Connection {
             ("close", _) if object.starts_with("browser@") => self.dead.cancel(),
             _ => {
                 routes.crashed_tabs += usize::from(method == "crash");
-                if kind == "Response" {
-                    routes.large_dependencies.extend(large_dependency(&params["initializer"]).map(str::to_owned));
-                }
                 let Some(journal) = routes.by_object.get(object).and_then(Weak::upgrade) else { return };
                 if method == "__create__" {
                     routes.by_object.insert(created.to_owned(), Arc::downgrade(&journal));

@@ -1,5 +1,7 @@
 //! A DevTools session on the browser itself, which can hold the requests of all its tabs.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -8,20 +10,21 @@ use crate::driver::connection::Connection;
 use crate::driver::protocol::{DetachDevTools, SendToDevTools};
 use crate::prelude::*;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Header {
     pub name: String,
     pub value: String,
 }
 
-/// What the page gets in place of its server's response.
-#[derive(Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Replacement {
-    pub response_code: u16,
-    pub response_headers: Vec<Header>,
-    /// In Base64.
-    pub body: String,
+/// What a held request gets in place of its server's response.
+pub(crate) enum Release {
+    Response {
+        status: u16,
+        headers: Vec<Header>,
+        body: String,
+    },
+    /// The response of this address. The page does not see that it is another.
+    From(String),
 }
 
 #[derive(Clone)]
@@ -31,11 +34,11 @@ pub(crate) struct BrowserDevTools {
 }
 
 impl BrowserDevTools {
-    /// Until `stop`, each request that `Fetch.enable` holds gets the replacement that `replace` gives, or else goes on.
-    pub async fn attach<Work: Future<Output = Option<Replacement>> + Send + 'static>(
+    /// Until `stop`, each request that `Fetch.enable` holds gets what `decide` gives, or else goes on.
+    pub async fn attach<Work: Future<Output = Option<Release>> + Send + 'static>(
         connection: &Arc<Connection>,
         stop: CancellationToken,
-        replace: impl Fn(Self, Json) -> Work + Send + Sync + 'static,
+        decide: impl Fn(Self, Json) -> Work + Send + Sync + 'static,
     ) -> Result<Self, BrowserError> {
         let (object, mut events) = connection.browser_devtools().await?;
         let devtools = Self { connection: Arc::clone(connection), object };
@@ -44,7 +47,7 @@ impl BrowserDevTools {
             let answer = async {
                 while let Some(mut event) = events.recv().await {
                     let id = event["params"]["requestId"].clone();
-                    tokio::spawn(own.clone().release(id, replace(own.clone(), event["params"].take())));
+                    tokio::spawn(own.clone().release(id, decide(own.clone(), event["params"].take())));
                 }
             };
             own.connection.dead.run_until_cancelled(stop.run_until_cancelled(answer)).await;
@@ -53,9 +56,13 @@ impl BrowserDevTools {
         Ok(devtools)
     }
 
-    async fn release(self, request_id: Json, replacement: impl Future<Output = Option<Replacement>>) {
-        let (method, mut params) = match replacement.await {
-            Some(replacement) => ("Fetch.fulfillRequest", json!(replacement)),
+    async fn release(self, request_id: Json, decision: impl Future<Output = Option<Release>>) {
+        let (method, mut params) = match decision.await {
+            Some(Release::Response { status, headers, body }) => {
+                let body = BASE64_STANDARD.encode(body);
+                ("Fetch.fulfillRequest", json!({"responseCode": status, "responseHeaders": headers, "body": body}))
+            }
+            Some(Release::From(url)) => ("Fetch.continueRequest", json!({"url": url})),
             None => ("Fetch.continueRequest", json!({})),
         };
         params["requestId"] = request_id;

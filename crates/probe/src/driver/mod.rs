@@ -2,7 +2,7 @@
 
 pub(crate) mod browser;
 pub(crate) mod connection;
-mod dependency_cache;
+mod dependencies;
 pub(crate) mod devtools;
 pub(crate) mod launch;
 pub(crate) mod protocol;

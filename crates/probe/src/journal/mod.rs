@@ -11,7 +11,6 @@ use std::collections::{HashMap, VecDeque};
 use serde_json::Value as Json;
 use uiproof_core::observation::{Activity, Dialog, Flash};
 
-pub(crate) use network::header;
 pub(crate) use probes::FIRED_PREFIX;
 pub(crate) use workers::Worker;
 

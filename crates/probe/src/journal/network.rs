@@ -321,7 +321,7 @@ impl Journal {
 }
 
 /// A header of a request or a response.
-pub(crate) fn header<'f>(fields: &'f Json, name: &str) -> Option<&'f str> {
+fn header<'f>(fields: &'f Json, name: &str) -> Option<&'f str> {
     let mut headers = fields["headers"].as_array()?.iter();
     headers.find(|header| text(&header["name"]).eq_ignore_ascii_case(name))?["value"].as_str()
 }

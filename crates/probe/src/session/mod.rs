@@ -200,7 +200,12 @@ impl Session {
     /// Goes to `url`, and waits until its scripts have run. A network error is [`BrowserError::Refused`].
     pub async fn open(&self, url: &str, limit: Duration) -> Result<()> {
         let goto = Goto { url: url.to_owned(), wait_until: LOADED, timeout: limit.as_millis().max(1) };
-        self.load(&self.tab()?.1, goto, limit).await
+        self.load(&self.tab()?.1, goto, limit).await?;
+        // A very large page is laid out only now. That is a part of its load, and must not use up the next step's time.
+        if !self.time_for_size().is_zero() {
+            self.settle(Patience::Action, limit).await.ok();
+        }
+        Ok(())
     }
 
     /// Loads the current address anew. A form that led there is not sent again.

@@ -42,6 +42,7 @@ impl RunContext<'_> {
             }
             None => {
                 let browser = self.engine.browser().await.map_err(|error| BrowserError::Launch(error.to_string()))?;
+                browser.share_dependencies(&self.project.root.join(self.project.app_root())).await;
                 let session = browser.session(&self.window_options(&browser, state, viewport, &entry)?).await?;
                 if self.waiting.load(Ordering::Relaxed) > 0 && !self.engine.viewing.headed {
                     let usual = self.window_options(&browser, &self.project.config.state, None, &entry);

@@ -20,7 +20,7 @@ use url::Url;
 use super::{BrowserPlan, Result, Rewriter};
 use crate::clients::http;
 use crate::driver::connection::{Connection, text};
-use crate::driver::devtools::{BrowserDevTools, Header, Replacement};
+use crate::driver::devtools::{BrowserDevTools, Header, Release};
 use crate::journal::Journal;
 use crate::session::source_maps::source_map;
 
@@ -75,8 +75,8 @@ impl Responses {
             return Ok(());
         }
         let responses = Arc::clone(self);
-        let replace = move |devtools, paused| Arc::clone(&responses).altered(devtools, paused);
-        let devtools = BrowserDevTools::attach(connection, self.stop.clone(), replace).await?;
+        let decide = move |devtools, paused| Arc::clone(&responses).altered(devtools, paused);
+        let devtools = BrowserDevTools::attach(connection, self.stop.clone(), decide).await?;
         devtools.send("Fetch.enable", json!({"patterns": self.patterns()})).await?;
         browsers.push(Arc::downgrade(connection));
         Ok(())
@@ -108,7 +108,7 @@ impl Responses {
         !url.scheme().starts_with("http") || is_own(url.as_str()) || http::is_loopback(url) && is_asked_for()
     }
 
-    async fn altered(self: Arc<Self>, devtools: BrowserDevTools, paused: Json) -> Option<Replacement> {
+    async fn altered(self: Arc<Self>, devtools: BrowserDevTools, paused: Json) -> Option<Release> {
         let paused: Paused = serde_json::from_value(paused).ok()?;
         let url = Url::parse(text(&paused.request["url"])).ok()?;
         let status = paused.response_status_code.filter(|status| !(300..400).contains(status))?;
@@ -144,7 +144,7 @@ impl Responses {
         for Header { value, .. } in &mut headers {
             rehashed.iter().for_each(|(old, new)| *value = value.replace(old, new));
         }
-        Some(Replacement { response_code: status, response_headers: headers, body: BASE64_STANDARD.encode(body) })
+        Some(Release::Response { status, headers, body })
     }
 
     async fn script(&self, url: &Url, body: String) -> Option<String> {
