@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use reqwest::StatusCode;
 use reqwest::header::{ETAG, SET_COOKIE};
 use reqwest::redirect::Policy;
-use tokio::sync::Mutex as AsyncMutex;
+use tokio::sync::{Mutex as AsyncMutex, OnceCell};
 use tokio_util::sync::CancellationToken;
 
 use self::server::{Script, ScriptServer};
@@ -37,7 +37,7 @@ pub(crate) struct SharedDependencies {
     devtools: AsyncMutex<Option<(BrowserDevTools, BTreeSet<String>)>>,
     /// By address, the oldest first.
     copies: Mutex<VecDeque<(Url, Slot)>>,
-    server: std::sync::OnceLock<Option<ScriptServer>>,
+    server: OnceCell<ScriptServer>,
     /// Set once a large script has come without a map in it, as from an older Vite.
     is_needless: AtomicBool,
 }
@@ -137,8 +137,8 @@ impl SharedDependencies {
             self.is_needless.store(true, Ordering::Relaxed);
             return None;
         };
-        let script = Arc::new(Script { headers, code: code.into() });
-        let address = self.server.get_or_init(ScriptServer::start).as_ref()?.serve(&script);
+        let script = Arc::new(Script { headers, code: code.to_owned() });
+        let address = self.server.get_or_try_init(ScriptServer::start).await.ok()?.serve(&script);
         Some(ScriptCopy { etag, origin: origin.clone(), address, _script: script })
     }
 }

@@ -1,58 +1,75 @@
 //! Serves the copies on this machine. Through the driver, a script would take several times as long.
 
+use std::convert::Infallible;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Weak;
 
-use reqwest::header::{CONTENT_LENGTH, HeaderMap};
-use tiny_http::{Header, Request, Response, Server};
+use hyper::header::{CONTENT_LENGTH, HeaderMap};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Response, StatusCode};
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::prelude::*;
 
 pub(super) struct Script {
     pub headers: HeaderMap,
-    pub code: Box<str>,
+    pub code: String,
 }
 
-/// Dropping it ends its thread.
+/// The path of each is its index.
+type Scripts = Arc<Mutex<Vec<Weak<Script>>>>;
+
+/// Dropping it closes its port.
 pub(super) struct ScriptServer {
-    server: Arc<Server>,
-    /// The path of each is its index.
-    scripts: Arc<Mutex<Vec<Weak<Script>>>>,
+    address: SocketAddr,
+    scripts: Scripts,
+    _stop: DropGuard,
 }
 
 impl ScriptServer {
-    pub fn start() -> Option<Self> {
-        let own = Self { server: Arc::new(Server::http("127.0.0.1:0").ok()?), scripts: Arc::default() };
-        let (server, scripts) = (Arc::clone(&own.server), Arc::clone(&own.scripts));
-        std::thread::spawn(move || {
-            for request in server.incoming_requests() {
-                let index = request.url().trim_start_matches('/').parse::<usize>().ok();
-                let script = index.and_then(|index| locked(&scripts).get(index)?.upgrade());
-                // A page that is frozen reads no further, and must not hold up the others.
-                std::thread::spawn(move || respond(request, script.as_deref()));
-            }
-        });
-        Some(own)
+    pub async fn start() -> std::io::Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let (address, scripts, stop) = (listener.local_addr()?, Scripts::default(), CancellationToken::new());
+        tokio::spawn(stop.clone().run_until_cancelled_owned(accept(listener, Arc::clone(&scripts))));
+        Ok(Self { address, scripts, _stop: stop.drop_guard() })
     }
 
     /// Gives the address at which `script` is served, until it is dropped.
     pub fn serve(&self, script: &Arc<Script>) -> String {
         let mut scripts = locked(&self.scripts);
         scripts.push(Arc::downgrade(script));
-        format!("http://{}/{}", self.server.server_addr(), scripts.len() - 1)
+        format!("http://{}/{}", self.address, scripts.len() - 1)
     }
 }
 
-impl Drop for ScriptServer {
-    fn drop(&mut self) {
-        self.server.unblock();
+async fn accept(listener: TcpListener, scripts: Scripts) {
+    loop {
+        // An error is about one connection, or about a lack of file handles that may pass.
+        let Ok((stream, _)) = listener.accept().await else {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            continue;
+        };
+        let scripts = Arc::clone(&scripts);
+        let service = service_fn(move |request| {
+            std::future::ready(Ok::<_, Infallible>(response(request.uri().path(), &scripts)))
+        });
+        tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
     }
 }
 
-fn respond(request: Request, script: Option<&Script>) -> std::io::Result<()> {
-    let Some(Script { headers, code }) = script else { return request.respond(Response::empty(404)) };
-    let headers = headers.iter().filter(|(name, _)| *name != CONTENT_LENGTH);
-    let headers =
-        headers.filter_map(|(name, value)| Header::from_bytes(name.as_str(), value.as_bytes()).ok()).collect();
-    let response = Response::new(200.into(), headers, code.as_bytes(), Some(code.len()), None);
-    request.respond(response.with_chunked_threshold(usize::MAX))
+fn response(path: &str, scripts: &Scripts) -> Response<String> {
+    let index = path.trim_start_matches('/').parse::<usize>().ok();
+    let mut response = Response::new(String::new());
+    match index.and_then(|index| locked(scripts).get(index)?.upgrade()) {
+        Some(script) => {
+            response.body_mut().clone_from(&script.code);
+            response.headers_mut().clone_from(&script.headers);
+            response.headers_mut().remove(CONTENT_LENGTH);
+        }
+        None => *response.status_mut() = StatusCode::NOT_FOUND,
+    }
+    response
 }
