@@ -6,7 +6,7 @@ use std::path::{MAIN_SEPARATOR, Path};
 use tokio::sync::Notify;
 use uiproof_core::observation::snapshot::{Snapshot, TextLine};
 use uiproof_core::observation::survey::Survey;
-use uiproof_core::observation::{Activity, Resource};
+use uiproof_core::observation::{Activity, Alert, Resource};
 use uiproof_judge::checks::address;
 use uiproof_judge::rules::screen;
 use uiproof_judge::values::wording::shows_progress;
@@ -71,6 +71,14 @@ fn is_blank(page: &Snapshot) -> bool {
 
 fn code_requests(activity: &Activity) -> usize {
     activity.requests.iter().filter(|request| request.resource == Resource::Code).count()
+}
+
+/// The texts of the alerts of `step`. A page that loads data may first draw a status line without it, and whether that
+/// is caught before the data comes is chance.
+pub fn compared_alerts(activity: &Activity, step: usize, is_input: bool) -> impl Iterator<Item = &String> {
+    let loads_data = !is_input && activity.requests.iter().any(|it| it.step == step && it.resource == Resource::Data);
+    let is_chance = move |alert: &Alert| loads_data && alert.polite && !alert.marked && !alert.success;
+    activity.alerts.iter().filter(move |alert| alert.step == step && !is_chance(alert)).map(|alert| &alert.text)
 }
 
 /// Adds the texts of alerts and dialogs as lines of their own, unless the page still shows them.
@@ -139,6 +147,7 @@ pub fn publish(snapshot: &mut Snapshot, attempt: &FlowAttempt<'_>, aliases: &[St
 
 #[cfg(test)]
 mod tests {
+    use uiproof_core::observation::Request;
     use uiproof_core::observation::snapshot::PageFault;
 
     use super::*;
@@ -151,6 +160,18 @@ mod tests {
             Snapshot { lines, ..Snapshot::default() }
         };
         assert_eq!([page(&[]), page(&["title"]), page(&["/h1", "title"])].map(|it| is_blank(&it)), [true, true, false]);
+    }
+
+    #[test]
+    fn a_status_line_from_before_the_data_is_not_compared() {
+        let alert =
+            |text: &str, polite, marked| Alert { text: text.into(), polite, marked, step: 1, ..Alert::default() };
+        let alerts = vec![alert("No items", true, false), alert("Offline", true, true), alert("Late", false, false)];
+        let mut activity = Activity { alerts, ..Activity::default() };
+        assert_eq!(compared_alerts(&activity, 1, false).count(), 3);
+        activity.requests.push(Request { resource: Resource::Data, step: 1, ..Request::default() });
+        assert_eq!(compared_alerts(&activity, 1, false).collect::<Vec<_>>(), ["Offline", "Late"]);
+        assert_eq!(compared_alerts(&activity, 1, true).count(), 3);
     }
 
     #[test]

@@ -18,7 +18,7 @@ use uiproof_strategy::explore::change::Way;
 use self::hold::{Allowed, WriteHolder};
 use crate::runner::arena::Arena;
 use crate::runner::attempt::ending;
-use crate::runner::attempt::snapshot::{add_alerts, publish, screen_findings, settled};
+use crate::runner::attempt::snapshot::{add_alerts, compared_alerts, publish, screen_findings, settled};
 use crate::runner::evidence::record;
 use crate::runner::prelude::*;
 use crate::runner::{actions, layout};
@@ -298,7 +298,7 @@ async fn look(
     };
     let Seen { survey, mut snapshot, .. } = last_seen.insert(seen).clone();
     attempt.session.activity(|activity| {
-        let alerts = activity.alerts.iter().filter(|it| it.step == attempt.number()).map(|it| &it.text);
+        let alerts = compared_alerts(activity, attempt.number(), attempt.step().action.is_input());
         let dialogs = activity.dialogs.iter().filter(|it| it.step == attempt.number()).map(|it| &it.message);
         add_alerts(&mut snapshot, alerts.chain(dialogs));
     });
