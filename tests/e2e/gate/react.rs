@@ -122,7 +122,7 @@ fn slow_other_data_renews_the_record_of_a_flow() {
         format!(
             "function badge() {{ return '<p>{badge}</p>' }}\n\
              const {{ isNew }} = await (await fetch('/data.json')).json();\n\
-             document.body.innerHTML = '<h1>Shop</h1>' + (isNew ? badge() : '');"
+             document.body.innerHTML = '<h1>Shop</h1>' + (isNew || location.search ? badge() : '');"
         )
     };
     let project = shop(OPEN)
@@ -130,17 +130,21 @@ fn slow_other_data_renews_the_record_of_a_flow() {
         .file(".gitignore", "node_modules\n.vite\npublic")
         .file("public/data.json", r#"{"isNew": false}"#)
         .file("src/main.jsx", app("New in"))
+        // Without a flow that is known to reach a change, all would run.
+        .flow("new", "", &["open, url: '/?new'", "assert_text, expected: Shop"])
         .committed();
     let reached_after = |runs: usize| {
         project.write("src/main.jsx", app("New in"));
         (0..runs).for_each(|_| drop(project.uiproof(&["run", "--all"]).exits(0)));
         project.write("src/main.jsx", app("Just in"));
-        each(&project.uiproof(&["--json", "run", "--diff", "HEAD"]).json()["tests"], "id")
+        let mut ids = each(&project.uiproof(&["--json", "run", "--diff", "HEAD"]).json()["tests"], "id");
+        ids.sort();
+        ids
     };
     // The third run expects the same data as the two before it, and so does not watch its functions.
-    assert_eq!(reached_after(3), [""; 0]);
+    assert_eq!(reached_after(3), ["new"]);
     project.write("public/data.json", r#"{"isNew": true}"#);
-    assert_eq!(reached_after(1), ["browse"]);
+    assert_eq!(reached_after(1), ["browse", "new"]);
 }
 
 #[test]
