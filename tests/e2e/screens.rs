@@ -46,6 +46,21 @@ fn the_end_is_pictured_again_only_if_the_page_has_changed() {
 }
 
 #[test]
+fn a_picture_of_a_tall_page_is_no_resize_but_a_narrow_window_is() {
+    let page = "<p id=out>Draft kept</p><div style=height:3000px></div>
+        <script>matchMedia('(max-width: 500px)').onchange = () => out.textContent = 'Menu folded'</script>";
+    let steps = [
+        "screenshot",
+        "screenshot",
+        "screenshot",
+        "assert_text, expected: Draft kept",
+        "viewport, size: 400x700",
+        "assert_text, expected: Menu folded",
+    ];
+    Twins::of(&steps).passes("responsive", page).run();
+}
+
+#[test]
 fn an_alert_that_a_step_expects_is_no_error() {
     let refusing = || form("e.textContent='Error: that name is taken'", "<div id=e role=alert></div>");
     Twins::of(&["click, target: Save", "assert, selector: '#e', expect: visible", SHOT])

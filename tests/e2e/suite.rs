@@ -169,6 +169,28 @@ fn flows_run_side_by_side_and_a_serial_one_alone() {
 }
 
 #[test]
+fn a_flow_that_only_waits_for_its_timers_frees_its_worker_and_still_fails_late() {
+    let has_started = Arc::new(AtomicUsize::new(0));
+    let (starting, seen) = (Arc::clone(&has_started), Arc::clone(&has_started));
+    // Each timer sets the next at another delay, so that they are no poll. Together they last far longer than a start.
+    let fading = "<h1>Shop</h1><script>const ask = (delay) => setTimeout(async () => {
+        if ((await (await fetch('/started')).text()) === '1') throw new Error('seen too late');
+        if (delay > 1890) ask(delay - 1) }, delay); ask(1900)</script>";
+    let server = Server::start()
+        .page("/fading", fading)
+        .route("/started", move |_| Reply::new(200, "text/plain", seen.load(Ordering::SeqCst).to_string()))
+        .route("/third", move |_| {
+            starting.store(1, Ordering::SeqCst);
+            Reply::html("<h1>Shop</h1>")
+        });
+    let project = Project::at(&server.url, "")
+        .flow("a", "", &["open, url: /fading", "assert_text, expected: Shop"])
+        .flow("b", "", &["open, url: /fading", "assert_text, expected: Shop"])
+        .flow("c", "", &["open, url: /third", "assert_text, expected: Shop"]);
+    project.uiproof(&["run", "--workers", "2"]).exits(1).says("1 passed, 2 failed").says("seen too late");
+}
+
+#[test]
 fn a_flow_that_runs_out_of_time_fails() {
     let server = Server::start();
     let project = Project::at(&server.url, "").flow("slow", "timeout: 2s", &["open, url: /hang"]).flow(

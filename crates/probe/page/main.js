@@ -3,7 +3,7 @@
 
 import { auditAccessibility } from "./accessibility.js";
 import { liftFault, listTexts, plantFault } from "./calibration-faults.js";
-import { trackInput } from "./causes.js";
+import { trackInput, wrap } from "./causes.js";
 import { findText, inspectMatches, pageText } from "./checks.js";
 import { readChooser, readOption } from "./comboboxes.js";
 import { focusedElement, isChecked, isEnabled, isPassword, NeedsPlaywright, providedMatches, queryAll } from "./dom.js";
@@ -30,6 +30,7 @@ import { startRecorder } from "./recorder.js";
 import { trackFetch, trackXhr } from "./requests.js";
 import { revealPage } from "./reveal.js";
 import { exceedsWindow, exposedText, inspectScreen, maskScreen, snapshotDom, unmaskScreen } from "./screen.js";
+import { hideScreenshotResize } from "./screenshot-resize.js";
 import { CONTROLS } from "./selectors.js";
 import { settle, trackLoading } from "./settle.js";
 import { snapshotPage } from "./snapshot.js";
@@ -110,6 +111,8 @@ const CALLS = {
 /** The calls about the element of a frame. @type {Record<string, (frame: Element, request: any) => unknown>} */
 const FRAME_CALLS = { isFrameInScope, viewOfFrame, pointOutOfFrame };
 
+const UNTRACED_TASK = { run: (/** @type {() => unknown} */ work) => work() };
+
 const agent = {
   /** Takes and gives JSON text, which crosses the driver much faster than objects do. @param {string} message */
   async call(message) {
@@ -152,4 +155,7 @@ if (!(Symbol.for("uiproof") in window)) {
   watchKeys();
   watchDom();
   watchMediaQueries();
+  hideScreenshotResize();
+  // It only keeps a stack for a debugger. React calls it for each element, at a tenth of the time that a page takes.
+  wrap(console, "createTask", () => UNTRACED_TASK);
 }

@@ -1,6 +1,6 @@
 // Watches the DOM: for quiet, for text that shows only briefly, and for alerts.
 
-import { actionCause, beginInput, currentCause, noteActivity, wrap } from "./causes.js";
+import { actionCause, beginInput, currentCause, noteActivity, pendingWork, wrap } from "./causes.js";
 import { parseColour } from "./colour.js";
 import { encloses, lineage, parentOf, queryAll } from "./dom.js";
 import { area, inView } from "./geometry.js";
@@ -168,7 +168,8 @@ export function noteTextsAheadOfAnswer() {
 
 /** Notes the texts that the changed elements show, and is done with those elements. */
 function noteFlashes() {
-  const due = [...changedElements.keys()].filter((element) => mayFlash(element) && isInWindow(element));
+  const hasText = (/** @type {Element} */ element) => gatherText(element, { fields: false }).runs.length > 0;
+  const due = [...changedElements.keys()].filter((one) => mayFlash(one) && isInWindow(one) && hasText(one));
   const blocks = new Map(due.map((element) => [element, blockAround(element)]));
   const note = () => {
     // A row, a cell and a word in it often change together.
@@ -244,6 +245,7 @@ export function noteAlerts() {
     reportedAlerts.set(element, source);
     const marked = /error|negative|failure/i.test(marksOf(element));
     const success = /success|positive/i.test(marksOf(element));
-    emit("alert", { text: tidy(text), marked, success, polite: !element.matches(ALERTS) });
+    const isLoading = [...pendingWork].some((work) => work.kind === "request");
+    emit("alert", { text: tidy(text), marked, success, polite: !element.matches(ALERTS), isLoading });
   }
 }

@@ -11,6 +11,7 @@ import {
   watchGetter,
   wrap,
 } from "./causes.js";
+import { changedElements, noteAlerts } from "./mutations.js";
 import { emit, native } from "./native.js";
 import { noteReceived, noteSent } from "./sockets.js";
 import {
@@ -61,6 +62,8 @@ export function beginRequest(verb, address, parent = currentCause()) {
 
 /** @param {Work} work */
 function endRequest(work) {
+  // A status line that has stood while the page waited must be known as such, even if no frame was drawn meanwhile.
+  if (work.cause.trigger === "load" && !work.cause.background && changedElements.size) noteAlerts();
   endWork(work);
   if (native.now() - work.since > 1000) slowCauses.add(work.cause);
 }

@@ -162,7 +162,8 @@ export function seeingAllLayers(look) {
 const clickThroughLayers = rememberingForNow((/** @type {Document} */ root) =>
   [...root.querySelectorAll("*")].filter((element) => {
     const style = getComputedStyle(element);
-    return style.getPropertyValue("pointer-events") === "none" && style.position !== "static";
+    if (style.getPropertyValue("pointer-events") !== "none" || style.position === "static") return false;
+    return opacityOf(element) >= MIN_OPACITY;
   }),
 );
 

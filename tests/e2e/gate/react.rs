@@ -170,6 +170,22 @@ fn the_base_is_not_started_again_until_its_data_changes() {
 }
 
 #[test]
+fn a_fault_of_a_screen_that_the_flow_leaves_behind_is_found() {
+    let app = |style: &str| {
+        format!(
+            "document.body.innerHTML = '<h1 style=\"{style}\">Shop</h1><button>Next</button>';\n\
+             document.querySelector('button').onclick = () => (document.body.innerHTML = '<h1>Done</h1>');"
+        )
+    };
+    let project = shop(&["open, url: /", "click, target: Next", "assert_text, expected: Done"])
+        .file("package.json", r#"{"devDependencies": {"vite": "*"}}"#)
+        .file("src/main.jsx", app("color:navy"))
+        .committed()
+        .file("src/main.jsx", app("width:30px;overflow:hidden"));
+    project.uiproof(&["verify"]).exits(1).says("cut off");
+}
+
+#[test]
 fn a_flow_that_begins_to_write_sends_its_write_once() {
     let server = Server::start().route("/save", |_| Reply::json("{}"));
     let app = |save: &str| {

@@ -378,7 +378,7 @@ pub struct LogEntry {
 
 /// An alert that was visible, even if it has gone again.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Alert {
     /// Its text.
     pub text: String,
@@ -390,6 +390,10 @@ pub struct Alert {
     pub polite: bool,
     /// Whether a check has asked about this very element.
     pub asked: bool,
+    /// Whether the page was waiting for an answer when it showed.
+    pub is_loading: bool,
+    /// The activity's clock when it showed.
+    pub at: u64,
     /// The step during or after which it showed, from 1.
     pub step: usize,
 }

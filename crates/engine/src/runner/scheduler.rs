@@ -1,12 +1,25 @@
 //! Which flows run side by side, and in which order.
 
+use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures_util::StreamExt;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use uiproof_core::flow::Flow;
 use uiproof_strategy::select::scope::runs_alone;
 
 use crate::runner::context::RunContext;
+
+tokio::task_local! {
+    /// The worker that the flow in hand takes up.
+    static WORKER: Cell<Option<OwnedSemaphorePermit>>;
+}
+
+/// Lets the next flow start, if the one in hand may run beside others.
+pub(super) fn free_worker() {
+    WORKER.try_with(Cell::take).ok();
+}
 
 impl RunContext<'_> {
     /// Does `work` for each of `flows`, by its index: side by side, and then one by one for those that run alone.
@@ -34,10 +47,13 @@ impl RunContext<'_> {
         }
         let mut outcomes = Vec::new();
         self.waiting.fetch_add(flows.len(), Ordering::Relaxed);
-        for (batch, at_once) in [(together, workers), (alone, 1)] {
+        let free = &Arc::new(Semaphore::new(workers.min(flows.len())));
+        // Beside each worker, one flow may still be waiting for its page's last timers.
+        for (batch, at_once) in [(together, workers.saturating_mul(2)), (alone, 1)] {
             let turn = |at: usize, work: F| async move {
+                let worker = Arc::clone(free).acquire_owned().await.ok();
                 self.waiting.fetch_sub(1, Ordering::Relaxed);
-                (at, work.await)
+                (at, WORKER.scope(Cell::new(worker), work).await)
             };
             let turns: Vec<_> = batch.into_iter().map(|at| turn(at, work(at))).collect();
             outcomes.extend(futures_util::stream::iter(turns).buffer_unordered(at_once).collect::<Vec<_>>().await);

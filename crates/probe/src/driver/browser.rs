@@ -188,7 +188,8 @@ impl Browser {
     /// Has the pages that follow load the dependencies of the Vite app in `dir` faster, if it is one.
     pub async fn share_dependencies(&self, dir: &Path) {
         if let Some(dependencies) = &self.dependencies {
-            dependencies.share(&self.connection, dir).await;
+            // Without the copies, pages only load more slowly.
+            dependencies.share(&self.connection, dir).await.ok();
         }
     }
 

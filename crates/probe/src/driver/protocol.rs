@@ -110,7 +110,6 @@ calls! {
     "keyboardPress" KeyboardPress { key: String };
     /// Gives a PNG file in Base64.
     "screenshot" TakeScreenshot { r#type: &'static str, full_page: bool, caret: &'static str, clip: Clip, scale: Option<&'static str>, timeout: u128 } -> String = "/binary";
-    "screenshot" TakeWindowPart { r#type: &'static str, scale: &'static str, caret: &'static str, clip: Clip, timeout: u128 } -> String = "/binary";
     "emulateMedia" EmulateMedia { color_scheme: ColorScheme };
     "consoleMessages" ConsoleMessages { filter: &'static str } -> Json = "/messages";
     "pageErrors" PageErrors { filter: &'static str } -> Json = "/errors";

@@ -204,7 +204,7 @@ impl Journal {
             Report::Withdrawn(_) => self.activity.dropped += 1,
             Report::Alert(alert) if self.activity.alerts.len() < MAX_ALERTS || !alert.polite => {
                 if self.activity.alerts.len() < 2 * MAX_ALERTS {
-                    self.activity.alerts.push(Alert { step: self.step, ..alert });
+                    self.activity.alerts.push(Alert { at: self.activity.clock, step: self.step, ..alert });
                 } else {
                     self.activity.dropped_errors += 1;
                 }

@@ -12,7 +12,7 @@ use super::capture::CAPTURE_LIMIT;
 use super::script::{Point, Reach};
 use super::{Result, Session};
 use crate::driver::browser::BrowserError;
-use crate::driver::protocol::{Clip, EmulateMedia, SetViewportSize, TakeWindowPart};
+use crate::driver::protocol::{Clip, EmulateMedia, SetViewportSize, TakeScreenshot};
 use crate::journal::Frame;
 
 /// How long a look at a very large page may take.
@@ -115,7 +115,8 @@ impl Session {
 
     async fn window_part(&self, clip: Clip) -> Result<String> {
         let timeout = CAPTURE_LIMIT.as_millis();
-        let call = TakeWindowPart { r#type: "png", scale: "css", caret: "initial", clip, timeout };
+        let call =
+            TakeScreenshot { r#type: "png", full_page: false, scale: Some("css"), caret: "initial", clip, timeout };
         self.connection.call_within(&self.tab()?.0, call, CAPTURE_LIMIT).await
     }
 

@@ -200,12 +200,7 @@ impl Session {
     /// Goes to `url`, and waits until its scripts have run. A network error is [`BrowserError::Refused`].
     pub async fn open(&self, url: &str, limit: Duration) -> Result<()> {
         let goto = Goto { url: url.to_owned(), wait_until: LOADED, timeout: limit.as_millis().max(1) };
-        self.load(&self.tab()?.1, goto, limit).await?;
-        // A very large page is laid out only now. That is a part of its load, and must not use up the next step's time.
-        if !self.time_for_size().is_zero() {
-            self.settle(Patience::Action, limit).await.ok();
-        }
-        Ok(())
+        self.load(&self.tab()?.1, goto, limit).await
     }
 
     /// Loads the current address anew. A form that led there is not sent again.
@@ -238,7 +233,14 @@ impl Session {
     async fn load(&self, object: &str, call: impl Call, limit: Duration) -> Result<()> {
         let reason = match self.connection.call_within(object, call, limit).await {
             Err(BrowserError::Refused(reason)) => reason,
-            other => return other.map(drop),
+            Err(error) => return Err(error),
+            Ok(_) => {
+                // A very large page is laid out only now. That must not use up the time of the next step.
+                if self.journal().most_elements > 0 {
+                    self.settle(Patience::Action, limit).await.ok();
+                }
+                return Ok(());
+            }
         };
         // These are answers too, and what they mean is for the rules to say.
         let answered = ["ERR_HTTP_RESPONSE_CODE_FAILURE", "interrupted by another navigation", "Download is starting"];

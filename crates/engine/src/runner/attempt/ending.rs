@@ -1,19 +1,23 @@
 //! The end of a flow: the rules that need all of it, and the search for the cause of a failure.
 
+use std::convert::Infallible;
+
 use uiproof_judge::root_cause;
 use uiproof_judge::rules::frozen_page::TabState;
 use uiproof_judge::rules::{frozen_page, mocks, request_failed};
 use uiproof_probe::BrowserError;
 
-use crate::runner::SLOW_ANSWER;
 use crate::runner::actions::{dialog, navigate};
 use crate::runner::attempt::{effects, pictures, recheck, sources};
 use crate::runner::evidence::record;
 use crate::runner::prelude::*;
 use crate::runner::waiting::browser_failed;
+use crate::runner::{SLOW_ANSWER, scheduler};
 
 /// How long a request that failed on load gets to be repeated by a timer, and so to prove itself a poll.
 const POLL_ROUND: Duration = Duration::from_millis(2200);
+/// A page without timers has settled long before this.
+const IDLE: Duration = Duration::from_millis(100);
 
 /// Takes all steps and the end. Gives what keeps the flow from PASS.
 pub async fn reach_verdict(attempt: &mut FlowAttempt<'_>) -> Option<Finding> {
@@ -27,7 +31,10 @@ pub async fn reach_verdict(attempt: &mut FlowAttempt<'_>) -> Option<Finding> {
 /// After the last step. The flow's limit does not cut this short, since that would hide late failures.
 async fn end(attempt: &mut FlowAttempt<'_>) -> Result {
     let bound = attempt.time_left().clamp(Duration::from_secs(5), SLOW_ANSWER);
-    attempt.session.settle(Patience::Verdict, bound).await?;
+    tokio::select! {
+        settled = attempt.session.settle(Patience::Verdict, bound) => settled?,
+        never = free_worker_when_idle(attempt) => match never {},
+    };
     dialog::require(attempt, attempt.usual_wait()).await?;
     let next_round = Instant::now() + POLL_ROUND;
     while Instant::now() < next_round
@@ -51,6 +58,16 @@ async fn end(attempt: &mut FlowAttempt<'_>) -> Result {
     // Asked last, so that nothing which happened while we looked is missed.
     let other = attempt.error_alert().or_else(|| unused_mock(attempt));
     Ok(root_cause::at_end(attempt.review(), other, attempt.pending.undecided.take())?)
+}
+
+/// A page that waits only for its own timers, as for a progress bar to fade, puts no load on the machine or the app.
+async fn free_worker_when_idle(attempt: &FlowAttempt<'_>) -> Infallible {
+    loop {
+        tokio::time::sleep(IDLE).await;
+        if !attempt.session.awaits_answer(SLOW_ANSWER) {
+            scheduler::free_worker();
+        }
+    }
 }
 
 fn unused_mock(attempt: &FlowAttempt<'_>) -> Option<Finding> {

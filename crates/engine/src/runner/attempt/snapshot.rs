@@ -76,8 +76,11 @@ fn code_requests(activity: &Activity) -> usize {
 /// The texts of the alerts of `step`. A page that loads data may first draw a status line without it, and whether that
 /// is caught before the data comes is chance.
 pub fn compared_alerts(activity: &Activity, step: usize, is_input: bool) -> impl Iterator<Item = &String> {
-    let loads_data = !is_input && activity.requests.iter().any(|it| it.step == step && it.resource == Resource::Data);
-    let is_chance = move |alert: &Alert| loads_data && alert.polite && !alert.marked && !alert.success;
+    let last_read =
+        activity.requests.iter().rfind(|it| it.step == step && it.resource == Resource::Data && !it.background);
+    let is_ahead = move |alert: &Alert| alert.is_loading || last_read.is_some_and(|read| alert.at < read.began);
+    let is_chance =
+        move |alert: &Alert| !is_input && is_ahead(alert) && alert.polite && !alert.marked && !alert.success;
     activity.alerts.iter().filter(move |alert| alert.step == step && !is_chance(alert)).map(|alert| &alert.text)
 }
 
@@ -164,14 +167,17 @@ mod tests {
 
     #[test]
     fn a_status_line_from_before_the_data_is_not_compared() {
-        let alert =
-            |text: &str, polite, marked| Alert { text: text.into(), polite, marked, step: 1, ..Alert::default() };
-        let alerts = vec![alert("No items", true, false), alert("Offline", true, true), alert("Late", false, false)];
-        let mut activity = Activity { alerts, ..Activity::default() };
-        assert_eq!(compared_alerts(&activity, 1, false).count(), 3);
-        activity.requests.push(Request { resource: Resource::Data, step: 1, ..Request::default() });
-        assert_eq!(compared_alerts(&activity, 1, false).collect::<Vec<_>>(), ["Offline", "Late"]);
-        assert_eq!(compared_alerts(&activity, 1, true).count(), 3);
+        let status = |text: &str, at| Alert { text: text.into(), polite: true, step: 1, at, ..Alert::default() };
+        let alerts = vec![
+            status("No items", 1),
+            Alert { marked: true, ..status("Offline", 1) },
+            Alert { is_loading: true, ..status("Still none", 3) },
+            status("Welcome back", 4),
+        ];
+        let requests = vec![Request { resource: Resource::Data, step: 1, began: 2, ..Request::default() }];
+        let activity = Activity { alerts, requests, ..Activity::default() };
+        assert_eq!(compared_alerts(&activity, 1, false).collect::<Vec<_>>(), ["Offline", "Welcome back"]);
+        assert_eq!(compared_alerts(&activity, 1, true).count(), 4);
     }
 
     #[test]

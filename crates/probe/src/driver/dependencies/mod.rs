@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::server::{Script, ScriptServer};
 use crate::clients::http;
+use crate::driver::browser::BrowserError;
 use crate::driver::connection::{Connection, text};
 use crate::driver::devtools::{BrowserDevTools, Release};
 use crate::prelude::*;
@@ -66,33 +67,35 @@ fn without_map(script: &str) -> Option<&str> {
 
 impl SharedDependencies {
     /// From now on, pages get copies of the large dependencies of the app in `dir`.
-    pub async fn share(self: &Arc<Self>, connection: &Arc<Connection>, dir: &Path) -> Option<()> {
+    pub async fn share(self: &Arc<Self>, connection: &Arc<Connection>, dir: &Path) -> Result<(), BrowserError> {
         let mut attached = self.devtools.lock().await;
-        let wanted = if self.is_needless.load(Ordering::Relaxed) { BTreeSet::new() } else { large_scripts(dir) };
+        if self.is_needless.load(Ordering::Relaxed) {
+            if let Some((devtools, _)) = attached.take() {
+                devtools.send("Fetch.disable", json!({})).await?;
+            }
+            return Ok(());
+        }
+        // Vite adds to the folder as pages ask for more.
+        let wanted = large_scripts(dir);
         let (devtools, held) = match &mut *attached {
             Some(attached) => attached,
-            None if wanted.is_empty() => return None,
+            None if wanted.is_empty() => return Ok(()),
             None => {
                 let shared = Arc::downgrade(self);
                 let release = move |_, paused: Json| {
                     let shared = shared.upgrade();
                     async move { shared?.address_of_copy(&paused["request"]).await.map(Release::From) }
                 };
-                let devtools = BrowserDevTools::attach(connection, CancellationToken::new(), release).await.ok()?;
+                let devtools = BrowserDevTools::attach(connection, CancellationToken::new(), release).await?;
                 attached.insert((devtools, BTreeSet::new()))
             }
         };
-        if self.is_needless.load(Ordering::Relaxed) && !std::mem::take(held).is_empty() {
-            devtools.send("Fetch.disable", json!({})).await.ok()?;
-        } else if !wanted.is_subset(held) {
+        if !wanted.is_subset(held) {
             held.extend(wanted);
             let pattern = |name| json!({"urlPattern": format!("*/.vite/deps/{name}*"), "resourceType": "Script"});
-            devtools
-                .send("Fetch.enable", json!({"patterns": held.iter().map(pattern).collect::<Json>()}))
-                .await
-                .ok()?;
+            devtools.send("Fetch.enable", json!({"patterns": held.iter().map(pattern).collect::<Json>()})).await?;
         }
-        Some(())
+        Ok(())
     }
 
     fn slot(&self, url: &Url) -> Slot {

@@ -38,6 +38,12 @@ impl Pair {
         self.last_layout.as_ref().and(self.now.snapshots.last()).map(|page| route_of(&page.address))
     }
 
+    /// The layout faults of the screen after `step` on the change, if it has been inspected already.
+    fn known_layout(&self, step: usize) -> Option<&Vec<LayoutFault>> {
+        let last = self.last_layout.as_ref().filter(|_| self.shows_last_screen(step));
+        last.or(self.first_layout.as_ref().filter(|_| step == 0))
+    }
+
     /// Whether only checks follow `step`, and the screen stays as it is.
     fn shows_last_screen(&self, step: usize) -> bool {
         let lines = |page: Option<&'_ Snapshot>| page.map(|page| page.lines.clone());
@@ -46,19 +52,37 @@ impl Pair {
     }
 }
 
+fn is_drawn(file: &FileChange, unit: &Unit) -> bool {
+    // A component, or a script with new strings, may work out a class or a size.
+    file.language != Language::Python
+        && (unit.kind != UnitKind::Statement || Kind::of(&file.file) == Kind::View || !file.added_texts.is_empty())
+}
+
+/// The opening of the first of `ways`, if each of them goes on from there or starts elsewhere.
+fn screen_left_behind(ways: &[Way]) -> Option<Way> {
+    let opening = ways.first()?.first(1).without_checks();
+    ways.iter().all(|way| way.without_checks().script != opening.script).then_some(opening)
+}
+
 impl<'a> Sides<'a> {
+    /// The layout faults of the first screen of the first of `ways`, if it shows the change. An inspection would disturb
+    /// the steps that follow, so it takes a session of its own, which is best opened beside the replays.
+    pub(super) async fn first_layout(&self, ways: &[Way]) -> Option<Vec<LayoutFault>> {
+        let is_due = self.is_in_browser && self.change.units().any(|(file, unit)| is_drawn(file, unit));
+        let opening = screen_left_behind(ways).filter(|_| is_due)?;
+        let (pair, replay) = self.take_now(opening, ReplayOptions::default()).await;
+        let shows_change = self.claims_last_layout(&pair, &Mutex::default());
+        let faults = if shows_change { Some(replay.layout_faults(false).await) } else { None };
+        replay.close().await;
+        faults
+    }
+
     /// Whether the screen after `step` may look different from the base's.
     fn bears_on(&self, pair: &Pair, step: usize, is_blind: bool) -> bool {
         let fired = pair.fired_in(step, self.watch);
-        let is_of_markup = |(file, unit): (&FileChange, &Unit)| {
-            // A component, or a script with new strings, may work out a class or a size.
-            let is_drawn =
-                unit.kind != UnitKind::Statement || Kind::of(&file.file) == Kind::View || !file.added_texts.is_empty();
-            is_drawn && file.language != Language::Python && unit.ran(&fired)
-        };
         let has_lost_rule = |file: &FileChange| file.language == Language::Style && file.is_touched(&fired);
         is_blind && step == 0
-            || self.change.units().any(is_of_markup)
+            || self.change.units().any(|(file, unit)| is_drawn(file, unit) && unit.ran(&fired))
             || self.change.files.iter().any(has_lost_rule)
             || pair.differences.iter().any(|difference| difference.step == step)
     }
@@ -98,12 +122,7 @@ impl<'a> Sides<'a> {
                     pair.differences.iter().filter(|it| it.step == step && step > 0).map(|it| &it.place.group);
                 let parts: BTreeSet<_> = in_dialog.map(|control| &control.name).chain(new_parts).collect();
                 let page = &pair.now.snapshots[step];
-                // One flow may open a page that another reaches by a link.
-                let is_same = |(at, step): &(usize, usize)| {
-                    let other = &observed.pairs[*at].now.snapshots[*step];
-                    (&other.address, &other.lines, &other.controls) == (&page.address, &page.lines, &page.controls)
-                };
-                if seen.insert((route_of(&page.address), parts)) && !screens.iter().any(is_same) {
+                if seen.insert((route_of(&page.address), parts)) {
                     screens.push((at, step));
                 }
             }
@@ -117,7 +136,7 @@ impl<'a> Sides<'a> {
             let short = pair.short_ways.get(&step).filter(|way| way.script.steps.len() <= step);
             let [way, base_way] = [&pair.way, &pair.base_way]
                 .map(|way| short.cloned().unwrap_or_else(|| way.first(step + 1).without_checks()));
-            let mut faults = match pair.last_layout.clone().filter(|_| pair.shows_last_screen(step)) {
+            let mut faults = match pair.known_layout(step).cloned() {
                 Some(faults) => faults,
                 None => self.faults_on(self.now, &way, false).await.unwrap_or_default(),
             };
@@ -145,5 +164,25 @@ impl<'a> Sides<'a> {
             found.extend(steady.map(|fault| NewLayoutFault { fault, at: (at, step), way: way.clone() }));
         }
         found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use uiproof_core::flow::{Line, Script};
+
+    use super::*;
+
+    #[test]
+    fn a_first_screen_needs_no_session_of_its_own_if_a_flow_ends_there() {
+        let way = |url: &str, then: &str| {
+            let steps = vec![Line::new("open").with("url", url), Line::new(then)];
+            Way::of_flow(Script { steps, ..Script::default() })
+        };
+        let opening = |ways: &[Way]| screen_left_behind(ways).map(|way| way.script.steps.len());
+        assert_eq!(opening(&[way("/a", "click"), way("/b", "screenshot")]), Some(1));
+        assert_eq!(opening(&[way("/a", "click"), way("/a", "screenshot")]), None);
+        assert_eq!(opening(&[way("/a", "assert_text")]), None);
+        assert_eq!(opening(&[]), None);
     }
 }

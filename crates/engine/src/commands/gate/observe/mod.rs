@@ -10,7 +10,7 @@ use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
-use uiproof_core::flow::{Flow, Script};
+use uiproof_core::flow::Flow;
 use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::Snapshot;
 use uiproof_core::result::finding::Finding;
@@ -73,6 +73,8 @@ pub(super) struct Pair {
     pub is_confirmed: bool,
     /// The layout faults of its last screen on the change, if they were looked for while it was open.
     pub last_layout: Option<Vec<LayoutFault>>,
+    /// Those of its first screen, if they were looked for beside the replay.
+    pub first_layout: Option<Vec<LayoutFault>>,
 }
 
 /// All that the replays have shown.
@@ -289,20 +291,25 @@ impl<'a> Sides<'a> {
     /// Replays `flows` on the change.
     pub async fn replay_flows(&self, flows: &[&Flow], project: &Project, observed: &mut Observed) {
         let inspected = Mutex::new(observed.pairs.iter().filter_map(Pair::inspected_route).collect());
-        let replay = async |(id, script): (String, Script)| {
+        let replay = async |(id, way): (String, Way)| {
             let options = ReplayOptions { flow: Some(id), ..ReplayOptions::default() };
-            let (mut pair, replay) = self.take_now(Way::of_flow(script), options).await;
+            let (mut pair, replay) = self.take_now(way, options).await;
             if self.claims_last_layout(&pair, &inspected) {
                 pair.last_layout = Some(replay.layout_faults(false).await);
             }
             replay.close().await;
             pair
         };
-        let scripts = flows.iter().filter(|flow| !flow.side_effects);
-        let scripts = scripts.filter_map(|flow| Some((flow.id.clone(), project.script_at(flow.files.first()?)?)));
-        let replays: Vec<_> = scripts.map(replay).collect();
+        let with_way = |flow: &&Flow| Some((flow.id.clone(), Way::of_flow(project.script_at(flow.files.first()?)?)));
+        let (ids, ways): (Vec<_>, Vec<_>) = flows.iter().filter(|flow| !flow.side_effects).filter_map(with_way).unzip();
+        let replays: Vec<_> = ids.into_iter().zip(ways.clone()).map(replay).collect();
         let workers = if self.is_in_browser { BROWSER_WORKERS } else { 1 };
-        observed.pairs.extend(stream::iter(replays).buffered(workers).collect::<Vec<_>>().await);
+        let replays = stream::iter(replays).buffered(workers).collect::<Vec<_>>();
+        let (mut pairs, first_layout) = tokio::join!(replays, Box::pin(self.first_layout(&ways)));
+        if let Some(first) = pairs.first_mut() {
+            first.first_layout = first_layout;
+        }
+        observed.pairs.extend(pairs);
     }
 
     /// Replays on the base those of the flows that have come near the change.
