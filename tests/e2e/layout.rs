@@ -62,6 +62,11 @@ fn each_fault_is_named_with_its_element_and_its_widths() {
             "is too faint to read at 320 to 1440 px",
         ),
         (
+            "dark-by-script",
+            "<h1>Bill</h1><script>matchMedia('(prefers-color-scheme:dark)').onchange=e=>document.body.style.background=e.matches?'#111':''</script>".to_owned(),
+            "at 320 to 1440 px in the dark scheme",
+        ),
+        (
             "dark",
             "<style>@media(prefers-color-scheme:dark){body{background:#111}}</style><h1>Bill</h1>".to_owned(),
             "at 320 to 1440 px in the dark scheme",

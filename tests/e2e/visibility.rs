@@ -3,6 +3,7 @@
 use crate::support::{Server, Twins, form};
 
 const PAID: &str = "assert_text, expected: Payment received";
+const CURTAIN: &str = "content:'';position:fixed;inset:0;background:#eee;pointer-events:none";
 
 fn styled(style: &str) -> String {
     format!("<h1>Bill</h1><div style=\"{style}\"><p id=it style=margin:0>Payment received</p></div>")
@@ -41,6 +42,29 @@ fn text_that_a_person_cannot_see_is_not_visible() {
             "check-failed",
             "arrives-covered-without-clicks",
             cover("background:#eee;pointer-events:none").replace("Payment received", "")
+                + "<script>setTimeout(() => it.textContent = 'Payment received', 100)</script>",
+        )
+        .breaks("check-failed", "covered-importantly", cover("background:#eee;pointer-events:none!important"))
+        .breaks(
+            "check-failed",
+            "covered-by-an-important-class",
+            cover("background:#eee") + "<style>[style*=eee]{pointer-events:none!important}</style>",
+        )
+        .breaks(
+            "check-failed",
+            "covered-on-a-locked-page",
+            cover("background:#eee;pointer-events:none") + "<style>body{pointer-events:none}</style>",
+        )
+        .breaks(
+            "check-failed",
+            "covered-by-the-bodys-pseudo",
+            styled("") + &format!("<style>body::after{{{CURTAIN}}}</style>"),
+        )
+        .breaks(
+            "check-failed",
+            "arrives-under-a-neighbours-pseudo",
+            styled("").replace("Payment received", "")
+                + &format!("<aside></aside><style>aside::after{{{CURTAIN}}}</style>")
                 + "<script>setTimeout(() => it.textContent = 'Payment received', 100)</script>",
         )
         .breaks(

@@ -1,6 +1,7 @@
 // What the checks of a flow ask about: the matches of a selector, and the places where a text shows.
 
 import { actionCause } from "./causes.js";
+import { seeingAllLayers } from "./click-through.js";
 import { isPicture } from "./colour.js";
 import {
   encloses,
@@ -43,7 +44,6 @@ import {
   hiddenByLayout,
   hiddenByStyle,
   hiddenElement,
-  seeingAllLayers,
   TRANSPARENT,
 } from "./visibility.js";
 /** @import { Box } from "./geometry.js" */

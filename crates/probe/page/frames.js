@@ -1,9 +1,10 @@
 // Looks at a frame's element from the page around it.
 
+import { seeingAllLayers } from "./click-through.js";
 import { elementAt, encloses, select, tagOf } from "./dom.js";
 import { offeredElement } from "./element-ids.js";
 import { area, centre, reachablePart } from "./geometry.js";
-import { COVERED, hiddenByLayout, hiddenElement, seeingAllLayers } from "./visibility.js";
+import { COVERED, hiddenByLayout, hiddenElement } from "./visibility.js";
 
 /** The elements that `within` or a target stands for, whose frames are in scope. @type {Element[]} */
 let frameScopes = [];

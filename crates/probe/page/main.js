@@ -156,6 +156,6 @@ if (!(Symbol.for("uiproof") in window)) {
   watchDom();
   watchMediaQueries();
   hideScreenshotResize();
-  // It only keeps a stack for a debugger. React calls it for each element, at a tenth of the time that a page takes.
+  // It only keeps a stack for a debugger. React calls it for each element that it renders, which is slow.
   wrap(console, "createTask", () => UNTRACED_TASK);
 }

@@ -1,16 +1,17 @@
 // Watches the DOM: for quiet, for text that shows only briefly, and for alerts.
 
 import { actionCause, beginInput, currentCause, noteActivity, pendingWork, wrap } from "./causes.js";
+import { seeingAllLayers } from "./click-through.js";
 import { parseColour } from "./colour.js";
 import { encloses, lineage, parentOf, queryAll } from "./dom.js";
 import { area, inView } from "./geometry.js";
 import { emit, native } from "./native.js";
 import { tidy } from "./normalize.js";
 import { remembering } from "./remembering.js";
-import { ALERTS, CONTROLS, POLITE_ALERTS, SPINNERS } from "./selectors.js";
+import { ALERTS, CONTROLS, DEV_TOOLS, POLITE_ALERTS, SPINNERS } from "./selectors.js";
 import { scriptsHaveRun } from "./settle.js";
 import { gatherText, linesOf, readableRuns, textOf } from "./text.js";
-import { boxesOf, hiddenByLayout, mayBeUnderClickThroughLayer, seeingAllLayers } from "./visibility.js";
+import { boxesOf, hiddenByLayout } from "./visibility.js";
 import { isAheadOfAnswer, noteWithdrawals, writingInput } from "./write-responses.js";
 /** @import { Cause } from "./causes.js" */
 /** @import { Box } from "./geometry.js" */
@@ -171,7 +172,8 @@ function noteFlashes() {
   const hasText = (/** @type {Element} */ element) => gatherText(element, { fields: false }).runs.length > 0;
   const due = [...changedElements.keys()].filter((one) => mayFlash(one) && isInWindow(one) && hasText(one));
   const blocks = new Map(due.map((element) => [element, blockAround(element)]));
-  const note = () => {
+  if (!blocks.size) return;
+  seeingAllLayers(() => {
     // A row, a cell and a word in it often change together.
     const read = remembering((/** @type {Element} */ element) => readableRuns(element, { fields: false }));
     for (const [element, block] of blocks) {
@@ -179,15 +181,13 @@ function noteFlashes() {
       noteFlash(element, block, read(block));
       changedElements.delete(element);
     }
-  };
-  if ([...new Set([...blocks].flat())].some(mayBeUnderClickThroughLayer)) seeingAllLayers(note);
-  else note();
+  });
 }
 
 /** @param {Element} element */
 function mayFlash(element) {
   const length = element.isConnected ? (element.textContent ?? "").length : 0;
-  return length > 0 && length <= MAX_FLASH_CHARS;
+  return length > 0 && length <= MAX_FLASH_CHARS && !element.closest(DEV_TOOLS);
 }
 
 /** Only what is in the window counts, so that looking never scrolls. @param {Element} element */

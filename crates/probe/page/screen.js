@@ -1,17 +1,18 @@
 // What the screen rules look at, and what is kept as evidence.
 
 import { askedFor, isAskedFor } from "./checks.js";
+import { seeingAllLayers } from "./click-through.js";
 import { isPicture, parseColour } from "./colour.js";
-import { addStyle, allRoots, encloses, parentOf, queryAll, select, tagOf, tiedLabels } from "./dom.js";
+import { addStyle, allRoots, encloses, lineage, parentOf, queryAll, select, tagOf, tiedLabels } from "./dom.js";
 import { area, inView } from "./geometry.js";
 import { isUnhydrated } from "./hydration.js";
 import { domRevision, noteAlerts } from "./mutations.js";
 import { describe, namesOf } from "./names.js";
 import { native } from "./native.js";
 import { escapeRegExp, normalize, tidy } from "./normalize.js";
-import { CONTROLS, SPINNERS } from "./selectors.js";
+import { CONTROLS, DEV_TOOLS, SPINNERS } from "./selectors.js";
 import { gatherText } from "./text.js";
-import { boxesOf, hiddenByLayout, hiddenByStyle, hiddenElement, seeingAllLayers } from "./visibility.js";
+import { boxesOf, hiddenByLayout, hiddenByStyle, hiddenElement } from "./visibility.js";
 /** @import { Run } from "./text.js" */
 
 const LOADING_TEXT =
@@ -72,13 +73,15 @@ function hasContent(runs, spinners, roots) {
   const isContent = (/** @type {Element | null} */ element) =>
     element &&
     !spinners.some((spinner) => !spinner.matches("[aria-busy]") && encloses(spinner, element)) &&
+    !lineage(element).some((outer) => outer.matches(DEV_TOOLS)) &&
     !hiddenByLayout(element);
   if (runs.some(({ node }) => isContent(node instanceof Element ? node : parentOf(node)))) return true;
   if (
     queryAll("img, svg, canvas, video, iframe, embed, object, input, button, select, textarea", roots).some(isContent)
   )
     return true;
-  if (gatherText(document.documentElement, { generated: true }).runs.length > runs.length) return true;
+  if (gatherText(document.documentElement, { generated: true, without: DEV_TOOLS }).runs.length > runs.length)
+    return true;
   // Drawn with CSS alone, or inside a closed shadow root.
   const painted = queryAll("body *", roots).slice(0, 2000).filter(isContent);
   const isCustom = (/** @type {Element} */ element) =>
@@ -143,7 +146,7 @@ export function exceedsWindow(part) {
 export function inspectScreen() {
   if (!document.documentElement) return {};
   noteAlerts();
-  const [{ runs }, roots] = [gatherText(document.documentElement), allRoots()];
+  const [{ runs }, roots] = [gatherText(document.documentElement, { without: DEV_TOOLS }), allRoots()];
   const spinners = findSpinners(runs, roots);
   const broken = /** @type {HTMLImageElement[]} */ (queryAll("img", roots).filter(isBrokenImage));
   const isExpected = (/** @type {Element} */ spinner) =>

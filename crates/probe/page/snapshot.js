@@ -76,7 +76,7 @@ function isUncompared(element) {
 
 /** @param {Element} root @param {ReturnType<typeof placeFinder>} placeOf */
 function readLines(root, placeOf) {
-  const { runs } = gatherText(root, { fields: false });
+  const { runs } = gatherText(root, { fields: false, without: DEV_TOOLS });
   /** @type {{text: string, element: Element}[]} */
   const lines = [];
   for (const run of runs) {

@@ -1,10 +1,10 @@
 // Where texts are drawn, for the order in which a person reads them.
 
+import { seeingAllLayers } from "./click-through.js";
 import { parentOf } from "./dom.js";
 import { offeredElement } from "./element-ids.js";
 import { standsAlone } from "./phrases.js";
 import { gatherText, hiddenStretch, occurrenceAt, stretchesOf } from "./text.js";
-import { seeingAllLayers } from "./visibility.js";
 
 const MAX_PLACES = 200;
 

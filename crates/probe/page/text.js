@@ -39,10 +39,12 @@ function isEcho(value, typed) {
 /**
  * The rendered text below `root`, with the node that each stretch comes from.
  * @param {Element} root
- * @param {{typed?: string[], fields?: boolean, generated?: boolean, unseen?: boolean}} options
- *   `generated` adds `::before` and `::after`; `unseen` adds text that is hidden by style.
+ * @param {{typed?: string[], fields?: boolean, generated?: boolean, unseen?: boolean, without?: string}} options
+ *   `generated` adds `::before` and `::after`; `unseen` adds text that is hidden by style. `without` is a
+ *   selector of what to leave out.
  */
-export function gatherText(root, { typed = [], fields = true, generated = false, unseen = false } = {}) {
+export function gatherText(root, { typed = [], fields = true, generated = false, unseen = false, without } = {}) {
+  const skipped = new Set(without ? root.querySelectorAll(without) : []);
   /** @type {Run[]} */
   const runs = [];
   let [text, gap, last] = ["", "", ""];
@@ -69,6 +71,7 @@ export function gatherText(root, { typed = [], fields = true, generated = false,
   /** @param {Element} element @param {number} opacity @param {boolean} inFlex */
   const visit = (element, opacity, inFlex) => {
     if (/^(script|style|noscript|template|head|title|desc|iframe|canvas|video)$/.test(element.localName)) return;
+    if (skipped.has(element)) return;
     const style = getComputedStyle(element);
     const { display } = style;
     opacity *= ownOpacity(style);

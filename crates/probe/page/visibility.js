@@ -1,11 +1,11 @@
 // Whether a person could see something after scrolling. Each function gives the reason why not, or null.
 
+import { layersAt } from "./click-through.js";
 import { meltsIn, MIN_OPACITY, parseColour, pseudoLayers } from "./colour.js";
 import { isMaskedAway, maskOpacityAt } from "./css-masks.js";
-import { addStyle, encloses, firstMatch, isTextField, lineage, parentOf, tagOf } from "./dom.js";
-import { area, centre, inView, overlap, reachableShare, samplePoints } from "./geometry.js";
+import { encloses, firstMatch, isTextField, lineage, parentOf, tagOf } from "./dom.js";
+import { area, centre, inView, reachableShare, samplePoints } from "./geometry.js";
 import { labelsOf } from "./names.js";
-import { rememberingForNow } from "./remembering.js";
 /** @import { Box } from "./geometry.js" */
 
 /** A layer that lets less light through than this hides what is under it. A dialog's dim backdrop does not. */
@@ -103,8 +103,8 @@ function hidesWhatIsUnder(cover, { x, y }, isAncestor) {
 /** @param {Element} element @param {{x: number, y: number}} point @param {boolean} isText */
 function hiddenAtPoint(element, point, isText) {
   const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
-  const layers = root.elementsFromPoint(point.x, point.y);
   const chain = lineage(element);
+  const layers = layersAt(root, point, chain);
   const drawnIn = chain.find((outer) => getComputedStyle(outer).display !== "contents") ?? element;
   const own = layers.findIndex((layer) => encloses(drawnIn, layer));
   // Hit testing skips what is cut away or faces away, but also whatever is inert behind a dialog.
@@ -143,36 +143,6 @@ function hiddenByPaint(element, measure, isText) {
   const there = look();
   scrollBack();
   return there.inView ? there.reason : here.reason;
-}
-
-/**
- * Runs `look` while hit testing also sees the elements that let clicks through.
- * @template T @param {() => T} look
- */
-export function seeingAllLayers(look) {
-  const restore = addStyle("*, ::before, ::after { pointer-events: auto !important }", [document]);
-  try {
-    return look();
-  } finally {
-    restore();
-  }
-}
-
-/** The elements that hit testing misses, and that may lie over others. */
-const clickThroughLayers = rememberingForNow((/** @type {Document} */ root) =>
-  [...root.querySelectorAll("*")].filter((element) => {
-    const style = getComputedStyle(element);
-    if (style.getPropertyValue("pointer-events") !== "none" || style.position === "static") return false;
-    return opacityOf(element) >= MIN_OPACITY;
-  }),
-);
-
-/** Whether only `seeingAllLayers` can tell if `element` is covered. That restyles the whole page. @param {Element} element */
-export function mayBeUnderClickThroughLayer(element) {
-  const box = element.getBoundingClientRect();
-  const isOver = (/** @type {Element} */ layer) => area(overlap(box, layer.getBoundingClientRect())) > 0;
-  const hasLayer = (/** @type {Element} */ outer) => pseudoLayers(outer).some((it) => it.pointerEvents === "none");
-  return clickThroughLayers(document).some(isOver) || lineage(element).some(hasLayer);
 }
 
 /** @param {Range} range A part of one text node. */

@@ -1,12 +1,13 @@
 // The calls of a layout inspection, in the order of their use. uiproof sets the width and takes the pictures.
 
-import { lineage, queryAll, select } from "../dom.js";
+import { seeingAllLayers } from "../click-through.js";
+import { addStyle, lineage, queryAll, select } from "../dom.js";
 import { area, centre, inView, overlap } from "../geometry.js";
 import { namesOf } from "../names.js";
 import { native, sleep } from "../native.js";
 import { normalize } from "../normalize.js";
+import { DEV_TOOLS } from "../selectors.js";
 import { settle } from "../settle.js";
-import { seeingAllLayers } from "../visibility.js";
 import { measurePage } from "./items.js";
 import { measureInk, withoutInk } from "./pixels.js";
 import * as find from "./suspects.js";
@@ -27,6 +28,7 @@ let groups = new Map();
 let shown;
 let restoreInk = () => {};
 let scrollBack = () => {};
+let showDevTools = () => {};
 
 /** Classes and generated ids change from one version of a page to the next, so they are left out. @param {Element} element */
 function stableName(element) {
@@ -64,7 +66,10 @@ function hideSuspect() {
 async function rest() {
   // No timer fires in a frame that allows no scripts, and one that is out of sight is not drawn.
   if (matchMedia("(scripting: none)").matches) return;
-  await Promise.race([new native.Promise(native.requestAnimationFrame), sleep(window === window.top ? 100 : 20)]);
+  const isDrawn = window === window.top && !document.hidden;
+  // Media queries are matched along with the styles, and their listeners are told in the frame after that.
+  document.documentElement.getBoundingClientRect();
+  await Promise.race([new native.Promise(native.requestAnimationFrame), sleep(isDrawn ? 2000 : 20)]);
   await settle(PATIENCE);
   for (const animation of document.getAnimations()) if (animation instanceof CSSTransition) animation.finish();
 }
@@ -79,6 +84,10 @@ function inWholePixels(box, view) {
 export const LAYOUT_CALLS = {
   /** Gives the window as it is. */
   beginLayout() {
+    // They are not the app's, and may have more elements to restyle at each width than it has.
+    showDevTools();
+    if (document.querySelector(DEV_TOOLS))
+      showDevTools = addStyle(`${DEV_TOOLS} { display: none !important }`, [document]);
     noteBreakpoints();
     const moved = queryAll("*").filter((one) => one === document.scrollingElement || one.scrollLeft || one.scrollTop);
     scrolled = moved.map((element) => ({ element, left: element.scrollLeft, top: element.scrollTop }));
@@ -174,6 +183,7 @@ export const LAYOUT_CALLS = {
 
   async endLayout() {
     hideSuspect();
+    showDevTools();
     await rest();
     for (const { element, left, top } of scrolled) element.scrollTo({ left, top, behavior: "instant" });
     [scrolled, groups, shown] = [[], new Map(), undefined];

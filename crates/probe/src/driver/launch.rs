@@ -21,9 +21,10 @@ const CHROMIUM_FLAGS: [&str; 6] = [
     // A page keeps the frame host of the blank one before it. This flag replaces Playwright's, and so repeats it.
     "--enable-features=CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies,RenderDocument:level/crashed-frame",
     // A page lives for seconds, beside others that keep all cores busy. So it gains nothing from a cache of compiled code
-    // or from parsing in the background, and only its hottest functions are worth optimizing.
+    // or from parsing in the background, and only its hottest functions are worth optimizing. Its garbage can wait.
     "--v8-cache-options=none",
-    "--js-flags=--no-script-streaming --invocation-count-for-maglev=10000 --invocation-count-for-turbofan=60000",
+    "--js-flags=--no-script-streaming --invocation-count-for-maglev=10000 --invocation-count-for-turbofan=60000 \
+     --min-semi-space-size=16 --initial-old-space-size=128",
 ];
 
 /// A browser's engine.

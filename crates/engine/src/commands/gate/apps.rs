@@ -82,6 +82,7 @@ impl<'a> Apps<'a> {
             base: running.or(self.stored_base.as_ref().map(Base::Stored)),
             base_sessions: self.base_sessions.as_ref(),
             is_in_browser: self.is_in_browser(),
+            early: self.early_flows().first().copied(),
             watch: self.watch(),
             change: self.change,
             flows: self.parsed,
@@ -96,6 +97,11 @@ impl<'a> Apps<'a> {
     fn is_in_browser(&self) -> bool {
         let record = self.now.command.coverage.as_ref();
         record.is_some_and(|it| self.change.files.iter().all(|file| it.is_browser_module(&file.file)))
+    }
+
+    fn early_flows(&self) -> &'a [&'a Flow] {
+        // A server does not tell for which session it ran a line.
+        if self.is_in_browser() { &self.chosen.early } else { &[] }
     }
 
     /// Whether all that differs may come of what the two servers hold, and not of the change.
@@ -176,11 +182,9 @@ impl<'a> Apps<'a> {
 
     /// Does `work`, and beside it runs the flows that only read, one at a time.
     async fn beside_early_runs<T>(&self, work: impl Future<Output = T>) -> T {
-        // A server does not tell for which session it ran a line.
-        let (flows, is_done) =
-            (if self.is_in_browser() { &self.chosen.early[..] } else { &[] }, AtomicBool::new(false));
+        let is_done = AtomicBool::new(false);
         let running = async {
-            for flow in flows {
+            for flow in self.early_flows() {
                 if !is_done.load(Ordering::Relaxed) {
                     self.now.run_early(flow).await;
                 }

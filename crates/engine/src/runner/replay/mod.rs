@@ -221,7 +221,9 @@ impl<'a> Replay<'a> {
         recording.durations.push(started.elapsed());
         let is_passive = step.action.kind() == ActionKind::Look && step.action.properties().is_check
             || step.action.properties().is_costly;
-        last_seen.take_if(|_| !is_passive || outcome.is_err() || started.elapsed() > BRIEF_CHECK);
+        let is_brief_look = is_passive && outcome.is_ok() && started.elapsed() <= BRIEF_CHECK;
+        let is_unchanged = is_brief_look && is_as_seen(attempt, last_seen.as_ref()).await;
+        last_seen.take_if(|_| !is_unchanged);
         let seen = match &outcome {
             Ok(()) | Err(StepError::Finding(_)) => look(attempt, holder, last_seen).await.map_err(StepError::from),
             Err(_) => Ok(Default::default()),
@@ -268,7 +270,9 @@ impl<'a> Replay<'a> {
             return Ok(());
         }
 
-        attempt.learn_tokens().await;
+        if !is_unchanged || !snapshot.faults.is_empty() {
+            attempt.learn_tokens().await;
+        }
         publish(&mut snapshot, attempt, &options.aliases);
         if options.pictures.contains(&index) && !is_lost {
             let picture = attempt.session.screenshot(&attempt.redactor(), &[]).await;
@@ -281,19 +285,24 @@ impl<'a> Replay<'a> {
     }
 }
 
-/// The settled page, with the alerts and the dialogs of the step in hand as lines of their own. It is not read again
-/// while it is still as it was `last_seen`.
+async fn is_as_seen(attempt: &FlowAttempt<'_>, seen: Option<&Seen>) -> bool {
+    let requests = attempt.session.activity(|activity| activity.requests.len());
+    let Some(seen) = seen.filter(|seen| seen.requests == requests) else { return false };
+    attempt.session.is_as_surveyed(&seen.survey).await.unwrap_or(false)
+}
+
+/// The settled page, with the alerts and the dialogs of the step in hand as lines of their own. It is read only if it
+/// has not been `last_seen`.
 async fn look(
     attempt: &FlowAttempt<'_>,
     holder: &WriteHolder,
     last_seen: &mut Option<Seen>,
 ) -> Result<(Survey, Snapshot), BrowserError> {
-    let (session, requests) = (&attempt.session, || attempt.session.activity(|activity| activity.requests.len()));
-    let seen = match last_seen.take().filter(|seen| seen.requests == requests()) {
-        Some(seen) if session.is_as_surveyed(&seen.survey).await.unwrap_or(false) => seen,
-        _ => {
+    let seen = match last_seen.take() {
+        Some(seen) => seen,
+        None => {
             let (survey, snapshot) = settled(attempt, &holder.has_held).await?;
-            Seen { survey, snapshot, requests: requests() }
+            Seen { survey, snapshot, requests: attempt.session.activity(|activity| activity.requests.len()) }
         }
     };
     let Seen { survey, mut snapshot, .. } = last_seen.insert(seen).clone();

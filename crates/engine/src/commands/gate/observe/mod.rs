@@ -44,6 +44,8 @@ pub(super) struct Sides<'a> {
     pub base_sessions: Option<&'a BaseSessions>,
     /// Whether all the changed code runs in the browser alone.
     pub is_in_browser: bool,
+    /// The flow that runs for real beside the replays, and so renews its coverage record itself.
+    pub early: Option<&'a Flow>,
     pub watch: &'a Watch,
     pub change: &'a AppChange,
     pub flows: &'a Arena<Flow>,
@@ -281,19 +283,20 @@ impl<'a> Sides<'a> {
 
     /// The same, with the page left open.
     async fn take_now(&self, way: Way, options: ReplayOptions) -> (Pair, Replay<'a>) {
-        let (flow, writes) = (options.flow.clone(), options.writes);
+        let writes = options.writes;
         let (mut replay, mut on_server) = (self.replay(self.now, options), Vec::new());
         self.watch.take_server_fired();
         replay.advance(&way, &mut || on_server.push(self.watch.take_server_fired())).await;
-        (Pair { now: replay.conclude().await, way, on_server, flow, writes, ..Pair::default() }, replay)
+        (Pair { now: replay.conclude().await, way, on_server, writes, ..Pair::default() }, replay)
     }
 
     /// Replays `flows` on the change.
     pub async fn replay_flows(&self, flows: &[&Flow], project: &Project, observed: &mut Observed) {
         let inspected = Mutex::new(observed.pairs.iter().filter_map(Pair::inspected_route).collect());
         let replay = async |(id, way): (String, Way)| {
-            let options = ReplayOptions { flow: Some(id), ..ReplayOptions::default() };
-            let (mut pair, replay) = self.take_now(way, options).await;
+            let flow = Some(id.clone()).filter(|_| self.early.is_none_or(|early| early.id != id));
+            let (mut pair, replay) = self.take_now(way, ReplayOptions { flow, ..ReplayOptions::default() }).await;
+            pair.flow = Some(id);
             if self.claims_last_layout(&pair, &inspected) {
                 pair.last_layout = Some(replay.layout_faults(false).await);
             }
