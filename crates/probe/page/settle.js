@@ -117,8 +117,8 @@ export async function settle(patience) {
       if (now - work.since > 60_000) pendingWork.delete(work);
     }
     if (busy) lastWork = now;
-    const restless = now - lastActivity < patience.quietMs || (patience.paint && isPainting());
-    if (!busy && (!restless || now - lastWork > RESTLESS_MS)) break;
+    const isRestless = () => now - lastActivity < patience.quietMs || (patience.paint && isPainting());
+    if (!busy && (now - lastWork > RESTLESS_MS || !isRestless())) break;
   }
   // What the page made of an answer must be on record before a verdict, even if no frame has been drawn since.
   if (writingInput?.began === actionCause.began) lookAtChanges();

@@ -16,8 +16,8 @@ use crate::runner::{SLOW_ANSWER, scheduler};
 
 /// How long a request that failed on load gets to be repeated by a timer, and so to prove itself a poll.
 const POLL_ROUND: Duration = Duration::from_millis(2200);
-/// A page without timers has settled long before this.
-const IDLE: Duration = Duration::from_millis(100);
+/// A page without timers has mostly settled by then.
+const IDLE: Duration = Duration::from_millis(50);
 
 /// Takes all steps and the end. Gives what keeps the flow from PASS.
 pub async fn reach_verdict(attempt: &mut FlowAttempt<'_>) -> Option<Finding> {
