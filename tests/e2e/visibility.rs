@@ -64,7 +64,7 @@ fn text_that_a_person_cannot_see_is_not_visible() {
             "check-failed",
             "arrives-under-a-neighbours-pseudo",
             styled("").replace("Payment received", "")
-                + &format!("<aside></aside><style>aside::after{{{CURTAIN}}}</style>")
+                + &format!("<aside>Offer</aside><style>aside::after{{{CURTAIN}}}</style>")
                 + "<script>setTimeout(() => it.textContent = 'Payment received', 100)</script>",
         )
         .breaks(

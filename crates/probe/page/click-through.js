@@ -1,33 +1,37 @@
 // Hit testing misses what lets clicks through, although that may well cover a text. Here it is made to see such boxes.
 
 import { pseudoLayers } from "./colour.js";
-import { addStyle, allRoots, parentOf, queryAll } from "./dom.js";
+import { addStyle, allRoots, lineage, parentOf, queryAll } from "./dom.js";
+import { DEV_TOOLS } from "./selectors.js";
 
 const SOLID = { pointerEvents: ["auto", "auto"] };
 /** In a layer, so that it outweighs a class such as Bootstrap's `pe-none`. */
 const SOLID_SHEET = "@layer { *, ::before, ::after { pointer-events: auto !important } }";
 /** For more boxes than this, it is faster to restyle the whole page. */
 const MAX_ANIMATIONS = 400;
-
-/** Set while `seeingAllLayers` runs. @type {((hosts: Element[]) => void) | null} */
-let solidifyPseudos = null;
+/** On a larger page, to ask each element for its `::before` and `::after` takes too long for a look at every change. */
+const MAX_WATCHED_HOSTS = 2000;
 
 /** @param {CSSStyleDeclaration} style */
 function isClickThrough(style) {
   return style.getPropertyValue("pointer-events") === "none";
 }
 
-/** The elements that let clicks through, and those whose `::before` or `::after` may lie far from them. */
-function surveyBoxes() {
-  const [elements, hosts] = [/** @type {Element[]} */ ([]), /** @type {Element[]} */ ([])];
-  for (const element of queryAll("*")) {
-    if (!element.checkVisibility({ visibilityProperty: true })) continue;
-    const style = getComputedStyle(element);
-    if (isClickThrough(style)) elements.push(element);
-    const isEmpty = !element.firstChild && element instanceof HTMLElement && !element.clientHeight;
-    if (isEmpty || style.getPropertyValue("position") !== "static") hosts.push(element);
-  }
-  return { elements, hosts };
+/** @param {Element} host */
+function hasClickThroughPseudo(host) {
+  return pseudoLayers(host).some(isClickThrough);
+}
+
+/** The app's elements that have a box, or may hand their content on to their parent's. */
+function renderedElements() {
+  const tools = new Set(queryAll(DEV_TOOLS).flatMap((tool) => [...tool.querySelectorAll("*")]));
+  return queryAll("*").filter((one) => !tools.has(one) && (one.checkVisibility() || parentOf(one)?.checkVisibility()));
+}
+
+/** Those of `all` whose `::before` or `::after` is likely to lie over one of `changed`. @param {Element[]} all @param {Element[]} changed */
+function likelyHosts(all, changed) {
+  const around = new Set(changed.flatMap(lineage));
+  return all.filter((one) => around.has(one) || !one.firstChild || getComputedStyle(one).position !== "static");
 }
 
 /** The last resort, since the page can see it. Gives the function that undoes it. @param {Element} element */
@@ -41,53 +45,37 @@ function solidifyInline(element) {
 /**
  * Runs `look` while hit testing also sees the boxes that let clicks through. An animation restyles one box without a
  * change to the DOM. A style sheet restyles the whole page twice, so it is only for `!important` and for many boxes.
- * @template T @param {() => T} look
+ * @template T @param {() => T} look @param {Element[]} [changed] Given by a look that comes with every change.
  */
-export function seeingAllLayers(look) {
-  if (solidifyPseudos) return look();
+export function seeingAllLayers(look, changed) {
   /** @type {(() => void)[]} */
   const undos = [];
-  let hasSheet = false;
-  const addSheet = () => {
-    if (!hasSheet) undos.push(addStyle(SOLID_SHEET, allRoots()));
-    hasSheet = true;
-  };
   /** @param {Element} element @param {string} [pseudoElement] */
   const animate = (element, pseudoElement) => {
     const animation = element.animate(SOLID, { duration: 1e6, pseudoElement });
     undos.push(() => animation.cancel());
   };
-  /** @type {Set<Element>} */
-  const knownHosts = new Set();
-  const hasHiddenPseudo = (/** @type {Element} */ host) => pseudoLayers(host).some(isClickThrough);
-  solidifyPseudos = (hosts) => {
-    const due = hosts.filter(
-      (host) => !hasSheet && !knownHosts.has(host) && knownHosts.add(host) && hasHiddenPseudo(host),
-    );
-    for (const host of due) for (const pseudo of ["::before", "::after"]) animate(host, pseudo);
-    if (due.some(hasHiddenPseudo)) addSheet();
-  };
+  const clickThrough = (/** @type {Element[]} */ some) => some.filter((one) => isClickThrough(getComputedStyle(one)));
   try {
-    const boxes = surveyBoxes();
+    const all = renderedElements();
+    let left = clickThrough(all);
     // Most of them only inherit it.
-    for (let left = boxes.elements, round = 0; left.length && !hasSheet; round++) {
-      const all = new Set(left);
-      const outermost = left.filter((element) => !all.has(parentOf(element) ?? document.head));
-      if (round === 3 || outermost.length > MAX_ANIMATIONS) addSheet();
-      else outermost.forEach((element) => animate(element));
-      left = left.filter((element) => isClickThrough(getComputedStyle(element)));
-      if (hasSheet) undos.push(...left.slice(0, MAX_ANIMATIONS).map(solidifyInline));
+    for (let round = 0; left.length && round < 3; round++) {
+      const known = new Set(left);
+      const outermost = left.filter((one) => !known.has(parentOf(one) ?? document.head));
+      if (outermost.length > MAX_ANIMATIONS) break;
+      outermost.forEach((one) => animate(one));
+      left = clickThrough(left);
     }
-    solidifyPseudos(boxes.hosts);
+    const asked = left.length ? [] : changed && all.length > MAX_WATCHED_HOSTS ? likelyHosts(all, changed) : all;
+    const hosts = asked.filter(hasClickThroughPseudo);
+    for (const host of hosts.slice(0, MAX_ANIMATIONS)) ["::before", "::after"].forEach((it) => animate(host, it));
+    if (left.length || hosts.some(hasClickThroughPseudo)) {
+      undos.push(addStyle(SOLID_SHEET, allRoots()));
+      undos.push(...clickThrough(left).slice(0, MAX_ANIMATIONS).map(solidifyInline));
+    }
     return look();
   } finally {
-    solidifyPseudos = null;
     undos.forEach((undo) => undo());
   }
-}
-
-/** The elements at a point, from the top down. @param {Document | ShadowRoot} root @param {{x: number, y: number}} point @param {Element[]} around Those around what is looked for. */
-export function layersAt(root, { x, y }, around) {
-  solidifyPseudos?.(around);
-  return root.elementsFromPoint(x, y);
 }

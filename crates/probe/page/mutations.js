@@ -181,7 +181,7 @@ function noteFlashes() {
       noteFlash(element, block, read(block));
       changedElements.delete(element);
     }
-  });
+  }, due);
 }
 
 /** @param {Element} element */

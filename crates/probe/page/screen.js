@@ -62,10 +62,8 @@ export function findSpinners(runs, roots) {
     return parent && !isTitle && normalize(parent.textContent ?? "").trim() === text.trim() ? [parent] : [];
   };
   const worded = runs.filter((run) => run.text.length < 50 && LOADING_TEXT.test(run.text.trim())).flatMap(isOwnLine);
-  const isCovered = (/** @type {Element} */ element) => seeingAllLayers(() => hiddenElement(element));
-  return [...new Set([...marked, ...turning, ...worded])]
-    .slice(0, 100)
-    .filter((element) => showsInWindow(element) && !isCovered(element));
+  const shown = [...new Set([...marked, ...turning, ...worded])].slice(0, 100).filter(showsInWindow);
+  return shown.length ? seeingAllLayers(() => shown.filter((element) => !hiddenElement(element))) : [];
 }
 
 /** @param {Run[]} runs @param {Element[]} spinners @param {(Document | ShadowRoot)[]} roots */

@@ -1,6 +1,5 @@
 // Whether a person could see something after scrolling. Each function gives the reason why not, or null.
 
-import { layersAt } from "./click-through.js";
 import { meltsIn, MIN_OPACITY, parseColour, pseudoLayers } from "./colour.js";
 import { isMaskedAway, maskOpacityAt } from "./css-masks.js";
 import { encloses, firstMatch, isTextField, lineage, parentOf, tagOf } from "./dom.js";
@@ -103,8 +102,8 @@ function hidesWhatIsUnder(cover, { x, y }, isAncestor) {
 /** @param {Element} element @param {{x: number, y: number}} point @param {boolean} isText */
 function hiddenAtPoint(element, point, isText) {
   const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+  const layers = root.elementsFromPoint(point.x, point.y);
   const chain = lineage(element);
-  const layers = layersAt(root, point, chain);
   const drawnIn = chain.find((outer) => getComputedStyle(outer).display !== "contents") ?? element;
   const own = layers.findIndex((layer) => encloses(drawnIn, layer));
   // Hit testing skips what is cut away or faces away, but also whatever is inert behind a dialog.

@@ -1,6 +1,6 @@
 // What the measures of a page say may be wrong with it. Pixels have yet to confirm it.
 
-import { layersAt, seeingAllLayers } from "../click-through.js";
+import { seeingAllLayers } from "../click-through.js";
 import { blend, canvasColour, contrastOf, paintsText, parseColour } from "../colour.js";
 import { childrenOf, encloses, isEnabled, isTextField, lineage, parentOf } from "../dom.js";
 import { area, centre, inView, overlap } from "../geometry.js";
@@ -324,7 +324,7 @@ export function following(box, element) {
 export function layersOver(element, box) {
   const { left, right, top, bottom } = inView(box, element);
   const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
-  const layers = layersAt(root, { x: (left + right) / 2, y: (top + bottom) / 2 }, lineage(element));
+  const layers = root.elementsFromPoint((left + right) / 2, (top + bottom) / 2);
   const drawnIn = getComputedStyle(element).display === "contents" ? (parentOf(element) ?? element) : element;
   const own = layers.findIndex((layer) => encloses(drawnIn, layer));
   // Hit testing ends at the edge of a button, though its text may go on.
