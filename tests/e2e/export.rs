@@ -374,7 +374,8 @@ fn slow_a_spec_and_its_flow_agree_on_every_twin() {
 }
 
 #[test]
-fn the_environment_gives_the_password_and_the_address() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_the_environment_gives_the_password_and_the_address() {
     let form = "<form method=post><input type=password name=p aria-label=Password><button>Sign in</button></form>";
     let server = Server::start()
         .route("/login", move |request| match request.body.as_str() {
@@ -400,7 +401,8 @@ fn the_environment_gives_the_password_and_the_address() {
 }
 
 #[test]
-fn strict_prefers_the_test_id_and_a_baseline_catches_a_change() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_strict_prefers_the_test_id_and_a_baseline_catches_a_change() {
     let page = "<p id=out></p><button onclick='out.append(`by name`)'>save</button>
         <button data-testid=save onclick='out.append(`by id`)'>Keep</button>";
     let server = Server::start().page("/", page);

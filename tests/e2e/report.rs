@@ -97,7 +97,8 @@ fn a_report_opens_from_any_folder_and_shows_why_each_flow_failed() {
 }
 
 #[test]
-fn the_report_leads_its_reader_to_each_failure() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_the_report_leads_its_reader_to_each_failure() {
     let prices =
         |price: &str| format!("<h1>Prices</h1>{}", format!("<p style='margin:2000px 0'>Kettle {price}").repeat(2));
     let server = Server::start()

@@ -300,7 +300,8 @@ fn a_button_whose_write_is_not_served_or_that_tells_of_a_breakdown_does_not_pass
 }
 
 #[test]
-fn a_search_that_never_finds_anything_is_a_bug_and_not_flaky() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_search_that_never_finds_anything_is_a_bug_and_not_flaky() {
     let notes = Mutex::new(Vec::new());
     // The list shows the item, and stays for a moment after the search was sent.
     let search = "<form onsubmit='setTimeout(() => this.submit(), 300); return false'>\

@@ -67,7 +67,8 @@ fn a_mobile_shell_is_tested_at_its_web_address() {
 }
 
 #[test]
-fn each_web_app_of_a_monorepo_is_started_and_tested_on_its_own() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_each_web_app_of_a_monorepo_is_started_and_tested_on_its_own() {
     let app = |name: &str| json!({"name": name, "path": name, "type": "web", "commands": {"dev": serve("{port}")}});
     let project = Project::empty()
         .file("project.json", json!({"apps": [app("shop"), app("admin")]}).to_string())
@@ -109,7 +110,8 @@ fn notes(content: &str, build: &str) -> Project {
 }
 
 #[test]
-fn a_bundled_desktop_app_is_built_and_then_launched() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_bundled_desktop_app_is_built_and_then_launched() {
     let edited = |build: &str| {
         let project = notes("bundled", build);
         project.write("app/index.html", project.read("app/index.html") + "<p>Fresh notes</p>");
@@ -141,7 +143,8 @@ fn slow_a_remote_desktop_app_is_relaunched_and_never_built() {
 }
 
 #[test]
-fn a_remote_desktop_app_that_runs_a_build_is_built_first() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_remote_desktop_app_that_runs_a_build_is_built_first() {
     // As with electron-vite and Forge: `main` is in the output, and loads the pages beside it when nobody names a server.
     let build = "rm -rf out && mkdir out && cp *.cjs *.html out";
     let project = notes("remote", build)

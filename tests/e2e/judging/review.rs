@@ -108,7 +108,8 @@ fn the_review_page_is_worked_by_keyboard() {
 }
 
 #[test]
-fn a_slip_on_the_review_page_costs_nothing() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_slip_on_the_review_page_costs_nothing() {
     let prices = |price: &str| format!("<h1>Prices</h1><p style='margin:2000px 0'>Kettle {price}");
     let server = shop().page("/prices", &prices("$10"));
     let steps = ["open, url: /prices", "assert_screenshot, filename: page.png"];
