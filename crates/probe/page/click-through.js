@@ -22,14 +22,17 @@ function hasClickThroughPseudo(host) {
   return pseudoLayers(host).some(isClickThrough);
 }
 
-/** The app's elements that have a box, or may hand their content on to their parent's. */
-function renderedElements() {
-  const tools = new Set(queryAll(DEV_TOOLS).flatMap((tool) => [...tool.querySelectorAll("*")]));
-  return queryAll("*").filter((one) => !tools.has(one) && (one.checkVisibility() || parentOf(one)?.checkVisibility()));
+/** The app's elements that have a box, or may hand their content on to their parent's. @param {(Document | ShadowRoot)[]} roots */
+function renderedElements(roots) {
+  const tools = new Set(queryAll(DEV_TOOLS, roots).flatMap((tool) => [...tool.querySelectorAll("*")]));
+  return queryAll("*", roots).filter(
+    (one) => !tools.has(one) && (one.checkVisibility() || parentOf(one)?.checkVisibility()),
+  );
 }
 
-/** Those of `all` whose `::before` or `::after` is likely to lie over one of `changed`. @param {Element[]} all @param {Element[]} changed */
-function likelyHosts(all, changed) {
+/** Those of `all` whose `::before` or `::after` is asked about: on a large page, only what is likely to lie over one of `changed`. @param {Element[]} all @param {Element[]} [changed] */
+function possibleHosts(all, changed) {
+  if (!changed || all.length <= MAX_WATCHED_HOSTS) return all;
   const around = new Set(changed.flatMap(lineage));
   return all.filter((one) => around.has(one) || !one.firstChild || getComputedStyle(one).position !== "static");
 }
@@ -57,7 +60,8 @@ export function seeingAllLayers(look, changed) {
   };
   const clickThrough = (/** @type {Element[]} */ some) => some.filter((one) => isClickThrough(getComputedStyle(one)));
   try {
-    const all = renderedElements();
+    const roots = allRoots();
+    const all = renderedElements(roots);
     let left = clickThrough(all);
     // Most of them only inherit it.
     for (let round = 0; left.length && round < 3; round++) {
@@ -67,11 +71,11 @@ export function seeingAllLayers(look, changed) {
       outermost.forEach((one) => animate(one));
       left = clickThrough(left);
     }
-    const asked = left.length ? [] : changed && all.length > MAX_WATCHED_HOSTS ? likelyHosts(all, changed) : all;
-    const hosts = asked.filter(hasClickThroughPseudo);
+    // What is left needs the style sheet, which covers every `::before` and `::after` too.
+    const hosts = left.length ? [] : possibleHosts(all, changed).filter(hasClickThroughPseudo);
     for (const host of hosts.slice(0, MAX_ANIMATIONS)) ["::before", "::after"].forEach((it) => animate(host, it));
     if (left.length || hosts.some(hasClickThroughPseudo)) {
-      undos.push(addStyle(SOLID_SHEET, allRoots()));
+      undos.push(addStyle(SOLID_SHEET, roots));
       undos.push(...clickThrough(left).slice(0, MAX_ANIMATIONS).map(solidifyInline));
     }
     return look();
