@@ -69,6 +69,13 @@ fn text_that_a_person_cannot_see_is_not_visible() {
         )
         .breaks(
             "check-failed",
+            "arrives-under-a-neighbours-pseudo-on-a-large-page",
+            styled("").replace("Payment received", "")
+                + &format!("<aside>Offer</aside><style>aside::after{{{CURTAIN}}}</style>{}", "<p>Row".repeat(2500))
+                + "<script>setTimeout(() => it.textContent = 'Payment received', 100)</script>",
+        )
+        .breaks(
+            "check-failed",
             "covered-by-pseudo",
             styled("position:relative")
                 + "<style>div::after{content:'';position:absolute;inset:0;background:#000}</style>",

@@ -174,29 +174,29 @@ export function findText({ text, id, within, typed, exhaustive, partial }) {
   /** @param {Parameters<typeof gatherText>[1]} options */
   const search = (options) => {
     const found = { visible: 0, old: false, obstacle: /** @type {string | null} */ (null) };
-    for (const gathered of roots.map((root) => gatherText(root, options))) {
-      if (!textPattern(text).test(gathered.text)) continue;
-      seeingAllLayers(() => {
-        let looks = 0;
-        for (const stretch of stretchesOf(text, gathered)) {
-          const occurrence = partial ? null : occurrenceAt(gathered, stretch);
-          if (occurrence && !standsAlone(occurrence)) {
-            if (!options?.unseen) misread ??= occurrence;
-            continue;
-          }
-          if (++looks > MAX_OCCURRENCES) return;
-          const [reason, { node }] = [hiddenStretch(gathered.runs, stretch), gathered.runs[stretch.first]];
-          const element = node instanceof Element ? node : parentOf(node);
-          if (!reason) found.visible++;
-          if (!reason && element && !exhaustive) {
-            found.old = predatesInput(element);
-            return void askedFor.add(element);
-          }
-          if (reason === TRANSPARENT && element && !exhaustive && !found.obstacle) coaxIntoView(element);
-          found.obstacle ??= reason;
+    /** @param {ReturnType<typeof gatherText>} gathered */
+    const lookAt = (gathered) => {
+      let looks = 0;
+      for (const stretch of stretchesOf(text, gathered)) {
+        const occurrence = partial ? null : occurrenceAt(gathered, stretch);
+        if (occurrence && !standsAlone(occurrence)) {
+          if (!options?.unseen) misread ??= occurrence;
+          continue;
         }
-      });
-    }
+        if (++looks > MAX_OCCURRENCES) return;
+        const [reason, { node }] = [hiddenStretch(gathered.runs, stretch), gathered.runs[stretch.first]];
+        const element = node instanceof Element ? node : parentOf(node);
+        if (!reason) found.visible++;
+        if (!reason && element && !exhaustive) {
+          found.old = predatesInput(element);
+          return void askedFor.add(element);
+        }
+        if (reason === TRANSPARENT && element && !exhaustive && !found.obstacle) coaxIntoView(element);
+        found.obstacle ??= reason;
+      }
+    };
+    const holders = roots.map((root) => gatherText(root, options)).filter((one) => textPattern(text).test(one.text));
+    if (holders.length) seeingAllLayers(() => holders.forEach(lookAt));
     return found;
   };
   let found = search({ typed });

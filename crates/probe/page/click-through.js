@@ -1,16 +1,14 @@
 // Hit testing misses what lets clicks through, although that may well cover a text. Here it is made to see such boxes.
 
 import { pseudoLayers } from "./colour.js";
-import { addStyle, allRoots, lineage, parentOf, queryAll } from "./dom.js";
-import { DEV_TOOLS } from "./selectors.js";
+import { isInDevTools } from "./dev-tools.js";
+import { addStyle, allRoots, parentOf, queryAll } from "./dom.js";
 
 const SOLID = { pointerEvents: ["auto", "auto"] };
 /** In a layer, so that it outweighs a class such as Bootstrap's `pe-none`. */
 const SOLID_SHEET = "@layer { *, ::before, ::after { pointer-events: auto !important } }";
 /** For more boxes than this, it is faster to restyle the whole page. */
 const MAX_ANIMATIONS = 400;
-/** On a larger page, to ask each element for its `::before` and `::after` takes too long for a look at every change. */
-const MAX_WATCHED_HOSTS = 2000;
 
 /** @param {CSSStyleDeclaration} style */
 function isClickThrough(style) {
@@ -24,17 +22,8 @@ function hasClickThroughPseudo(host) {
 
 /** The app's elements that have a box, or may hand their content on to their parent's. @param {(Document | ShadowRoot)[]} roots */
 function renderedElements(roots) {
-  const tools = new Set(queryAll(DEV_TOOLS, roots).flatMap((tool) => [...tool.querySelectorAll("*")]));
-  return queryAll("*", roots).filter(
-    (one) => !tools.has(one) && (one.checkVisibility() || parentOf(one)?.checkVisibility()),
-  );
-}
-
-/** Those of `all` whose `::before` or `::after` is asked about: on a large page, only what is likely to lie over one of `changed`. @param {Element[]} all @param {Element[]} [changed] */
-function possibleHosts(all, changed) {
-  if (!changed || all.length <= MAX_WATCHED_HOSTS) return all;
-  const around = new Set(changed.flatMap(lineage));
-  return all.filter((one) => around.has(one) || !one.firstChild || getComputedStyle(one).position !== "static");
+  const isRendered = (/** @type {Element} */ one) => one.checkVisibility() || parentOf(one)?.checkVisibility();
+  return queryAll("*", roots).filter((one) => !isInDevTools(one) && isRendered(one));
 }
 
 /** The last resort, since the page can see it. Gives the function that undoes it. @param {Element} element */
@@ -48,9 +37,9 @@ function solidifyInline(element) {
 /**
  * Runs `look` while hit testing also sees the boxes that let clicks through. An animation restyles one box without a
  * change to the DOM. A style sheet restyles the whole page twice, so it is only for `!important` and for many boxes.
- * @template T @param {() => T} look @param {Element[]} [changed] Given by a look that comes with every change.
+ * @template T @param {() => T} look
  */
-export function seeingAllLayers(look, changed) {
+export function seeingAllLayers(look) {
   /** @type {(() => void)[]} */
   const undos = [];
   /** @param {Element} element @param {string} [pseudoElement] */
@@ -72,7 +61,7 @@ export function seeingAllLayers(look, changed) {
       left = clickThrough(left);
     }
     // What is left needs the style sheet, which covers every `::before` and `::after` too.
-    const hosts = left.length ? [] : possibleHosts(all, changed).filter(hasClickThroughPseudo);
+    const hosts = left.length ? [] : all.filter(hasClickThroughPseudo);
     for (const host of hosts.slice(0, MAX_ANIMATIONS)) ["::before", "::after"].forEach((it) => animate(host, it));
     if (left.length || hosts.some(hasClickThroughPseudo)) {
       undos.push(addStyle(SOLID_SHEET, roots));

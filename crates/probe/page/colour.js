@@ -1,6 +1,7 @@
 // Colours, for telling whether text stands out from what is behind it.
 
 import { lineage } from "./dom.js";
+import { native } from "./native.js";
 
 /** Red, green and blue from 0 to 255, and alpha from 0 to 1. @typedef {number[]} Colour */
 
@@ -60,7 +61,8 @@ export function contrastOf(one, other) {
 export function canvasColour() {
   const meta = document.querySelector('meta[name="color-scheme"]')?.getAttribute("content") ?? "";
   const schemes = getComputedStyle(document.documentElement).colorScheme + meta;
-  const isDark = /dark/.test(schemes) && (!/light/.test(schemes) || matchMedia("(prefers-color-scheme: dark)").matches);
+  const isDark =
+    /dark/.test(schemes) && (!/light/.test(schemes) || native.matchMedia("(prefers-color-scheme: dark)").matches);
   return isDark ? [18, 18, 18, 1] : [255, 255, 255, 1];
 }
 
@@ -72,7 +74,10 @@ export function isPicture(element) {
 /** The `::before` and `::after` boxes that lie over or under an element's content. @param {Element} element */
 export function pseudoLayers(element) {
   const styles = ["::before", "::after"].map((pseudo) => getComputedStyle(element, pseudo));
-  return styles.filter((style) => style.content !== "none" && /absolute|fixed/.test(style.position));
+  // This is asked of every element, and `getPropertyValue` is the faster way to read.
+  return styles.filter(
+    (style) => style.getPropertyValue("content") !== "none" && /absolute|fixed/.test(style.position),
+  );
 }
 
 /**

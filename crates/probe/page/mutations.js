@@ -3,12 +3,13 @@
 import { actionCause, beginInput, currentCause, noteActivity, pendingWork, wrap } from "./causes.js";
 import { seeingAllLayers } from "./click-through.js";
 import { parseColour } from "./colour.js";
+import { isInDevTools } from "./dev-tools.js";
 import { encloses, lineage, parentOf, queryAll } from "./dom.js";
 import { area, inView } from "./geometry.js";
 import { emit, native } from "./native.js";
 import { tidy } from "./normalize.js";
 import { remembering } from "./remembering.js";
-import { ALERTS, CONTROLS, DEV_TOOLS, POLITE_ALERTS, SPINNERS } from "./selectors.js";
+import { ALERTS, CONTROLS, POLITE_ALERTS, SPINNERS } from "./selectors.js";
 import { scriptsHaveRun } from "./settle.js";
 import { gatherText, linesOf, readableRuns, textOf } from "./text.js";
 import { boxesOf, hiddenByLayout } from "./visibility.js";
@@ -181,13 +182,13 @@ function noteFlashes() {
       noteFlash(element, block, read(block));
       changedElements.delete(element);
     }
-  }, due);
+  });
 }
 
 /** @param {Element} element */
 function mayFlash(element) {
   const length = element.isConnected ? (element.textContent ?? "").length : 0;
-  return length > 0 && length <= MAX_FLASH_CHARS && !element.closest(DEV_TOOLS);
+  return length > 0 && length <= MAX_FLASH_CHARS && !isInDevTools(element);
 }
 
 /** Only what is in the window counts, so that looking never scrolls. @param {Element} element */

@@ -11,6 +11,7 @@ export const native = {
   queueMicrotask: window.queueMicrotask.bind(window),
   now: real.performance.now.bind(real.performance),
   timeOrigin: real.performance.timeOrigin,
+  matchMedia: window.matchMedia.bind(window),
   debug: console.debug.bind(console),
   stringify: JSON.stringify,
   parse: JSON.parse,

@@ -3,14 +3,15 @@
 import { askedFor, isAskedFor } from "./checks.js";
 import { seeingAllLayers } from "./click-through.js";
 import { isPicture, parseColour } from "./colour.js";
-import { addStyle, allRoots, encloses, lineage, parentOf, queryAll, select, tagOf, tiedLabels } from "./dom.js";
+import { DEV_TOOLS, isInDevTools } from "./dev-tools.js";
+import { addStyle, allRoots, encloses, parentOf, queryAll, select, tagOf, tiedLabels } from "./dom.js";
 import { area, inView } from "./geometry.js";
 import { isUnhydrated } from "./hydration.js";
 import { domRevision, noteAlerts } from "./mutations.js";
 import { describe, namesOf } from "./names.js";
 import { native } from "./native.js";
 import { escapeRegExp, normalize, tidy } from "./normalize.js";
-import { CONTROLS, DEV_TOOLS, SPINNERS } from "./selectors.js";
+import { CONTROLS, SPINNERS } from "./selectors.js";
 import { gatherText } from "./text.js";
 import { boxesOf, hiddenByLayout, hiddenByStyle, hiddenElement } from "./visibility.js";
 /** @import { Run } from "./text.js" */
@@ -71,7 +72,7 @@ function hasContent(runs, spinners, roots) {
   const isContent = (/** @type {Element | null} */ element) =>
     element &&
     !spinners.some((spinner) => !spinner.matches("[aria-busy]") && encloses(spinner, element)) &&
-    !lineage(element).some((outer) => outer.matches(DEV_TOOLS)) &&
+    !isInDevTools(element) &&
     !hiddenByLayout(element);
   if (runs.some(({ node }) => isContent(node instanceof Element ? node : parentOf(node)))) return true;
   if (

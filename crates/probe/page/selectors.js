@@ -39,7 +39,3 @@ export const OPTION_LISTS = `[role="listbox"], ${OPTIONS}`;
 
 /** Where `select` looks for an option. The classes are for Semantic UI and Ant Design, whose options may have no role. */
 export const OPTION_SCOPES = `${OPTION_LISTS}, [role^="menuitem"], .menu, .ant-select-dropdown`;
-
-/** The toolbars that frameworks add in development. */
-export const DEV_TOOLS = `nextjs-portal, astro-dev-toolbar, .TanStackRouterDevtools, .tsqd-parent-container,
-  #__vue-devtools-container__, #djDebug, #flDebug, .phpdebugbar, .sf-toolbar`;

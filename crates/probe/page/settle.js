@@ -95,7 +95,7 @@ function loadLazy(tag) {
 /** @param {Patience} patience */
 export async function settle(patience) {
   // Timers never fire in a frame that is sandboxed without scripts.
-  if (matchMedia("(scripting: none)").matches) return;
+  if (native.matchMedia("(scripting: none)").matches) return;
   const start = native.now();
   let lastWork = start;
   const lazy = [...(patience.lazyImages ? loadLazy("img") : []), ...(patience.lazyFrames ? loadLazy("iframe") : [])];

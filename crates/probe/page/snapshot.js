@@ -1,10 +1,10 @@
 // Reads a page so that two versions of an app can be compared by it: its text and its controls, each with its place.
 
+import { DEV_TOOLS } from "./dev-tools.js";
 import { allRoots, firstMatch, isChecked, lineage, queryAll } from "./dom.js";
 import { native } from "./native.js";
 import { tidy } from "./normalize.js";
 import { remembering } from "./remembering.js";
-import { DEV_TOOLS } from "./selectors.js";
 import { surveyControls } from "./survey.js";
 import { gatherText } from "./text.js";
 import { hiddenText } from "./visibility.js";

@@ -2,6 +2,7 @@
 
 import { wrap } from "./causes.js";
 import { controlsAndClickables } from "./clickables.js";
+import { isInDevTools } from "./dev-tools.js";
 import {
   addressOf,
   allRoots,
@@ -21,7 +22,7 @@ import { native } from "./native.js";
 import { normalize, tidy } from "./normalize.js";
 import { fadedIn, takeAddedByScrolling } from "./reveal.js";
 import { hasLoginForm } from "./screen.js";
-import { CONTROLS, DEV_TOOLS, REGIONS, ROWS } from "./selectors.js";
+import { CONTROLS, REGIONS, ROWS } from "./selectors.js";
 import { gatherText, linesOf, readableRuns } from "./text.js";
 import { hiddenByLayout, hiddenByStyle, TRANSPARENT } from "./visibility.js";
 /** @import { Purpose } from "./targets.js" */
@@ -168,9 +169,7 @@ export function surveyControls() {
   }
   const roots = allRoots();
   const headings = queryAll('h1, h2, h3, h4, legend, [role="heading"]', roots).filter((one) => !hiddenByLayout(one));
-  const tools = new Set(queryAll(DEV_TOOLS, roots));
-  const isOfApp = (/** @type {Element} */ element) => !tools.size || !lineage(element).some((it) => tools.has(it));
-  const elements = controlsAndClickables(roots).filter(isOfApp);
+  const elements = controlsAndClickables(roots).filter((element) => !isInDevTools(element));
   const name = controlNamer(roots, elements);
   const all = elements.map((element) => {
     const role = roleOf(element);

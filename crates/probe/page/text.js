@@ -65,7 +65,7 @@ export function gatherText(root, { typed = [], fields = true, generated = false,
   const separate = (kind) => void (gap = gap === " " || (gap === "flex" && kind === SEAM) ? gap : kind);
   /** @param {Element} element @param {string} pseudo */
   const addGenerated = (element, pseudo) => {
-    const content = generated ? /^"(.*)"$/.exec(getComputedStyle(element, pseudo).content) : null;
+    const content = generated ? /^"(.*)"$/.exec(getComputedStyle(element, pseudo).getPropertyValue("content")) : null;
     if (content) add(element, content[1].replace(/\\(.)/g, "$1"));
   };
   /** @param {Element} element @param {number} opacity @param {boolean} inFlex */
@@ -73,14 +73,15 @@ export function gatherText(root, { typed = [], fields = true, generated = false,
     if (/^(script|style|noscript|template|head|title|desc|iframe|canvas|video)$/.test(element.localName)) return;
     if (skipped.has(element)) return;
     const style = getComputedStyle(element);
-    const { display } = style;
+    // This runs for every element, and `getPropertyValue` is the faster way to read.
+    const display = style.getPropertyValue("display");
     opacity *= ownOpacity(style);
-    const isGone =
-      display === "none" || opacity < MIN_OPACITY || isClippedAway(style) || style.contentVisibility === "hidden";
+    const hidesContent = display === "none" || style.getPropertyValue("content-visibility") === "hidden";
+    const isGone = hidesContent || opacity < MIN_OPACITY || isClippedAway(style);
     if (isGone && !unseen) return;
     const isInline = /^(inline|contents|ruby)/.test(display) && element.localName !== "br";
     const boundary = isInline ? SEAM : inFlex ? "flex" : " ";
-    const shows = unseen || style.visibility === "visible";
+    const shows = unseen || style.getPropertyValue("visibility") === "visible";
     const isBox = !isInline || display.startsWith("inline-");
     separate(boundary);
     opensClause ||= isBox;

@@ -1,12 +1,12 @@
 // The calls of a layout inspection, in the order of their use. uiproof sets the width and takes the pictures.
 
 import { seeingAllLayers } from "../click-through.js";
+import { DEV_TOOLS } from "../dev-tools.js";
 import { addStyle, lineage, queryAll, select } from "../dom.js";
 import { area, centre, inView, overlap } from "../geometry.js";
 import { namesOf } from "../names.js";
 import { native, sleep } from "../native.js";
 import { normalize } from "../normalize.js";
-import { DEV_TOOLS } from "../selectors.js";
 import { settle } from "../settle.js";
 import { measurePage } from "./items.js";
 import { measureInk, withoutInk } from "./pixels.js";
@@ -65,7 +65,7 @@ function hideSuspect() {
 /** Waits until the page has answered a change of its window. */
 async function rest() {
   // No timer fires in a frame that allows no scripts, and one that is out of sight is not drawn.
-  if (matchMedia("(scripting: none)").matches) return;
+  if (native.matchMedia("(scripting: none)").matches) return;
   const isDrawn = window === window.top && !document.hidden;
   // Media queries are matched along with the styles, and their listeners are told in the frame after that.
   document.documentElement.getBoundingClientRect();
@@ -94,7 +94,7 @@ export const LAYOUT_CALLS = {
     // A phone shrinks a page that is too wide for it.
     const [width, height] = [innerWidth, innerHeight].map((side) => Math.round(side * (visualViewport?.scale ?? 1)));
     const scheme = /** @type {"light" | "dark"} */ (
-      matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"
+      native.matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"
     );
     return { width, height, scheme };
   },

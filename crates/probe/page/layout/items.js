@@ -1,9 +1,9 @@
 // One walk over the page that measures its texts, its controls and the boxes that could cover them.
 
 import { isPicture, MIN_OPACITY, parseColour } from "../colour.js";
+import { DEV_TOOLS } from "../dev-tools.js";
 import { childrenOf, isTextField } from "../dom.js";
 import { area, holdsFixed, overlap, travelOf, viewportOwner } from "../geometry.js";
-import { DEV_TOOLS } from "../selectors.js";
 import { isClippedAway, ownOpacity } from "../visibility.js";
 import { isFloating } from "./design.js";
 /** @import { Colour } from "../colour.js" */
