@@ -18,6 +18,7 @@ mod app;
 mod clients;
 mod driver;
 mod journal;
+pub mod local_server;
 mod log;
 mod prelude;
 mod process;

@@ -1,6 +1,9 @@
 //! `demo`: a small shop with planted bugs, and flows that find them.
 
-use tiny_http::{Header, Method, Request, Response, Server};
+use hyper::body::Bytes;
+use hyper::{Request, Response};
+use tokio_util::sync::DropGuard;
+use uiproof_probe::local_server::{LocalServer, response};
 
 use crate::commands::prelude::*;
 
@@ -34,20 +37,16 @@ const CART: [(&str, &str); 5] = [
 
 /// The demo shop, served on this machine until this is dropped.
 pub struct Demo {
-    server: Arc<Server>,
     url: String,
+    _serving: DropGuard,
 }
 
 impl Demo {
     /// Starts the shop on a free port.
     pub fn start() -> Result<Self> {
-        let server = Arc::new(Server::http("127.0.0.1:0").map_err(Error::infrastructure)?);
-        let (url, serving) = (format!("http://{}", server.server_addr()), Arc::clone(&server));
-        std::thread::spawn(move || {
-            let mut orders = Vec::new();
-            serving.incoming_requests().for_each(|request| answer(request, &mut orders));
-        });
-        Ok(Self { server, url })
+        let (server, mut orders) = (LocalServer::bind(0).map_err(Error::infrastructure)?, Vec::new());
+        let url = server.origin();
+        Ok(Self { url, _serving: server.serve_in_background(move |request| answer(&request, &mut orders)) })
     }
 
     /// The shop's address.
@@ -113,31 +112,19 @@ impl Demo {
     }
 }
 
-impl Drop for Demo {
-    fn drop(&mut self) {
-        self.server.unblock();
-    }
-}
-
-fn answer(mut request: Request, orders: &mut Vec<serde_json::Value>) {
+fn answer(request: &Request<Bytes>, orders: &mut Vec<serde_json::Value>) -> Response<Bytes> {
     let cart = json!({"lines": [{"name": "Teapot", "price": 24.5, "quantity": 1}, {"name": "Cup", "price": 6.0, "quantity": 4}], "total": 48.5});
-    let (status, kind, body) = match (request.method().clone(), request.url().to_owned().as_str()) {
-        (Method::Get, "/" | "/order" | "/address" | "/cart" | "/about") => {
-            (200, "text/html; charset=utf-8", PAGE.to_owned())
-        }
-        (Method::Get, "/api/cart") => (200, "application/json", cart.to_string()),
-        (Method::Get, "/api/orders") => (200, "application/json", json!({"orders": orders}).to_string()),
-        (Method::Post, "/api/orders") => {
-            orders.extend(serde_json::from_reader(request.as_reader()).ok());
+    let (status, kind, body) = match (request.method().as_str(), request.uri().path()) {
+        ("GET", "/" | "/order" | "/address" | "/cart" | "/about") => (200, "text/html; charset=utf-8", PAGE.to_owned()),
+        ("GET", "/api/cart") => (200, "application/json", cart.to_string()),
+        ("GET", "/api/orders") => (200, "application/json", json!({"orders": orders}).to_string()),
+        ("POST", "/api/orders") => {
+            orders.extend(serde_json::from_slice(request.body()).ok());
             (201, "application/json", "{}".to_owned())
         }
         // Planted: the page says "Saved" all the same.
-        (Method::Post, "/api/address") => {
-            (500, "application/json", json!({"error": "no such column: street"}).to_string())
-        }
+        ("POST", "/api/address") => (500, "application/json", json!({"error": "no such column: street"}).to_string()),
         _ => (404, "text/plain", "Not found".to_owned()),
     };
-    let headers = Header::from_bytes("Content-Type", kind).into_iter().collect();
-    // A browser that has moved on needs no answer.
-    request.respond(Response::new(status.into(), headers, body.as_bytes(), Some(body.len()), None)).ok();
+    response(status, &[("Content-Type", kind)], body)
 }

@@ -1,16 +1,16 @@
 //! `review --serve`: the open questions and baselines as a page on this machine.
 
 use std::hash::{BuildHasher, RandomState};
-use std::io::Read;
 
-use tiny_http::{Header, Method, Request, Response, Server};
+use hyper::body::Bytes;
+use hyper::{Request, Response};
 use tokio_util::sync::CancellationToken;
+use uiproof_probe::local_server::{LocalServer, response};
 
 use super::{BaselineDecision, Decision, Review};
 use crate::commands::prelude::*;
 use crate::report::word;
 
-const MAX_BODY_BYTES: u64 = 1 << 20;
 const POLICY: &str = "default-src 'self'; frame-ancestors 'none'; form-action 'none'";
 const FILES: [(&str, &str, &str); 5] = [
     ("", "text/html", include_str!("../../../review/index.html")),
@@ -80,11 +80,17 @@ fn sentences(error: &Error) -> String {
 
 /// A page on the loopback interface, worked by keyboard, that takes a reviewer's decisions.
 pub struct ReviewPage {
+    server: LocalServer,
+    content: Content,
+}
+
+/// What the page's requests are answered from.
+struct Content {
     project: Project,
-    server: Server,
     /// The start of every path. It cannot be guessed, so no other page in the browser can answer or look.
     key: String,
     review: Review,
+    has_quit: bool,
 }
 
 type Reply = (u16, &'static str, Vec<u8>);
@@ -97,57 +103,61 @@ impl ReviewPage {
     /// Listens on `port`, or on a free one if that is 0.
     pub fn open(project: &Project, port: u16) -> Result<Self> {
         let review = project.review(&[])?;
-        let server = Server::http(("127.0.0.1", port))
+        let server = LocalServer::bind(port)
             .map_err(|error| Error::Infrastructure(format!("port {port} cannot be used: {error}")))?;
         // The standard library seeds each of these from the system's random source.
         let key = [0, 1].map(|half| format!("{:016x}", RandomState::new().hash_one(half))).concat();
-        Ok(Self { project: project.clone(), server, key, review })
+        Ok(Self { server, content: Content { project: project.clone(), key, review, has_quit: false } })
     }
 
     /// The address to open.
     pub fn url(&self) -> String {
-        format!("http://{}/{}/", self.server.server_addr(), self.key)
+        format!("{}/{}/", self.server.origin(), self.content.key)
     }
 
     /// Blocks until the reviewer quits or `cancel` is cancelled. Each decision is stored as it is made.
-    pub fn serve(mut self, cancel: &CancellationToken) -> Result<Review> {
-        let mut is_over = false;
-        while !is_over && !cancel.is_cancelled() {
-            let request = self.server.recv_timeout(Duration::from_millis(100)).map_err(Error::infrastructure)?;
-            let Some(mut request) = request else { continue };
-            let (status, kind, body) = self
-                .answer(&mut request, &mut is_over)
-                .unwrap_or_else(|error| document(422, json!({"error": sentences(&error)})));
-            let headers = [
-                ("Content-Type", kind),
-                ("Content-Security-Policy", POLICY),
-                ("Cache-Control", "no-store"),
-                ("Referrer-Policy", "no-referrer"),
-            ];
-            let headers = headers.into_iter().filter_map(|(name, value)| Header::from_bytes(name, value).ok());
-            // A tab that has closed needs no answer.
-            request.respond(Response::new(status.into(), headers.collect(), &body[..], Some(body.len()), None)).ok();
-        }
-        if is_over { Ok(self.review) } else { Err(Error::Interrupted) }
+    pub fn serve(self, cancel: &CancellationToken) -> Result<Review> {
+        let (Self { server, mut content }, stop) = (self, cancel.child_token());
+        let respond = |request| {
+            let response = content.respond(&request);
+            if content.has_quit {
+                stop.cancel();
+            }
+            response
+        };
+        server.serve(&stop, respond).map_err(Error::infrastructure)?;
+        if content.has_quit { Ok(content.review) } else { Err(Error::Interrupted) }
+    }
+}
+
+impl Content {
+    fn respond(&mut self, request: &Request<Bytes>) -> Response<Bytes> {
+        let (status, kind, body) =
+            self.reply(request).unwrap_or_else(|error| document(422, json!({"error": sentences(&error)})));
+        let headers = [
+            ("Content-Type", kind),
+            ("Content-Security-Policy", POLICY),
+            ("Cache-Control", "no-store"),
+            ("Referrer-Policy", "no-referrer"),
+        ];
+        response(status, &headers, body)
     }
 
-    fn answer(&mut self, request: &mut Request, is_over: &mut bool) -> Result<Reply> {
+    fn reply(&mut self, request: &Request<Bytes>) -> Result<Reply> {
         let missing = (404, "text/plain", b"Not found. Open the whole address that uiproof printed.".to_vec());
-        let Some(path) = request.url().strip_prefix(&format!("/{}/", self.key)).map(str::to_owned) else {
-            return Ok(missing);
-        };
+        let Some(path) = request.uri().path().strip_prefix(&format!("/{}/", self.key)) else { return Ok(missing) };
         if let Some((_, kind, text)) = FILES.iter().find(|(name, ..)| *name == path) {
             return Ok((200, kind, text.as_bytes().to_vec()));
         }
-        let review = match (request.method(), path.as_str()) {
-            (Method::Get, "state") => self.project.review(&[])?,
-            (Method::Post, "state") => {
-                let posted: Posted = serde_json::from_reader(request.as_reader().take(MAX_BODY_BYTES))
+        let review = match (request.method().as_str(), path) {
+            ("GET", "state") => self.project.review(&[])?,
+            ("POST", "state") => {
+                let posted: Posted = serde_json::from_slice(request.body())
                     .map_err(|error| Diagnostic::error(format!("this is no decision: {error}")))?;
-                *is_over = matches!(posted, Posted::Quit);
+                self.has_quit |= matches!(posted, Posted::Quit);
                 self.project.review_if(posted.decision().as_slice(), |review| posted.require_current(review))?
             }
-            _ => return Ok(self.picture(&path).map_or(missing, |png| (200, "image/png", png))),
+            _ => return Ok(self.picture(path).map_or(missing, |png| (200, "image/png", png))),
         };
         self.review.follow(review);
         Ok(document(200, json!(self.review)))

@@ -140,8 +140,8 @@ impl SharedDependencies {
             self.is_needless.store(true, Ordering::Relaxed);
             return None;
         };
-        let script = Arc::new(Script { headers, code: code.to_owned() });
-        let address = self.server.get_or_try_init(ScriptServer::start).await.ok()?.serve(&script);
+        let script = Arc::new(Script { headers, code: code.to_owned().into() });
+        let address = self.server.get_or_try_init(async || ScriptServer::start()).await.ok()?.serve(&script);
         Some(ScriptCopy { etag, origin: origin.clone(), address, _script: script })
     }
 }
