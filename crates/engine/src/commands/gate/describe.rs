@@ -1,5 +1,6 @@
 //! Puts what was observed into findings: the line that causes each, both values, the steps, and the check to paste.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use uiproof_core::flow::{Flow, Line};
@@ -92,13 +93,18 @@ impl Describer<'_> {
         Some(format!("step {number} of {file} expects a text that the change rewords; if meant, write: - {check}"))
     }
 
-    /// The unit that ran last before the screen after `step`, or else the start of the change.
+    /// The unit that ran last before the screen after `step`, or else the start of the change. Of several, it is the one
+    /// whose edit has most of the words that differ.
     fn blame(&self, pair: &Pair, step: usize, finding: &mut ChangeFinding) {
         let is_of_looks = finding.kind == FindingKind::Layout;
+        let [base, now] = [&finding.base, &finding.now].map(|it| it.clone().unwrap_or_default());
         let ran_in = |fired: Fired| {
             let units = self.change.units().filter(|(_, unit)| unit.ran(&fired));
-            let unlikely = |kind: UnitKind| ((kind == UnitKind::Style) != is_of_looks, kind == UnitKind::Reader);
-            units.min_by_key(|(_, unit)| unlikely(unit.kind)).map(|(file, unit)| (file, Some(unit.line)))
+            let unlikely = |(file, unit): &(&FileChange, &Unit)| {
+                let shared_words = Reverse(file.edited_words_among(unit, &base, &now));
+                ((unit.kind == UnitKind::Style) != is_of_looks, shared_words, unit.kind == UnitKind::Reader)
+            };
+            units.min_by_key(unlikely).map(|(file, unit)| (file, Some(unit.line)))
         };
         let first_changed = || {
             let file = self.change.files.iter().min_by_key(|file| (file.is_inert, !file.has_logic))?;

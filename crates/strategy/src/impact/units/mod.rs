@@ -13,6 +13,7 @@
 //! ```
 
 mod compare;
+mod edited_words;
 mod lines;
 mod parse;
 mod pieces;
