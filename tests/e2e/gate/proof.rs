@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{each, verify};
-use crate::support::{Owned, Project, eventually, finish, free_port, processes_in, signal};
+use crate::support::{Owned, Project, Server, eventually, finish, free_port, processes_in, signal};
 
 const PAGE_SCRIPT: &str = "const send = (text) => fetch('/api/notes', {method: 'POST', body: JSON.stringify({text})});
 add.onclick = () => send(document.querySelector('input').value).then(() => location.reload());
@@ -98,6 +98,21 @@ fn a_write_is_compared_unsent_and_its_handler_needs_a_flow_that_sends_it_once() 
     let project = project.flow("add", "", &steps);
     assert_eq!(verify(&project, &[], 0)["status"], "verified");
     assert_eq!(project.read(".git/writes").trim(), project.path().canonicalize().unwrap().to_str().unwrap());
+}
+
+#[test]
+fn a_form_that_goes_to_another_site_is_compared_and_a_tracker_is_not() {
+    let service = Server::third_party();
+    let script = "const post = (path, body) => fetch('SERVICE' + path, {method: 'POST', body: JSON.stringify(body)});
+add.onclick = () => {
+  post('/event', {name: 'add'});
+  post('/form', {text: document.querySelector('input').value, list: 'home'});
+};";
+    let project = notes(CONFIG).file("page.js", &script.replace("SERVICE", &service.url)).committed();
+    edit(&project, "page.js", "{name: 'add'}", "{name: 'added'}");
+    edit(&project, "page.js", ", list: 'home'", "");
+    assert_eq!(findings(&verify(&project, &[], 1)), ["difference page.js:4 list: home "]);
+    assert!(service.received("POST", "/form").is_empty());
 }
 
 #[test]

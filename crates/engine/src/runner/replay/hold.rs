@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use tokio::sync::Notify;
 use uiproof_core::lock::locked;
 use uiproof_core::observation::snapshot::Write;
-use uiproof_judge::proof::writes::{RequestKind, read_request};
+use uiproof_judge::proof::writes::{RequestKind, carries_typed_text, read_request};
 use uiproof_probe::{Handling, Outgoing, RequestRule};
 use uiproof_strategy::explore::crawl::may_change_data;
 
@@ -23,9 +23,16 @@ pub enum Allowed {
     Nothing,
 }
 
+/// A write that a page has tried to send.
+pub struct Attempted {
+    pub write: Write,
+    pub handling: Handling,
+    is_own: bool,
+}
+
 #[derive(Default)]
 pub struct WriteHolder {
-    state: Mutex<(Allowed, Vec<(Write, Handling)>)>,
+    state: Mutex<(Allowed, Vec<Attempted>)>,
     /// Wakes a wait for the page, which a held request would draw out.
     pub has_held: Notify,
 }
@@ -35,9 +42,12 @@ impl WriteHolder {
         locked(&self.state).0 = allowed;
     }
 
-    /// The writes to the app since the last call, each with what became of it.
-    pub fn take(&self) -> Vec<(Write, Handling)> {
-        std::mem::take(&mut locked(&self.state).1)
+    /// The app's writes since the last call. One to another site counts if it has a text that the step has `submitted`,
+    /// as when a form is posted to a service for forms.
+    pub fn take(&self, submitted: &[String]) -> Vec<Attempted> {
+        let mut writes = std::mem::take(&mut locked(&self.state).1);
+        writes.retain(|it| it.is_own || carries_typed_text(&it.write, submitted));
+        writes
     }
 }
 
@@ -56,7 +66,9 @@ impl RequestRule for WriteHolder {
             _ => Handling::Hold,
         };
         let handling = if request.is_mocked { Handling::Send } else { handling };
-        writes.extend(request.is_own.then_some((write, handling)));
+        if request.is_own || kind == RequestKind::Write {
+            writes.push(Attempted { write, handling, is_own: request.is_own });
+        }
         self.has_held.notify_one();
         handling
     }

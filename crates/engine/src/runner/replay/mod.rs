@@ -257,9 +257,11 @@ impl<'a> Replay<'a> {
         snapshot.faults = broken.iter().map(fault).collect();
         snapshot.checked = checked_texts(attempt, step).await;
 
-        let writes = holder.take();
-        let is_held = writes.iter().any(|(_, handling)| *handling == Handling::Hold);
-        snapshot.writes.extend(writes.into_iter().map(|(write, _)| write));
+        // What leaves while the typing goes on is a search or a tracker's.
+        let submits = step.action.is_input() && step.action.properties().typed.is_none();
+        let writes = holder.take(if submits { &attempt.visit.typing.texts } else { &[] });
+        let is_held = writes.iter().any(|it| it.handling == Handling::Hold);
+        snapshot.writes.extend(writes.into_iter().map(|it| it.write));
         snapshot.awaits_write = is_held;
         recording.first_held = recording.first_held.or(is_held.then_some(index));
         let has_failed = snapshot.failure.is_some() && !step.action.properties().is_check;
