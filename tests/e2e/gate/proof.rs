@@ -108,7 +108,7 @@ add.onclick = () => {
   post('/event', {name: 'add'});
   post('/form', {text: document.querySelector('input').value, list: 'home'});
 };";
-    let project = notes(CONFIG).file("page.js", &script.replace("SERVICE", &service.url)).committed();
+    let project = notes(CONFIG).file("page.js", script.replace("SERVICE", &service.url)).committed();
     edit(&project, "page.js", "{name: 'add'}", "{name: 'added'}");
     edit(&project, "page.js", ", list: 'home'", "");
     assert_eq!(findings(&verify(&project, &[], 1)), ["difference page.js:4 list: home "]);

@@ -98,6 +98,7 @@ impl Driver {
             unset: &["NODE_OPTIONS", "PWDEBUG", "DEBUG", "SELENIUM_REMOTE_URL"],
             scratch: Some(scratch.path().to_owned()),
             piped: true,
+            is_batch: !toolchain.headed,
             ..Launch::default()
         };
         let mut process = launch.spawn().map_err(|error| failed(error.to_string()))?;

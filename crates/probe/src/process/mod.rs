@@ -41,6 +41,8 @@ pub(crate) struct Launch {
     pub scratch: Option<PathBuf>,
     /// Whether the caller wants its standard input and output. Otherwise the output joins the tail.
     pub piped: bool,
+    /// Whether it matters more how much it gets done than how soon it reacts.
+    pub is_batch: bool,
 }
 
 /// A running process with all that it starts. Dropping it ends them in the background.
@@ -113,6 +115,9 @@ impl Launch {
             }
             if let Some(dir) = &self.dir {
                 command.current_dir(dir);
+            }
+            if self.is_batch {
+                platform::schedule_as_batch(command);
             }
         };
         let ((report_exit, exit), stop) = (watch::channel(None), CancellationToken::new());

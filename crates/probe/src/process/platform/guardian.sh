@@ -53,12 +53,12 @@ ask() {
 # Kills until nothing is left, for a bounded number of rounds.
 # shellcheck disable=SC2086
 force() {
-  rounds=60
+  rounds=150
   left=$(family)
   [ -z "$left" ] || kill -KILL $left
   while [ -n "$left" ] && left=$(family) && [ -n "$left" ] && [ "$rounds" -gt 0 ]; do
     kill -KILL $left
-    sleep 0.05
+    sleep 0.02
     rounds=$((rounds - 1))
   done
 }

@@ -8,6 +8,15 @@ use std::path::PathBuf;
 mod table;
 pub(crate) use table::listeners;
 
+#[cfg(target_os = "linux")]
+mod scheduling_linux;
+#[cfg(target_os = "linux")]
+pub(crate) use scheduling_linux::schedule_as_batch;
+
+/// Only Linux has such a policy.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn schedule_as_batch(_: &mut tokio::process::Command) {}
+
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]
