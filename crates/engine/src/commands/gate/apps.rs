@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
 use uiproof_core::flow::Flow;
 use uiproof_core::result::ServerOwner;
 use uiproof_judge::checks::address;
@@ -42,6 +43,8 @@ pub(super) struct Apps<'a> {
     pub parsed: &'a Arena<Flow>,
     /// Those of the servers so far.
     pub origins: Vec<String>,
+    /// Cancelled once a replay has loaded its first page.
+    pub on_first_load: CancellationToken,
 }
 
 /// Boxed, so that `verify` fits the stack of an ordinary thread in a debug build.
@@ -83,6 +86,7 @@ impl<'a> Apps<'a> {
             base_sessions: self.base_sessions.as_ref(),
             is_in_browser: self.is_in_browser(),
             early: self.early_flows().first().copied(),
+            on_first_load: &self.on_first_load,
             watch: self.watch(),
             change: self.change,
             flows: self.parsed,
@@ -184,6 +188,8 @@ impl<'a> Apps<'a> {
     async fn beside_early_runs<T>(&self, work: impl Future<Output = T>) -> T {
         let is_done = AtomicBool::new(false);
         let running = async {
+            // A replay takes longer than a run, so it gets the machine first.
+            self.on_first_load.cancelled().await;
             for flow in self.early_flows() {
                 if !is_done.load(Ordering::Relaxed) {
                     self.now.run_early(flow).await;
@@ -193,6 +199,7 @@ impl<'a> Apps<'a> {
         let working = async {
             let outcome = work.await;
             is_done.store(true, Ordering::Relaxed);
+            self.on_first_load.cancel();
             outcome
         };
         tokio::join!(working, running).0

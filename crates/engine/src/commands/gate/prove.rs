@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicBool;
 
 use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
 use uiproof_core::flow::Flow;
 use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting};
 use uiproof_strategy::plan::{Choice, Strategy};
@@ -75,6 +76,7 @@ impl Attempt<'_> {
             chosen: &chosen,
             parsed: &parsed,
             origins: Vec::new(),
+            on_first_load: CancellationToken::new(),
         };
         // With its type kept, this future is too deep for a caller's compiler to see that it is `Send`.
         let gathered = engine.unless_cancelled(self.gather(&mut apps, choice).boxed()).await;

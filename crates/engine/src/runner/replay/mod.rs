@@ -4,6 +4,7 @@ mod hold;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tokio_util::sync::CancellationToken;
 use uiproof_core::flow::{self, Line, Script};
 use uiproof_core::input::Source;
 use uiproof_core::observation::layout::LayoutFault;
@@ -44,6 +45,8 @@ pub(crate) struct ReplayOptions {
     pub flow: Option<String>,
     /// Whether [`Recording::data`] is wanted.
     pub digests_data: bool,
+    /// Cancelled once the first step has been performed.
+    pub on_first_load: CancellationToken,
 }
 
 /// What one side has shown. All of it is redacted, but for the surveys.
@@ -219,6 +222,7 @@ impl<'a> Replay<'a> {
             outcome = performed.await.unwrap_or(Err(StepError::OutOfTime));
         }
         recording.durations.push(started.elapsed());
+        options.on_first_load.cancel();
         let is_passive = step.action.kind() == ActionKind::Look && step.action.properties().is_check
             || step.action.properties().is_costly;
         let is_brief_look = is_passive && outcome.is_ok() && started.elapsed() <= BRIEF_CHECK;

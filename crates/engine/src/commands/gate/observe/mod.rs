@@ -10,6 +10,7 @@ use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
+use tokio_util::sync::CancellationToken;
 use uiproof_core::flow::Flow;
 use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::Snapshot;
@@ -46,6 +47,8 @@ pub(super) struct Sides<'a> {
     pub is_in_browser: bool,
     /// The flow that runs for real beside the replays, and so renews its coverage record itself.
     pub early: Option<&'a Flow>,
+    /// Cancelled once a replay has loaded its first page.
+    pub on_first_load: &'a CancellationToken,
     pub watch: &'a Watch,
     pub change: &'a AppChange,
     pub flows: &'a Arena<Flow>,
@@ -259,7 +262,8 @@ impl<'a> Sides<'a> {
     fn replay(&self, side: RunContext<'a>, options: ReplayOptions) -> Replay<'a> {
         let own = uiproof_judge::checks::address::origin(&side.app.base_url);
         let aliases = self.origins.iter().filter(|origin| Some(*origin) != own.as_ref()).cloned().collect();
-        Replay::new(side, self.flows, ReplayOptions { aliases, digests_data: self.base_sessions.is_some(), ..options })
+        let (digests_data, on_first_load) = (self.base_sessions.is_some(), self.on_first_load.clone());
+        Replay::new(side, self.flows, ReplayOptions { aliases, digests_data, on_first_load, ..options })
     }
 
     /// Boxed, since a replay is large, and its many callers would each hold it on the stack.
