@@ -51,6 +51,7 @@ fn what_an_action_causes_fails_the_flow_however_late() {
         )
         .breaks("request-failed", "on-load", beside("fetch('/api/rows?status=500')"))
         .breaks("uncaught-error", "late-throw", saving("setTimeout(()=>null.x,900)"))
+        .breaks("uncaught-error", "in-a-console-task", saving("console.createTask('save').run(()=>null.x)"))
         .breaks("uncaught-error", "rejection", saving("Promise.reject('no')"))
         .breaks("uncaught-error", "on-load-throw", beside("null.x"))
         .breaks(

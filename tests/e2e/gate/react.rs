@@ -152,7 +152,8 @@ fn the_base_is_not_started_again_until_its_data_changes() {
     let app = |badge: &str| {
         format!(
             "const {{ isNew }} = await (await fetch('/data.json')).json();\n\
-             document.body.innerHTML = '<h1>Shop</h1>' + (isNew ? '<p>New in</p>' : '');\n{badge}"
+             const cutOff = '<h2 style=width:30px;overflow:hidden>Offers</h2>';\n\
+             document.body.innerHTML = '<h1>Shop</h1>' + cutOff + (isNew ? '<p>New in</p>' : '');\n{badge}"
         )
     };
     let project = shop(OPEN)
@@ -164,6 +165,11 @@ fn the_base_is_not_started_again_until_its_data_changes() {
         .file("src/main.jsx", app("document.querySelector('p')?.remove();"));
     let starts_base = |code| project.uiproof(&["verify"]).exits(code).stderr.contains("copying the base");
     assert_eq!([starts_base(0), starts_base(0)], [true, false]);
+    // The base's own layout fault is on record, and excuses no other.
+    let sound = project.read("src/main.jsx");
+    project.write("src/main.jsx", app("document.querySelector('h1').style = 'width:45px;overflow:hidden';"));
+    project.uiproof(&["verify"]).exits(1).says("h1 \"Shop\" is cut off");
+    project.write("src/main.jsx", sound);
     // The change still shows what the base showed for the old data.
     project.write("public/data.json", r#"{"isNew": true}"#);
     assert!(starts_base(1));

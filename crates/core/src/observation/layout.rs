@@ -19,7 +19,7 @@ pub enum ColorScheme {
 }
 
 /// What is wrong with a layout.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LayoutFaultKind {
     /// The page is wider than its window.
@@ -55,7 +55,7 @@ pub struct Suspect {
 }
 
 /// An element that takes part in a fault.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Culprit {
     /// As in [`LayoutFault::element`].
     pub element: String,
@@ -97,7 +97,7 @@ pub struct Ink {
 }
 
 /// A fault that pixels have confirmed. Its texts are not redacted.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LayoutFault {
     /// What is wrong.
     pub kind: LayoutFaultKind,
@@ -114,6 +114,7 @@ pub struct LayoutFault {
     /// The first scheme in which it was seen.
     pub scheme: ColorScheme,
     /// A PNG of the window, with a frame around the fault.
+    #[serde(skip)]
     pub picture: Option<Vec<u8>>,
 }
 

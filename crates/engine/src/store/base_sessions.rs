@@ -6,6 +6,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use uiproof_core::flow::Script;
+use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::Snapshot;
 
 use crate::prelude::*;
@@ -19,6 +20,12 @@ const MAX_AGE: Duration = Duration::from_secs(12 * 60 * 60);
 struct Stored {
     version: u32,
     snapshots: Vec<Snapshot>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredLayout {
+    version: u32,
+    faults: Vec<LayoutFault>,
 }
 
 /// The sessions of one base. One that is lost or damaged costs only time.
@@ -60,6 +67,22 @@ impl BaseSessions {
     pub fn put(&self, steps: &Script, data: u64, snapshots: Vec<Snapshot>) {
         if let Ok(text) = serde_json::to_string(&Stored { version: VERSION, snapshots }) {
             files::write(&self.path(steps, data), text).ok();
+        }
+    }
+
+    fn layout_path(&self, steps: &Script, data: u64) -> PathBuf {
+        self.path(steps, data).with_extension("layout.json")
+    }
+
+    /// The layout faults that the base is known to have after `steps`.
+    pub fn layout(&self, steps: &Script, data: u64) -> Option<Vec<LayoutFault>> {
+        let stored: StoredLayout = serde_json::from_slice(&fs::read(self.layout_path(steps, data)).ok()?).ok()?;
+        (stored.version == VERSION).then_some(stored.faults)
+    }
+
+    pub fn put_layout(&self, steps: &Script, data: u64, faults: Vec<LayoutFault>) {
+        if let Ok(text) = serde_json::to_string(&StoredLayout { version: VERSION, faults }) {
+            files::write(&self.layout_path(steps, data), text).ok();
         }
     }
 }

@@ -123,12 +123,17 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// The layout faults of the present screen. No step may follow.
+    /// The layout faults of the present screen, redacted. No step may follow.
     pub async fn layout_faults(&self, with_pictures: bool) -> Vec<LayoutFault> {
         let Some(attempt) = &self.attempt else { return Vec::new() };
         let redactor = attempt.redactor();
         let detail = if with_pictures { layout::Detail::Full(&redactor) } else { layout::Detail::Quick };
-        layout::inspect_last_layout(&attempt.session, detail).await.unwrap_or_default()
+        let mut faults = layout::inspect_last_layout(&attempt.session, detail).await.unwrap_or_default();
+        for LayoutFault { element, text, texts, other, .. } in &mut faults {
+            let of_other = other.iter_mut().flat_map(|other| [&mut other.element, &mut other.text]);
+            texts.iter_mut().chain([element, text]).chain(of_other).for_each(|text| redactor.clean(text));
+        }
+        faults
     }
 
     /// The recording, once no more steps follow. The page stays open.

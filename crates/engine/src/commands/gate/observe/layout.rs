@@ -110,6 +110,19 @@ impl<'a> Sides<'a> {
         faults
     }
 
+    /// The base's faults on the screen of `pair` that `way` leads to on the change, and `base_way` there.
+    async fn faults_on_base(&self, base: RunContext<'a>, pair: &Pair, [way, base_way]: [&Way; 2]) -> Vec<LayoutFault> {
+        let Some(faults) = self.faults_on(base, base_way, false).await else {
+            // A screen that the base cannot show has the faults of the last one that it can.
+            let shorter = pair.base_way.first(pair.comparison().compared()).without_checks();
+            return self.faults_on(base, &shorter, false).await.unwrap_or_default();
+        };
+        if let Some((sessions, data)) = self.base_sessions.zip(pair.base.as_ref().and_then(|shown| shown.data)) {
+            sessions.put_layout(&way.script, data, faults.clone());
+        }
+        faults
+    }
+
     pub(super) async fn new_layout_faults(&self, observed: &Observed) -> Vec<NewLayoutFault> {
         let (is_blind, mut seen, mut screens) = (self.is_blind(observed), BTreeSet::new(), Vec::new());
         let compared = observed.pairs.iter().enumerate().filter(|(_, pair)| pair.base.is_some() && !pair.writes);
@@ -141,18 +154,12 @@ impl<'a> Sides<'a> {
                 None => self.faults_on(self.now, &way, false).await.unwrap_or_default(),
             };
             faults.retain(|fault| is_new(fault, &found.iter().map(|known| known.fault.clone()).collect::<Vec<_>>()));
-            if faults.is_empty() {
+            let stored = self.base_sessions.zip(pair.now.data).and_then(|(it, data)| it.layout(&way.script, data));
+            if !faults.iter().any(|fault| is_new(fault, stored.as_deref().unwrap_or_default())) {
                 continue;
             }
             let Some(base) = self.running_base() else { break };
-            // A screen that the base cannot show has the faults of the last one that it can.
-            let mut old = self.faults_on(base, &base_way, false).await;
-            if old.is_none() {
-                old = self
-                    .faults_on(base, &pair.base_way.first(pair.comparison().compared()).without_checks(), false)
-                    .await;
-            }
-            let old = old.unwrap_or_default();
+            let old = self.faults_on_base(base, pair, [&way, &base_way]).await;
             faults.retain(|fault| is_new(fault, &old));
             if faults.is_empty() {
                 continue;
