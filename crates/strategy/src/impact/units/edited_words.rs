@@ -29,12 +29,13 @@ impl FileChange {
         for run in self.hunks.iter().flat_map(|hunk| hunk.lines.chunk_by(|a, b| is_changed(a) == is_changed(b))) {
             let removed: Vec<_> = run.iter().filter(|line| line.after.is_none()).collect();
             let added: Vec<_> = run.iter().filter(|line| line.before.is_none()).collect();
+            let own: Vec<_> = added.iter().copied().filter(|line| is_in_unit(line)).collect();
             let is_beside = (unit.line.saturating_sub(1)..=unit.last_line).contains(&lines_before);
             if removed.len() == added.len() {
                 let pairs = removed.iter().zip(&added).filter(|(_, new)| is_in_unit(new));
                 edited.extend(pairs.flat_map(|(old, new)| differing_words(&old.text, &new.text)));
-            } else if added.iter().any(|line| is_in_unit(line)) || added.is_empty() && is_beside {
-                edited.extend(differing_words(&text_of(&removed), &text_of(&added)));
+            } else if !own.is_empty() || added.is_empty() && is_beside {
+                edited.extend(differing_words(&text_of(&removed), &text_of(&own)));
             }
             lines_before = run.iter().rev().find_map(|line| line.after).unwrap_or(lines_before);
         }
