@@ -158,7 +158,8 @@ fn every_device_of_playwright_is_valid() {
 }
 
 #[test]
-fn checks_see_requests_storage_history_and_order() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_checks_see_requests_storage_history_and_order() {
     let post =
         |item: &str| format!("fetch('/api/orders',{{method:'POST',body:new URLSearchParams({{item:'{item}'}})}});");
     let sent = [
@@ -237,7 +238,8 @@ fn club() -> Server {
 }
 
 #[test]
-fn each_user_has_a_window_that_stays_as_it_was_left() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_each_user_has_a_window_that_stays_as_it_was_left() {
     let config = format!(
         "credentials: {{username: ada, password: plum-Jam-17}}\nusers: {{bob: {{username: bob, password: {BOB_PASSWORD}}}}}"
     );

@@ -70,7 +70,8 @@ fn a_difference_needs_a_check_or_a_person_and_noise_needs_nothing() {
 }
 
 #[test]
-fn a_new_button_and_a_reworded_heading_come_with_the_steps_to_write() {
+#[ignore = "needs scripts/test-slow"]
+fn slow_a_new_button_and_a_reworded_heading_come_with_the_steps_to_write() {
     let project = notes(CONFIG);
     edit(&project, "server.cjs", "<h1>Notes", "<h1>Memos");
     edit(&project, "server.cjs", "<script src", "\n<button onclick=this.remove()>Hide me</button><script src");
