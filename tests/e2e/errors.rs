@@ -83,6 +83,8 @@ fn the_timers_and_reads_that_an_action_leaves_are_seen_out() {
         format!("const end=Date.now()+8000,go=()=>Date.now()<end?setTimeout(go,end-Date.now()):{failing};go()");
     let countdown = format!("let n=8;const t=setInterval(()=>{{if(!--n){{clearInterval(t);{failing}}}}},1000)");
     let watchdog = "let t;const arm=()=>{clearTimeout(t);t=setTimeout(()=>null.x,5000)};arm();setInterval(arm,3000)";
+    let toast = "out.textContent='Error: lost';setTimeout(()=>out.textContent='',3000)";
+    let reload = "out.textContent='Checking';await fetch('/api/rows?delay=20');out.textContent='Error: lost'";
     Twins::of(&SAVE)
         .passes("toast", saving("setTimeout(()=>out.remove(),5000)"))
         .passes("redirect", saving("setTimeout(()=>location='/',5000)"))
@@ -93,6 +95,8 @@ fn the_timers_and_reads_that_an_action_leaves_are_seen_out() {
         .breaks("request-failed", "slow-read", saving("fetch('/api/rows?status=500&delay=6000')"))
         .breaks("uncaught-error", "throws", saving("setTimeout(()=>setTimeout(()=>null.x,3000),3000)"))
         .breaks("error-alert", "alerts", saving("setTimeout(()=>out.textContent='Error: lost',4000)"))
+        .breaks("error-alert", "alerts-briefly", saving(&format!("setTimeout(()=>{{{toast}}},4000)")))
+        .breaks("error-alert", "alerts-after-a-read", saving(&format!("setTimeout(async()=>{{{reload}}},4000)")))
         .run();
 }
 

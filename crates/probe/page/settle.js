@@ -3,7 +3,7 @@
 import { actionCause, lastActivity, LONG_TIMER_MS, noteActivity, pendingWork } from "./causes.js";
 import { queryAll } from "./dom.js";
 import { awaitsHydration, hydrationDeadline } from "./hydration.js";
-import { flashes, lookAtChanges } from "./mutations.js";
+import { changedElements, flashes, lookAtChanges } from "./mutations.js";
 import { native, sleep } from "./native.js";
 import { writingInput } from "./write-responses.js";
 /** @import { Work } from "./causes.js" */
@@ -120,6 +120,6 @@ export async function settle(patience) {
     const isRestless = () => now - lastActivity < patience.quietMs || (patience.paint && isPainting());
     if (!busy && (now - lastWork > RESTLESS_MS || !isRestless())) break;
   }
-  // What the page made of an answer must be on record before a verdict, even if no frame has been drawn since.
-  if (writingInput?.began === actionCause.began) lookAtChanges();
+  // What the page shows must be on record before a verdict, even if no frame has been drawn since.
+  if (writingInput?.began === actionCause.began || (patience.thorough && changedElements.size)) lookAtChanges();
 }

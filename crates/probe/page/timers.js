@@ -11,6 +11,7 @@ import {
   pendingWork,
   wrap,
 } from "./causes.js";
+import { changedElements, lookAtChanges } from "./mutations.js";
 import { isClockReplaced, native, sleep } from "./native.js";
 import { requestCount, sendingCauses } from "./requests.js";
 /** @import { Cause, Work } from "./causes.js" */
@@ -134,6 +135,8 @@ export async function runLateTimers() {
       reportError(error);
     }
     await sleep(0);
+    // The next timer may take a message away before a frame has shown it.
+    if (changedElements.size) lookAtChanges();
   }
   return count;
 }
