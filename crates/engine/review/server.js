@@ -19,6 +19,7 @@ export async function exchange(decision) {
   const options = decision ? { method: "POST", body: JSON.stringify(decision) } : {};
   const response = await fetch("state", options).catch(() => Promise.reject(new Error(DOWN)));
   if (response.status === 404) throw new Error(MOVED);
+  if (response.status === 413) throw new Error(await response.text());
   const body = await response.json().catch(() => Promise.reject(new Error(DOWN)));
   if (!response.ok) throw new Error(body.error ?? DOWN);
   return body;

@@ -49,7 +49,11 @@ impl LocalServer {
     pub fn serve_in_background(self, respond: impl Responder + 'static) -> DropGuard {
         let stop = CancellationToken::new();
         let guard = stop.clone().drop_guard();
-        std::thread::spawn(move || self.serve_on_this_thread(&stop, respond));
+        std::thread::spawn(move || {
+            if let Err(error) = self.serve_on_this_thread(&stop, respond) {
+                tracing::error!("a local server did not start: {error}");
+            }
+        });
         guard
     }
 
@@ -84,8 +88,11 @@ impl LocalServer {
 async fn serve_connection(stream: TcpStream, stop: &CancellationToken, respond: &RefCell<impl Responder>) {
     let service = service_fn(|request: Request<Incoming>| async move {
         let (head, body) = request.into_parts();
-        let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
-        body.map(|body| respond.borrow_mut()(Request::from_parts(head, body.to_bytes())).map(Full::new))
+        let answer = match read_body(body).await? {
+            Some(body) => respond.borrow_mut()(Request::from_parts(head, body)),
+            None => response(413, &[("Content-Type", "text/plain")], "uiproof takes no request of more than 1 MiB."),
+        };
+        Ok::<_, hyper::Error>(answer.map(Full::new))
     });
     let mut connection = std::pin::pin!(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
     if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
@@ -93,6 +100,13 @@ async fn serve_connection(stream: TcpStream, stop: &CancellationToken, respond: 
         // A tab that has closed needs no answer.
         connection.await.ok();
     }
+}
+
+/// `None` if it is too large. It is read to its end even so, or the sender would get a reset in place of the answer.
+async fn read_body(mut body: Incoming) -> hyper::Result<Option<Bytes>> {
+    let whole = Limited::new(&mut body, MAX_BODY_BYTES).collect().await;
+    while body.frame().await.transpose()?.is_some() {}
+    Ok(whole.ok().map(|whole| whole.to_bytes()))
 }
 
 /// A response with fixed `headers`.
@@ -124,6 +138,17 @@ mod tests {
             let mut start = [0; 12];
             stream.read_exact(&mut start).unwrap();
             assert_eq!(&start, b"HTTP/1.1 201");
+        }
+    }
+
+    #[test]
+    fn too_large_a_request_is_refused_with_the_cause() {
+        let server = LocalServer::bind(0).unwrap();
+        let (address, _serving) = (server.address, server.serve_in_background(|_| response(201, &[], "")));
+        for (size, status) in [(MAX_BODY_BYTES, b"HTTP/1.1 201"), (16 * MAX_BODY_BYTES, b"HTTP/1.1 413")] {
+            let mut start = [0; 12];
+            post(address, &"a".repeat(size)).read_exact(&mut start).unwrap();
+            assert_eq!(&start, status);
         }
     }
 
