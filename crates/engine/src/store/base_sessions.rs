@@ -5,6 +5,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use serde::de::DeserializeOwned;
 use uiproof_core::flow::Script;
 use uiproof_core::observation::layout::LayoutFault;
 use uiproof_core::observation::snapshot::Snapshot;
@@ -17,15 +18,20 @@ const VERSION: u32 = 1;
 const MAX_AGE: Duration = Duration::from_secs(12 * 60 * 60);
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct Stored<T> {
     version: u32,
-    snapshots: Vec<Snapshot>,
+    items: Vec<T>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct StoredLayout {
-    version: u32,
-    faults: Vec<LayoutFault>,
+fn read<T: DeserializeOwned>(path: &Path) -> Option<Vec<T>> {
+    let stored: Stored<T> = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+    (stored.version == VERSION).then_some(stored.items)
+}
+
+fn write<T: Serialize>(path: &Path, items: Vec<T>) {
+    if let Ok(text) = serde_json::to_string(&Stored { version: VERSION, items }) {
+        files::write(path, text).ok();
+    }
 }
 
 /// The sessions of one base. One that is lost or damaged costs only time.
@@ -60,14 +66,11 @@ impl BaseSessions {
 
     /// What the base showed after each of `steps`, when its data had the digest `data`.
     pub fn get(&self, steps: &Script, data: u64) -> Option<Vec<Snapshot>> {
-        let stored: Stored = serde_json::from_slice(&fs::read(self.path(steps, data)).ok()?).ok()?;
-        (stored.version == VERSION && stored.snapshots.len() == steps.steps.len()).then_some(stored.snapshots)
+        read(&self.path(steps, data)).filter(|snapshots| snapshots.len() == steps.steps.len())
     }
 
     pub fn put(&self, steps: &Script, data: u64, snapshots: Vec<Snapshot>) {
-        if let Ok(text) = serde_json::to_string(&Stored { version: VERSION, snapshots }) {
-            files::write(&self.path(steps, data), text).ok();
-        }
+        write(&self.path(steps, data), snapshots);
     }
 
     fn layout_path(&self, steps: &Script, data: u64) -> PathBuf {
@@ -76,14 +79,11 @@ impl BaseSessions {
 
     /// The layout faults that the base is known to have after `steps`.
     pub fn layout(&self, steps: &Script, data: u64) -> Option<Vec<LayoutFault>> {
-        let stored: StoredLayout = serde_json::from_slice(&fs::read(self.layout_path(steps, data)).ok()?).ok()?;
-        (stored.version == VERSION).then_some(stored.faults)
+        read(&self.layout_path(steps, data))
     }
 
     pub fn put_layout(&self, steps: &Script, data: u64, faults: Vec<LayoutFault>) {
-        if let Ok(text) = serde_json::to_string(&StoredLayout { version: VERSION, faults }) {
-            files::write(&self.layout_path(steps, data), text).ok();
-        }
+        write(&self.layout_path(steps, data), faults);
     }
 }
 
