@@ -13,6 +13,7 @@ fn every_screenshot_is_inspected() {
         .breaks("blank-screen", "empty", "<div id=app style='height:60px;background:#036'></div>")
         .breaks("blank-screen", "all-covered", sound("<div style='position:fixed;inset:0;background:#fff'></div>"))
         .breaks("blank-screen", "only-dev-tools-in-a-shadow-root", "<astro-dev-toolbar><template shadowrootmode=open><button>Menu</button></template></astro-dev-toolbar>")
+        .breaks("blank-screen", "only-dev-tools-of-a-component", "<my-app><template shadowrootmode=open><footer class=TanStackRouterDevtools><button>Router</button></footer></template></my-app>")
         .breaks("blank-screen", "only-dev-tools", "<div id=app></div><footer class=TanStackRouterDevtools><button>TanStack Router</button></footer>")
         .breaks("blank-screen", "empty-canvas", "<canvas></canvas>")
         .breaks("stuck-spinner", "ring", sound(&format!("{RING}<div class=ring></div>")))

@@ -5,12 +5,13 @@ import { rememberingForNow } from "./remembering.js";
 export const DEV_TOOLS = `nextjs-portal, astro-dev-toolbar, .TanStackRouterDevtools, .tsqd-parent-container,
   #__vue-devtools-container__, #djDebug, #flDebug, .phpdebugbar, .sf-toolbar`;
 
-const allMatches = rememberingForNow((/** @type {string} */ css) => [...document.querySelectorAll(css)]);
+const toolsIn = rememberingForNow((/** @type {ParentNode} */ root) => [...root.querySelectorAll(DEV_TOOLS)]);
 
 /** @param {Element} element @returns {boolean} */
 export function isInDevTools(element) {
-  const tools = allMatches(DEV_TOOLS);
-  // A toolbar often draws itself in a shadow root.
-  const root = tools.length ? element.getRootNode() : null;
-  return root instanceof ShadowRoot ? isInDevTools(root.host) : tools.some((tool) => tool.contains(element));
+  const root = /** @type {ParentNode} */ (element.getRootNode());
+  // A toolbar often draws itself in a shadow root, and an app that lives in one mounts its toolbar there.
+  return (
+    toolsIn(root).some((tool) => tool.contains(element)) || (root instanceof ShadowRoot && isInDevTools(root.host))
+  );
 }

@@ -43,6 +43,12 @@ export function absoluteUrl(address) {
   return URL.canParse(address, document.baseURI) ? new URL(address, document.baseURI).href.split("#")[0] : "";
 }
 
+/** Whether a script that the app serves is on the stack, and not only an embedded widget or a tracker. */
+function isAppCalling() {
+  const isOwnFrame = window === window.top || Boolean(window.frameElement);
+  return isOwnFrame && String(new Error().stack).includes(`://${location.hostname}`);
+}
+
 /** @param {string} verb @param {string} address @param {Cause} parent @returns {RequestWork} */
 export function beginRequest(verb, address, parent = currentCause()) {
   const [method, url] = [verb.toUpperCase(), absoluteUrl(address)];
@@ -57,6 +63,7 @@ export function beginRequest(verb, address, parent = currentCause()) {
     emit("request", { id, method, url, background: cause.background, trigger: cause.trigger });
   const isInputWrite = cause.trigger === "input" && !/^(GET|HEAD|OPTIONS)$/.test(method);
   if (isInputWrite) noteWrite(cause);
+  if (isInputWrite && !cause.background && isAppCalling()) emit("writeOfApp", { url });
   return Object.assign(beginWork("request", cause), { id, label: `${method} ${url.split("?")[0]}`, isInputWrite });
 }
 

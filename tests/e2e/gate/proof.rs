@@ -102,18 +102,24 @@ fn a_write_is_compared_unsent_and_its_handler_needs_a_flow_that_sends_it_once() 
 }
 
 #[test]
-fn a_form_that_goes_to_another_site_is_compared_and_a_tracker_is_not() {
+fn the_apps_write_to_another_site_is_compared_but_no_trackers_or_widgets() {
     let service = Server::third_party();
     let script = "const post = (path, body) => fetch('SERVICE' + path, {method: 'POST', body: JSON.stringify(body)});
 add.onclick = () => {
   post('/event', {name: 'add'});
   post('/form', {text: document.querySelector('input').value, list: 'home'});
-};";
+};
+clear.onclick = () => post('/lists/clear', {keep: 1});
+const widget = `onclick = () => fetch('SERVICE/chat', {method: 'POST', body: 'at=${String(add.onclick).length}'})`;
+const src = 'SERVICE/api/w?type=text/javascript&body=' + encodeURIComponent(widget);
+document.head.append(Object.assign(document.createElement('script'), {src}));";
     let project = notes(CONFIG).file("page.js", script.replace("SERVICE", &service.url)).committed();
     edit(&project, "page.js", "{name: 'add'}", "{name: 'added'}");
     edit(&project, "page.js", ", list: 'home'", "");
-    assert_eq!(findings(&verify(&project, &[], 1)), ["difference page.js:4 list: home "]);
-    assert!(service.received("POST", "/form").is_empty());
+    edit(&project, "page.js", "keep: 1", "keep: 0");
+    let lost = ["difference page.js:6 keep: 1 keep: 0", "difference page.js:4 list: home "];
+    assert_eq!(findings(&verify(&project, &[], 1)), lost);
+    assert!(service.received("POST", "/form").is_empty() && !service.received("GET", "/api/w").is_empty());
 }
 
 #[test]

@@ -7,6 +7,7 @@ pub mod checks;
 pub mod compare;
 mod controls;
 pub mod literals;
+pub mod other_sites;
 pub mod paste;
 pub mod second_look;
 pub mod suite;

@@ -3,13 +3,11 @@
 use serde_json::Value as Json;
 use uiproof_core::observation::snapshot::Write;
 use uiproof_core::pattern;
-use uiproof_core::text::{normalize, words};
+use uiproof_core::text::words;
 
 use super::{Difference, DifferenceKind, route_of};
 
 const MAX_FIELDS: usize = 500;
-/// A shorter text may stand in a request by chance.
-const MIN_TYPED_CHARS: usize = 3;
 
 /// What a request does to the app's data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -77,16 +75,6 @@ fn kind_of(method: &str, path: &str, query: &str, body: &str, fields: &[(String,
         }
         _ => RequestKind::Write,
     }
-}
-
-/// Whether `write` hands over one of the texts that were `typed`. That tells a form's data from a report to a tracker,
-/// which at most has them in the page's address.
-pub fn carries_typed_text(write: &Write, typed: &[String]) -> bool {
-    let plain = |text: &String| normalize(text).trim().to_lowercase();
-    let typed: Vec<_> = typed.iter().map(plain).filter(|text| text.chars().count() >= MIN_TYPED_CHARS).collect();
-    let carries =
-        |value: String| typed.iter().any(|text| value == *text || value.contains(text) && !value.contains("://"));
-    write.fields.iter().map(|(_, value)| plain(value)).any(carries)
 }
 
 fn add_form(text: &str, fields: &mut Vec<(String, String)>) {
@@ -203,20 +191,6 @@ mod tests {
         ] {
             let (method, path) = line.split_once(' ').unwrap();
             assert_eq!(read_request(method, &format!("http://a.test{path}"), body).0, kind, "{line}");
-        }
-    }
-
-    #[test]
-    fn a_form_carries_what_was_typed_and_a_tracker_does_not() {
-        let typed = ["Ada Lovelace", "tea", "7", "https://ada.test"].map(str::to_owned);
-        for (body, carries) in [
-            ("name=ada+lovelace", true),
-            (r#"{"text": "A message from Ada Lovelace"}"#, true),
-            (r#"{"site": "https://ada.test"}"#, true),
-            (r#"{"event": "click", "page": "http://shop.test/?q=tea"}"#, false),
-            (r#"{"event": "click", "version": 7}"#, false),
-        ] {
-            assert_eq!(carries_typed_text(&read_request("POST", "/f", body).1, &typed), carries, "{body}");
         }
     }
 

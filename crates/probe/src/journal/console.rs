@@ -39,6 +39,10 @@ enum Report {
         background: bool,
         trigger: Trigger,
     },
+    #[serde(rename = "writeOfApp")]
+    WriteOfApp {
+        url: String,
+    },
     #[serde(rename = "sharedWorker")]
     SharedWorker {
         url: String,
@@ -185,6 +189,7 @@ impl Journal {
             Report::Request { id, method, url, background, trigger } => {
                 self.request_explained(id, (method, url), background, trigger)
             }
+            Report::WriteOfApp { url } => self.app_wrote(url),
             Report::Error { text } => self.log(LogKind::Exception, format!("in the main process: {text}"), Vec::new()),
             Report::Dialog { kind, message } => drop(self.dialog_opened(&kind, message)),
             Report::SharedWorker { url } => {

@@ -48,6 +48,8 @@ pub(super) struct Network {
     responses: HashMap<u64, String>,
     /// The scripts of shared workers, whose arrival is never reported.
     worker_scripts: HashSet<String>,
+    /// In a replay, the addresses to which an input has made the app's own code or form write.
+    written_by_app: HashSet<String>,
 }
 
 /// The rules know the failures that matter to them by Chromium's names.
@@ -93,6 +95,16 @@ impl Journal {
         }
     }
 
+    pub(super) fn app_wrote(&mut self, url: String) {
+        if self.request_rule.is_some() && self.network.written_by_app.len() < MAX_REQUESTS {
+            self.network.written_by_app.insert(url);
+        }
+    }
+
+    pub fn has_app_written(&self, url: &str) -> bool {
+        self.network.written_by_app.contains(url)
+    }
+
     pub(super) fn request_began(&mut self, object: &str, fields: &Json) {
         let (url, frame) = (text(&fields["url"]), text(&fields["frame"]["guid"]));
         if ["data:", "blob:", "chrome", "devtools:"].iter().any(|scheme| url.starts_with(scheme)) || !self.make_room() {
@@ -115,6 +127,7 @@ impl Journal {
         request.body = body.map(|body| String::from_utf8_lossy(&body).into_owned());
         if resource == Resource::Page && request.is_write() {
             request.trigger = Trigger::Input;
+            self.app_wrote(url.to_owned());
         }
         // A page loads its scripts from its own dev server, and shows credentials only to its own backend.
         let has_credentials = ["authorization", "apikey"].iter().any(|name| header(fields, name).is_some());

@@ -66,6 +66,11 @@ impl Session {
         Ok(())
     }
 
+    /// Whether an input has made the app's own code or form write to `url`. An embedded widget's write is not the app's.
+    pub fn has_app_written(&self, url: &str) -> bool {
+        self.journal().has_app_written(url)
+    }
+
     /// The survey and the snapshot of the current tab, with the app's own frames. Let the page settle first.
     pub async fn snapshot(&self) -> Result<(Survey, Snapshot)> {
         let (mut survey, mut snapshot) = <(Survey, Snapshot)>::default();

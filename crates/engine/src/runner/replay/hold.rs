@@ -5,8 +5,9 @@ use std::sync::Mutex;
 use tokio::sync::Notify;
 use uiproof_core::lock::locked;
 use uiproof_core::observation::snapshot::Write;
-use uiproof_judge::proof::writes::{RequestKind, carries_typed_text, read_request};
-use uiproof_probe::{Handling, Outgoing, RequestRule};
+use uiproof_judge::proof::other_sites::Submission;
+use uiproof_judge::proof::writes::{RequestKind, read_request};
+use uiproof_probe::{Handling, Outgoing, RequestRule, Session};
 use uiproof_strategy::explore::crawl::may_change_data;
 
 /// What the step in hand may send.
@@ -27,7 +28,8 @@ pub enum Allowed {
 pub struct Attempted {
     pub write: Write,
     pub handling: Handling,
-    is_own: bool,
+    /// Its whole address, if that is on another site.
+    foreign_url: Option<String>,
 }
 
 #[derive(Default)]
@@ -42,11 +44,13 @@ impl WriteHolder {
         locked(&self.state).0 = allowed;
     }
 
-    /// The app's writes since the last call. One to another site counts if it has a text that the step has `submitted`,
-    /// as when a form is posted to a service for forms.
-    pub fn take(&self, submitted: &[String]) -> Vec<Attempted> {
+    /// The app's writes in `session` since the last call. One to another site counts only as part of a `submission`.
+    pub fn take(&self, session: &Session, submission: Option<&Submission>) -> Vec<Attempted> {
         let mut writes = std::mem::take(&mut locked(&self.state).1);
-        writes.retain(|it| it.is_own || carries_typed_text(&it.write, submitted));
+        writes.retain(|Attempted { write, foreign_url, .. }| match foreign_url {
+            Some(url) => submission.is_some_and(|it| it.includes(write, session.has_app_written(url))),
+            None => true,
+        });
         writes
     }
 }
@@ -67,7 +71,7 @@ impl RequestRule for WriteHolder {
         };
         let handling = if request.is_mocked { Handling::Send } else { handling };
         if request.is_own || kind == RequestKind::Write {
-            writes.push(Attempted { write, handling, is_own: request.is_own });
+            writes.push(Attempted { write, handling, foreign_url: (!request.is_own).then(|| request.url.to_owned()) });
         }
         self.has_held.notify_one();
         handling

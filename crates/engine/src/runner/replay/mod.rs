@@ -12,6 +12,7 @@ use uiproof_core::observation::snapshot::{PageFault, Snapshot};
 use uiproof_core::observation::survey::Survey;
 use uiproof_core::result::{Status, StepResult};
 use uiproof_judge::checks::address;
+use uiproof_judge::proof::other_sites::Submission;
 use uiproof_judge::proof::{StepKind, StepOutline};
 use uiproof_probe::{BrowserError, Handling, Look};
 use uiproof_strategy::explore::change::Way;
@@ -268,7 +269,8 @@ impl<'a> Replay<'a> {
 
         // What leaves while the typing goes on is a search or a tracker's.
         let submits = step.action.is_input() && step.action.properties().typed.is_none();
-        let writes = holder.take(if submits { &attempt.visit.typing.texts } else { &[] });
+        let submission = submits.then(|| Submission::after_typing(&attempt.visit.typing.texts));
+        let writes = holder.take(&attempt.session, submission.as_ref());
         let is_held = writes.iter().any(|it| it.handling == Handling::Hold);
         snapshot.writes.extend(writes.into_iter().map(|it| it.write));
         snapshot.awaits_write = is_held;
