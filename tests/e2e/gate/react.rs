@@ -176,6 +176,38 @@ fn the_base_is_not_started_again_until_its_data_changes() {
 }
 
 #[test]
+fn a_flow_that_only_looks_loads_its_page_once_and_still_has_to_pass_in_time() {
+    let counter = Server::start().route("/loaded", |_| Reply::json("{}"));
+    let app = |words: &str, delay: u32| {
+        format!(
+            "new Image().src = '{}/loaded';\n\
+             document.body.innerHTML = '<p>{words}</p>';\n\
+             setTimeout(() => document.body.insertAdjacentHTML('beforeend', '<h1>Shop</h1>'), {delay});",
+            counter.url
+        )
+    };
+    let project = shop(&["open, url: /", "assert_text, expected: Shop", "screenshot, filename: shop.png"])
+        .file("package.json", r#"{"devDependencies": {"vite": "*"}}"#)
+        .file("src/main.jsx", app("Hello", 0))
+        .committed()
+        .file("src/main.jsx", app("Welcome", 0));
+    verify(&project, &[], 0);
+    let loads = counter.received("GET", "/loaded").len();
+    project.write("src/main.jsx", app("Good day", 0));
+    let result = verify(&project, &[], 0)["details"]["flows"][0]["runs"][0].take();
+    assert_eq!(counter.received("GET", "/loaded").len(), loads + 1);
+    assert_eq!(each(&result["steps"], "title"), ["open \"/\"", "assert_text \"Shop\"", "screenshot \"shop.png\""]);
+    assert!(project.has(&format!("visual-tests/_results/{}", result["screenshot"].as_str().unwrap())));
+
+    // A replay waits for that timer, and a run does not.
+    let project =
+        project.flow("browse", "", &["open, url: /", "assert_text, expected: Shop, timeout: 200ms"]).committed();
+    project.uiproof(&["run"]).exits(0);
+    project.write("src/main.jsx", app("Good day", 1900));
+    assert!(verify(&project, &[], 1)["details"]["errors"][0].as_str().unwrap().starts_with("browse: "));
+}
+
+#[test]
 fn a_fault_of_a_screen_that_the_flow_leaves_behind_is_found() {
     let app = |style: &str| {
         format!(

@@ -56,13 +56,18 @@ fn drive_until<'a>(
     }))
 }
 
-async fn run_attempts(context: RunContext<'_>, flow: &Flow, on_write: Option<CancellationToken>) -> FlowResult {
+/// Tells that `flow` starts, and removes what its last run has left.
+pub(super) fn announce(context: RunContext<'_>, flow: &Flow) {
     context.engine.emit(Event::flow_started(&flow.id));
     context.evidence.clear(&flow.id);
     // A calibration asks nobody, so what was open stays open.
     if context.specimens.is_none() {
         ReviewQueue::of(context.project).clear(&flow.id);
     }
+}
+
+async fn run_attempts(context: RunContext<'_>, flow: &Flow, on_write: Option<CancellationToken>) -> FlowResult {
+    announce(context, flow);
     let with_login = with_login_steps(context, flow);
     let flow = with_login.as_ref().unwrap_or(flow);
     // Commands that do not go through the scheduler run flows side by side too.

@@ -24,6 +24,9 @@ use crate::project::site::Site;
 use crate::runner::context::{CommandContext, RunContext, StartedApp};
 use crate::{Engine, Error, Project, runner};
 
+/// The flows that have run beside the comparison, by id. A result stands for the flow's next run.
+pub(super) type EarlyRuns = Mutex<BTreeMap<String, Option<FlowResult>>>;
+
 pub(super) struct AppUnderTest<'a> {
     pub command: CommandContext<'a>,
     choice: &'a Choice,
@@ -43,8 +46,7 @@ pub(super) struct AppUnderTest<'a> {
     pub env: Vec<(String, String)>,
     /// Whether it is the base at an address that the user has given, which may well be another checkout's.
     pub is_given_base: bool,
-    /// The flows that have run beside the comparison, by id. A result stands for the flow's next run.
-    early_runs: Mutex<BTreeMap<String, Option<FlowResult>>>,
+    pub early_runs: EarlyRuns,
 }
 
 impl<'a> AppUnderTest<'a> {

@@ -45,6 +45,8 @@ pub(super) struct Apps<'a> {
     pub origins: Vec<String>,
     /// Cancelled once a replay has loaded its first page.
     pub on_first_load: CancellationToken,
+    /// Cancelled once the due flows have been replayed.
+    pub on_replayed: CancellationToken,
 }
 
 /// Boxed, so that `verify` fits the stack of an ordinary thread in a debug build.
@@ -85,7 +87,8 @@ impl<'a> Apps<'a> {
             base: running.or(self.stored_base.as_ref().map(Base::Stored)),
             base_sessions: self.base_sessions.as_ref(),
             is_in_browser: self.is_in_browser(),
-            early: self.early_flows().first().copied(),
+            early: self.early_flows(),
+            early_runs: &self.now.early_runs,
             on_first_load: &self.on_first_load,
             watch: self.watch(),
             change: self.change,
@@ -166,6 +169,7 @@ impl<'a> Apps<'a> {
         let sides = self.sides()?;
         let replaying = async {
             sides.replay_flows(&self.chosen.due, project, &mut observed).await;
+            self.on_replayed.cancel();
             let fired = observed.proven(Sides { base: None, ..sides });
             if self.change.units().any(|(_, unit)| !unit.ran(&fired)) {
                 sides.replay_flows(&self.chosen.spare, project, &mut observed).await;
@@ -187,12 +191,15 @@ impl<'a> Apps<'a> {
     /// Does `work`, and beside it runs the flows that only read, one at a time.
     async fn beside_early_runs<T>(&self, work: impl Future<Output = T>) -> T {
         let is_done = AtomicBool::new(false);
+        let (looking, acting) = self.sides().map(|sides| sides.looking_and_acting()).unwrap_or_default();
         let running = async {
-            // A replay takes longer than a run, so it gets the machine first.
-            self.on_first_load.cancelled().await;
-            for flow in self.early_flows() {
-                if !is_done.load(Ordering::Relaxed) {
-                    self.now.run_early(flow).await;
+            // A replay takes longer than a run, so it gets the machine first. It may also make the run needless.
+            for (start, flows) in [(&self.on_first_load, acting), (&self.on_replayed, looking)] {
+                start.cancelled().await;
+                for flow in flows {
+                    if !is_done.load(Ordering::Relaxed) {
+                        self.now.run_early(flow).await;
+                    }
                 }
             }
         };
@@ -200,6 +207,7 @@ impl<'a> Apps<'a> {
             let outcome = work.await;
             is_done.store(true, Ordering::Relaxed);
             self.on_first_load.cancel();
+            self.on_replayed.cancel();
             outcome
         };
         tokio::join!(working, running).0

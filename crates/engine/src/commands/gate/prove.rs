@@ -77,6 +77,7 @@ impl Attempt<'_> {
             parsed: &parsed,
             origins: Vec::new(),
             on_first_load: CancellationToken::new(),
+            on_replayed: CancellationToken::new(),
         };
         // With its type kept, this future is too deep for a caller's compiler to see that it is `Send`.
         let gathered = engine.unless_cancelled(self.gather(&mut apps, choice).boxed()).await;

@@ -29,7 +29,7 @@ pub async fn reach_verdict(attempt: &mut FlowAttempt<'_>) -> Option<Finding> {
 }
 
 /// After the last step. The flow's limit does not cut this short, since that would hide late failures.
-async fn end(attempt: &mut FlowAttempt<'_>) -> Result {
+pub async fn end(attempt: &mut FlowAttempt<'_>) -> Result {
     let bound = attempt.time_left().clamp(Duration::from_secs(5), SLOW_ANSWER);
     tokio::select! {
         settled = attempt.session.settle(Patience::Verdict, bound) => settled?,

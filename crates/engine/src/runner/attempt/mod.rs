@@ -144,7 +144,7 @@ impl<'a> FlowAttempt<'a> {
         filmstrip::before_step(self, index).await;
         let started = Instant::now();
         self.index = index;
-        let title = excerpt(&self.context.secrets.redact(&step.action.title()), 160);
+        let title = self.title_of(step);
         if let Some(recording) = &self.evidence.recording {
             recording.begin_step(&title, &step.span.location()).await;
         }
@@ -167,6 +167,10 @@ impl<'a> FlowAttempt<'a> {
             recording.end_step(&self.session).await;
         }
         outcome.map_err(|failure| failure.located(index + 1, &step.span))
+    }
+
+    pub fn title_of(&self, step: &Step) -> String {
+        excerpt(&self.context.secrets.redact(&step.action.title()), 160)
     }
 
     pub fn step(&self) -> &'a Step {

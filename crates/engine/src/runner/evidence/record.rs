@@ -1,5 +1,6 @@
 //! Writes an attempt up as a result, with the evidence of a failure.
 
+use itertools::Itertools;
 use serde_json::{Value as Json, json};
 use uiproof_core::observation::{Activity, LogEntry, LogKind};
 use uiproof_core::result::{BrowserError, Status};
@@ -48,6 +49,14 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
         }
     }
     attempt.context.engine.cancel.clone().run_until_cancelled(trace::keep(&mut attempt, finding.as_ref())).await;
+    let result = write_up(&mut attempt, finding);
+    // After an interrupt the whole browser goes, and need not be waited for.
+    attempt.context.engine.cancel.run_until_cancelled(attempt.session.close()).await;
+    result
+}
+
+/// The result, from all that the session has seen so far.
+pub fn write_up(attempt: &mut FlowAttempt<'_>, finding: Option<Finding>) -> FlowResult {
     let redactor = attempt.redactor();
     let shown = |text: &str| excerpt(&redactor.redact(text), 400);
     let review = attempt.review();
@@ -59,8 +68,9 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
         }
     });
     // It quotes the steps' details, which are only now free of secrets.
-    question::corroborate(&mut attempt);
-    let FlowAttempt { session, mut result, context, rules, mocks, flow, .. } = attempt;
+    question::corroborate(attempt);
+    let mut result = std::mem::replace(&mut attempt.result, blank(&attempt.context, attempt.flow));
+    let FlowAttempt { session, rules, mocks, flow, .. } = &*attempt;
     result.state = flow.state.describe().iter().map(|line| shown(line)).collect();
     session.activity(|activity| {
         let level = |kind| match kind {
@@ -75,11 +85,11 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
             .take(MAX_BROWSER_ERRORS)
             .map(|(level, entry)| BrowserError::new(level, shown(&entry.text)))
             .collect();
-        let mocked = uiproof_judge::rules::mocks::describe(&mocks.unwrap_or_default(), activity);
+        let mocked = uiproof_judge::rules::mocks::describe(mocks.as_deref().unwrap_or_default(), activity);
         result.mocked = mocked.iter().map(|line| shown(line)).collect();
-        result.trace.refusals = requests::refusals(activity, &rules);
-        result.trace.accepted_write = requests::accepted_write(activity, &rules).map(|it| shown(&it));
-        let failure = uiproof_judge::rules::final_failure(activity, &rules);
+        result.trace.refusals = requests::refusals(activity, rules);
+        result.trace.accepted_write = requests::accepted_write(activity, rules).map(|it| shown(&it));
+        let failure = uiproof_judge::rules::final_failure(activity, rules);
         result.trace.final_failure = failure.and_then(|it| it.actual).map(|it| shown(&it));
         let unplanned = activity.dialogs.iter().filter(|dialog| !dialog.planned).take(5);
         result.notes.extend(
@@ -93,10 +103,7 @@ pub async fn finish(mut attempt: FlowAttempt<'_>, finding: Option<Finding>) -> F
         );
     });
     result.notes.extend(review.notes.into_iter().map(|note| note.text));
-    result.notes = result.notes.iter().map(|note| shown(note)).collect();
-    result.notes.dedup();
-    // After an interrupt the whole browser goes, and need not be waited for.
-    context.engine.cancel.run_until_cancelled(session.close()).await;
+    result.notes = result.notes.iter().map(|note| shown(note)).unique().collect();
     result.conclude(finding.map(|finding| finding.published(&redactor)))
 }
 

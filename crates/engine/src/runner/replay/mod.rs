@@ -1,5 +1,6 @@
 //! Takes steps with the app's writes held back, and a snapshot after each, so that two versions can be compared.
 
+mod as_run;
 mod hold;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,7 @@ use uiproof_judge::proof::{StepKind, StepOutline};
 use uiproof_probe::{BrowserError, Handling, Look};
 use uiproof_strategy::explore::change::Way;
 
+pub(crate) use self::as_run::may_end_as_run;
 use self::hold::{Allowed, WriteHolder};
 use crate::runner::arena::Arena;
 use crate::runner::attempt::ending;
@@ -99,6 +101,9 @@ pub(crate) struct Replay<'a> {
     /// The faults that earlier snapshots have.
     told: Vec<PageFault>,
     last_seen: Option<Seen>,
+    began: Instant,
+    /// How long its steps took, with the waits after them.
+    took: Duration,
     pub recording: Recording,
 }
 
@@ -113,7 +118,18 @@ struct Seen {
 impl<'a> Replay<'a> {
     pub fn new(context: RunContext<'a>, flows: &'a Arena<Flow>, options: ReplayOptions) -> Self {
         let (holder, told, recording) = Default::default();
-        Self { context, flows, options, attempt: None, holder, told, last_seen: None, recording }
+        Self {
+            context,
+            flows,
+            options,
+            attempt: None,
+            holder,
+            told,
+            last_seen: None,
+            began: Instant::now(),
+            took: Duration::ZERO,
+            recording,
+        }
     }
 
     /// Takes those steps of `way` that it has not taken yet, and calls `after_step` after each.
@@ -122,6 +138,7 @@ impl<'a> Replay<'a> {
             self.recording.obstacle = Some(obstacle.published(&self.context.secrets.redactor()));
             self.recording.has_ended = true;
         }
+        self.took = self.began.elapsed();
     }
 
     /// The layout faults of the present screen, redacted. No step may follow.

@@ -24,11 +24,13 @@ use uiproof_strategy::impact::units::{FileChange, Fired, Language, Sighting};
 pub(super) use self::base::Base;
 pub(super) use self::layout::NewLayoutFault;
 use super::app_change::AppChange;
+use super::app_under_test::EarlyRuns;
 use super::ran::Watch;
 use crate::Project;
+use crate::prelude::locked;
 use crate::runner::arena::Arena;
 use crate::runner::context::RunContext;
-use crate::runner::replay::{Recording, Replay, ReplayOptions};
+use crate::runner::replay::{Recording, Replay, ReplayOptions, may_end_as_run};
 use crate::store::base_sessions::BaseSessions;
 
 /// How many replays run on the base at once, beside one on the change.
@@ -45,8 +47,9 @@ pub(super) struct Sides<'a> {
     pub base_sessions: Option<&'a BaseSessions>,
     /// Whether all the changed code runs in the browser alone.
     pub is_in_browser: bool,
-    /// The flow that runs for real beside the replays, and so renews its coverage record itself.
-    pub early: Option<&'a Flow>,
+    /// The flows that run for real beside their replays, or at the end of them.
+    pub early: &'a [&'a Flow],
+    pub early_runs: &'a EarlyRuns,
     /// Cancelled once a replay has loaded its first page.
     pub on_first_load: &'a CancellationToken,
     pub watch: &'a Watch,
@@ -294,12 +297,25 @@ impl<'a> Sides<'a> {
         (Pair { now: replay.conclude().await, way, on_server, writes, ..Pair::default() }, replay)
     }
 
+    /// The early flows whose replay may end as their run, and the others.
+    pub fn looking_and_acting(&self) -> (Vec<&'a Flow>, Vec<&'a Flow>) {
+        self.early.iter().partition(|flow| may_end_as_run(self.now, flow))
+    }
+
     /// Replays `flows` on the change.
     pub async fn replay_flows(&self, flows: &[&Flow], project: &Project, observed: &mut Observed) {
         let inspected = Mutex::new(observed.pairs.iter().filter_map(Pair::inspected_route).collect());
+        let (looking, acting) = self.looking_and_acting();
         let replay = async |(id, way): (String, Way)| {
-            let flow = Some(id.clone()).filter(|_| self.early.is_none_or(|early| early.id != id));
-            let (mut pair, replay) = self.take_now(way, ReplayOptions { flow, ..ReplayOptions::default() }).await;
+            // The first flow that runs beside the replays renews its coverage record itself.
+            let flow = Some(id.clone()).filter(|_| acting.first().is_none_or(|early| early.id != id));
+            let (mut pair, mut replay) = self.take_now(way, ReplayOptions { flow, ..ReplayOptions::default() }).await;
+            if let Some(flow) = looking.iter().find(|flow| flow.id == id)
+                && !locked(self.early_runs).contains_key(&id)
+                && let Some(passed) = Box::pin(replay.end_as_run(flow, &pair.now)).await
+            {
+                locked(self.early_runs).insert(id.clone(), Some(passed));
+            }
             pair.flow = Some(id);
             if self.claims_last_layout(&pair, &inspected) {
                 pair.last_layout = Some(replay.layout_faults(false).await);
