@@ -215,6 +215,8 @@ impl<'a> Apps<'a> {
 
     /// Replays the flows and explores, with all writes held back.
     pub async fn observe(&mut self, given: Option<&str>, wants_all: bool) -> Result<Observed, Error> {
+        // Anew each time, so that a flow's early run never goes on beside a replay that may end as its run.
+        (self.on_first_load, self.on_replayed) = Default::default();
         let (mut observed, started) = match self.beside_early_runs(self.replay(given, wants_all).boxed()).await? {
             Replayed::Complete(observed) => return Ok(observed),
             Replayed::Uncompared(observed, started) => (observed, started),
