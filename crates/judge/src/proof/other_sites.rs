@@ -32,7 +32,7 @@ impl Submission {
 }
 
 fn plain(text: &str) -> String {
-    normalize(text).trim().to_lowercase()
+    normalize(text).to_lowercase()
 }
 
 /// An app may bundle a tracker's code, or call its API itself.
@@ -62,8 +62,8 @@ mod tests {
             ("name=ada+lovelace", true),
             (r#"{"text": "A message from Ada Lovelace"}"#, true),
             (r#"{"site": "https://ada.test"}"#, true),
-            (r#"{"page": "http://shop.test/?q=tea"}"#, false),
-            (r#"{"version": 7}"#, false),
+            (r#"{"event": "click", "page": "http://shop.test/?q=tea"}"#, false),
+            (r#"{"event": "click", "version": 7}"#, false),
         ] {
             assert_eq!(includes("POST /events", body, false), counts, "{body}");
         }
